@@ -74,7 +74,11 @@ def chat_completions(reply: Reply) -> Encoded:
     for index, call in enumerate(reply.calls):
         content.append(chunk({"tool_calls": [{"index": index, **_chat_call(call, arguments="")}]}))
         content.append(chunk({"tool_calls": [{"index": index, "function": {"arguments": call.arguments}}]}))
-    ending = [chunk({}, reply.finish), {**chunk({}), "choices": [], "usage": usage}, "[DONE]"]
+    ending: list[Json | str] = [
+        chunk({}, reply.finish),
+        {**chunk({}), "choices": [], "usage": usage},
+        "[DONE]",
+    ]
 
     message: Json = {"role": "assistant", "content": reply.text or None}
     if reply.calls:
@@ -101,7 +105,9 @@ def responses(reply: Reply) -> Encoded:
     items = [_message_item(reply)] if reply.deltas else []
     items += [_call_item(call) for call in reply.calls]
 
-    events = [{"type": "response.created", "response": {**head, "status": "in_progress", "output": []}}]
+    events: list[Json] = [
+        {"type": "response.created", "response": {**head, "status": "in_progress", "output": []}}
+    ]
     for index, item in enumerate(items):
         at = {"output_index": index}
         events.append({"type": "response.output_item.added", **at, "item": item.opened})
@@ -133,7 +139,7 @@ class _Item:
 def _message_item(reply: Reply) -> _Item:
     item = {"type": "message", "id": f"msg_{reply.id}", "role": "assistant"}
     part = {"type": "output_text", "text": reply.text, "annotations": []}
-    events = [
+    events: list[Json] = [
         {"type": "response.content_part.added", "part": {**part, "text": ""}},
         *({"type": "response.output_text.delta", "delta": delta} for delta in reply.deltas),
         {"type": "response.output_text.done", "text": reply.text},

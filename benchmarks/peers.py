@@ -1,0 +1,140 @@
+"""How to configure and drive each agent, with its update checks and telemetry off."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from model_wires import Json
+
+PORT = 18080  # A fixed port is safe in a network namespace of our own.
+URL = f"http://127.0.0.1:{PORT}"
+MODEL = "mock-model"
+WORKSPACE = "@WORKSPACE@"  # Stands for the working directory in a settings file.
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One of an agent's tools, and its one required parameter."""
+
+    name: str
+    parameter: str
+
+    def step(self, argument: str) -> Json:
+        """Return the model's step that calls this tool."""
+        return {"tools": [{"name": self.name, "arguments": {self.parameter: argument}}]}
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    binary: str  # A glob under the install folder.
+    ask: tuple[str, ...]  # Arguments for one headless turn; the prompt follows them.
+    resume: tuple[str, ...]  # The same, in the latest session.
+    shell: Tool
+    files: Mapping[str, str]  # Settings, by path under HOME.
+    read: Tool | None = None
+    recover: tuple[str, ...] | None = None  # Arguments that finish a cut turn without a new prompt.
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def locate(self, folder: Path) -> Path | None:
+        return next(folder.glob(self.binary), None)
+
+
+_FX_SETTINGS = {
+    "provider": "mock",
+    "models": {"mock": MODEL},
+    "providers": {
+        "mock": {
+            "protocol": "openai-chat-completions",
+            "base_url": f"{URL}/v1",
+            "auth": {"type": "none"},
+            "model_metadata": {MODEL: {"context_window": 1_000_000, "supports_tool_use": True}},
+        }
+    },
+}
+
+FX = Peer(
+    name="fx",
+    binary="libfx/bin/fx",
+    ask=("ask", "--yolo"),
+    resume=("ask", "--yolo", "--resume", "last"),
+    recover=("ask", "--yolo", "--resume", "last", "--continue-recovery"),
+    shell=Tool("shell", "command"),
+    read=Tool("read_file", "path"),
+    files={".fx/settings.json": json.dumps(_FX_SETTINGS)},
+)
+
+# The default permission mode. Commands still pass the gate, where a rule allows them.
+FX_AUTO = replace(
+    FX,
+    name="fx-auto",
+    ask=("ask",),
+    resume=("ask", "--resume", "last"),
+    recover=None,
+    files={".fx/settings.json": json.dumps({**_FX_SETTINGS, "permission": {"bash": "allow"}})},
+)
+
+_PI_SETTINGS = {"defaultProvider": "mock", "defaultModel": MODEL, "enableAnalytics": False}
+_PI_PROVIDER = {
+    "baseUrl": f"{URL}/v1",
+    "api": "openai-completions",
+    "apiKey": "fake",
+    "models": [{"id": MODEL}],
+}
+
+PI = Peer(
+    name="pi",
+    binary="pi/node_modules/.bin/pi",
+    ask=("-p",),
+    resume=("--continue", "-p"),
+    shell=Tool("bash", "command"),
+    read=Tool("read", "path"),
+    env={"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
+    files={
+        ".pi/agent/settings.json": json.dumps(_PI_SETTINGS),
+        ".pi/agent/models.json": json.dumps({"providers": {"mock": _PI_PROVIDER}}),
+    },
+)
+
+# Approvals and the sandbox are off, as they are for the others.
+_CODEX_SETTINGS = f"""
+model = "{MODEL}"
+model_provider = "mock"
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+web_search = "disabled"
+chatgpt_base_url = "{URL}/backend-api/"
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+projects."{WORKSPACE}".trust_level = "trusted"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{URL}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[features]
+apps = false
+plugins = false
+remote_plugin = false
+api_key_model_discovery = false
+daemon_auto_start = false
+daemon_updates = false
+in_app_updates = false
+"""
+
+CODEX = Peer(
+    name="codex",
+    binary="codex/node_modules/@openai/codex-linux-*/vendor/*/bin/codex",  # Without npm's Node.js launcher.
+    ask=("exec",),
+    resume=("exec", "resume", "--last"),
+    shell=Tool("exec_command", "cmd"),
+    env={"MOCK_KEY": "fake"},
+    files={".codex/config.toml": _CODEX_SETTINGS},
+)
+
+PEERS = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX)}

@@ -1,0 +1,150 @@
+"""Measure fx, pi and codex side by side, against a scripted model that answers at once.
+
+Fill FOLDER with benchmarks/install first. Needs Linux, with unshare, ip and git. The agents run in a
+network namespace that has only loopback, each with a scratch HOME and none of your environment, and with
+update checks and telemetry off. So are permission checks and sandboxes, except in the row "fx-auto", which
+is fx in its default permission mode with a rule that allows commands.
+
+measures:
+  start    --version, and a headless prompt with a one-word reply, after one run to warm the caches.
+           process_ms is a whole process: that prompt, `python -c pass`, or the floor, which is
+           `python -c "import asyncio, sqlite3, msgspec, pyqwest"` on fx's interpreter.
+  loop     A turn of 50 file reads (codex has no such tool) and one of 50 shell builtins. A step lasts
+           from the end of one response to the arrival of the next request. side_requests are model
+           requests outside the loop, as for a title; `connections` leaves them out.
+  storage  fx only. What turns of 50 and 500 reads leave in a new ~/.fx/sessions, less what a turn
+           without steps leaves.
+  crash    Kill the agent with SIGKILL during a command, then resume with a new prompt. Did the command
+           run on, or run again, and what is the model still told?
+  recover  The same, with the agent's recovery command before the new prompt. Only fx has one.
+
+A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
+agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and
+tables give medians. Scratch files go under TMPDIR, whose file system sets the cost of a sync.
+
+The exit status is 1 if any run failed. A missed target does not change it.
+"""
+
+import argparse
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TextIO
+
+import machine
+import measures
+import report
+from measures import MEASURES, Figures, Runs
+from peers import PEERS, Peer
+from processes import adopt_orphans, end_descendants
+from sandbox import RunFailed, Site, isolate_network
+
+
+def main() -> int:
+    options = _parse_arguments()
+    try:
+        isolate_network()
+        adopt_orphans()
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"cannot isolate the agents: {error}")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # So that cleanup runs.
+    try:
+        with tempfile.TemporaryDirectory(prefix="fx-benchmark-") as scratch, open(options.out, "a") as out:
+            site = Site(options.folder.resolve(), Path(scratch))
+            failures = _benchmark(site, _installed(site, options.only), options.what, options.runs, out)
+    except OSError as error:
+        sys.exit(str(error))
+    if failures:
+        print(f"failed runs: {failures}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def _benchmark(site: Site, peers: list[Peer], what: list[str], count: int, out: TextIO) -> int:
+    """Print the tables, and return the number of runs that failed."""
+    tables = {measure: rows for measure in what if (rows := measures.rows(measure, site, peers))}
+    if not tables:
+        sys.exit("none of these measures applies to these agents")
+    setup = machine.describe(site, peers)
+    print(json.dumps({"what": "setup", **setup}), file=out, flush=True)
+    print(report.setup_table(setup), flush=True)
+    results: dict[str, Runs] = {}
+    failures = 0
+    for measure, rows in tables.items():
+        runs = results[measure] = {name: [] for name in rows}
+        for number in range(0 if measure == "start" else 1, count + 1):  # Run 0 only warms the caches.
+            for name, run in rows.items():
+                figures = _attempt(run)
+                label = {"what": measure, "peer": name, "run": number, "load": os.getloadavg()[0]}
+                print(json.dumps(label | figures), file=out, flush=True)
+                if "error" in figures:
+                    failures += 1
+                    print(f"{measure}, {name}, run {number}: {figures['error']}", file=sys.stderr)
+                elif number > 0:
+                    runs[name].append(figures)
+        print(report.measure_table(measure, runs), flush=True)
+    print(report.targets_table(results), end="", flush=True)
+    return failures
+
+
+def _attempt(run: Callable[[], Figures]) -> Figures:
+    try:
+        return run()
+    except (RunFailed, OSError, sqlite3.Error) as error:
+        return {"error": str(error)}
+    finally:
+        end_descendants()
+
+
+def _installed(site: Site, only: list[str] | None) -> list[Peer]:
+    """Return the agents to measure. A missing one is skipped, unless it was asked for by name."""
+    names = only or list(PEERS)
+    found = [PEERS[name] for name in names if PEERS[name].locate(site.installs)]
+    if missing := [name for name in names if PEERS[name] not in found]:
+        message = f"not installed in {site.installs}: {', '.join(missing)}"
+        if only or not found:
+            sys.exit(message)
+        print(f"skipped, as {message}", file=sys.stderr)
+    return found
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="where benchmarks/install put the agents")
+    parser.add_argument(
+        "--only", type=_names_from(PEERS), metavar="AGENTS", help=f"some of {','.join(PEERS)} (default: all)"
+    )
+    parser.add_argument(
+        "--what",
+        type=_names_from(MEASURES),
+        default=list(MEASURES),
+        metavar="MEASURES",
+        help=f"some of {','.join(MEASURES)} (default: all)",
+    )
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs for each row (default: 5)")
+    parser.add_argument("--out", default=os.devnull, metavar="FILE", help="append each run as a line of JSON")
+    options = parser.parse_args()
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    return options
+
+
+def _names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = text.split(",")
+        if unknown := [name for name in names if name not in known]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
+        return names
+
+    return parse
+
+
+if __name__ == "__main__":
+    sys.exit(main())
