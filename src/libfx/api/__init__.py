@@ -1,0 +1,1 @@
+"""What applications hold: agents, sessions and turns."""

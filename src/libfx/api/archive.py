@@ -1,0 +1,42 @@
+"""Reads stored sessions without an agent, and so without a model."""
+
+from typing import Self
+
+from libfx.api.durability import Durability
+from libfx.core.events import Event, Projector
+from libfx.core.state import State, fold
+from libfx.core.summary import SessionInfo
+from libfx.stores.base import Query
+
+
+class Archive:
+    """Use it in `async with`. It writes nothing, and creates no store."""
+
+    def __init__(self, durability: Durability) -> None:
+        self._durability = durability
+
+    async def __aenter__(self) -> Self:
+        self._store = self._durability._attach()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._durability._detach()
+
+    async def sessions(self, query: Query) -> list[SessionInfo]:
+        return await self._store.sessions(query)
+
+    async def describe(self, session: str) -> SessionInfo | None:
+        return await self._store.describe(session)
+
+    async def events(self, session: str) -> list[Event]:
+        """All of a session's events. Raises FxJournalInvalidError if its journal does not fold."""
+        state, projector, events = State(), Projector(), []
+        for entry in await self._store.read(session):
+            state = fold(state, entry)
+            if event := projector.project(entry):
+                events.append(event)
+        return events
+
+    async def check(self) -> list[str]:
+        """Read the whole store, and describe any damage."""
+        return await self._store.check()

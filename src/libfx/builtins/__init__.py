@@ -1,0 +1,1 @@
+"""Tools that come with libfx. None is on unless it is given to an agent."""

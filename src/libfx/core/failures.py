@@ -1,0 +1,55 @@
+"""The results of calls that did not succeed, written so that the model can act on them."""
+
+from typing import Literal
+
+from libfx.core.messages import Effect, Status, ToolCall
+from libfx.core.records import CallEnded
+from libfx.core.text import one_line, to_json
+
+Cause = Literal["crashed", "cancelled", "not_run", "skipped", "output_limit"]
+
+_NOT_RUN = "the tool did not run, so it is safe to call again"
+_NEVER_STARTED: dict[Cause, tuple[str, str]] = {
+    "not_run": (f"{_NOT_RUN}: the turn ended before it started.", ""),
+    "skipped": (
+        f"{_NOT_RUN}: it was skipped because an earlier write in the same reply did not succeed.",
+        "Deal with that result first, then send this call again if you still need it.",
+    ),
+    "output_limit": (
+        f"{_NOT_RUN}: your reply was cut off by the output token limit, so none of its calls were run.",
+        "Send less in one reply. Write a large file in parts: create it short, then add to it.",
+    ),
+}
+_INTERRUPTIONS: dict[Cause, str] = {"crashed": "the agent's process died", "cancelled": "the turn was cancelled"}
+
+
+def failure(
+    call: ToolCall, kind: str, message: str, suggestion: str = "", status: Status = "failed", **more: str
+) -> CallEnded:
+    error = {"type": kind, "tool_name": call.name, "message": message, **more, "suggestion": suggestion}
+    content = to_json({"error": {key: value for key, value in error.items() if value}})
+    malformed = kind in ("unknown_tool", "invalid_arguments", "output_limit")
+    return CallEnded(call.id, call.name, content, status, malformed=malformed)
+
+
+def unfinished(call: ToolCall, effect: Effect, kind: str, message: str, **more: str) -> CallEnded:
+    """The result of a call that started and gave no answer. Only a read is known to have done nothing."""
+    if effect == "read":
+        return failure(call, kind, message, "", "failed", **more)
+    return failure(
+        call,
+        "outcome_unknown",
+        f"{message} It may have partly run, and it was not run again.",
+        "Check what it did before you repeat it.",
+        "outcome_unknown",
+        **more,
+    )
+
+
+def closed(call: ToolCall, effect: Effect, cause: Cause, printed: str = "") -> CallEnded:
+    """The result that the engine gives a call which it will not run, or not run again."""
+    if cause in _NEVER_STARTED:
+        return failure(call, cause, *_NEVER_STARTED[cause])
+    message = f"This call was interrupted: {_INTERRUPTIONS[cause]} while it was running."
+    arguments = one_line(call.arguments, 400)
+    return unfinished(call, effect, "interrupted", message, arguments=arguments, output_so_far=printed)

@@ -1,0 +1,96 @@
+"""A conversation as a model sees it, in no provider's format."""
+
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+from libfx.core.text import from_json
+
+Effect = Literal["read", "idempotent_write", "non_idempotent_write", "unclassified"]
+Status = Literal["succeeded", "failed", "rejected", "outcome_unknown"]
+Finish = Literal["stop", "length", "refused", "cut"]
+StopReason = Literal["end_turn", "max_output_tokens", "max_model_turns", "refused", "cancelled", "error", "idle"]
+
+REPEATABLE: frozenset[Effect] = frozenset({"read", "idempotent_write"})
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """Token counts. Input includes cached tokens, and output includes reasoning."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    estimated: bool = False
+    """Whether any of it is a guess, because the provider reported none."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            self.reasoning_tokens + other.reasoning_tokens,
+            self.estimated or other.estimated,
+        )
+
+
+class ToolSpec(Struct, frozen=True):
+    """What a model is told about a tool."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+class ToolCall(Struct, frozen=True):
+    """A call as the model wrote it. `arguments` is its JSON text, which may be broken."""
+
+    name: str
+    arguments: str = "{}"
+    id: str = ""
+
+    def parse(self) -> dict[str, Any]:
+        """Decode the arguments, or raise ValueError."""
+        value = from_json(self.arguments) if self.arguments.strip() else {}
+        if not isinstance(value, dict):
+            raise ValueError("expected an object")
+        return value
+
+    @property
+    def input(self) -> dict[str, Any]:
+        """The arguments, or nothing if they are broken."""
+        try:
+            return self.parse()
+        except ValueError:
+            return {}
+
+
+class UserMessage(Struct, frozen=True):
+    role: ClassVar[Literal["user"]] = "user"
+    text: str
+
+
+class AssistantMessage(Struct, frozen=True):
+    role: ClassVar[Literal["assistant"]] = "assistant"
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    origin: str = ""
+    """The provider and model that wrote it. Only they get `reasoning` and `replay` back."""
+    replay: dict[str, Any] | None = None
+    """Opaque state, such as signatures, in the format of the wire that made it."""
+
+
+class ToolMessage(Struct, frozen=True):
+    role: ClassVar[Literal["tool"]] = "tool"
+    text: str
+    call_id: str
+    name: str
+    status: Status = "succeeded"
+    detail: dict[str, Any] | None = None
+    """For screens and later calls. The model never sees it."""
+
+
+Message = UserMessage | AssistantMessage | ToolMessage

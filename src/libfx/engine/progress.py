@@ -1,0 +1,64 @@
+"""Records what a running call prints: promptly at first, and ever more sparingly if it goes on."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import Self
+
+from libfx.core.records import CallPrinted
+from libfx.core.text import well_formed
+from libfx.engine.journal import Journal
+
+PROMPT_CHARS = 32 * 1024
+LATEST_CHARS = 4 * 1024
+
+
+class Progress:
+    """Past `PROMPT_CHARS`, only the latest output is kept, at intervals that grow by half a second each."""
+
+    def __init__(self, journal: Journal, call: str, redact: Callable[[str], str]) -> None:
+        self._journal = journal
+        self._call = call
+        self._redact = redact
+        self._loop = asyncio.get_running_loop()
+        self._open = True
+        self._recorded = 0
+        self._held = ""
+        self._skipped = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._flush()
+        self._open = False
+
+    def report(self, text: str) -> None:
+        if asyncio._get_running_loop() is not self._loop:
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self.report, text)
+        elif self._open:
+            if (room := PROMPT_CHARS - self._recorded) > 0:
+                self._record(text[:room])
+                text = text[room:]
+            if text:
+                self._hold(text)
+
+    def _hold(self, text: str) -> None:
+        self._skipped = self._skipped or len(self._held) + len(text) > LATEST_CHARS
+        self._held = (self._held + text[-LATEST_CHARS:])[-LATEST_CHARS:]
+        if self._timer is None:
+            delay = 0.1 + (self._recorded - PROMPT_CHARS) / LATEST_CHARS / 2
+            self._timer = self._loop.call_later(delay, self._flush)
+
+    def _flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._record(("\n[...]\n" if self._skipped else "") + self._held)
+        self._held, self._skipped, self._timer = "", False, None
+
+    def _record(self, text: str) -> None:
+        if text:
+            self._recorded += len(text)
+            self._journal.add(CallPrinted(self._call, self._redact(well_formed(text))))

@@ -1,0 +1,1 @@
+"""Models: what the engine asks of one, and the wires that speak to providers."""

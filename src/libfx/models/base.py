@@ -1,0 +1,45 @@
+"""What the engine asks of a model."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from libfx.core.messages import Finish, Message, ToolCall, ToolSpec, Usage
+
+
+class ModelRequest(Struct, frozen=True):
+    model: str
+    instructions: str
+    messages: Sequence[Message]
+    tools: tuple[ToolSpec, ...] = ()
+    effort: str | None = None
+
+
+class Reply(Struct, frozen=True):
+    """All of a reply but its text and reasoning, which were streamed."""
+
+    calls: tuple[ToolCall, ...] = ()
+    finish: Finish = "stop"
+    usage: Usage = Usage()
+    origin: str = ""
+    replay: dict[str, Any] | None = None
+
+
+class Listener(Protocol):
+    """Hears a reply as it streams. What it is given is well-formed."""
+
+    def text(self, delta: str) -> None: ...
+
+    def reasoning(self, delta: str) -> None: ...
+
+    def notice(self, text: str) -> None:
+        """Something for the user to know."""
+
+
+class ModelClient(Protocol):
+    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        """Make one attempt, or raise ModelError.
+
+        Requests that come with the same `cache` only ever add messages to those before.
+        """

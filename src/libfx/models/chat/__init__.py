@@ -1,0 +1,1 @@
+"""The Chat Completions wire, and the ways in which its servers differ."""

@@ -1,0 +1,46 @@
+"""What one server wants of a request: guessed from its names, and corrected by its refusals."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from libfx.models.provider import ModelInfo
+
+
+class Dialect(Struct, frozen=True):
+    max_tokens_field: str
+    mistral: bool
+    """Call ids are nine letters and digits, and a user may not speak straight after a tool."""
+    always_reasoning: bool
+    """DeepSeek: every assistant message has `reasoning_content`."""
+    signed_calls: bool
+    """Gemini: every reply's calls carry a thought signature."""
+    replays: bool = True
+    """Reasoning goes back to the model that made it."""
+
+
+def guess(base_url: str, model: str, info: ModelInfo) -> Dialect:
+    names = f"{base_url} {model}".lower()
+    return Dialect(
+        max_tokens_field=info.max_tokens_field,
+        mistral=any(name in names for name in ("stral", "mixtral", "pixtral")),
+        always_reasoning="api.deepseek." in names or model.startswith(("deepseek-chat", "deepseek-reasoner")),
+        signed_calls="generativelanguage.googleapis." in names or model.startswith("gemini-"),
+    )
+
+
+def correct(dialect: Dialect, refusal: str) -> Dialect:
+    """The dialect that a refusal asks for, which is the same one if it asks for none."""
+    if "must be passed back" in refusal:
+        return replace(dialect, always_reasoning=True)
+    if re.search(r"missing.{0,20}thought_signature", refusal):
+        return replace(dialect, signed_calls=True)
+    if re.search(r"invalid_encrypted_content|(invalid|corrupt).{0,40}signature", refusal):
+        return replace(dialect, replays=False)
+    if "length of 9" in refusal:
+        return replace(dialect, mistral=True)
+    if dialect.max_tokens_field in refusal:
+        other = "max_completion_tokens" if dialect.max_tokens_field == "max_tokens" else "max_tokens"
+        return replace(dialect, max_tokens_field=other)
+    return dialect

@@ -1,0 +1,92 @@
+"""Where a model is served, and what is known about it."""
+
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+PROTOCOLS = ("openai-chat-completions",)
+
+
+class Model(Struct, frozen=True):
+    """A model's id, with the reasoning effort to ask of it."""
+
+    id: str
+    effort: str | None = None
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True):
+    context_window: int | None = None
+    max_output_tokens: int | None = None
+    """Sent as the output limit of each request."""
+    max_tokens_field: str = "max_tokens"
+    """The name that it is sent under: this, or `max_completion_tokens`."""
+    supports_tool_use: bool = True
+
+
+class Provider:
+    """A model server. `base_url` includes the version, as in `http://127.0.0.1:8080/v1`.
+
+    A request fails, and is repeated, if the server sends nothing for `idle_timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str,
+        models: Mapping[str, ModelInfo] | None = None,
+        *,
+        api_key: str | None = None,
+        protocol: str = PROTOCOLS[0],
+        idle_timeout: float = 180,
+        send_tool_choice: bool = False,
+    ) -> None:
+        if not isinstance(name, str) or not name:
+            raise ValueError("A provider needs a name.")
+        if protocol not in PROTOCOLS:
+            raise ValueError(f"The protocol {protocol!r} is not supported. Use {' or '.join(PROTOCOLS)}.")
+        if not isinstance(models or {}, Mapping) or not all(isinstance(m, ModelInfo) for m in (models or {}).values()):
+            raise TypeError("models must map each model's id to a libfx.ModelInfo.")
+        if not idle_timeout > 0:
+            raise ValueError("idle_timeout must be a positive number of seconds.")
+        self.api_key = (api_key or "").strip() or None
+        if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
+            raise ValueError("The API key holds a character that a header cannot carry. Copy it again.")
+        self.name = name
+        self.base_url = _checked_url(base_url, sends_key=bool(self.api_key))
+        self.models = dict(models or {})
+        self.protocol = protocol
+        self.idle_timeout = idle_timeout
+        self.send_tool_choice = send_tool_choice
+
+    def __repr__(self) -> str:
+        return f"Provider({self.name!r}, {self.base_url!r})"
+
+    def redact(self, text: str) -> str:
+        """Mask the key. A short one is a placeholder, such as "ollama", and masking it would spoil text."""
+        return text.replace(self.api_key, "[masked]") if self.api_key and len(self.api_key) >= 12 else text
+
+
+def _checked_url(url: str, *, sends_key: bool) -> str:
+    # The URL is never quoted back, since it may hold a password.
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except (ValueError, TypeError, AttributeError):
+        valid = False
+    if not valid or " " in url:
+        raise ValueError("The base URL must be an http or https address, such as http://127.0.0.1:8080/v1.")
+    if "@" in parts.netloc or "?" in url or "#" in url:
+        raise ValueError("The base URL may not hold a user name, a query or a fragment. Give the key on its own.")
+    if sends_key and parts.scheme == "http" and not _is_loopback(parts.hostname or ""):
+        raise ValueError("The API key would cross the network unencrypted. Use an https base URL, or no key.")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def _is_loopback(host: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

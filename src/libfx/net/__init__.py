@@ -1,0 +1,1 @@
+"""HTTP and event streams. Client libraries are imported when they are first used."""

@@ -1,0 +1,48 @@
+"""The transport for a host's own httpx2 client, and for a forked child."""
+
+from collections.abc import Mapping
+
+import httpx2
+
+from libfx.net.transport import TransportError
+
+
+class _Response:
+    def __init__(self, response: httpx2.Response) -> None:
+        self.status = response.status_code
+        self._response = response
+        self._body = response.aiter_bytes()
+
+    def header(self, name: str) -> str | None:
+        value: str | None = self._response.headers.get(name)
+        return value
+
+    async def read(self) -> bytes:
+        try:
+            return await anext(self._body, b"")
+        except httpx2.HTTPError as error:
+            raise TransportError(str(error) or type(error).__name__) from error
+
+    async def close(self) -> None:
+        await self._response.aclose()
+
+
+class HttpxTransport:
+    """A client that was given is used as it is, and never closed."""
+
+    def __init__(self, client: httpx2.AsyncClient | None = None) -> None:
+        self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+        self._owned = client is None
+
+    async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> _Response:
+        # The caller times the silences of a stream itself.
+        timeout = httpx2.Timeout(None, connect=30)
+        request = self._client.build_request(method, url, headers=headers, content=body, timeout=timeout)
+        try:
+            return _Response(await self._client.send(request, stream=True, follow_redirects=False))
+        except httpx2.HTTPError as error:
+            raise TransportError(str(error) or type(error).__name__) from error
+
+    async def close(self) -> None:
+        if self._owned:
+            await self._client.aclose()

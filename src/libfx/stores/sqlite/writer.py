@@ -1,0 +1,146 @@
+"""The thread that owns a connection, and commits in groups.
+
+Jobs that arrive while one transaction runs share the next, and so share its sync. The event loop
+only ever queues a job and awaits it.
+"""
+
+import asyncio
+import contextlib
+import os
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from libfx.core.errors import FxError
+from libfx.stores.sqlite import schema
+
+T = TypeVar("T")
+Need = Literal["read", "write", "sync", "close"]
+
+POLL_SECONDS = 0.1
+
+
+class _Job:
+    __slots__ = ("error", "future", "need", "result", "work")
+
+    def __init__(self, need: Need, work: Callable[[sqlite3.Connection], Any]) -> None:
+        self.need = need
+        self.work = work
+        self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.result: Any = None
+        self.error: Exception | None = None
+
+
+class Writer:
+    """While `watching()`, `on_change` is called on the thread after another connection has committed."""
+
+    def __init__(
+        self, path: str, watching: Callable[[], bool], on_change: Callable[[sqlite3.Connection], None]
+    ) -> None:
+        self.pid = os.getpid()
+        self._path = path
+        self._watching = watching
+        self._on_change = on_change
+        self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self._db: sqlite3.Connection | None = None
+        self._wal = False
+        self._syncing: bool | None = None
+        self._data_version = 0
+        self._next_poll = 0.0
+        threading.Thread(target=self._serve, name="libfx-sqlite", daemon=True).start()
+
+    def run(self, need: Need, work: Callable[[sqlite3.Connection], T]) -> "asyncio.Future[T]":
+        """Run `work` in a transaction. It may raise FxError, and fail alone, only before it writes."""
+        job = _Job(need, work)
+        self._jobs.put(job)
+        return job.future
+
+    async def close(self) -> None:
+        await self.run("close", lambda _: None)
+
+    def _serve(self) -> None:
+        while True:
+            jobs = self._take()
+            if work := [job for job in jobs if job.need != "close"]:
+                self._commit(work)
+            closing = len(work) < len(jobs)
+            if closing and self._db:
+                self._db.close()
+            _deliver(jobs)
+            if closing:
+                return
+            self._poll()
+
+    def _take(self) -> list[_Job]:
+        try:
+            jobs = [self._jobs.get(timeout=POLL_SECONDS if self._watching() else None)]
+        except queue.Empty:
+            return []
+        return jobs + [self._jobs.get() for _ in range(self._jobs.qsize())]
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        needs = {job.need for job in jobs}
+        try:
+            if self._db is None and needs == {"read"} and not os.path.lexists(self._path):
+                with contextlib.closing(schema.empty()) as db:
+                    _transact(db, "BEGIN", jobs)
+            else:
+                db = self._connection(sync="sync" in needs)
+                _transact(db, "BEGIN" if needs == {"read"} else "BEGIN IMMEDIATE", jobs)
+        except Exception as error:
+            for job in jobs:
+                job.error = schema.explain(error, self._path) if isinstance(error, sqlite3.Error | OSError) else error
+
+    def _connection(self, *, sync: bool) -> sqlite3.Connection:
+        if self._db is None:
+            self._db = schema.connect(self._path)
+            self._wal = self._db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        # In WAL mode NORMAL survives the process and FULL the machine. A rollback journal is only safe at FULL.
+        if (sync := sync or not self._wal) != self._syncing:
+            self._db.execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
+            self._syncing = sync
+        return self._db
+
+    def _poll(self) -> None:
+        if not self._watching() or time.monotonic() < self._next_poll:
+            return
+        self._next_poll = time.monotonic() + POLL_SECONDS / 2
+        with contextlib.suppress(sqlite3.Error, OSError, FxError):  # The next job will meet it, and report it.
+            db = self._db or self._connection(sync=False)
+            [version] = db.execute("PRAGMA data_version").fetchone()
+            if version != self._data_version:
+                self._on_change(db)
+                self._data_version = version
+
+
+def _transact(db: sqlite3.Connection, begin: str, jobs: list[_Job]) -> None:
+    db.execute(begin)
+    try:
+        for job in jobs:
+            try:
+                job.result = job.work(db)
+            except FxError as error:
+                job.error = error
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def _deliver(jobs: list[_Job]) -> None:
+    for loop in {job.future.get_loop() for job in jobs}:
+        with contextlib.suppress(RuntimeError):  # Its loop has closed.
+            loop.call_soon_threadsafe(_settle, [job for job in jobs if job.future.get_loop() is loop])
+
+
+def _settle(jobs: list[_Job]) -> None:
+    for job in jobs:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.result)

@@ -1,0 +1,40 @@
+"""Who wants to hear that a session has grown."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+_Watcher = tuple[asyncio.AbstractEventLoop, Callable[[int], None]]
+
+
+class Watchers:
+    """Each watcher is called on its own event loop, whichever thread has the news."""
+
+    def __init__(self) -> None:
+        self._by_session: dict[str, list[_Watcher]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_session)
+
+    def sessions(self) -> list[str]:
+        return list(self._by_session)
+
+    def add(self, session: str, on_head: Callable[[int], None]) -> Callable[[], None]:
+        watcher = asyncio.get_running_loop(), on_head
+        watchers = self._by_session.setdefault(session, [])
+        watchers.append(watcher)
+
+        def remove() -> None:
+            watchers.remove(watcher)
+            if not watchers:
+                del self._by_session[session]
+
+        return remove
+
+    def notify(self, session: str, head: int) -> None:
+        for loop, on_head in tuple(self._by_session.get(session, ())):
+            if loop is asyncio._get_running_loop():
+                on_head(head)
+            else:
+                with contextlib.suppress(RuntimeError):  # Its loop has closed.
+                    loop.call_soon_threadsafe(on_head, head)

@@ -1,0 +1,1 @@
+"""Tools: what one is, how a function becomes one, and where an agent finds them."""
