@@ -1,0 +1,3 @@
+from fx.cli.main import main
+
+raise SystemExit(main())

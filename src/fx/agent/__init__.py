@@ -1,0 +1,1 @@
+"""Assembles settings, tools and the gate into a libfx agent."""

@@ -1,0 +1,95 @@
+"""The coding agent that every front end drives."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import msgspec
+
+import libfx
+from fx.agent.context import Context, scope_of
+from fx.agent.launch import Launch
+from fx.agent.prompt import system_prompt
+from fx.config.choice import Choice
+from fx.execution.runner import Runner
+from fx.permissions.gate import Asker, Gate
+from fx.tools import tools_for
+from fx.tools.bench import Bench
+from fx.workspace.files import Disk
+from fx.workspace.paths import Workspace
+from libfx.host import Denial, HostOptions, new_id
+
+
+class Coder:
+    """Use it in `async with`. Leaving waits for running turns, and kills what their commands left behind."""
+
+    def __init__(
+        self,
+        model: Choice | libfx.ScriptedModel,
+        launch: Launch,
+        durability: libfx.Durability,
+        *,
+        asker: Asker | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        settings = launch.settings()
+        self._launch = launch
+        self._asker = asker
+        self._warn = warn
+        self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
+        self._runner = Runner(secrets={"FX_API_KEY", *(c.auth.env or "" for c in settings.connections.values())})
+        self._agent = libfx.create_agent(
+            name="fx",
+            model=model.model if isinstance(model, Choice) else model,
+            provider=model.provider if isinstance(model, Choice) else None,
+            instructions=self._instructions,
+            tool_sources=[self],
+            durability=durability,
+            max_steps=settings.max_agent_steps or None,
+            max_tool_result_bytes=settings.max_tool_result_bytes,
+            host=HostOptions(
+                gate=self._gate, resume_unasked=False, exclusive=True, model_attempts=settings.max_model_attempts
+            ),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        try:
+            await self._agent.close()
+        finally:
+            self._runner.close()
+
+    def session(
+        self, workspace: Workspace, id: str | None = None, *, system: str | None = None, timeout: float | None = None
+    ) -> libfx.Session:
+        """A stored session, or a new one, whose next turns work in `workspace`."""
+        context = Context(scope_of(workspace), self._launch.settings(workspace).permission_mode, system, timeout)
+        return self._agent.session(id or new_id(), context=context, scope=context.scope)
+
+    def list_tools(self, context: Any) -> list[libfx.Tool]:
+        return self._equip(context)[1]
+
+    async def _gate(self, request: libfx.PermissionRequest) -> Denial | None:
+        return await self._equip(request.context)[0](request)
+
+    def _instructions(self, stored: Any) -> str:
+        context = msgspec.convert(stored, Context)
+        with_project = self._launch.settings(context.workspace).context
+        return system_prompt(context.workspace, context.system, with_project=with_project, warn=self._warn)
+
+    def _equip(self, stored: Any) -> tuple[Gate, list[libfx.Tool]]:
+        context = msgspec.convert(stored, Context)
+        if context not in self._equipment:
+            settings = self._launch.settings(workspace := context.workspace)
+            gate = Gate(workspace, context.mode, [layer.rules for layer in settings.layers], self._asker)
+            bench = Bench(
+                workspace=workspace,
+                files=Disk(),
+                runner=self._runner,
+                may_show=gate.shows,
+                max_result_bytes=settings.max_tool_result_bytes,
+                command_timeout=context.command_timeout,
+            )
+            self._equipment[context] = gate, tools_for(bench)
+        return self._equipment[context]

@@ -1,0 +1,39 @@
+"""One run of fx: where it started, and the settings that hold there."""
+
+import os
+from collections.abc import Sequence
+
+import libfx
+from fx.config.document import ConfigError
+from fx.config.profile import profile_path
+from fx.config.settings import Layer, Settings, combine, load_settings
+from fx.workspace.paths import Workspace
+
+
+class Launch:
+    """Without `profile`, it has only its flags and the defaults."""
+
+    def __init__(self, flags: Layer, assignments: Sequence[str] = (), *, profile: bool = True) -> None:
+        try:
+            self.workspace = Workspace(os.getcwd())
+        except OSError:
+            raise ConfigError("The current folder no longer exists. Change to one that does.") from None
+        self._flags = flags
+        self._assignments = assignments
+        self._profile = profile
+        self._settings: dict[Workspace, Settings] = {}
+
+    def settings(self, workspace: Workspace | None = None) -> Settings:
+        """Raises ConfigError."""
+        workspace = workspace or self.workspace
+        if workspace not in self._settings:
+            self._settings[workspace] = (
+                load_settings(workspace.root, self._flags, self._assignments)
+                if self._profile
+                else combine([self._flags])
+            )
+        return self._settings[workspace]
+
+
+def saved_sessions() -> libfx.Durability:
+    return libfx.local(profile_path("sessions"))

@@ -1,0 +1,1 @@
+"""The command line: arguments in, and text or JSON out."""

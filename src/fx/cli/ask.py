@@ -1,0 +1,143 @@
+"""`fx ask`: one turn, without the interactive shell."""
+
+import asyncio
+import contextlib
+import os
+
+import libfx
+from fx.agent.coder import Coder
+from fx.agent.context import workspace_of
+from fx.agent.launch import Launch, saved_sessions
+from fx.cli.arguments import Arguments, UsageError
+from fx.cli.ask_json import ask_json
+from fx.cli.flags import launch_from
+from fx.cli.piped import read_prompt
+from fx.cli.signals import Interruption
+from fx.commands.sessions import find_session
+from fx.config.choice import Choice, choose_model
+from fx.config.profile import create_profile
+from fx.permissions.gate import Asker
+from fx.terminal.streams import Stream
+from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
+from fx.workspace.paths import Workspace
+from libfx.host import Archive, to_json
+
+_GO_ON = "The last turn stopped before it was finished. Go on with it."
+_STOPS = {
+    "cancelled": ("Cancelled", "The turn was cancelled."),
+    "refused": ("ModelRefused", "The model refused to answer."),
+    "max_output_tokens": ("OutputLimitReached", "The reply was cut off by the model's output limit."),
+    "max_model_turns": ("StepLimitReached", "The turn reached its step limit, max_agent_steps."),
+    "idle": ("NothingToRecover", "That session has no unfinished turn. To add one, give a prompt."),
+}
+
+
+def run(arguments: Arguments, out: Stream, err: Stream) -> int:
+    _check(arguments)
+    launch = launch_from(arguments)
+    for warning in launch.settings().warnings:
+        err.line(f"fx: {warning}", YELLOW)
+    prompt = None if "--continue-recovery" in arguments else read_prompt(arguments.words, err)
+    return asyncio.run(_Ask(arguments, launch, choose_model(launch.settings()), out, err).run(prompt))
+
+
+def _check(arguments: Arguments) -> None:
+    resumes = "--resume" in arguments or "--resume-id" in arguments
+    if "--resume" in arguments and "--resume-id" in arguments:
+        raise UsageError("Give --resume or --resume-id, not both.")
+    if resumes and "--no-save" in arguments:
+        raise UsageError("--no-save cannot be used with --resume, which adds to a saved session.")
+    if "--continue-recovery" in arguments and (arguments.words or not resumes):
+        raise UsageError("--continue-recovery needs --resume, and takes no prompt.")
+
+
+class _Ask:
+    def __init__(self, arguments: Arguments, launch: Launch, choice: Choice, out: Stream, err: Stream) -> None:
+        self._arguments = arguments
+        self._launch = launch
+        self._choice = choice
+        self._out = out
+        self._err = err
+        self._timeout = arguments.number("--timeout", float, 0.001, 86_400)
+        self._saves = "--no-save" not in arguments
+        self._speaks = "--json" not in arguments and "--quiet" not in arguments
+        self._view = TurnView(out if self._speaks else Stream(None), err)
+
+    async def run(self, prompt: str | None) -> int:
+        """With no prompt, it finishes the resumed session's last turn."""
+        interruption = Interruption()
+        if self._saves:
+            create_profile()
+        durability = saved_sessions() if self._saves else libfx.memory()
+        async with Coder(self._choice, self._launch, durability, asker=self._asker(), warn=self._warn) as coder:
+            info = await self._resumed(durability)
+            workspace = _own_workspace(info) if info and prompt is None else self._launch.workspace
+            system = self._arguments.get("--system")
+            session = coder.session(workspace, info.id if info else None, system=system, timeout=self._timeout)
+            if info and prompt is None and not info.unfinished and info.stop_reason not in ("end_turn", "refused"):
+                prompt = _GO_ON  # The turn was closed, by an error or a cancel, with its work not done.
+            elif info and prompt is not None and info.unfinished:
+                self._warn("The last turn is unfinished. Its steps are kept, and this prompt follows them.")
+            signal = interruption.event
+            turn = session.resume(signal=signal) if prompt is None else session.prompt(prompt, signal=signal)
+            error = await self._follow(turn, resumed=bool(info))
+        exit_code = interruption.exit_code or (1 if error else 0)
+        self._finish(error, exit_code, session.id if self._saves and (info or self._view.log.prompt) else "")
+        return exit_code
+
+    def _asker(self) -> Asker | None:
+        if not os.isatty(0) or not (self._speaks or "--prompt-permissions" in self._arguments):
+            return None
+        if not self._err.is_terminal and "--prompt-permissions" not in self._arguments:
+            return None  # Nobody would see the question.
+        from fx.terminal.approval import TerminalAsker
+
+        return TerminalAsker(0, self._err)
+
+    async def _resumed(self, durability: libfx.Durability) -> libfx.SessionInfo | None:
+        wanted = self._arguments.get("--resume")
+        if wanted is None and "--resume-id" not in self._arguments:
+            return None
+        id = self._arguments.get("--resume-id") if wanted in (None, "last") else wanted
+        async with Archive(durability) as archive:
+            return await find_session(archive, self._launch.workspace, id)
+
+    async def _follow(self, turn: libfx.Turn, *, resumed: bool) -> libfx.ErrorInfo | None:
+        if resumed:
+            with contextlib.suppress(libfx.FxError):  # The turn's result reports it.
+                try:
+                    await asyncio.wait_for(turn.accepted, 1)
+                except TimeoutError:
+                    self._warn("Another fx is working in this session. Waiting for it to finish.")
+        try:
+            result = await self._view.follow(turn)
+        except libfx.FxError as error:
+            return libfx.ErrorInfo(type(error).__name__, str(error), error.code)
+        if result.error or result.stop_reason == "end_turn":
+            return result.error
+        code, message = _STOPS[result.stop_reason]
+        return libfx.ErrorInfo("FxError", message, code)
+
+    def _finish(self, error: libfx.ErrorInfo | None, exit_code: int, session_id: str) -> None:
+        if error:
+            self._err.line(f"fx: {error.message}", RED)
+            if session_id and self._view.log.steps:
+                self._err.line(f"The session is saved. To go on: fx ask --resume {session_id} --continue-recovery", DIM)
+        elif not self._view.log.final.strip():
+            self._warn("The model ended the turn without a reply.")
+        if "--json" in self._arguments:
+            self._out.raw(to_json(ask_json(self._view.log, error, exit_code, self._choice.model.id, session_id)) + "\n")
+
+    def _warn(self, text: str) -> None:
+        self._err.line(f"fx: {text}", YELLOW)
+
+
+def _own_workspace(info: libfx.SessionInfo) -> Workspace:
+    """A cut turn's calls hold paths that mean something only where it began."""
+    workspace = workspace_of(info.scope or "/")
+    if not info.scope or not os.path.isdir(workspace.root):
+        raise libfx.FxError(
+            f"The session's folder, {workspace.root}, is gone. To go on here instead, resume it with a prompt.",
+            code="WorkspaceMissing",
+        )
+    return workspace

@@ -1,0 +1,77 @@
+"""Every command and option. Parsing and help both read these tables."""
+
+from typing import NamedTuple
+
+
+class Option(NamedTuple):
+    flag: str
+    help: str
+    value: str = ""
+    """What its value is called, if it takes one."""
+    means: tuple[str, str] | None = None
+    """The flag and value that it is short for."""
+
+
+class Command(NamedTuple):
+    usage: str
+    summary: str
+    options: tuple[Option, ...] = ()
+    notes: str = ""
+
+
+_JSON = Option("--json", "Print one line of JSON")
+_NO_COLOR = Option("--no-color", "Print no colour")
+_SETTINGS = (
+    Option("--model", "The model to use", "ID"),
+    Option("--provider", "A connection from the settings", "NAME"),
+    Option("--base-url", "A Chat Completions server, for this run; its key goes in FX_API_KEY", "URL"),
+    Option("--effort", "The reasoning effort, such as low or high", "LEVEL"),
+    Option("--permission-mode", "ask, auto or yolo", "MODE"),
+    Option("--ask", "Ask before any edit or command", means=("--permission-mode", "ask")),
+    Option(
+        "--auto",
+        "Edit inside the workspace freely, and ask for the rest (default)",
+        means=("--permission-mode", "auto"),
+    ),
+    Option("--yolo", "Never ask", means=("--permission-mode", "yolo")),
+    Option("--full-access", "The same as --yolo", means=("--permission-mode", "yolo")),
+    Option("--config", "Override a setting; it may be repeated", "KEY=VALUE"),
+)
+
+COMMANDS = {
+    "ask": Command(
+        "ask [options] [--] PROMPT",
+        "Do one task in this folder, and print the reply",
+        (
+            _JSON,
+            Option("--quiet", "Print no reply"),
+            Option("--resume", "Add this turn to a saved session", "last|ID"),
+            Option("--resume-id", "The same, by id only", "ID"),
+            Option("--continue-recovery", "With --resume and no prompt: finish the turn that was interrupted"),
+            Option("--no-save", "Store no session"),
+            Option("--prompt-permissions", "Ask for approvals under --json or --quiet too, if stdin is a terminal"),
+            Option("--system", "Replace fx's own system prompt", "TEXT"),
+            Option("--timeout", "The longest that a command may run", "SECS"),
+            _NO_COLOR,
+            *_SETTINGS,
+        ),
+        "Piped input is added to the prompt, or is the prompt if there is no other. With a prompt, fx does not\n"
+        "wait for a pipe that is silent at first; give - as one of its words to make it wait.\n\n"
+        "Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted, 143 terminated.",
+    ),
+    "sessions": Command(
+        "sessions [options]",
+        "List this folder's saved sessions, latest first",
+        (
+            Option("--all", "List those of every folder"),
+            Option("--limit", "From 1 to 100", "N"),
+            Option("--cursor", "Go on from an earlier page", "CURSOR"),
+            _JSON,
+        ),
+    ),
+    "session": Command("session last|ID", "Show one session", (Option("--id", "The session's id", "ID"), _JSON)),
+    "status": Command("status [options]", "Show the settings in effect", (_JSON, *_SETTINGS)),
+    "doctor": Command("doctor [options]", "Check the settings, the store and this machine", (_JSON, *_SETTINGS)),
+    "demo": Command("demo", "Watch a scripted model repair a small project; it needs no key or network", (_NO_COLOR,)),
+    "help": Command("help [COMMAND|settings]", "Explain a command, or the settings file"),
+}

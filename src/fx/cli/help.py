@@ -1,0 +1,47 @@
+"""Help, written from the grammar."""
+
+from fx.cli.arguments import UsageError
+from fx.cli.grammar import COMMANDS
+
+_SETTINGS = """\
+Settings live in ~/.fx/settings.json (FX_HOME moves the folder). This one chooses a hosted model, and lets
+the tests run without asking:
+
+{
+  "provider": "openrouter",
+  "models": {"openrouter": "qwen/qwen3-coder"},
+  "providers": {
+    "openrouter": {
+      "protocol": "openai-chat-completions",
+      "base_url": "https://openrouter.ai/api/v1",
+      "auth": {"type": "bearer", "env": "OPENROUTER_API_KEY"}
+    }
+  },
+  "permission": {"bash": {"pytest*": "allow", "git push*": "deny"}, "read": {"*.env": "deny"}}
+}
+
+A local server takes "auth": {"type": "none"}. In "permission", the last rule that matches wins.
+`fx status` shows what is in effect."""
+
+
+def help_text(topic: str) -> str:
+    if topic == "settings":
+        return _SETTINGS
+    if not topic:
+        commands = _columns([(name, command.summary) for name, command in COMMANDS.items()])
+        return (
+            "fx is a coding agent that loses no work when it is killed.\n\n"
+            f"Usage: fx COMMAND [options]\n\n{commands}\n\n"
+            'Try `fx demo`, and then `fx ask "why does the build fail?"`.\n'
+            "`fx help COMMAND` lists a command's options, and `fx --version` prints the version."
+        )
+    if topic not in COMMANDS:
+        raise UsageError(f"There is no help on {topic!r}.")
+    command = COMMANDS[topic]
+    options = _columns([(f"{option.flag} {option.value}", option.help) for option in command.options])
+    return "\n\n".join(filter(None, [f"{command.summary}.", f"Usage: fx {command.usage}", options, command.notes]))
+
+
+def _columns(rows: list[tuple[str, str]]) -> str:
+    width = max((len(name) for name, _ in rows), default=0)
+    return "\n".join(f"  {name:{width}}  {text}" for name, text in rows)

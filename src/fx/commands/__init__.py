@@ -1,0 +1,1 @@
+"""Commands, each written once for every front end. They return a `Report` and print nothing."""

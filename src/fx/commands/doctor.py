@@ -1,0 +1,119 @@
+"""`doctor`: local checks. It makes no request, and changes no setting or session."""
+
+import os
+import shutil
+import sys
+from typing import Literal
+
+from msgspec import Struct
+
+import libfx
+from fx import __version__
+from fx.agent.context import scope_of
+from fx.agent.launch import Launch, saved_sessions
+from fx.commands.report import Report
+from fx.commands.status import model_facts
+from fx.config.document import ConfigError
+from fx.config.profile import profile_path
+from fx.config.settings import Settings
+from fx.execution.environment import find_shell
+from fx.workspace.instructions import FILE, project_instructions
+from libfx.host import Archive, Query
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+
+
+async def doctor(launch: Launch) -> Report:
+    settings, config = _config(launch)
+    model = model_facts(launch)
+    checks = [
+        _workspace(launch),
+        config,
+        _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
+        Check("startup", "ok", f"fx {__version__} on Python {sys.version.split()[0]}; commands run in {find_shell()}"),
+        _state(),
+        *await _sessions(launch),
+        _program("git"),
+        _program("gh"),
+    ]
+    counts = {status: sum(check.status == status for check in checks) for status in ("ok", "warn", "fail")}
+    data = {
+        "kind": "doctor",
+        **{f"{status}_count": count for status, count in counts.items()},
+        "workspace": launch.workspace.root,
+        **{key: model[key] for key in ("model", "auth", "auth_refreshable")},
+        "permission_mode": settings and settings.permission_mode,
+        "agent_step_limit": settings and settings.max_agent_steps,
+        "checks": checks,
+    }
+    lines = [f"{check.status:4}  {check.name:9}  {check.detail}".replace("\n", "\n" + " " * 17) for check in checks]
+    return Report(data, "\n".join(lines), ok=not counts["fail"])
+
+
+def _config(launch: Launch) -> tuple[Settings | None, Check]:
+    try:
+        settings = launch.settings()
+    except ConfigError as error:
+        return None, Check("config", "fail", str(error))
+    if settings.warnings:
+        return settings, Check("config", "warn", "\n".join(settings.warnings))
+    path = profile_path("settings.json")
+    return settings, Check("config", "ok", path if os.path.exists(path) else f"There is no {path}; defaults apply.")
+
+
+def _workspace(launch: Launch) -> Check:
+    root, warnings = launch.workspace.root, list[str]()
+    has_instructions = bool(project_instructions(launch.workspace, warnings.append))
+    if not os.access(root, os.W_OK):
+        warnings.append(f"{root} is not writable, so fx cannot edit files in it.")
+    if warnings:
+        return Check("workspace", "warn", "\n".join(warnings))
+    return Check("workspace", "ok", root + f", with {FILE}" * has_instructions)
+
+
+def _auth(model: dict[str, str]) -> Check:
+    if "auth_help" in model:
+        return Check("auth", "fail", model["auth_help"])
+    return Check("auth", "ok", f"{model['model']} at {model['base_url']}; key: {model['auth']}")
+
+
+def _state() -> Check:
+    path = nearest = profile_path()
+    while not os.path.lexists(nearest):
+        nearest = os.path.dirname(nearest)
+    if not os.path.isdir(nearest) or not os.access(nearest, os.W_OK | os.X_OK):
+        return Check("state", "fail", f"{nearest} is not a writable folder. Fix that, or set FX_HOME to one.")
+    if nearest == path and os.stat(path).st_mode & 0o022:
+        return Check("state", "warn", f"Other users can write to {path}. Run: chmod 700 {path}")
+    return Check("state", "ok", path)
+
+
+async def _sessions(launch: Launch) -> list[Check]:
+    try:
+        async with Archive(saved_sessions()) as archive:
+            problems = await archive.check()
+            latest = await archive.sessions(Query(scope=scope_of(launch.workspace), limit=1))
+    except libfx.FxStoreError as error:
+        return [Check("sessions", "fail", str(error))]
+    if latest and latest[0].unfinished:
+        advice = "is running, or was cut. To finish it: fx ask --resume last --continue-recovery"
+        session = Check("session", "warn", f"{latest[0].id} {advice}")
+    else:
+        session = Check("session", "ok", f"The latest here is {latest[0].id}." if latest else "None is saved here.")
+    if problems:
+        return [
+            session,
+            Check("sessions", "fail", "\n".join([*problems, "The store is damaged, and was left as it is."])),
+        ]
+    return [session, Check("sessions", "ok", "No damage was found.")]
+
+
+def _program(name: str) -> Check:
+    path = shutil.which(name)
+    return (
+        Check(name, "ok", path) if path else Check(name, "warn", f"It is not on PATH, so the model cannot run {name}.")
+    )

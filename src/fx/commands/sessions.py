@@ -1,0 +1,119 @@
+"""`sessions` and `session`: what is saved."""
+
+import time
+from typing import Any
+
+import libfx
+from fx.agent.context import scope_of, workspace_of
+from fx.agent.launch import saved_sessions
+from fx.commands.report import Report, table
+from fx.commands.transcript import CallLog, TurnLog, turn_logs
+from fx.workspace.paths import Workspace
+from libfx.host import Archive, Query, well_formed
+
+
+async def find_session(archive: Archive, workspace: Workspace, id: str | None) -> libfx.SessionInfo:
+    """The session with this id, or else the workspace's latest."""
+    if id is not None:
+        if info := await archive.describe(well_formed(id)):
+            return info
+        raise libfx.FxError(f"There is no session {id}. `fx sessions --all` lists them.", code="SessionNotFound")
+    for info in await archive.sessions(Query(scope=scope_of(workspace), limit=1)):
+        return info
+    raise libfx.FxError(
+        f"No session is saved for {workspace.root}. `fx sessions --all` lists those of other folders.",
+        code="NoSavedSessions",
+    )
+
+
+async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | None) -> Report:
+    query = Query(scope=scope_of(workspace) if workspace else None, before=_read_cursor(cursor), limit=limit + 1)
+    async with Archive(saved_sessions()) as archive:
+        found = await archive.sessions(query)
+    page = found[:limit]
+    data: dict[str, Any] = {"kind": "sessions", "count": len(page), "sessions": [_summary(info) for info in page]}
+    lines = [
+        f"{info.id}  {_when(info.updated_at)}  {info.title}{'  (unfinished)' * bool(info.unfinished)}"
+        + ("" if workspace else f"  [{_root(info.scope)}]")
+        for info in page
+    ]
+    if len(found) > limit:
+        data |= {"has_more": True, "next_cursor": f"{page[-1].updated_at!r}_{page[-1].id}"}
+        lines.append(f"There are more: add --cursor {data['next_cursor']}")
+    return Report(data, "\n".join(lines) or f"No sessions are saved{' for this folder' if workspace else ''}.")
+
+
+async def show_session(workspace: Workspace, id: str | None) -> Report:
+    """The latest session is summarised. One that is named is shown whole."""
+    async with Archive(saved_sessions()) as archive:
+        info = await find_session(archive, workspace, id)
+        turns = [] if id is None else turn_logs(await archive.events(info.id))
+    state = "unfinished" if info.unfinished else "idle"
+    facts = {"session": info.id, "title": info.title, "workspace": _root(info.scope), "updated": _when(info.updated_at)}
+    header = table(facts | {"turns": f"{info.turns}, {state}"})
+    if id is None:
+        return Report({"kind": "session_summary", **_summary(info)}, f"{header}\nTo read it: fx session {info.id}")
+    data = {"kind": "session_detail", **_summary(info), "history": [_entry(turn) for turn in turns]}
+    return Report(data, "\n\n".join([header, *map(_turn_text, turns)]))
+
+
+def _summary(info: libfx.SessionInfo) -> dict[str, Any]:
+    return {
+        "id": info.id,
+        "title": info.title,
+        "preview": info.preview,
+        "workspace_root": _root(info.scope),
+        "origin_workspace_root": _root(info.first_scope),
+        "created_at_ms": int(info.created_at * 1000),
+        "updated_at_ms": int(info.updated_at * 1000),
+        "history_len": info.turns,
+        "conversation_language": "und",
+    }
+
+
+def _entry(turn: TurnLog) -> dict[str, Any]:
+    calls = [
+        {
+            "id": id,
+            "name": call.name,
+            "input": call.input,
+            "status": call.status,
+            "output": call.end and call.end.content,
+        }
+        for id, call in turn.calls.items()
+    ]
+    return {
+        "kind": "assistant" if turn.end and turn.end.stop_reason not in ("cancelled", "error") else "interrupted",
+        "user": {"text": turn.prompt, "images": []},
+        "assistant": turn.text,
+        "execution": {"tool_calls": calls, "stop_reason": turn.end and turn.end.stop_reason},
+    }
+
+
+def _turn_text(turn: TurnLog) -> str:
+    lines = [f"┃ {line}" for line in turn.prompt.split("\n")]
+    for step in turn.steps:
+        failed = isinstance(step, CallLog) and step.status != "success"
+        lines.append(step if isinstance(step, str) else f"● {step.label}{f' ({step.status})' if failed else ''}")
+    if turn.end is None or turn.end.stop_reason != "end_turn":
+        why = (turn.end.error.message if turn.end.error else turn.end.stop_reason) if turn.end else "unfinished"
+        lines.append(f"[{why}]")
+    return "\n".join(lines)
+
+
+def _read_cursor(cursor: str | None) -> tuple[float, str] | None:
+    if cursor is None:
+        return None
+    updated_at, _, id = well_formed(cursor).partition("_")
+    try:
+        return float(updated_at), id
+    except ValueError:
+        raise libfx.FxError("That is not a cursor. Use one that `fx sessions` gave.", code="InvalidCursor") from None
+
+
+def _root(scope: str | None) -> str | None:
+    return scope and workspace_of(scope).root
+
+
+def _when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,0 +1,94 @@
+"""A turn's events, gathered into what was said and done."""
+
+from typing import Any
+
+from msgspec import Struct
+
+import libfx
+from libfx.host import one_line
+
+_LABELS = {
+    "read_file": ("Read", "path"),
+    "write_file": ("Write", "path"),
+    "edit_file": ("Edit", "path"),
+    "glob_files": ("Find", "pattern"),
+    "grep_files": ("Search", "pattern"),
+    "shell": ("Run", "command"),
+    "read_tool_result": ("Read", "handle"),
+}
+
+
+class CallLog(Struct):
+    name: str
+    input: dict[str, Any]
+    ran: bool = False
+    end: libfx.ToolEnd | None = None
+
+    @property
+    def label(self) -> str:
+        verb, argument = _LABELS.get(self.name, (self.name, ""))
+        return one_line(f"{verb} {self.input.get(argument, '')}", 160)
+
+    @property
+    def detail(self) -> dict[str, Any]:
+        return (self.end and self.end.detail) or {}
+
+    @property
+    def status(self) -> str:
+        """A command that exits with another code than 0 counts as an error."""
+        if self.end is None:
+            return "pending"
+        return "error" if self.end.is_error or self.detail.get("exit_code", 0) != 0 else "success"
+
+
+class TurnLog:
+    def __init__(self) -> None:
+        self.prompt = ""
+        self.calls: dict[str, CallLog] = {}
+        self.steps: list[str | CallLog] = []
+        """Replies and calls, in order."""
+        self.final = ""
+        """The last reply that was complete and asked for no tool."""
+        self.retry: libfx.ModelRetry | None = None
+        self.end: libfx.TurnEnd | None = None
+        self._draft: list[str] = []
+        self._asked: list[CallLog] = []
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(
+            filter(None, [*(step for step in self.steps if isinstance(step, str)), "".join(self._draft)])
+        )
+
+    def add(self, event: libfx.Event) -> None:
+        match event:
+            case libfx.TurnStart():
+                self.prompt = event.input
+            case libfx.TextDelta():
+                self._draft.append(event.delta)
+            case libfx.ModelRetry():
+                self.retry, self._draft = event, []
+            case libfx.ToolStart():
+                self.calls[event.id] = CallLog(event.name, event.input)
+                self._asked.append(self.calls[event.id])
+            case libfx.ReplyEnd():
+                text = "".join(self._draft)
+                self.final = text if event.complete and not self._asked else self.final
+                self.steps += [text] * bool(text.strip()) + self._asked
+                self._draft, self._asked = [], []
+            case libfx.ToolRun() if event.id in self.calls:
+                self.calls[event.id].ran = True
+            case libfx.ToolEnd():
+                self.calls.setdefault(event.id, CallLog(event.name, {})).end = event
+            case libfx.TurnEnd():
+                self.end = event
+
+
+def turn_logs(events: list[libfx.Event]) -> list[TurnLog]:
+    turns: dict[str, TurnLog] = {}
+    for event in events:
+        if isinstance(event, libfx.TurnStart):
+            turns[event.message_id] = TurnLog()
+        if event.message_id in turns:
+            turns[event.message_id].add(event)
+    return list(turns.values())

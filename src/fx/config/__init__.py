@@ -1,0 +1,1 @@
+"""Settings, and the profile folder that holds them."""

@@ -1,0 +1,122 @@
+"""Files that people write by hand: read however they were saved, and blamed by line and column."""
+
+import codecs
+import json
+import os
+import re
+import stat
+from typing import Any
+
+import msgspec
+
+import libfx
+
+MAX_JSON_BYTES = 64 * 1024
+
+
+class ConfigError(libfx.FxError):
+    code = "InvalidConfiguration"
+
+
+def read_start(path: str, limit: int) -> bytes | None:
+    """Up to `limit` bytes of a regular file, or None if there is no such path. Raises OSError."""
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise
+        return None
+    try:
+        if not stat.S_ISREG(os.fstat(fd).st_mode):
+            raise OSError(0, "it is not a regular file")
+        with open(fd, "rb", closefd=False) as file:
+            return file.read(limit)
+    finally:
+        os.close(fd)
+
+
+def decode(data: bytes) -> str:
+    """Text with plain newlines, from UTF-8, from UTF-16 with its mark, or else from Windows-1252."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    else:
+        try:
+            text = codecs.getincrementaldecoder("utf-8")().decode(data)  # It may have been cut mid-character.
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Document:
+    """A JSON object, and the text that it came from. A missing or blank file is an empty object."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self._text = text
+        try:
+            self.data = json.loads(text, object_pairs_hook=self._object) if text.strip() else {}
+        except json.JSONDecodeError as error:
+            raise self._syntax_error(error) from None
+        except (RecursionError, ValueError) as error:
+            raise self.error((), str(error)) from None
+        if not isinstance(self.data, dict):
+            raise self.error((), "expected a JSON object")
+
+    @classmethod
+    def load(cls, path: str) -> "Document":
+        try:
+            data = read_start(path, MAX_JSON_BYTES + 1) or b""
+        except OSError as error:
+            raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or remove it.") from None
+        if len(data) > MAX_JSON_BYTES:
+            raise ConfigError(f"{path} is larger than {MAX_JSON_BYTES >> 10} KiB. Shorten it.")
+        return cls(path, decode(data))
+
+    def convert(self, value: Any, kind: Any, *keys: str) -> Any:
+        """Check the value that stands at `keys` against a type."""
+        try:
+            return msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            problem, _, inner = str(error).partition(" - at `$")
+            keys += tuple(re.findall(r"\.(\w+)", inner) + re.findall(r"unknown field `(.*)`", problem))
+            if choices := getattr(kind, "__args__", None) if "enum" in problem else None:
+                problem = f"{value!r} is not one of {', '.join(choices)}"
+            raise self.error(keys, problem[0].lower() + problem[1:]) from None
+
+    def error(self, keys: tuple[str, ...], problem: str) -> ConfigError:
+        return ConfigError(f"{self.where(keys)}: {problem}. Correct it and run fx again.")
+
+    def where(self, keys: tuple[str, ...]) -> str:
+        offset = 0
+        for key in keys:
+            offset = next((start for start in self._places(key) if start > offset), offset)
+        return self._at(offset) + (f", {'.'.join(keys)}" if keys else "")
+
+    def _places(self, key: str) -> list[int]:
+        quoted = re.escape(json.dumps(key, ensure_ascii=False))
+        return [found.start() for found in re.finditer(rf"{quoted}\s*:", self._text)]
+
+    def _at(self, offset: int) -> str:
+        line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
+        return f"{self.name}, line {line}, column {column}"
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        # JSON would keep the last of two equal keys, and the first might hold a deny rule.
+        result: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in result:
+                where = self._at(max(self._places(key), default=0))
+                raise ConfigError(f'{where}: "{key}" is given twice in one object. Merge the two.')
+            result[key] = value
+        return result
+
+    def _syntax_error(self, error: json.JSONDecodeError) -> ConfigError:
+        offset, problem = error.pos, error.msg.removesuffix(" at").removesuffix(" starting").lower()
+        before, after = self._text[:offset].rstrip(), self._text[offset:]
+        if "trailing comma" in problem:
+            problem = "JSON allows no comma after the last item"
+        elif before.endswith(",") and after.startswith(("}", "]")):
+            offset, problem = len(before) - 1, "JSON allows no comma after the last item"
+        elif after.startswith(("//", "/*", "#")):
+            problem = "JSON allows no comments"
+        return ConfigError(f"{self._at(offset)}: {problem}. Correct it and run fx again.")

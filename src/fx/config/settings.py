@@ -1,0 +1,136 @@
+"""The effective settings. A flag beats the environment, then the workspace's entry, then the profile."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+from fx.config.connections import Connection, read_connections
+from fx.config.document import ConfigError, Document
+from fx.config.profile import profile_path
+
+Mode = Literal["ask", "auto", "yolo"]
+Action = Literal["allow", "ask", "deny"]
+
+
+class Rule(Struct, frozen=True):
+    permission: str
+    pattern: str
+    action: Action
+
+
+class Layer(Struct, frozen=True, kw_only=True):
+    """What one source says. None leaves a setting to the sources below."""
+
+    source: str
+    base_url: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    models: dict[str, str] = {}
+    effort: str | None = None
+    permission_mode: str | None = None
+    max_agent_steps: int | None = None
+    max_tool_result_bytes: int | None = None
+    max_model_attempts: int | None = None
+    model_idle_timeout_ms: int | None = None
+    context: bool | None = None
+    rules: tuple[Rule, ...] = ()
+
+
+_TYPES: dict[str, Any] = {
+    "provider": str,
+    "model": str,
+    "models": dict[str, str],
+    "effort": str,
+    "permission_mode": Literal["ask", "auto", "yolo", "full-access"],
+    "max_agent_steps": Annotated[int, Meta(ge=0)],
+    "max_tool_result_bytes": Annotated[int, Meta(ge=1024)],
+    "max_model_attempts": Annotated[int, Meta(ge=1)],
+    "model_idle_timeout_ms": Annotated[int, Meta(ge=1, le=86_400_000)],
+    "context": bool,
+}
+_KEYS = [*_TYPES, "permission", "providers", "workspaces"]
+# Keys of the original fx's that look like misspellings of ours.
+_LOOK_ALIKES = {"codex_model", "grok_model", "provider_order", "provider_strict"}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    layers: tuple[Layer, ...]
+    """Strongest first."""
+    connections: dict[str, Connection] = {}
+    warnings: tuple[str, ...] = ()
+    effort: str = "auto"
+    permission_mode: Mode = "auto"
+    max_agent_steps: int = 0
+    max_tool_result_bytes: int = 65_536
+    max_model_attempts: int = 5
+    model_idle_timeout_ms: int = 180_000
+    context: bool = True
+
+
+def load_settings(workspace: str, flags: Layer, assignments: Sequence[str] = ()) -> Settings:
+    """Raises ConfigError rather than go on without something that the user wrote."""
+    profile, warnings = Document.load(profile_path("settings.json")), list[str]()
+    layers = [flags, *(_assignment(text) for text in reversed(assignments)), _environment()]
+    entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
+    for path, entry in entries.items():
+        if "\0" not in path and os.path.realpath(os.path.expanduser(path)) == workspace:
+            layers.append(_read_layer("workspace", profile, entry, ("workspaces", path), warnings))
+    layers.append(_read_layer("profile", profile, profile.data, (), warnings))
+    return replace(combine(layers), connections=read_connections(profile), warnings=tuple(warnings))
+
+
+def combine(layers: Sequence[Layer]) -> Settings:
+    chosen: dict[str, Any] = {}
+    for layer in reversed(layers):
+        values = asdict(layer).items()
+        chosen |= {key: value for key, value in values if value is not None and key in Settings.__struct_fields__}
+    if chosen.get("permission_mode") == "full-access":
+        chosen["permission_mode"] = "yolo"
+    return Settings(layers=tuple(layers), **chosen)
+
+
+def _environment() -> Layer:
+    """A value that is not valid is ignored."""
+    mode, steps = os.environ.get("FX_PERMISSION_MODE"), os.environ.get("FX_MAX_AGENT_STEPS", "")
+    return Layer(
+        source="environment",
+        base_url=os.environ.get("FX_BASE_URL") or None,
+        provider=os.environ.get("FX_PROVIDER") or None,
+        model=os.environ.get("FX_MODEL") or None,
+        permission_mode=mode if mode in _TYPES["permission_mode"].__args__ else None,
+        max_agent_steps=int(steps) if steps.isdecimal() and len(steps) < 10 else None,
+    )
+
+
+def _assignment(text: str) -> Layer:
+    key, equals, written = text.partition("=")
+    if not equals or key not in (*_TYPES, "permission"):
+        raise ConfigError(f"--config takes KEY=VALUE, where KEY is one of: {', '.join(_TYPES)}, permission.")
+    try:
+        value = written if _TYPES.get(key) is str else json.loads(written)
+    except ValueError:
+        value = written
+    document = Document("--config", json.dumps({key: value}))
+    return _read_layer("flag", document, document.data, (), [])
+
+
+def _read_layer(source: str, file: Document, data: dict[str, Any], at: tuple[str, ...], warnings: list[str]) -> Layer:
+    for key in data.keys() - _KEYS - _LOOK_ALIKES:
+        from difflib import get_close_matches
+
+        for meant in get_close_matches(key.lower(), _KEYS, 1, 0.8):
+            if meant in ("permission", "permission_mode", "workspaces"):  # To ignore these could lift a rule.
+                raise file.error((*at, key), f'there is no such setting; it is probably "{meant}"')
+            warnings.append(f'{file.where((*at, key))}: there is no such setting. Is it "{meant}"?')
+    values = {key: file.convert(data[key], kind, *at, key) for key, kind in _TYPES.items() if data.get(key) is not None}
+    return Layer(source=source, rules=tuple(_rules(file, data.get("permission", {}), (*at, "permission"))), **values)
+
+
+def _rules(file: Document, written: Any, at: tuple[str, ...]) -> Iterator[Rule]:
+    for permission, patterns in (written if isinstance(written, dict) else {"*": written}).items():
+        for pattern, action in (patterns if isinstance(patterns, dict) else {"*": patterns}).items():
+            yield Rule(permission, pattern, file.convert(action, Action, *at, permission, pattern))

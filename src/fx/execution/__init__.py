@@ -1,0 +1,1 @@
+"""Runs commands, and sees that none outlives fx."""

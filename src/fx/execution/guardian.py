@@ -1,0 +1,68 @@
+"""Kills commands when fx is gone, however it went.
+
+A `kill -9` runs none of our code, so the guardian is another process: a shell that waits on a pipe
+from fx. The kernel closes the pipe when fx dies, and the shell then runs the sweep.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+
+from fx.execution import sweep
+
+_SCRIPT = 'while read -r line; do sessions=$line; done; exec "$@" $sessions'
+
+
+class Guardian:
+    """It starts with the first command, so a run without one pays nothing."""
+
+    def __init__(self) -> None:
+        self._variable = f"FX_COMMAND_{os.urandom(6).hex()}"
+        self._count = 0
+        self._sessions: set[int] = set()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def mark(self) -> tuple[str, str]:
+        """A variable for the next command's environment. From now on, whatever has it is guarded."""
+        if self._process is None or self._process.poll() is not None:
+            self._stop()
+            self._process = subprocess.Popen(
+                ["/bin/sh", "-c", _SCRIPT, "fx-guardian", sys.executable, "-I", "-S", sweep.__file__, self._variable],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                bufsize=0,
+                start_new_session=True,
+            )
+        self._count += 1
+        return self._variable, f"{self._count}."
+
+    def started(self, session: int) -> None:
+        self._sessions.add(session)
+        self._report()
+
+    def ended(self, session: int) -> None:
+        """Its shell has exited. Jobs that it left behind run on until fx exits."""
+        self._sessions.discard(session)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(session, 0)
+            self._sessions.add(-session)
+        self._report()
+
+    def close(self) -> None:
+        if self._process:
+            sweep.kill(f"{self._variable}=", self._sessions)
+            self._stop()
+
+    def _report(self) -> None:
+        if self._process and self._process.stdin:
+            with contextlib.suppress(BrokenPipeError):  # Someone killed it. The next command starts another.
+                self._process.stdin.write(" ".join(map(str, self._sessions)).encode() + b"\n")
+
+    def _stop(self) -> None:
+        if self._process:
+            with self._process:
+                self._process.kill()
+            self._process = None

@@ -1,0 +1,1 @@
+"""What a person sees in a terminal. These are views of events, and hold no agent logic."""

@@ -1,0 +1,88 @@
+"""Shows one turn in normal scrollback: replies on one stream, and progress on another."""
+
+import msgspec
+
+import libfx
+from fx.commands.transcript import CallLog, TurnLog
+from fx.terminal.replies import MarkdownReplies, RawReplies
+from fx.terminal.streams import Stream
+from libfx.host import one_line
+
+DIM, RED, YELLOW = "2", "31", "33"
+
+
+class TurnView:
+    """`detailed` also prints each edit's diff and each command's output."""
+
+    def __init__(self, out: Stream, progress: Stream, *, detailed: bool = False) -> None:
+        self.log = TurnLog()
+        self._replies = MarkdownReplies(out) if out.is_terminal else RawReplies(out)
+        self._progress = progress
+        self._detailed = detailed
+        self._announced: CallLog | None = None
+
+    async def follow(self, turn: libfx.Turn) -> libfx.TurnResult:
+        try:
+            async for event in turn.lines():
+                self.log.add(event)
+                self._show(event)
+            result = await turn.result
+            if result.stop_reason == "end_turn" and result.text and not self._replies.wrote_any:
+                # The reply was stored before a crash, and may never have been shown.
+                self._replies.add(result.text)
+                self.log.steps.append(result.text)
+                self.log.final = result.text
+            return result
+        finally:
+            self._replies.end()
+
+    def _show(self, event: libfx.Event) -> None:
+        match event:
+            case libfx.TextDelta():
+                self._replies.add(event.delta)
+            case libfx.ReplyEnd():
+                self._replies.end()
+            case libfx.ModelRetry():
+                self._replies.retry()
+                plan = f"Retrying in {event.delay:.1f} s (attempt {event.attempt + 1} of {event.attempt_limit})."
+                self._progress.line(f"fx: {event.error.message} {plan}", YELLOW)
+            case libfx.ToolRun() if event.id in self.log.calls:
+                self._announce(self.log.calls[event.id])
+            case libfx.ToolEnd():
+                self._ended(self.log.calls[event.id], event)
+            case libfx.TurnResume():
+                self._progress.line("fx: Continuing the turn that was interrupted.", YELLOW)
+            case libfx.Notice():
+                self._progress.line(f"fx: {event.text}", YELLOW)
+
+    def _announce(self, call: CallLog) -> None:
+        if call is not self._announced:
+            self._announced = call
+            self._progress.line(f"● {call.label}", DIM)
+
+    def _ended(self, call: CallLog, end: libfx.ToolEnd) -> None:
+        if not (lines := self._outcome(call, end)):
+            return
+        self._announce(call)
+        for line in lines:
+            self._progress.line(f"  {line}", DIM if call.status == "success" else RED)
+
+    def _outcome(self, call: CallLog, end: libfx.ToolEnd) -> list[str]:
+        if end.is_error:
+            return [one_line(_error_message(end.content), 200)]
+        if "diff" in call.detail:
+            counts = f"+{call.detail['added']} -{call.detail['removed']}"
+            return call.detail["diff"].split("\n") if self._detailed else [counts]
+        if call.name == "shell" and self._detailed:
+            return end.content.split("\n")
+        if call.status == "error":
+            code, signal = call.detail["exit_code"], call.detail["signal"]
+            return ["timed out" if call.detail["timed_out"] else f"signal {signal}" if signal else f"exit code {code}"]
+        return []
+
+
+def _error_message(content: str) -> str:
+    try:
+        return str(msgspec.json.decode(content)["error"]["message"]).partition("\n")[0]
+    except (msgspec.DecodeError, LookupError, TypeError):
+        return content

@@ -1,0 +1,51 @@
+"""What the tools of one workspace share."""
+
+import contextlib
+import errno
+import os
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+import libfx
+from fx.execution.runner import Runner
+from fx.workspace.files import Files
+from fx.workspace.paths import Workspace
+
+_ADVICE = {
+    errno.ENOENT: "Check the path. glob_files finds a file by its name.",
+    errno.EISDIR: 'Give the path of a file. To list a folder, call glob_files with the pattern "*".',
+    errno.ENOTDIR: "Part of that path is a file, not a folder.",
+    errno.EACCES: "The file's permissions forbid it. Tell the user.",
+    errno.ENOSPC: "The disk is full. Tell the user.",
+}
+
+
+class Bench(Struct, frozen=True, kw_only=True):
+    workspace: Workspace
+    files: Files
+    runner: Runner
+    may_show: Callable[[str], bool]
+    """Whether a search may show what the file at this real path holds."""
+    max_result_bytes: int
+    command_timeout: float | None
+
+    @contextlib.contextmanager
+    def at(self, path: str, action: str) -> Iterator[str]:
+        """Resolve a path, and turn any failure of the file system there into one that the model can act on."""
+        if "\0" in path:
+            raise libfx.ToolExecutionError("A path cannot hold a NUL character.", kind="invalid_path")
+        try:
+            yield self.workspace.resolve(path)
+        except OSError as error:
+            raise libfx.ToolExecutionError(
+                f"Cannot {action} {path[:300]}: {(error.strerror or str(error)).lower()}.",
+                suggestion=_ADVICE.get(error.errno or 0, ""),
+                kind="not_found" if error.errno == errno.ENOENT else "file_error",
+            ) from None
+
+
+def require_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        os.stat(path)
+        raise NotADirectoryError(errno.ENOTDIR, "it is not a folder")

@@ -1,0 +1,48 @@
+from typing import Annotated
+
+import libfx
+from fx.tools.bench import Bench
+from fx.tools.changes import changed
+from fx.tools.versions import MAX_WHOLE_BYTES, last_seen, snapshot, version_of
+from fx.workspace.encoding import BinaryFileError, decode_file
+
+
+def make(bench: Bench) -> libfx.Tool:
+    @libfx.tool(effect="non_idempotent_write", ordered=True)
+    async def edit_file(
+        ctx: libfx.ToolContext,
+        path: str,
+        old_string: Annotated[str, "Text that is in the file exactly once, without line numbers"],
+        new_string: str,
+        replace_all: Annotated[bool, "Replace every occurrence"] = False,
+    ) -> libfx.ToolResult:
+        """Replace text in a file. The rest of the file, its line endings and its encoding stay as they are."""
+        from fx.workspace.edits import EditError, edit
+
+        with bench.at(path, "edit") as real:
+            with await bench.files.open(real) as opened:
+                before = snapshot(opened)
+            if before.data is None:
+                raise _use_shell(f"{path} is larger than {MAX_WHOLE_BYTES >> 20} MiB.")
+            try:
+                file = decode_file(before.data)
+                text, matches = edit(file, old_string, new_string, replace_all=replace_all)
+            except BinaryFileError:
+                raise _use_shell(f"{path} is not a text file.") from None
+            except EditError as error:
+                raise libfx.ToolExecutionError(str(error), suggestion=error.suggestion, kind=error.kind) from None
+            await bench.files.write(real, data := file.encode(text))
+
+        summary = f"Edited {path}" + (f" in {len(matches)} places." if len(matches) > 1 else ".")
+        if not matches[0].exact:
+            summary += " old_string matched only when whitespace or punctuation was ignored, so check the result."
+        # An edit does not show the model what someone else has changed since it last read the file.
+        known = last_seen(ctx.history, real)
+        version = version_of(data) if known in (None, before.version) else str(known)
+        return changed(summary, real, version, file.text, text, show=True)
+
+    return edit_file
+
+
+def _use_shell(problem: str) -> libfx.ToolExecutionError:
+    return libfx.ToolExecutionError(problem, suggestion="Change it with a program, through shell.", kind="unsupported")

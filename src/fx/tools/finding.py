@@ -1,0 +1,46 @@
+"""What the two search tools share: choosing the files under a path."""
+
+import asyncio
+import os
+
+import libfx
+from fx.tools.bench import Bench
+from fx.workspace.paths import is_within
+
+MAX_FILES = 500_000
+
+
+async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern: str | None) -> list[str]:
+    from fx.workspace.listing import list_files
+    from fx.workspace.patterns import compile_glob
+
+    try:
+        glob = compile_glob(pattern.removeprefix(folder + "/")) if pattern else None
+    except ValueError as error:
+        raise libfx.ToolExecutionError(f"The glob is not valid: {error}.", kind="invalid_pattern") from None
+    skip = len(folder.rstrip("/")) + 1
+
+    def collect() -> list[str]:
+        found = []
+        for count, path in enumerate(list_files(folder)):
+            if ctx.signal.is_set():
+                break
+            if count == MAX_FILES:
+                raise libfx.ToolExecutionError(
+                    f"There are over {MAX_FILES} files there.", suggestion="Narrow the path."
+                )
+            if not glob or glob.fullmatch(path[skip:]):
+                found.append(path)
+        return found
+
+    return await asyncio.to_thread(collect)
+
+
+def readable(bench: Bench, paths: list[str], folder: str) -> list[str]:
+    """Leave out what the gate has not been asked about: links that lead elsewhere, and files that rules hide."""
+    reals = (os.path.realpath(path) if os.path.islink(path) else path for path in paths)
+    return [
+        path
+        for path, real in zip(paths, reals, strict=True)
+        if (is_within(real, folder) or bench.workspace.contains(real)) and bench.may_show(real)
+    ]

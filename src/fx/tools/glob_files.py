@@ -1,0 +1,37 @@
+from typing import Annotated, Literal
+
+import libfx
+from fx.tools.bench import Bench, require_folder
+from fx.tools.finding import files_under
+
+MAX_PATHS = 100
+
+
+def make(bench: Bench) -> libfx.Tool:
+    @libfx.tool(effect="read")
+    async def glob_files(
+        ctx: libfx.ToolContext,
+        pattern: Annotated[str, "Such as src/**/*.{ts,tsx}. With no slash, it matches names at any depth"],
+        path: Annotated[str, "The folder to look in"] = ".",
+        mode: Literal["matches", "count"] = "matches",
+    ) -> str:
+        """Find files by name. Files that .gitignore names are left out."""
+        with bench.at(path, "list") as folder:
+            require_folder(folder)
+            if ".." in pattern.split("/") or (pattern.startswith(("/", "~/")) and not pattern.startswith(folder + "/")):
+                raise libfx.ToolExecutionError(
+                    "The pattern leads out of the folder.",
+                    suggestion="Put the folder in path, and make the pattern relative to it.",
+                    kind="invalid_pattern",
+                )
+            found = await files_under(bench, ctx, folder, pattern + "**" * pattern.endswith("/"))
+        if mode == "count":
+            return f"{len(found)} files match."
+        if not found:
+            return "No files match. Ignored folders are only searched when path names one."
+        # When the list is cut, the files nearest the top say most about a project.
+        shown = sorted(sorted(found, key=lambda path: path.count("/"))[:MAX_PATHS])
+        more = f"\n[Shown: {MAX_PATHS} of {len(found)}. Narrow the pattern or the path.]" * (len(found) > MAX_PATHS)
+        return "\n".join(map(bench.workspace.name, shown)) + more
+
+    return glob_files

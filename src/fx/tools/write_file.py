@@ -1,0 +1,79 @@
+import errno
+
+import libfx
+from fx.tools.bench import Bench
+from fx.tools.changes import changed
+from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
+from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, split_lines, usual_ending
+
+MAX_BYTES = 4 * 1024 * 1024
+
+
+def make(bench: Bench) -> libfx.Tool:
+    @libfx.tool(effect="non_idempotent_write", ordered=True)
+    async def write_file(ctx: libfx.ToolContext, path: str, content: str) -> libfx.ToolResult:
+        """Create a file, with its folders, or replace all that it holds. To change part of one, use edit_file."""
+        if len(content.encode()) > MAX_BYTES:
+            message = f"The content is larger than {MAX_BYTES >> 20} MiB."
+            raise libfx.ToolExecutionError(message, suggestion="Generate it with a program.", kind="too_large")
+        with bench.at(path, "write") as real:
+            if path.endswith("/"):
+                raise IsADirectoryError(errno.EISDIR, "that is the path of a folder")
+            old, note = TextFile(""), ""
+            if before := await _existing(bench, real):
+                known = last_seen(ctx.history, real)
+                old = _replaceable(path, before, known, content)
+                if known is None and before.data:
+                    handle = await ctx.blobs.put(before.data)
+                    note = f' You had not read it: read_tool_result has what it held, under the handle "{handle}".'
+            text, data = _saved_like(old, content)
+            await bench.files.write(real, data)
+        if old.is_legacy and not content.isascii():
+            note += " It was not UTF-8 before, and now is."
+        summary = f"{'Replaced' if before else 'Created'} {path} ({len(split_lines(text))} lines).{note}"
+        return changed(summary, real, version_of(data), old.text, text, show=False)
+
+    return write_file
+
+
+async def _existing(bench: Bench, path: str) -> Snapshot | None:
+    try:
+        with await bench.files.open(path) as file:
+            return snapshot(file)
+    except FileNotFoundError:
+        return None
+
+
+def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -> TextFile:
+    """The file's text, unless writing over it would lose something."""
+    if known not in (None, before.version):
+        raise libfx.ToolExecutionError(
+            f"{path} has changed since you last read it, and writing it whole would lose that change.",
+            suggestion="Read it again first.",
+            kind="stale_file",
+        )
+    try:
+        old = None if before.data is None else decode_file(before.data)
+    except BinaryFileError:
+        old = None
+    if old is None:
+        raise libfx.ToolExecutionError(
+            f"{path} is binary or very large, so it was not replaced.",
+            suggestion="If you mean to replace it, remove it through shell first.",
+            kind="unsupported",
+        )
+    if old.is_legacy and "\ufffd" in content:
+        raise libfx.ToolExecutionError(
+            f"{path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for.",
+            suggestion="Use edit_file on its ASCII parts.",
+            kind="encoding",
+        )
+    return old
+
+
+def _saved_like(old: TextFile, content: str) -> tuple[str, bytes]:
+    """The content with the byte-order mark, encoding and line endings of the file that it replaces."""
+    text = content.removeprefix("\ufeff") if old.mark else content
+    if usual_ending(old.text) == "\r\n":
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return text, old.mark + text.encode() if old.is_legacy else old.encode(text)

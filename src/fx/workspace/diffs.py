@@ -1,0 +1,48 @@
+"""What a change did to a file's text."""
+
+from collections import Counter
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from fx.workspace.encoding import split_lines
+
+CONTEXT_LINES = 2
+MAX_COMPARED_LINES = 4000
+
+
+class Diff(Struct, frozen=True):
+    text: str
+    """Unified hunks, without the file header."""
+    added: int
+    removed: int
+
+
+def diff(before: str, after: str) -> Diff:
+    old, new = split_lines(before), split_lines(after)
+    # Comparing is quadratic at worst, so the lines that both start and end with are left out of it.
+    skip = max(_common(old, new) - CONTEXT_LINES, 0)
+    old, new = old[skip:], new[skip:]
+    if (tail := min(_common(old[::-1], new[::-1]), min(len(old), len(new)) - CONTEXT_LINES) - CONTEXT_LINES) > 0:
+        old, new = old[:-tail], new[:-tail]
+    if len(old) + len(new) > MAX_COMPARED_LINES:
+        return Diff("(too large to show)", *_count_changes(old, new))
+    lines = []
+    for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
+        (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
+        lines.append(
+            f"@@ -{skip + old_start + 1},{old_end - old_start} +{skip + new_start + 1},{new_end - new_start} @@"
+        )
+        for change, a, b, c, d in hunk:
+            lines += [f" {line}" for line in old[a:b]] if change == "equal" else [f"-{line}" for line in old[a:b]]
+            lines += [] if change == "equal" else [f"+{line}" for line in new[c:d]]
+    text = "\n".join(line.rstrip("\r\n") for line in lines)
+    return Diff(text, sum(line[0] == "+" for line in lines), sum(line[0] == "-" for line in lines))
+
+
+def _common(old: list[str], new: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def _count_changes(old: list[str], new: list[str]) -> tuple[int, int]:
+    return (Counter(new) - Counter(old)).total(), (Counter(old) - Counter(new)).total()

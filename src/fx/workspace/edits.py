@@ -1,0 +1,118 @@
+"""Replaces text in a file, and leaves every other byte alone."""
+
+from difflib import SequenceMatcher
+
+from fx.workspace.encoding import TextFile, split_lines, usual_ending
+from fx.workspace.matching import MAX_MATCHES, Match, find_matches, indent_of
+from fx.workspace.nearest import nearest_lines
+
+
+class EditError(ValueError):
+    def __init__(self, kind: str, message: str, suggestion: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.suggestion = suggestion
+
+
+def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tuple[str, list[Match]]:
+    """The file's new text, and the places that changed. Raises EditError."""
+    text, old, new = file.text, old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    if file.mark and old.startswith("\ufeff"):
+        old, new = old[1:], new.removeprefix("\ufeff")
+    _check_request(file, old, new)
+    matches = find_matches(text, old)
+    if not matches:
+        raise _no_match(text, old)
+    if len(matches) > 1 and not (replace_all and len(matches) < MAX_MATCHES):
+        raise _ambiguous(text, matches)
+    pieces, done, ending = list[str](), list[Match](), usual_ending(text)
+    for match in matches:
+        start = done[-1].end if done else 0
+        if match.start >= start:
+            _check_boundary(file, match)
+            pieces += text[start : match.start], _replacement(text, match, old, new, ending)
+            done.append(match)
+    return "".join(pieces) + text[done[-1].end :], done
+
+
+def _check_request(file: TextFile, old: str, new: str) -> None:
+    if not old:
+        raise EditError("no_match", "old_string is empty.", "Give the text to replace, or use write_file.")
+    if old == new:
+        raise EditError("no_change", "old_string and new_string are the same.", "Make new_string differ.")
+    if file.is_legacy and not (old + new).isascii():
+        raise EditError(
+            "encoding",
+            "The file is not UTF-8, so only its ASCII text can be matched or written.",
+            "Keep both strings to ASCII, and edit around the characters shown as \ufffd. Or convert it with iconv.",
+        )
+
+
+def _check_boundary(file: TextFile, match: Match) -> None:
+    """In GBK and Shift JIS, a character's second byte can look like ASCII."""
+    before = file.text[max(match.start - 1, 0) : match.start]
+    if file.is_legacy and not before.isascii() and file.text[match.start] >= "0":
+        raise EditError(
+            "encoding",
+            "The file is not UTF-8, and old_string may begin in the middle of a character.",
+            "Begin old_string further from the non-ASCII text.",
+        )
+
+
+def _replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
+    """Lines that the edit leaves alone keep their bytes. Others take the file's indentation and endings."""
+    real, old_lines, new_lines = split_lines(text[match.start : match.end]), split_lines(old), split_lines(new)
+    real += [""] * (len(old_lines) - len(real))
+    if old.endswith("\n") and not real[-1].endswith("\n"):
+        real[-1] += usual
+    tabs = any("\t" in indent_of(line) for line in real)
+    lines = []
+    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        if change == "equal":
+            lines += real[old_start:old_end]
+            continue
+        for offset, line in enumerate(new_lines[new_start:new_end]):
+            beside = min(old_start + offset, max(old_end - 1, 0))
+            ending = _ending_of(real[beside]) or _ending_at(text, match.end) or usual
+            lines.append(_reindent(line, match.tab_width, tabs).replace("\n", ending))
+    result = "".join(lines)
+    if match.end == len(text) and not text.endswith("\n") and new != old + "\n":
+        result = result.removesuffix(_ending_of(result))  # The file had no last newline.
+    return result
+
+
+def _ending_of(line: str) -> str:
+    return "\r\n" if line.endswith("\r\n") else "\n" if line.endswith("\n") else ""
+
+
+def _ending_at(text: str, offset: int) -> str:
+    end = text.find("\n", offset)
+    return _ending_of(text[max(end - 1, 0) : end + 1]) if end >= 0 else ""
+
+
+def _reindent(line: str, width: int, tabs: bool) -> str:
+    if not width:
+        return line
+    columns = len(indent_of(line).expandtabs(width))
+    indent = "\t" * (columns // width) + " " * (columns % width) if tabs else " " * columns
+    return indent + line.lstrip(" \t")
+
+
+def _ambiguous(text: str, matches: list[Match]) -> EditError:
+    lines = ", ".join(str(text.count("\n", 0, match.start) + 1) for match in matches[:10])
+    return EditError(
+        "ambiguous_match",
+        f"old_string matches {len(matches)} places, at lines {lines}{', ...' * (len(matches) > 10)}. Nothing changed.",
+        "Add neighbouring lines to both strings so that it matches once, or set replace_all.",
+    )
+
+
+def _no_match(text: str, old: str) -> EditError:
+    message = "old_string is not in the file. Nothing changed."
+    if not (listing := nearest_lines(text, old)):
+        return EditError("no_match", message, "Read the file again, and copy the text without its line numbers.")
+    return EditError(
+        "no_match",
+        f"{message} The nearest lines are these, with → for a tab and · for a leading or trailing space:\n{listing}",
+        "Send old_string as the file has it, with real tabs and spaces and without line numbers.",
+    )

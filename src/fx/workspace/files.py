@@ -1,0 +1,64 @@
+"""How file tools reach a file's content."""
+
+import asyncio
+import errno
+import io
+import os
+import stat
+from typing import BinaryIO, Protocol
+
+
+class Files(Protocol):
+    """The disk, or something that stands in for it, such as an editor's buffers. Both methods raise OSError."""
+
+    async def open(self, path: str) -> BinaryIO:
+        """Open a regular file for reading."""
+
+    async def write(self, path: str, data: bytes) -> None:
+        """Set a file's content, creating the file and its folders if need be."""
+
+
+class Disk:
+    async def open(self, path: str) -> BinaryIO:
+        return open(path, "rb", opener=_open_regular)
+
+    async def write(self, path: str, data: bytes) -> None:
+        writing = asyncio.ensure_future(asyncio.to_thread(_write_in_place, path, data))
+        try:
+            await asyncio.shield(writing)
+        except asyncio.CancelledError:
+            await writing  # It takes a moment, and then its caller can say what happened.
+
+
+def _open_regular(path: str, flags: int) -> int:
+    fd = os.open(path, flags | os.O_NONBLOCK, 0o666)  # Opening a FIFO would otherwise wait.
+    if not stat.S_ISREG(mode := os.fstat(fd).st_mode):
+        os.close(fd)
+        if stat.S_ISDIR(mode):
+            raise IsADirectoryError(errno.EISDIR, "it is a folder")
+        raise OSError(errno.EINVAL, "it is not a regular file")
+    return fd
+
+
+def _write_in_place(path: str, data: bytes) -> None:
+    """Write through the same inode, which keeps the file's mode, owner, attributes and hard links."""
+    created = not os.path.lexists(path)
+    if created:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    with io.FileIO(path, "x" if created else "r+", opener=_open_regular) as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            # Growing comes first, so a full disk is met while the old content is still whole.
+            _write_at(file, size, data[size:])
+        except OSError:
+            os.unlink(path) if created else file.truncate(size)
+            raise
+        _write_at(file, 0, data[:size])
+        file.truncate(len(data))
+        os.fsync(file)
+
+
+def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
+    done = 0
+    while done < len(data):
+        done += os.pwrite(file.fileno(), data[done:], offset + done)

@@ -1,0 +1,47 @@
+"""Reads a run of lines from a file of any size, in bounded memory."""
+
+from typing import BinaryIO
+
+from msgspec import Struct
+
+MAX_LINE_BYTES = 2000
+_BLOCK = 1 << 20
+_MAX_SKIPPED_BLOCKS = 64
+
+
+class Line(Struct, frozen=True):
+    data: bytes
+    """Without its ending."""
+    cut: bool
+
+
+def skip_lines(file: BinaryIO, count: int) -> int:
+    """Move past `count` lines, and return how many there were."""
+    skipped, ends_open = 0, False
+    while skipped < count and (block := file.read(_BLOCK)):
+        if skipped + (ends := block.count(b"\n")) >= count:
+            file.seek(-len(block.split(b"\n", count - skipped)[-1]), 1)
+            return count
+        skipped, ends_open = skipped + ends, not block.endswith(b"\n")
+    return skipped + ends_open
+
+
+def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
+    """Up to `count` lines, within about `budget` bytes. The file is left just after the last."""
+    lines: list[Line] = []
+    longest = min(MAX_LINE_BYTES, budget)
+    while len(lines) < count and (raw := file.readline(longest + 2)):
+        data = raw.removesuffix(b"\n").removesuffix(b"\r")
+        budget -= min(len(data), longest) + 8 + 24 * (len(data) > longest)
+        if budget < 0 and lines:
+            file.seek(-len(raw), 1)
+            break
+        lines.append(Line(data[:longest], len(data) > longest))
+        if not raw.endswith(b"\n") and not _finish_line(file):
+            break
+    return lines
+
+
+def _finish_line(file: BinaryIO) -> bool:
+    """False if the line goes on for too long to be worth finding its end."""
+    return any(not (rest := file.readline(_BLOCK)) or rest.endswith(b"\n") for _ in range(_MAX_SKIPPED_BLOCKS))
