@@ -142,9 +142,7 @@ class ModelServer:
             return step, _plain(step)
         if "raw" in step:
             raw = step["raw"]
-            return step, _stream(
-                step, [raw[at : at + _RAW_PIECE] for at in range(0, len(raw), _RAW_PIECE)], []
-            )
+            return step, _stream(step, [raw[at : at + _RAW_PIECE] for at in range(0, len(raw), _RAW_PIECE)], [])
         encoded = WIRES[wire](Reply.from_step(step, model, len(request.body)))
         if stream:
             return step, _stream(step, encoded.content, encoded.ending)
@@ -172,9 +170,7 @@ class ModelServer:
         self._write(client, step, [*response.events[count:], response.ending], finishes=request)
         return True
 
-    def _write(
-        self, client: socket.socket, step: Json, pieces: list[bytes], finishes: Request | None = None
-    ) -> None:
+    def _write(self, client: socket.socket, step: Json, pieces: list[bytes], finishes: Request | None = None) -> None:
         if not step.get("event_delay") and "raw" not in step:
             pieces = [b"".join(pieces)]  # One write, so that the server's pace is no part of a measurement.
         for piece in pieces[:-1]:

@@ -105,9 +105,7 @@ def responses(reply: Reply) -> Encoded:
     items = [_message_item(reply)] if reply.deltas else []
     items += [_call_item(call) for call in reply.calls]
 
-    events: list[Json] = [
-        {"type": "response.created", "response": {**head, "status": "in_progress", "output": []}}
-    ]
+    events: list[Json] = [{"type": "response.created", "response": {**head, "status": "in_progress", "output": []}}]
     for index, item in enumerate(items):
         at = {"output_index": index}
         events.append({"type": "response.output_item.added", **at, "item": item.opened})

@@ -14,9 +14,7 @@ def setup_table(setup: Mapping[str, str]) -> str:
 def measure_table(measure: str, runs: Runs) -> str:
     names = (name for row in runs.values() for figures in row for name in figures)
     columns = [name for name in dict.fromkeys(names) if not name.startswith("_")]
-    rows = [
-        [name, str(len(row)), *(_summary(row, column) for column in columns)] for name, row in runs.items()
-    ]
+    rows = [[name, str(len(row)), *(_summary(row, column) for column in columns)] for name, row in runs.items()]
     return _table([measure, "runs", *columns], rows)
 
 

@@ -114,9 +114,7 @@ def _installed(site: Site, only: list[str] | None) -> list[Peer]:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="where benchmarks/install put the agents")
     parser.add_argument(
         "--only", type=_names_from(PEERS), metavar="AGENTS", help=f"some of {','.join(PEERS)} (default: all)"

@@ -48,9 +48,7 @@ class Site:
 
     @property
     def node(self) -> Path | None:
-        found = shutil.which(
-            "node", path=os.pathsep.join([str(self.installs / "node/bin"), *os.get_exec_path()])
-        )
+        found = shutil.which("node", path=os.pathsep.join([str(self.installs / "node/bin"), *os.get_exec_path()]))
         return Path(found) if found else None
 
 

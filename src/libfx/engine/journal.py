@@ -36,7 +36,8 @@ class Journal:
         self._quiet_until = 0.0
 
     async def load(self) -> None:
-        self._absorb(await self.store.read(self.lease.session))
+        self.catch_up(1)
+        await self.commit()
 
     def add(self, record: r.Record) -> None:
         """Write a record soon. A stream's first piece goes almost at once, and later ones in batches."""

@@ -1,0 +1,49 @@
+import asyncio
+import contextlib
+import inspect
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from model_server import ModelServer
+from support.fx import Fx
+from support.waiting import PATIENCE
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]  # Tests talk to loopback only.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Run `async def` tests, and fail one that hangs or leaves an error unhandled on its loop."""
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    unhandled = []
+
+    async def run():
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: unhandled.append(context))
+        arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(pyfuncitem.obj).parameters}
+        await asyncio.wait_for(pyfuncitem.obj(**arguments), PATIENCE * 2)
+
+    asyncio.run(run())
+    assert not unhandled
+    return True
+
+
+@pytest.fixture
+def serve():
+    """Starts scripted model servers, and stops them after the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda script, **options: stack.enter_context(ModelServer(script, **options))
+
+
+@pytest.fixture
+def fx(tmp_path, serve):
+    with contextlib.closing(Fx(tmp_path, serve)) as fx:
+        yield fx
