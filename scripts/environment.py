@@ -10,8 +10,10 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 
 
-def run(*command: object, advice: str) -> None:
-    done = subprocess.run([str(word) for word in command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+def run(python: object, *module: object, advice: str) -> None:
+    """With -I, nothing in the caller's folder or on their PYTHONPATH is imported, or taken as installed."""
+    command = [str(word) for word in (python, "-I", "-m", *module)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}{done.stderr}\nfx: Could not set up {VENV}. {advice}")
 
@@ -28,10 +30,10 @@ def main(extras: list[str]) -> None:
         if not usable or not installed.issuperset(extras):
             sys.stderr.write(f"Installing into {VENV}; this happens once.\n")
             if not usable:
-                run(sys.executable, "-m", "venv", "--clear", VENV, advice="On Debian or Ubuntu, install python3-venv.")
+                run(sys.executable, "venv", "--clear", VENV, advice="On Debian or Ubuntu, install python3-venv.")
             project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
             pins = ROOT / "constraints.txt"
-            run(python, "-m", "pip", "install", "-c", pins, "-e", project, advice="Check that pip can reach its index.")
+            run(python, "pip", "install", "-c", pins, "-e", project, advice="Check that pip can reach its index.")
             stamp.write_text(" ".join(installed.union(extras)))
     sys.stdout.write(f"{VENV}\n")
 

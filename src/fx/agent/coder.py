@@ -7,7 +7,7 @@ import msgspec
 
 import libfx
 from fx.agent.context import Context, scope_of
-from fx.agent.launch import Launch
+from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
 from fx.config.choice import Choice
 from fx.execution.runner import Runner
@@ -38,7 +38,7 @@ class Coder:
         self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
         self._runner = Runner(secrets={"FX_API_KEY", *(c.auth.env or "" for c in settings.connections.values())})
         self._agent = libfx.create_agent(
-            name="fx",
+            name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
             provider=model.provider if isinstance(model, Choice) else None,
             instructions=self._instructions,

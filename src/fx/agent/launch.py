@@ -9,17 +9,19 @@ from fx.config.profile import profile_path
 from fx.config.settings import Layer, Settings, combine, load_settings
 from fx.workspace.paths import Workspace
 
+AGENT = "fx"
+"""The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""
+
 
 class Launch:
-    """Without `profile`, it has only its flags and the defaults."""
+    """`flags` come strongest first. Without `profile`, it has only those and the defaults."""
 
-    def __init__(self, flags: Layer, assignments: Sequence[str] = (), *, profile: bool = True) -> None:
+    def __init__(self, flags: Sequence[Layer], *, profile: bool = True) -> None:
         try:
             self.workspace = Workspace(os.getcwd())
         except OSError:
             raise ConfigError("The current folder no longer exists. Change to one that does.") from None
         self._flags = flags
-        self._assignments = assignments
         self._profile = profile
         self._settings: dict[Workspace, Settings] = {}
 
@@ -27,11 +29,8 @@ class Launch:
         """Raises ConfigError."""
         workspace = workspace or self.workspace
         if workspace not in self._settings:
-            self._settings[workspace] = (
-                load_settings(workspace.root, self._flags, self._assignments)
-                if self._profile
-                else combine([self._flags])
-            )
+            flags = self._flags
+            self._settings[workspace] = load_settings(workspace.root, flags) if self._profile else combine(flags)
         return self._settings[workspace]
 
 

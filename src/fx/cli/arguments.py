@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from fx.cli.grammar import COMMANDS, Option
+from fx.cli.grammar import COMMANDS, GENERAL, Option
+
+_OPTIONS = {option.flag: option for command in COMMANDS.values() for option in (*command.options, *GENERAL)}
 
 
 class UsageError(Exception):
@@ -14,6 +16,9 @@ class Arguments:
         self.command = ""
         self.words: list[str] = []
         self.given: list[tuple[str, str]] = []
+        self.spelled: list[str] = []
+        """The options as they were typed, where `given` has what they mean."""
+        self.mistake: UsageError | None = None
 
     def __contains__(self, flag: str) -> bool:
         return self.get(flag) is not None
@@ -39,40 +44,49 @@ class Arguments:
             raise UsageError(f"`fx {self.command}` does not take {self.words[most]!r}.")
 
 
-def parse(words: list[str], into: Arguments) -> None:
-    """Fill `into`, so that a caller knows the command even if its options are wrong. Raises UsageError."""
-    known = {option.flag: option for command in COMMANDS.values() for option in command.options}
-    known |= {flag: Option(flag, "", means=(long, "")) for flag, long in (("-h", "--help"), ("-v", "--version"))}
-    known |= {flag: Option(flag, "") for flag in ("--help", "--version")}
-    used, rest = [], iter(words)
-    for word in rest:
-        flag, equals, value = word.partition("=")
-        if word == "--":
-            into.words += rest
-        elif not word.startswith("-") or word == "-" or (flag not in known and len(flag.split()) > 1):
-            into.words.append(word)
-        elif flag not in known:
-            raise UsageError(f"There is no option {flag}.{_suggest(flag, known)}")
-        else:
-            used.append(flag)
-            into.given.append(_read(known[flag], value if equals else None, rest))
-        if into.words and not into.command:
-            into.command = _command(into.words.pop(0))
-    if into.command:
-        allowed = {"-h", "--help", *(option.flag for option in COMMANDS[into.command].options)}
-        if wrong := [flag for flag in used if flag not in allowed]:
-            raise UsageError(f"`fx {into.command}` has no option {wrong[0]}.")
+def parse(words: list[str]) -> Arguments:
+    """It reads on past a mistake, since the command and `--json` decide how that is reported."""
+    arguments, rest = Arguments(), words.copy()
+    while rest:
+        try:
+            _take(arguments, rest)
+            if arguments.words and not arguments.command:
+                arguments.command = _command(arguments.words.pop(0))
+        except UsageError as error:
+            arguments.mistake = arguments.mistake or error
+    if arguments.command and not arguments.mistake:
+        allowed = {"-h", "--help", *(option.flag for option in COMMANDS[arguments.command].options)}
+        if wrong := [flag for flag in arguments.spelled if flag not in allowed]:
+            arguments.mistake = UsageError(f"`fx {arguments.command}` has no option {wrong[0]}.")
+    return arguments
 
 
-def _read(option: Option, value: str | None, rest: Iterable[str]) -> tuple[str, str]:
+def _take(arguments: Arguments, rest: list[str]) -> None:
+    word = rest.pop(0)
+    flag, equals, value = word.partition("=")
+    if word == "--":
+        arguments.words += rest
+        rest.clear()
+    elif flag in _OPTIONS:
+        arguments.spelled.append(flag)
+        arguments.given.append(_read(_OPTIONS[flag], value if equals else None, rest))
+    elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
+        arguments.words.append(word)
+    else:
+        advice = _suggest(flag, _OPTIONS) or " If it is part of the prompt, put -- before it." * bool(arguments.words)
+        raise UsageError(f"There is no option {flag}.{advice}")
+
+
+def _read(option: Option, value: str | None, rest: list[str]) -> tuple[str, str]:
     if not option.value:
         if value is not None:
             raise UsageError(f"{option.flag} takes no value.")
         return option.means or (option.flag, "")
-    if value is None:
-        value = next(iter(rest), None)
-        if value is None or (value.startswith("--") and " " not in value):
-            raise UsageError(f"{option.flag} needs a value: {option.flag} {option.value}.")
+    if value is None and rest and (not rest[0].startswith("--") or " " in rest[0]):
+        value = rest.pop(0)
+    # An empty one is most often an unset variable. To ignore --base-url "" would send the work elsewhere.
+    if value is None or (not value and option.value != "TEXT"):
+        raise UsageError(f"{option.flag} needs a value: {option.flag} {option.value}.")
     return option.flag, value
 
 

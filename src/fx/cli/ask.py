@@ -11,16 +11,18 @@ from fx.agent.launch import Launch, saved_sessions
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.ask_json import ask_json
 from fx.cli.flags import launch_from
+from fx.cli.json_line import print_json
 from fx.cli.piped import read_prompt
 from fx.cli.signals import Interruption
 from fx.commands.sessions import find_session
+from fx.commands.transcript import turn_logs
 from fx.config.choice import Choice, choose_model
 from fx.config.profile import create_profile
 from fx.permissions.gate import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
 from fx.workspace.paths import Workspace
-from libfx.host import Archive, to_json
+from libfx.host import Archive
 
 _GO_ON = "The last turn stopped before it was finished. Go on with it."
 _STOPS = {
@@ -38,7 +40,9 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     for warning in launch.settings().warnings:
         err.line(f"fx: {warning}", YELLOW)
     prompt = None if "--continue-recovery" in arguments else read_prompt(arguments.words, err)
-    return asyncio.run(_Ask(arguments, launch, choose_model(launch.settings()), out, err).run(prompt))
+    choice = choose_model(launch.settings())
+    choice.require_key()
+    return asyncio.run(_Ask(arguments, launch, choice, out, err).run(prompt))
 
 
 def _check(arguments: Arguments) -> None:
@@ -49,6 +53,11 @@ def _check(arguments: Arguments) -> None:
         raise UsageError("--no-save cannot be used with --resume, which adds to a saved session.")
     if "--continue-recovery" in arguments and (arguments.words or not resumes):
         raise UsageError("--continue-recovery needs --resume, and takes no prompt.")
+    _timeout(arguments)
+
+
+def _timeout(arguments: Arguments) -> float | None:
+    return arguments.number("--timeout", float, 0.001, 86_400)
 
 
 class _Ask:
@@ -58,7 +67,6 @@ class _Ask:
         self._choice = choice
         self._out = out
         self._err = err
-        self._timeout = arguments.number("--timeout", float, 0.001, 86_400)
         self._saves = "--no-save" not in arguments
         self._speaks = "--json" not in arguments and "--quiet" not in arguments
         self._view = TurnView(out if self._speaks else Stream(None), err)
@@ -72,8 +80,8 @@ class _Ask:
         async with Coder(self._choice, self._launch, durability, asker=self._asker(), warn=self._warn) as coder:
             info = await self._resumed(durability)
             workspace = _own_workspace(info) if info and prompt is None else self._launch.workspace
-            system = self._arguments.get("--system")
-            session = coder.session(workspace, info.id if info else None, system=system, timeout=self._timeout)
+            system, timeout = self._arguments.get("--system"), _timeout(self._arguments)
+            session = coder.session(workspace, info.id if info else None, system=system, timeout=timeout)
             if info and prompt is None and not info.unfinished and info.stop_reason not in ("end_turn", "refused"):
                 prompt = _GO_ON  # The turn was closed, by an error or a cancel, with its work not done.
             elif info and prompt is not None and info.unfinished:
@@ -100,7 +108,11 @@ class _Ask:
             return None
         id = self._arguments.get("--resume-id") if wanted in (None, "last") else wanted
         async with Archive(durability) as archive:
-            return await find_session(archive, self._launch.workspace, id)
+            info = await find_session(archive, self._launch.workspace, id)
+            if info.unfinished and "--continue-recovery" in self._arguments:
+                for cut in turn_logs(await archive.events(info.id))[-1:]:
+                    self._view.log.carry_over(cut)
+            return info
 
     async def _follow(self, turn: libfx.Turn, *, resumed: bool) -> libfx.ErrorInfo | None:
         if resumed:
@@ -108,7 +120,7 @@ class _Ask:
                 try:
                     await asyncio.wait_for(turn.accepted, 1)
                 except TimeoutError:
-                    self._warn("Another fx is working in this session. Waiting for it to finish.")
+                    self._warn("Waiting for the session. Another fx is probably working in it.")
         try:
             result = await self._view.follow(turn)
         except libfx.FxError as error:
@@ -126,7 +138,7 @@ class _Ask:
         elif not self._view.log.final.strip():
             self._warn("The model ended the turn without a reply.")
         if "--json" in self._arguments:
-            self._out.raw(to_json(ask_json(self._view.log, error, exit_code, self._choice.model.id, session_id)) + "\n")
+            print_json(self._out, ask_json(self._view.log, error, exit_code, self._choice.model.id, session_id))
 
     def _warn(self, text: str) -> None:
         self._err.line(f"fx: {text}", YELLOW)

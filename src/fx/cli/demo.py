@@ -57,7 +57,7 @@ async def _demo(folder: str, out: Stream, err: Stream) -> int:
     for name, text in _PROJECT.items():
         with open(workspace.resolve(name), "w", encoding="utf-8") as file:
             file.write(text)
-    launch = Launch(Layer(source="flag", permission_mode="yolo"), profile=False)
+    launch = Launch([Layer(source="flag", permission_mode="yolo")], profile=False)
     view = TurnView(out, out, detailed=True)
     async with Coder(_script(), launch, libfx.local(f"{folder}/sessions"), asker=None, warn=err.line) as coder:
         await view.follow(coder.session(workspace).prompt(_TASK, signal=interruption.event))

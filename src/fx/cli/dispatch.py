@@ -1,6 +1,5 @@
 """Sends a command line to its command, and turns what goes wrong into a message and an exit code."""
 
-import io
 import sys
 
 from fx import __version__
@@ -9,25 +8,23 @@ from fx.terminal.streams import Stream
 
 
 def dispatch(words: list[str]) -> int:
-    for file in (sys.stdout, sys.stderr):
-        if isinstance(file, io.TextIOWrapper):
-            file.reconfigure(encoding=None if file.isatty() else "utf-8", errors="replace")
-    arguments = Arguments()
+    arguments = parse(words)
+    out, err = (Stream(file, color="--no-color" not in arguments) for file in (sys.stdout, sys.stderr))
     try:
-        parse(words, arguments)
-        color = "--no-color" not in arguments
-        return _run(arguments, Stream(sys.stdout, color=color), Stream(sys.stderr, color=color))
+        exit_code = _run(arguments, out, err)
     except UsageError as error:
-        message = f"{error} See `fx help{f' {arguments.command}' if arguments.command else ''}`."
-        Stream(sys.stderr).line(f"fx: {message}")
-        if "--json" in words:
-            from fx.cli.failure import print_failure
-
-            print_failure(Stream(sys.stdout), arguments.command, message, "UsageError", 2)
-        return 2
+        help = f"fx help {arguments.command}" if arguments.command not in ("", "help") else "fx help"
+        return _fail(arguments, out, err, f"{error} See `{help}`.", "UsageError", 2)
+    except KeyboardInterrupt:
+        return _fail(arguments, out, err, "Interrupted.", "Cancelled", 130)
+    if out.failure:
+        err.line(f"fx: The output could not be written: {out.failure.strerror}.")
+    return exit_code or (1 if out.failure else 0)
 
 
 def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
+    if arguments.mistake:
+        raise arguments.mistake
     if "--version" in arguments:
         out.line(__version__)
         return 0
@@ -43,12 +40,7 @@ def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
     try:
         return _run_command(arguments, out, err)
     except (libfx.FxError, OSError) as error:
-        err.line(f"fx: {error}")
-        if "--json" in arguments:
-            from fx.cli.failure import print_failure
-
-            print_failure(out, arguments.command, str(error), getattr(error, "code", type(error).__name__), 1)
-        return 1
+        return _fail(arguments, out, err, str(error), getattr(error, "code", type(error).__name__), 1)
 
 
 def _run_command(arguments: Arguments, out: Stream, err: Stream) -> int:
@@ -59,3 +51,12 @@ def _run_command(arguments: Arguments, out: Stream, err: Stream) -> int:
     else:
         from fx.cli.reports import run
     return run(arguments, out, err)
+
+
+def _fail(arguments: Arguments, out: Stream, err: Stream, message: str, code: str, exit_code: int) -> int:
+    err.line(f"fx: {message}")
+    if "--json" in arguments:
+        from fx.cli.json_line import print_failure
+
+        print_failure(out, arguments.command, message, code, exit_code)
+    return exit_code

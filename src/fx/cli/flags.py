@@ -2,7 +2,8 @@
 
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
-from fx.config.settings import Layer
+from fx.config.document import ConfigError
+from fx.config.settings import Layer, read_assignment
 
 
 def launch_from(arguments: Arguments) -> Launch:
@@ -19,4 +20,8 @@ def launch_from(arguments: Arguments) -> Launch:
         effort=arguments.get("--effort"),
         permission_mode=mode,
     )
-    return Launch(flags, arguments.all("--config"))
+    try:
+        assignments = [read_assignment(text) for text in reversed(arguments.all("--config"))]
+    except ConfigError as error:
+        raise UsageError(str(error)) from None
+    return Launch([flags, *assignments])

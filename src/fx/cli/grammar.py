@@ -38,6 +38,13 @@ _SETTINGS = (
     Option("--config", "Override a setting; it may be repeated", "KEY=VALUE"),
 )
 
+GENERAL = (
+    Option("--help", "Explain the command"),
+    Option("-h", "The same as --help", means=("--help", "")),
+    Option("--version", "Print the version"),
+    Option("-v", "The same as --version", means=("--version", "")),
+)
+
 COMMANDS = {
     "ask": Command(
         "ask [options] [--] PROMPT",
@@ -55,8 +62,8 @@ COMMANDS = {
             _NO_COLOR,
             *_SETTINGS,
         ),
-        "Piped input is added to the prompt, or is the prompt if there is no other. With a prompt, fx does not\n"
-        "wait for a pipe that is silent at first; give - as one of its words to make it wait.\n\n"
+        "Piped input is added to the prompt, or is the prompt if there is no other. In a script, fx does not\n"
+        "wait for a pipe that is silent at first; give - as one of the prompt's words to make it wait.\n\n"
         "Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted, 143 terminated.",
     ),
     "sessions": Command(

@@ -20,7 +20,7 @@ def read_prompt(words: list[str], err: Stream) -> str:
     piped = ""
     if os.isatty(_STDIN):
         piped = _read_all(err) if "-" in words else ""
-    elif must_wait or _is_ready(FIRST_BYTE_SECONDS):
+    elif must_wait or _is_in_typed_pipeline() or _is_ready(FIRST_BYTE_SECONDS):
         piped = _read_all(err)
     else:
         # A caller often leaves its own stdin open, and waiting for that to end would hang.
@@ -28,6 +28,19 @@ def read_prompt(words: list[str], err: Stream) -> str:
     if not given and not piped.strip():
         raise UsageError('Give a prompt, as in: fx ask "why does the build fail?"')
     return "\n\n".join(text for text in (given, piped.rstrip("\n")) if text.strip())
+
+
+def _is_in_typed_pipeline() -> bool:
+    """Whether a person typed `make | fx ask ...`. Their shell then puts fx in the process group of `make`."""
+    try:
+        return os.getpgrp() not in (os.getpid(), os.getpgid(os.getppid())) and _is_in_foreground()
+    except OSError:
+        return False
+
+
+def _is_in_foreground() -> bool:
+    with open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
 
 
 def _is_ready(seconds: float) -> bool:

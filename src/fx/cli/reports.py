@@ -4,18 +4,18 @@ import asyncio
 
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.flags import launch_from
+from fx.cli.json_line import print_json
 from fx.commands.doctor import doctor
 from fx.commands.report import Report
 from fx.commands.sessions import list_sessions, show_session
 from fx.commands.status import status
 from fx.terminal.streams import Stream
-from libfx.host import to_json
 
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     report = asyncio.run(_report(arguments))
     if "--json" in arguments:
-        out.raw(to_json(report.data) + "\n")
+        print_json(out, report.data)
     else:
         out.line(report.text)
     return 0 if report.ok else 1

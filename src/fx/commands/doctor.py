@@ -10,7 +10,7 @@ from msgspec import Struct
 import libfx
 from fx import __version__
 from fx.agent.context import scope_of
-from fx.agent.launch import Launch, saved_sessions
+from fx.agent.launch import AGENT, Launch, saved_sessions
 from fx.commands.report import Report
 from fx.commands.status import model_facts
 from fx.config.document import ConfigError
@@ -96,7 +96,7 @@ async def _sessions(launch: Launch) -> list[Check]:
     try:
         async with Archive(saved_sessions()) as archive:
             problems = await archive.check()
-            latest = await archive.sessions(Query(scope=scope_of(launch.workspace), limit=1))
+            latest = await archive.sessions(Query(agent=AGENT, scope=scope_of(launch.workspace), limit=1))
     except libfx.FxStoreError as error:
         return [Check("sessions", "fail", str(error))]
     if latest and latest[0].unfinished:

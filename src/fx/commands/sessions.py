@@ -5,7 +5,7 @@ from typing import Any
 
 import libfx
 from fx.agent.context import scope_of, workspace_of
-from fx.agent.launch import saved_sessions
+from fx.agent.launch import AGENT, saved_sessions
 from fx.commands.report import Report, table
 from fx.commands.transcript import CallLog, TurnLog, turn_logs
 from fx.workspace.paths import Workspace
@@ -15,10 +15,10 @@ from libfx.host import Archive, Query, well_formed
 async def find_session(archive: Archive, workspace: Workspace, id: str | None) -> libfx.SessionInfo:
     """The session with this id, or else the workspace's latest."""
     if id is not None:
-        if info := await archive.describe(well_formed(id)):
+        if (info := await archive.describe(well_formed(id))) and info.agent == AGENT:
             return info
         raise libfx.FxError(f"There is no session {id}. `fx sessions --all` lists them.", code="SessionNotFound")
-    for info in await archive.sessions(Query(scope=scope_of(workspace), limit=1)):
+    for info in await archive.sessions(Query(agent=AGENT, scope=scope_of(workspace), limit=1)):
         return info
     raise libfx.FxError(
         f"No session is saved for {workspace.root}. `fx sessions --all` lists those of other folders.",
@@ -27,7 +27,8 @@ async def find_session(archive: Archive, workspace: Workspace, id: str | None) -
 
 
 async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | None) -> Report:
-    query = Query(scope=scope_of(workspace) if workspace else None, before=_read_cursor(cursor), limit=limit + 1)
+    scope = scope_of(workspace) if workspace else None
+    query = Query(agent=AGENT, scope=scope, before=_read_cursor(cursor), limit=limit + 1)
     async with Archive(saved_sessions()) as archive:
         found = await archive.sessions(query)
     page = found[:limit]
@@ -92,7 +93,7 @@ def _entry(turn: TurnLog) -> dict[str, Any]:
 
 def _turn_text(turn: TurnLog) -> str:
     lines = [f"┃ {line}" for line in turn.prompt.split("\n")]
-    for step in turn.steps:
+    for step in turn.steps_so_far:
         failed = isinstance(step, CallLog) and step.status != "success"
         lines.append(step if isinstance(step, str) else f"● {step.label}{f' ({step.status})' if failed else ''}")
     if turn.end is None or turn.end.stop_reason != "end_turn":

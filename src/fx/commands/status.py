@@ -38,15 +38,12 @@ def status(launch: Launch) -> Report:
 
 def model_facts(launch: Launch) -> dict[str, Any]:
     """The model and its credential, or under `auth_help` what keeps fx from having one."""
+    facts = {"model": "", "auth": "missing", "auth_refreshable": False}
     try:
         choice = choose_model(launch.settings())
+        facts |= {"model": choice.model.id, "model_source": choice.model_source}
+        facts |= {"provider": choice.provider.name, "base_url": choice.provider.base_url}
+        choice.require_key()
     except ConfigError as error:
-        return {"model": "", "auth": "missing", "auth_refreshable": False, "auth_help": str(error)}
-    return {
-        "model": choice.model.id,
-        "model_source": choice.model_source,
-        "provider": choice.provider.name,
-        "base_url": choice.provider.base_url,
-        "auth": choice.key_variable or "none",
-        "auth_refreshable": False,
-    }
+        return facts | {"auth_help": str(error)}
+    return facts | {"auth": choice.key_variable or "none"}

@@ -55,10 +55,17 @@ class TurnLog:
         self._asked: list[CallLog] = []
 
     @property
+    def steps_so_far(self) -> list[str | CallLog]:
+        """With the reply that is still streaming, or was when its process died."""
+        return [*self.steps, "".join(self._draft)] if self._draft else self.steps
+
+    @property
     def text(self) -> str:
-        return "\n\n".join(
-            filter(None, [*(step for step in self.steps if isinstance(step, str)), "".join(self._draft)])
-        )
+        return "\n\n".join(step for step in self.steps_so_far if isinstance(step, str))
+
+    def carry_over(self, earlier: "TurnLog") -> None:
+        """Take on the calls that a dead process left open. The events that end them don't say what they were."""
+        self.calls |= {id: CallLog(call.name, call.input) for id, call in earlier.calls.items() if call.end is None}
 
     def add(self, event: libfx.Event) -> None:
         match event:

@@ -18,13 +18,16 @@ class Choice(Struct, frozen=True):
     model_source: str
     key_variable: str | None
 
+    def require_key(self) -> None:
+        if self.key_variable and not self.provider.api_key:
+            message = f"The provider {self.provider.name} needs an API key. Set {self.key_variable} to it."
+            raise ConfigError(message, code="MissingCredentials")
+
 
 def choose_model(settings: Settings) -> Choice:
     """Raises ConfigError, which says how to set up what is missing."""
     name, connection = _connection(settings)
     variable = connection.auth.env if connection.auth.type == "bearer" else None
-    if variable and not os.environ.get(variable):
-        raise ConfigError(f"The provider {name} needs an API key. Set {variable} to it.", code="MissingCredentials")
     known = {
         model: libfx.ModelInfo(
             context_window=metadata.context_window,
@@ -39,7 +42,7 @@ def choose_model(settings: Settings) -> Choice:
             name,
             connection.base_url,
             known,
-            api_key=os.environ[variable] if variable else None,
+            api_key=os.environ.get(variable) if variable else None,
             protocol=connection.protocol,
             idle_timeout=settings.model_idle_timeout_ms / 1000,
             send_tool_choice=connection.tool_choice_mode == "send",

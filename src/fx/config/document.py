@@ -5,6 +5,7 @@ import json
 import os
 import re
 import stat
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -47,11 +48,22 @@ def decode(data: bytes) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-class Document:
-    """A JSON object, and the text that it came from. A missing or blank file is an empty object."""
+def nearest(word: str, choices: Iterable[str], likeness: float) -> str | None:
+    """The choice that `word` is probably a misspelling of."""
+    from difflib import get_close_matches
 
-    def __init__(self, name: str, text: str) -> None:
+    return next(iter(get_close_matches(word.lower(), list(choices), 1, likeness)), None)
+
+
+class Document:
+    """A JSON object, and the text that it came from. A missing or blank file is an empty object.
+
+    Unless it is `located`, its errors give no line or column.
+    """
+
+    def __init__(self, name: str, text: str, *, located: bool = True) -> None:
         self.name = name
+        self._located = located
         self._text = text
         try:
             self.data = json.loads(text, object_pairs_hook=self._object) if text.strip() else {}
@@ -76,6 +88,8 @@ class Document:
         """Check the value that stands at `keys` against a type."""
         try:
             return msgspec.convert(value, kind)
+        except UnicodeError:
+            raise self.error(keys, "it holds half of a surrogate pair") from None
         except msgspec.ValidationError as error:
             problem, _, inner = str(error).partition(" - at `$")
             keys += tuple(re.findall(r"\.(\w+)", inner) + re.findall(r"unknown field `(.*)`", problem))
@@ -98,7 +112,7 @@ class Document:
 
     def _at(self, offset: int) -> str:
         line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
-        return f"{self.name}, line {line}, column {column}"
+        return f"{self.name}, line {line}, column {column}" if self._located else self.name
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep the last of two equal keys, and the first might hold a deny rule.

@@ -2,10 +2,16 @@
 
 import os
 
+from fx.config.document import ConfigError
+
 
 def profile_path(*names: str) -> str:
     return os.path.join(os.path.abspath(os.path.expanduser(os.environ.get("FX_HOME") or "~/.fx")), *names)
 
 
 def create_profile() -> None:
-    os.makedirs(profile_path(), 0o700, exist_ok=True)
+    try:
+        os.makedirs(profile_path(), 0o700, exist_ok=True)
+    except OSError as error:
+        advice = "Set FX_HOME to a folder that you can write to, or pass --no-save."
+        raise ConfigError(f"Cannot create {profile_path()}: {error.strerror}. {advice}") from None

@@ -2,24 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from fx.config.connections import Connection, read_connections
-from fx.config.document import ConfigError, Document
+from fx.config.document import ConfigError, Document, nearest
 from fx.config.profile import profile_path
+from fx.config.rules import Rule, read_rules
 
 Mode = Literal["ask", "auto", "yolo"]
-Action = Literal["allow", "ask", "deny"]
-
-
-class Rule(Struct, frozen=True):
-    permission: str
-    pattern: str
-    action: Action
 
 
 class Layer(Struct, frozen=True, kw_only=True):
@@ -71,13 +66,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     context: bool = True
 
 
-def load_settings(workspace: str, flags: Layer, assignments: Sequence[str] = ()) -> Settings:
+def load_settings(workspace: str, flags: Sequence[Layer]) -> Settings:
     """Raises ConfigError rather than go on without something that the user wrote."""
     profile, warnings = Document.load(profile_path("settings.json")), list[str]()
-    layers = [flags, *(_assignment(text) for text in reversed(assignments)), _environment()]
+    layers = [*flags, _environment()]
     entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
     for path, entry in entries.items():
-        if "\0" not in path and os.path.realpath(os.path.expanduser(path)) == workspace:
+        if _is_folder(path, workspace):
             layers.append(_read_layer("workspace", profile, entry, ("workspaces", path), warnings))
     layers.append(_read_layer("profile", profile, profile.data, (), warnings))
     return replace(combine(layers), connections=read_connections(profile), warnings=tuple(warnings))
@@ -93,6 +88,14 @@ def combine(layers: Sequence[Layer]) -> Settings:
     return Settings(layers=tuple(layers), **chosen)
 
 
+def _is_folder(written: str, folder: str) -> bool:
+    try:
+        path = os.path.expanduser(written)
+        return os.path.isabs(path) and os.path.realpath(path) == folder
+    except ValueError:  # No path can hold one of its characters.
+        return False
+
+
 def _environment() -> Layer:
     """A value that is not valid is ignored."""
     mode, steps = os.environ.get("FX_PERMISSION_MODE"), os.environ.get("FX_MAX_AGENT_STEPS", "")
@@ -106,31 +109,21 @@ def _environment() -> Layer:
     )
 
 
-def _assignment(text: str) -> Layer:
+def read_assignment(text: str) -> Layer:
+    """One `--config KEY=VALUE`. Raises ConfigError."""
     key, equals, written = text.partition("=")
     if not equals or key not in (*_TYPES, "permission"):
         raise ConfigError(f"--config takes KEY=VALUE, where KEY is one of: {', '.join(_TYPES)}, permission.")
-    try:
-        value = written if _TYPES.get(key) is str else json.loads(written)
-    except ValueError:
-        value = written
-    document = Document("--config", json.dumps({key: value}))
+    is_json = _TYPES.get(key) is not str and not re.fullmatch(r"(?!true$|false$)[A-Za-z-]*", written)
+    document = Document("--config", f'{{"{key}": {written if is_json else json.dumps(written)}}}', located=False)
     return _read_layer("flag", document, document.data, (), [])
 
 
 def _read_layer(source: str, file: Document, data: dict[str, Any], at: tuple[str, ...], warnings: list[str]) -> Layer:
-    for key in data.keys() - _KEYS - _LOOK_ALIKES:
-        from difflib import get_close_matches
-
-        for meant in get_close_matches(key.lower(), _KEYS, 1, 0.8):
+    for key in data:
+        if key not in (*_KEYS, *_LOOK_ALIKES) and (meant := nearest(key, _KEYS, 0.8)):
             if meant in ("permission", "permission_mode", "workspaces"):  # To ignore these could lift a rule.
                 raise file.error((*at, key), f'there is no such setting; it is probably "{meant}"')
             warnings.append(f'{file.where((*at, key))}: there is no such setting. Is it "{meant}"?')
     values = {key: file.convert(data[key], kind, *at, key) for key, kind in _TYPES.items() if data.get(key) is not None}
-    return Layer(source=source, rules=tuple(_rules(file, data.get("permission", {}), (*at, "permission"))), **values)
-
-
-def _rules(file: Document, written: Any, at: tuple[str, ...]) -> Iterator[Rule]:
-    for permission, patterns in (written if isinstance(written, dict) else {"*": written}).items():
-        for pattern, action in (patterns if isinstance(patterns, dict) else {"*": patterns}).items():
-            yield Rule(permission, pattern, file.convert(action, Action, *at, permission, pattern))
+    return Layer(source=source, rules=tuple(read_rules(file, data.get("permission", {}), *at, "permission")), **values)

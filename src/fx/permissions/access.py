@@ -4,15 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from fx.config.rules import PERMISSIONS
 from fx.workspace.paths import Workspace, is_within
 
-_FILE_PERMISSIONS = {
-    "read_file": "read",
-    "glob_files": "glob",
-    "grep_files": "grep",
-    "write_file": "edit",
-    "edit_file": "edit",
-}
 # A change to one of these would get a program run later, without anyone being asked.
 _RUN_LATER = frozenset(
     {".git", ".gitconfig", ".ssh", ".profile", ".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".zprofile"}
@@ -32,9 +26,9 @@ class Access(Struct, frozen=True):
 def access_of(tool: str, input: dict[str, Any], workspace: Workspace, profile: str) -> Access:
     if tool == "shell":
         return Access("bash", input["command"], cwd=workspace.name(workspace.resolve(input["cwd"] or ".")))
-    if tool not in _FILE_PERMISSIONS:
+    if tool not in PERMISSIONS:
         return Access(tool, contained=tool == "read_tool_result")
-    permission, path = _FILE_PERMISSIONS[tool], workspace.resolve(input["path"])
+    permission, path = PERMISSIONS[tool], workspace.resolve(input["path"])
     name = workspace.name(path)
     guarded = permission == "edit" and not _RUN_LATER.isdisjoint(name.lower().split("/"))
     return Access(permission, name, workspace.contains(path) and not guarded and not is_within(path, profile))

@@ -7,9 +7,10 @@ from typing import Literal
 
 import libfx
 from fx.config.profile import profile_path
-from fx.config.settings import Action, Mode, Rule
+from fx.config.rules import Action, Rule
+from fx.config.settings import Mode
 from fx.permissions.access import Access, access_of
-from fx.permissions.rules import decide
+from fx.permissions.rules import decide, localized
 from fx.workspace.paths import Workspace, is_within
 from libfx.host import Denial, one_line
 
@@ -39,7 +40,7 @@ class Gate:
     ) -> None:
         self._workspace = workspace
         self._mode = mode
-        self._rule_sets = rule_sets
+        self._rule_sets = [[localized(rule, workspace) for rule in rules] for rules in rule_sets]
         self._asker = asker
         self._profile = os.path.realpath(profile_path())
         self._grants: set[tuple[str, Access]] = set()
@@ -60,7 +61,10 @@ class Gate:
         """Whether a search that was allowed may show what this file holds."""
         if self._mode == "yolo":
             return True
-        action = decide(self._rule_sets, Access("read", self._workspace.name(path)))
+        name = self._workspace.name(path)
+        if decide(self._rule_sets, Access("grep", name)) == "deny":
+            return False
+        action = decide(self._rule_sets, Access("read", name))
         return action == "allow" if action else not is_within(path, self._profile)
 
     async def _ask(self, access: Access, request: libfx.PermissionRequest) -> Denial | None:
@@ -78,7 +82,8 @@ class Gate:
 def _nobody_to_ask(access: Access) -> Denial:
     message = (
         f"Approval is needed to {one_line(describe(access), 200)}\n"
-        "Nobody is here to give it (NonInteractivePermissionRequired). Run fx in a terminal, "
+        "Nobody is here to give it (NonInteractivePermissionRequired). Run fx with a terminal as its input "
+        "(under --json or --quiet, add --prompt-permissions), "
         "add a permission rule (see `fx help settings`), or pass --yolo to allow everything."
     )
     return Denial(

@@ -4,11 +4,20 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from fx.config.settings import Action, Rule
+from fx.config.rules import Action, Rule
 from fx.permissions.access import Access
+from fx.workspace.paths import Workspace
 
 _WORD = r"(?:[A-Za-z0-9_./,:+=%@-]|'[^']*')+"
 _STATIC_COMMAND = rf"(?!\w+\+?=){_WORD}(?: +{_WORD})*"
+
+
+def localized(rule: Rule, workspace: Workspace) -> Rule:
+    """Write an absolute or `~/` pattern as targets are written: with links resolved, and relative if it is inside."""
+    if rule.permission == "bash" or not rule.pattern.startswith(("/", "~/")) or not rule.pattern.isprintable():
+        return rule
+    pattern = rule.pattern + "**" * rule.pattern.endswith("/")
+    return Rule(rule.permission, workspace.name(workspace.resolve(pattern)), rule.action)
 
 
 def decide(rule_sets: Sequence[Sequence[Rule]], access: Access) -> Action | None:
@@ -26,14 +35,21 @@ def _last_match(rules: Sequence[Rule], access: Access) -> Action | None:
 
 def _covers(rule: Rule, access: Access) -> bool:
     if access.permission != "bash":
-        pattern = rule.pattern.removeprefix("./")
-        return _fits(pattern, access.target) or access.target + "/**" == pattern
+        return _covers_path(rule.pattern, access.target)
     command = access.target.strip()
     if rule.action == "allow":
         # A wildcard must not stretch over `; rm -rf ~`, so it covers only a command of plain words.
         return rule.pattern == command or bool(re.fullmatch(_STATIC_COMMAND, command) and _fits(rule.pattern, command))
     parts = (command, *re.split(r"[;&|\n(){}`]", command))
-    return any(_fits(rule.pattern, " ".join(part.split())) for part in parts)
+    spellings = (text for part in parts for text in (part, re.sub(r"""['"\\]""", "", part)))
+    return any(_fits(rule.pattern, " ".join(text.split())) for text in spellings)
+
+
+def _covers_path(pattern: str, path: str) -> bool:
+    """As in .gitignore, `dir/` is a tree, and `**/name` is found at the top too."""
+    pattern = pattern.removeprefix("./") + "**" * pattern.endswith("/")
+    patterns = {pattern, pattern.removeprefix("**/")}
+    return any(_fits(each, path) or (each.endswith("/**") and _fits(each, path + "/")) for each in patterns)
 
 
 def _fits(pattern: str, text: str) -> bool:

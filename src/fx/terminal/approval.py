@@ -33,7 +33,13 @@ class TerminalAsker:
         with contextlib.suppress(termios.error):
             termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Keys typed before the question don't answer it.
         self._screen.raw("Allow it? [y]es, [a]lways in this run, [N]o: ")
-        return _ANSWERS.get((await self._read_line()).strip().lower(), "no")
+        line = b""
+        try:
+            line = await self._read_line()
+        finally:
+            if not line.endswith(b"\n"):  # After Ctrl+C or Ctrl+D, the cursor is still on the question's line.
+                self._screen.raw("\n")
+        return _ANSWERS.get(line.strip().lower(), "no")
 
     async def _read_line(self) -> bytes:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
@@ -42,4 +48,6 @@ class TerminalAsker:
             await ready.wait()
         finally:
             loop.remove_reader(self._keyboard)
-        return os.read(self._keyboard, 4096)
+        with contextlib.suppress(OSError):  # The terminal has closed.
+            return os.read(self._keyboard, 4096)
+        return b""

@@ -1,23 +1,61 @@
 """Markdown as styled terminal text. This module is slow to import."""
 
-import re
+from collections.abc import Iterable
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
-from rich.console import Console
-from rich.markdown import Markdown
+from markdown_it.token import Token
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import CodeBlock, Markdown, MarkdownElement, TableElement
+from rich.syntax import Syntax
+from rich.table import Table
 
-from fx.terminal.streams import Stream
+from fx.terminal.streams import Stream, inert
 
-_NOT_STYLE = r"\x1b(?!\[[0-9;]*m)|[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f]"
+# Text such as <T> is not taken for HTML. A link's definition is shown, since its use is in another block.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
+
+
+class _Code(CodeBlock):
+    """It is not indented, and the terminal wraps it, so that it can be copied as it was written."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        text = Syntax("", self.lexer_name, theme=self.theme).highlight(str(self.text).rstrip())
+        text.rstrip()
+        is_nested = options.max_width < console.width  # A list or a quote would cut a longer line.
+        yield from [text] if is_nested else text.render(console, end="\n")
+
+
+class _Table(TableElement):
+    """A long cell is folded, not cut."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
+        "fence": _Code,
+        "code_block": _Code,
+        "table_open": _Table,
+    }
 
 
 def render(source: str, out: Stream) -> str:
-    # Links keep their address in view, and text such as <T> is shown rather than taken for HTML.
-    markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-    markdown.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
+    markdown = _Markdown("", code_theme="ansi_dark", hyperlinks=False)  # A link's address stays in view.
+    markdown.parsed = _PARSER.parse(inert(source))
+    _make_inert(markdown.parsed)
     console = Console(file=out.file, color_system="standard" if out.color else None)
     with console.capture() as capture:
-        console.print(markdown)
-    # An entity such as &#27; could still have become a control character.
-    lines = re.sub(_NOT_STYLE, "", capture.get()).split("\n")
-    return "\n".join(line.rstrip() for line in lines).strip("\n") + "\n"
+        console.print(markdown, crop=False)
+    return "\n".join(line.rstrip() for line in capture.get().split("\n")).strip("\n") + "\n"
+
+
+def _make_inert(tokens: Iterable[Token]) -> None:
+    """Parsing can make new control characters, from &#13; or from %1b in a link."""
+    for token in tokens:
+        token.content = inert(token.content)
+        _make_inert(token.children or ())

@@ -2,15 +2,16 @@
 
 import re
 
-from fx.terminal.streams import Stream, inert
+from fx.terminal.streams import Stream
 
 
 class RawReplies:
     """Text that was printed can't be taken back. So a retried reply is printed only from where it adds to it."""
 
     def __init__(self, out: Stream) -> None:
-        self.wrote_any = False
         self._out = out
+        self._gap = ""
+        """What parts the next output from the reply, or the block, before it."""
         self._shown: list[str] = []
         self._abandoned = ""
         self._repeated = 0
@@ -25,9 +26,6 @@ class RawReplies:
                 delta = self._abandoned[: self._repeated] + delta
                 self.end()
         if delta:
-            if self.wrote_any and not self._shown:
-                self._out.raw("\n")
-            self.wrote_any = True
             self._shown.append(delta)
             self._write(delta)
 
@@ -40,9 +38,11 @@ class RawReplies:
         self._shown, self._abandoned, self._repeated = [], "", 0
 
     def _write(self, text: str) -> None:
-        self._out.raw(text)
+        self._out.raw(self._gap + text)
+        self._gap = ""
 
     def _finish(self, last: str) -> None:
+        self._gap = "\n"
         if not last.endswith("\n"):
             self._out.raw("\n")
 
@@ -55,7 +55,12 @@ class MarkdownReplies(RawReplies):
         self._line = ""
         self._block: list[str] = []
         self._fence = ""
-        self._drawn = False
+
+    def retry(self) -> None:
+        """What has not been drawn yet can be taken back."""
+        text, undrawn = "".join(self._shown), "\n".join([*self._block, self._line])
+        self._shown, self._block, self._line, self._fence = [text.removesuffix(undrawn)], [], "", ""
+        super().retry()
 
     def _write(self, text: str) -> None:
         *lines, self._line = (self._line + text).split("\n")
@@ -67,7 +72,7 @@ class MarkdownReplies(RawReplies):
     def _finish(self, last: str) -> None:
         self._block.append(self._line)
         self._draw()
-        self._line, self._fence, self._drawn = "", "", False
+        self._line, self._fence = "", ""
 
     def _take(self, line: str) -> None:
         if self._block and not self._fence and self._begins_block(line):
@@ -86,5 +91,5 @@ class MarkdownReplies(RawReplies):
 
         source, self._block = "\n".join(self._block), []
         if source.strip():
-            self._out.raw("\n" * self._drawn + render(inert(source), self._out))
-            self._drawn = True
+            self._out.raw(self._gap + render(source, self._out))
+            self._gap = "\n"

@@ -1,6 +1,8 @@
 """Writes text that came from users, models and tools, and keeps it text."""
 
+import errno
 import os
+import select
 from typing import TextIO
 
 _INERT = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "\u2421"}
@@ -14,25 +16,34 @@ def inert(text: str) -> str:
 
 
 class Stream:
-    """Once its reader has gone, writing does nothing: the work goes on, and is saved."""
+    """Once a write has failed, writing does nothing: the work goes on, and is saved."""
 
     def __init__(self, file: TextIO | None, *, color: bool = True) -> None:
         self.file = file
         self.is_terminal = bool(file and file.isatty())
         self.color = color and self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.failure: OSError | None = None
+        """Why output was lost, unless its reader had simply gone."""
 
     def raw(self, text: str) -> None:
         if self.file is None:
             return
         try:
-            self.file.write(text)
-            self.file.flush()
-        except OSError:
-            # What is left in its buffer must go somewhere, or Python would complain of it at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+            _write_all(self.file.fileno(), text.encode(self.file.encoding if self.is_terminal else "utf-8", "replace"))
+        except OSError as error:
             self.file = None
+            self.failure = None if self.is_terminal or error.errno in (errno.EPIPE, errno.ECONNRESET) else error
 
     def line(self, text: str, style: str = "") -> None:
         """`style` is an SGR code."""
         text = inert(text)
         self.raw(f"\x1b[{style}m{text}\x1b[0m\n" if style and self.color else f"{text}\n")
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(fd, rest) :]
+        except BlockingIOError:  # Any program that shares a pipe or a terminal can make it non-blocking.
+            select.select([], [fd], [])

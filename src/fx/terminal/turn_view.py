@@ -27,7 +27,7 @@ class TurnView:
                 self.log.add(event)
                 self._show(event)
             result = await turn.result
-            if result.stop_reason == "end_turn" and result.text and not self._replies.wrote_any:
+            if result.stop_reason == "end_turn" and result.text and not self.log.text:
                 # The reply was stored before a crash, and may never have been shown.
                 self._replies.add(result.text)
                 self.log.steps.append(result.text)

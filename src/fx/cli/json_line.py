@@ -1,0 +1,19 @@
+"""What `--json` prints."""
+
+import re
+from typing import Any
+
+from fx.cli.ask_json import early_failure
+from fx.terminal.streams import Stream
+from libfx.host import to_json
+
+
+def print_json(out: Stream, data: dict[str, Any]) -> None:
+    # JSON lets these stand raw, but a terminal obeys some, and some readers end a line at others.
+    out.raw(re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", to_json(data)) + "\n")
+
+
+def print_failure(out: Stream, command: str, message: str, code: str, exit_code: int) -> None:
+    """`ask` keeps its usual shape, so that a script needs only one."""
+    plain = {"kind": command or "fx", "error": message, "code": code}
+    print_json(out, early_failure(code, message, exit_code) if command == "ask" else plain)
