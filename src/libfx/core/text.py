@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+MAX_DEPTH = 100
+
 
 def well_formed(text: str) -> str:
     """Join surrogate pairs and turn lone surrogates, which UTF-8 cannot hold, into U+FFFD."""
@@ -14,7 +16,10 @@ def well_formed(text: str) -> str:
 
 def plain(value: Any) -> Any:
     """Copy a value as well-formed JSON data. Raises TypeError if it has no JSON form."""
-    return _mend(msgspec.to_builtins(value, str_keys=True))
+    try:
+        return _mend(msgspec.to_builtins(value, str_keys=True))
+    except RecursionError:
+        raise TypeError("The value holds itself, or is nested too deeply.") from None
 
 
 def _mend(value: Any) -> Any:
@@ -35,34 +40,49 @@ def to_json(value: Any) -> str:
 def from_json(text: str | bytes) -> Any:
     """Decode JSON, forgiving bad UTF-8, lone surrogates and raw control characters. Raises ValueError."""
     try:
-        return msgspec.json.decode(text)
+        return _shallow(msgspec.json.decode(text))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        import json
+        return _mend(loose_json(text))
 
-        try:
-            source = text.decode(errors="replace") if isinstance(text, bytes) else text
-            return _mend(json.loads(source, strict=False))
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
+
+def loose_json(text: str | bytes) -> Any:
+    """The slow half of `from_json`, which leaves lone surrogates as they are. Raises ValueError."""
+    import json
+
+    source = text.decode("utf-8-sig", "replace") if isinstance(text, bytes) else text
+    try:
+        return _shallow(json.loads(source, strict=False))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _shallow(value: Any) -> Any:
+    """Raise ValueError at nesting that was decoded once but might overflow the stack of whoever encodes it."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (nested := [node for node in level if isinstance(node, dict | list)]):
+            return value
+        level = [item for node in nested for item in (node.values() if isinstance(node, dict) else node)]
+    raise ValueError("it is nested too deeply")
 
 
 def abridge(text: str, limit: int) -> str:
     """Keep about `limit` bytes of a text's start and end, and say how much is missing between them."""
-    data = text.encode()
+    data = text.encode(errors="surrogatepass")
     if len(data) <= limit:
         return text
-    half = limit // 2
-    head, tail = data[:half], data[-half:]
+    half = max(limit // 2, 0)
+    head, tail = data[:half], data[len(data) - half :]
     # Cut between lines, unless that would give up most of a half.
     if (end := head.rfind(b"\n")) > half // 2:
         head = head[:end]
     if 0 <= (start := tail.find(b"\n")) < half // 2:
         tail = tail[start + 1 :]
-    gap = f"[... {len(data) - len(head) - len(tail)} bytes left out ...]"
-    return f"{head.decode(errors='ignore')}\n{gap}\n{tail.decode(errors='ignore')}"
+    first, last = head.decode(errors="ignore"), tail.decode(errors="ignore")
+    return f"{first}\n[... {len(data) - len((first + last).encode())} bytes left out ...]\n{last}"
 
 
 def one_line(text: str, limit: int) -> str:
     """Fold a text into one line of at most `limit` characters."""
-    line = " ".join(text.lstrip()[: limit * 4].split())
+    line = " ".join(text.split(maxsplit=limit))
     return line if len(line) <= limit else line[: limit - 1] + "…"

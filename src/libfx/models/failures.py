@@ -1,6 +1,7 @@
 """Reads a provider's failure: what caused it, whether another try can help, and what to do next."""
 
 import contextlib
+import math
 import re
 import time
 from collections.abc import Callable
@@ -18,6 +19,16 @@ _OVERFLOW = (
     r"|request_too_large|input token count.{0,80}exceeds the maximum|maximum prompt length is"
     r"|exceeds the available context size|greater than the context length"
 )
+_STATUS_OF = {
+    "invalid_api_key": 401,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "model_not_found": 404,
+    "not_found_error": 404,
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "invalid_request_error": 400,
+}
 _ADVICE = {
     r"enable-auto-tool-choice|tool-call-parser": "Start vLLM with --enable-auto-tool-choice --tool-call-parser.",
     r"tools.*reasoning_effort|reasoning_effort.*tools": "On this protocol the model needs the effort 'none'.",
@@ -26,6 +37,8 @@ _ADVICE = {
 OVERFLOW_ADVICE = "The conversation does not fit the model's context: start a new session, or use a larger model."
 
 Header = Callable[[str], str | None]
+Redact = Callable[[str], str]
+"""Masks a key. It is applied before a message is shortened, which could leave half of one."""
 
 
 class Rejected(ModelError):
@@ -36,30 +49,37 @@ class Rejected(ModelError):
         self.body = body
 
 
-def http_failure(who: str, status: int, body: bytes, header: Header) -> ModelError:
+def http_failure(who: str, status: int, body: bytes, header: Header, redact: Redact) -> ModelError:
     try:
         error = from_json(body)
     except ValueError:
         text = body.decode(errors="replace")
         error = "a web page, not an API response" if text.lstrip().startswith("<") else text
-    failure = _classify(f"{who} answered HTTP {status}", status, error)
+    failure = _classify(f"{who} answered HTTP {status}", status, error, redact)
     if failure.code != "FX_MODEL_QUOTA" and (told := header("x-should-retry")) in ("true", "false"):
         failure.retryable = told == "true"
     failure.retry_after = _retry_after(header)
     return failure
 
 
-def stream_failure(who: str, error: Any) -> ModelError:
-    """An error inside a successful response, classified by the status that it holds, if it has one."""
-    fields = error if isinstance(error, dict) else {}
-    statuses = (str(fields.get(key)) for key in ("status_code", "code", "status"))
-    fallback = 400 if fields.get("type") == "invalid_request_error" else 500
-    status = next((int(text) for text in statuses if re.fullmatch(r"[45][0-9][0-9]", text)), fallback)
-    return _classify(f"{who} reported an error", status, error)
+def stream_failure(who: str, error: Any, redact: Redact) -> ModelError:
+    """An error inside a successful response, classified by the status that it holds or stands for."""
+    return _classify(f"{who} reported an error", _inner_status(error), error, redact)
 
 
-def _classify(event: str, status: int, error: Any) -> ModelError:
-    said = one_line(_message(error), 400).rstrip(".")
+def _inner_status(error: Any) -> int:
+    match error:
+        case [inner, *_] | {"error": dict(inner)}:
+            return _inner_status(inner)
+        case dict():
+            for code in (str(error.get(key)) for key in ("status_code", "code", "status", "type")):
+                if status := int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else _STATUS_OF.get(code):
+                    return status
+    return 500
+
+
+def _classify(event: str, status: int, error: Any, redact: Redact) -> ModelError:
+    said = one_line(redact(_message(error)), 400).rstrip(".")
     what = f"{event}: {said}." if said else f"{event}."
     body = to_json(error).lower()
     if status == 402 or re.search(_SPENT, body):
@@ -74,6 +94,9 @@ def _classify(event: str, status: int, error: Any) -> ModelError:
         return ModelError(f"{what} Check the API key.", code="FX_MODEL_AUTH")
     if status in (408, 409) or status >= 500:
         return ModelError(what, code="FX_MODEL_UNAVAILABLE", retryable=True)
+    if 300 <= status < 400:
+        advice = "Redirects are not followed: make the address that it leads to the base URL."
+        return ModelError(f"{what} {advice}", code="FX_MODEL_NOT_FOUND")
     if status in (404, 405) or status < 400:
         advice = "Check the model's id, and the base URL, which usually ends in /v1."
         return ModelError(f"{what} {advice}", code="FX_MODEL_NOT_FOUND")
@@ -95,11 +118,12 @@ def _message(error: Any) -> str:
 def _retry_after(header: Header) -> float | None:
     for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with contextlib.suppress(ValueError):
-            if (seconds := float(header(name) or "") * scale) >= 0:
+            if 0 <= (seconds := float(header(name) or "") * scale) < math.inf:
                 return seconds
     if date := header("retry-after"):
-        from email.utils import parsedate_to_datetime
+        from email.utils import mktime_tz, parsedate_tz
 
         with contextlib.suppress(ValueError, OverflowError):
-            return max(parsedate_to_datetime(date).timestamp() - time.time(), 0.0)
+            if parsed := parsedate_tz(date):  # A date with no zone is read as GMT.
+                return max(mktime_tz(parsed) - time.time(), 0.0)
     return None

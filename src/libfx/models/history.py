@@ -30,13 +30,9 @@ class Repairer:
 
     def repair(self, messages: Sequence[Message]) -> Iterator[Message]:
         """Each call is followed at once by its result, and no result stands without its call."""
-        results: dict[str, list[ToolMessage]] = {}
-        for message in messages:
-            if isinstance(message, ToolMessage):
-                results.setdefault(message.call_id, []).append(message)
-        for message in messages:
+        for index, message in enumerate(messages):
             if isinstance(message, AssistantMessage):
-                yield from self._reply(message, results)
+                yield from self._reply(message, _results_after(index, messages))
             elif not isinstance(message, ToolMessage) and message.text.strip():
                 yield message
 
@@ -44,7 +40,7 @@ class Repairer:
         text = message.text if message.text.strip() else ""
         if not text and not message.calls:
             return
-        calls = tuple(ToolCall(_name(call), _arguments(call), self._fit(call.id)) for call in message.calls)
+        calls = tuple(ToolCall(_name(call), to_json(call.input), self._fit(call.id)) for call in message.calls)
         if message.origin == self._origin:
             yield replace(message, text=text, calls=calls)
         else:
@@ -60,9 +56,16 @@ class Repairer:
         return id
 
 
+def _results_after(reply: int, messages: Sequence[Message]) -> dict[str, list[ToolMessage]]:
+    """Up to the next reply, and no further: a request has been made by then, and may not change."""
+    results: dict[str, list[ToolMessage]] = {}
+    for index in range(reply + 1, len(messages)):
+        if isinstance(message := messages[index], AssistantMessage):
+            break
+        if isinstance(message, ToolMessage):
+            results.setdefault(message.call_id, []).append(message)
+    return results
+
+
 def _name(call: ToolCall) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
-
-
-def _arguments(call: ToolCall) -> str:
-    return to_json(call.input)

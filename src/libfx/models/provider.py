@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from libfx.net.transport import is_loopback
+
 PROTOCOLS = ("openai-chat-completions",)
 
 
@@ -41,14 +43,16 @@ class Provider:
         idle_timeout: float = 180,
         send_tool_choice: bool = False,
     ) -> None:
-        if not isinstance(name, str) or not name:
-            raise ValueError("A provider needs a name.")
+        if not isinstance(name, str) or not name or not name.isprintable():
+            raise ValueError("A provider needs a name of printable characters.")
         if protocol not in PROTOCOLS:
             raise ValueError(f"The protocol {protocol!r} is not supported. Use {' or '.join(PROTOCOLS)}.")
         if not isinstance(models or {}, Mapping) or not all(isinstance(m, ModelInfo) for m in (models or {}).values()):
             raise TypeError("models must map each model's id to a libfx.ModelInfo.")
         if not idle_timeout > 0:
             raise ValueError("idle_timeout must be a positive number of seconds.")
+        if not isinstance(api_key, str | None):
+            raise TypeError("api_key must be a string.")
         self.api_key = (api_key or "").strip() or None
         if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
             raise ValueError("The API key holds a character that a header cannot carry. Copy it again.")
@@ -78,15 +82,6 @@ def _checked_url(url: str, *, sends_key: bool) -> str:
         raise ValueError("The base URL must be an http or https address, such as http://127.0.0.1:8080/v1.")
     if "@" in parts.netloc or "?" in url or "#" in url:
         raise ValueError("The base URL may not hold a user name, a query or a fragment. Give the key on its own.")
-    if sends_key and parts.scheme == "http" and not _is_loopback(parts.hostname or ""):
+    if sends_key and parts.scheme == "http" and not is_loopback(url):
         raise ValueError("The API key would cross the network unencrypted. Use an https base URL, or no key.")
     return parts.geturl().rstrip("/").removesuffix("/chat/completions")
-
-
-def _is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

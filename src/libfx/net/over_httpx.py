@@ -28,10 +28,10 @@ class _Response:
 
 
 class HttpxTransport:
-    """A client that was given is used as it is, and never closed."""
+    """A client that was given is never closed. Its own timeout and redirect settings do not apply."""
 
-    def __init__(self, client: httpx2.AsyncClient | None = None) -> None:
-        self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+    def __init__(self, client: httpx2.AsyncClient | None = None, *, direct: bool = False) -> None:
+        self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), trust_env=not direct)
         self._owned = client is None
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> _Response:

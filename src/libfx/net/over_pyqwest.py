@@ -36,7 +36,8 @@ class _Response:
 
 
 class PyqwestTransport:
-    def __init__(self) -> None:
+    def __init__(self, *, direct: bool = False) -> None:
+        self._direct = direct
         # Plain HTTP has a client of its own, which is spared the loading of certificates.
         self._by_tls: dict[bool, pyqwest.HTTPTransport] = {}
 
@@ -44,7 +45,10 @@ class PyqwestTransport:
         tls = url.startswith("https:")
         try:
             if tls not in self._by_tls:
+                # Only a proxy of our own turns the environment's off. This one is for the other scheme, so is unused.
+                unused = pyqwest.Proxy("http://localhost", scheme="http" if tls else "https")
                 self._by_tls[tls] = pyqwest.HTTPTransport(
+                    proxy=unused if self._direct else None,
                     tls_include_system_certs=tls,
                     use_system_dns=True,
                     follow_redirects=False,

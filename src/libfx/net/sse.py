@@ -4,6 +4,7 @@ Lines are split as bytes, so neither a character cut in two nor a U+2028 can bre
 """
 
 MAX_EVENT_BYTES = 64 * 1024 * 1024
+_BOM = b"\xef\xbb\xbf"
 
 SseEvent = tuple[bytes, bytes]
 """An event's name, which is empty if it has none, and its data."""
@@ -19,6 +20,8 @@ class SseParser:
 
     def feed(self, piece: bytes) -> list[SseEvent]:
         """The events that this piece completes. Raises ValueError if one is too large."""
+        if not piece:
+            return []
         if self._after_cr:
             piece = piece.removeprefix(b"\n")
         self._after_cr = piece.endswith(b"\r")
@@ -43,8 +46,8 @@ class SseParser:
             event = (self._name, b"\n".join(self._data)) if self._data else None
             self._name, self._data, self._size = b"", [], 0
             return event
-        field, _, value = line.partition(b":")
-        if field.removeprefix(b"\xef\xbb\xbf") == b"data":
+        field, _, value = line.removeprefix(_BOM).partition(b":")
+        if field == b"data":
             self._data.append(value.removeprefix(b" "))
             self._size += len(line)
         elif field == b"event":

@@ -3,7 +3,9 @@
 import os
 import sys
 from collections.abc import Mapping
+from ipaddress import ip_address
 from typing import Protocol
+from urllib.parse import urlsplit
 
 
 class TransportError(Exception):
@@ -28,6 +30,14 @@ class Transport(Protocol):
     async def close(self) -> None: ...
 
 
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 _pyqwest_is_safe = True
 
 
@@ -42,26 +52,32 @@ if hasattr(os, "register_at_fork"):
 
 
 class DefaultTransport:
-    """Picks a client at the first request of each process."""
+    """Picks a client at the first request of each process.
+
+    The environment's proxy is used except for loopback: that names another machine to a proxy, and a key
+    that is sent there over plain HTTP must not leave this one.
+    """
 
     def __init__(self) -> None:
-        self._by_process: dict[int, Transport] = {}
+        self._clients: dict[tuple[int, bool], Transport] = {}
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
-        if (transport := self._by_process.get(os.getpid())) is None:
-            transport = self._by_process[os.getpid()] = _choose()
-        return await transport.send(method, url, headers, body)
+        direct = is_loopback(url)
+        if (client := self._clients.get(key := (os.getpid(), direct))) is None:
+            client = self._clients[key] = _choose(direct=direct)
+        return await client.send(method, url, headers, body)
 
     async def close(self) -> None:
-        if transport := self._by_process.pop(os.getpid(), None):
-            await transport.close()
+        for direct in (True, False):
+            if client := self._clients.pop((os.getpid(), direct), None):
+                await client.close()
 
 
-def _choose() -> Transport:
+def _choose(*, direct: bool) -> Transport:
     if _pyqwest_is_safe:
         from libfx.net.over_pyqwest import PyqwestTransport
 
-        return PyqwestTransport()
+        return PyqwestTransport(direct=direct)
     from libfx.net.over_httpx import HttpxTransport
 
-    return HttpxTransport()
+    return HttpxTransport(direct=direct)

@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from libfx.core.text import MAX_DEPTH, loose_json
+
 
 class Function(Struct):
     name: str | None = None
@@ -47,13 +49,13 @@ _decode = msgspec.json.Decoder(Chunk).decode
 
 def parse(data: bytes) -> Chunk:
     """Raises ValueError. Its strings may hold half of a surrogate pair, whose other half comes next."""
-    try:
-        return _decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        import json
-
+    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:  # Any other may be too deep, which loose_json refuses.
         try:
-            value = json.loads(data.decode(errors="replace"), strict=False)
-            return msgspec.convert(value[0] if value and isinstance(value, list) else value, Chunk, strict=False)
-        except (msgspec.ValidationError, RecursionError) as error:
-            raise ValueError(str(error)) from None
+            return _decode(data)
+        except (msgspec.DecodeError, UnicodeError):
+            pass
+    value = loose_json(data)
+    try:
+        return msgspec.convert(value[0] if value and isinstance(value, list) else value, Chunk, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None

@@ -37,8 +37,8 @@ class ChatClient:
         while True:
             encoder: Encoder = cache[origin]
             body = encoder.body(request)
-            self._check_fits(model, body)
-            reader = ReplyReader(provider.name, listener)
+            await self._check_fits(model, len(body) // BYTES_PER_TOKEN)
+            reader = ReplyReader(provider.name, listener, provider.redact)
             try:
                 await exchange(self._transport, provider, "/chat/completions", self._headers, body, reader)
             except Rejected as refusal:
@@ -57,13 +57,22 @@ class ChatClient:
             return reply
 
     async def _learn_window(self, model: str, listener: Listener) -> None:
-        window = await ollama.context_window(self._transport, self._provider.base_url, self._headers, model)
-        self._ollama_windows[model] = window
+        self._ollama_windows[model] = window = await self._ask_window(model)
         if window and window < ollama.SMALL_WINDOW:
             listener.notice(f"Ollama gives {model} a context of only {window} tokens. {ollama.ADVICE}")
 
-    def _check_fits(self, model: str, body: bytes) -> None:
-        if (window := self._ollama_windows.get(model)) and len(body) // BYTES_PER_TOKEN > window:
+    async def _ask_window(self, model: str) -> int | None:
+        return await ollama.context_window(self._transport, self._provider.base_url, self._headers, model)
+
+    async def _check_fits(self, model: str, tokens: int) -> None:
+        if not (known := self._ollama_windows.get(model)) or tokens <= known:
+            return
+        # Ollama may have been restarted with more. It cannot say so until a request has loaded the model.
+        if not (window := await self._ask_window(model)):
+            self._ollama_windows.pop(model, None)
+            return
+        self._ollama_windows[model] = window
+        if tokens > window:
             raise ModelError(
                 f"The conversation has outgrown the {window} tokens that Ollama gives {model}. {ollama.ADVICE}",
                 code="FX_MODEL_CONTEXT_OVERFLOW",

@@ -24,7 +24,7 @@ def guess(base_url: str, model: str, info: ModelInfo) -> Dialect:
     names = f"{base_url} {model}".lower()
     return Dialect(
         max_tokens_field=info.max_tokens_field,
-        mistral=any(name in names for name in ("stral", "mixtral", "pixtral")),
+        mistral=bool(re.search(r"(mi|code|dev|magi|mini|math)stral|(mix|pix|vox)tral", names)),
         always_reasoning="api.deepseek." in names or model.startswith(("deepseek-chat", "deepseek-reasoner")),
         signed_calls="generativelanguage.googleapis." in names or model.startswith("gemini-"),
     )

@@ -17,7 +17,7 @@ ADVICE = "Restart Ollama with OLLAMA_CONTEXT_LENGTH=64000 or more."
 
 
 async def context_window(transport: Transport, base_url: str, headers: Mapping[str, str], model: str) -> int | None:
-    with contextlib.suppress(TransportError, TimeoutError, ValueError, TypeError, LookupError):
+    with contextlib.suppress(TransportError, TimeoutError, ValueError, TypeError, LookupError, OverflowError):
         async with asyncio.timeout(2):
             response = await transport.send("GET", base_url.removesuffix("/v1") + "/api/ps", headers, b"")
             try:
@@ -26,5 +26,5 @@ async def context_window(transport: Transport, base_url: str, headers: Mapping[s
                 await response.close()
         for entry in loaded:
             if entry["name"] in (model, f"{model}:latest"):
-                return int(entry["context_length"])
+                return max(int(entry["context_length"]), 0) or None
     return None

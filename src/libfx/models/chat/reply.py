@@ -8,7 +8,7 @@ from libfx.core.text import from_json, plain, to_json, well_formed
 from libfx.models.base import Listener, Reply
 from libfx.models.chat import chunks
 from libfx.models.chat.prose import Prose
-from libfx.models.failures import stream_failure
+from libfx.models.failures import Redact, stream_failure
 
 BYTES_PER_TOKEN = 4
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refused"}
@@ -21,16 +21,27 @@ class _Call:
         self.arguments: list[str] = []
         self.extra: Any = None
 
+    def is_followed_by(self, function: chunks.Function) -> bool:
+        """Whether a delta that seems to continue this call starts another, as when all share an index and id."""
+        if not self.name or not function.name:
+            return False
+        new = function.arguments
+        opens = isinstance(new, dict) or (isinstance(new, str) and new.lstrip().startswith("{"))
+        if not opens and function.name == self.name:
+            return False
+        return _is_json("".join(self.arguments)) if self.arguments else function.name != self.name and not self.id
+
     def finish(self) -> ToolCall:
         arguments = well_formed("".join(self.arguments))
         return ToolCall(well_formed(self.name), arguments if arguments.strip() else "{}", well_formed(self.id))
 
 
 class ReplyReader:
-    def __init__(self, who: str, listener: Listener) -> None:
+    def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
         self.done = False
         self.fingerprint: Any = None
         self._who = who
+        self._redact = redact
         self._prose = Prose(listener)
         self._calls: list[_Call] = []
         self._by_index: dict[int, _Call] = {}
@@ -38,17 +49,23 @@ class ReplyReader:
         self._details: dict[tuple[str, str], dict[str, Any]] = {}
         self._finish: str | None = None
         self._refused = False
-        self._usage: dict[str, Any] | None = None
+        self._usage: Usage | None = None
 
     @property
     def began(self) -> bool:
         """Whether the listener has heard anything."""
         return bool(self._prose.text.length or self._prose.reasoning.length)
 
+    @property
+    def complete(self) -> bool:
+        return self.done or self._finish is not None
+
     def event(self, name: bytes, data: bytes) -> None:
+        if self.done:
+            return
         if name == b"error":
-            raise stream_failure(self._who, _error_in(data))
-        if self.done or name not in (b"", b"message") or not (data := data.strip()):
+            raise self._failure(from_json(data) if _is_json(data) else data.decode(errors="replace"))
+        if name not in (b"", b"message") or not (data := data.strip()):
             return
         if data == b"[DONE]":
             self.done = True
@@ -56,17 +73,19 @@ class ReplyReader:
             self._chunk(chunks.parse(data))
 
     def whole(self, body: bytes) -> None:
-        self._chunk(chunks.parse(body))
+        self._chunk(chunk := chunks.parse(body))
+        self.done = bool(chunk.choices)
 
     def finish(self, origin: str, request_bytes: int) -> Reply:
         """The reply, once the stream is over. Raises ModelError if it stopped short."""
-        if not self.done and self._finish is None:
+        if not self.complete:
             raise ModelError(f"{self._who} stopped in the middle of its reply.", code="FX_MODEL_CUT", retryable=True)
         self._prose.finish()
-        calls = tuple(call.finish() for call in self._calls)
+        made = [call for call in self._calls if call.id or call.name or call.arguments]
+        calls = tuple(call.finish() for call in made)
         # The calls decide whether tools run: servers say "stop" with calls, and "tool_calls" without.
         finish = "refused" if self._refused else _FINISHES.get(self._finish or "", "stop")
-        extras = [call.extra for call in self._calls]
+        extras = [call.extra for call in made]
         replay = {
             "field": self._reasoning_field,
             "details": list(self._details.values()),
@@ -74,19 +93,21 @@ class ReplyReader:
         }
         written = self._prose.text.length + self._prose.reasoning.length + sum(len(c.arguments) for c in calls)
         estimate = Usage(request_bytes // BYTES_PER_TOKEN, written // BYTES_PER_TOKEN + 1, estimated=True)
-        usage = _read_usage(self._usage) if self._usage else estimate
-        return Reply(
-            calls, finish, usage, origin, {key: plain(value) for key, value in replay.items() if value} or None
-        )
+        kept = {key: plain(value) for key, value in replay.items() if value}
+        return Reply(calls, finish, self._usage or estimate, origin, kept or None)
+
+    def _failure(self, error: Any) -> ModelError:
+        return stream_failure(self._who, plain(error), self._redact)
 
     def _chunk(self, chunk: chunks.Chunk) -> None:
         if chunk.error:
-            raise stream_failure(self._who, plain(chunk.error))
-        self._usage = chunk.usage or self._usage
+            raise self._failure(chunk.error)
+        if chunk.usage and (usage := _read_usage(chunk.usage)) != Usage():
+            self._usage = usage
         self.fingerprint = chunk.system_fingerprint or self.fingerprint
         for choice in (chunk.choices or ())[:1]:
             if choice.error or choice.finish_reason == "error":
-                raise stream_failure(self._who, plain(choice.error))
+                raise self._failure(choice.error)
             if delta := choice.delta or choice.message:
                 self._delta(delta)
             self._finish = choice.finish_reason or self._finish
@@ -146,29 +167,22 @@ class ReplyReader:
     def _find_call(self, delta: chunks.CallDelta) -> _Call | None:
         """The call that a delta continues: by id, else by index, else the latest. None opens a new one."""
         function = delta.function or chunks.Function()
-        if delta.id:
-            call = next((call for call in reversed(self._calls) if call.id == str(delta.id)), None)
-        elif delta.index is None or (delta.index not in self._by_index and not function.name):
+        if delta.index is None or (delta.index not in self._by_index and not function.name):
             call = self._calls[-1] if self._calls else None
         else:
             call = self._by_index.get(delta.index)
-        # Where calls share an index and have no id of their own, a name after whole arguments starts another.
-        if call and call.name and function.name and function.arguments and _is_json("".join(call.arguments)):
-            return None
-        return call
+        # An id that comes late belongs to the call that lacks one.
+        if delta.id and not (call and not call.id and not (call.name and function.name)):
+            call = next((call for call in reversed(self._calls) if call.id == str(delta.id)), None)
+        return None if call and call.is_followed_by(function) else call
 
 
-def _is_json(text: str) -> bool:
+def _is_json(text: str | bytes) -> bool:
     try:
         from_json(text)
     except ValueError:
         return False
     return True
-
-
-def _error_in(data: bytes) -> Any:
-    value = from_json(data) if _is_json(text := data.decode(errors="replace")) else text
-    return value.get("error", value) if isinstance(value, dict) else value
 
 
 def _read_usage(usage: dict[str, Any]) -> Usage:

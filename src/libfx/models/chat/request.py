@@ -36,7 +36,7 @@ class Encoder:
                 self._add(AssistantMessage("(interrupted)"))
             self._add(message)
         self._count = len(request.messages)
-        comma = b"," if request.instructions and self._history else b""
+        comma = b"," if self._history and not self._head.endswith(b"[") else b""
         return b"".join((self._head, comma, self._history, b"]}"))
 
     def _encode_head(self, request: ModelRequest) -> bytes:
@@ -52,7 +52,8 @@ class Encoder:
             head["tools"] = [{"type": "function", "function": function} for function in functions]
             if self._provider.send_tool_choice:
                 head["tool_choice"] = "auto"
-        head["messages"] = [{"role": "system", "content": request.instructions}] if request.instructions else []
+        system = {"role": "system", "content": request.instructions}
+        head["messages"] = [system] if request.instructions.strip() else []
         return encode(head).removesuffix(b"]}")
 
     def _add(self, message: Message) -> None:
