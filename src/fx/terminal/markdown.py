@@ -20,7 +20,7 @@ class _Code(CodeBlock):
     """It is not indented, and the terminal wraps it, so that it can be copied as it was written."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        text = Syntax("", self.lexer_name, theme=self.theme).highlight(str(self.text).rstrip())
+        text = Syntax("", self.lexer_name, theme=self.theme, word_wrap=True).highlight(str(self.text).rstrip())
         text.rstrip()
         is_nested = options.max_width < console.width  # A list or a quote would cut a longer line.
         yield from [text] if is_nested else text.render(console, end="\n")

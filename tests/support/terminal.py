@@ -1,0 +1,84 @@
+"""Runs a command on a real pseudo-terminal, and reads its screen."""
+
+import fcntl
+import os
+import select
+import struct
+import subprocess
+import termios
+
+import pyte
+
+from support.fx import COMMAND
+from support.waiting import PATIENCE, wait_until
+
+
+class Terminal:
+    """Use it in `with`. `program` is what the arguments follow."""
+
+    def __init__(self, fx, *arguments, program=COMMAND, columns=100, **streams):
+        self.screen = pyte.Screen(columns, 200)
+        self.received = b""
+        self._parser = pyte.ByteStream(self.screen)
+        self._master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 200, columns, 0, 0))
+        self._first_modes = termios.tcgetattr(slave)
+        self.process = subprocess.Popen(
+            [*program, *arguments],
+            cwd=fx.work,
+            env=fx.env,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0),
+            **dict.fromkeys(("stdin", "stdout", "stderr"), slave) | streams,
+        )
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.hang_up()
+        with self.process:
+            self.process.kill()
+
+    @property
+    def text(self):
+        while self._master is not None and select.select([self._master], [], [], 0)[0] and (data := self._read()):
+            self.received += data
+            self._parser.feed(data)
+        rows = [self.screen.buffer[row] for row in range(self.screen.cursor.y + 1)]
+        lines = ("".join(row[column].data for column in range(self.screen.columns)).rstrip() for row in rows)
+        return "\n".join(lines).rstrip()
+
+    @property
+    def is_as_found(self):
+        return termios.tcgetattr(self._master) == self._first_modes and not self.screen.cursor.hidden
+
+    def cell(self, text):
+        """The cell where a text first starts."""
+        row, line = next((row, line) for row, line in enumerate(self.text.split("\n")) if text in line)
+        return self.screen.buffer[row][line.index(text)]
+
+    def wait_for(self, text, count=1):
+        wait_until(lambda: self.process.poll() is not None or self.text.count(text) >= count)
+        assert self.text.count(text) >= count, self.text
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    def finish(self):
+        """The exit code."""
+        wait_until(lambda: self.text is not None and self.process.poll() is not None)
+        assert "Traceback" not in self.text, self.text
+        return self.process.wait(PATIENCE)
+
+    def hang_up(self):
+        if self._master is not None:
+            os.close(self._master)
+            self._master = None
+
+    def _read(self):
+        try:
+            return os.read(self._master, 65536)
+        except OSError:  # Linux's way to say that the other end has closed.
+            return b""
