@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,9 +12,10 @@ VENV = ROOT / ".venv"
 
 
 def run(python: object, *module: object, advice: str) -> None:
-    """With -I, nothing in the caller's folder or on their PYTHONPATH is imported, or taken as installed."""
+    """Nothing in the caller's folder or on their PYTHONPATH is imported, or taken as installed."""
     command = [str(word) for word in (python, "-I", "-m", *module)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}{done.stderr}\nfx: Could not set up {VENV}. {advice}")
 

@@ -17,7 +17,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "ta
 
 
 class _Code(CodeBlock):
-    """It is not indented, and the terminal wraps it, so that it can be copied as it was written."""
+    """It is not indented, and the terminal wraps it, so that copying it adds no spaces or line breaks."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         text = Syntax("", self.lexer_name, theme=self.theme, word_wrap=True).highlight(str(self.text).rstrip())
