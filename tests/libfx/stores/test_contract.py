@@ -1,0 +1,195 @@
+"""What every store promises. A new store joins by adding itself to `STORES`."""
+
+import asyncio
+import hashlib
+
+import pytest
+
+from libfx.core import records as r
+from libfx.core.errors import FxFencedError, FxSessionNotFoundError
+from libfx.core.messages import Usage
+from libfx.stores.base import Query
+from libfx.stores.memory import MemoryStore
+from libfx.stores.sqlite.store import SqliteStore
+from support.clocks import ManualClock
+from support.waiting import eventually
+
+ORIGIN = r.Created("agent")
+STORES = {"memory": lambda folder, clock: MemoryStore(clock), "sqlite": SqliteStore}
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture(params=STORES)
+def store(request, tmp_path, clock):
+    store = STORES[request.param](str(tmp_path), clock)
+    yield store
+    asyncio.run(store.close())
+
+
+def prompt(id, text="hello", **fields):
+    return r.Prompt(id, (r.Text(text),), **fields)
+
+
+async def held(store, session="s"):
+    await store.submit(session, prompt("m1"), ORIGIN)
+    return await store.claim(session, 15)
+
+
+async def records(store, session="s"):
+    return [entry.record for entry in await store.read(session)]
+
+
+async def test_the_first_input_creates_the_session(store, clock):
+    assert await store.describe("s") is None
+    assert await store.read("s") == []
+    receipt = await store.submit("s", prompt("m1"), ORIGIN)
+    assert not receipt.repeated
+    assert await store.read("s") == [r.Entry(1, 0, clock.time, ORIGIN), r.Entry(2, 0, clock.time, prompt("m1"))]
+
+
+async def test_an_input_is_stored_once_per_id_and_session(store):
+    receipts = await asyncio.gather(*(store.submit("s", prompt("m1", f"try {n}"), ORIGIN) for n in range(5)))
+    assert [receipt.repeated for receipt in receipts] == [False, True, True, True, True]
+    assert {receipt.entry.record.text for receipt in receipts} == {"try 0"}
+    assert len(await store.read("s")) == 2
+    assert not (await store.submit("other", prompt("m1"), ORIGIN)).repeated
+
+
+async def test_a_session_has_one_holder_until_its_lease_lapses(store, clock):
+    first = await held(store)
+    clock.advance(14)
+    assert await store.claim("s", 15) is None
+    await store.renew(first, 15)
+    clock.advance(14)
+    assert await store.claim("s", 15) is None
+    clock.advance(2)
+    assert (await store.claim("s", 15)).epoch == first.epoch + 1
+
+
+async def test_an_unknown_session_cannot_be_claimed(store):
+    with pytest.raises(FxSessionNotFoundError):
+        await store.claim("s", 15)
+
+
+@pytest.mark.parametrize("how", ["replaced", "released"])
+async def test_a_former_holder_can_write_nothing(store, clock, how):
+    old = await held(store)
+    if how == "replaced":
+        clock.advance(16)
+        await store.claim("s", 15)
+    else:
+        await store.release(old, 2)
+    for write in (store.append(old, 2, [r.Claimed()], sync=True), store.renew(old, 15), store.release(old, None)):
+        with pytest.raises(FxFencedError):
+            await write
+    assert len(await store.read("s")) == 2
+    assert (await store.claim("s", 15) is None) == (how == "replaced")
+
+
+async def test_a_lapsed_holder_goes_on_if_nobody_replaced_it(store, clock):
+    lease = await held(store)
+    clock.advance(100)
+    assert [entry.epoch for entry in await store.append(lease, 2, [r.Claimed()], sync=False)] == [lease.epoch]
+
+
+async def test_a_refused_write_does_not_fail_those_committed_with_it(store, clock):
+    stale, other = await held(store), await held(store, "other")
+    clock.advance(16)
+    await store.claim("s", 15)
+    writes = [store.append(lease, 2, [r.Claimed()], sync=True) for lease in (stale, other)]
+    refused, stored = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(refused, FxFencedError)
+    assert stored == await store.read("other", 2)
+
+
+async def test_an_append_returns_the_inputs_that_came_before_it(store):
+    lease = await held(store)
+    await store.submit("s", r.Cancel("c1"), ORIGIN)
+    entries = await store.append(lease, 2, [r.Claimed(), r.TurnStarted("m1")], sync=False)
+    assert [(e.position, e.record) for e in entries] == [
+        (3, r.Cancel("c1")),
+        (4, r.Claimed()),
+        (5, r.TurnStarted("m1")),
+    ]
+    assert await store.read("s", 2, limit=2) == entries[:2]
+
+
+async def test_a_session_is_not_released_over_unseen_input(store):
+    lease = await held(store)
+    await store.submit("s", prompt("m2"), ORIGIN)
+    assert not await store.release(lease, 2)
+    assert await store.claim("s", 15) is None
+    assert await store.release(lease, 3)
+    assert await store.claim("s", 15)
+
+
+async def test_awkward_text_and_ids_come_back_whole(store):
+    odd = "nul \0, separators \u2028\u0085\r\n, emoji 😀, quote ' \" \\"
+    for session in ("..", ".", "A", "a"):
+        lease = await held(store, session)
+        await store.append(lease, 2, [memo := r.Memo(session, {odd: [odd, 1.5, None]})], sync=False)
+        assert await records(store, session) == [ORIGIN, prompt("m1"), memo]
+
+
+async def test_a_watcher_hears_of_growth_until_it_stops(store):
+    lease, heads = await held(store), []
+    stop = store.watch("s", heads.append)
+    await store.submit("s", prompt("m2"), ORIGIN)
+    await store.append(lease, 3, [r.Claimed()], sync=False)
+    await eventually(lambda: {3, 4} <= set(heads))
+    stop()
+    await store.submit("s", prompt("m3"), ORIGIN)
+    assert 5 not in heads
+
+
+async def test_a_blob_is_named_by_its_hash_and_belongs_to_its_session(store):
+    name = await store.put_blob("s", b"\0data")
+    assert name == hashlib.sha256(b"\0data").hexdigest() == await store.put_blob("s", b"\0data")
+    assert await store.get_blob("s", name) == await store.get_blob("s", name[:12]) == b"\0data"
+    assert await store.get_blob("other", name) is None
+    assert await store.get_blob("s", "f" * 12) is None
+
+
+async def test_the_summary_follows_the_journal(store, clock):
+    began = clock.time
+    await store.submit("s", prompt("m1", "Fix\nthe bug", scope="/a"), r.Created("agent", parent="p"))
+    assert (await store.describe("s")).waiting_on is None
+    clock.advance(5)
+    ending = [r.TurnStarted("m1"), r.TurnEnded("m1", "end_turn", Usage(7, 3))]
+    await store.append(await store.claim("s", 15), 2, ending, sync=True)
+    assert (await store.describe("s")).waiting_on == "user_message"
+    await store.submit("s", prompt("m2", "Again", scope="/b"), ORIGIN)
+    info = await store.describe("s")
+    assert (info.title, info.preview, info.first_scope, info.scope) == ("Fix the bug", "Again", "/a", "/b")
+    assert (info.turns, info.unfinished, info.usage, info.parent) == (2, 1, Usage(7, 3), "p")
+    assert (info.created_at, info.updated_at) == (began, began + 5)
+
+
+async def test_sessions_are_listed_latest_first_by_filter_and_page(store, clock):
+    for n in range(6):
+        clock.advance(n % 2)  # Some share a time.
+        origin = r.Created("even" if n % 2 == 0 else "odd", parent="s0" if n > 3 else None)
+        await store.submit(f"s{n}", prompt("m", scope="/low" if n < 3 else "/high"), origin)
+    await store.append(await store.claim("s0", 15), 2, [r.TurnEnded("m", "cancelled")], sync=False)
+
+    async def ids(**filters):
+        return " ".join(info.id for info in await store.sessions(Query(**filters)))
+
+    assert await ids() == "s5 s0 s4 s3 s2 s1"
+    assert await ids(agent="odd") == "s5 s3 s1"
+    assert await ids(scope="/low", agent="even") == "s0 s2"
+    assert await ids(parent="s0") == "s5 s4"
+    assert await ids(waiting_on="user_message") == "s0"
+    last = (await store.sessions(Query(limit=3)))[-1]
+    assert await ids(before=(last.updated_at, last.id), limit=2) == "s3 s2"
+
+
+async def test_a_closed_store_opens_again_on_use(store):
+    await store.submit("s", prompt("m1"), ORIGIN)
+    await store.close()
+    assert await records(store) == [ORIGIN, prompt("m1")]
+    assert await store.check() == []
