@@ -1,8 +1,10 @@
-"""A signal cancels the turn, which saves it. A second Ctrl+C ends fx at once."""
+"""A signal cancels the turn, which saves it. If that takes too long, or on a second Ctrl+C, fx ends at once."""
 
 import asyncio
 import os
 import signal
+
+GRACE_SECONDS = 10
 
 
 class Interruption:
@@ -11,10 +13,14 @@ class Interruption:
         self.exit_code: int | None = None
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
-                asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
+                asyncio.get_running_loop().add_signal_handler(number, self.event.set)
+                # The loop still hears of it. This runs even while the loop is stuck, writing to a full pipe.
+                signal.signal(number, self._on_signal)
 
-    def _on_signal(self, number: int) -> None:
-        if self.exit_code is not None and number == signal.SIGINT:
+    def _on_signal(self, number: int, _: object) -> None:
+        if self.exit_code is None:
+            self.exit_code = 128 + number
+            signal.signal(signal.SIGALRM, self._on_signal)
+            signal.alarm(GRACE_SECONDS)
+        elif number in (signal.SIGINT, signal.SIGALRM):
             os._exit(self.exit_code)  # As safe as a crash: the journal has every step, and commands die with us.
-        self.exit_code = self.exit_code or 128 + number
-        self.event.set()

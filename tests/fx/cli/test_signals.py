@@ -67,3 +67,12 @@ def test_the_wait_before_a_retry_can_be_interrupted(fx):
     assert "Retrying in 100.0 s" in process.stderr.readline()
     process.terminate()
     assert (fx.finish(process).returncode, len(server.requests)) == (143, 1)
+
+
+def test_a_reader_that_has_stopped_reading_cannot_keep_fx_alive(fx):
+    fx.model(lambda _: "x" * 1_000_000)
+    terminated, interrupted = processes = [fx.start("ask", "--no-save", "Go.") for _ in range(2)]
+    assert [process.stdout.read(1) for process in processes] == ["x", "x"]
+    terminated.terminate()
+    wait_until(lambda: interrupted.send_signal(signal.SIGINT) or interrupted.poll())
+    assert [process.wait(PATIENCE) for process in processes] == [143, 130]
