@@ -15,10 +15,14 @@ from fx.workspace.paths import Workspace
 _ADVICE = {
     errno.ENOENT: "Check the path. glob_files finds a file by its name.",
     errno.EISDIR: 'Give the path of a file. To list a folder, call glob_files with the pattern "*".',
-    errno.ENOTDIR: "Part of that path is a file, not a folder.",
-    errno.EACCES: "The file's permissions forbid it. Tell the user.",
-    errno.ENOSPC: "The disk is full. Tell the user.",
+    errno.ENOTDIR: "That path names a file where a folder is needed. Check it with glob_files.",
+    errno.EINVAL: "Only regular files can be used. For a pipe or a device, use shell.",
+    errno.ELOOP: "Its links form a loop. Look at them through shell, with ls -l.",
+    errno.ENAMETOOLONG: "Use a shorter name.",
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "The file's permissions forbid it. Tell the user."),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "The disk is full, or at a limit. Tell the user."),
 }
+_UNSPELLABLE = "A name shown with \ufffd is not UTF-8. Reach it through shell, with * in place of that character."
 
 
 class Bench(Struct, frozen=True, kw_only=True):
@@ -34,14 +38,18 @@ class Bench(Struct, frozen=True, kw_only=True):
     def at(self, path: str, action: str) -> Iterator[str]:
         """Resolve a path, and turn any failure of the file system there into one that the model can act on."""
         if "\0" in path:
-            raise libfx.ToolExecutionError("A path cannot hold a NUL character.", kind="invalid_path")
+            raise libfx.ToolExecutionError(
+                "A path cannot hold a NUL character.", suggestion="Send the path without it.", kind="invalid_path"
+            )
         try:
             yield self.workspace.resolve(path)
         except OSError as error:
+            missing = error.errno == errno.ENOENT
+            advice = _ADVICE.get(error.errno or 0, "Try once more, and tell the user if it fails again.")
             raise libfx.ToolExecutionError(
                 f"Cannot {action} {path[:300]}: {(error.strerror or str(error)).lower()}.",
-                suggestion=_ADVICE.get(error.errno or 0, ""),
-                kind="not_found" if error.errno == errno.ENOENT else "file_error",
+                suggestion=_UNSPELLABLE if missing and "\ufffd" in path else advice,
+                kind="not_found" if missing else "file_error",
             ) from None
 
 

@@ -17,7 +17,7 @@ def make(bench: Bench) -> libfx.Tool:
         replace_all: Annotated[bool, "Replace every occurrence"] = False,
     ) -> libfx.ToolResult:
         """Replace text in a file. The rest of the file, its line endings and its encoding stay as they are."""
-        from fx.workspace.edits import EditError, edit
+        from fx.workspace.edits import EditError, NoMatchError, edit
 
         with bench.at(path, "edit") as real:
             with await bench.files.open(real) as opened:
@@ -30,7 +30,9 @@ def make(bench: Bench) -> libfx.Tool:
             except BinaryFileError:
                 raise _use_shell(f"{path} is not a text file.") from None
             except EditError as error:
-                raise libfx.ToolExecutionError(str(error), suggestion=error.suggestion, kind=error.kind) from None
+                helps = isinstance(error, NoMatchError) and bench.may_show(real)
+                message = str(error) + (_nearest(file.text, old_string) if helps else "")
+                raise libfx.ToolExecutionError(message, suggestion=error.suggestion, kind=error.kind) from None
             await bench.files.write(real, data := file.encode(text))
 
         summary = f"Edited {path}" + (f" in {len(matches)} places." if len(matches) > 1 else ".")
@@ -39,9 +41,16 @@ def make(bench: Bench) -> libfx.Tool:
         # An edit does not show the model what someone else has changed since it last read the file.
         known = last_seen(ctx.history, real)
         version = version_of(data) if known in (None, before.version) else str(known)
-        return changed(summary, real, version, file.text, text, show=True)
+        return changed(summary, real, version, file.text, text, show=bench.may_show(real))
 
     return edit_file
+
+
+def _nearest(text: str, old: str) -> str:
+    from fx.workspace.nearest import nearest_lines
+
+    lines = nearest_lines(text, old)
+    return lines and f" The nearest lines are these, with → for a tab and · for a leading or trailing space:\n{lines}"
 
 
 def _use_shell(problem: str) -> libfx.ToolExecutionError:

@@ -14,10 +14,14 @@ async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern
     from fx.workspace.listing import list_files
     from fx.workspace.patterns import compile_glob
 
+    if pattern and pattern.startswith(folder + "/"):
+        pattern = "." + pattern.removeprefix(folder)
+    if pattern and (".." in pattern.split("/") or pattern.startswith(("/", "~/"))):
+        raise _bad_glob("it leads out of the folder", "Put the folder in path, and make the glob relative to it.")
     try:
-        glob = compile_glob(pattern.removeprefix(folder + "/")) if pattern else None
+        glob = compile_glob(pattern + "**" * pattern.endswith("/")) if pattern else None
     except ValueError as error:
-        raise libfx.ToolExecutionError(f"The glob is not valid: {error}.", kind="invalid_pattern") from None
+        raise _bad_glob(str(error), "Simplify it. A backslash makes the next character plain.") from None
     skip = len(folder.rstrip("/")) + 1
 
     def collect() -> list[str]:
@@ -34,6 +38,10 @@ async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern
         return found
 
     return await asyncio.to_thread(collect)
+
+
+def _bad_glob(problem: str, advice: str) -> libfx.ToolExecutionError:
+    return libfx.ToolExecutionError(f"The glob is not valid: {problem}.", suggestion=advice, kind="invalid_pattern")
 
 
 def readable(bench: Bench, paths: list[str], folder: str) -> list[str]:

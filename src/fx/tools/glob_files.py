@@ -18,17 +18,12 @@ def make(bench: Bench) -> libfx.Tool:
         """Find files by name. Files that .gitignore names are left out."""
         with bench.at(path, "list") as folder:
             require_folder(folder)
-            if ".." in pattern.split("/") or (pattern.startswith(("/", "~/")) and not pattern.startswith(folder + "/")):
-                raise libfx.ToolExecutionError(
-                    "The pattern leads out of the folder.",
-                    suggestion="Put the folder in path, and make the pattern relative to it.",
-                    kind="invalid_pattern",
-                )
-            found = await files_under(bench, ctx, folder, pattern + "**" * pattern.endswith("/"))
+            found = await files_under(bench, ctx, folder, pattern)
         if mode == "count":
             return f"{len(found)} files match."
         if not found:
-            return "No files match. Ignored folders are only searched when path names one."
+            hint = r" For a bracket that is part of a name, write \[." * ("[" in pattern)
+            return f"No files match. Ignored folders are only searched when path names one.{hint}"
         # When the list is cut, the files nearest the top say most about a project.
         shown = sorted(sorted(found, key=lambda path: path.count("/"))[:MAX_PATHS])
         more = f"\n[Shown: {MAX_PATHS} of {len(found)}. Narrow the pattern or the path.]" * (len(found) > MAX_PATHS)

@@ -53,11 +53,7 @@ def make(bench: Bench) -> libfx.Tool:
                     message, suggestion="Simplify the pattern, or narrow the path."
                 ) from None
         lines = _page(bench, [file for file in found if file.count > 0], mode, offset, min(head_limit, MAX_PAGE))
-        if not lines:
-            hint = " The pattern is a regular expression: for plain text, set literal." * bool(
-                re.search(r"[(\[$]", regex)
-            )
-            lines = [f"No matches in {len(paths)} files.{'' if literal else hint}"]
+        lines = lines or [f"No matches in {len(paths)} files.{_hint(pattern, literal)}"]
         if unread := [bench.workspace.name(file.path) for file in found if file.count < 0]:
             lines.append(f"[{len(unread)} files were too large or unreadable, such as {unread[0]}.]")
         if len(paths) < len(listed):
@@ -80,6 +76,14 @@ def _checked(pattern: str) -> str:
             kind="invalid_pattern",
         ) from None
     return pattern
+
+
+def _hint(pattern: str, literal: bool) -> str:
+    if "\n" in pattern or (r"\n" in pattern and not literal):
+        return " A match cannot span lines: search for one of them, and set context_lines."
+    if re.search(r"[(\[$]", pattern) and not literal:
+        return " The pattern is a regular expression: for plain text, set literal."
+    return ""
 
 
 def _page(bench: Bench, found: "list[Found]", mode: Mode, offset: int, limit: int) -> list[str]:

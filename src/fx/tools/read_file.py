@@ -61,7 +61,7 @@ def _notes(file: BinaryIO, size: int, start: int, lines: list[Line]) -> list[str
     if cut := next((number for number, line in enumerate(lines, start) if line.cut), None):
         more = f"sed -n {cut}p FILE | cut -c {MAX_LINE_BYTES + 1}-{MAX_LINE_BYTES * 5}"
         notes.append(f"[Lines are cut at {MAX_LINE_BYTES} bytes. For more of one, use shell: {more}]")
-    if not all(line.cut or line.data.isascii() or _is_utf8(line.data) for line in lines):
+    if not all(_is_utf8(line.data) for line in lines):
         notes.append("[The file is not UTF-8. Each \ufffd stands for bytes that cannot be shown or edited.]")
     if (left := size - file.tell()) > 0:
         # To count the lines of a very large file would mean reading all of it.

@@ -29,7 +29,11 @@ def make(bench: Bench) -> libfx.Tool:
         action: Literal["run"] = "run",
     ) -> libfx.ToolResult:
         if not command.strip() or "\0" in command:
-            raise libfx.ToolExecutionError("The command is empty, or holds a NUL character.", kind="invalid_command")
+            raise libfx.ToolExecutionError(
+                "The command is empty, or holds a NUL character.",
+                suggestion=r"Send a shell command. To produce a NUL, use printf '\0'.",
+                kind="invalid_command",
+            )
         # The user's limit binds the model; the default does not.
         wanted = timeout_ms / 1000 if timeout_ms and timeout_ms > 0 else default_timeout
         timeout = min(wanted, bench.command_timeout or 86_400)
@@ -39,19 +43,21 @@ def make(bench: Bench) -> libfx.Tool:
             try:
                 exit = await bench.runner.run(command, folder, timeout, output)
             except OSError as error:
-                advice = "Write it to a script file, and run that." if error.errno == errno.E2BIG else ""
+                advice = "Write it to a script file, and run that." if error.errno == errno.E2BIG else "Tell the user."
                 raise libfx.ToolExecutionError(f"The command did not start: {error}.", suggestion=advice) from None
         text = output.text()
         if text and not text.endswith("\n"):
             text += "\n"
-        return libfx.ToolResult(text + _ending(exit, timeout), _detail(exit, output, folder, began))
+        ending = _ending(exit, timeout, can_wait_longer=timeout != bench.command_timeout)
+        return libfx.ToolResult(text + ending, _detail(exit, output, folder, began))
 
     return shell
 
 
-def _ending(exit: Exit, timeout: float) -> str:
+def _ending(exit: Exit, timeout: float, *, can_wait_longer: bool) -> str:
     if exit.timed_out:
-        return f"[timed out after {timeout:g} s: the command and its children were killed]"
+        advice = "Raise timeout_ms" if can_wait_longer else "That is the user's limit. Do less in one command"
+        return f"[timed out after {timeout:g} s: the command and its children were killed. {advice}, or use `&`.]"
     return f"[exit_code: {exit.status}]" if exit.status >= 0 else f"[killed by signal {-exit.status}]"
 
 

@@ -25,11 +25,11 @@ def version_of(data: bytes) -> str:
 
 
 def snapshot(file: BinaryIO) -> Snapshot:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    if size > MAX_WHOLE_BYTES:
+    data = file.read(MAX_WHOLE_BYTES + 1)  # Files such as those in /proc don't know their size.
+    if len(data) > MAX_WHOLE_BYTES:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
         return Snapshot(size, None, f"{size} bytes")
-    data = file.read()
     return Snapshot(len(data), data, version_of(data))
 
 
@@ -39,8 +39,12 @@ def seen(path: str, version: str) -> dict[str, str]:
 
 
 def last_seen(history: Sequence[object], path: str) -> str | None:
-    path = well_formed(path)
+    path, same_reply = well_formed(path), True
     for message in reversed(history):
-        if isinstance(message, libfx.ToolMessage) and message.detail and message.detail.get("path") == path:
+        if not isinstance(message, libfx.ToolMessage):
+            same_reply = False
+        elif same_reply and message.name == "read_file":
+            continue  # The model wrote this call before it saw that result.
+        elif message.detail and message.detail.get("path") == path and "version" in message.detail:
             return str(message.detail["version"])
     return None

@@ -5,6 +5,7 @@ from fx.tools.bench import Bench
 from fx.tools.changes import changed
 from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
 from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, split_lines, usual_ending
+from libfx.host import well_formed
 
 MAX_BYTES = 4 * 1024 * 1024
 
@@ -23,7 +24,7 @@ def make(bench: Bench) -> libfx.Tool:
             if before := await _existing(bench, real):
                 known = last_seen(ctx.history, real)
                 old = _replaceable(path, before, known, content)
-                if known is None and before.data:
+                if known is None and before.data and bench.may_show(real):
                     handle = await ctx.blobs.put(before.data)
                     note = f' You had not read it: read_tool_result has what it held, under the handle "{handle}".'
             text, data = _saved_like(old, content)
@@ -62,7 +63,7 @@ def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -
             suggestion="If you mean to replace it, remove it through shell first.",
             kind="unsupported",
         )
-    if old.is_legacy and "\ufffd" in content:
+    if "\ufffd" in content and well_formed(old.text) != old.text:
         raise libfx.ToolExecutionError(
             f"{path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for.",
             suggestion="Use edit_file on its ASCII parts.",

@@ -30,14 +30,16 @@ def diff(before: str, after: str) -> Diff:
     lines = []
     for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
-        lines.append(
-            f"@@ -{skip + old_start + 1},{old_end - old_start} +{skip + new_start + 1},{new_end - new_start} @@"
-        )
+        lines.append(f"@@ -{_range(skip + old_start, skip + old_end)} +{_range(skip + new_start, skip + new_end)} @@")
         for change, a, b, c, d in hunk:
             lines += [f" {line}" for line in old[a:b]] if change == "equal" else [f"-{line}" for line in old[a:b]]
             lines += [] if change == "equal" else [f"+{line}" for line in new[c:d]]
     text = "\n".join(line.rstrip("\r\n") for line in lines)
     return Diff(text, sum(line[0] == "+" for line in lines), sum(line[0] == "-" for line in lines))
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
 
 
 def _common(old: list[str], new: list[str]) -> int:

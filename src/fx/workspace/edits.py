@@ -4,7 +4,6 @@ from difflib import SequenceMatcher
 
 from fx.workspace.encoding import TextFile, split_lines, usual_ending
 from fx.workspace.matching import MAX_MATCHES, Match, find_matches, indent_of
-from fx.workspace.nearest import nearest_lines
 
 
 class EditError(ValueError):
@@ -12,6 +11,12 @@ class EditError(ValueError):
         super().__init__(message)
         self.kind = kind
         self.suggestion = suggestion
+
+
+class NoMatchError(EditError):
+    def __init__(self) -> None:
+        advice = "Read the file again, and copy its text with real tabs and spaces and without line numbers."
+        super().__init__("no_match", "old_string is not in the file. Nothing changed.", advice)
 
 
 def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tuple[str, list[Match]]:
@@ -22,8 +27,10 @@ def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tu
     _check_request(file, old, new)
     matches = find_matches(text, old)
     if not matches:
-        raise _no_match(text, old)
-    if len(matches) > 1 and not (replace_all and len(matches) < MAX_MATCHES):
+        raise NoMatchError
+    if len(matches) == MAX_MATCHES:
+        raise EditError("unsupported", f"old_string matches {MAX_MATCHES} places or more.", "Use sed, through shell.")
+    if len(matches) > 1 and not replace_all:
         raise _ambiguous(text, matches)
     pieces, done, ending = list[str](), list[Match](), usual_ending(text)
     for match in matches:
@@ -32,14 +39,15 @@ def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tu
             _check_boundary(file, match)
             pieces += text[start : match.start], _replacement(text, match, old, new, ending)
             done.append(match)
-    return "".join(pieces) + text[done[-1].end :], done
+    if (edited := "".join(pieces) + text[done[-1].end :]) == text:
+        advice = "Make new_string differ from the file. To change line endings, use shell."
+        raise EditError("no_change", "The file already reads as new_string does. Nothing changed.", advice)
+    return edited, done
 
 
 def _check_request(file: TextFile, old: str, new: str) -> None:
     if not old:
         raise EditError("no_match", "old_string is empty.", "Give the text to replace, or use write_file.")
-    if old == new:
-        raise EditError("no_change", "old_string and new_string are the same.", "Make new_string differ.")
     if file.is_legacy and not (old + new).isascii():
         raise EditError(
             "encoding",
@@ -72,9 +80,11 @@ def _replacement(text: str, match: Match, old: str, new: str, usual: str) -> str
             lines += real[old_start:old_end]
             continue
         for offset, line in enumerate(new_lines[new_start:new_end]):
-            beside = min(old_start + offset, max(old_end - 1, 0))
-            ending = _ending_of(real[beside]) or _ending_at(text, match.end) or usual
-            lines.append(_reindent(line, match.tab_width, tabs).replace("\n", ending))
+            line = _reindent(line, match.tab_width, tabs)
+            if line.endswith("\n"):
+                beside = real[min(old_start + offset, max(old_end - 1, 0))]
+                line = line[:-1] + (_ending_of(beside) or _ending_at(text, match.end) or usual)
+            lines.append(line)
     result = "".join(lines)
     if match.end == len(text) and not text.endswith("\n") and new != old + "\n":
         result = result.removesuffix(_ending_of(result))  # The file had no last newline.
@@ -104,15 +114,4 @@ def _ambiguous(text: str, matches: list[Match]) -> EditError:
         "ambiguous_match",
         f"old_string matches {len(matches)} places, at lines {lines}{', ...' * (len(matches) > 10)}. Nothing changed.",
         "Add neighbouring lines to both strings so that it matches once, or set replace_all.",
-    )
-
-
-def _no_match(text: str, old: str) -> EditError:
-    message = "old_string is not in the file. Nothing changed."
-    if not (listing := nearest_lines(text, old)):
-        return EditError("no_match", message, "Read the file again, and copy the text without its line numbers.")
-    return EditError(
-        "no_match",
-        f"{message} The nearest lines are these, with → for a tab and · for a leading or trailing space:\n{listing}",
-        "Send old_string as the file has it, with real tabs and spaces and without line numbers.",
     )

@@ -1,6 +1,7 @@
 """How file tools reach a file's content."""
 
 import asyncio
+import contextlib
 import errno
 import io
 import os
@@ -45,17 +46,24 @@ def _write_in_place(path: str, data: bytes) -> None:
     created = not os.path.lexists(path)
     if created:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-    with io.FileIO(path, "x" if created else "r+", opener=_open_regular) as file:
-        size = file.seek(0, os.SEEK_END)
+    with io.FileIO(path, "x+" if created else "r+", opener=_open_regular) as file:
+        old = file.readall()
         try:
-            # Growing comes first, so a full disk is met while the old content is still whole.
-            _write_at(file, size, data[size:])
+            # Growing comes first, so a full disk is usually met while the old content is still whole.
+            _write_at(file, len(old), data[len(old) :])
+            _write_at(file, 0, data[: len(old)])
+            file.truncate(len(data))
+            os.fsync(file)
         except OSError:
-            os.unlink(path) if created else file.truncate(size)
+            with contextlib.suppress(OSError):
+                os.unlink(path) if created else _restore(file, old)
             raise
-        _write_at(file, 0, data[:size])
-        file.truncate(len(data))
-        os.fsync(file)
+
+
+def _restore(file: io.FileIO, old: bytes) -> None:
+    """Under a size limit this fails at the same byte as the write did, having undone all of it."""
+    file.truncate(len(old))
+    _write_at(file, 0, old)
 
 
 def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:

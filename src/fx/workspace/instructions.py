@@ -10,12 +10,11 @@ MAX_BYTES = 65_536
 
 
 def project_instructions(workspace: Workspace, warn: Callable[[str], None]) -> str:
-    path = workspace.resolve(FILE)
-    if not workspace.contains(path):
-        # Else a stranger's repository could have any of the user's files sent to the provider.
-        warn(f"{FILE} links to a file outside the workspace, so it was not loaded.")
-        return ""
     try:
+        if not workspace.contains(path := workspace.resolve(FILE)):
+            # Else a stranger's repository could have any of the user's files sent to the provider.
+            warn(f"{FILE} links to a file outside the workspace, so it was not loaded.")
+            return ""
         data = read_start(path, MAX_BYTES + 1) or b""
     except OSError as error:
         warn(f"{FILE} was not loaded: {error.strerror}.")

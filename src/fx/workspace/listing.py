@@ -1,6 +1,7 @@
 """Lists the files that are worth searching: those that no ignore file rules out."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 
@@ -15,20 +16,25 @@ _MAX_IGNORE_BYTES = 1 << 20
 def list_files(folder: str) -> Iterator[str]:
     """Absolute paths, a folder's files before its subfolders', in order. Links to folders are not followed."""
     chain = _down_from_repository(folder)
-    inherited = _ignore_file(chain[0], ".git/info/exclude") if chain else []
-    for parent in chain[:-1]:
-        inherited = _ignore_file(parent) + inherited
-    stack = [(folder, inherited)]
+    found = _walk(folder, _inherited(chain), frozenset() if chain else _GENERATED)
+    if first := next(found, None):
+        return itertools.chain([first], found)
+    # Whoever names a folder wants to see into it, even one that ignores all it holds, as a virtualenv does.
+    return _walk(folder, None, frozenset())
+
+
+def _walk(folder: str, inherited: list[IgnoreFile] | None, skipped: frozenset[str]) -> Iterator[str]:
+    """With `inherited` as None, no ignore file counts."""
+    stack = [(folder, inherited or [])]
     while stack:
         current, rules = stack.pop()
         entries = _entries(current)
-        if any(entry.name == ".gitignore" for entry in entries):
+        if inherited is not None and any(entry.name == ".gitignore" for entry in entries):
             rules = _ignore_file(current) + rules
         subfolders = []
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            generated = is_folder and not chain and entry.name in _GENERATED
-            if entry.name == ".git" or generated or _ignored(rules, entry.path, is_folder):
+            if entry.name == ".git" or (is_folder and entry.name in skipped) or _ignored(rules, entry.path, is_folder):
                 continue
             if is_folder:
                 subfolders.append((entry.path, rules))
@@ -45,6 +51,16 @@ def _down_from_repository(folder: str) -> list[str]:
             return []
         chain.insert(0, os.path.dirname(chain[0]))
     return chain
+
+
+def _inherited(chain: list[str]) -> list[IgnoreFile]:
+    """The rules from above the last folder. They have no say inside a folder that they ignore."""
+    rules = _ignore_file(chain[0], ".git/info/exclude") if chain else []
+    for parent, child in itertools.pairwise(chain):
+        rules = _ignore_file(parent) + rules
+        if _ignored(rules, child, True):
+            return []
+    return rules
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -57,7 +57,8 @@ def _reindented(text: str, old: str) -> Iterator[Match]:
 
 
 def _loose_pattern(old: str, *, any_indent: bool = False) -> str:
-    lines, parts = old.split("\n"), []
+    lines = old.split("\n")
+    parts = [] if lines[0].strip() else [r"(?<![ \t])"]  # Else a run of blanks is tried from each of its places.
     for number, line in enumerate(lines):
         last = number == len(lines) - 1
         body = line if last and line.strip() else line.rstrip(" \t")

@@ -7,7 +7,7 @@ MAX_LINES = 12
 
 def nearest_lines(text: str, old: str) -> str:
     """Numbered lines with their whitespace made visible, or nothing if no place is close."""
-    lines, wanted = text.replace("\r\n", "\n").split("\n"), old.strip("\n").split("\n")
+    lines, wanted = text.replace("\r\n", "\n").split("\n"), old.replace("\r\n", "\n").strip("\n").split("\n")
     if (first := _nearest(lines, wanted)) is None:
         return ""
     same = next((n for n, pair in enumerate(zip(lines[first:], wanted, strict=False)) if pair[0] != pair[1]), 0)

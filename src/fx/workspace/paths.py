@@ -1,5 +1,6 @@
 """A workspace, and what a path means inside it."""
 
+import errno
 import os
 
 from msgspec import Struct
@@ -10,10 +11,14 @@ class Workspace(Struct, frozen=True):
     """Absolute, with links resolved."""
 
     def resolve(self, path: str) -> str:
-        """The real location of a relative, absolute or `~/` path. Raises ValueError if it cannot be one."""
+        """The real location of a relative, absolute or `~/` path. Raises ValueError or OSError if it has none."""
         if "\0" in path:
             raise ValueError("a path cannot hold a NUL character")
-        return os.path.realpath(self.spell_out(path))
+        real = os.path.realpath(spelled := self.spell_out(path))
+        # At a loop of links, realpath before Python 3.13 gives up, and leaves any later link unresolved.
+        if real != spelled and os.path.realpath(real) != real:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        return real
 
     def spell_out(self, path: str) -> str:
         """An absolute path, with its links left alone."""

@@ -3,12 +3,22 @@
 import contextlib
 import re
 
-_TOKENS = r"(?:(?<=/)|^)\*\*(?:/|$)|\*|\?|\[[!^]?\]?[^\]]*\]|\\.|."
+_TOKENS = r"\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\\.|."
+_NAMED_SETS = {
+    "[:alnum:]": "a-zA-Z0-9",
+    "[:alpha:]": "a-zA-Z",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:space:]": r"\s",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9a-fA-F",
+}
+_STAR, _ANY_FOLDERS = "[^/]*", "(?:[^/]*/)*"
 
 
 def compile_glob(pattern: str) -> re.Pattern[str]:
     """For paths relative to a folder. With no `/` it matches a name at any depth. Raises ValueError."""
-    choices = "|".join(_translate(choice) for choice in _expand_braces(pattern.removeprefix("./")))
+    choices = "|".join(_translate(re.sub(r"^\./", "/", choice)) for choice in _expand_braces(pattern))
     try:
         return re.compile(choices, re.DOTALL)
     except re.error as error:
@@ -37,23 +47,41 @@ class IgnoreFile:
 
 
 def _translate(pattern: str) -> str:
-    anywhere = "" if "/" in pattern else "(?:.*/)?"
-    regex = "".join(map(_token, re.findall(_TOKENS, pattern.removeprefix("/"), re.DOTALL)))
-    return anywhere + re.sub(r"(\[\^/\]\*)+", r"\1", regex)  # A run of stars would backtrack for nothing.
+    pattern = re.sub(r"(?<![^/])\*{3,}(?![^/])", "**", pattern)
+    names = pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern]
+    if names[-1] == "**":
+        names.append("*")
+    parts = [_ANY_FOLDERS if name == "**" else _name(name) + "/" for name in names[:-1]]
+    return _join([*parts, _name(names[-1])], _ANY_FOLDERS)
+
+
+def _name(pattern: str) -> str:
+    return _join([_token(token) for token in re.findall(_TOKENS, pattern, re.DOTALL)], _STAR)
+
+
+def _join(parts: list[str], wildcard: str) -> str:
+    """Each wildcard but the last stops at the first fit and never backtracks, so no pattern can run away."""
+    runs = [""]
+    for part in parts:
+        if part == wildcard:
+            runs.append("")
+        else:
+            runs[-1] += part
+    first, *rest = runs
+    return first + "".join(f"(?>{wildcard}?{run})" for run in rest[:-1]) + (wildcard + rest[-1] if rest else "")
 
 
 def _token(token: str) -> str:
-    if token == "**/":
-        return "(?:.*/)?"
-    if token.startswith("*"):
-        return ".*" if token == "**" else "[^/]*"
+    if token == "*":
+        return _STAR
     if token == "?":
         return "[^/]"
     if token.startswith("[") and len(token) > 2:
         negated = token[1] in "!^"
-        members = "".join(c if c == "-" else re.escape(c) for c in token[1 + negated : -1])
-        return f"[{'^/' * negated}{re.sub('-+', '-', members)}]"
-    return re.escape(token[-1] if token.startswith("\\") else token)
+        members = re.findall(r"\[:\w+:\]|\\.|.", re.sub("-+", "-", token[1 + negated : -1]), re.DOTALL)
+        escaped = (member if member == "-" else _NAMED_SETS.get(member, re.escape(member[-1])) for member in members)
+        return f"(?!/)[{'^' * negated}{''.join(escaped)}]"
+    return re.escape(token[-1])
 
 
 def _expand_braces(pattern: str) -> list[str]:

@@ -52,8 +52,8 @@ def main() -> None:
     request = json.load(sys.stdin)
     signal.alarm(request["seconds"])  # Ends this process even if fx is no longer there to.
     pattern = re.compile(request["pattern"], re.MULTILINE | (re.IGNORECASE if request["ignore_case"] else 0))
-    # Trying a whole file first is quick, but wrong for an expression that looks past the end of a line.
-    can_screen = not re.search(r"\\[AZz]|\(\?<?!", request["pattern"])
+    # Trying a whole file first is quick, but wrong or quadratic for an expression that can cross the end of a line.
+    can_screen = not re.search(r"\\[ADSWZz]|\[\^|\(\?[^:]|[*+?}]\+", request["pattern"])
     limit = request["limit"]
     for index, path in enumerate(request["paths"]):
         if (text := _read(path)) is None:

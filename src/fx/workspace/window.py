@@ -36,10 +36,18 @@ def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
         if budget < 0 and lines:
             file.seek(-len(raw), 1)
             break
-        lines.append(Line(data[:longest], len(data) > longest))
+        lines.append(Line(_cut(data, longest), len(data) > longest))
         if not raw.endswith(b"\n") and not _finish_line(file):
             break
     return lines
+
+
+def _cut(data: bytes, size: int) -> bytes:
+    """At most `size` bytes, not ending inside a UTF-8 character."""
+    end = size
+    while size - 3 < end < len(data) and data[end] & 0xC0 == 0x80:
+        end -= 1
+    return data[:end]
 
 
 def _finish_line(file: BinaryIO) -> bool:

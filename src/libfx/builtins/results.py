@@ -42,7 +42,7 @@ def _page(data: bytes, start: int, count: int) -> str:
 
 
 def _search(data: bytes, query: str, start: int, budget: int) -> str:
-    pattern, lines = re.compile(re.escape(query.encode()), re.IGNORECASE), list[str]()
+    pattern, lines = _in_any_case(query), list[str]()
     while found := pattern.search(data, start):
         if budget <= 0:
             return "\n".join([*lines, f"[There are more. Go on with start_byte={found.start() + 1}.]"])
@@ -52,6 +52,12 @@ def _search(data: bytes, query: str, start: int, budget: int) -> str:
         lines.append(f"byte {first + 1}: {data[first:start].decode(errors='ignore')}")
         budget -= len(lines[-1].encode()) + 1
     return "\n".join(lines) or f"No line holds {query!r}."
+
+
+def _in_any_case(query: str) -> re.Pattern[bytes]:
+    """On bytes, `re.IGNORECASE` knows only ASCII."""
+    cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in query)
+    return re.compile("".join(f"(?:{choices})" for choices in cases).encode())
 
 
 def _whole_character(data: bytes, index: int) -> int:

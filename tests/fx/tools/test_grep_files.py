@@ -1,0 +1,106 @@
+import os
+import sys
+
+import pytest
+
+from support.fx import call
+from support.tool_calls import assert_fails, patch_fx, plant, play
+
+
+def grep(pattern, **options):
+    return call("grep_files", pattern=pattern, **options)
+
+
+def test_modes_and_options(fx):
+    plant(fx.work, {"a.py": "one\nf(x)\nthree\nF(X)\n", "sub/b.txt": "f(x) f(x)\n", "c": "fx"})
+    expected = [
+        (grep("f(x)"), "c:1:fx"),
+        (grep("f(x)", literal=True), "a.py:2:f(x)\nsub/b.txt:1:f(x) f(x)"),
+        (grep(r"f\(", include="*.py", case_insensitive=True), "a.py:2:f(x)\na.py:4:F(X)"),
+        (grep(r"f\(", path="sub"), "sub/b.txt:1:f(x) f(x)"),
+        (grep("^f", path="a.py", context_lines=1), "a.py-1-one\na.py:2:f(x)\na.py-3-three\n--"),
+        (grep(r"\(", mode="files_with_matches"), "a.py\nsub/b.txt"),
+        (grep(r"\(", mode="count"), "a.py: 2\nsub/b.txt: 1\n[3 matching lines in 2 files.]"),
+        (grep(r"\Athree\Z"), "a.py:3:three"),
+        (grep(r"one\s*+$"), "a.py:1:one"),
+        (grep("absent"), "No matches in 3 files."),
+    ]
+    assert play(fx, *(step for step, _ in expected)) == [result for _, result in expected]
+
+
+def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
+    plant(fx.work, {"a": "f(x)\nnext\n"})
+    unescaped, two_lines = play(fx, grep("f(x)"), grep(r"\nnext"))
+    assert "set literal" in unescaped
+    assert "cannot span lines" in two_lines
+
+
+def test_paging(fx):
+    plant(fx.work, {"a": "x\n" * 150, "b": "x\n" * 2000})
+    first, across, capped, files = play(
+        fx,
+        grep("x", head_limit=999),
+        grep("x", offset=149, head_limit=2),
+        grep("x", offset=1999),
+        grep("x", mode="files_with_matches", offset=1),
+    )
+    assert first.endswith("b:50:x\n[Shown: 200 of 2150. Go on with offset=200.]")
+    assert across == "a:150:x\nb:1:x\n[Shown: 2 of 2150. Go on with offset=151.]"
+    assert capped == "b:1850:x\n[Shown: 1 of 2150. Narrow the search.]"
+    assert files == "b\n[Shown: 1 of 2.]"
+
+
+def test_text_in_any_form_is_searched_and_the_rest_is_not(fx):
+    plant(fx.work, {"crlf": "key\r\n", "latin": b"\xe9\nkey", "marked": "key".encode("utf-8-sig")})
+    plant(fx.work, {"wide": "key".encode("utf-16"), "binary": b"\0\nkey", "ignored": "key", ".gitignore": "ignored"})
+    plant(fx.work, {"huge": "key\n" * 4000})
+    os.truncate(fx.work / "huge", 1 << 30)
+    os.mkfifo(fx.work / "fifo")
+    [result] = play(fx, grep("^key$"))
+    *hits, note = result.split("\n")
+    assert hits == ["crlf:1:key", "latin:2:key", "marked:1:key", "wide:1:key"]
+    assert "too large or unreadable, such as huge" in note
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_is_searched(fx):
+    plant(fx.work, {os.fsdecode(b"caf\xe9"): "key"})
+    assert play(fx, grep("key")) == ["caf\ufffd:1:key"]
+
+
+def test_a_long_line_is_shown_around_its_match(fx):
+    plant(fx.work, {"a": "x" * 300_000 + "key" + "y" * 300_000})
+    assert play(fx, grep("key")) == [f"a:1:…{'x' * 100}key{'y' * 197}…"]
+
+
+def test_a_pattern_that_could_cross_lines_is_tried_on_each_alone(fx):
+    plant(fx.work, {"a": "some words\n" * 50_000})
+    assert play(fx, grep("[^;]*absent", mode="count"))[0].startswith("No matches")
+
+
+def test_denied_files_and_links_out_of_the_workspace_are_not_shown(fx):
+    plant(fx.work, {".env": "key=secret", "a": "key"})
+    plant(fx.home, {"outside": "key=secret"})
+    (fx.work / "out").symlink_to(fx.home / "outside")
+    (fx.work / "alias").symlink_to(".env")
+    fx.settings({"permission": {"read": {".env": "deny"}}})
+    [result] = play(fx, grep("key"), flags=())
+    assert result.startswith("a:1:key\n[3 files were left out")
+
+
+def test_a_runaway_expression_is_stopped(fx):
+    plant(fx.work, {"a": "a" * 100})
+    patch_fx(fx, "import fx.workspace.search as search; search.SEARCH_SECONDS = 1")
+    [result] = play(fx, grep("(a+)+b"))
+    assert_fails(result, "tool_failed", "more than 1 s", "Simplify the pattern")
+
+
+def test_each_failure_says_how_to_succeed(fx):
+    expected = [
+        (grep("f("), "invalid_pattern", "set literal"),
+        (grep("[[:alpha:]]"), "invalid_pattern", "Python regular expression"),
+        (grep("x", include="../*"), "invalid_pattern", "Put the folder in path"),
+        (grep("x", path="missing"), "not_found", "Check the path"),
+    ]
+    for result, (_, kind, advice) in zip(play(fx, *(step for step, _, _ in expected)), expected, strict=True):
+        assert_fails(result, kind, advice)
