@@ -45,10 +45,9 @@ class Guardian:
 
     def ended(self, session: int) -> None:
         """Its shell has exited. Jobs that it left behind run on until fx exits."""
-        self._sessions.discard(session)
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(session, 0)
-            self._sessions.add(-session)
+        sessions = self._sessions - {session} | {-session}
+        # An id that nothing holds any more may be given to a stranger, so it is forgotten.
+        self._sessions = {each for each in sessions if each > 0 or _has_members(-each)}
         self._report()
 
     def close(self) -> None:
@@ -66,3 +65,11 @@ class Guardian:
             with self._process:
                 self._process.kill()
             self._process = None
+
+
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

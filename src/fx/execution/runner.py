@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Collection
 
 from msgspec import Struct
@@ -133,7 +134,10 @@ async def _stop(mark: str, session: int, exited: asyncio.Future[int]) -> None:
     family = sweep.find(mark, {session})
     sweep.send(family, signal.SIGTERM)
     try:
-        await asyncio.wait([exited], timeout=TERM_SECONDS)
+        # The shell usually ends first, while its children still have locks and temporary files to remove.
+        deadline = time.monotonic() + TERM_SECONDS
+        while (family := sweep.find(mark, {session}, family)) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
     finally:
-        sweep.kill(mark, {session}, frozenset(family))
+        sweep.kill(mark, {session}, family)
     await asyncio.wait([exited], timeout=TERM_SECONDS)

@@ -8,16 +8,18 @@ import os
 import signal
 import sys
 
+HAS_PROC = os.path.exists("/proc/self/environ")
+
 _Row = tuple[int, int, int, bool]  # Process id, parent, session (or group), and whether it has the mark.
 
 
-def find(mark: str, sessions: set[int], known: frozenset[int] = frozenset()) -> set[int]:
+def find(mark: str, sessions: set[int], known: set[int] | None = None) -> set[int]:
     """`sessions` holds the ids of running shells, and the negated ids of those that have ended."""
-    rows = (_from_proc if os.path.exists("/proc/self/environ") else _from_ps)(mark.encode())
+    rows = (_from_proc if HAS_PROC else _from_ps)(mark.encode())
     alive = {pid for pid, _, _, _ in rows}
     # If an ended shell's id is in use again, its session is someone else's.
     ours = {abs(session) for session in sessions if session > 0 or -session not in alive}
-    found = {pid for pid, _, session, marked in rows if marked or session in ours or pid in known}
+    found = {pid for pid, _, session, marked in rows if marked or session in ours or pid in (known or ())}
     while children := {pid for pid, parent, _, _ in rows if parent in found} - found:
         found |= children
     return found - {os.getpid()}
@@ -31,7 +33,7 @@ def send(pids: set[int], number: int) -> None:
             pass
 
 
-def kill(mark: str, sessions: set[int], known: frozenset[int] = frozenset()) -> None:
+def kill(mark: str, sessions: set[int], known: set[int] | None = None) -> None:
     """Stop them all before killing any, so that none can fork or react in between."""
     stopped: set[int] = set()
     for _ in range(50):
@@ -54,7 +56,9 @@ def _from_proc(mark: bytes) -> list[_Row]:
 def _from_ps(mark: bytes) -> list[_Row]:
     import subprocess
 
-    listing = subprocess.run(["ps", "axeww", "-o", "pid=,ppid=,pgid=,stat=,command="], capture_output=True).stdout
+    command = ["ps", "axeww", "-o", "pid=,ppid=,pgid=,stat=,command="]
+    # The user's variables can hide ps, or change what its options mean.
+    listing = subprocess.run(command, capture_output=True, env={"PATH": os.defpath}).stdout
     lines = (line.split(None, 4) for line in listing.split(b"\n"))
     return [
         (int(line[0]), int(line[1]), int(line[2]), mark in line[4])
