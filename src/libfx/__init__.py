@@ -1,30 +1,45 @@
 """A durable agent that any Python program can embed.
 
-The names here are the public interface. Every module below this one is private, except `libfx.host`.
+The names here are the public interface, with `libfx.sync`. Every other module is private, except `libfx.host`.
 """
 
-from libfx.api.agent import Agent, create_agent
-from libfx.api.durability import Durability, local, memory
+from libfx.api.agent import Agent
+from libfx.api.couriers import wake_handler
+from libfx.api.durability import Durability, WakeBackend, local, memory, world
+from libfx.api.embedded import Engine, EngineTurn
 from libfx.api.session import Session
-from libfx.api.turn import Turn, TurnResult
+from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
+from libfx.api.tracker import TurnResult
+from libfx.api.turn import Turn
 from libfx.builtins.results import read_tool_result
 from libfx.core.errors import (
+    AgentSessionFailedError,
     ErrorInfo,
     FxError,
+    FxFencedError,
     FxJournalInvalidError,
     FxJournalVersionError,
+    FxSessionNotFoundError,
     FxStoreError,
     ModelError,
     ToolExecutionError,
     ToolOutcomeUnknownError,
 )
 from libfx.core.events import (
+    CallInfo,
     Event,
+    Idle,
+    InterruptRaised,
+    InterruptResolved,
     ModelRetry,
     Notice,
+    PlanUpdated,
     ReasoningDelta,
     ReplyEnd,
+    SteerMessage,
+    TaskStarted,
     TextDelta,
+    TimerStarted,
     ToolEnd,
     ToolProgress,
     ToolRun,
@@ -32,64 +47,124 @@ from libfx.core.events import (
     TurnEnd,
     TurnResume,
     TurnStart,
+    TurnYield,
 )
-from libfx.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage
+from libfx.core.limits import Limits, ModelLimit
+from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage
+from libfx.core.plans import Plan, PlanTask
 from libfx.core.summary import SessionInfo
+from libfx.core.version import VERSION
+from libfx.create import create_agent, create_engine, create_memory_persistence
 from libfx.engine.gate import PermissionRequest
+from libfx.engine.observer import Diagnostic
+from libfx.engine.spend import ModelCall, SpendLimit, UsageReport
 from libfx.models.base import ModelRequest
 from libfx.models.provider import Model, ModelInfo, Provider
 from libfx.models.scripted import ScriptedModel
+from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
+from libfx.stores.persistence import Persistence
 from libfx.tools.function import tool
-from libfx.tools.tool import Tool, ToolContext, ToolResult, ToolSource
+from libfx.tools.outcomes import ToolInputRequested, ToolResult, ToolTaskStarted
+from libfx.tools.policies import ToolPolicy
+from libfx.tools.tool import Tool, ToolContext, ToolSource
 
-__version__ = "0.1.0"
+__version__ = VERSION
+API_VERSION = 3
 
 __all__ = [
+    "API_VERSION",
     "Agent",
+    "AgentSessionFailedError",
     "AssistantMessage",
+    "CallInfo",
+    "Diagnostic",
     "Durability",
+    "Engine",
+    "EngineTurn",
     "ErrorInfo",
     "Event",
     "FxError",
+    "FxFencedError",
     "FxJournalInvalidError",
     "FxJournalVersionError",
+    "FxSessionNotFoundError",
     "FxStoreError",
+    "Idle",
+    "Image",
+    "InterruptRaised",
+    "InterruptResolved",
+    "Limits",
+    "LocalDirectoryMediaStore",
+    "MediaStore",
+    "Message",
+    "MessagePage",
     "Model",
+    "ModelCall",
     "ModelError",
     "ModelInfo",
+    "ModelLimit",
     "ModelRequest",
     "ModelRetry",
     "Notice",
     "PermissionRequest",
+    "Persistence",
+    "Plan",
+    "PlanTask",
+    "PlanUpdated",
     "Provider",
+    "QueuedInput",
     "ReasoningDelta",
     "ReplyEnd",
     "ScriptedModel",
     "Session",
     "SessionInfo",
+    "SessionSnapshot",
+    "SpendLimit",
+    "SteerMessage",
+    "TaskStarted",
     "TextDelta",
+    "TimerStarted",
     "Tool",
     "ToolCall",
     "ToolContext",
     "ToolEnd",
     "ToolExecutionError",
+    "ToolInputRequested",
     "ToolMessage",
     "ToolOutcomeUnknownError",
+    "ToolPolicy",
     "ToolProgress",
     "ToolResult",
     "ToolRun",
     "ToolSource",
     "ToolStart",
+    "ToolTaskStarted",
     "Turn",
     "TurnEnd",
     "TurnResult",
     "TurnResume",
     "TurnStart",
+    "TurnYield",
     "Usage",
+    "UsageReport",
     "UserMessage",
+    "WakeBackend",
     "create_agent",
+    "create_engine",
+    "create_memory_persistence",
     "local",
     "memory",
     "read_tool_result",
     "tool",
+    "wake_handler",
+    "world",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """`libfx.sync` is loaded when it is first named."""
+    if name != "sync":
+        raise AttributeError(f"module 'libfx' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module("libfx.sync")

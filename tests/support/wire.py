@@ -90,7 +90,8 @@ class Client:
         self.agent = libfx.create_agent(
             model=model,
             provider=libfx.Provider("acme", f"{url}/v1", {model: info} if info else None, **provider or {}),
-            host=HostOptions(clock=self.clock, model_attempts=attempts),
+            host=HostOptions(clock=self.clock),
+            run_model_limit=libfx.ModelLimit(attempts=attempts),
             **{"tools": [echo], "durability": libfx.memory()} | options,
         )
 

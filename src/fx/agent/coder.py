@@ -1,6 +1,7 @@
 """The coding agent that every front end drives."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Any, Self
 
 import msgspec
@@ -46,9 +47,11 @@ class Coder:
             durability=durability,
             max_steps=settings.max_agent_steps or None,
             max_tool_result_bytes=settings.max_tool_result_bytes,
-            host=HostOptions(
-                gate=self._gate, resume_unasked=False, exclusive=True, model_attempts=settings.max_model_attempts
-            ),
+            limits=libfx.Limits(instructions_bytes=1 << 20),
+            # A local model can be slow, and silence has a timeout of its own.
+            run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
+            close_cut_turns=True,
+            host=HostOptions(gate=self._gate, exclusive=True),
         )
 
     async def __aenter__(self) -> Self:

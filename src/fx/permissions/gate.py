@@ -49,7 +49,10 @@ class Gate:
     async def __call__(self, request: libfx.PermissionRequest) -> Denial | None:
         if self._mode == "yolo":
             return None
-        access = access_of(request.name, request.input, self._workspace, self._profile)
+        try:
+            access = access_of(request.name, request.input, self._workspace, self._profile)
+        except (ValueError, OSError) as error:
+            return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
         match judge(self._mode, self._rule_sets, access):
             case "allow":
                 return None

@@ -3,8 +3,10 @@
 from typing import Self
 
 from libfx.api.durability import Durability
-from libfx.core.events import Event, Projector
-from libfx.core.state import State, fold
+from libfx.core.events import Event
+from libfx.core.fold import fold
+from libfx.core.projection import Projector
+from libfx.core.state import State
 from libfx.core.summary import SessionInfo
 from libfx.stores.base import Query
 
@@ -30,7 +32,7 @@ class Archive:
 
     async def events(self, session: str) -> list[Event]:
         """All of a session's events. Raises FxJournalInvalidError if its journal does not fold."""
-        state, projector, events = State(), Projector(), []
+        state, projector, events = State(), Projector(session), []
         for entry in await self._store.read(session):
             state = fold(state, entry)
             if event := projector.project(entry):

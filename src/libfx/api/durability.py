@@ -1,45 +1,109 @@
-"""Where an agent keeps its sessions."""
+"""Where an agent keeps its sessions, and how workers hear of them."""
 
+import functools
 import os
 import sys
+from collections.abc import Awaitable
+from hashlib import sha256
+from typing import Protocol
 
+from libfx.core.ids import new_id
+from libfx.engine.runtime import Timing
 from libfx.stores.base import Store
 from libfx.stores.memory import MemoryStore
 
 
-class Durability:
-    """A store, and how long a worker may go silent before another takes its sessions. Agents may share one."""
+class WakeBackend(Protocol):
+    """A queue that delivers at least once. Give what it delivers to a `wake_handler()`."""
 
-    def __init__(self, store: Store, lease: float = 15) -> None:
-        if not lease > 0:
-            raise ValueError("lease must be a positive number of seconds.")
+    def enqueue(self, wake: dict[str, str], delay: float) -> Awaitable[object]:
+        """Deliver `wake` after `delay` seconds. It may come early or twice: that only costs a look."""
+
+
+class Durability:
+    """Made by `memory`, `local` or `world`. Agents that are given the same one share its sessions."""
+
+    def __init__(self, store: Store, timing: Timing | None = None, name: str | None = None) -> None:
         self._store = store
-        self._lease = float(lease)
+        self._timing = timing or Timing()
+        self._name = name or new_id()
+        self._backend: WakeBackend | None = None
+        self._run_in_request = False
+        self._owner = self
+        """Whose store it is. The last of its users to leave closes the store."""
         self._users = 0
 
     def _attach(self) -> Store:
-        self._users += 1
+        self._owner._users += 1
         return self._store
 
     async def _detach(self) -> None:
-        self._users -= 1
-        if not self._users:
+        self._owner._users -= 1
+        if not self._owner._users:
             await self._store.close()
 
 
-def memory() -> Durability:
-    """Keep sessions for the life of this object."""
-    return Durability(MemoryStore())
+def memory(*, max_duration: float | None = None, reserve: float | None = None) -> Durability:
+    """Keep sessions for the life of this object. With `max_duration`, turns yield as they would in `world`."""
+    return Durability(MemoryStore(), _timing(15, max_duration, reserve))
 
 
 def local(dir: str | os.PathLike[str] | None = None, *, lease: float = 15) -> Durability:
     """Keep sessions in `dir/sessions.db`, which the processes of one machine can share.
 
-    The default is `FX_SESSIONS_DIR`, or else a folder in the user's data directory.
+    The default is `FX_SESSIONS_DIR`, or else a folder in the user's data directory. A worker that is
+    silent for `lease` seconds loses its sessions; one that has died loses them at once.
     """
     from libfx.stores.sqlite.store import SqliteStore
 
-    return Durability(SqliteStore(os.path.abspath(os.path.expanduser(dir or _default_folder()))), lease)
+    folder = os.path.abspath(os.path.expanduser(dir or _default_folder()))
+    return Durability(SqliteStore(folder), _timing(lease, None, None), sha256(os.fsencode(folder)).hexdigest()[:16])
+
+
+def world(
+    backend: WakeBackend,
+    store: Durability,
+    *,
+    lease: float = 15,
+    reserve: float | None = None,
+    max_duration: float | None = None,
+    queue_leases: bool = False,
+    run_in_request: bool = False,
+    name: str | None = None,
+) -> Durability:
+    """Keep sessions in `store`, and run them when your own queue delivers their wakes.
+
+    A delivery lasts at most `max_duration` seconds, and begins no model request in the last `reserve`
+    of them. With `queue_leases` it holds its session until then, without renewing. With
+    `run_in_request`, the process that sends an input also runs it. `name` stands for the store in wakes.
+    """
+    if not callable(getattr(backend, "enqueue", None)):
+        raise TypeError("The backend needs an async enqueue(wake, delay) method.")
+    if not isinstance(store, Durability):
+        raise TypeError("store must be libfx.local(...) or libfx.memory().")
+    durability = Durability(store._store, _timing(lease, max_duration, reserve, queue_leases), name or store._name)
+    durability._backend, durability._run_in_request, durability._owner = backend, run_in_request, store._owner
+    return durability
+
+
+def default() -> Durability:
+    return _shared(_default_folder())
+
+
+@functools.cache
+def _shared(folder: str) -> Durability:
+    return local(folder)
+
+
+def _timing(lease: float, max_duration: float | None, reserve: float | None, queue_leases: bool = False) -> Timing:
+    for name, value in (("lease", lease), ("max_duration", max_duration), ("reserve", reserve)):
+        if not ((isinstance(value, int | float) and value > 0) or (value is None and name != "lease")):
+            raise ValueError(f"{name} must be a positive number of seconds.")
+    if reserve is None:
+        reserve = min(30, max_duration / 2) if max_duration else 30
+    if max_duration and reserve >= max_duration:
+        raise ValueError("reserve must be less than max_duration, or no delivery could make a request.")
+    return Timing(lease=lease, max_duration=max_duration, reserve=reserve, queue_leases=queue_leases)
 
 
 def _default_folder() -> str:

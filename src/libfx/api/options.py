@@ -1,19 +1,120 @@
-"""Options for a program that is itself an agent's front end. They are outside the compatibility promise."""
+"""The options of `create_agent`, and their checks."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Required, TypedDict
 
 from msgspec import Struct
 
+from libfx.api.inputs import ResizeImage
 from libfx.core.clock import Clock
-from libfx.engine.gate import Gate
+from libfx.core.limits import Limits, ModelLimit
+from libfx.engine.gate import Gate, OnPermission
+from libfx.engine.observer import Diagnostic
+from libfx.engine.offers import PlanModeTools
+from libfx.engine.spend import SpendLimit
+from libfx.models.provider import Model, Provider
+from libfx.models.scripted import ScriptedModel
 from libfx.net.transport import Transport
+from libfx.stores.media import MediaStore
+from libfx.tools.policies import ToolPolicy
+from libfx.tools.tool import Tool, ToolSource
+
+if TYPE_CHECKING:
+    import httpx2
 
 
 class HostOptions(Struct, frozen=True, kw_only=True):
+    """For a program that is itself an agent's front end. These are outside the compatibility promise."""
+
     gate: Gate | None = None
     """Judges every call, in place of `requires_approval` and `on_permission`."""
-    resume_unasked: bool = True
-    """If false, only `resume()` finishes a cut turn, and a new prompt closes it."""
     exclusive: bool = False
     """Wait until a session is free before adding a turn to it, rather than hand the turn to its holder."""
-    model_attempts: int = 3
     transport: Transport | None = None
     clock: Clock = Clock()
+
+
+class AgentOptions(TypedDict, total=False):
+    """What `create_agent` and `create_engine` share. The API reference explains each."""
+
+    model: Required[str | Model | ScriptedModel]
+    provider: Provider | None
+    name: str
+    instructions: str | Callable[[Any], str]
+    output: Any
+    checkpoint: bytes | None
+
+    tools: Iterable[Tool]
+    built_in_tools: Iterable[str]
+    tool_sources: Iterable[ToolSource]
+    tool_policies: Mapping[str, ToolPolicy]
+    plan_mode_tools: PlanModeTools
+    on_permission: OnPermission | None
+    interrupt_deadline: float | None
+
+    max_steps: int | None
+    max_tool_result_bytes: int
+    limits: Limits
+    run_model_limit: ModelLimit
+    spend_limit: SpendLimit | None
+    close_cut_turns: bool
+    drop_steers_on_cancel: bool
+
+    media_store: MediaStore | None
+    resize_image: ResizeImage | None
+    http_client: "httpx2.AsyncClient | None"
+    on_event: Callable[[Diagnostic], object] | None
+    hooks: object
+    host: HostOptions
+
+
+def _has(*methods: str) -> Callable[[Any], bool]:
+    return lambda value: value is None or all(callable(getattr(value, method, None)) for method in methods)
+
+
+def _is(kind: Any) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, kind)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+_FUNCTION = _has("__call__"), "a function"
+_LIST = _is_list, "a list"
+_TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "model": (_is(str | Model | ScriptedModel), "a model's id, a libfx.Model or a libfx.ScriptedModel"),
+    "provider": (_is(Provider | None), "a libfx.Provider"),
+    "instructions": (lambda v: isinstance(v, str) or callable(v), "a string, or a function of the session's context"),
+    "tools": _LIST,
+    "built_in_tools": _LIST,
+    "tool_sources": _LIST,
+    "tool_policies": (_is(Mapping), "a dict from a tool's name to a libfx.ToolPolicy"),
+    "plan_mode_tools": (lambda v: _is_list(v) or callable(v), "a list of names, or a function of the tool"),
+    "on_permission": _FUNCTION,
+    "limits": (_is(Limits), "a libfx.Limits"),
+    "run_model_limit": (_is(ModelLimit), "a libfx.ModelLimit"),
+    "spend_limit": (_has("check_model_call"), "an object with a check_model_call method"),
+    "close_cut_turns": (_is(bool), "True or False"),
+    "drop_steers_on_cancel": (_is(bool), "True or False"),
+    "media_store": (_has("put", "get"), "a libfx.MediaStore"),
+    "resize_image": _FUNCTION,
+    "http_client": (_has("build_request", "aclose"), "an httpx2.AsyncClient"),
+    "on_event": _FUNCTION,
+}
+_RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "max_steps": (lambda v: v is None or (type(v) is int and v > 0), "a positive integer, or None for no limit"),
+    "max_tool_result_bytes": (lambda v: type(v) is int and v >= 1024, "at least 1024"),
+    "interrupt_deadline": (lambda v: v is None or (isinstance(v, int | float) and v > 0), "a number of seconds"),
+}
+
+
+def check(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if name not in AgentOptions.__annotations__:
+            raise TypeError(f"There is no option {name}. The options are: {', '.join(AgentOptions.__annotations__)}.")
+        for rules, error in ((_TYPES, TypeError), (_RANGES, ValueError)):
+            if name in rules and not rules[name][0](value):
+                raise error(f"{name} must be {rules[name][1]}.")
+    if not options.get("model"):
+        raise TypeError(f"model must be {_TYPES['model'][1]}.")

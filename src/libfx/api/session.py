@@ -1,29 +1,39 @@
 """A stored conversation."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from typing import Any
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Any, Literal, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from libfx.api.dispatch import Dispatcher
+from libfx.api import answers, exports
+from libfx.api.inputs import PromptInput, read_input, too_large
+from libfx.api.link import Link
+from libfx.api.snapshot import MessagePage, SessionSnapshot, snapshot
 from libfx.api.turn import Turn
 from libfx.core import records as r
-from libfx.core.errors import FxError
+from libfx.core.errors import FxError, FxSessionNotFoundError
+from libfx.core.events import Event
 from libfx.core.ids import checked, new_id
+from libfx.core.messages import Message
+from libfx.core.projection import to_line
 from libfx.core.text import well_formed
+from libfx.engine import recall
+from libfx.tools.tool import Tool
 
-MAX_INPUT_BYTES = 8 * 1024 * 1024
-
-PromptInput = str | Sequence[str | Mapping[str, Any]]
+S = TypeVar("S", bound=r.Said)
 
 
 class Session:
-    """A handle, which costs nothing to hold. The first prompt creates the session in the store."""
+    """A handle, which costs nothing to hold. The first prompt or steer creates the session in the store."""
 
-    def __init__(self, dispatcher: Dispatcher, id: str, context: Any, settings: r.Settings, scope: str | None) -> None:
+    def __init__(self, link: Link, id: str, context: Any, settings: r.Settings, scope: str | None) -> None:
         self.id = id
-        self._dispatcher = dispatcher
+        self.history: list[Message] = []
+        """The latest 200 messages, as `open_session` found them."""
+        self._link = link
         self._context = context
         self._settings = settings
         self._scope = scope
@@ -31,39 +41,149 @@ class Session:
     def __repr__(self) -> str:
         return f"<Session {self.id}>"
 
-    def prompt(self, input: PromptInput, *, message_id: str | None = None, signal: asyncio.Event | None = None) -> Turn:
+    def prompt(
+        self,
+        input: PromptInput,
+        *,
+        message_id: str | None = None,
+        signal: asyncio.Event | None = None,
+        output: Any = None,
+        plan_mode: bool = False,
+    ) -> Turn:
         """Add a turn, which runs after those before it.
 
         A `message_id` that the session has seen runs nothing, and gives the first turn instead.
-        Setting `signal` cancels this turn and no other.
+        Setting `signal` cancels this turn and no other. With a type as `output`, the result holds a
+        value of it. In `plan_mode`, the model may only write a plan.
         """
-        id = new_id() if message_id is None else checked("message id", message_id)
-        prompt = r.Prompt(id, _blocks(input), self._context, self._settings, self._scope)
-        if (size := len(msgspec.json.encode(prompt))) > MAX_INPUT_BYTES:
-            raise FxError(
-                f"The input and its context take {size} bytes, and the limit is {MAX_INPUT_BYTES >> 20} MiB. "
-                "Send less, or let a tool read it.",
-                code="FX_INPUT_TOO_LARGE",
-            )
-        return self._dispatcher.start(self.id, prompt, signal)
+        tool = self._output_tool(output)
+        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=bool(plan_mode))
+        return Turn(self._link, self.id, prompt, images=images, output=tool, signal=signal)
 
-    def resume(self, *, signal: asyncio.Event | None = None) -> Turn:
+    def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
         """Finish the turn that a dead process left open. If there is none, its stop reason is `idle`."""
-        return self._dispatcher.start(self.id, r.Resume(new_id(), self._context), signal)
+        resume = r.Resume(new_id(), self._context)
+        return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
+
+    async def steer(self, input: PromptInput, *, message_id: str | None = None) -> str:
+        """Add a message to the turn in hand, or start a turn with it. Returns its id once it is stored."""
+        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None))
+        await self._link.send(self.id, steer, images)
+        return steer.id
 
     async def cancel(self) -> None:
         """Stop the current turn, whichever process is running it. Returns once the request is stored."""
-        await self._dispatcher.cancel(self.id)
+        with contextlib.suppress(FxSessionNotFoundError):
+            await self._link.send(self.id, r.Cancel(new_id()))
 
+    async def resolve_interrupt(self, id: str, approved: bool, message: str = "") -> bool:
+        """Approve or deny a call. False if it is not waiting, as when another answer came first."""
+        if not isinstance(approved, bool):
+            raise TypeError("approved must be True or False.")
+        return await self._answer(id, "approved" if approved else "denied", message or "")
 
-def _blocks(input: PromptInput) -> tuple[r.Text, ...]:
-    blocks = []
-    for block in input if isinstance(input, list | tuple) else [input]:
-        match block:
-            case str(text) | {"type": "text", "text": str(text)}:
-                blocks.append(r.Text(well_formed(text)))
-            case _:
-                raise TypeError('A prompt is a string, or a list of strings and {"type": "text", "text": ...} blocks.')
-    if not any(block.text.strip() for block in blocks):
-        raise ValueError("The prompt is empty.")
-    return tuple(blocks)
+    async def answer_question(self, id: str, answer: str) -> bool:
+        """False if the question is not waiting, or if it takes only its choices and this is none of them."""
+        return await self._answer(id, "answered", answer)
+
+    async def execute_plan(self, revision: int) -> Turn:
+        """Start a turn, with every tool, that carries the plan out."""
+        state, _ = await recall.open_state(self._link.runtime, self.id)
+        if state.turn or state.queue:
+            raise FxError("The session is busy. Wait for its turn to end.", code="FX_SESSION_BUSY")
+        if not state.plan or state.plan.revision != revision or state.plan.status not in ("draft", "active"):
+            raise FxError(
+                f"Revision {revision} is not the session's open plan. See snapshot().plan.", code="FX_PLAN_STALE"
+            )
+        tasks = "\n".join(f"- [{task.status}] {task.content}" for task in state.plan.tasks)
+        text = f"Carry out the plan, and keep it up to date with write_todos.\n\n{tasks}"
+        tool = self._output_tool(None)
+        # Two callers that saw the same state choose the same id, and so start one turn.
+        prompt, _ = self._said(r.Prompt, text, f"plan.{revision}.{state.position}", tool, executes=revision)
+        turn = Turn(self._link, self.id, prompt, output=tool)
+        await turn.accepted
+        return turn
+
+    def stream(self, cursor: int = 0) -> AsyncIterator[Event]:
+        """Every event after a cursor, from any process. It stays open until the agent closes."""
+        if isinstance(cursor, bool) or not isinstance(cursor, int) or not 0 <= cursor < 1 << 62:
+            raise ValueError("A cursor is 0, or the cursor of an event.")
+        return self._link.events(self.id, cursor)
+
+    def ndjson(self, cursor: int = 0) -> AsyncIterator[bytes]:
+        """The same as `stream`, as lines of JSON."""
+        return (to_line(event) async for event in self.stream(cursor))
+
+    async def snapshot(self) -> SessionSnapshot:
+        async with self._link.reading():
+            return await snapshot(self._link.runtime, self.id)
+
+    async def messages(self, *, before: int | None = None, limit: int = 50) -> MessagePage:
+        """The latest messages, or the page that ends at `before`."""
+        if not (isinstance(limit, int) and limit > 0 and isinstance(before, int | None)):
+            raise ValueError("limit is a positive integer, and before comes from an earlier page.")
+        runtime = self._link.runtime
+        async with self._link.reading():
+            state, entries = await recall.open_state(runtime, self.id)
+            through = state.position if before is None else min(before, state.position)
+            messages, earlier = await recall.page(runtime.store, self.id, through, limit, entries)
+        return MessagePage(messages, earlier if earlier > 0 else None)
+
+    async def checkpoint(self) -> bytes:
+        """The conversation so far, to give to `create_agent(checkpoint=...)`. It changes nothing."""
+        async with self._link.reading():
+            seed = self._link.intake.seed
+            if seed and not await self._link.runtime.store.describe(self.id):
+                return seed.data
+            return await exports.export(self._link.runtime, self.id)
+
+    async def remove(self) -> None:
+        """Delete the session, and stop any turn that it is running. Images in a media store are left there."""
+
+        async def remove() -> None:
+            async with self._link.intake.in_order(self.id):
+                await self._link.runtime.store.remove(self.id)
+
+        await asyncio.shield(self._link.begin(remove()))
+
+    async def set_model(self, model: str) -> None:
+        await self.set_config_option("model", model)
+
+    async def set_mode(self, mode: Literal["ask", "code"]) -> None:
+        """In `ask` mode, every call that is not a read needs approval, unless its tool says it needs none."""
+        await self.set_config_option("mode", mode)
+
+    async def set_config_option(self, key: str, value: str) -> None:
+        """Set `model`, `mode` or `effort` for the turns that this object adds from now on."""
+        if key not in ("model", "mode", "effort"):
+            raise ValueError(f"There is no option {key!r}. Use model, mode or effort.")
+        if not isinstance(value, str) or not value or (key == "mode" and value not in ("ask", "code")):
+            raise ValueError(f"{value!r} is not a {key}." + " Use ask or code." * (key == "mode"))
+        self._settings = replace(self._settings, **{key: well_formed(value)})
+
+    def _output_tool(self, output: Any) -> Tool | None:
+        kind = self._link.output if output is None else output
+        return None if kind is None else self._link.runtime.offers.expect(kind)
+
+    def _said(
+        self, kind: type[S], input: PromptInput, id: str | None, output: Tool | None, **more: Any
+    ) -> tuple[S, dict[str, bytes]]:
+        limits = self._link.runtime.limits
+        id = new_id() if id is None else checked("message id", id)
+        blocks, images = read_input(input, limits, self._link.resize_image)
+        schema = output.input_schema if output else None
+        said = kind(id, blocks, self._context, self._settings, self._scope, output_schema=schema, **more)
+        self._check_size(said)
+        return said, images
+
+    def _check_size(self, input: r.Said | r.Answer) -> None:
+        if (size := len(msgspec.json.encode(input))) > (limit := self._link.runtime.limits.input_bytes):
+            raise too_large(f"The input and its context take {size} bytes, and the limit is {limit}.")
+
+    async def _answer(self, id: str, verdict: Literal["approved", "denied", "answered"], text: str) -> bool:
+        if not isinstance(id, str) or not isinstance(text, str):
+            raise TypeError("An interrupt's id, and an answer or a message, are strings.")
+        # A message id cannot hold a colon, so none can stand in this answer's way.
+        self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
+        async with self._link.reading():
+            return await answers.answer(self._link, self.id, answer)

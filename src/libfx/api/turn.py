@@ -1,16 +1,21 @@
-"""A view of one turn, read from the journal."""
+"""A view of one turn. It is read from the journal, and only while someone is reading."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Generator
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from msgspec import Struct
-
+from libfx.api.link import Link, closed_error
+from libfx.api.tracker import Tracker, TurnResult
 from libfx.core import events as e
 from libfx.core import records as r
-from libfx.core.errors import ErrorInfo, FxError
-from libfx.core.messages import StopReason, Usage
+from libfx.core.errors import FxError, FxSessionNotFoundError
+from libfx.core.ids import new_id
+from libfx.core.projection import to_line
+from libfx.engine import recall
+from libfx.engine.tasks import first_of
 from libfx.stores.base import Receipt
+from libfx.tools.tool import Tool
 
 T = TypeVar("T")
 
@@ -20,127 +25,126 @@ class Accepted(NamedTuple):
     session_id: str
 
 
-class TurnResult(Struct, frozen=True):
-    stop_reason: StopReason
-    text: str = ""
-    """The model's last reply."""
-    usage: Usage = Usage()
-    error: ErrorInfo | None = None
-    repeated: bool = False
-    """The message id had been used before, and this is the first turn's result."""
+class _Lazy(Generic[T]):
+    """Does nothing until it is awaited, and may be awaited again."""
 
-
-class Promise(Generic[T]):
-    """Like a future, but a waiter that gives up does not cancel it, and nobody has to read its error."""
-
-    def __init__(self) -> None:
-        self.settled = asyncio.Event()
-        self._outcome: T | Exception
-
-    def settle(self, outcome: T | Exception) -> None:
-        if not self.settled.is_set():
-            self._outcome = outcome
-            self.settled.set()
+    def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
+        self._work = work
 
     def __await__(self) -> Generator[Any, None, T]:
-        yield from self.settled.wait().__await__()
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
-        return self._outcome
-
-
-class TurnReader:
-    """Picks one turn's events out of a session's journal."""
-
-    def __init__(self, session: str, input: r.Prompt | r.Resume) -> None:
-        self.cursor = 0
-        self.accepted = Promise[Accepted]()
-        self.result = Promise[TurnResult]()
-        self.events: list[e.Event] = []
-        self.grown = asyncio.Event()
-        self.turn = input.id if isinstance(input, r.Prompt) else None
-        """A resume learns which turn is its own from the journal."""
-        self._names = Accepted(input.id, session)
-        self._projector = e.Projector()
-        self._since = 0
-        self._repeated = False
-        self._draft: list[str] = []
-        self._last_reply = "", ""
-        """Its turn and its text."""
-
-    @property
-    def done(self) -> bool:
-        return self.result.settled.is_set()
-
-    def begin(self, receipt: Receipt) -> "TurnReader":
-        self._since, self._repeated = receipt.entry.position, receipt.repeated
-        # The turn that a resume finishes began earlier, and may even have given its final reply.
-        self.cursor = self._since - 1 if self.turn else 0
-        self.accepted.settle(self._names)
-        return self
-
-    def read(self, entry: r.Entry) -> None:
-        event = self._projector.project(entry)
-        if event:
-            self._follow_text(event)
-        if entry.position < self._since:
-            return
-        self.turn = self.turn or self._projector.turn or None
-        if event and (event.message_id == self.turn or isinstance(entry.record, r.LossNoted)):
-            self.events.append(event)
-            self.grown.set()
-            if isinstance(event, e.TurnEnd):
-                text = self._last_reply[1] if self._last_reply[0] == self.turn else ""
-                self.end(TurnResult(event.stop_reason, text, event.usage, event.error, self._repeated))
-        elif self.turn is None and isinstance(entry.record, r.NothingToResume):
-            self.end(TurnResult("idle"))
-
-    def end(self, outcome: TurnResult | Exception) -> None:
-        unstored = FxError("The input was not stored, since there was nothing for it to do.", code="FX_NOT_STORED")
-        self.accepted.settle(outcome if isinstance(outcome, Exception) else unstored)
-        self.result.settle(outcome)
-        self.grown.set()
-
-    def _follow_text(self, event: e.Event) -> None:
-        match event:
-            case e.TextDelta():
-                self._draft.append(event.delta)
-            case e.ReplyEnd():
-                self._last_reply, self._draft = (event.message_id, "".join(self._draft)), []
-            case e.ModelRetry() | e.TurnStart():
-                self._draft = []
+        return self._work().__await__()
 
 
 class Turn:
     """One prompt and the work that it causes. It runs to its end whether or not anyone reads it."""
 
-    def __init__(self, reader: TurnReader) -> None:
-        self._reader = reader
+    _ends_at_yield = False
+
+    def __init__(
+        self,
+        link: Link,
+        session: str,
+        input: r.Prompt | r.Resume,
+        *,
+        images: dict[str, bytes] | None = None,
+        output: Tool | None = None,
+        signal: asyncio.Event | None = None,
+    ) -> None:
+        self._link = link
+        self._session = session
+        self._input = input
+        self._output = output
+        self._cursor = 0
+        self._turn = input.id if isinstance(input, r.Prompt) else None
+        self._result: TurnResult | None = None
+        self._sent = link.begin(self._send(images or {}, signal))
+        if signal:
+            link.watchers.spawn(self._obey(signal))
 
     @property
     def accepted(self) -> Awaitable[Accepted]:
-        """Resolves once the input is on the disk."""
-        return self._reader.accepted
+        """Resolves once the input is on the disk, and raises if it was not stored."""
+        return _Lazy(self._accepted)
 
     @property
     def result(self) -> Awaitable[TurnResult]:
-        """Resolves once the turn's end is on the disk. It raises only if the store fails."""
-        return self._reader.result
+        """Resolves once the turn's end is on the disk. A turn that fails resolves too, with its `error`."""
+        return _Lazy(self._finished)
 
     async def __aiter__(self) -> AsyncIterator[e.TurnEvent]:
-        """Text, reasoning, tool calls, retries and notices, from the turn's start."""
-        async for event in self.lines():
-            if isinstance(event, e.TurnEvent):
-                yield event
+        """Text, reasoning, tool calls, waits and notices, from the turn's start."""
+        async with contextlib.aclosing(self.lines()) as lines:
+            async for event in lines:
+                if isinstance(event, e.TurnEvent):
+                    yield event
 
-    async def lines(self) -> AsyncIterator[e.Event]:
+    async def ndjson(self) -> AsyncIterator[bytes]:
+        async with contextlib.aclosing(self.lines()) as lines:
+            async for event in lines:
+                yield to_line(event)
+
+    async def lines(self) -> AsyncGenerator[e.Event, None]:
         """Every event, including those that mark where the turn, its replies and its calls begin and end."""
-        reader, count = self._reader, 0
-        while count < len(reader.events) or not reader.done:
-            if count == len(reader.events):
-                reader.grown.clear()
-                await reader.grown.wait()
+        if (receipt := await asyncio.shield(self._sent)) is None:
+            return
+        tracker = Tracker(receipt, self._output)
+        async with contextlib.aclosing(self._link.events(self._session, self._cursor, receipt.agent)) as events:
+            async for event in events:
+                if tracker.is_own(event):
+                    self._turn = tracker.turn
+                    yields = self._ends_at_yield and isinstance(event, e.TurnYield)
+                    result = tracker.yielded() if yields else tracker.result(event)
+                    self._result = result or self._result
+                    if result:
+                        break
+                    yield event
             else:
-                count += 1
-                yield reader.events[count - 1]
-        await reader.result
+                raise closed_error()
+        yield event
+
+    async def cancel(self) -> None:
+        """Stop this turn and no other, whether it is running or waiting to start."""
+        await asyncio.wait([self._sent])
+        if self._result is None and not self._sent.exception() and self._sent.result():
+            await self._link.send(self._session, r.Cancel(new_id(), self._turn))
+
+    async def _accepted(self) -> Accepted:
+        if await asyncio.shield(self._sent) is None:
+            raise FxError("The input was not stored, since there was nothing for it to do.", code="FX_NOT_STORED")
+        return Accepted(self._input.id, self._session)
+
+    async def _finished(self) -> TurnResult:
+        if self._result is None:
+            async for _ in Turn.lines(self):
+                pass
+        assert self._result
+        return self._result
+
+    async def _send(self, images: dict[str, bytes], signal: asyncio.Event | None) -> Receipt | None:
+        intake = self._link.intake
+        async with intake.in_order(self._session):
+            try:
+                if isinstance(self._input, r.Resume):
+                    await self._prepare_resume(self._input)
+                receipt = await intake.store(self._session, self._input, images, signal)
+            except FxSessionNotFoundError:
+                self._result = TurnResult("idle")
+                return None
+        if receipt is None:
+            self._result = TurnResult("cancelled")
+        elif isinstance(self._input, r.Prompt):
+            self._cursor = receipt.entry.position - 1
+        return receipt
+
+    async def _prepare_resume(self, resume: r.Resume) -> None:
+        """The turn that it finishes began earlier, and may even have given its final reply."""
+        state, _ = await recall.open_state(self._link.runtime, self._session)
+        if not state.position:
+            raise FxSessionNotFoundError(self._session)
+        self._cursor = state.turn.position - 1 if state.turn else state.position
+        self._turn = state.turn.id if state.turn else None
+
+    async def _obey(self, signal: asyncio.Event) -> None:
+        await first_of(signal.wait(), self.result)
+        if signal.is_set():
+            await self.cancel()

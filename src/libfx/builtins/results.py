@@ -9,7 +9,8 @@ from libfx.core.errors import ToolExecutionError
 from libfx.tools.function import tool
 from libfx.tools.tool import ToolContext
 
-MAX_BYTES = 60 * 1024  # With its footer, this stays under the default limit of a result.
+MAX_BYTES = 64 * 1024
+FOOTER_BYTES = 600
 MATCH_CONTEXT_BYTES = 200
 
 
@@ -31,7 +32,7 @@ async def read_tool_result(
         )
     if start_byte > len(data):
         raise ToolExecutionError(f"The result has only {len(data)} bytes.", suggestion="Use a lower start_byte.")
-    start, count = start_byte - 1, min(byte_count, MAX_BYTES)
+    start, count = start_byte - 1, min(byte_count, MAX_BYTES, ctx.max_result_bytes - FOOTER_BYTES)
     return _search(data, query, start, count) if query else _page(data, start, count)
 
 

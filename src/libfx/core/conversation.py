@@ -1,99 +1,132 @@
 """The journal read as messages: the one place where stored history becomes a model's context."""
 
-from bisect import bisect_right
+from collections.abc import Iterable
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from libfx.core import records as r
-from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, UserMessage
 from libfx.core.text import abridge
 
 PRINTED_BYTES = 8 * 1024
 _LOSS = "[Some steps at this point were lost from storage. They may have taken effect: check before you go on.]"
 
 
-class Branch:
-    """Messages that only ever grow, so a wire can keep what it has encoded of them in `cache`."""
+class OpenCall(Struct):
+    """The text that goes with a call that has no result yet."""
 
-    def __init__(self, messages: list[Message], positions: list[int]) -> None:
-        self.messages = messages
-        self.positions = positions
-        self.cache: dict[str, Any] = {}
+    asked: ToolCall
+    output: list[str] = []
+    approved_input: dict[str, Any] | None = None
+    answers: list[str] = []
+    note: str = ""
+    """What the user said when denying it."""
+    wait: r.WaitBegan | None = None
 
-    def up_to(self, position: int) -> "Branch":
-        count = bisect_right(self.positions, position)
-        return Branch(self.messages[:count], self.positions[:count])
+    @property
+    def task_id(self) -> str:
+        return self.wait.text if self.wait else ""
+
+    @property
+    def printed(self) -> str:
+        return abridge("".join(self.output), PRINTED_BYTES)
+
+
+def makes_message(record: r.Record | r.Damaged) -> bool:
+    kinds = r.Replied | r.CallEnded | r.TurnStarted | r.SteerPlaced | r.Reminded | r.LossNoted | r.Copied
+    return isinstance(record, kinds)
+
+
+def placed_input(record: r.Record | r.Damaged) -> str | None:
+    """The id of the input that this record brings into the conversation."""
+    return (
+        record.turn
+        if isinstance(record, r.TurnStarted)
+        else record.steer
+        if isinstance(record, r.SteerPlaced)
+        else None
+    )
 
 
 class Conversation:
-    """Feed it a journal's entries in order, each after it has passed the fold."""
+    """Feed it a branch's entries in order. `inputs` are those that it places but does not hold."""
 
-    def __init__(self) -> None:
-        self.branch = Branch([], [])
-        self.prompt = r.Prompt("", ())
-        """The prompt of the latest turn."""
-        self.calls: dict[str, ToolCall] = {}
-        """Every call of the session, by id."""
-        self._left: list[tuple[int, Branch]] = []
-        self._queued: dict[str, r.Prompt] = {}
+    def __init__(self, inputs: Iterable[r.Said] = ()) -> None:
+        self.messages: list[Message] = []
+        self.images: list[Image] = []
+        self.cache: dict[str, Any] = {}
+        """Messages are only ever added, so a wire can keep here what it has encoded of them."""
+        self.prompt: r.Said = r.Prompt("", ())
+        """What the latest turn started with."""
+        self.call_ids: set[str] = set()
+        self.open_calls: dict[str, OpenCall] = {}
+        self._queued = {said.id: said for said in inputs}
         self._resume_context: Any = None
         self._draft: list[r.TextWritten | r.ReasoningWritten | r.CallRequested] = []
-        self._printed: dict[str, str] = {}
 
-    def printed(self, call: str) -> str:
-        """The start and end of what an open call has printed."""
-        return abridge(self._printed.get(call, ""), PRINTED_BYTES)
+    def open_call(self, id: str) -> OpenCall:
+        """If its own record is unreadable, it has no name, and so is answered without being run."""
+        return self.open_calls.get(id) or OpenCall(ToolCall("", id=id))
 
     def add(self, entry: r.Entry) -> None:
-        self._follow_inputs(entry.record)
-        if isinstance(entry.record, r.HeadMoved):
-            self._move_head(entry.position, entry.record.to)
-        elif message := self._message(entry.record):
-            self.branch.messages.append(message)
-            self.branch.positions.append(entry.position)
-
-    def _follow_inputs(self, record: r.Record | r.Damaged) -> None:
-        match record:
-            case r.Prompt():
-                self._queued[record.id] = record
-            case r.Resume():
-                self._resume_context = record.context
-            case r.TurnStarted():
-                self.prompt, self._resume_context = self._queued.pop(record.turn), None
-            case r.TurnResumed() if self._resume_context is not None:
-                self.prompt = replace(self.prompt, context=self._resume_context)
+        if message := self._message(entry.record):
+            self.messages.append(message)
+            self.images += message.images
+        else:
+            self._note(entry.record)
 
     def _message(self, record: r.Record | r.Damaged) -> Message | None:
         match record:
-            case r.TextWritten() | r.ReasoningWritten() | r.CallRequested():
-                self._draft.append(record)
             case r.Replied():
                 return self._reply(record)
-            case r.ModelFailed():
-                self._draft.clear()
-            case r.CallPrinted():
-                self._printed[record.call] = self._printed.get(record.call, "") + record.text
-            case r.CallEnded():
-                self._printed.pop(record.call, None)
-                return ToolMessage(record.content, record.call, record.name, record.status, record.detail)
-            case r.TurnStarted():
-                return UserMessage(self.prompt.text)
+            case r.CallEnded(call, name, content, status, detail):
+                self.open_calls.pop(call, None)
+                return ToolMessage(content, call, name, status, detail, record.images)
+            case r.TurnStarted(id) | r.SteerPlaced(id):
+                said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(_LOSS),))
+                if isinstance(record, r.TurnStarted):
+                    self.prompt, self._resume_context = said, None
+                return UserMessage(said.text, said.images)
             case r.Reminded():
                 return UserMessage(record.text)
             case r.LossNoted():
                 return UserMessage(_LOSS)
+            case r.Copied():
+                self.call_ids.update(call.id for call in getattr(record.message, "calls", ()))
+                return record.message
         return None
+
+    def _note(self, record: r.Record | r.Damaged) -> None:
+        match record:
+            case r.TextWritten() | r.ReasoningWritten() | r.CallRequested():
+                self._draft.append(record)
+            case r.ModelFailed():
+                self._draft.clear()
+            case r.Said():
+                self._queued[record.id] = record
+            case r.Resume():
+                self._resume_context = record.context
+            case r.TurnResumed() if self._resume_context is not None:
+                self.prompt = replace(self.prompt, context=self._resume_context)
+            case r.CallPrinted() if call := self.open_calls.get(record.call):
+                call.output.append(record.text)
+            case r.WaitBegan() if call := self.open_calls.get(record.call):
+                call.wait = record
+            case r.WaitEnded() if call := self.open_calls.get(record.call):
+                if record.verdict == "answered":
+                    call.answers.append(record.text)
+                elif record.verdict == "approved":
+                    call.approved_input = call.wait.input if call.wait else None
+                else:
+                    call.note = record.text
 
     def _reply(self, reply: r.Replied) -> AssistantMessage:
         draft, self._draft = self._draft, []
         text = "".join(part.text for part in draft if isinstance(part, r.TextWritten))
         reasoning = "".join(part.text for part in draft if isinstance(part, r.ReasoningWritten))
         calls = tuple(ToolCall(c.name, c.arguments, c.call) for c in draft if isinstance(c, r.CallRequested))
-        self.calls.update((call.id, call) for call in calls)
+        self.call_ids.update(call.id for call in calls)
+        self.open_calls = {call.id: OpenCall(call) for call in calls}
         return AssistantMessage(text, calls, reasoning, reply.origin, reply.replay)
-
-    def _move_head(self, position: int, to: int) -> None:
-        # Branches that were left are kept, so that a rewind can itself be undone.
-        self._left.append((position, self.branch))
-        self.branch = next((branch for left_at, branch in self._left if left_at > to), self.branch).up_to(to)

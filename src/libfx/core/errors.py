@@ -20,6 +20,10 @@ class FxError(Exception):
         super().__init__(message)
         self.code = code or self.code
 
+    @property
+    def info(self) -> ErrorInfo:
+        return ErrorInfo(type(self).__name__, str(self), self.code)
+
 
 class FxStoreError(FxError):
     """The store could not be read or written."""
@@ -44,8 +48,8 @@ class FxFencedError(FxError):
 
     code = "FX_FENCED"
 
-    def __init__(self, session: str) -> None:
-        super().__init__(f"Another worker has taken over session {session}.")
+    def __init__(self, message: str = "Another worker has taken the session over.") -> None:
+        super().__init__(message)
 
 
 class FxSessionNotFoundError(FxError):
@@ -55,6 +59,12 @@ class FxSessionNotFoundError(FxError):
 
     def __init__(self, session: str) -> None:
         super().__init__(f"There is no session {session}.")
+
+
+class AgentSessionFailedError(FxError):
+    """The session has passed its state limit. It can be read, but takes no more input."""
+
+    code = "FX_SESSION_FAILED"
 
 
 class ModelError(FxError):

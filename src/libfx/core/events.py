@@ -1,12 +1,13 @@
-"""The journal read as events. A record gives at most one, and its position is the event's cursor."""
+"""What a session is seen to do. A record gives at most one, and its position is the event's cursor."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from libfx.core import records as r
 from libfx.core.errors import ErrorInfo
-from libfx.core.messages import Status, StopReason, ToolCall, Usage
+from libfx.core.messages import Image, Status, StopReason, Usage
+from libfx.core.plans import Plan
+from libfx.core.records import Verdict
 
 
 class Event(Struct, frozen=True, rename="camel"):
@@ -48,6 +49,55 @@ class ToolEnd(Event, frozen=True, tag="tool_end"):
     status: Status
     is_error: bool
     detail: dict[str, Any] | None
+    images: tuple[Image, ...]
+
+
+class SteerMessage(Event, frozen=True, tag="user_message"):
+    """A steer has joined the turn, and the next request carries it."""
+
+    id: str
+    text: str
+
+
+class CallInfo(Struct, frozen=True):
+    id: str
+    name: str
+    input: dict[str, Any]
+
+
+class InterruptRaised(Event, frozen=True, tag="interrupt_raised"):
+    """The turn waits for `resolve_interrupt` or `answer_question`."""
+
+    id: str
+    kind: Literal["approval", "question"]
+    call: CallInfo
+    question: str
+    choices: tuple[str, ...]
+    allows_free_text: bool
+    deadline: float | None
+
+
+class InterruptResolved(Event, frozen=True, tag="interrupt_resolved"):
+    id: str
+    outcome: Verdict
+    text: str
+    """The answer, or the message that came with the decision."""
+
+
+class TimerStarted(Event, frozen=True, tag="timer_started"):
+    call_id: str
+    reason: str
+    deadline: float
+
+
+class TaskStarted(Event, frozen=True, tag="tool_task_started"):
+    call_id: str
+    task_id: str
+    interval: float
+
+
+class PlanUpdated(Event, frozen=True, tag="plan_updated"):
+    plan: Plan
 
 
 class ModelRetry(Event, frozen=True, tag="model_retry"):
@@ -64,11 +114,22 @@ class Notice(Event, frozen=True, tag="notice"):
 
 
 class TurnStart(Event, frozen=True, tag="turn_start"):
+    session_id: str
     input: str
 
 
 class TurnResume(Event, frozen=True, tag="turn_resume"):
     pass
+
+
+class TurnYield(Event, frozen=True, tag="turn_yield"):
+    """Its worker is near a deadline, and has left the turn to the next."""
+
+
+class Idle(Event, frozen=True, tag="idle"):
+    """A resume found nothing to do."""
+
+    request_id: str
 
 
 class ReplyEnd(Event, frozen=True, tag="reply_end"):
@@ -88,61 +149,22 @@ class TurnEnd(Event, frozen=True, tag="turn_end"):
     stop_reason: StopReason
     usage: Usage
     error: ErrorInfo | None
+    ended_by_steer: bool
 
 
-TurnEvent = TextDelta | ReasoningDelta | ToolStart | ToolProgress | ToolEnd | ModelRetry | Notice
+TurnEvent = (
+    TextDelta
+    | ReasoningDelta
+    | SteerMessage
+    | ToolStart
+    | ToolProgress
+    | ToolEnd
+    | ModelRetry
+    | Notice
+    | InterruptRaised
+    | InterruptResolved
+    | TimerStarted
+    | TaskStarted
+    | PlanUpdated
+)
 """What iterating a turn yields. The rest mark out its structure."""
-
-
-class Projector:
-    """Turns entries into events. Start it at or before the prompt of the first turn that matters."""
-
-    def __init__(self) -> None:
-        self.turn = ""
-        """The open turn's id, if it has seen that turn start."""
-        self._queued: dict[str, r.Prompt] = {}
-
-    def project(self, entry: r.Entry) -> Event | None:
-        place = entry.position, entry.epoch
-        match record := entry.record:
-            case r.Prompt():
-                self._queued[record.id] = record
-                return None
-            case r.TurnStarted():
-                self.turn = record.turn
-                prompt = self._queued.pop(record.turn, None)
-                return TurnStart(*place, self.turn, prompt.text if prompt else "")
-            case r.TurnEnded():
-                self._queued.pop(record.turn, None)
-                self.turn = "" if record.turn == self.turn else self.turn
-                return TurnEnd(*place, record.turn, record.stop_reason, record.usage, record.error)
-        return _within_turn(record, *place, self.turn)
-
-
-def _within_turn(record: r.Record | r.Damaged, cursor: int, epoch: int, turn: str) -> Event | None:
-    at = cursor, epoch, turn
-    match record:
-        case r.TextWritten():
-            return TextDelta(*at, record.text)
-        case r.ReasoningWritten():
-            return ReasoningDelta(*at, record.text)
-        case r.CallRequested():
-            return ToolStart(*at, record.call, record.name, ToolCall(record.name, record.arguments).input)
-        case r.Replied():
-            return ReplyEnd(*at, record.finish != "cut", record.usage)
-        case r.CallStarted():
-            return ToolRun(*at, record.call)
-        case r.CallPrinted():
-            return ToolProgress(*at, record.call, record.text)
-        case r.CallEnded(status=status):
-            return ToolEnd(*at, record.call, record.name, record.content, status, status != "succeeded", record.detail)
-        case r.ModelFailed(delay=float() as delay):
-            return ModelRetry(*at, record.error, record.attempt, record.attempt_limit, delay)
-        case r.TurnResumed():
-            return TurnResume(*at)
-        case r.Noticed():
-            return Notice(*at, record.text)
-        case r.LossNoted():
-            lost = len(record.positions)
-            return Notice(*at, f"The end of this session was damaged: {lost} of its records could not be read.")
-    return None

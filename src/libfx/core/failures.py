@@ -3,10 +3,10 @@
 from typing import Literal
 
 from libfx.core.messages import Effect, Status, ToolCall
-from libfx.core.records import CallEnded
+from libfx.core.records import CallEnded, Verdict
 from libfx.core.text import one_line, to_json
 
-Cause = Literal["crashed", "cancelled", "not_run", "skipped", "output_limit"]
+Cause = Literal["crashed", "cut_off", "stopped", "not_run", "skipped", "output_limit"] | Verdict
 
 _NOT_RUN = "the tool did not run, so it is safe to call again"
 _NEVER_STARTED: dict[Cause, tuple[str, str]] = {
@@ -20,7 +20,17 @@ _NEVER_STARTED: dict[Cause, tuple[str, str]] = {
         "Send less in one reply. Write a large file in parts: create it short, then add to it.",
     ),
 }
-_INTERRUPTIONS: dict[Cause, str] = {"crashed": "the agent's process died", "cancelled": "the turn was cancelled"}
+_INTERRUPTIONS: dict[Cause, str] = {
+    "crashed": "the agent's process died",
+    "cut_off": "its worker ran out of time",
+    "stopped": "the turn was cancelled",
+}
+_REJECTIONS: dict[Cause, str] = {
+    "denied": "The user did not approve this call, so it did not run.",
+    "expired": "Nobody answered before the deadline, so this call went no further.",
+    "steered": "The user sent a new message while this call was waiting, so it went no further.",
+    "cancelled": "The turn was cancelled while this call was waiting, so it went no further.",
+}
 
 
 def failure(
@@ -46,10 +56,16 @@ def unfinished(call: ToolCall, effect: Effect, kind: str, message: str, **more: 
     )
 
 
-def closed(call: ToolCall, effect: Effect, cause: Cause, printed: str = "") -> CallEnded:
+def closed(call: ToolCall, effect: Effect, cause: Cause, printed: str = "", note: str = "") -> CallEnded:
     """The result that the engine gives a call which it will not run, or not run again."""
+    if cause == "elapsed":
+        return CallEnded(call.id, call.name, "The wait is over.")
     if cause in _NEVER_STARTED:
         return failure(call, cause, *_NEVER_STARTED[cause])
+    if cause in _REJECTIONS:
+        return failure(call, "rejected", _REJECTIONS[cause], "", "rejected", reason=cause, user_message=note)
     message = f"This call was interrupted: {_INTERRUPTIONS[cause]} while it was running."
+    if cause == "cut_off" and effect == "read":
+        message += " It may have partly run."
     arguments = one_line(call.arguments, 400)
     return unfinished(call, effect, "interrupted", message, arguments=arguments, output_so_far=printed)

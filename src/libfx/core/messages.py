@@ -9,7 +9,9 @@ from libfx.core.text import from_json
 Effect = Literal["read", "idempotent_write", "non_idempotent_write", "unclassified"]
 Status = Literal["succeeded", "failed", "rejected", "outcome_unknown"]
 Finish = Literal["stop", "length", "refused", "cut"]
-StopReason = Literal["end_turn", "max_output_tokens", "max_model_turns", "refused", "cancelled", "error", "idle"]
+StopReason = Literal[
+    "end_turn", "max_output_tokens", "max_model_turns", "refused", "cancelled", "error", "idle", "yielded"
+]
 
 REPEATABLE: frozenset[Effect] = frozenset({"read", "idempotent_write"})
 
@@ -67,14 +69,27 @@ class ToolCall(Struct, frozen=True):
             return {}
 
 
-class UserMessage(Struct, frozen=True):
+class Image(Struct, frozen=True, tag="image"):
+    """The name of an image. Its bytes are stored once, before anything names them."""
+
+    sha256: str
+    mime_type: str
+    size_bytes: int
+    uri: str
+
+
+class _Message(Struct, frozen=True, omit_defaults=True):
+    text: str
+
+
+class UserMessage(_Message, frozen=True, tag="user"):
     role: ClassVar[Literal["user"]] = "user"
-    text: str
+    images: tuple[Image, ...] = ()
 
 
-class AssistantMessage(Struct, frozen=True):
+class AssistantMessage(_Message, frozen=True, tag="assistant"):
     role: ClassVar[Literal["assistant"]] = "assistant"
-    text: str
+    images: ClassVar[tuple[Image, ...]] = ()
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
     origin: str = ""
@@ -83,14 +98,14 @@ class AssistantMessage(Struct, frozen=True):
     """Opaque state, such as signatures, in the format of the wire that made it."""
 
 
-class ToolMessage(Struct, frozen=True):
+class ToolMessage(_Message, frozen=True, tag="tool"):
     role: ClassVar[Literal["tool"]] = "tool"
-    text: str
     call_id: str
     name: str
     status: Status = "succeeded"
     detail: dict[str, Any] | None = None
     """For screens and later calls. The model never sees it."""
+    images: tuple[Image, ...] = ()
 
 
 Message = UserMessage | AssistantMessage | ToolMessage

@@ -8,12 +8,16 @@ holder. An input may land between a holder's decision and its record, so the fol
 either order.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from libfx.core.errors import ErrorInfo
-from libfx.core.messages import Effect, Finish, Status, StopReason, Usage
+from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage
+from libfx.core.plans import Plan
+
+WaitKind = Literal["approval", "question", "timer", "task"]
+Verdict = Literal["approved", "denied", "answered", "elapsed", "expired", "steered", "cancelled"]
 
 
 class _Stored(Struct, frozen=True, omit_defaults=True):
@@ -26,11 +30,23 @@ class Text(_Stored, frozen=True, tag="text"):
     text: str
 
 
+class Resource(_Stored, frozen=True, tag="resource"):
+    """A document that comes with a prompt."""
+
+    uri: str
+    text: str
+
+
+Block = Text | Resource | Image
+
+
 class Settings(_Stored, frozen=True):
     """What a session object overrides of its agent."""
 
     model: str | None = None
     instructions: str | None = None
+    effort: str | None = None
+    mode: Literal["ask", "code"] = "code"
 
 
 class Created(_Stored, frozen=True, tag="created"):
@@ -40,25 +56,52 @@ class Created(_Stored, frozen=True, tag="created"):
     parent: str | None = None
 
 
+class Copied(_Stored, frozen=True, tag="copied"):
+    """A message of the conversation that this session was started from."""
+
+    message: Message
+
+
 # Inputs
 
 
-class Prompt(_Stored, frozen=True, tag="prompt"):
-    """Asks for a turn, which takes this id."""
+class Said(_Stored, frozen=True):
+    """What a user said. A turn that starts with it takes its id."""
 
     id: str
-    content: tuple[Text, ...]
+    content: tuple[Block, ...]
     context: Any = None
     settings: Settings = Settings()
     scope: str | None = None
+    plan_mode: bool = False
+    executes: int | None = None
+    """The revision of the plan that its turn carries out."""
+    output_schema: dict[str, Any] | None = None
+    yield_at: float | None = None
 
     @property
     def text(self) -> str:
-        return "\n\n".join(block.text for block in self.content)
+        return "\n\n".join(
+            block.text if isinstance(block, Text) else f'<resource uri="{block.uri}">\n{block.text}\n</resource>'
+            for block in self.content
+            if not isinstance(block, Image)
+        )
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(block for block in self.content if isinstance(block, Image))
+
+
+class Prompt(Said, frozen=True, tag="prompt"):
+    """Asks for a turn of its own."""
+
+
+class Steer(Said, frozen=True, tag="steer"):
+    """Joins the turn in hand, or starts one if there is none."""
 
 
 class Cancel(_Stored, frozen=True, tag="cancel"):
-    """Stops the named turn, or else the current one."""
+    """Stops the named turn or unplaced steer, or else the current turn."""
 
     id: str
     turn: str | None = None
@@ -69,6 +112,18 @@ class Resume(_Stored, frozen=True, tag="resume"):
 
     id: str
     context: Any = None
+    yield_at: float | None = None
+    rerun: tuple[str, ...] = ()
+    """Interrupted calls that the host says are safe to run again."""
+
+
+class Answer(_Stored, frozen=True, tag="answer"):
+    """Answers an approval or a question. Its id comes from the wait's, so only one is ever stored."""
+
+    id: str
+    wait: str
+    verdict: Literal["approved", "denied", "answered"]
+    text: str = ""
 
 
 # A turn
@@ -86,6 +141,14 @@ class TurnResumed(_Stored, frozen=True, tag="turn_resumed"):
     pass
 
 
+class TurnYielded(_Stored, frozen=True, tag="turn_yielded"):
+    """The holder leaves the turn to the next delivery, which is due after `delay`."""
+
+    cut: bool = False
+    """It had to stop a step that was running."""
+    delay: float = 0
+
+
 class TurnEnded(_Stored, frozen=True, tag="turn_ended"):
     """Also ends a turn that was cancelled before it started."""
 
@@ -93,10 +156,19 @@ class TurnEnded(_Stored, frozen=True, tag="turn_ended"):
     stop_reason: StopReason
     usage: Usage = Usage()
     error: ErrorInfo | None = None
+    by_steer: bool = False
 
 
 class NothingToResume(_Stored, frozen=True, tag="nothing_to_resume"):
-    pass
+    request: str
+
+
+class SteerPlaced(_Stored, frozen=True, tag="steer_placed"):
+    steer: str
+
+
+class SteerDropped(_Stored, frozen=True, tag="steer_dropped"):
+    steer: str
 
 
 class Reminded(_Stored, frozen=True, tag="reminded"):
@@ -143,6 +215,8 @@ class ModelFailed(_Stored, frozen=True, tag="model_failed"):
     attempt: int = 1
     attempt_limit: int = 1
     delay: float | None = None
+    spent: float = 0
+    """Seconds that this request's attempts and delays have taken."""
 
 
 # A tool call
@@ -168,9 +242,58 @@ class CallEnded(_Stored, frozen=True, tag="call_ended"):
     """The model wrote a call that could not be run."""
     halt: ErrorInfo | None = None
     """The turn is to end with this error."""
+    images: tuple[Image, ...] = ()
+
+
+class WaitBegan(_Stored, frozen=True, tag="wait_began"):
+    """A call stops, and holds no worker, until it is answered or `until` comes."""
+
+    call: str
+    id: str
+    kind: WaitKind
+    until: float | None = None
+    name: str = ""
+    input: dict[str, Any] | None = None
+    """For an approval: the arguments that were shown, and that the call will run with."""
+    text: str = ""
+    """A question, a timer's reason, or a task's id."""
+    choices: tuple[str, ...] = ()
+    free_text: bool = True
+    interval: float = 0
+
+
+class WaitEnded(_Stored, frozen=True, tag="wait_ended"):
+    """A task's wait has none: it ends with its call."""
+
+    call: str
+    id: str
+    kind: WaitKind
+    verdict: Verdict
+    text: str = ""
+
+
+class TaskPolled(_Stored, frozen=True, tag="task_polled"):
+    """The task is still running."""
+
+    call: str
+    until: float
 
 
 # The session
+
+
+class PlanChanged(_Stored, frozen=True, tag="plan_changed"):
+    plan: Plan
+
+
+class Granted(_Stored, frozen=True, tag="granted"):
+    """This tool needs no more approvals in this session."""
+
+    tool: str
+
+
+class SessionFailed(_Stored, frozen=True, tag="session_failed"):
+    reason: str
 
 
 class Noticed(_Stored, frozen=True, tag="noticed"):
@@ -189,6 +312,8 @@ class HeadMoved(_Stored, frozen=True, tag="head_moved"):
     """Between turns, sets the conversation to what it was at a position: a rewind, or at 0 a reset."""
 
     to: int
+    context_bytes: int = 0
+    """The size of the conversation there."""
 
 
 class Memo(_Stored, frozen=True, tag="memo"):
@@ -198,15 +323,19 @@ class Memo(_Stored, frozen=True, tag="memo"):
     data: Any = None
 
 
-Input = Prompt | Cancel | Resume
+Input = Prompt | Steer | Cancel | Resume | Answer
 Record = (
     Input
     | Created
+    | Copied
     | Claimed
     | TurnStarted
     | TurnResumed
     | TurnEnded
+    | TurnYielded
     | NothingToResume
+    | SteerPlaced
+    | SteerDropped
     | Reminded
     | TextWritten
     | ReasoningWritten
@@ -216,6 +345,12 @@ Record = (
     | CallStarted
     | CallPrinted
     | CallEnded
+    | WaitBegan
+    | WaitEnded
+    | TaskPolled
+    | PlanChanged
+    | Granted
+    | SessionFailed
     | Noticed
     | LossNoted
     | HeadMoved
@@ -223,7 +358,7 @@ Record = (
 )
 
 
-class Damaged(Struct, frozen=True):
+class Damaged(Struct, frozen=True, tag="damaged"):
     """What a store gives in place of a record that is missing or fails its checksum."""
 
 
@@ -238,4 +373,20 @@ class Entry(Struct, frozen=True):
 
 def needs_sync(record: Record) -> bool:
     """Whether a holder must see this record on the disk before it goes on."""
-    return isinstance(record, TurnEnded) or (isinstance(record, CallStarted) and record.effect != "read")
+    if isinstance(record, CallStarted):
+        return record.effect != "read"
+    return isinstance(record, TurnEnded | TurnYielded | WaitBegan)
+
+
+def weight(record: Record | Damaged) -> int:
+    """About how many bytes a record adds to a model's context."""
+    match record:
+        case TextWritten(text) | ReasoningWritten(text) | Reminded(text) | CallEnded(content=text):
+            pass
+        case CallRequested(arguments=text) | Said(text=text):
+            pass
+        case Copied(message):
+            text = message.text
+        case _:
+            return 0
+    return len(text) if text.isascii() else len(text.encode())

@@ -1,16 +1,28 @@
-"""Where a session stands: the fold of its journal.
+"""Where a session stands. `fold` makes it, and `next_step` reads it.
 
-The state holds ids and counts, not messages, so a step costs the same however long the session is.
+It holds ids, positions and counts, not messages. So a step costs the same however long the session
+is, and the state is its own checkpoint.
 """
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from libfx.core import records as r
-from libfx.core.errors import ErrorInfo, FxJournalInvalidError
+from libfx.core.errors import ErrorInfo
+from libfx.core.failures import Cause
 from libfx.core.messages import Effect, Finish, StopReason, Usage
+from libfx.core.plans import Plan
+from libfx.core.records import Verdict, WaitKind
 
-_OUTCOMES: dict[Finish, StopReason] = {"stop": "end_turn", "length": "max_output_tokens", "refused": "refused"}
+OUTPUT_TOOL = "final_output"
+
+
+class Wait(Struct, frozen=True):
+    id: str
+    kind: WaitKind
+    position: int
+    until: float | None
+    verdict: Verdict | None = None
+    """Set by the first input that settles it, so the journal's order decides every race."""
+    text: str = ""
 
 
 class Call(Struct, frozen=True):
@@ -23,18 +35,45 @@ class Call(Struct, frozen=True):
     writes: bool
     ordered: bool
     attempts: int = 0
-    cut: bool = False
-    """Its latest attempt was running when a holder died."""
+    approved: bool = False
+    wait: Wait | None = None
+    interruption: Cause | None = None
+    """What stopped its latest attempt."""
+    settled: Verdict | None = None
+    """Its wait ended in a way that leaves nothing to run."""
+
+
+class Queued(Struct, frozen=True):
+    """A prompt whose turn has not started, or a steer that no request has carried."""
+
+    id: str
+    position: int
+    steer: bool = False
+    behind_another: bool = False
+    ends_turn: str | None = None
+    """The turn that it cannot join, because it has more than text, and so ends."""
+    cancelled: bool = False
+    plan_mode: bool = False
+    executes: int | None = None
+    wants_output: bool = False
+    yield_at: float | None = None
 
 
 class OpenTurn(Struct, frozen=True):
     id: str
+    position: int
+    """Its prompt's."""
+    planning: bool = False
+    executes: int | None = None
+    wants_output: bool = False
+    yield_at: float | None = None
     steps: int = 0
     usage: Usage = Usage()
 
     # The request in progress
     streaming: bool = False
     failures: int = 0
+    spent: float = 0
     retry_at: float = 0
 
     # The latest reply
@@ -45,13 +84,22 @@ class OpenTurn(Struct, frozen=True):
 
     # Why it may have to end
     outcome: StopReason | None = None
+    has_output: bool = False
+    output_reminders: int = 0
     error: ErrorInfo | None = None
     cancelled: bool = False
 
-    # Recovery
+    # Changes of holder
+    yielded: bool = False
     cut: bool = False
+    """A new holder has it, and has yet to take it up."""
     crashes: int = 0
+    cutoffs: int = 0
     owes_reminder: bool = False
+
+    @property
+    def waits(self) -> list[Wait]:
+        return [call.wait for call in self.calls if call.wait]
 
     def call(self, id: str) -> Call:
         for call in self.calls:
@@ -60,154 +108,18 @@ class OpenTurn(Struct, frozen=True):
         raise LookupError(f"call {id} is not open")
 
 
-class Queued(Struct, frozen=True):
-    """A prompt whose turn has not started."""
-
-    id: str
-    behind_another: bool
-    cancelled: bool = False
-
-
 class State(Struct, frozen=True):
     position: int = 0
     queue: tuple[Queued, ...] = ()
     turn: OpenTurn | None = None
-    resume_wanted: bool = False
+    resume_request: str | None = None
+    plan: Plan | None = None
+    grants: tuple[str, ...] = ()
+    context_bytes: int = 0
+    failure: str | None = None
     damaged: tuple[int, ...] = ()
     """Unreadable positions that no holder has yet noted."""
 
-
-def fold(state: State, entry: r.Entry) -> State:
-    """The state after one more entry. Raises FxJournalInvalidError if the entry cannot follow."""
-    try:
-        if entry.position != state.position + 1:
-            raise LookupError(f"it follows record {state.position}")
-        return replace(_apply(state, entry), position=entry.position)
-    except LookupError as error:
-        raise FxJournalInvalidError(
-            f"The session's journal is damaged at record {entry.position}: {error}. "
-            "Its records were left as they are. Restore a backup, or start a new session."
-        ) from None
-
-
-def _apply(state: State, entry: r.Entry) -> State:
-    match entry.record:
-        case r.Damaged():
-            return replace(state, damaged=(*state.damaged, entry.position))
-        case r.Prompt(id=id):
-            return replace(state, queue=(*state.queue, Queued(id, bool(state.turn or state.queue))))
-        case r.Cancel(turn=target):
-            return _cancel(state, target)
-        case r.Resume():
-            return replace(state, resume_wanted=True)
-        case r.Claimed():
-            return replace(state, turn=state.turn and _cut(state.turn))
-        case r.LossNoted(positions=positions):
-            damaged = tuple(position for position in state.damaged if position not in positions)
-            return replace(state, damaged=damaged, turn=state.turn and _distrust(state.turn))
-        case _ if state.damaged:
-            # Only a damaged end can be mended. Past a hole, nothing says which calls have run.
-            raise LookupError(f"record {state.damaged[0]} before it is unreadable")
-    return _apply_decision(state, entry)
-
-
-def _apply_decision(state: State, entry: r.Entry) -> State:
-    turn = state.turn
-    match entry.record:
-        case r.Created() | r.Noticed() | r.Memo():
-            return state
-        case r.NothingToResume():
-            return replace(state, resume_wanted=False)
-        case r.TurnStarted(turn=id) if turn is None:
-            queued, queue = _take(state.queue, id)
-            return replace(state, queue=queue, turn=OpenTurn(id, cancelled=queued.cancelled), resume_wanted=False)
-        case r.TurnEnded(turn=id) if turn and turn.id == id:
-            return replace(state, turn=None, resume_wanted=False)
-        case r.TurnEnded(turn=id):
-            return replace(state, queue=_take(state.queue, id)[1])
-        case r.TurnResumed() if turn:
-            return replace(state, turn=replace(turn, cut=False, owes_reminder=True), resume_wanted=False)
-        case r.HeadMoved() if turn is None:
-            return state
-        case _ if turn:
-            return replace(state, turn=_advance(turn, entry))
-    raise LookupError("no turn is open")
-
-
-def _advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
-    match record := entry.record:
-        case r.TextWritten() | r.ReasoningWritten():
-            return replace(turn, streaming=True)
-        case r.CallRequested():
-            call = Call(record.call, entry.position, entry.at, record.effect, record.writes, record.ordered)
-            return replace(turn, streaming=True, calls=(*turn.calls, call))
-        case r.Replied():
-            return _replied(turn, record)
-        case r.ModelFailed(delay=float() as delay):
-            return replace(turn, streaming=False, failures=record.attempt, retry_at=entry.at + delay)
-        case r.ModelFailed():
-            return replace(turn, streaming=False, error=record.error)
-        case r.CallStarted():
-            old = turn.call(record.call)
-            new = replace(old, effect=record.effect, attempts=old.attempts + 1, cut=False)
-            return replace(turn, calls=tuple(new if call is old else call for call in turn.calls))
-        case r.CallPrinted():
-            return turn
-        case r.CallEnded():
-            return _call_ended(turn, record)
-        case r.Reminded():
-            return replace(turn, owes_reminder=False)
-    raise LookupError(f"turn {turn.id} is still open")
-
-
-def _replied(turn: OpenTurn, reply: r.Replied) -> OpenTurn:
-    return replace(
-        turn,
-        steps=turn.steps + (reply.finish != "cut"),
-        usage=turn.usage + reply.usage,
-        streaming=False,
-        failures=0,
-        retry_at=0,
-        finish=reply.finish,
-        write_failed=False,
-        # A reply counts as malformed until one of its calls proves not to be.
-        malformed_replies=turn.malformed_replies + bool(turn.calls),
-        outcome=None if turn.calls else _OUTCOMES.get(reply.finish),
-    )
-
-
-def _call_ended(turn: OpenTurn, result: r.CallEnded) -> OpenTurn:
-    ended = turn.call(result.call)
-    return replace(
-        turn,
-        calls=tuple(call for call in turn.calls if call is not ended),
-        write_failed=turn.write_failed or (ended.ordered and result.status != "succeeded"),
-        malformed_replies=turn.malformed_replies if result.malformed else 0,
-        error=turn.error or result.halt,
-    )
-
-
-def _cancel(state: State, target: str | None) -> State:
-    if state.turn and target in (None, state.turn.id):
-        return replace(state, turn=replace(state.turn, cancelled=True))
-    # An unaimed cancel that comes just after a turn's end must not hit the prompt that waited for it.
-    if target is None and state.queue and not state.queue[0].behind_another:
-        target = state.queue[0].id
-    return replace(state, queue=tuple(replace(q, cancelled=True) if q.id == target else q for q in state.queue))
-
-
-def _cut(turn: OpenTurn) -> OpenTurn:
-    calls = tuple(replace(call, cut=call.attempts > 0) for call in turn.calls)
-    return replace(turn, calls=calls, cut=True, crashes=turn.crashes + (not turn.cut))
-
-
-def _distrust(turn: OpenTurn) -> OpenTurn:
-    """A lost record may have been the start of any open call."""
-    return replace(turn, calls=tuple(replace(c, attempts=c.attempts or 1, cut=True) for c in turn.calls))
-
-
-def _take(queue: tuple[Queued, ...], id: str) -> tuple[Queued, tuple[Queued, ...]]:
-    for index, queued in enumerate(queue):
-        if queued.id == id:
-            return queued, queue[:index] + queue[index + 1 :]
-    raise LookupError(f"prompt {id} is not waiting")
+    @property
+    def steers(self) -> list[Queued]:
+        return [queued for queued in self.queue if queued.steer and not queued.cancelled]

@@ -1,6 +1,7 @@
 """The journal read as one row, which a store keeps beside it so that listing reads no transcript."""
 
 from collections.abc import Iterable
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +9,8 @@ from msgspec.structs import replace
 from libfx.core import records as r
 from libfx.core.messages import StopReason, Usage
 from libfx.core.text import one_line
+
+WaitingOn = Literal["user_message", r.WaitKind]
 
 
 class SessionInfo(Struct, frozen=True):
@@ -25,39 +28,57 @@ class SessionInfo(Struct, frozen=True):
     first_scope: str | None = None
     turns: int = 0
     unfinished: int = 0
-    """Turns that are queued, running or cut."""
+    """Prompts and steers that are queued, or whose turn is open."""
+    waits: dict[str, r.WaitKind] = {}
+    """What each waiting call waits for."""
     stop_reason: StopReason | None = None
     usage: Usage = Usage()
+    failure: str | None = None
 
     @property
-    def waiting_on(self) -> str | None:
-        return None if self.unfinished else "user_message"
-
-
-def changes_summary(record: r.Record | r.Damaged) -> bool:
-    return isinstance(record, r.Prompt | r.TurnEnded)
+    def waiting_on(self) -> WaitingOn | None:
+        """None while it has work to do. Of several waits, one that needs a person comes first."""
+        if not self.unfinished:
+            return None if self.failure else "user_message"
+        return next((kind for kind in get_args(r.WaitKind) if kind in self.waits.values()), None)
 
 
 def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
+    """The same object, if these entries change nothing."""
     for entry in entries:
-        match record := entry.record:
-            case r.Prompt():
-                info = replace(
-                    info,
-                    updated_at=entry.at,
-                    title=info.title or one_line(record.text, 60),
-                    preview=one_line(record.text, 160),
-                    scope=record.scope or info.scope,
-                    first_scope=info.first_scope or record.scope,
-                    turns=info.turns + 1,
-                    unfinished=info.unfinished + 1,
-                )
-            case r.TurnEnded():
-                info = replace(
-                    info,
-                    updated_at=entry.at,
-                    unfinished=max(info.unfinished - 1, 0),
-                    stop_reason=record.stop_reason,
-                    usage=info.usage + record.usage,
-                )
+        if changes := _changes(info, entry.record):
+            info = replace(info, updated_at=entry.at, **changes)
     return info
+
+
+def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
+    kinds = r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed
+    return isinstance(record, kinds | r.HeadMoved) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
+
+
+def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
+    one_less = {"unfinished": max(info.unfinished - 1, 0)}
+    match record:
+        case r.Said(text=text, scope=scope):
+            return {
+                "title": info.title or one_line(text, 60),
+                "preview": one_line(text, 160),
+                "scope": scope or info.scope,
+                "first_scope": info.first_scope or scope,
+                "unfinished": info.unfinished + 1,
+            }
+        case r.TurnStarted():
+            return {"turns": info.turns + 1}
+        case r.TurnEnded():
+            return {**one_less, "stop_reason": record.stop_reason, "usage": info.usage + record.usage}
+        case r.SteerPlaced() | r.SteerDropped():
+            return {**one_less}
+        case r.WaitBegan():
+            return {"waits": info.waits | {record.call: record.kind}}
+        case r.WaitEnded() | r.CallEnded() if record.call in info.waits:
+            return {"waits": {call: kind for call, kind in info.waits.items() if call != record.call}}
+        case r.SessionFailed():
+            return {"failure": record.reason}
+        case r.HeadMoved():
+            return {"failure": None}
+    return {}

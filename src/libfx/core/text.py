@@ -17,9 +17,15 @@ def well_formed(text: str) -> str:
 def plain(value: Any) -> Any:
     """Copy a value as well-formed JSON data. Raises TypeError if it has no JSON form."""
     try:
-        return _mend(msgspec.to_builtins(value, str_keys=True))
+        return _mend(msgspec.to_builtins(value, str_keys=True, enc_hook=_dump))
     except RecursionError:
         raise TypeError("The value holds itself, or is nested too deeply.") from None
+
+
+def _dump(value: Any) -> Any:
+    if hasattr(value, "model_dump"):  # A pydantic model.
+        return value.model_dump(mode="json", by_alias=True)
+    raise TypeError(f"A {type(value).__name__} has no JSON form.")
 
 
 def _mend(value: Any) -> Any:

@@ -1,42 +1,44 @@
-"""The tool step: a call is checked, passes the gate, runs, and has its result recorded."""
+"""The tool step: a call is checked, passes the gate, runs, and has its result or its wait recorded."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
-from hashlib import sha256
 from typing import Any
 
 from msgspec.structs import replace
 
 from libfx.core import failures
 from libfx.core import records as r
+from libfx.core.conversation import OpenCall
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.messages import ToolCall
 from libfx.core.state import Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
 from libfx.core.text import abridge, to_json
+from libfx.engine import waits
 from libfx.engine.gate import Denial, PermissionRequest
+from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
-from libfx.engine.progress import Progress
-from libfx.engine.results import SessionBlobs, fit, read_result
+from libfx.engine.results import fit, read_result, with_images
 from libfx.engine.runtime import Runtime
-from libfx.tools.tool import Tool, ToolContext
+from libfx.tools.outcomes import ToolResult
+from libfx.tools.tool import Tool
 
-GRACE_SECONDS = 3
 RETRY_SECONDS = 0.1
+CANCEL_TASK_SECONDS = 10
+
+Outcome = r.CallEnded | r.WaitBegan | r.TaskPolled
 
 
 class CallRunner:
     def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[dict[str, Tool]]]) -> None:
+        self.invoker = Invoker(runtime, journal)
         self._runtime = runtime
         self._journal = journal
-        self._tools = tools
-        self._blobs = SessionBlobs(journal.store, journal.lease.session)
+        self._list_tools = tools
 
     async def run(self, calls: Sequence[Call]) -> None:
-        try:
-            tools = await self._tools()
-        except (TypeError, ValueError):  # The sources clash. The next request reports it.
-            tools = {}
+        tools = await self._tools()
         if len(calls) == 1:
             await self._run_one(calls[0], tools)
         else:
@@ -44,67 +46,128 @@ class CallRunner:
                 for call in calls:
                     group.create_task(self._run_one(call, tools))
 
-    async def _run_one(self, call: Call, tools: dict[str, Tool]) -> None:
-        asked = self._journal.conversation.calls[call.id]
+    async def cancel_task(self, call: Call) -> None:
+        open = self._journal.conversation.open_call(call.id)
+        if (tool := (await self._tools()).get(open.asked.name)) and tool.cancel_task:
+            with contextlib.suppress(Exception):
+                async with asyncio.timeout(CANCEL_TASK_SECONDS):
+                    (await self.invoker.invoke(call, tool.cancel_task, open.task_id)).result()
+        message = f"The turn was cancelled while task {open.task_id} was running."
+        self._end_task(call, failures.unfinished(open.asked, "unclassified", "interrupted", message))
+
+    async def _tools(self) -> dict[str, Tool]:
         try:
-            result = await self._result(call, asked, tools)
-            limit = self._runtime.max_result_bytes
-            if (tool := tools.get(asked.name)) and tool.inline_bytes:
-                limit = min(limit, tool.inline_bytes)
-            content = self._runtime.redact(result.content)
-            blobs = self._blobs if "read_tool_result" in tools else None
-            self._journal.add(replace(result, content=await fit(content, limit, blobs)))
+            return await self._list_tools()
+        except Exception:  # The sources clash. The next request reports it.
+            return {}
+
+    async def _run_one(self, call: Call, tools: dict[str, Tool]) -> None:
+        open = self._journal.conversation.open_call(call.id)
+        tool = tools.get(open.asked.name)
+        try:
+            outcome = await (self._poll(call, open, tool) if call.wait else self._start(call, open, tool, tools))
+            if isinstance(outcome, r.CallEnded):
+                limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
+                blobs = self.invoker.blobs if "read_tool_result" in tools else None
+                outcome = replace(outcome, content=await fit(self._runtime.redact(outcome.content), limit, blobs))
+                if call.wait:
+                    return self._end_task(call, outcome)
+            self._journal.add(outcome)
         except Exception as error:  # Only the store fails here: a tool's own errors are results.
             self._journal.fail(error)
 
-    async def _result(self, call: Call, asked: ToolCall, tools: dict[str, Tool]) -> r.CallEnded:
-        tool = tools.get(asked.name)
+    def _end_task(self, call: Call, result: r.CallEnded) -> None:
+        self._journal.add(result)
+        about = {"session_id": self._journal.session, "message_id": self._journal.turn.id, "call_id": call.id}
+        self._runtime.observer.hook("wait.end", **about, kind="task", outcome=result.status)
+
+    async def _start(self, call: Call, open: OpenCall, tool: Tool | None, tools: dict[str, Tool]) -> Outcome:
+        asked = open.asked
         if call.attempts and not (tool and tool.idempotent):  # The tool has changed since the crash.
             return failures.closed(asked, tool.effect if tool else call.effect, "crashed")
         if tool is None:
-            advice = f"Use one of: {', '.join(tools)}." if tools else "Answer without tools."
-            return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.", advice)
+            return _unavailable(asked, tools, planning=self._journal.turn.planning)
         try:
-            input = tool.check(asked.parse())
+            input = tool.check(asked.parse() if open.approved_input is None else open.approved_input)
         except Exception as error:
             advice = f"Send a JSON object that fits this schema: {to_json(tool.input_schema)}"
             return failures.failure(asked, "invalid_arguments", f"The arguments are not valid: {error}.", advice)
-        if not call.attempts and (denial := await self._pass_gate(call, tool, input)):
-            result = failures.failure(
-                asked, "tool_permission_denied", denial.message, denial.suggestion, "rejected", reason=denial.reason
-            )
-            return replace(result, halt=denial.halt)
-        return await self._attempts(call, asked, tool, input)
-
-    async def _pass_gate(self, call: Call, tool: Tool, input: dict[str, Any]) -> Denial | None:
-        journal = self._journal
-        request = PermissionRequest(journal.lease.session, call.id, tool, input, journal.conversation.prompt.context)
-        try:
-            return await self._runtime.gate(request)
-        except Exception as error:
-            return Denial("policy_denied", f"The permission check failed with {error!r}.")
-
-    async def _attempts(self, call: Call, asked: ToolCall, tool: Tool, input: dict[str, Any]) -> r.CallEnded:
+        if not call.approved and (stop := await self._pass_gate(asked, tool, input)):
+            return stop
         attempt = call.attempts
         while True:
             attempt += 1
-            await self._record_start(call, asked, tool, first=attempt == 1)
-            ctx, running = await self._execute(call, tool, input)
-            try:
-                return read_result(asked, running.result())
-            except ToolExecutionError as error:
-                return failures.failure(asked, error.kind, str(error), error.suggestion)
-            except ToolOutcomeUnknownError as error:
-                return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
-            except (Exception, asyncio.CancelledError) as error:
-                if not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS or ctx.signal.is_set():
-                    message = abridge(f"The tool raised {error!r}.", 4096)
-                    return failures.unfinished(asked, tool.effect, "tool_failed", message)
+            await self._record_start(asked, tool, first=attempt == 1)
+            about = {"session_id": self._journal.session, "call_id": call.id, "name": tool.name, "attempt": attempt}
+            with self._runtime.observer.span("tool", input, **about) as end:
+                running = await self.invoker.invoke(call, tool.execute, input)
+                outcome = await self._read(asked, tool, running)
+                end.update(status=getattr(outcome, "status", None), content=getattr(outcome, "content", None))
+            if not (_accident(running) and tool.idempotent and attempt < MAX_CALL_ATTEMPTS):
+                return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
 
-    async def _record_start(self, call: Call, asked: ToolCall, tool: Tool, *, first: bool) -> None:
+    async def _poll(self, call: Call, open: OpenCall, tool: Tool | None) -> Outcome:
+        """A task is never started again, so whatever keeps it from being polled leaves its outcome unknown."""
+        problem = "its tool can no longer poll it"
+        attempt = 0
+        while tool and tool.poll_task and attempt < MAX_CALL_ATTEMPTS:
+            if attempt:
+                await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
+            attempt += 1
+            running = await self.invoker.invoke(call, tool.poll_task, open.task_id)
+            if error := _accident(running):
+                problem = f"polling it failed with {error!r}"
+                continue
+            match await self._read(open.asked, tool, running):
+                case r.CallEnded() as result:
+                    return result
+                case r.WaitBegan(kind="task", until=float(until)):
+                    return r.TaskPolled(call.id, until)
+            problem = "its poll asked to wait for something else"
+        message = abridge(f"Task {open.task_id} was started, but {problem}.", 4096)
+        return failures.unfinished(open.asked, "unclassified", "outcome_unknown", message)
+
+    async def _read(self, asked: ToolCall, tool: Tool, running: asyncio.Task[Any]) -> Outcome:
+        """What a finished run comes to."""
+        try:
+            value = running.result()
+        except ToolExecutionError as error:
+            return failures.failure(asked, error.kind, str(error), error.suggestion)
+        except ToolOutcomeUnknownError as error:
+            return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
+        except (Exception, asyncio.CancelledError) as error:
+            return failures.unfinished(asked, tool.effect, "tool_failed", abridge(f"The tool raised {error!r}.", 4096))
+        if outcome := waits.outcome_of(value, asked, tool, self._runtime, self._journal):
+            return outcome
+        result = read_result(asked, value)
+        if isinstance(value, ToolResult) and value.images:
+            return await with_images(result, value.images, self._runtime, self._journal.session)
+        return result
+
+    async def _pass_gate(self, asked: ToolCall, tool: Tool, input: dict[str, Any]) -> Outcome | None:
+        """What keeps the call from running now, if anything does."""
+        journal, prompt = self._journal, self._journal.conversation.prompt
+        if tool.name in journal.state.grants:
+            return None
+        try:
+            ruling = await self._runtime.gate(
+                PermissionRequest(journal.session, asked.id, tool, input, prompt.context, prompt.settings.mode)
+            )
+        except Exception as error:
+            ruling = Denial("policy_denied", f"The permission check failed with {error!r}.")
+        if isinstance(ruling, Denial):
+            result = failures.failure(
+                asked, "tool_permission_denied", ruling.message, ruling.suggestion, "rejected", reason=ruling.reason
+            )
+            return replace(result, halt=ruling.halt)
+        if ruling == "always":
+            journal.add(r.Granted(tool.name))
+        return waits.approval(asked, tool, input, self._runtime) if ruling == "wait" else None
+
+    async def _record_start(self, asked: ToolCall, tool: Tool, *, first: bool) -> None:
         """Only a read may begin before its start is on the disk. That write is also the fence."""
-        self._journal.add(started := r.CallStarted(call.id, tool.effect))
+        self._journal.add(started := r.CallStarted(asked.id, tool.effect))
         if not r.needs_sync(started):
             return
         try:
@@ -114,31 +177,17 @@ class CallRunner:
                 self._journal.add(failures.closed(asked, tool.effect, "not_run"))
             raise
 
-    async def _execute(self, call: Call, tool: Tool, input: dict[str, Any]) -> tuple[ToolContext, asyncio.Task[Any]]:
-        """Run the tool to its end. If interrupted, give it a moment to stop, and keep a result if it gives one."""
-        with Progress(self._journal, call.id, self._runtime.redact) as progress:
-            ctx = self._context(call, progress.report)
-            running = asyncio.create_task(tool.run(input, ctx))
-            try:
-                await asyncio.wait([running])
-            except asyncio.CancelledError:
-                ctx.signal.set()
-                running.cancel()
-                await asyncio.wait([running], timeout=GRACE_SECONDS)
-                if not running.done() or running.cancelled():
-                    running.add_done_callback(lambda task: task.cancelled() or task.exception())
-                    raise
-        return ctx, running
 
-    def _context(self, call: Call, progress: Callable[[str], None]) -> ToolContext:
-        session, conversation = self._journal.lease.session, self._journal.conversation
-        return ToolContext(
-            session_id=session,
-            call_id=call.id,
-            execution_id=sha256(f"{session} {call.position} {call.requested_at} {call.id}".encode()).hexdigest()[:32],
-            context=conversation.prompt.context,
-            signal=asyncio.Event(),
-            history=conversation.branch.messages,
-            blobs=self._blobs,
-            progress=progress,
+def _accident(running: asyncio.Task[Any]) -> BaseException | None:
+    """An error that the tool did not mean as its answer, so that another attempt may do better."""
+    error = asyncio.CancelledError() if running.cancelled() else running.exception()
+    return None if isinstance(error, ToolExecutionError | ToolOutcomeUnknownError) else error
+
+
+def _unavailable(asked: ToolCall, tools: dict[str, Tool], *, planning: bool) -> r.CallEnded:
+    advice = f"Use one of: {', '.join(tools)}." if tools else "Answer without tools."
+    if planning:
+        return failures.failure(
+            asked, "plan_mode", "This turn may only plan, so the call did not run.", advice, "rejected"
         )
+    return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.", advice)

@@ -1,12 +1,13 @@
 """Every call passes one gate before it first runs."""
 
-import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from libfx.core.errors import ErrorInfo
+from libfx.engine.observer import Observer
+from libfx.tools.threads import call_off_loop
 from libfx.tools.tool import Tool
 
 
@@ -17,6 +18,7 @@ class PermissionRequest(Struct, frozen=True):
     input: dict[str, Any]
     """The checked arguments: exactly those that the call will run with."""
     context: Any
+    mode: str = "code"
 
     @property
     def name(self) -> str:
@@ -31,36 +33,37 @@ class Denial(Struct, frozen=True):
     """If given, the turn ends with this error."""
 
 
-Gate = Callable[[PermissionRequest], Awaitable[Denial | None]]
+Ruling = Denial | Literal["always", "wait"] | None
+"""None lets the call run. So does "always", for the rest of the session too. "wait" raises an interrupt."""
+Gate = Callable[[PermissionRequest], Awaitable[Ruling]]
 Decision = Literal["allow_once", "allow_always", "reject_once"] | None
 OnPermission = Callable[[PermissionRequest], Decision | Awaitable[Decision]]
 
 
 class ApprovalGate:
-    """The default gate. It asks `on_permission` about calls to tools that require approval."""
+    """The default gate. `on_permission` answers approvals in place; without it they wait, durably."""
 
-    def __init__(self, on_permission: OnPermission | None) -> None:
+    def __init__(self, on_permission: OnPermission | None, observer: Observer) -> None:
         self._on_permission = on_permission
-        self._always: set[tuple[str, str]] = set()
+        self._observer = observer
 
-    async def __call__(self, request: PermissionRequest) -> Denial | None:
-        if not _needs_approval(request) or (request.session_id, request.name) in self._always:
+    async def __call__(self, request: PermissionRequest) -> Ruling:
+        if not (request.tool.needs_approval(request.input) or (request.mode == "ask" and _acts(request.tool))):
             return None
         if self._on_permission is None:
-            return Denial("permission_required", "This call needs approval, and there is nobody to give it.")
-        decision = self._on_permission(request)
-        if inspect.isawaitable(decision):
-            decision = await decision
-        if decision == "allow_always":
-            self._always.add((request.session_id, request.name))
+            return "wait"
+        about = {"session_id": request.session_id, "call_id": request.call_id}
+        self._observer.event("permission.request", **about, name=request.name)
+        decision = None
+        try:
+            with self._observer.span("permission", request.input, **about, name=request.name) as end:
+                decision = end["decision"] = await call_off_loop(self._on_permission, request)
+        finally:
+            self._observer.event("permission.resolve", **about, decision=decision or "reject_once")
         if decision in ("allow_once", "allow_always"):
-            return None
+            return "always" if decision == "allow_always" else None
         return Denial("user_denied", "The user did not approve this call.")
 
 
-def _needs_approval(request: PermissionRequest) -> bool:
-    rule = request.tool.requires_approval
-    try:
-        return bool(rule(request.input) if callable(rule) else rule)
-    except Exception:
-        return True
+def _acts(tool: Tool) -> bool:
+    return tool.effect != "read" and tool.requires_approval is not False

@@ -1,4 +1,4 @@
-"""Runs a session that this process holds, until there is nothing left to do."""
+"""The one loop: take the step that the core chooses, until the session can be released."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -10,49 +10,91 @@ from libfx.engine.calls import CallRunner
 from libfx.engine.journal import Journal
 from libfx.engine.requests import Requester
 from libfx.engine.runtime import Runtime
+from libfx.stores.base import Lease
 
 
-async def run_until_idle(runtime: Runtime, journal: Journal) -> None:
-    """Returns with the session released. Raises if the journal can no longer be written."""
-    requester = Requester(runtime, journal)
-    runner = CallRunner(runtime, journal, requester.offered_tools)
-    await journal.load()
-    journal.add(r.Claimed())
-    while True:
-        await journal.commit()
-        match steps.next_step(journal.state, runtime.clock.now(), runtime.policy):
-            case steps.Write(record):
-                journal.add(record)
+class Loop:
+    def __init__(self, runtime: Runtime, lease: Lease, shift: steps.Shift) -> None:
+        self.journal = journal = Journal(runtime, lease)
+        self.shift = shift
+        self._runtime = runtime
+        self._lease = lease
+        self._requester = Requester(runtime, journal)
+        self._runner = CallRunner(runtime, journal, self._requester.offered_tools)
+        self._out_of_time = False
+        self._dismissed: set[r.Record] = set()
+
+    async def run(self) -> float | None:
+        """Returns when the released session is next due. Raises if the journal can no longer be written."""
+        runtime, journal = self._runtime, self.journal
+        journal.add(r.Claimed())
+        while True:
+            await journal.commit()
+            match step := steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
+                case steps.Write(record):
+                    journal.add(record)
+                    if isinstance(record, r.TurnEnded):
+                        await journal.commit()
+                        await journal.checkpoint_if_due()
+                case steps.Release(due_at):
+                    position = journal.state.position
+                    await journal.checkpoint_if_due()
+                    if await runtime.store.release(self._lease, position, due_at):
+                        return due_at
+                    journal.catch_up(position + 1)
+                case _ if not journal.recalled:
+                    await journal.recall()  # An input may come meanwhile, so the step is chosen again.
+                case _:
+                    await self._take(step)
+
+    def cut_off(self, grace: float) -> None:
+        """Stop the step that is running, and give a tool `grace` seconds to end."""
+        self._out_of_time, self._runner.invoker.grace = True, grace
+        self.journal.on_change()
+
+    async def _take(self, step: steps.Step) -> None:
+        match step:
             case steps.AskModel():
-                await _interruptibly(journal, requester.ask())
+                await self._interruptibly("model", self._requester.ask())
             case steps.RunCalls(calls):
-                await _interruptibly(journal, runner.run(calls))
-            case steps.CloseCall(call, cause):
-                asked, printed = journal.conversation.calls[call.id], journal.conversation.printed(call.id)
-                journal.add(failures.closed(asked, call.effect, cause, printed))
+                await self._interruptibly("tools", self._runner.run(calls))
             case steps.Sleep(seconds):
-                await _interruptibly(journal, runtime.clock.sleep(seconds))
-            case steps.Release():
-                if await journal.store.release(journal.lease, journal.state.position):
-                    return
-                journal.catch_up(journal.state.position + 1)
+                await self._interruptibly("retry", self._runtime.clock.sleep(seconds))
+            case steps.CancelTask(call):
+                await self._runner.cancel_task(call)
+            case steps.CloseCall(call, cause):
+                open = self.journal.conversation.open_call(call.id)
+                self.journal.add(failures.closed(open.asked, call.effect, cause, open.printed, open.note))
 
+    async def _interruptibly(self, kind: str, step: Coroutine[Any, Any, None]) -> None:
+        """Run a step, but stop it as soon as it is no longer wanted. The steps after it tidy up."""
+        journal = self.journal
 
-async def _interruptibly(journal: Journal, step: Coroutine[Any, Any, None]) -> None:
-    """Run a step, but cancel it if its turn is cancelled or the journal fails. The next step tidies up."""
+        def on_change() -> None:
+            for record in steps.dismissals(journal.state):
+                if record not in self._dismissed:
+                    self._dismissed.add(record)
+                    journal.add(record)
+            if not scope.expired() and self._should_stop():
+                scope.reschedule(0)
 
-    def interrupt_if_due() -> None:
-        if (journal.error or (journal.state.turn and journal.state.turn.cancelled)) and not scope.expired():
-            scope.reschedule(0)
+        try:
+            with self._runtime.observer.span("step", session_id=journal.session, kind=kind):
+                async with asyncio.timeout(None) as scope:
+                    journal.on_change = on_change
+                    on_change()
+                    await step
+        except TimeoutError:
+            if not scope.expired():
+                raise
+        finally:
+            journal.on_change = lambda: None
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError  # The whole worker was cancelled, and a tool absorbed it.
+        if scope.expired() and self._out_of_time:
+            journal.add(r.TurnYielded(cut=True))
 
-    try:
-        async with asyncio.timeout(None) as scope:
-            journal.on_change = interrupt_if_due
-            await step
-    except TimeoutError:
-        if not scope.expired():
-            raise
-    finally:
-        journal.on_change = lambda: None
-    if (task := asyncio.current_task()) and task.cancelling():
-        raise asyncio.CancelledError  # The whole worker was cancelled, and a tool absorbed it.
+    def _should_stop(self) -> bool:
+        journal = self.journal
+        steered = journal.turn.streaming and self._requester.can_be_cut and bool(journal.state.steers)
+        return bool(journal.error) or journal.turn.cancelled or self._out_of_time or steered

@@ -1,11 +1,17 @@
 """The model step: one attempt at one request, recorded as it streams."""
 
+import asyncio
 import random
+from math import inf
 
 from libfx.core import records as r
-from libfx.core.errors import ErrorInfo, ModelError
+from libfx.core.errors import ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
+from libfx.core.images import in_context
+from libfx.core.messages import Usage
 from libfx.core.text import well_formed
+from libfx.engine import spend
+from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest, Reply
@@ -13,36 +19,39 @@ from libfx.tools.tool import Tool
 
 FIRST_DELAY_SECONDS = 0.5
 MAX_DELAY_SECONDS = 120
+IMAGE_RETRY_SECONDS = 1
+_PLANNING = (
+    "This turn is for planning only. Write the plan with write_todos and sum it up, "
+    "but carry none of it out: the user will review it first."
+)
 
 
 class Requester:
     def __init__(self, runtime: Runtime, journal: Journal) -> None:
+        self.can_be_cut = False
+        """A reply is streaming, and has not begun a tool call."""
         self._runtime = runtime
         self._journal = journal
-        self._tools: dict[str, Tool] | None = None
-        self._instructions: tuple[r.Prompt, str] | None = None
+        self._tools: tuple[str, dict[str, Tool]] | None = None
+        self._instructions: tuple[r.Said, str] | None = None
+        self._images: dict[str, bytes] = {}
+        self._image_count = 0
         self._noticed: set[str] = set()
 
     async def ask(self) -> None:
-        runtime, conversation = self._runtime, self._journal.conversation
+        runtime, journal, began = self._runtime, self._journal, self._runtime.clock.now()
         try:
             tools = await self._list_tools()
-            request = ModelRequest(
-                model=conversation.prompt.settings.model or runtime.model.id,
-                instructions=self._instructions_for(conversation.prompt),
-                messages=conversation.branch.messages,
-                tools=tuple(tool.spec for tool in tools.values()),
-                effort=runtime.model.effort,
-            )
-            reply = await runtime.client.reply(request, self, conversation.branch.cache)
+            await self._paid_for(await self._request(tools), tools)
+        except ImageStoreError as error:
+            runtime.observer.event("session.error", session_id=journal.session, error=error)
+            journal.add(r.TurnYielded(delay=IMAGE_RETRY_SECONDS))
         except Exception as error:
-            self._journal.add(self._failure(error))
-        else:
-            self._record(reply, tools)
+            journal.add(self._failure(error, journal.turn.spent + runtime.clock.now() - began))
 
     async def offered_tools(self) -> dict[str, Tool]:
-        """The tools of the latest request. A turn that was recovered has to list them again."""
-        return await self._list_tools() if self._tools is None else self._tools
+        """The tools of the turn's latest request. A turn that was taken over has to list them again."""
+        return self._tools[1] if self._tools and self._tools[0] == self._journal.turn.id else await self._list_tools()
 
     def text(self, delta: str) -> None:
         self._journal.add(r.TextWritten(delta))
@@ -50,45 +59,116 @@ class Requester:
     def reasoning(self, delta: str) -> None:
         self._journal.add(r.ReasoningWritten(delta))
 
+    def calling(self) -> None:
+        self.can_be_cut = False
+
     def notice(self, text: str) -> None:
         if text not in self._noticed:
             self._noticed.add(text)
             self._journal.add(r.Noticed(well_formed(text)))
 
     async def _list_tools(self) -> dict[str, Tool]:
-        self._tools = await self._runtime.toolbox.offer(self._journal.conversation.prompt.context, self.notice)
-        return self._tools
+        turn, prompt = self._journal.turn, self._journal.conversation.prompt
+        self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice)
+        return self._tools[1]
 
-    def _instructions_for(self, prompt: r.Prompt) -> str:
+    async def _request(self, tools: dict[str, Tool]) -> ModelRequest:
+        conversation, default = self._journal.conversation, self._runtime.model
+        if len(conversation.images) != self._image_count:
+            await self._load_images()
+        return ModelRequest(
+            model=conversation.prompt.settings.model or default.id,
+            instructions=self._instructions_for(conversation.prompt),
+            messages=conversation.messages,
+            tools=tuple(tool.spec for tool in tools.values()),
+            effort=conversation.prompt.settings.effort or default.effort,
+            images=self._images,
+        )
+
+    async def _load_images(self) -> None:
+        runtime, conversation = self._runtime, self._journal.conversation
+        loaded = {
+            image.sha256: self._images.get(image.sha256) or await runtime.images.get(self._journal.session, image)
+            for image in in_context(conversation.images, runtime.limits)
+        }
+        earlier = {image.sha256 for image in conversation.images[: self._image_count]}
+        if self._images.keys() != loaded.keys() & earlier:
+            conversation.cache.clear()  # What was encoded of an earlier message is no longer right.
+        self._images, self._image_count = loaded, len(conversation.images)
+
+    def _instructions_for(self, prompt: r.Said) -> str:
         """Worked out once a turn, so that the start of each request stays the same."""
         if self._instructions is None or self._instructions[0] is not prompt:
             given = prompt.settings.instructions
             source = self._runtime.instructions if given is None else given
-            self._instructions = prompt, well_formed(source(prompt.context) if callable(source) else source)
+            text = well_formed(source(prompt.context) if callable(source) else source)
+            if len(text.encode()) > (limit := self._runtime.limits.instructions_bytes):
+                raise ValueError(f"the instructions are longer than Limits.instructions_bytes, {limit}.")
+            self._instructions = prompt, f"{text}\n\n{_PLANNING}".lstrip() if self._journal.turn.planning else text
         return self._instructions[1]
+
+    async def _paid_for(self, request: ModelRequest, tools: dict[str, Tool]) -> None:
+        if (limit := self._runtime.spend_limit) is None:
+            await self._attempt(request, tools)
+            return
+        journal, usage = self._journal, Usage()
+        call = spend.ModelCall(
+            session_id=journal.session,
+            message_id=journal.turn.id,
+            model=request.model,
+            attempt=journal.turn.failures + 1,
+            context=journal.conversation.prompt.context,
+        )
+        await spend.check(limit, call)
+        try:
+            usage = await self._attempt(request, tools)
+        finally:
+            await spend.report(limit, spend.UsageReport(report_id=new_id(), call=call, usage=usage))
+
+    async def _attempt(self, request: ModelRequest, tools: dict[str, Tool]) -> Usage:
+        runtime, journal, limit = self._runtime, self._journal, self._runtime.model_limit
+        seconds = min(limit.timeout, limit.total_timeout - journal.turn.spent)
+        self.can_be_cut = True
+        with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
+            try:
+                async with asyncio.timeout(seconds if seconds < inf else None) as scope:
+                    reply = await runtime.client.reply(request, self, journal.conversation.cache)
+            except TimeoutError:
+                if not scope.expired():
+                    raise
+                message = f"The model took more than {seconds:g} s."
+                raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
+            finally:
+                self.can_be_cut = False
+            self._record(reply, tools)
+            end.update(usage=reply.usage, finish=reply.finish, content=reply)
+        return reply.usage
 
     def _record(self, reply: Reply, tools: dict[str, Tool]) -> None:
         ids: set[str] = set()
         for call in reply.calls:
             # Some servers give no ids, and some give the same ones in every reply.
-            fresh = call.id and call.id not in ids and call.id not in self._journal.conversation.calls
+            fresh = call.id and call.id not in ids and call.id not in self._journal.conversation.call_ids
             ids.add(id := call.id if fresh else f"call_{new_id()}")
-            traits = (tool.effect, tool.writes, tool.ordered) if (tool := tools.get(call.name)) else ()
+            tool = tools.get(call.name)
+            traits = (tool.effect, tool.writes, bool(tool.ordered and tool.writes)) if tool else ()
             self._journal.add(r.CallRequested(id, call.name, call.arguments, *traits))
         self._journal.add(r.Replied(reply.finish, reply.usage, reply.origin, reply.replay))
 
-    def _failure(self, error: Exception) -> r.ModelFailed:
-        turn, limit = self._journal.state.turn, self._runtime.model_attempts
-        attempt = turn.failures + 1 if turn else 1
-        message, delay = str(error), None
-        if not isinstance(error, ModelError):
-            error = ModelError(message := f"The request failed with {type(error).__name__}: {error}")
-        elif error.retryable and attempt >= limit:
-            message += f" Gave up after {attempt} attempts."
-        elif error.retryable and (error.retry_after or 0) > MAX_DELAY_SECONDS:
-            message += f" It asks for a wait of {error.retry_after:.0f} s: try again then."
-        elif error.retryable:
-            backoff = min(FIRST_DELAY_SECONDS * 2 ** (attempt - 1), 30) * random.uniform(0.75, 1.25)
-            delay = float(backoff if error.retry_after is None else error.retry_after)
-        info = ErrorInfo("ModelError", well_formed(self._runtime.redact(message)), error.code)
-        return r.ModelFailed(info, attempt, limit, delay)
+    def _failure(self, error: Exception, spent: float) -> r.ModelFailed:
+        attempt, limit, delay = self._journal.turn.failures + 1, self._runtime.model_limit, None
+        if not isinstance(error, FxError):
+            error = ModelError(f"The request failed with {type(error).__name__}: {error}")
+        message = str(error)
+        if isinstance(error, ModelError) and error.retryable:
+            backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), 30) * random.uniform(0.75, 1.25)
+            wait = float(backoff if error.retry_after is None else error.retry_after)
+            if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:
+                message += f" Gave up after {attempt} attempts."
+            elif wait > MAX_DELAY_SECONDS:
+                message += f" It asks for a wait of {wait:.0f} s: try again then."
+            else:
+                delay = wait
+        name = "ModelError" if isinstance(error, ModelError) else "FxError"
+        info = ErrorInfo(name, well_formed(self._runtime.redact(message)), error.code)
+        return r.ModelFailed(info, attempt, limit.attempts, delay, spent + (delay or 0))

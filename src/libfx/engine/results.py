@@ -2,14 +2,22 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
+from libfx.core.errors import FxError
+from libfx.core.images import identify
 from libfx.core.messages import ToolCall
 from libfx.core.records import CallEnded
 from libfx.core.text import abridge, plain, to_json, well_formed
+from libfx.engine.runtime import Runtime
 from libfx.stores.base import Store
-from libfx.tools.tool import Blobs, ToolResult
+from libfx.tools.outcomes import ToolResult
+from libfx.tools.tool import Blobs
 
+HANDLE = r"result-([0-9a-f]{12})"
 PREVIEW_BYTES = 4 * 1024
 MAX_STORED_BYTES = 8 * 1024 * 1024
 
@@ -25,7 +33,7 @@ class SessionBlobs:
         return "result-" + (await self._store.put_blob(self._session, data))[:12]
 
     async def get(self, handle: str) -> bytes | None:
-        found = re.fullmatch(r"result-([0-9a-f]{12})", handle)
+        found = re.fullmatch(HANDLE, handle)
         return await self._store.get_blob(self._session, found[1]) if found else None
 
 
@@ -36,7 +44,23 @@ def read_result(call: ToolCall, value: Any) -> CallEnded:
         return CallEnded(call.id, call.name, well_formed(value) if isinstance(value, str) else to_json(value))
     except Exception as error:
         # The tool has done its work. To report a failure would invite the model to have it done again.
-        return CallEnded(call.id, call.name, f"The tool ran, but its result could not be encoded: {error!r}")
+        return CallEnded(
+            call.id, call.name, well_formed(f"The tool ran, but its result could not be encoded: {error!r}")
+        )
+
+
+async def with_images(result: CallEnded, images: Sequence[bytes], runtime: Runtime, session: str) -> CallEnded:
+    """An image that cannot be kept is replaced by a note, for the same reason."""
+    limits = runtime.limits
+    for count, data in enumerate(images):
+        try:
+            if count >= limits.images_per_prompt or len(data) > limits.image_bytes:
+                raise ValueError("It is past the limit on images.")
+            image = await runtime.images.put(session, identify(data), data)
+            result = replace(result, images=(*result.images, image))
+        except (ValueError, TypeError, FxError, asyncio.CancelledError) as error:
+            result = replace(result, content=well_formed(f"{result.content}\n[An image was left out. {error}]"))
+    return result
 
 
 async def fit(content: str, limit: int, blobs: Blobs | None) -> str:

@@ -5,30 +5,48 @@ from typing import Any
 
 from msgspec import Struct
 
+from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
+from libfx.core.limits import Limits, ModelLimit
 from libfx.core.steps import Policy
 from libfx.engine.gate import Gate
+from libfx.engine.images import ImageStore
+from libfx.engine.observer import Observer
+from libfx.engine.offers import Offers
+from libfx.engine.spend import SpendLimit
 from libfx.models.base import ModelClient
 from libfx.models.provider import Model
 from libfx.stores.base import Store
-from libfx.tools.toolbox import Toolbox
+
+
+class Timing(Struct, frozen=True, kw_only=True):
+    """How long one delivery may hold a session, in seconds."""
+
+    lease: float = 15
+    max_duration: float | None = None
+    reserve: float = 30
+    queue_leases: bool = False
 
 
 class Runtime(Struct, frozen=True, kw_only=True):
     agent: str
+    maker: Maker
     store: Store
+    images: ImageStore
     clock: Clock
-    lease_seconds: float
+    timing: Timing
     policy: Policy
-    exclusive: bool
-    """Wait for a session before adding to it, so that no other process runs this one's turns."""
+    limits: Limits
+    observer: Observer
 
     client: ModelClient
     model: Model
-    model_attempts: int
+    model_limit: ModelLimit
+    spend_limit: SpendLimit | None
     instructions: str | Callable[[Any], str]
 
-    toolbox: Toolbox
+    offers: Offers
     gate: Gate
+    interrupt_deadline: float | None
     max_result_bytes: int
     redact: Callable[[str], str]

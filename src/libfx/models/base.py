@@ -1,6 +1,6 @@
 """What the engine asks of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -14,6 +14,8 @@ class ModelRequest(Struct, frozen=True):
     messages: Sequence[Message]
     tools: tuple[ToolSpec, ...] = ()
     effort: str | None = None
+    images: Mapping[str, bytes] = {}
+    """By SHA-256. A message's image that is not here has left the context."""
 
 
 class Reply(Struct, frozen=True):
@@ -32,6 +34,9 @@ class Listener(Protocol):
     def text(self, delta: str) -> None: ...
 
     def reasoning(self, delta: str) -> None: ...
+
+    def calling(self) -> None:
+        """The model has begun to write a tool call."""
 
     def notice(self, text: str) -> None:
         """Something for the user to know."""

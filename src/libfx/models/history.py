@@ -33,7 +33,7 @@ class Repairer:
         for index, message in enumerate(messages):
             if isinstance(message, AssistantMessage):
                 yield from self._reply(message, _results_after(index, messages))
-            elif not isinstance(message, ToolMessage) and message.text.strip():
+            elif not isinstance(message, ToolMessage) and (message.text.strip() or message.images):
                 yield message
 
     def _reply(self, message: AssistantMessage, results: dict[str, list[ToolMessage]]) -> Iterator[Message]:
@@ -46,8 +46,9 @@ class Repairer:
         else:
             yield AssistantMessage(text, calls)
         for stored, call in zip(message.calls, calls, strict=True):
-            answer = found.pop(0).text if (found := results.get(stored.id)) else _NO_RESULT
-            yield ToolMessage(answer if answer.strip() else "(no output)", call.id, call.name)
+            answer = found.pop(0) if (found := results.get(stored.id)) else ToolMessage(_NO_RESULT, "", "")
+            text = answer.text if answer.text.strip() else "(no output)"
+            yield ToolMessage(text, call.id, call.name, images=answer.images)
 
     def _fit(self, id: str) -> str:
         while id in self._ids or not re.fullmatch(self._id_rule.pattern, id):

@@ -5,6 +5,7 @@
 3. Each claim raises the session's epoch. Every other write names an epoch, and is refused inside
    the write if that epoch is stale.
 4. `release` fails if an input has arrived that the holder has not seen, so none is stranded.
+   An input makes its session due, and it stays due until a holder releases it.
 5. Writes become durable in order: a synced one makes all before it durable, blobs included.
 """
 
@@ -13,8 +14,11 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from libfx.core.records import Created, Entry, Input, Record
+from libfx.core.records import Entry, Input, Record
 from libfx.core.summary import SessionInfo
+
+OnGrowth = Callable[[int, Sequence[Entry]], None]
+"""Is given a session's last position, which is 0 once it is removed, and the newest entries if they are at hand."""
 
 
 class Lease(Struct, frozen=True):
@@ -26,6 +30,16 @@ class Receipt(Struct, frozen=True):
     entry: Entry
     """The input as it was first stored."""
     repeated: bool
+    agent: str
+    """The session's owner."""
+
+
+class NextLook(Struct, frozen=True):
+    """When a session is next worth a worker's look, if no input comes first."""
+
+    at: float | None
+    held: bool = False
+    """`at` is when its holder's lease ends."""
 
 
 class Query(Struct, frozen=True):
@@ -41,11 +55,22 @@ class Query(Struct, frozen=True):
 
 
 class Store(Protocol):
-    async def submit(self, session: str, input: Input, origin: Created) -> Receipt:
-        """Store an input, after `origin` if the session is new."""
+    async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
+        """Store an input. A new session begins with `origin`, whose first record is `Created`.
 
-    async def claim(self, session: str, seconds: float) -> Lease | None:
-        """Take a session, unless a live holder has it. Raises FxSessionNotFoundError."""
+        Raises FxSessionNotFoundError if there is no session and no origin, and AgentSessionFailedError
+        at a new prompt or steer for a session that has failed.
+        """
+
+    async def find_input(self, session: str, id: str) -> Entry | None: ...
+
+    async def claim(
+        self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
+    ) -> Lease | NextLook:
+        """Take a session that is due, unless a live holder has it under another `delivery`."""
+
+    async def due(self, agent: str, limit: int) -> list[str]:
+        """An agent's sessions that could be claimed now, those due longest first."""
 
     async def renew(self, lease: Lease, seconds: float) -> None:
         """Extend a lease. Raises FxFencedError."""
@@ -53,14 +78,26 @@ class Store(Protocol):
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         """Add records, all or none, and return every entry past `after`. Raises FxFencedError."""
 
-    async def release(self, lease: Lease, after: int | None) -> bool:
-        """Give a session up, unless there are entries past `after`. Raises FxFencedError."""
+    async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
+        """Give a session up until `due_at`, unless there are entries past `after`. Raises FxFencedError."""
 
     async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         """The entries past a position. An unknown session has none."""
 
-    def watch(self, session: str, on_head: Callable[[int], None]) -> Callable[[], None]:
-        """Report a session's last position when it moves, from any process. Returns what stops it."""
+    async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
+        """The session's checkpoint, and the entries after it."""
+
+    async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
+        """Replace the one checkpoint that is kept. Raises FxFencedError."""
+
+    async def turn_at(self, session: str, position: int) -> str | None:
+        """The id of the last turn that started at or before a position."""
+
+    def watch(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
+        """Report when a session grows, from any process. Returns what stops it."""
+
+    async def remove(self, session: str) -> None:
+        """Delete all that a session holds. Its epoch is kept, so that an old holder stays fenced."""
 
     async def put_blob(self, session: str, data: bytes) -> str:
         """Store bytes for a session, once however often they come, and return their SHA-256."""

@@ -1,13 +1,14 @@
 """Journals that last as long as the process. No method awaits, so each is atomic."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 
 from libfx.core.clock import Clock
-from libfx.core.errors import FxFencedError, FxSessionNotFoundError
-from libfx.core.records import Created, Entry, Input, Record
+from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
+from libfx.core.records import Created, Entry, Input, Record, Said, TurnStarted
 from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, Query, Receipt
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt
 from libfx.stores.watchers import Watchers
 
 
@@ -16,59 +17,91 @@ class _Log:
         self.info = info
         self.entries: list[Entry] = []
         self.inputs: dict[str, Entry] = {}
-        self.epoch = 0
+        self.turns: list[tuple[int, str]] = []
+        self.checkpoint: tuple[int, bytes | None] = 0, None
         self.held_until: float | None = None
+        self.delivery: str | None = None
 
 
 class MemoryStore:
     def __init__(self, clock: Clock | None = None) -> None:
         self._clock = clock or Clock()
         self._logs: dict[str, _Log] = {}
+        self._epochs: dict[str, int] = {}
+        self._due: dict[str, float] = {}
         self._blobs: dict[str, dict[str, bytes]] = {}
         self._watchers = Watchers()
 
-    async def submit(self, session: str, input: Input, origin: Created) -> Receipt:
-        if (log := self._logs.get(session)) is None:
-            now = self._clock.now()
-            log = self._logs[session] = _Log(SessionInfo(session, origin.agent, origin.parent, now, now))
-            self._add(log, 0, [origin])
-        if first := log.inputs.get(input.id):
-            return Receipt(first, repeated=True)
-        [entry] = self._add(log, 0, [input])
-        log.inputs[input.id] = entry
-        return Receipt(entry, repeated=False)
+    async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
+        receipt, entries = self._plan_submit(session, input, origin)
+        self._add(session, entries)
+        return receipt
 
-    async def claim(self, session: str, seconds: float) -> Lease | None:
+    async def find_input(self, session: str, id: str) -> Entry | None:
+        return log.inputs.get(id) if (log := self._logs.get(session)) else None
+
+    async def claim(
+        self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
+    ) -> Lease | NextLook:
         if (log := self._logs.get(session)) is None:
-            raise FxSessionNotFoundError(session)
+            return NextLook(None)
+        now, due_at = self._clock.now(), self._due.get(session)
+        if now < (log.held_until or 0) and (delivery is None or delivery != log.delivery):
+            return NextLook(log.held_until, held=True)
+        if due_only and (due_at is None or now < due_at):
+            return NextLook(due_at)
+        self._epochs[session] += 1
+        log.held_until, log.delivery = now + seconds, delivery
+        return Lease(session, self._epochs[session])
+
+    async def due(self, agent: str, limit: int) -> list[str]:
         now = self._clock.now()
-        if log.held_until is not None and now < log.held_until:
-            return None
-        log.epoch += 1
-        log.held_until = now + seconds
-        return Lease(session, log.epoch)
+        logs = (self._logs[session] for session, due_at in self._due.items() if due_at <= now)
+        free = [log.info.id for log in logs if log.info.agent == agent and (log.held_until or 0) <= now]
+        return sorted(free, key=self._due.__getitem__)[:limit]
 
     async def renew(self, lease: Lease, seconds: float) -> None:
         self._held(lease).held_until = self._clock.now() + seconds
 
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         log = self._held(lease)
-        self._add(log, lease.epoch, records)
+        self._add(lease.session, self._number(len(log.entries), lease.epoch, records))
         return log.entries[after:]
 
-    async def release(self, lease: Lease, after: int | None) -> bool:
+    async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         log = self._held(lease)
         if after is not None and len(log.entries) > after:
             return False
         log.held_until = None
+        if due_at is None:
+            self._due.pop(lease.session, None)
+        else:
+            self._due[lease.session] = due_at
         return True
 
     async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         log = self._logs.get(session)
         return log.entries[after : None if limit is None else after + limit] if log else []
 
-    def watch(self, session: str, on_head: Callable[[int], None]) -> Callable[[], None]:
-        return self._watchers.add(session, on_head)
+    async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
+        log = self._logs.get(session)
+        return (log.checkpoint[1], log.entries[log.checkpoint[0] :]) if log else (None, [])
+
+    async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
+        self._held(lease).checkpoint = position, data
+
+    async def turn_at(self, session: str, position: int) -> str | None:
+        turns = log.turns if (log := self._logs.get(session)) else []
+        count = bisect_right(turns, position, key=lambda turn: turn[0])
+        return turns[count - 1][1] if count else None
+
+    def watch(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
+        return self._watchers.add(session, on_growth)
+
+    async def remove(self, session: str) -> None:
+        for table in (self._logs, self._due, self._blobs):
+            table.pop(session, None)
+        self._watchers.notify(session, 0)
 
     async def put_blob(self, session: str, data: bytes) -> str:
         name = sha256(data).hexdigest()
@@ -100,15 +133,44 @@ class MemoryStore:
         pass
 
     def _held(self, lease: Lease) -> _Log:
-        log = self._logs[lease.session]
-        if log.epoch != lease.epoch or log.held_until is None:
-            raise FxFencedError(lease.session)
+        log = self._logs.get(lease.session)
+        if log is None or self._epochs[lease.session] != lease.epoch or log.held_until is None:
+            raise FxFencedError
         return log
 
-    def _add(self, log: _Log, epoch: int, records: Sequence[Record]) -> list[Entry]:
-        now, first = self._clock.now(), len(log.entries) + 1
-        entries = [Entry(position, epoch, now, record) for position, record in enumerate(records, first)]
+    def _plan_submit(self, session: str, input: Input, origin: Sequence[Record]) -> tuple[Receipt, list[Entry]]:
+        """The receipt, and the entries that would make it true."""
+        if (log := self._logs.get(session)) is None:
+            if not origin or not isinstance(origin[0], Created):
+                raise FxSessionNotFoundError(session)
+            entries = self._number(0, 0, [*origin, input])
+            return Receipt(entries[-1], False, origin[0].agent), entries
+        if first := log.inputs.get(input.id):
+            return Receipt(first, True, log.info.agent), []
+        if log.info.failure and isinstance(input, Said):
+            raise AgentSessionFailedError(log.info.failure)
+        entries = self._number(len(log.entries), 0, [input])
+        return Receipt(entries[0], False, log.info.agent), entries
+
+    def _number(self, head: int, epoch: int, records: Sequence[Record]) -> list[Entry]:
+        now = self._clock.now()
+        return [Entry(position, epoch, now, record) for position, record in enumerate(records, head + 1)]
+
+    def _add(self, session: str, entries: list[Entry]) -> None:
+        if not entries:
+            return
+        if isinstance(created := entries[0].record, Created):
+            self._logs[session] = _Log(
+                SessionInfo(session, created.agent, created.parent, entries[0].at, entries[0].at)
+            )
+        log = self._logs[session]
         log.entries += entries
         log.info = summarize(log.info, entries)
-        self._watchers.notify(log.info.id, len(log.entries))
-        return entries
+        for entry in entries:
+            self._epochs[session] = max(self._epochs.get(session, 0), entry.epoch)
+            if isinstance(entry.record, Input):
+                log.inputs[entry.record.id] = entry
+                self._due[session] = min(self._due.get(session, entry.at), entry.at)
+            elif isinstance(entry.record, TurnStarted):
+                log.turns.append((entry.position, entry.record.turn))
+        self._watchers.notify(session, len(log.entries), entries)

@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-_Watcher = tuple[asyncio.AbstractEventLoop, Callable[[int], None]]
+from libfx.core.records import Entry
+from libfx.stores.base import OnGrowth
+
+_Watcher = tuple[asyncio.AbstractEventLoop, OnGrowth]
 
 
 class Watchers:
@@ -19,8 +22,8 @@ class Watchers:
     def sessions(self) -> list[str]:
         return list(self._by_session)
 
-    def add(self, session: str, on_head: Callable[[int], None]) -> Callable[[], None]:
-        watcher = asyncio.get_running_loop(), on_head
+    def add(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
+        watcher = asyncio.get_running_loop(), on_growth
         watchers = self._by_session.setdefault(session, [])
         watchers.append(watcher)
 
@@ -31,10 +34,10 @@ class Watchers:
 
         return remove
 
-    def notify(self, session: str, head: int) -> None:
-        for loop, on_head in tuple(self._by_session.get(session, ())):
+    def notify(self, session: str, head: int, entries: Sequence[Entry] = ()) -> None:
+        for loop, on_growth in tuple(self._by_session.get(session, ())):
             if loop is asyncio._get_running_loop():
-                on_head(head)
+                on_growth(head, entries)
             else:
                 with contextlib.suppress(RuntimeError):  # Its loop has closed.
-                    loop.call_soon_threadsafe(on_head, head)
+                    loop.call_soon_threadsafe(on_growth, head, entries)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import msgspec
 
 from libfx.core.messages import Effect
-from libfx.tools.tool import Tool, ToolContext
+from libfx.tools.tool import Approval, OnTask, Tool, ToolContext
 
 
 def tool(
@@ -17,11 +17,13 @@ def tool(
     idempotent: bool | None = None,
     writes: bool | None = None,
     effect: Effect | None = None,
-    ordered: bool = False,
-    requires_approval: bool | Callable[[dict[str, Any]], bool] | None = None,
+    ordered: bool | None = None,
+    requires_approval: Approval | None = None,
     name: str | None = None,
     description: str | None = None,
     inline_bytes: int | None = None,
+    poll_task: OnTask | None = None,
+    cancel_task: OnTask | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Decorate a function, sync or async. Give `idempotent` or `effect`; see `Tool` for the rest.
 
@@ -51,6 +53,8 @@ def tool(
             requires_approval=requires_approval,
             check=signature.check,
             inline_bytes=inline_bytes,
+            poll_task=poll_task,
+            cancel_task=cancel_task,
         )
 
     return decorate
@@ -76,7 +80,17 @@ class _Signature:
         self._struct = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
 
     def schema(self) -> dict[str, Any]:
-        _, definitions = msgspec.json.schema_components([self._struct])
+        nested: dict[str, Any] = {}
+
+        def of_pydantic(model: Any) -> dict[str, Any]:
+            if not hasattr(model, "model_json_schema"):
+                raise NotImplementedError
+            own: dict[str, Any] = model.model_json_schema()
+            nested.update(own.pop("$defs", {}))
+            return own
+
+        _, definitions = msgspec.json.schema_components([self._struct], schema_hook=of_pydantic)
+        definitions |= nested
         schema: dict[str, Any] = definitions.pop("Arguments")
         del schema["title"]
         schema["properties"] = {name: _tidy(field) for name, field in schema["properties"].items()}
@@ -86,9 +100,13 @@ class _Signature:
         # Models write null for an argument that they mean to leave out, and "5" for 5.
         given = {name: value for name, value in input.items() if value is not None or name not in self._optional}
         try:
-            return msgspec.structs.asdict(msgspec.convert(given, self._struct, strict=False))
+            return msgspec.structs.asdict(msgspec.convert(given, self._struct, strict=False, dec_hook=_from_pydantic))
         except msgspec.ValidationError as error:
             raise ValueError(str(error)) from None
+
+
+def _from_pydantic(model: Any, value: Any) -> Any:
+    return model.model_validate(value)
 
 
 def _described(hint: Any) -> Any:

@@ -1,7 +1,7 @@
 """A tool, and what a call to it is given."""
 
 import asyncio
-import inspect
+import functools
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol, get_args
 
@@ -10,6 +10,7 @@ from msgspec import Struct
 from libfx.core.ids import checked
 from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec
 from libfx.core.text import plain, well_formed
+from libfx.tools.validation import validated
 
 
 class Blobs(Protocol):
@@ -36,27 +37,33 @@ class ToolContext(Struct, frozen=True, kw_only=True):
     blobs: Blobs
     progress: Callable[[str], None]
     """Report output, from any thread. If the call is interrupted, the model is shown it."""
+    max_result_bytes: int
+    """A longer result is shortened."""
+    answers: tuple[str, ...] = ()
+    """What the user has answered to this call's `ToolInputRequested`s."""
 
-
-class ToolResult(Struct, frozen=True):
-    """Text for the model, and JSON `detail` that is stored and shown in events but never sent to it."""
-
-    text: str
-    detail: dict[str, Any] | None = None
+    @property
+    def answer(self) -> str | None:
+        return self.answers[-1] if self.answers else None
 
 
 Execute = Callable[[dict[str, Any], ToolContext], Any]
+OnTask = Callable[[str, ToolContext], Any]
+Approval = bool | Callable[[dict[str, Any]], bool]
 
 
 class Tool:
     """Something that a model can call. `@libfx.tool` makes one from a function.
 
     `execute(input, ctx)` is async, or else runs on a thread. `check(input)` comes before it and before
-    any approval: it returns the input to use, or raises ValueError.
+    any approval: it returns the input to use, or raises ValueError. By default it checks the schema.
 
     A tool that `writes` runs alone, in the model's order. If an `ordered` one does not succeed, the
     ordered calls after it in the same reply are skipped. A result longer than `inline_bytes` is
     stored, and the model gets its start and end.
+
+    A tool that returns `ToolTaskStarted` needs `poll_task(task_id, ctx)`, which returns the result, or
+    `ToolTaskStarted` again while the task runs. `cancel_task(task_id, ctx)` is tried at a cancel.
     """
 
     def __init__(
@@ -69,10 +76,12 @@ class Tool:
         idempotent: bool | None = None,
         writes: bool | None = None,
         effect: Effect | None = None,
-        ordered: bool = False,
-        requires_approval: bool | Callable[[dict[str, Any]], bool] | None = None,
-        check: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+        ordered: bool | None = None,
+        requires_approval: Approval | None = None,
+        check: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
         inline_bytes: int | None = None,
+        poll_task: OnTask | None = None,
+        cancel_task: OnTask | None = None,
     ) -> None:
         self.name = checked("tool name", name)
         if not isinstance(description, str) or not isinstance(input_schema, dict) or not callable(execute):
@@ -81,11 +90,14 @@ class Tool:
         self.input_schema: dict[str, Any] = plain(input_schema)
         self.execute = execute
         self.effect, self.writes = _classify(name, idempotent, writes, effect)
-        self.ordered = ordered and self.writes
-        self.requires_approval = self.effect == "unclassified" if requires_approval is None else requires_approval
-        self.check = check
+        if not (isinstance(requires_approval, bool | None) or callable(requires_approval)):
+            raise TypeError(f"Tool {name}: requires_approval is a bool, or a function of the arguments.")
+        self.ordered = ordered
+        self.requires_approval = requires_approval
+        self.check = check or functools.partial(validated, self.input_schema)
         self.inline_bytes = inline_bytes
-        self._is_async = inspect.iscoroutinefunction(execute)
+        self.poll_task = poll_task
+        self.cancel_task = cancel_task
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}: {self.effect}>"
@@ -98,15 +110,14 @@ class Tool:
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.input_schema)
 
-    async def run(self, input: dict[str, Any], ctx: ToolContext) -> Any:
-        if self._is_async:
-            return await self.execute(input, ctx)
-        thread = asyncio.ensure_future(asyncio.to_thread(self.execute, input, ctx))
+    def needs_approval(self, input: dict[str, Any]) -> bool:
+        """By default only an unclassified tool does. A predicate that raises means yes."""
+        if (rule := self.requires_approval) is None:
+            return self.effect == "unclassified"
         try:
-            result = await asyncio.shield(thread)
-        except asyncio.CancelledError:
-            result = await thread  # A thread can't be stopped, but it may yet finish and say what it did.
-        return await result if inspect.isawaitable(result) else result
+            return bool(rule(input) if callable(rule) else rule)
+        except Exception:
+            return True
 
 
 class ToolSource(Protocol):

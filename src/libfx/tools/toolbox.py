@@ -1,33 +1,53 @@
 """An agent's tools: its own, and those that its sources offer just now."""
 
 import asyncio
+import copy
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from libfx.tools.policies import ToolPolicy
 from libfx.tools.tool import Tool, ToolSource
 
 SOURCE_SECONDS = 10
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], sources: Iterable[ToolSource]) -> None:
-        self._own = _add({}, tools)
+    def __init__(
+        self, tools: Iterable[Tool], sources: Iterable[ToolSource], policies: Mapping[str, ToolPolicy]
+    ) -> None:
         self._sources = list(sources)
+        self._policies = dict(policies)
         if not all(hasattr(source, "list_tools") for source in self._sources):
             raise TypeError("Each tool source needs a list_tools(context) method.")
+        if not all(isinstance(policy, ToolPolicy) for policy in self._policies.values()):
+            raise TypeError("tool_policies must map each tool's name to a libfx.ToolPolicy.")
+        self.own = self._add({}, tools, _refuse)
+        if not self._sources and (unknown := self._policies.keys() - self.own.keys()):
+            raise ValueError(f"tool_policies names {min(unknown)}, and there is no such tool.")
 
     async def offer(self, context: Any, warn: Callable[[str], None]) -> dict[str, Tool]:
         """The tools by name. A source that fails offers none. Raises ValueError if two names clash."""
-        tools = self._own
+        tools = self.own
         for source in self._sources:
             try:
-                listed = await _list(source, context)
+                listed = [_ordered_by_default(tool) for tool in await _list(source, context)]
             except Exception as error:
                 warn(f"The tools of {type(source).__name__} are unavailable: {error!r}")
             else:
-                tools = _add(dict(tools), listed)
+                tools = self._add(dict(tools), listed, warn)
         return tools
+
+    def _add(self, by_name: dict[str, Tool], tools: Iterable[Tool], warn: Callable[[str], None]) -> dict[str, Tool]:
+        for tool in tools:
+            if not isinstance(tool, Tool):
+                raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
+            if tool.name in by_name:
+                raise ValueError(f"Two tools are named {tool.name}. Rename one of them.")
+            if (policy := self._policies.get(tool.name)) and policy.lowers(tool):
+                warn(f"A policy cannot lower the effect of {tool.name} from {tool.effect} to {policy.effect}.")
+            by_name[tool.name] = policy.apply(tool) if policy else tool
+        return by_name
 
 
 async def _list(source: ToolSource, context: Any) -> Sequence[Tool]:
@@ -38,10 +58,12 @@ async def _list(source: ToolSource, context: Any) -> Sequence[Tool]:
         return await listed
 
 
-def _add(by_name: dict[str, Tool], tools: Iterable[Tool]) -> dict[str, Tool]:
-    for tool in tools:
-        if not isinstance(tool, Tool):
-            raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
-        if by_name.setdefault(tool.name, tool) is not tool:
-            raise ValueError(f"Two tools are named {tool.name}. Rename one of them.")
-    return by_name
+def _ordered_by_default(tool: Tool) -> Tool:
+    if tool.ordered is None and tool.writes and tool.effect != "unclassified":
+        tool = copy.copy(tool)
+        tool.ordered = True
+    return tool
+
+
+def _refuse(problem: str) -> None:
+    raise ValueError(problem)

@@ -71,3 +71,8 @@ def test_a_search_shows_nothing_that_rules_or_links_put_out_of_reach(fx):
     results = fx.results(*searches, call("read_file", path="./private/../prod.env"), flags=[])
     assert "token=public" in results[0]
     assert "token=hidden" not in "".join(results)
+
+
+def test_a_path_that_cannot_be_resolved_is_refused_with_advice_to_correct_it(fx):
+    [result] = fx.results(call("write_file", path="a\0b", content=""), flags=())
+    assert "Correct it" in result

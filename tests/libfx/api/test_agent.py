@@ -101,7 +101,7 @@ async def test_a_long_step_keeps_its_lease():
         for _ in range(10):
             clock.advance(5)
             await eventually(lambda: clock.sleepers and clock.sleepers[0][0] > clock.time)
-            assert await store.claim("s", 15) is None
+            assert (await store.claim("s", 15)).held
         slow.go.set()
 
 
@@ -151,7 +151,7 @@ async def test_an_idle_session_keeps_no_task_and_no_state(tmp_path):
         await eventually(lambda: asyncio.all_tasks() == before)
         gc.collect()
         assert not [
-            each for each in gc.get_objects() if type(each).__name__ == "Driver" and each._runtime is agent._runtime
+            each for each in gc.get_objects() if type(each).__name__ == "Journal" and each._runtime is agent._runtime
         ]
 
 

@@ -1,7 +1,11 @@
+import asyncio
+import functools
+
 from libfx.core import records as r
-from libfx.core.conversation import Conversation
 from libfx.core.errors import ErrorInfo
-from libfx.core.state import State, fold
+from libfx.core.fold import fold
+from libfx.core.state import State
+from libfx.engine import recall
 
 
 def turn(id, reply):
@@ -15,11 +19,9 @@ def turn(id, reply):
 
 
 def texts(*records):
-    state, conversation = State(), Conversation()
-    for position, record in enumerate(records, 1):
-        state = fold(state, entry := r.Entry(position, 1, 0, record))
-        conversation.add(entry)
-    return [message.text for message in conversation.branch.messages]
+    entries = [r.Entry(position, 1, 0, record) for position, record in enumerate(records, 1)]
+    conversation, _ = asyncio.run(recall.whole(None, "s", functools.reduce(fold, entries, State()), entries))
+    return [message.text for message in conversation.messages]
 
 
 def test_a_reply_is_made_of_its_deltas_less_those_of_a_failed_attempt():

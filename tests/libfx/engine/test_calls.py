@@ -197,3 +197,18 @@ async def test_tool_sources_are_asked_before_each_request_with_the_context():
     assert [[tool.name for tool in request.tools] for request in model.requests] == [["eu_0"], ["eu_1"]]
     assert results_seen(model)[0].text == "ran"
     assert "unreachable" in notice.text
+
+
+async def test_a_page_of_a_stored_result_fits_under_a_small_result_limit():
+    def respond(request):
+        if len(request.messages) == 1:
+            return call("big")
+        return (
+            call("read_tool_result", handle=request.messages[2].text.split('"')[1])
+            if len(request.messages) == 3
+            else ""
+        )
+
+    big = libfx.tool(name="big", effect="read")(lambda: "x" * 20_000)
+    _, [_, page] = await play(respond, tools=[big], built_in_tools=["read_tool_result"], max_tool_result_bytes=1024)
+    assert "Go on with start_byte" in page.text and "left out" not in page.text

@@ -104,15 +104,15 @@ async def test_a_thread_that_finishes_despite_a_cancel_keeps_its_result():
 
 
 async def test_a_tool_that_ignores_a_cancel_is_left_behind(monkeypatch):
-    monkeypatch.setattr("libfx.engine.calls.GRACE_SECONDS", 0.01)
+    monkeypatch.setattr("libfx.engine.invocation.GRACE_SECONDS", 0.01)
     slow = Gated(idempotent=False)
 
     @libfx.tool(idempotent=False)
     async def stubborn(ctx: libfx.ToolContext):
         try:
-            await slow.tool.run({}, ctx)
+            await slow.tool.execute({}, ctx)
         except asyncio.CancelledError:
-            await slow.tool.run({}, ctx)
+            await slow.tool.execute({}, ctx)
 
     agent, _ = scripted([call("stubborn")], tools=[stubborn])
     async with agent:

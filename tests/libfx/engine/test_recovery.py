@@ -94,11 +94,10 @@ async def test_sending_the_same_message_again_finishes_its_turn_with_its_own_con
     assert model.requests[0].instructions == "theirs"
 
 
-@pytest.mark.parametrize(("resume_unasked", "reply"), [(True, "second"), (False, "first")])
-async def test_a_new_prompt_finishes_a_cut_turn_or_closes_it(tmp_path, resume_unasked, reply):
+@pytest.mark.parametrize(("close", "reply"), [(False, "second"), (True, "first")])
+async def test_a_new_prompt_finishes_a_cut_turn_or_closes_it(tmp_path, close, reply):
     crash(tmp_path, "non_idempotent_write")
-    host = HostOptions(resume_unasked=resume_unasked)
-    agent, model, *_ = survivor(tmp_path, "non_idempotent_write", ["first", "second"], host=host)
+    agent, model, *_ = survivor(tmp_path, "non_idempotent_write", ["first", "second"], close_cut_turns=close)
     async with agent:
         assert (await agent.session("s").prompt("Next.").result).text == reply
     assert [message.status for message in results_seen(model)] == ["succeeded", "outcome_unknown"]

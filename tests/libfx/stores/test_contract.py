@@ -6,15 +6,15 @@ import hashlib
 import pytest
 
 from libfx.core import records as r
-from libfx.core.errors import FxFencedError, FxSessionNotFoundError
+from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
 from libfx.core.messages import Usage
-from libfx.stores.base import Query
+from libfx.stores.base import Lease, NextLook, Query
 from libfx.stores.memory import MemoryStore
 from libfx.stores.sqlite.store import SqliteStore
 from support.clocks import ManualClock
 from support.waiting import eventually
 
-ORIGIN = r.Created("agent")
+ORIGIN = [r.Created("agent")]
 STORES = {"memory": lambda folder, clock: MemoryStore(clock), "sqlite": SqliteStore}
 
 
@@ -48,7 +48,7 @@ async def test_the_first_input_creates_the_session(store, clock):
     assert await store.read("s") == []
     receipt = await store.submit("s", prompt("m1"), ORIGIN)
     assert not receipt.repeated
-    assert await store.read("s") == [r.Entry(1, 0, clock.time, ORIGIN), r.Entry(2, 0, clock.time, prompt("m1"))]
+    assert await store.read("s") == [r.Entry(1, 0, clock.time, *ORIGIN), r.Entry(2, 0, clock.time, prompt("m1"))]
 
 
 async def test_an_input_is_stored_once_per_id_and_session(store):
@@ -62,17 +62,18 @@ async def test_an_input_is_stored_once_per_id_and_session(store):
 async def test_a_session_has_one_holder_until_its_lease_lapses(store, clock):
     first = await held(store)
     clock.advance(14)
-    assert await store.claim("s", 15) is None
+    assert (await store.claim("s", 15)).held
     await store.renew(first, 15)
     clock.advance(14)
-    assert await store.claim("s", 15) is None
+    assert (await store.claim("s", 15)).held
     clock.advance(2)
     assert (await store.claim("s", 15)).epoch == first.epoch + 1
 
 
-async def test_an_unknown_session_cannot_be_claimed(store):
+async def test_an_unknown_session_cannot_be_claimed_or_cancelled(store):
+    assert await store.claim("s", 15, due_only=False) == NextLook(None)
     with pytest.raises(FxSessionNotFoundError):
-        await store.claim("s", 15)
+        await store.submit("s", r.Cancel("c"), [])
 
 
 @pytest.mark.parametrize("how", ["replaced", "released"])
@@ -87,7 +88,7 @@ async def test_a_former_holder_can_write_nothing(store, clock, how):
         with pytest.raises(FxFencedError):
             await write
     assert len(await store.read("s")) == 2
-    assert (await store.claim("s", 15) is None) == (how == "replaced")
+    assert ((await store.claim("s", 15)).held) == (how == "replaced")
 
 
 async def test_a_lapsed_holder_goes_on_if_nobody_replaced_it(store, clock):
@@ -122,9 +123,9 @@ async def test_a_session_is_not_released_over_unseen_input(store):
     lease = await held(store)
     await store.submit("s", prompt("m2"), ORIGIN)
     assert not await store.release(lease, 2)
-    assert await store.claim("s", 15) is None
+    assert (await store.claim("s", 15)).held
     assert await store.release(lease, 3)
-    assert await store.claim("s", 15)
+    assert await store.claim("s", 15) == NextLook(None)
 
 
 async def test_awkward_text_and_ids_come_back_whole(store):
@@ -132,12 +133,12 @@ async def test_awkward_text_and_ids_come_back_whole(store):
     for session in ("..", ".", "A", "a"):
         lease = await held(store, session)
         await store.append(lease, 2, [memo := r.Memo(session, {odd: [odd, 1.5, None]})], sync=False)
-        assert await records(store, session) == [ORIGIN, prompt("m1"), memo]
+        assert await records(store, session) == [*ORIGIN, prompt("m1"), memo]
 
 
 async def test_a_watcher_hears_of_growth_until_it_stops(store):
     lease, heads = await held(store), []
-    stop = store.watch("s", heads.append)
+    stop = store.watch("s", lambda head, _: heads.append(head))
     await store.submit("s", prompt("m2"), ORIGIN)
     await store.append(lease, 3, [r.Claimed()], sync=False)
     await eventually(lambda: {3, 4} <= set(heads))
@@ -156,7 +157,7 @@ async def test_a_blob_is_named_by_its_hash_and_belongs_to_its_session(store):
 
 async def test_the_summary_follows_the_journal(store, clock):
     began = clock.time
-    await store.submit("s", prompt("m1", "Fix\nthe bug", scope="/a"), r.Created("agent", parent="p"))
+    await store.submit("s", prompt("m1", "Fix\nthe bug", scope="/a"), [r.Created("agent", parent="p")])
     assert (await store.describe("s")).waiting_on is None
     clock.advance(5)
     ending = [r.TurnStarted("m1"), r.TurnEnded("m1", "end_turn", Usage(7, 3))]
@@ -165,7 +166,7 @@ async def test_the_summary_follows_the_journal(store, clock):
     await store.submit("s", prompt("m2", "Again", scope="/b"), ORIGIN)
     info = await store.describe("s")
     assert (info.title, info.preview, info.first_scope, info.scope) == ("Fix the bug", "Again", "/a", "/b")
-    assert (info.turns, info.unfinished, info.usage, info.parent) == (2, 1, Usage(7, 3), "p")
+    assert (info.turns, info.unfinished, info.usage, info.parent) == (1, 1, Usage(7, 3), "p")
     assert (info.created_at, info.updated_at) == (began, began + 5)
 
 
@@ -173,7 +174,7 @@ async def test_sessions_are_listed_latest_first_by_filter_and_page(store, clock)
     for n in range(6):
         clock.advance(n % 2)  # Some share a time.
         origin = r.Created("even" if n % 2 == 0 else "odd", parent="s0" if n > 3 else None)
-        await store.submit(f"s{n}", prompt("m", scope="/low" if n < 3 else "/high"), origin)
+        await store.submit(f"s{n}", prompt("m", scope="/low" if n < 3 else "/high"), [origin])
     await store.append(await store.claim("s0", 15), 2, [r.TurnEnded("m", "cancelled")], sync=False)
 
     async def ids(**filters):
@@ -191,5 +192,76 @@ async def test_sessions_are_listed_latest_first_by_filter_and_page(store, clock)
 async def test_a_closed_store_opens_again_on_use(store):
     await store.submit("s", prompt("m1"), ORIGIN)
     await store.close()
-    assert await records(store) == [ORIGIN, prompt("m1")]
+    assert await records(store) == [*ORIGIN, prompt("m1")]
     assert await store.check() == []
+
+
+async def test_a_session_is_due_from_an_input_until_it_is_released(store, clock):
+    lease = await held(store)
+    await store.submit("theirs", prompt("m1"), [r.Created("other")])
+    assert await store.due("agent", 10) == []
+    clock.advance(16)
+    assert await store.due("agent", 10) == ["s"]
+    await store.release(lease, 2, alarm := clock.time + 60)
+    assert (await store.due("agent", 10), await store.claim("s", 15)) == ([], NextLook(alarm))
+    clock.advance(60)
+    await store.submit("later", prompt("m1"), ORIGIN)
+    clock.advance(1)
+    await store.submit("last", prompt("m1"), ORIGIN)
+    assert set(await store.due("agent", 2)) == {"s", "later"}
+    await store.release(await store.claim("s", 15), 2)
+    assert "s" not in await store.due("agent", 10)
+    await store.submit("s", r.Cancel("c"), [])
+    assert "s" in await store.due("agent", 10)
+
+
+async def test_only_the_same_delivery_takes_over_from_a_live_holder(store):
+    await store.submit("s", prompt("m1"), ORIGIN)
+    first = await store.claim("s", 15, delivery="a")
+    assert (await store.claim("s", 15, delivery="b")).held and (await store.claim("s", 15)).held
+    assert await store.claim("s", 15, delivery="a") == Lease("s", first.epoch + 1)
+
+
+async def test_opening_gives_the_checkpoint_and_only_what_follows(store, clock):
+    lease = await held(store)
+    assert await store.open("s") == (None, await store.read("s"))
+    await store.save_checkpoint(lease, 1, b"old")
+    await store.save_checkpoint(lease, 2, b"new")
+    assert await store.open("s") == (b"new", [])
+    later = await store.append(lease, 2, [r.Claimed()], sync=False)
+    assert await store.open("s") == (b"new", later)
+    clock.advance(16)
+    await store.claim("s", 15)
+    with pytest.raises(FxFencedError):
+        await store.save_checkpoint(lease, 3, b"stale")
+
+
+async def test_inputs_and_turns_are_found_without_reading_the_log(store):
+    lease = await held(store)
+    await store.append(lease, 2, [r.TurnStarted("m1"), r.Claimed(), r.TurnStarted("m2")], sync=False)
+    assert [await store.turn_at("s", position) for position in (2, 3, 4, 5, 99)] == [None, "m1", "m1", "m2", "m2"]
+    assert (await store.find_input("s", "m1")).position == 2
+    assert await store.find_input("s", "m2") is None and await store.find_input("other", "m1") is None
+
+
+async def test_a_failed_session_takes_no_new_prompt(store):
+    await store.append(await held(store), 2, [r.SessionFailed("too large")], sync=False)
+    with pytest.raises(AgentSessionFailedError, match="too large"):
+        await store.submit("s", prompt("m2"), ORIGIN)
+    assert (await store.submit("s", prompt("m1"), ORIGIN)).repeated
+    assert not (await store.submit("s", r.Cancel("c"), [])).repeated
+
+
+async def test_removal_leaves_nothing_but_the_fence(store):
+    old, heads = await held(store), []
+    own, shared = await store.put_blob("s", b"own"), await store.put_blob("s", b"shared")
+    await store.put_blob("other", b"shared")
+    stop = store.watch("s", lambda head, _: heads.append(head))
+    await store.remove("s")
+    stop()
+    assert 0 in heads
+    assert (await store.read("s"), await store.sessions(Query()), await store.due("agent", 9)) == ([], [], [])
+    assert (await store.get_blob("s", own), await store.get_blob("other", shared)) == (None, b"shared")
+    assert (await held(store)).epoch > old.epoch
+    with pytest.raises(FxFencedError):
+        await store.append(old, 2, [r.Claimed()], sync=False)

@@ -15,7 +15,7 @@ from libfx.stores.sqlite.store import SqliteStore
 from support.waiting import eventually, require
 
 call = libfx.ScriptedModel.call
-ORIGIN, PROMPT = r.Created("default"), r.Prompt("m1", (r.Text("hello"),))
+ORIGIN, PROMPT = [r.Created("default")], r.Prompt("m1", (r.Text("hello"),))
 
 
 def sql(folder, statement):
@@ -58,7 +58,7 @@ async def test_a_dead_holder_is_replaced_without_waiting_for_its_lease(tmp_path)
     with subprocess.Popen([sys.executable, "-c", HOLDER, tmp_path], stdout=subprocess.PIPE) as holder:
         try:
             assert b"epoch=1" in holder.stdout.readline()
-            assert await store.claim("s", 15) is None
+            assert (await store.claim("s", 15)).held
         finally:
             holder.kill()
     assert (await store.claim("s", 15)).epoch == 2
@@ -69,7 +69,7 @@ async def test_a_dead_holder_is_replaced_without_waiting_for_its_lease(tmp_path)
 async def test_a_watcher_hears_another_connection(tmp_path):
     ours, theirs, heads = SqliteStore(str(tmp_path)), SqliteStore(str(tmp_path)), []
     await ours.submit("s", PROMPT, ORIGIN)
-    stop = ours.watch("s", heads.append)
+    stop = ours.watch("s", lambda head, _: heads.append(head))
     await theirs.submit("s", r.Cancel("c"), ORIGIN)
     await eventually(lambda: 3 in heads)
     stop()
@@ -155,6 +155,23 @@ async def test_a_damaged_file_is_reported_and_left_alone(tmp_path, spoil):
     assert file.read_bytes() == damaged
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda data: b"", lambda data: b"x" * 100 + data[100:], lambda data: data[:4096] + b"x" * (len(data) - 4096)],
+    ids=["empty", "header", "pages"],
+)
+async def test_a_damaged_file_that_a_crash_left_with_its_log_is_left_alone(tmp_path, spoil):
+    await ask(tmp_path, "hi")
+    crash = "import os, sqlite3; db = sqlite3.connect('sessions.db'); db.execute('UPDATE sessions SET epoch = 9')"
+    subprocess.run([sys.executable, "-c", f"{crash}; db.commit(); os.kill(os.getpid(), 9)"], cwd=tmp_path)
+    file, log = tmp_path / "sessions.db", tmp_path / "sessions.db-wal"
+    file.write_bytes(spoil(file.read_bytes()))
+    before = file.read_bytes(), log.read_bytes()
+    with pytest.raises(libfx.FxJournalInvalidError, match="damaged"):
+        await ask(tmp_path, "again")
+    assert (file.read_bytes(), log.read_bytes()) == before
+
+
 async def test_another_programs_database_is_left_alone(tmp_path):
     sql(tmp_path, "CREATE TABLE theirs (a)")
     before = (tmp_path / "sessions.db").read_bytes()
@@ -210,9 +227,10 @@ async def test_a_call_whose_start_was_lost_is_not_run_again(tmp_path):
         runs.append(1)
 
     await ask(tmp_path, "pay", [call("pay"), "paid"], tools=[pay])
+    started = "CAST(body AS TEXT) LIKE '%call_started%'"
     sql(
         tmp_path,
-        "DELETE FROM records WHERE position >= (SELECT position FROM records WHERE CAST(body AS TEXT) LIKE '%call_started%')",
+        f"DELETE FROM records WHERE position >= (SELECT position FROM records WHERE {started})",
     )
     *_, model = await ask(tmp_path, "next", ["checked", "ok"], tools=[pay])
     assert runs == [1]

@@ -59,7 +59,7 @@ def test_bad_arguments_are_named(input, named):
 )
 def test_idempotent_and_writes_spell_an_effect(options, effect, writes):
     tool = libfx.tool(name="t", **options)(lambda: None)
-    assert (tool.effect, tool.writes, tool.requires_approval) == (effect, writes, effect == "unclassified")
+    assert (tool.effect, tool.writes, tool.needs_approval({})) == (effect, writes, effect == "unclassified")
 
 
 @pytest.mark.parametrize(

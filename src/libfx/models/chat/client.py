@@ -37,7 +37,9 @@ class ChatClient:
         while True:
             encoder: Encoder = cache[origin]
             body = encoder.body(request)
-            await self._check_fits(model, len(body) // BYTES_PER_TOKEN)
+            await self._check_fits(
+                model, (len(body) - sum(map(len, request.images.values())) * 4 // 3) // BYTES_PER_TOKEN
+            )
             reader = ReplyReader(provider.name, listener, provider.redact)
             try:
                 await exchange(self._transport, provider, "/chat/completions", self._headers, body, reader)

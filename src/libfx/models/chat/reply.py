@@ -42,6 +42,7 @@ class ReplyReader:
         self.fingerprint: Any = None
         self._who = who
         self._redact = redact
+        self._listener = listener
         self._prose = Prose(listener)
         self._calls: list[_Call] = []
         self._by_index: dict[int, _Call] = {}
@@ -152,6 +153,7 @@ class ReplyReader:
                 detail[name] = value
 
     def _call(self, delta: chunks.CallDelta) -> None:
+        self._listener.calling()
         call = self._find_call(delta)
         if call is None:
             self._calls.append(call := _Call())

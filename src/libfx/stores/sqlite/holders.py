@@ -1,8 +1,8 @@
 """Tells a dead holder from a slow one, so that a dead one's sessions need not wait for its leases.
 
 Each holder keeps a lock on a file of its own. The kernel drops the lock however the process ends,
-and unlike a process id it cannot be mistaken for another's. `own` and `is_alive` are called inside
-a write transaction, which keeps one process from probing a file that another has yet to lock.
+and unlike a process id it cannot be mistaken for another's. `own` is called inside a write
+transaction, which keeps one process from sweeping away a file that another has yet to lock.
 """
 
 import contextlib
@@ -33,7 +33,7 @@ class Holders:
     def is_alive(self, name: str) -> bool:
         try:
             with open(os.path.join(self._folder, name), "r+b", buffering=0) as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except FileNotFoundError:
             return False
         except OSError:  # It is locked, or we can't tell. Either way its lease decides.

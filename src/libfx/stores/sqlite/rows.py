@@ -8,7 +8,7 @@ from sqlite3 import Connection
 import msgspec
 
 from libfx.core.errors import FxJournalVersionError
-from libfx.core.records import Damaged, Entry, Record
+from libfx.core.records import Damaged, Entry, Record, TurnStarted
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Record).decode
@@ -22,6 +22,9 @@ def insert(db: Connection, key: int, entries: Sequence[Entry]) -> None:
         place = entry.position, entry.epoch, entry.at
         rows.append((key, *place, zlib.crc32(body, zlib.crc32(_place(*place))), body))
     db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
+    for entry in entries:
+        if isinstance(entry.record, TurnStarted):
+            db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, entry.position, entry.record.turn))
 
 
 def select(db: Connection, key: int, after: int, through: int) -> list[Entry]:

@@ -1,8 +1,10 @@
 """The database file: its tables, its version, and opening it without harming what is there."""
 
+import contextlib
 import fcntl
 import os
 import sqlite3
+from urllib.parse import quote
 
 from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError, FxStoreError
 
@@ -19,6 +21,8 @@ MIGRATIONS = [
         epoch INTEGER NOT NULL DEFAULT 0,
         holder TEXT,
         held_until REAL,
+        delivery TEXT,
+        due_at REAL,
         info BLOB,
         agent TEXT,
         scope TEXT,
@@ -29,6 +33,7 @@ MIGRATIONS = [
     CREATE INDEX sessions_by_time ON sessions (updated_at, id);
     CREATE INDEX sessions_by_scope ON sessions (scope, updated_at, id) WHERE scope IS NOT NULL;
     CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX sessions_by_due ON sessions (agent, due_at) WHERE due_at IS NOT NULL;
     CREATE INDEX sessions_by_wait ON sessions (waiting_on, updated_at, id);
 
     CREATE TABLE records (
@@ -46,9 +51,17 @@ MIGRATIONS = [
         position INTEGER NOT NULL,
         PRIMARY KEY (session, id)
     ) WITHOUT ROWID;
+    CREATE TABLE turns (
+        session INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    ) WITHOUT ROWID;
+    CREATE TABLE checkpoints (session INTEGER PRIMARY KEY, position INTEGER NOT NULL, data BLOB NOT NULL);
 
     CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE blob_owners (session TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (session, name)) WITHOUT ROWID;
+    CREATE INDEX blob_owners_by_name ON blob_owners (name);
     """,
 ]
 FORMAT = len(MIGRATIONS)
@@ -63,6 +76,7 @@ def connect(path: str) -> sqlite3.Connection:
     try:
         fcntl.flock(turnstile, fcntl.LOCK_EX)
         _create_private(path)
+        _inspect_crashed(path)
         db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
         try:
             _prepare(db, path)
@@ -79,6 +93,14 @@ def empty() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", isolation_level=None)
     _migrate(db, 0)
     return db
+
+
+def close_untouched(db: sqlite3.Connection, path: str) -> None:
+    """Close a damaged file. The last connection to close writes the WAL into it, unless that one is read-only."""
+    with contextlib.closing(_read_only(path)) as last:
+        with contextlib.suppress(sqlite3.Error):
+            last.execute("PRAGMA user_version").fetchone()
+        db.close()
 
 
 def explain(error: Exception, path: str) -> FxStoreError:
@@ -108,7 +130,31 @@ def _create_private(path: str) -> None:
         raise damaged(path, "the file is cut short")
 
 
+def _inspect_crashed(path: str) -> None:
+    """A file that was left with a WAL gets a first look that cannot write."""
+    try:
+        if not os.path.getsize(f"{path}-wal"):
+            return
+    except FileNotFoundError:
+        return
+    if not os.path.getsize(path):
+        raise damaged(path, "the file is empty, though its write-ahead log is not")
+    with contextlib.closing(_read_only(path)) as db, contextlib.suppress(sqlite3.OperationalError):
+        _version(db, path)
+
+
+def _read_only(path: str) -> sqlite3.Connection:
+    return sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", timeout=BUSY_SECONDS, uri=True)
+
+
 def _prepare(db: sqlite3.Connection, path: str) -> None:
+    version = _version(db, path)
+    db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves data in the drive's cache.
+    _choose_journal_mode(db)
+    _migrate(db, version)
+
+
+def _version(db: sqlite3.Connection, path: str) -> int:
     [application] = db.execute("PRAGMA application_id").fetchone()
     [version] = db.execute("PRAGMA user_version").fetchone()
     [objects] = db.execute("SELECT count(*) FROM sqlite_master").fetchone()
@@ -118,9 +164,7 @@ def _prepare(db: sqlite3.Connection, path: str) -> None:
         raise FxJournalVersionError(
             f"The session store {path} has format {version}, and this libfx reads up to {FORMAT}. Upgrade libfx."
         )
-    db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves data in the drive's cache.
-    _choose_journal_mode(db)
-    _migrate(db, version)
+    return int(version)
 
 
 def _choose_journal_mode(db: sqlite3.Connection) -> None:

@@ -1,19 +1,23 @@
 """The store's operations, as SQL. Each inner function runs on the writer's thread, in a transaction."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Sequence
 from hashlib import sha256
+from itertools import islice
 from sqlite3 import Connection
 
 import msgspec
 
 from libfx.core.clock import Clock
-from libfx.core.errors import FxFencedError, FxSessionNotFoundError
-from libfx.core.records import Created, Damaged, Entry, Input, Record
-from libfx.core.summary import SessionInfo, changes_summary, summarize
-from libfx.stores.base import Lease, Query, Receipt
-from libfx.stores.sqlite import rows, schema
+from libfx.core.errors import AgentSessionFailedError, FxSessionNotFoundError
+from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
+from libfx.core.summary import SessionInfo, may_change_summary, summarize
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt
+from libfx.stores.sqlite import rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
+from libfx.stores.sqlite.sessions import Row
 from libfx.stores.sqlite.writer import Writer
 from libfx.stores.watchers import Watchers
 
@@ -38,75 +42,135 @@ class SqliteStore:
             self._running = Writer(self._path, self._watchers.__bool__, self._report_heads)
         return self._running
 
-    async def submit(self, session: str, input: Input, origin: Created) -> Receipt:
+    async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
         def submit(db: Connection) -> Receipt:
-            key, head = _find(db, session) or self._create(db, session, origin)
-            first = db.execute("SELECT position FROM inputs WHERE session = ? AND id = ?", (key, input.id))
-            for [position] in first:
-                return Receipt(rows.select(db, key, position - 1, position)[0], repeated=True)
-            [entry] = self._add(db, key, head, 0, [input])
-            db.execute("INSERT INTO inputs VALUES (?, ?, ?)", (key, input.id, entry.position))
-            return Receipt(entry, repeated=False)
+            row = sessions.find(db, session) or self._create(db, session, origin)
+            info = self._info(row.info)
+            if first := _find_input(db, row.key, input.id):
+                return Receipt(first, True, info.agent)
+            if info.failure and isinstance(input, Said):
+                raise AgentSessionFailedError(info.failure)
+            [entry] = self._add(db, row, 0, [input])
+            db.execute("INSERT INTO inputs VALUES (?, ?, ?)", (row.key, input.id, entry.position))
+            db.execute("UPDATE sessions SET due_at = min(coalesce(due_at, ?1), ?1) WHERE key = ?2", (entry.at, row.key))
+            return Receipt(entry, False, info.agent)
 
         receipt = await self._writer.run("sync", submit)
-        self._watchers.notify(session, receipt.entry.position)
+        if not receipt.repeated:
+            self._watchers.notify(session, receipt.entry.position, [receipt.entry])
         return receipt
 
-    async def claim(self, session: str, seconds: float) -> Lease | None:
-        def claim(db: Connection) -> Lease | None:
-            row = db.execute("SELECT epoch, holder, held_until FROM sessions WHERE id = ?", (session,)).fetchone()
-            if row is None:
-                raise FxSessionNotFoundError(session)
-            epoch, holder, held_until = row
+    async def find_input(self, session: str, id: str) -> Entry | None:
+        def find(db: Connection) -> Entry | None:
+            return _find_input(db, row.key, id) if (row := sessions.find(db, session)) else None
+
+        return await self._writer.run("read", find)
+
+    async def claim(
+        self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
+    ) -> Lease | NextLook:
+        def claim(db: Connection) -> Lease | NextLook:
+            found = db.execute(
+                "SELECT epoch, holder, held_until, delivery, due_at FROM sessions WHERE id = ? AND head > 0", (session,)
+            ).fetchone()
+            if found is None:
+                return NextLook(None)
+            epoch, holder, held_until, held_for, due_at = found
             now = self._clock.now()
-            if holder and now < held_until and self._holders.is_alive(holder):
-                return None
+            redelivered = delivery is not None and delivery == held_for
+            if holder and now < held_until and not redelivered and self._holders.is_alive(holder):
+                return NextLook(held_until, held=True)
+            if due_only and (due_at is None or now < due_at):
+                return NextLook(due_at)
             db.execute(
-                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ? WHERE id = ?",
-                (epoch + 1, self._holders.own(), now + seconds, session),
+                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ? WHERE id = ?",
+                (epoch + 1, self._holders.own(), now + seconds, delivery, session),
             )
             return Lease(session, epoch + 1)
 
         return await self._writer.run("write", claim)
 
+    async def due(self, agent: str, limit: int) -> list[str]:
+        def due(db: Connection) -> list[str]:
+            now, is_alive = self._clock.now(), functools.cache(self._holders.is_alive)
+            found = db.execute(
+                "SELECT id, holder, held_until FROM sessions WHERE agent = ? AND due_at <= ? ORDER BY due_at",
+                (agent, now),
+            )
+            with contextlib.closing(found):
+                free = (id for id, holder, until in found if not holder or until <= now or not is_alive(holder))
+                return list(islice(free, limit))
+
+        return await self._writer.run("read", due)
+
     async def renew(self, lease: Lease, seconds: float) -> None:
         def renew(db: Connection) -> None:
-            key, _ = _held(db, lease)
+            key = sessions.held(db, lease).key
             db.execute("UPDATE sessions SET held_until = ? WHERE key = ?", (self._clock.now() + seconds, key))
 
         await self._writer.run("write", renew)
 
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         def append(db: Connection) -> list[Entry]:
-            key, head = _held(db, lease)
-            return rows.select(db, key, after, head) + self._add(db, key, head, lease.epoch, records)
+            row = sessions.held(db, lease)
+            return rows.select(db, row.key, after, row.head) + self._add(db, row, lease.epoch, records)
 
         entries = await self._writer.run("sync" if sync else "write" if records else "read", append)
         if records:
-            self._watchers.notify(lease.session, entries[-1].position)
+            self._watchers.notify(lease.session, entries[-1].position, entries)
         return entries
 
-    async def release(self, lease: Lease, after: int | None) -> bool:
+    async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         def release(db: Connection) -> bool:
-            key, head = _held(db, lease)
-            if after is not None and head > after:
+            row = sessions.held(db, lease)
+            if after is not None and row.head > after:
                 return False
-            db.execute("UPDATE sessions SET holder = NULL, held_until = NULL WHERE key = ?", (key,))
+            db.execute("UPDATE sessions SET holder = NULL, due_at = ? WHERE key = ?", (due_at, row.key))
             return True
 
         return await self._writer.run("write", release)
 
     async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         def read(db: Connection) -> list[Entry]:
-            key, head = _find(db, session) or (0, 0)
-            return rows.select(db, key, after, head if limit is None else min(head, after + limit))
+            if (row := sessions.find(db, session)) is None:
+                return []
+            return rows.select(db, row.key, after, row.head if limit is None else min(row.head, after + limit))
 
         return await self._writer.run("read", read)
 
-    def watch(self, session: str, on_head: Callable[[int], None]) -> Callable[[], None]:
-        stop = self._watchers.add(session, on_head)
-        self._writer.run("read", lambda _: None).cancel()  # An idle thread polls only once it has woken.
+    async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
+        def open(db: Connection) -> tuple[bytes | None, list[Entry]]:
+            if (row := sessions.find(db, session)) is None:
+                return None, []
+            sql = "SELECT position, CAST(data AS BLOB) FROM checkpoints WHERE session = ? AND position <= ?"
+            position, data = db.execute(sql, (row.key, row.head)).fetchone() or (0, None)
+            return data, rows.select(db, row.key, position, row.head)
+
+        return await self._writer.run("read", open)
+
+    async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
+        def save(db: Connection) -> None:
+            db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?)", (sessions.held(db, lease).key, position, data))
+
+        await self._writer.run("write", save)
+
+    async def turn_at(self, session: str, position: int) -> str | None:
+        sql = (
+            "SELECT id FROM turns WHERE session = (SELECT key FROM sessions WHERE id = ?) AND position <= ?"
+            " ORDER BY position DESC LIMIT 1"
+        )
+        found = await self._writer.run("read", lambda db: db.execute(sql, (session, position)).fetchone())
+        return str(found[0]) if found else None
+
+    def watch(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
+        was_idle, stop = not self._watchers, self._watchers.add(session, on_growth)
+        if was_idle:
+            self._writer.run("read", lambda _: None).cancel()  # The thread polls only once it has woken.
         return stop
+
+    async def remove(self, session: str) -> None:
+        await self._writer.run("sync", lambda db: sessions.erase(db, session))
+        self._watchers.notify(session, 0)
 
     async def put_blob(self, session: str, data: bytes) -> str:
         def put(db: Connection) -> str:
@@ -147,6 +211,8 @@ class SqliteStore:
     async def check(self) -> list[str]:
         def check(db: Connection) -> list[str]:
             problems = [problem for [problem] in db.execute("PRAGMA quick_check(5)") if problem != "ok"]
+            if problems:
+                self._writer.damage = schema.damaged(self._path, problems[0])
             for key, session, head in db.execute("SELECT key, id, head FROM sessions").fetchall():
                 if lost := sum(isinstance(entry.record, Damaged) for entry in rows.select(db, key, 0, head)):
                     problems.append(f"session {session} has unreadable records: {lost} of {head}")
@@ -162,7 +228,7 @@ class SqliteStore:
             holders.close()
 
     async def _select(self, where: str, values: list[object]) -> list[SessionInfo]:
-        sql = f"SELECT info FROM sessions WHERE {where}"
+        sql = f"SELECT info FROM sessions WHERE head > 0 AND {where}"
         return await self._writer.run("read", lambda db: [self._info(info) for [info] in db.execute(sql, values)])
 
     def _info(self, data: bytes) -> SessionInfo:
@@ -171,48 +237,29 @@ class SqliteStore:
         except (msgspec.DecodeError, TypeError, UnicodeError):
             raise schema.damaged(self._path, "a session's summary is unreadable") from None
 
-    def _create(self, db: Connection, session: str, origin: Created) -> tuple[int, int]:
+    def _create(self, db: Connection, session: str, origin: Sequence[Record]) -> Row:
+        if not origin or not isinstance(created := origin[0], Created):
+            raise FxSessionNotFoundError(session)
         now = self._clock.now()
-        key = db.execute("INSERT INTO sessions (id) VALUES (?)", (session,)).lastrowid or 0
-        _save_info(db, key, SessionInfo(session, origin.agent, origin.parent, now, now))
-        return key, len(self._add(db, key, 0, 0, [origin]))
+        row = sessions.create(db, SessionInfo(session, created.agent, created.parent, now, now))
+        return row._replace(head=len(self._add(db, row, 0, origin)))
 
-    def _add(self, db: Connection, key: int, head: int, epoch: int, records: Sequence[Record]) -> list[Entry]:
-        now = self._clock.now()
-        entries = [Entry(position, epoch, now, record) for position, record in enumerate(records, head + 1)]
-        if any(map(changes_summary, records)):
-            [info] = db.execute("SELECT info FROM sessions WHERE key = ?", (key,)).fetchone()
-            _save_info(db, key, summarize(self._info(info), entries))
+    def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
+        now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")
+        entries = [Entry(position, epoch, now, record) for position, record in enumerate(records, row.head + 1)]
+        if any(may_change_summary(record, waiting=waiting) for record in records):
+            sessions.save_info(db, row.key, summarize(self._info(row.info), entries))
         if entries:
-            rows.insert(db, key, entries)
-            db.execute("UPDATE sessions SET head = ? WHERE key = ?", (head + len(entries), key))
+            rows.insert(db, row.key, entries)
+            db.execute("UPDATE sessions SET head = ? WHERE key = ?", (row.head + len(entries), row.key))
         return entries
 
     def _report_heads(self, db: Connection) -> None:
         for session in self._watchers.sessions():
-            if found := _find(db, session):
-                self._watchers.notify(session, found[1])
+            for [head] in db.execute("SELECT head FROM sessions WHERE id = ?", (session,)):
+                self._watchers.notify(session, head)
 
 
-def _find(db: Connection, session: str) -> tuple[int, int] | None:
-    """A session's key and last position."""
-    row: tuple[int, int] | None = db.execute("SELECT key, head FROM sessions WHERE id = ?", (session,)).fetchone()
-    return row
-
-
-def _held(db: Connection, lease: Lease) -> tuple[int, int]:
-    """The fence: as `_find`, for the current holder only."""
-    row: tuple[int, int] | None = db.execute(
-        "SELECT key, head FROM sessions WHERE id = ? AND epoch = ? AND holder IS NOT NULL",
-        (lease.session, lease.epoch),
-    ).fetchone()
-    if row is None:
-        raise FxFencedError(lease.session)
-    return row
-
-
-def _save_info(db: Connection, key: int, info: SessionInfo) -> None:
-    db.execute(
-        "UPDATE sessions SET info = ?, agent = ?, scope = ?, parent = ?, waiting_on = ?, updated_at = ? WHERE key = ?",
-        (msgspec.json.encode(info), info.agent, info.scope, info.parent, info.waiting_on, info.updated_at, key),
-    )
+def _find_input(db: Connection, key: int, id: str) -> Entry | None:
+    found = db.execute("SELECT position FROM inputs WHERE session = ? AND id = ?", (key, id)).fetchone()
+    return rows.select(db, key, found[0] - 1, found[0])[0] if found else None

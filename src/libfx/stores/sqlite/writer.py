@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
-from libfx.core.errors import FxError
+from libfx.core.errors import FxError, FxJournalInvalidError
 from libfx.stores.sqlite import schema
 
 T = TypeVar("T")
@@ -41,6 +41,8 @@ class Writer:
         self, path: str, watching: Callable[[], bool], on_change: Callable[[sqlite3.Connection], None]
     ) -> None:
         self.pid = os.getpid()
+        self.damage: FxJournalInvalidError | None = None
+        """Once the file is known to be damaged, nothing more is written to it."""
         self._path = path
         self._watching = watching
         self._on_change = on_change
@@ -68,7 +70,7 @@ class Writer:
                 self._commit(work)
             closing = len(work) < len(jobs)
             if closing and self._db:
-                self._db.close()
+                schema.close_untouched(self._db, self._path) if self.damage else self._db.close()
             _deliver(jobs)
             if closing:
                 return
@@ -84,6 +86,8 @@ class Writer:
     def _commit(self, jobs: list[_Job]) -> None:
         needs = {job.need for job in jobs}
         try:
+            if self.damage and needs != {"read"}:
+                raise self.damage
             if self._db is None and needs == {"read"} and not os.path.lexists(self._path):
                 with contextlib.closing(schema.empty()) as db:
                     _transact(db, "BEGIN", jobs)
@@ -91,8 +95,11 @@ class Writer:
                 db = self._connection(sync="sync" in needs)
                 _transact(db, "BEGIN" if needs == {"read"} else "BEGIN IMMEDIATE", jobs)
         except Exception as error:
+            failure = schema.explain(error, self._path) if isinstance(error, sqlite3.Error | OSError) else error
+            if isinstance(failure, FxJournalInvalidError) and self._db:
+                self.damage = failure
             for job in jobs:
-                job.error = schema.explain(error, self._path) if isinstance(error, sqlite3.Error | OSError) else error
+                job.error = failure
 
     def _connection(self, *, sync: bool) -> sqlite3.Connection:
         if self._db is None:

@@ -49,6 +49,9 @@ class Heard:
     def __init__(self):
         self.parts = {"text": "", "reasoning": ""}
 
+    def calling(self):
+        pass
+
     def text(self, delta):
         self._hear("text", delta)
 

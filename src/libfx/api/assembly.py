@@ -1,0 +1,116 @@
+"""Builds an agent from its options."""
+
+from collections.abc import Mapping
+
+from libfx.api.agent import Agent, check_instructions
+from libfx.api.couriers import Courier
+from libfx.api.durability import Durability
+from libfx.api.exports import Seed
+from libfx.api.intake import Intake
+from libfx.api.link import Link
+from libfx.api.options import AgentOptions, HostOptions, check
+from libfx.core.checkpoints import Maker
+from libfx.core.ids import checked
+from libfx.core.limits import Limits, ModelLimit
+from libfx.core.steps import Policy
+from libfx.core.text import plain
+from libfx.core.version import VERSION
+from libfx.engine.gate import ApprovalGate
+from libfx.engine.images import ImageStore
+from libfx.engine.observed_transport import ObservedTransport
+from libfx.engine.observer import Observer
+from libfx.engine.offers import Offers
+from libfx.engine.runtime import Runtime
+from libfx.models.base import ModelClient
+from libfx.models.chat.client import ChatClient
+from libfx.models.provider import Model
+from libfx.models.scripted import ScriptedModel
+from libfx.net.transport import DefaultTransport, Transport
+from libfx.tools.tool import Tool
+from libfx.tools.toolbox import Toolbox
+
+
+def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool]) -> Agent:
+    check(options)
+    host, limits, provider = (
+        options.get("host", HostOptions()),
+        options.get("limits", Limits()),
+        options.get("provider"),
+    )
+    if isinstance(instructions := options.get("instructions", ""), str):
+        check_instructions(instructions, limits.instructions_bytes)
+    observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
+    transport = host.transport or _transport(options)
+    client, model = _client(options, ObservedTransport(transport, observer) if options.get("on_event") else transport)
+    toolbox = _toolbox(options, built_in)
+    runtime = Runtime(
+        agent=checked("agent name", options.get("name", "default")),
+        maker=Maker(VERSION, model.id, tuple(sorted(toolbox.own))),
+        store=durability._store,
+        images=ImageStore(durability._store, options.get("media_store")),
+        clock=host.clock,
+        timing=durability._timing,
+        policy=Policy(
+            max_steps=options.get("max_steps", 64),
+            max_parallel_calls=int(limits.parallel_tools),
+            max_context_bytes=limits.state_bytes,
+            resume_unasked=not options.get("close_cut_turns", False),
+            drop_steers_on_cancel=options.get("drop_steers_on_cancel", False),
+        ),
+        limits=limits,
+        observer=observer,
+        client=client,
+        model=model,
+        model_limit=options.get("run_model_limit", ModelLimit()),
+        spend_limit=options.get("spend_limit"),
+        instructions=instructions,
+        offers=Offers(toolbox, built_in["write_todos"], options.get("plan_mode_tools", ())),
+        gate=host.gate or ApprovalGate(options.get("on_permission"), observer),
+        interrupt_deadline=options.get("interrupt_deadline"),
+        max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
+        redact=provider.redact if provider else str,
+    )
+    if (output := options.get("output")) is not None:
+        runtime.offers.expect(output)
+    seed = None if (data := options.get("checkpoint")) is None else Seed(data, limits.checkpoint_bytes)
+    courier = Courier(runtime, durability, _identity(runtime, toolbox, provider and provider.base_url))
+    intake = Intake(runtime, courier, seed, exclusive=host.exclusive)
+    durability._attach()
+    link = Link(runtime, durability, courier, intake, resize_image=options.get("resize_image"), output=output)
+    return Agent(link, durability, transport)
+
+
+def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool]) -> Toolbox:
+    names = list(options.get("built_in_tools", ()))
+    if unknown := [name for name in names if name not in built_in]:
+        raise ValueError(f"There is no built-in tool {unknown[0]!r}. Choose from: {', '.join(built_in)}.")
+    tools = [*options.get("tools", ()), *(built_in[name] for name in names)]
+    return Toolbox(tools, options.get("tool_sources", ()), options.get("tool_policies", {}))
+
+
+def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
+    """What makes two agents the same agent. Functions are left out, since a process may define them anew."""
+    tools = {
+        name: (tool.spec, tool.effect, tool.writes, bool(tool.requires_approval)) for name, tool in toolbox.own.items()
+    }
+    instructions = None if callable(runtime.instructions) else runtime.instructions
+    return runtime.model, server, instructions, tools, runtime.policy, runtime.limits, runtime.model_limit
+
+
+def _transport(options: AgentOptions) -> Transport:
+    if (http_client := options.get("http_client")) is None:
+        return DefaultTransport()
+    from libfx.net.over_httpx import HttpxTransport
+
+    return HttpxTransport(http_client)
+
+
+def _client(options: AgentOptions, transport: Transport) -> tuple[ModelClient, Model]:
+    if isinstance(model := options["model"], ScriptedModel):
+        return model, Model("scripted")
+    choice = Model(model) if isinstance(model, str) else model
+    if (provider := options.get("provider")) is None:
+        raise TypeError(
+            f'Say where {choice.id} is served: provider=libfx.Provider("name", base_url="https://.../v1", api_key=...).'
+        )
+    return ChatClient(provider, transport), Model(plain(choice.id), plain(choice.effort))

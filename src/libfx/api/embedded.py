@@ -1,0 +1,187 @@
+"""An engine: one conversation, with no queue, kept by a host's own persistence."""
+
+import asyncio
+import contextlib
+import inspect
+from collections.abc import AsyncGenerator, Callable
+from typing import Any, Literal, Self
+
+from msgspec.structs import replace
+
+from libfx.api.agent import Agent
+from libfx.api.inputs import PromptInput
+from libfx.api.link import Link
+from libfx.api.session import Session
+from libfx.api.turn import Turn
+from libfx.core import records as r
+from libfx.core.conversation import placed_input
+from libfx.core.errors import FxError
+from libfx.core.events import CallInfo, Event
+from libfx.core.ids import new_id
+from libfx.core.images import in_context
+from libfx.core.messages import REPEATABLE
+from libfx.engine import recall
+from libfx.stores.persisted import PersistedStore
+from libfx.stores.persistence import Persistence
+
+OnAmbiguous = Callable[[CallInfo], Any]
+
+
+class HostImages:
+    """A persistence's image methods, as a media store."""
+
+    def __init__(self, persistence: Any) -> None:
+        self._persistence = persistence
+
+    @classmethod
+    def of(cls, persistence: Persistence) -> "HostImages | None":
+        return cls(persistence) if hasattr(persistence, "put_image") and hasattr(persistence, "get_image") else None
+
+    async def put(self, key: str, data: bytes, mime_type: str) -> str:
+        await self._persistence.put_image(key.removeprefix("sha256/"), data)
+        return key
+
+    async def get(self, key: str) -> bytes | None:
+        data: bytes | None = await self._persistence.get_image(key.removeprefix("sha256/"))
+        return data
+
+
+class EngineTurn(Turn):
+    """Unlike a session's turn, it ends when it yields, and is cancelled if its iterator is left early."""
+
+    _ends_at_yield = True
+
+    def __init__(
+        self, session: Session, input: r.Prompt | r.Resume, on_ambiguous: OnAmbiguous | None = None, **options: Any
+    ) -> None:
+        self._conversation = session
+        self._on_ambiguous = on_ambiguous
+        super().__init__(session._link, session.id, input, **options)
+
+    async def lines(self) -> AsyncGenerator[Event, None]:
+        try:
+            async with contextlib.aclosing(super().lines()) as lines:
+                async for event in lines:
+                    yield event
+        except GeneratorExit:
+            with contextlib.suppress(FxError):
+                await self.cancel()
+            raise
+
+    async def steer(self, input: PromptInput, *, message_id: str | None = None) -> str:
+        return await self._conversation.steer(input, message_id=message_id)
+
+    async def withdraw(self, id: str) -> bool:
+        """Take a steer back. False if a request has already carried it."""
+        runtime = self._link.runtime
+        stored = await runtime.store.find_input(self._session, id)
+        state, _ = await recall.open_state(runtime, self._session)
+        if stored is None or id not in (steer.id for steer in state.steers):
+            return False
+        await self._link.send(self._session, r.Cancel(new_id(), id))
+        return await _is_dropped(self._link, self._session, id, stored.position)
+
+    async def cancel(self, reason: Literal["cancel", "handoff"] = "cancel") -> None:
+        """With `handoff`, stop at once but leave the turn open, for another engine to `resume`."""
+        if reason not in ("cancel", "handoff"):
+            raise ValueError('reason must be "cancel" or "handoff".')
+        if reason == "cancel":
+            return await super().cancel()
+        async with contextlib.aclosing(Turn.lines(self)) as lines:
+            await anext(lines, None)  # It has started.
+        for hold in [] if self._result else list(self._link.courier.worker.holds):
+            hold.hand_off()
+            await hold.ended.wait()
+        return None
+
+    async def _prepare_resume(self, resume: r.Resume) -> None:
+        await super()._prepare_resume(resume)
+        runtime = self._link.runtime
+        state, entries = await recall.open_state(runtime, self._session)
+        if not (self._on_ambiguous and state.turn) or self._link.courier.worker.holds:
+            return
+        conversation, _ = await recall.whole(runtime.store, self._session, state, entries)
+        rerun = []
+        for call in (call for call in state.turn.calls if call.attempts and call.effect not in REPEATABLE):
+            asked = conversation.open_call(call.id).asked
+            decision = self._on_ambiguous(CallInfo(asked.id, asked.name, asked.input))
+            if (await decision if inspect.isawaitable(decision) else decision) == "rerun":
+                rerun.append(call.id)
+        self._input = replace(resume, rerun=tuple(rerun))
+
+
+class Engine:
+    """Make one with `create_engine`. `session` has the rest: answers, snapshots and the stream."""
+
+    def __init__(self, agent: Agent, session: Session) -> None:
+        self.session = session
+        self._agent = agent
+
+    @classmethod
+    async def open(cls, agent: Agent, store: PersistedStore, session_id: str, context: object) -> "Engine":
+        runtime = agent._link.runtime
+        try:
+            session = agent.session(session_id, context=context)
+            maker, store.maker = await store.load(session.id), runtime.maker
+            if maker and (changed := maker.differences(runtime.maker)):
+                runtime.observer.event("checkpoint.mismatch", session_id=session.id, changed=changed)
+            conversation, _ = await recall.whole(store, session.id, *await recall.open_state(runtime, session.id))
+            for image in in_context(conversation.images, runtime.limits):
+                await runtime.images.get(session.id, image)
+        except BaseException:
+            await agent.close()
+            raise
+        return cls(agent, session)
+
+    def prompt(
+        self, input: PromptInput, *, turn_id: str | None = None, yield_at: float | None = None, output: Any = None
+    ) -> EngineTurn:
+        """From `yield_at`, in seconds since the epoch, it makes no new request and its result is `yielded`."""
+        tool = self.session._output_tool(output)
+        prompt, images = self.session._said(r.Prompt, input, turn_id, tool, yield_at=_time(yield_at))
+        return EngineTurn(self.session, prompt, images=images, output=tool)
+
+    def follow_up(self, input: PromptInput, **options: Any) -> EngineTurn:
+        """A prompt that runs after the turn in hand."""
+        return self.prompt(input, **options)
+
+    def resume(
+        self, *, yield_at: float | None = None, on_ambiguous: OnAmbiguous | None = None, output: Any = None
+    ) -> EngineTurn:
+        """Finish the open turn. `on_ambiguous(call)` may return "rerun" for a write that was interrupted."""
+        resume = r.Resume(new_id(), None, _time(yield_at))
+        return EngineTurn(self.session, resume, on_ambiguous, output=self.session._output_tool(output))
+
+    async def checkpoint(self) -> bytes:
+        return await self.session.checkpoint()
+
+    async def close(self) -> None:
+        await self._agent.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _time(seconds: float | None) -> float | None:
+    if not isinstance(seconds, int | float | None):
+        raise TypeError("yield_at is a time in seconds since the epoch, as time.time() gives.")
+    return seconds
+
+
+async def _is_dropped(link: Link, session: str, steer: str, position: int) -> bool:
+    """The holder may have placed it before it saw the cancel. The next record that names it says."""
+    grown, store = asyncio.Event(), link.runtime.store
+    with contextlib.ExitStack() as stack:
+        stack.callback(store.watch(session, lambda *_: grown.set()))
+        stack.enter_context(link.courier.attend(session, link.runtime.agent, grown))
+        while True:
+            grown.clear()
+            for entry in await store.read(session, position):
+                if entry.record == r.SteerDropped(steer) or placed_input(entry.record) == steer:
+                    return isinstance(entry.record, r.SteerDropped)
+            if failure := link.courier.failure(session, link.runtime.agent):
+                raise failure
+            await grown.wait()

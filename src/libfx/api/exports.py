@@ -1,0 +1,72 @@
+"""Carries a conversation out of one store, and starts new sessions from it."""
+
+import re
+from hashlib import sha256
+
+from libfx.core import checkpoints
+from libfx.core import records as r
+from libfx.core.conversation import Conversation
+from libfx.core.errors import FxJournalInvalidError
+from libfx.core.fold import fold
+from libfx.core.images import images_of, in_context
+from libfx.core.messages import ToolMessage
+from libfx.core.state import State
+from libfx.engine import recall
+from libfx.engine.results import HANDLE
+from libfx.engine.runtime import Runtime
+
+
+async def export(runtime: Runtime, session: str) -> bytes:
+    """The messages and the plan, with the images in context and the results that were stored."""
+    state, entries = await recall.open_state(runtime, session)
+    conversation, _ = await recall.whole(runtime.store, session, state, entries)
+    limit, blobs = runtime.limits.checkpoint_bytes, dict[str, bytes]()
+    checkpoints.check_size(state.context_bytes, limit)
+    for image in in_context(conversation.images, runtime.limits):
+        blobs[image.sha256] = await runtime.images.get(session, image)
+    results = (message.text for message in conversation.messages if isinstance(message, ToolMessage))
+    for name in {name for text in results for name in re.findall(HANDLE, text)}:
+        if data := await runtime.store.get_blob(session, name):
+            blobs[sha256(data).hexdigest()] = data
+            checkpoints.check_size(sum(map(len, blobs.values())), limit)
+    records = [r.Created(runtime.agent), *_copies(conversation, state)]
+    data = checkpoints.encode_export(
+        [r.Entry(n, 0, 0, record) for n, record in enumerate(records, 1)], blobs, runtime.maker
+    )
+    checkpoints.check_size(len(data), limit)
+    return data
+
+
+class Seed:
+    """An export, checked and ready to be the start of any number of sessions."""
+
+    def __init__(self, data: bytes, max_bytes: int) -> None:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError("checkpoint must be the bytes that checkpoint() returned.")
+        checkpoints.check_size(len(data), max_bytes)
+        self.data = bytes(data)
+        self._export = checkpoints.decode_export(self.data)
+        state, conversation = State(), Conversation()
+        for entry in self._export.entries:
+            state = fold(state, entry)
+            conversation.add(entry)
+        if any(sha256(blob).hexdigest() != name for name, blob in self._export.blobs.items()):
+            raise FxJournalInvalidError("The checkpoint is damaged: one of its images or results has been altered.")
+        self.messages = conversation.messages
+        self.records = _copies(conversation, state)
+
+    async def prepare(self, runtime: Runtime, session: str) -> None:
+        """Store what the records name, before the records."""
+        if self._export.maker and (changed := self._export.maker.differences(runtime.maker)):
+            runtime.observer.event("checkpoint.mismatch", session_id=session, changed=changed)
+        images = {image.sha256: image for image in images_of(self.messages)}
+        for name, data in self._export.blobs.items():
+            await (
+                runtime.images.put(session, images[name], data)
+                if name in images
+                else runtime.store.put_blob(session, data)
+            )
+
+
+def _copies(conversation: Conversation, state: State) -> list[r.Record]:
+    return [*map(r.Copied, conversation.messages), *([r.PlanChanged(state.plan)] if state.plan else [])]

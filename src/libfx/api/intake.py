@@ -1,0 +1,89 @@
+"""Stores a session's inputs, one at a time and in the order that they were given."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+
+from msgspec.structs import replace
+
+from libfx.api.couriers import Courier
+from libfx.api.exports import Seed
+from libfx.core import records as r
+from libfx.core.errors import FxError
+from libfx.core.messages import Image
+from libfx.engine.runtime import Runtime
+from libfx.engine.tending import CLAIM_SECONDS
+from libfx.stores.base import Lease, Receipt
+
+
+class Intake:
+    """With `exclusive`, a turn is added only once this process holds its session, so no other runs it."""
+
+    def __init__(self, runtime: Runtime, courier: Courier, seed: Seed | None, *, exclusive: bool) -> None:
+        self.seed = seed
+        self._runtime = runtime
+        self._courier = courier
+        self._exclusive = exclusive
+        self._lines: dict[str, tuple[asyncio.Lock, int]] = {}
+
+    @contextlib.asynccontextmanager
+    async def in_order(self, session: str) -> AsyncIterator[None]:
+        lock, waiting = self._lines.get(session) or (asyncio.Lock(), 0)
+        self._lines[session] = lock, waiting + 1
+        try:
+            async with lock:
+                yield
+        finally:
+            _, waiting = self._lines.pop(session)
+            if waiting > 1:
+                self._lines[session] = lock, waiting - 1
+
+    async def store(
+        self, session: str, input: r.Input, images: Mapping[str, bytes] = {}, unless: asyncio.Event | None = None
+    ) -> Receipt | None:
+        """Call it inside `in_order`. Stores nothing if `unless` is set first.
+
+        Only a prompt or a steer creates a session: for any other input it raises FxSessionNotFoundError.
+        """
+        runtime, origin = self._runtime, list[r.Record]()
+        if isinstance(input, r.Said):
+            origin = await self._origin(session)
+            if images and not await runtime.store.find_input(session, input.id):
+                input = replace(input, content=tuple([await self._kept(session, b, images) for b in input.content]))
+        lease = await self._wait_for(session, unless) if isinstance(input, r.Prompt | r.Resume) else None
+        try:
+            if unless and unless.is_set():
+                return None
+            receipt = await runtime.store.submit(session, input, origin)
+            if type(receipt.entry.record) is not type(input):
+                raise FxError(f"The message id {input.id} names another kind of input.", code="FX_MESSAGE_ID_IN_USE")
+            held, lease = lease, None
+            await self._courier.announce(session, input.id, receipt.agent, held)
+            return receipt
+        finally:
+            if lease:
+                with contextlib.suppress(FxError):  # Then it lapses instead.
+                    await runtime.store.release(lease, None, runtime.clock.now())
+
+    async def _origin(self, session: str) -> list[r.Record]:
+        created = r.Created(self._runtime.agent)
+        if self.seed is None or await self._runtime.store.describe(session):
+            return [created]
+        await self.seed.prepare(self._runtime, session)
+        return [created, *self.seed.records]
+
+    async def _kept(self, session: str, block: r.Block, images: Mapping[str, bytes]) -> r.Block:
+        return (
+            await self._runtime.images.put(session, block, images[block.sha256]) if isinstance(block, Image) else block
+        )
+
+    async def _wait_for(self, session: str, unless: asyncio.Event | None) -> Lease | None:
+        runtime = self._runtime
+        while self._exclusive and session not in self._courier.tender and not (unless and unless.is_set()):
+            claimed = await runtime.store.claim(session, runtime.timing.lease, due_only=False)
+            if isinstance(claimed, Lease):
+                return claimed
+            if not claimed.held:
+                break
+            await runtime.clock.sleep(CLAIM_SECONDS)
+        return None

@@ -1,0 +1,107 @@
+"""What an agent's sessions and turns share: the way in to the journal, and the way out."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Coroutine
+from typing import Any, TypeVar
+
+from libfx.api.couriers import Courier
+from libfx.api.durability import Durability
+from libfx.api.inputs import ResizeImage
+from libfx.api.intake import Intake
+from libfx.core import records as r
+from libfx.core.errors import FxError
+from libfx.core.events import Event
+from libfx.engine.runtime import Runtime
+from libfx.engine.tail import Tail
+from libfx.engine.tasks import Tasks
+from libfx.stores.base import Receipt
+
+T = TypeVar("T")
+
+
+def closed_error() -> FxError:
+    return FxError("This agent is closed. Its sessions are kept: create another to go on.", code="FX_AGENT_CLOSED")
+
+
+class Link:
+    def __init__(
+        self,
+        runtime: Runtime,
+        durability: Durability,
+        courier: Courier,
+        intake: Intake,
+        *,
+        resize_image: ResizeImage | None,
+        output: Any,
+    ) -> None:
+        self.runtime = runtime
+        self.courier = courier
+        self.intake = intake
+        self.resize_image = resize_image
+        self.output = output
+        self.watchers = Tasks()
+        """Tasks that end with a turn, or with the agent."""
+        self._durability = durability
+        self._sending = Tasks()
+        self._tails: set[Tail] = set()
+        self._closed = False
+
+    def begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start on an input. Each gets a task when it is given, so they reach `in_order` in that order."""
+        if self.courier.closing:
+            work.close()
+            raise closed_error()
+        return self._sending.spawn(work)
+
+    def send(
+        self, session: str, input: r.Input, images: dict[str, bytes] | None = None
+    ) -> asyncio.Future[Receipt | None]:
+        """A caller that stops waiting does not stop the input."""
+
+        async def send() -> Receipt | None:
+            async with self.intake.in_order(session):
+                return await self.intake.store(session, input, images or {})
+
+        return asyncio.shield(self.begin(send()))
+
+    @contextlib.asynccontextmanager
+    async def reading(self) -> AsyncGenerator[None, None]:
+        """Keeps the store open meanwhile, so that what is stored can be read even once the agent is closed."""
+        self._durability._attach()
+        try:
+            yield
+        finally:
+            await self._durability._detach()
+
+    async def events(self, session: str, cursor: int, owner: str | None = None) -> AsyncGenerator[Event, None]:
+        """Every event past a cursor, until the agent closes. Give the session's `owner` to await a turn."""
+        courier = self.courier
+        async with self.reading():
+            with Tail(self.runtime, session, cursor, mid_turn=owner is None) as tail, contextlib.ExitStack() as stack:
+                self._tails.add(tail)
+                stack.callback(self._tails.remove, tail)
+                attending = False
+                while True:
+                    closed, failure = self._closed, owner and courier.failure(session, owner)
+                    if events := await tail.take():
+                        for event in events:
+                            yield event
+                    elif failure:
+                        raise failure
+                    elif closed:
+                        return
+                    elif owner and not attending:
+                        attending = True
+                        stack.enter_context(courier.attend(session, owner, tail.grown))
+                    else:
+                        await tail.grown.wait()
+
+    async def close(self, timeout: float | None) -> None:
+        self.courier.closing = True
+        await self._sending.finish()
+        await self.courier.close(timeout)
+        self._closed = True
+        for tail in self._tails:
+            tail.grown.set()
+        await self.watchers.finish()

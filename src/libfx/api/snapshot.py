@@ -1,0 +1,86 @@
+"""A session as it stands, for showing."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from libfx.core import events as e
+from libfx.core import records as r
+from libfx.core.errors import FxSessionNotFoundError
+from libfx.core.messages import Message, Usage
+from libfx.core.plans import Plan
+from libfx.core.projection import wait_event
+from libfx.core.state import State, Wait
+from libfx.core.summary import WaitingOn
+from libfx.engine import recall
+from libfx.engine.runtime import Runtime
+
+RECENT_MESSAGES = 200
+
+
+class QueuedInput(Struct, frozen=True):
+    message_id: str
+    kind: Literal["prompt", "steer"]
+    text: str
+
+
+class MessagePage(Struct, frozen=True):
+    messages: list[Message]
+    """Oldest first."""
+    before: int | None
+    """Give this to `messages` for the page before. None at the start of the conversation."""
+
+
+class SessionSnapshot(Struct, frozen=True, kw_only=True):
+    status: Literal["idle", "running", "waiting", "failed"]
+    """`running` includes a turn that is queued, or whose worker has died."""
+    waiting_on: WaitingOn | None
+    failure: str | None
+    plan: Plan | None
+    usage: Usage
+    interrupts: list[e.InterruptRaised]
+    queued: list[QueuedInput]
+    messages: list[Message]
+    """The latest 200."""
+    cursor: int
+    """Give this to `stream` for what happens next."""
+
+
+async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
+    store = runtime.store
+    while True:
+        info = await store.describe(session)
+        state, entries = await recall.open_state(runtime, session)
+        if info is None:
+            raise FxSessionNotFoundError(session)
+        if info == await store.describe(session):  # Else the two may be of different moments.
+            break
+    waits = unsettled(state)
+    raised = [await began(runtime, session, wait) for wait in waits]
+    events = [
+        wait_event(record, (entry.position, entry.epoch, state.turn.id)) for entry, record in raised if state.turn
+    ]
+    queued = await recall.inputs(store, session, (each.id for each in state.queue if not each.cancelled))
+    busy: Literal["running", "waiting"] = "waiting" if waits else "running"
+    return SessionSnapshot(
+        status="failed" if state.failure else busy if state.turn or state.queue else "idle",
+        waiting_on=info.waiting_on if waits or not state.turn else None,
+        failure=state.failure,
+        plan=state.plan,
+        usage=info.usage + state.turn.usage if state.turn else info.usage,
+        interrupts=[event for event in events if isinstance(event, e.InterruptRaised)],
+        queued=[QueuedInput(said.id, "steer" if isinstance(said, r.Steer) else "prompt", said.text) for said in queued],
+        messages=(await recall.page(store, session, state.position, RECENT_MESSAGES, entries))[0],
+        cursor=state.position,
+    )
+
+
+def unsettled(state: State) -> list[Wait]:
+    return [wait for wait in state.turn.waits if not wait.verdict] if state.turn else []
+
+
+async def began(runtime: Runtime, session: str, wait: Wait) -> tuple[r.Entry, r.WaitBegan]:
+    for entry in await runtime.store.read(session, wait.position - 1, 1):
+        if isinstance(entry.record, r.WaitBegan):
+            return entry, entry.record
+    raise FxSessionNotFoundError(session)

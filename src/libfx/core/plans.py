@@ -1,0 +1,25 @@
+"""A session's plan: the tasks that the model has set itself."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+
+class PlanTask(Struct, frozen=True):
+    content: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class Plan(Struct, frozen=True):
+    revision: int
+    status: Literal["draft", "active", "completed", "cleared"]
+    tasks: tuple[PlanTask, ...]
+
+
+def revise(plan: Plan | None, tasks: Sequence[PlanTask], *, planning: bool) -> Plan:
+    revision = plan.revision + 1 if plan else 1
+    if not tasks:
+        return Plan(revision, "cleared", ())
+    done = all(task.status == "completed" for task in tasks)
+    return Plan(revision, "draft" if planning else "completed" if done else "active", tuple(tasks))

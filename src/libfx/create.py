@@ -1,0 +1,54 @@
+"""The two ways to start: an agent, or an engine."""
+
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from libfx.api.agent import Agent
+from libfx.api.assembly import assemble
+from libfx.api.durability import Durability, default
+from libfx.api.embedded import Engine, HostImages
+from libfx.api.options import AgentOptions, HostOptions, check
+from libfx.builtins.plans import write_todos
+from libfx.builtins.results import read_tool_result
+from libfx.builtins.waits import ask_user, durable_wait
+from libfx.core.limits import MIB, Limits
+from libfx.stores.persisted import PersistedStore
+from libfx.stores.persistence import MemoryPersistence, Persistence
+
+_BUILT_IN = {tool.name: tool for tool in (ask_user, durable_wait, write_todos, read_tool_result)}
+
+
+def create_agent(*, durability: Durability | None = None, **options: Unpack[AgentOptions]) -> Agent:
+    """Check the options and return an agent. Nothing is opened until it is used."""
+    if not isinstance(durability, Durability | None):
+        raise TypeError("durability must be libfx.local(...), libfx.memory() or libfx.world(...).")
+    return assemble(options, durability or default(), _BUILT_IN)
+
+
+async def create_engine(
+    *,
+    persistence: Persistence | None = None,
+    checkpoint_after_bytes: int = MIB,
+    session_id: str = "engine",
+    context: object = None,
+    **options: Unpack[AgentOptions],
+) -> Engine:
+    """Load one conversation from `persistence`, or start one from a `checkpoint` or from nothing."""
+    check(options)
+    if persistence is not None and options.get("checkpoint") is not None:
+        raise ValueError("Give persistence or checkpoint, not both.")
+    if persistence is not None and not (hasattr(persistence, "load") and hasattr(persistence, "append")):
+        raise TypeError("persistence needs async load() and append(...) methods: see libfx.Persistence.")
+    persistence = MemoryPersistence() if persistence is None else persistence
+    limits = replace(options.get("limits", Limits()), checkpoint_after_bytes=checkpoint_after_bytes)
+    store = PersistedStore(persistence, limits.checkpoint_bytes, options.get("host", HostOptions()).clock)
+    options["limits"], options["close_cut_turns"] = limits, True
+    options["media_store"] = options.get("media_store") or HostImages.of(persistence)
+    agent = assemble(options, Durability(store), _BUILT_IN)
+    return await Engine.open(agent, store, session_id, context)
+
+
+def create_memory_persistence() -> MemoryPersistence:
+    """A persistence for tests. Engines that are given the same one take over from each other."""
+    return MemoryPersistence()

@@ -1,0 +1,69 @@
+"""Runs one of a tool's functions, with its context, in a task that can be left behind."""
+
+import asyncio
+from collections.abc import Callable
+from hashlib import sha256
+from typing import Any
+
+from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
+from libfx.core.state import Call
+from libfx.engine.journal import Journal
+from libfx.engine.progress import Progress
+from libfx.engine.results import SessionBlobs
+from libfx.engine.runtime import Runtime
+from libfx.tools.threads import call_off_loop
+from libfx.tools.tool import ToolContext
+
+GRACE_SECONDS = 3
+
+
+class Invoker:
+    def __init__(self, runtime: Runtime, journal: Journal) -> None:
+        self.grace: float = GRACE_SECONDS
+        self.blobs = SessionBlobs(runtime.store, journal.session)
+        self._runtime = runtime
+        self._journal = journal
+
+    async def invoke(self, call: Call, function: Callable[[Any, ToolContext], Any], argument: Any) -> asyncio.Task[Any]:
+        """Returns the finished task. If interrupted, the tool has `grace` seconds to stop or to give an answer."""
+        with Progress(self._journal, call.id, self._runtime.redact) as progress:
+            ctx = self._context(call, progress.report)
+            running = asyncio.create_task(_contained(function, argument, ctx))
+            try:
+                await asyncio.wait([running])
+            except asyncio.CancelledError:
+                ctx.signal.set()
+                running.cancel()
+                running.add_done_callback(lambda task: task.cancelled() or task.exception())
+                await asyncio.wait([running], timeout=self.grace)
+                if not _gave_answer(running):
+                    raise
+        return running
+
+    def _context(self, call: Call, progress: Callable[[str], None]) -> ToolContext:
+        session, conversation = self._journal.session, self._journal.conversation
+        return ToolContext(
+            session_id=session,
+            call_id=call.id,
+            execution_id=sha256(f"{session} {call.position} {call.requested_at} {call.id}".encode()).hexdigest()[:32],
+            context=conversation.prompt.context,
+            signal=asyncio.Event(),
+            history=conversation.messages,
+            blobs=self.blobs,
+            progress=progress,
+            max_result_bytes=self._runtime.max_result_bytes,
+            answers=tuple(conversation.open_call(call.id).answers),
+        )
+
+
+async def _contained(function: Callable[[Any, ToolContext], Any], argument: Any, ctx: ToolContext) -> Any:
+    try:
+        return await call_off_loop(function, argument, ctx, finishes=True)
+    except SystemExit as error:  # Out of a task, it would stop the whole loop.
+        raise RuntimeError(repr(error)) from None
+
+
+def _gave_answer(running: asyncio.Task[Any]) -> bool:
+    if not running.done() or running.cancelled():
+        return False
+    return isinstance(running.exception(), ToolExecutionError | ToolOutcomeUnknownError | None)

@@ -1,0 +1,90 @@
+"""Diagnostics and tracing hooks. Nothing that they do, or fail to do, changes a turn."""
+
+import contextlib
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+from libfx.core import records as r
+from libfx.core.clock import Clock
+from libfx.core.state import State
+from libfx.engine.tasks import Tasks
+
+
+class Diagnostic(SimpleNamespace):
+    """Its other attributes depend on its type."""
+
+    type: str
+    timestamp: float
+
+
+class Observer:
+    """A hook is a method of `hooks` named for its diagnostic: `tool.start` goes to `on_tool_start`."""
+
+    def __init__(self, on_event: Callable[[Diagnostic], object] | None, hooks: object, clock: Clock) -> None:
+        self.listening = on_event is not None or hooks is not None
+        self._on_event = on_event
+        self._hooks = hooks
+        self._clock = clock
+        self._running = Tasks()
+
+    def event(self, type: str, **fields: Any) -> None:
+        if self._on_event:
+            self._call(self._on_event, type, fields)
+
+    def hook(self, type: str, content: Any = None, **fields: Any) -> None:
+        if self._hooks is not None and (method := getattr(self._hooks, f"on_{type.replace('.', '_')}", None)):
+            shown = content if getattr(self._hooks, "capture_content", False) else None
+            self._call(method, type, fields | {"content": shown})
+
+    def span(
+        self, kind: str, content: Any = None, /, **fields: Any
+    ) -> contextlib.AbstractContextManager[dict[str, Any]]:
+        """Call the start and end hooks around a block, which may add fields for the end."""
+        return contextlib.nullcontext({}) if self._hooks is None else self._span(kind, content, fields)
+
+    @contextlib.contextmanager
+    def _span(self, kind: str, content: Any, fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        self.hook(f"{kind}.start", content, **fields)
+        began, more = self._clock.now(), dict[str, Any](error=None)
+        try:
+            yield more
+        except BaseException as error:
+            more["error"] = type(error).__name__
+            raise
+        finally:
+            self.hook(f"{kind}.end", **fields | more, duration=self._clock.now() - began)
+
+    def written(self, session: str, record: r.Record | r.Damaged, state: State) -> None:
+        """Report what one of this worker's own records says."""
+        at = {"session_id": session, "message_id": state.turn and state.turn.id}
+        match record:
+            case r.TurnStarted() | r.TurnResumed():
+                self.hook("turn.start", **at, resumed=isinstance(record, r.TurnResumed))
+            case r.TurnEnded(turn, stop_reason, usage):
+                self.hook("turn.end", session_id=session, message_id=turn, stop_reason=stop_reason, usage=usage)
+            case r.TurnYielded() if state.turn:
+                self.hook("turn.end", **at, stop_reason="yielded", usage=state.turn.usage)
+                self.event("session.deadline", **at, cutoffs=state.turn.cutoffs)
+            case r.WaitBegan():
+                self.hook("wait.start", record.text, **at, call_id=record.call, kind=record.kind)
+                if record.kind == "approval":
+                    self.event("permission.request", **at, call_id=record.call, name=record.name)
+            case r.WaitEnded():
+                self.hook("wait.end", record.text, **at, call_id=record.call, kind=record.kind, outcome=record.verdict)
+                if record.kind == "approval":
+                    self.event("permission.resolve", **at, call_id=record.call, decision=record.verdict)
+            case r.ModelFailed() if record.delay is not None:
+                self.event("transport.retry", **at, attempt=record.attempt, delay=record.delay, error=record.error)
+            case r.Noticed():
+                self.event("turn.notice", **at, text=record.text)
+
+    def _call(self, callback: Callable[[Diagnostic], object], type: str, fields: dict[str, Any]) -> None:
+        with contextlib.suppress(Exception):
+            if inspect.isawaitable(result := callback(Diagnostic(type=type, timestamp=self._clock.now(), **fields))):
+                self._running.spawn(_awaited(result))
+
+
+async def _awaited(result: Awaitable[object]) -> None:
+    await result

@@ -1,0 +1,40 @@
+"""Which tools a turn has: the toolbox's, as plan mode and a wanted output change them."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from libfx.core.records import Said
+from libfx.core.state import OUTPUT_TOOL, OpenTurn
+from libfx.core.text import to_json
+from libfx.tools.output import output_tool, output_tool_for
+from libfx.tools.tool import Tool
+from libfx.tools.toolbox import Toolbox
+
+PlanModeTools = Collection[str] | Callable[[Tool], bool]
+
+
+class Offers:
+    def __init__(self, toolbox: Toolbox, plan_tool: Tool, plan_mode_tools: PlanModeTools) -> None:
+        self._toolbox = toolbox
+        self._plan_tool = plan_tool
+        self._in_plan_mode = plan_mode_tools if callable(plan_mode_tools) else lambda tool: tool.name in plan_mode_tools
+        self._outputs: dict[str, Tool] = {}
+
+    def expect(self, output: Any) -> Tool:
+        """The tool for an output type. Turns that run here are checked by the type, not only by its schema."""
+        if OUTPUT_TOOL in self._toolbox.own:
+            raise ValueError(f"A typed output needs the tool name {OUTPUT_TOOL}. Rename the tool that has it.")
+        tool = output_tool(output)
+        self._outputs[to_json(tool.input_schema)] = tool
+        return tool
+
+    async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> dict[str, Tool]:
+        tools = await self._toolbox.offer(prompt.context, warn)
+        if turn.planning:
+            allowed = {name: tool for name, tool in tools.items() if self._in_plan_mode(tool)}
+            return allowed | {self._plan_tool.name: self._plan_tool}
+        if prompt.executes is not None:
+            tools = {self._plan_tool.name: self._plan_tool} | tools
+        if schema := prompt.output_schema:
+            tools = tools | {OUTPUT_TOOL: self._outputs.get(to_json(schema)) or output_tool_for(schema)}
+        return tools

@@ -1,0 +1,84 @@
+"""Reads a stored session: its state from a checkpoint, and as much of its conversation as is wanted."""
+
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from libfx.core import records as r
+from libfx.core.checkpoints import decode_checkpoint
+from libfx.core.conversation import Conversation, makes_message, placed_input
+from libfx.core.errors import FxSessionNotFoundError
+from libfx.core.fold import fold
+from libfx.core.messages import Message
+from libfx.core.state import State
+from libfx.engine.runtime import Runtime
+from libfx.stores.base import Store
+
+CHUNK_RECORDS = 128  # About 32 messages.
+
+
+async def open_state(runtime: Runtime, session: str) -> tuple[State, list[r.Entry]]:
+    """The session's state, and the entries that were read to reach it."""
+    data, entries = await runtime.store.open(session)
+    state = State()
+    if data is not None:
+        if checkpoint := decode_checkpoint(data):
+            state = checkpoint.state
+            if changed := checkpoint.maker.differences(runtime.maker):
+                runtime.observer.event("checkpoint.mismatch", session_id=session, changed=changed)
+        else:
+            runtime.observer.event("checkpoint.skipped", session_id=session, error=None)
+            entries = await runtime.store.read(session)
+    for entry in entries:
+        state = fold(state, entry)
+    return state, entries
+
+
+async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.Entry]) -> tuple[Conversation, int]:
+    """The conversation at `state`, and how many of its records are unreadable without that being noted."""
+    entries, _ = await _walk_back(store, session, state.position, at_hand, inf)
+    lost = {entry.position for entry in entries if isinstance(entry.record, r.Damaged)}
+    lost.difference_update(*(entry.record.positions for entry in entries if isinstance(entry.record, r.LossNoted)))
+    return await _converse(store, session, entries, (queued.id for queued in state.queue)), len(lost)
+
+
+async def page(
+    store: Store, session: str, through: int, limit: int, at_hand: Sequence[r.Entry] = ()
+) -> tuple[list[Message], int]:
+    """The last messages up to a position, and the position that the page before ends at, or 0."""
+    entries, earlier = await _walk_back(store, session, through, at_hand, limit)
+    return (await _converse(store, session, entries, ())).messages, earlier
+
+
+async def inputs(store: Store, session: str, ids: Iterable[str]) -> list[r.Said]:
+    found = [await store.find_input(session, id) for id in ids]
+    return [entry.record for entry in found if entry and isinstance(entry.record, r.Said)]
+
+
+async def _walk_back(
+    store: Store, session: str, position: int, chunk: Sequence[r.Entry], messages: float
+) -> tuple[list[r.Entry], int]:
+    """The live branch, read from its end. Where the head was moved, so does the walk."""
+    found = []
+    while position > 0:
+        if not chunk or not chunk[0].position <= position <= chunk[-1].position:
+            count = min(CHUNK_RECORDS, position)
+            if len(chunk := await store.read(session, position - count, count)) < count:
+                raise FxSessionNotFoundError(session)
+        entry = chunk[position - chunk[0].position]
+        if isinstance(entry.record, r.HeadMoved):
+            position = min(entry.record.to, position - 1)
+        elif (messages := messages - makes_message(entry.record)) < 0:
+            break
+        else:
+            found.append(entry)
+            position -= 1
+    return found[::-1], position
+
+
+async def _converse(store: Store, session: str, entries: list[r.Entry], queued: Iterable[str]) -> Conversation:
+    needed = {*queued, *filter(None, (placed_input(entry.record) for entry in entries))}
+    needed -= {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
+    conversation = Conversation(await inputs(store, session, sorted(needed)))
+    for entry in entries:
+        conversation.add(entry)
+    return conversation

@@ -1,0 +1,59 @@
+"""An application's say over what a session may spend."""
+
+import asyncio
+import logging
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from libfx.core.errors import ModelError
+from libfx.core.messages import Usage
+from libfx.tools.threads import call_off_loop
+
+SECONDS = 30
+
+
+class ModelCall(Struct, frozen=True, kw_only=True):
+    """One attempt that is about to be made."""
+
+    session_id: str
+    message_id: str
+    model: str
+    attempt: int
+    context: Any
+
+
+class UsageReport(Struct, frozen=True, kw_only=True):
+    report_id: str
+    call: ModelCall
+    usage: Usage
+    """Empty if the attempt ended before the provider said."""
+
+
+class SpendLimit(Protocol):
+    """Its methods may be async. It may also have `report_model_usage(report)`, which follows each attempt."""
+
+    def check_model_call(self, call: ModelCall) -> Any:
+        """Return None or True to allow the call. Anything else refuses it, and a string says why."""
+
+
+async def check(limit: SpendLimit, call: ModelCall) -> None:
+    """Raises ModelError unless the limit allows the call."""
+    try:
+        async with asyncio.timeout(SECONDS):
+            verdict = await call_off_loop(limit.check_model_call, call)
+    except Exception as error:
+        verdict = f"the spend limit could not be checked ({error!r})"
+    if verdict is not None and verdict is not True:
+        raise ModelError(
+            f"the model call was refused: {verdict or 'the spend limit is reached'}", code="FX_SPEND_LIMIT"
+        )
+
+
+async def report(limit: SpendLimit, usage: UsageReport) -> None:
+    if method := getattr(limit, "report_model_usage", None):
+        try:
+            async with asyncio.timeout(SECONDS):
+                await call_off_loop(method, usage)
+        except Exception:
+            logging.getLogger("libfx").exception("The usage of a model call could not be reported.")

@@ -1,0 +1,87 @@
+"""Follows a journal as it grows, from any process."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Self
+
+from libfx.core import records as r
+from libfx.core.conversation import placed_input
+from libfx.core.errors import FxSessionNotFoundError
+from libfx.core.events import Event
+from libfx.core.projection import Projector
+from libfx.engine import recall
+from libfx.engine.hold import is_permanent
+from libfx.engine.runtime import Runtime
+
+PAGE = 256
+MAX_RETRIES = 5
+RETRY_SECONDS = 0.05
+
+
+class Tail:
+    """Entries written in this process come straight to it. A reader that falls a page behind rereads them."""
+
+    def __init__(self, runtime: Runtime, session: str, cursor: int, *, mid_turn: bool) -> None:
+        self.grown = asyncio.Event()
+        self._runtime = runtime
+        self._session = session
+        self._cursor = cursor
+        self._projector = Projector(session)
+        self._needs_turn = mid_turn and cursor > 0
+        self._buffer: list[r.Entry] = []
+        self._behind = True
+        self._maybe_removed = False
+
+    def __enter__(self) -> Self:
+        self._stop_watching = self._runtime.store.watch(self._session, self._on_growth)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_watching()
+
+    async def take(self) -> list[Event]:
+        """The next events, or none if there are none yet. `grown` is set when it is worth asking again."""
+        self.grown.clear()
+        events: list[Event] = []
+        retries = 0
+        while not events and (self._buffer or self._behind):
+            try:
+                events = await self._project()
+            except Exception as error:
+                self._behind, retries = True, retries + 1
+                if retries > MAX_RETRIES or is_permanent(error) or isinstance(error, FxSessionNotFoundError):
+                    raise
+                await self._runtime.clock.sleep(RETRY_SECONDS * 2**retries)
+        return events
+
+    async def _project(self) -> list[Event]:
+        store, projector = self._runtime.store, self._projector
+        if self._needs_turn:
+            projector.turn, self._needs_turn = await store.turn_at(self._session, self._cursor) or "", False
+        entries, self._buffer = [entry for entry in self._buffer if entry.position > self._cursor], []
+        if entries[0].position != self._cursor + 1 if entries else self._behind:
+            entries = await self._read()
+        stored = {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
+        placed = filter(None, (placed_input(entry.record) for entry in entries))
+        if earlier := [id for id in placed if id not in stored and not projector.knows(id)]:
+            projector.learn(await recall.inputs(store, self._session, earlier))
+        self._cursor += len(entries)
+        return [event for entry in entries if (event := projector.project(entry))]
+
+    async def _read(self) -> list[r.Entry]:
+        store, self._behind = self._runtime.store, False
+        if self._maybe_removed:
+            if self._cursor and not await store.read(self._session, self._cursor - 1, 1):
+                raise FxSessionNotFoundError(self._session)
+            self._maybe_removed = False
+        entries = await store.read(self._session, self._cursor, PAGE)
+        self._behind = self._behind or len(entries) == PAGE
+        return entries
+
+    def _on_growth(self, head: int, entries: Sequence[r.Entry]) -> None:
+        last = self._buffer[-1].position if self._buffer else None
+        if entries and len(self._buffer) < PAGE and last in (None, entries[0].position - 1):
+            self._buffer += entries
+        elif head > (last or self._cursor) or not head:
+            self._behind, self._maybe_removed = True, self._maybe_removed or not head
+        self.grown.set()

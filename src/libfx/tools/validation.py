@@ -1,0 +1,73 @@
+"""Checks a value against the common keywords of a JSON Schema. Others are passed over."""
+
+import operator
+from typing import Any
+
+_TYPES: dict[str, Any] = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "integer": int,
+    "number": int | float,
+    "boolean": bool,
+    "null": type(None),
+}
+_BOUNDS = {
+    "minimum": operator.ge,
+    "maximum": operator.le,
+    "exclusiveMinimum": operator.gt,
+    "exclusiveMaximum": operator.lt,
+}
+_LENGTHS = {"minLength": operator.ge, "maxLength": operator.le, "minItems": operator.ge, "maxItems": operator.le}
+
+
+def validated(schema: dict[str, Any], input: dict[str, Any]) -> dict[str, Any]:
+    """Return the input, or raise ValueError."""
+    if problem := _problem(schema, input, "$", schema):
+        raise ValueError(problem)
+    return input
+
+
+def _problem(schema: Any, value: Any, path: str, root: dict[str, Any]) -> str | None:
+    if not isinstance(schema, dict):
+        return f"`{path}` is not allowed" if schema is False else None
+    if (reference := str(schema.get("$ref", ""))).startswith("#/"):
+        target: Any = root
+        for key in reference[2:].split("/"):
+            target = target.get(key) if isinstance(target, dict) else None
+        return _problem(target, value, path, root)
+    problems = [_problem(choice, value, path, root) for choice in schema.get("anyOf") or schema.get("oneOf") or ()]
+    if problems and all(problems):
+        return problems[0]
+    if wanted := _unmet(schema, value):
+        return f"`{path}` must {wanted}"
+    parts = [(part, value, path) for part in schema.get("allOf", ())]
+    if isinstance(value, dict):
+        known = schema.get("properties", {})
+        others = None if "patternProperties" in schema else schema.get("additionalProperties")
+        parts += [(known.get(key, others), item, f"{path}.{key}") for key, item in value.items()]
+    elif isinstance(value, list):
+        first = schema.get("prefixItems", ())
+        parts += [(first[n] if n < len(first) else schema.get("items"), v, f"{path}[{n}]") for n, v in enumerate(value)]
+    return next(filter(None, (_problem(*part, root) for part in parts)), None)
+
+
+def _unmet(schema: dict[str, Any], value: Any) -> str | None:
+    kinds = [kinds] if isinstance(kinds := schema.get("type", []), str) else kinds
+    if kinds and not any(_is_a(kind, value) for kind in kinds):
+        return f"be of type {' or '.join(kinds)}"
+    if value not in (choices := schema.get("enum") or [schema.get("const", value)]):
+        return f"be one of {choices}"
+    if isinstance(value, dict):
+        return next((f"have the field `{key}`" for key in schema.get("required", ()) if key not in value), None)
+    size, rules = (len(value), _LENGTHS) if isinstance(value, str | list) else (value, _BOUNDS)
+    for keyword, holds in rules.items():
+        if _is_a("number", size) and _is_a("number", schema.get(keyword)) and not holds(size, schema[keyword]):
+            return f"meet {keyword} {schema[keyword]}"
+    return None
+
+
+def _is_a(kind: str, value: Any) -> bool:
+    if kind == "integer" and isinstance(value, float):
+        return value.is_integer()
+    return isinstance(value, _TYPES.get(kind, object)) and (kind == "boolean" or not isinstance(value, bool))
