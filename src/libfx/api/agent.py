@@ -6,13 +6,14 @@ from libfx.api.couriers import Courier, WakeHandler
 from libfx.api.durability import Durability
 from libfx.api.inputs import PromptInput
 from libfx.api.link import Link, closed_error
-from libfx.api.session import Session
+from libfx.api.session import Session, with_model
 from libfx.api.turn import Turn
 from libfx.core.errors import FxError
 from libfx.core.ids import checked, new_id
 from libfx.core.records import Settings
 from libfx.core.summary import SessionInfo, WaitingOn
 from libfx.core.text import plain
+from libfx.models.provider import Model
 from libfx.net.transport import Transport
 from libfx.stores.base import Query
 
@@ -36,7 +37,7 @@ class Agent:
         id: str = _NEW,
         *,
         context: Any = None,
-        model: str | None = None,
+        model: str | Model | None = None,
         instructions: str | None = None,
         scope: str | None = None,
     ) -> Session:
@@ -49,9 +50,11 @@ class Agent:
             id = new_id() if id is _NEW else checked("session id", id)
         except ValueError as error:
             raise FxError(str(error), code="FX_SESSION_ID_INVALID") from None
-        if not all(isinstance(text, str | None) for text in (model, instructions, scope)):
-            raise TypeError("A session's model, instructions and scope are strings.")
-        settings = Settings(plain(model), plain(instructions))
+        if not all(isinstance(text, str | None) for text in (instructions, scope)):
+            raise TypeError("A session's instructions and scope are strings.")
+        settings = Settings(instructions=plain(instructions))
+        if model is not None:
+            settings = with_model(settings, model)
         check_instructions(settings.instructions or "", self._link.runtime.limits.instructions_bytes)
         return Session(self._link, id, plain(context), settings, plain(scope))
 
@@ -82,8 +85,10 @@ class Agent:
         """This agent's sessions, latest first. For the next page, give the last of this one as `after`."""
         if waiting_on not in (None, *get_args(WaitingOn)):
             raise ValueError(f"waiting_on must be one of: {', '.join(get_args(WaitingOn))}.")
-        if not (isinstance(limit, int) and limit > 0):
+        if not (type(limit) is int and 0 < limit < 1 << 62):
             raise ValueError("limit must be a positive integer.")
+        if not (isinstance(scope, str | None) and isinstance(after, SessionInfo | None)):
+            raise TypeError("scope is a string, and after is a session from an earlier page.")
         before = (after.updated_at, after.id) if after else None
         query = Query(agent=self.name, scope=plain(scope), waiting_on=waiting_on, before=before, limit=limit)
         async with self._link.reading():

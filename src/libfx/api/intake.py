@@ -46,6 +46,8 @@ class Intake:
         Only a prompt or a steer creates a session: for any other input it raises FxSessionNotFoundError.
         """
         runtime, origin = self._runtime, list[r.Record]()
+        if unless and unless.is_set():
+            return None
         if isinstance(input, r.Said):
             origin = await self._origin(session)
             if images and not await runtime.store.find_input(session, input.id):

@@ -10,8 +10,9 @@ from libfx.api.durability import Durability
 from libfx.api.inputs import ResizeImage
 from libfx.api.intake import Intake
 from libfx.core import records as r
-from libfx.core.errors import FxError
+from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.events import Event
+from libfx.core.ids import new_id
 from libfx.engine.runtime import Runtime
 from libfx.engine.tail import Tail
 from libfx.engine.tasks import Tasks
@@ -47,9 +48,12 @@ class Link:
         self._tails: set[Tail] = set()
         self._closed = False
 
-    def begin(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Start on an input. Each gets a task when it is given, so they reach `in_order` in that order."""
-        if self.courier.closing:
+    def begin(self, work: Coroutine[Any, Any, T], *, cancels: bool = False) -> asyncio.Task[T]:
+        """Start on an input. Each gets a task when it is given, so they reach `in_order` in that order.
+
+        One that `cancels` is taken even while the agent closes, which may be waiting for that very turn.
+        """
+        if self._closed or (self.courier.closing and not cancels):
             work.close()
             raise closed_error()
         return self._sending.spawn(work)
@@ -63,7 +67,11 @@ class Link:
             async with self.intake.in_order(session):
                 return await self.intake.store(session, input, images or {})
 
-        return asyncio.shield(self.begin(send()))
+        return asyncio.shield(self.begin(send(), cancels=isinstance(input, r.Cancel)))
+
+    async def cancel(self, session: str, turn: str | None = None) -> None:
+        with contextlib.suppress(FxSessionNotFoundError):
+            await self.send(session, r.Cancel(new_id(), turn))
 
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncGenerator[None, None]:
@@ -74,11 +82,12 @@ class Link:
         finally:
             await self._durability._detach()
 
-    async def events(self, session: str, cursor: int, owner: str | None = None) -> AsyncGenerator[Event, None]:
-        """Every event past a cursor, until the agent closes. Give the session's `owner` to await a turn."""
+    async def events(self, session: str, cursor: int, receipt: Receipt | None = None) -> AsyncGenerator[Event, None]:
+        """Every event past a cursor, until the agent closes. Give an input's `receipt` to await its turn."""
         courier = self.courier
+        owner, input = (receipt.agent, receipt.entry) if receipt else (None, None)
         async with self.reading():
-            with Tail(self.runtime, session, cursor, mid_turn=owner is None) as tail, contextlib.ExitStack() as stack:
+            with Tail(self.runtime, session, cursor, input) as tail, contextlib.ExitStack() as stack:
                 self._tails.add(tail)
                 stack.callback(self._tails.remove, tail)
                 attending = False
@@ -99,8 +108,11 @@ class Link:
 
     async def close(self, timeout: float | None) -> None:
         self.courier.closing = True
-        await self._sending.finish()
-        await self.courier.close(timeout)
+        while True:
+            await self._sending.finish()
+            await self.courier.close(timeout)
+            if not self._sending:  # Else a cancel came meanwhile.
+                break
         self._closed = True
         for tail in self._tails:
             tail.grown.set()

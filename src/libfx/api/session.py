@@ -1,8 +1,7 @@
 """A stored conversation."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -12,15 +11,15 @@ from libfx.api import answers, exports
 from libfx.api.inputs import PromptInput, read_input, too_large
 from libfx.api.link import Link
 from libfx.api.snapshot import MessagePage, SessionSnapshot, snapshot
-from libfx.api.turn import Turn
+from libfx.api.turn import Turn, as_lines
 from libfx.core import records as r
-from libfx.core.errors import FxError, FxSessionNotFoundError
+from libfx.core.errors import FxError
 from libfx.core.events import Event
 from libfx.core.ids import checked, new_id
 from libfx.core.messages import Message
-from libfx.core.projection import to_line
 from libfx.core.text import well_formed
 from libfx.engine import recall
+from libfx.models.provider import Model
 from libfx.tools.tool import Tool
 
 S = TypeVar("S", bound=r.Said)
@@ -62,7 +61,7 @@ class Session:
 
     def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
         """Finish the turn that a dead process left open. If there is none, its stop reason is `idle`."""
-        resume = r.Resume(new_id(), self._context)
+        self._check_size(resume := r.Resume(new_id(), self._context))
         return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
 
     async def steer(self, input: PromptInput, *, message_id: str | None = None) -> str:
@@ -73,8 +72,7 @@ class Session:
 
     async def cancel(self) -> None:
         """Stop the current turn, whichever process is running it. Returns once the request is stored."""
-        with contextlib.suppress(FxSessionNotFoundError):
-            await self._link.send(self.id, r.Cancel(new_id()))
+        await self._link.cancel(self.id)
 
     async def resolve_interrupt(self, id: str, approved: bool, message: str = "") -> bool:
         """Approve or deny a call. False if it is not waiting, as when another answer came first."""
@@ -104,15 +102,15 @@ class Session:
         await turn.accepted
         return turn
 
-    def stream(self, cursor: int = 0) -> AsyncIterator[Event]:
+    def stream(self, cursor: int = 0) -> AsyncGenerator[Event, None]:
         """Every event after a cursor, from any process. It stays open until the agent closes."""
         if isinstance(cursor, bool) or not isinstance(cursor, int) or not 0 <= cursor < 1 << 62:
             raise ValueError("A cursor is 0, or the cursor of an event.")
         return self._link.events(self.id, cursor)
 
-    def ndjson(self, cursor: int = 0) -> AsyncIterator[bytes]:
+    def ndjson(self, cursor: int = 0) -> AsyncGenerator[bytes, None]:
         """The same as `stream`, as lines of JSON."""
-        return (to_line(event) async for event in self.stream(cursor))
+        return as_lines(self.stream(cursor))
 
     async def snapshot(self) -> SessionSnapshot:
         async with self._link.reading():
@@ -120,7 +118,7 @@ class Session:
 
     async def messages(self, *, before: int | None = None, limit: int = 50) -> MessagePage:
         """The latest messages, or the page that ends at `before`."""
-        if not (isinstance(limit, int) and limit > 0 and isinstance(before, int | None)):
+        if not (type(limit) is int and limit > 0 and (before is None or (type(before) is int and before > 0))):
             raise ValueError("limit is a positive integer, and before comes from an earlier page.")
         runtime = self._link.runtime
         async with self._link.reading():
@@ -146,8 +144,8 @@ class Session:
 
         await asyncio.shield(self._link.begin(remove()))
 
-    async def set_model(self, model: str) -> None:
-        await self.set_config_option("model", model)
+    async def set_model(self, model: str | Model) -> None:
+        self._settings = with_model(self._settings, model)
 
     async def set_mode(self, mode: Literal["ask", "code"]) -> None:
         """In `ask` mode, every call that is not a read needs approval, unless its tool says it needs none."""
@@ -155,11 +153,7 @@ class Session:
 
     async def set_config_option(self, key: str, value: str) -> None:
         """Set `model`, `mode` or `effort` for the turns that this object adds from now on."""
-        if key not in ("model", "mode", "effort"):
-            raise ValueError(f"There is no option {key!r}. Use model, mode or effort.")
-        if not isinstance(value, str) or not value or (key == "mode" and value not in ("ask", "code")):
-            raise ValueError(f"{value!r} is not a {key}." + " Use ask or code." * (key == "mode"))
-        self._settings = replace(self._settings, **{key: well_formed(value)})
+        self._settings = _with_option(self._settings, key, value)
 
     def _output_tool(self, output: Any) -> Tool | None:
         kind = self._link.output if output is None else output
@@ -176,7 +170,7 @@ class Session:
         self._check_size(said)
         return said, images
 
-    def _check_size(self, input: r.Said | r.Answer) -> None:
+    def _check_size(self, input: r.Said | r.Resume) -> None:
         if (size := len(msgspec.json.encode(input))) > (limit := self._link.runtime.limits.input_bytes):
             raise too_large(f"The input and its context take {size} bytes, and the limit is {limit}.")
 
@@ -187,3 +181,20 @@ class Session:
         self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
         async with self._link.reading():
             return await answers.answer(self._link, self.id, answer)
+
+
+def with_model(settings: r.Settings, model: str | Model) -> r.Settings:
+    """A bare id leaves the effort as it was."""
+    id, effort = (model.id, model.effort) if isinstance(model, Model) else (model, None)
+    settings = _with_option(settings, "model", id)
+    return settings if effort is None else _with_option(settings, "effort", effort)
+
+
+def _with_option(settings: r.Settings, key: str, value: str) -> r.Settings:
+    if key not in ("model", "mode", "effort"):
+        raise ValueError(f"There is no option {key!r}. Use model, mode or effort.")
+    if not isinstance(value, str):
+        raise TypeError(f"The {key} must be a string.")
+    if not value or (key == "mode" and value not in ("ask", "code")):
+        raise ValueError(f"{value!r} is not a valid {key}." + " Use ask or code." * (key == "mode"))
+    return replace(settings, **{key: well_formed(value)})

@@ -43,7 +43,7 @@ class SessionSnapshot(Struct, frozen=True, kw_only=True):
     messages: list[Message]
     """The latest 200."""
     cursor: int
-    """Give this to `stream` for what happens next."""
+    """Give this to `stream` for what happens next. A reply that is still being written comes from its start."""
 
 
 async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
@@ -61,6 +61,9 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
         wait_event(record, (entry.position, entry.epoch, state.turn.id)) for entry, record in raised if state.turn
     ]
     queued = await recall.inputs(store, session, (each.id for each in state.queue if not each.cancelled))
+    cursor = state.position
+    if state.turn and state.turn.streaming:
+        _, cursor = await recall.page(store, session, cursor, 0, entries)  # Where the last whole message ends.
     busy: Literal["running", "waiting"] = "waiting" if waits else "running"
     return SessionSnapshot(
         status="failed" if state.failure else busy if state.turn or state.queue else "idle",
@@ -71,7 +74,7 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
         interrupts=[event for event in events if isinstance(event, e.InterruptRaised)],
         queued=[QueuedInput(said.id, "steer" if isinstance(said, r.Steer) else "prompt", said.text) for said in queued],
         messages=(await recall.page(store, session, state.position, RECENT_MESSAGES, entries))[0],
-        cursor=state.position,
+        cursor=cursor,
     )
 
 

@@ -5,12 +5,14 @@ import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from libfx.api.link import Link, closed_error
 from libfx.api.tracker import Tracker, TurnResult
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
-from libfx.core.ids import new_id
+from libfx.core.messages import Usage
 from libfx.core.projection import to_line
 from libfx.engine import recall
 from libfx.engine.tasks import first_of
@@ -50,12 +52,15 @@ class Turn:
         output: Tool | None = None,
         signal: asyncio.Event | None = None,
     ) -> None:
+        if not isinstance(signal, asyncio.Event | None):
+            raise TypeError("signal must be an asyncio.Event.")
         self._link = link
         self._session = session
         self._input = input
         self._output = output
         self._cursor = 0
-        self._turn = input.id if isinstance(input, r.Prompt) else None
+        self._turn = input.id
+        """What a cancel is aimed at. A resume's own id names no turn, so that hits nothing."""
         self._result: TurnResult | None = None
         self._sent = link.begin(self._send(images or {}, signal))
         if signal:
@@ -78,20 +83,20 @@ class Turn:
                 if isinstance(event, e.TurnEvent):
                     yield event
 
-    async def ndjson(self) -> AsyncIterator[bytes]:
-        async with contextlib.aclosing(self.lines()) as lines:
-            async for event in lines:
-                yield to_line(event)
+    def ndjson(self) -> AsyncGenerator[bytes, None]:
+        """The same as `lines`, as lines of JSON."""
+        return as_lines(self.lines())
 
     async def lines(self) -> AsyncGenerator[e.Event, None]:
         """Every event, including those that mark where the turn, its replies and its calls begin and end."""
         if (receipt := await asyncio.shield(self._sent)) is None:
+            yield self._unstored_end()
             return
         tracker = Tracker(receipt, self._output)
-        async with contextlib.aclosing(self._link.events(self._session, self._cursor, receipt.agent)) as events:
+        async with contextlib.aclosing(self._link.events(self._session, self._cursor, receipt)) as events:
             async for event in events:
                 if tracker.is_own(event):
-                    self._turn = tracker.turn
+                    self._turn = tracker.turn or self._turn
                     yields = self._ends_at_yield and isinstance(event, e.TurnYield)
                     result = tracker.yielded() if yields else tracker.result(event)
                     self._result = result or self._result
@@ -100,13 +105,20 @@ class Turn:
                     yield event
             else:
                 raise closed_error()
-        yield event
+        yield replace(event, repeated=True) if receipt.repeated and isinstance(event, e.TurnEnd) else event
 
     async def cancel(self) -> None:
         """Stop this turn and no other, whether it is running or waiting to start."""
         await asyncio.wait([self._sent])
         if self._result is None and not self._sent.exception() and self._sent.result():
-            await self._link.send(self._session, r.Cancel(new_id(), self._turn))
+            await self._link.cancel(self._session, self._turn)
+
+    def _unstored_end(self) -> e.Event:
+        """A reader is told of an end even if the journal has none. Its cursor is 0."""
+        id = self._input.id
+        if self._result and self._result.stop_reason == "idle":
+            return e.Idle(0, 0, id, id)
+        return e.TurnEnd(0, 0, id, "cancelled", Usage(), None, False)
 
     async def _accepted(self) -> Accepted:
         if await asyncio.shield(self._sent) is None:
@@ -142,9 +154,16 @@ class Turn:
         if not state.position:
             raise FxSessionNotFoundError(self._session)
         self._cursor = state.turn.position - 1 if state.turn else state.position
-        self._turn = state.turn.id if state.turn else None
+        if first := state.turn or next(iter(state.queue), None):
+            self._turn = first.id
 
     async def _obey(self, signal: asyncio.Event) -> None:
         await first_of(signal.wait(), self.result)
         if signal.is_set():
             await self.cancel()
+
+
+async def as_lines(events: AsyncGenerator[e.Event, None]) -> AsyncGenerator[bytes, None]:
+    async with contextlib.aclosing(events):
+        async for event in events:
+            yield to_line(event)

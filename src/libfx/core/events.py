@@ -150,6 +150,8 @@ class TurnEnd(Event, frozen=True, tag="turn_end"):
     usage: Usage
     error: ErrorInfo | None
     ended_by_steer: bool
+    repeated: bool = False
+    """Set only in the view of a prompt whose message id had been used before."""
 
 
 TurnEvent = (

@@ -14,7 +14,7 @@ _Place = tuple[int, int, str]
 
 
 class Projector:
-    """`turn` is the turn that is open where it starts."""
+    """`turn` is the last turn to have started. A line between two turns bears the earlier one's id."""
 
     def __init__(self, session: str, turn: str = "") -> None:
         self.turn = turn
@@ -42,7 +42,6 @@ class Projector:
                 self._take(record.steer)
             case r.TurnEnded(turn, stop_reason, usage, error, by_steer):
                 self._take(turn)
-                self.turn = "" if turn == self.turn else self.turn
                 return e.TurnEnd(cursor, epoch, turn, stop_reason, usage, error, by_steer)
             case r.NothingToResume():
                 return e.Idle(cursor, epoch, record.request, record.request)

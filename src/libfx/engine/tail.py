@@ -19,18 +19,22 @@ RETRY_SECONDS = 0.05
 
 
 class Tail:
-    """Entries written in this process come straight to it. A reader that falls a page behind rereads them."""
+    """Entries written in this process come straight to it. A reader that falls a page behind rereads them.
 
-    def __init__(self, runtime: Runtime, session: str, cursor: int, *, mid_turn: bool) -> None:
+    A reader of one turn gives the `input` that asked for it.
+    """
+
+    def __init__(self, runtime: Runtime, session: str, cursor: int, input: r.Entry | None = None) -> None:
         self.grown = asyncio.Event()
         self._runtime = runtime
         self._session = session
         self._cursor = cursor
         self._projector = Projector(session)
-        self._needs_turn = mid_turn and cursor > 0
+        self._needs_turn = input is None and cursor > 0
         self._buffer: list[r.Entry] = []
         self._behind = True
-        self._maybe_removed = False
+        self._landmark = input
+        """The latest entry known to be stored. If it is gone, the session was removed, even if its id is in use."""
 
     def __enter__(self) -> Self:
         self._stop_watching = self._runtime.store.watch(self._session, self._on_growth)
@@ -56,32 +60,41 @@ class Tail:
 
     async def _project(self) -> list[Event]:
         store, projector = self._runtime.store, self._projector
+        entries, self._buffer = [entry for entry in self._buffer if entry.position > self._cursor], []
+        if self._behind or (entries and entries[0].position != self._cursor + 1):
+            entries = await self._read()
+        if not entries:
+            return []
         if self._needs_turn:
             projector.turn, self._needs_turn = await store.turn_at(self._session, self._cursor) or "", False
-        entries, self._buffer = [entry for entry in self._buffer if entry.position > self._cursor], []
-        if entries[0].position != self._cursor + 1 if entries else self._behind:
-            entries = await self._read()
         stored = {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
         placed = filter(None, (placed_input(entry.record) for entry in entries))
         if earlier := [id for id in placed if id not in stored and not projector.knows(id)]:
             projector.learn(await recall.inputs(store, self._session, earlier))
         self._cursor += len(entries)
+        if not self._landmark or self._landmark.position < self._cursor:
+            self._landmark = entries[-1]
         return [event for entry in entries if (event := projector.project(entry))]
 
     async def _read(self) -> list[r.Entry]:
-        store, self._behind = self._runtime.store, False
-        if self._maybe_removed:
-            if self._cursor and not await store.read(self._session, self._cursor - 1, 1):
-                raise FxSessionNotFoundError(self._session)
-            self._maybe_removed = False
-        entries = await store.read(self._session, self._cursor, PAGE)
-        self._behind = self._behind or len(entries) == PAGE
-        return entries
+        landmark, self._behind = self._landmark, False
+        after = min(self._cursor, landmark.position - 1) if landmark else self._cursor
+        entries = await self._runtime.store.read(self._session, after, PAGE)
+        more = len(entries) == PAGE
+        reached = not more or (landmark and landmark.position <= entries[-1].position)
+        if landmark and reached and _stamp(landmark) not in map(_stamp, entries):
+            raise FxSessionNotFoundError(self._session)
+        self._behind = self._behind or more
+        return entries[self._cursor - after :]
 
     def _on_growth(self, head: int, entries: Sequence[r.Entry]) -> None:
         last = self._buffer[-1].position if self._buffer else None
         if entries and len(self._buffer) < PAGE and last in (None, entries[0].position - 1):
             self._buffer += entries
-        elif head > (last or self._cursor) or not head:
-            self._behind, self._maybe_removed = True, self._maybe_removed or not head
+        elif head != (last or self._cursor):
+            self._behind = True
         self.grown.set()
+
+
+def _stamp(entry: r.Entry) -> tuple[int, int, float]:
+    return entry.position, entry.epoch, entry.at
