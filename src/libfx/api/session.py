@@ -170,7 +170,7 @@ class Session:
         self._check_size(said)
         return said, images
 
-    def _check_size(self, input: r.Said | r.Resume) -> None:
+    def _check_size(self, input: r.Said | r.Resume | r.Answer) -> None:
         if (size := len(msgspec.json.encode(input))) > (limit := self._link.runtime.limits.input_bytes):
             raise too_large(f"The input and its context take {size} bytes, and the limit is {limit}.")
 
