@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from libfx.api.agent import Agent, check_instructions
 from libfx.api.couriers import Courier
 from libfx.api.durability import Durability
@@ -113,4 +115,4 @@ def _client(options: AgentOptions, transport: Transport) -> tuple[ModelClient, M
         raise TypeError(
             f'Say where {choice.id} is served: provider=libfx.Provider("name", base_url="https://.../v1", api_key=...).'
         )
-    return ChatClient(provider, transport), Model(plain(choice.id), plain(choice.effort))
+    return ChatClient(provider, transport), replace(choice, id=plain(choice.id), effort=plain(choice.effort))

@@ -1,35 +1,57 @@
 """Where a model is served, and what is known about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from libfx.net.transport import is_loopback
 
-PROTOCOLS = ("openai-chat-completions",)
+PROTOCOLS = ("openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway")
+DIALECTS = ("", "xai", "chatgpt", "codex", "grok")
 
 
 class Model(Struct, frozen=True):
-    """A model's id, with the reasoning effort to ask of it."""
+    """A model's id, with the reasoning effort and the speed to ask of it."""
 
     id: str
     effort: str | None = None
+    fast: bool = False
+    ultrafast: bool = False
 
 
-class ModelInfo(Struct, frozen=True, kw_only=True):
+class Prices(Struct, frozen=True, omit_defaults=True):
+    """US dollars for a million tokens. Cached tokens with no price of their own cost as much as other input."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """None means that it is not known."""
+
     context_window: int | None = None
     max_output_tokens: int | None = None
     """Sent as the output limit of each request."""
     max_tokens_field: str = "max_tokens"
     """The name that it is sent under: this, or `max_completion_tokens`."""
     supports_tool_use: bool = True
+    supports_vision: bool | None = None
+    efforts: tuple[str, ...] | None = None
+    """The reasoning efforts that it takes. It is empty for a model that takes none."""
+    supports_fast: bool | None = None
+    supports_ultrafast: bool | None = None
+    prices: Prices | None = None
 
 
 class Provider:
     """A model server. `base_url` includes the version, as in `http://127.0.0.1:8080/v1`.
 
     A request fails, and is repeated, if the server sends nothing for `idle_timeout` seconds.
+    `dialect` names a vendor's variant of `openai-responses`. On `ai-gateway`, `order` lists the upstream
+    providers to try first, and `strict` allows no others; `chat_url` replaces the whole address of a request.
     """
 
     def __init__(
@@ -40,13 +62,21 @@ class Provider:
         *,
         api_key: str | None = None,
         protocol: str = PROTOCOLS[0],
+        dialect: str = "",
         idle_timeout: float = 180,
         send_tool_choice: bool = False,
+        order: Sequence[str] = (),
+        strict: bool = False,
+        chat_url: str | None = None,
     ) -> None:
         if not isinstance(name, str) or not name or not name.isprintable():
             raise ValueError("A provider needs a name of printable characters.")
         if protocol not in PROTOCOLS:
-            raise ValueError(f"The protocol {protocol!r} is not supported. Use {' or '.join(PROTOCOLS)}.")
+            raise ValueError(f"The protocol {protocol!r} is not supported. Use one of: {', '.join(PROTOCOLS)}.")
+        if dialect not in DIALECTS:
+            raise ValueError(f"There is no dialect {dialect!r}. Use one of: {', '.join(DIALECTS[1:])}.")
+        if isinstance(order, str) or not all(isinstance(upstream, str) and upstream for upstream in order):
+            raise TypeError("order must be a list of providers' names.")
         if not isinstance(models or {}, Mapping) or not all(isinstance(m, ModelInfo) for m in (models or {}).values()):
             raise TypeError("models must map each model's id to a libfx.ModelInfo.")
         if not idle_timeout > 0:
@@ -60,11 +90,18 @@ class Provider:
         self.base_url = _checked_url(base_url, sends_key=bool(self.api_key))
         self.models = dict(models or {})
         self.protocol = protocol
+        self.dialect = dialect
         self.idle_timeout = idle_timeout
         self.send_tool_choice = send_tool_choice
+        self.order = tuple(order)
+        self.strict = strict
+        self.chat_url = chat_url and _checked_url(chat_url, sends_key=bool(self.api_key))
 
     def __repr__(self) -> str:
         return f"Provider({self.name!r}, {self.base_url!r})"
+
+    def info(self, model: str) -> ModelInfo:
+        return self.models.get(model) or ModelInfo()
 
     def redact(self, text: str) -> str:
         """Mask the key. A short one is a placeholder, such as "ollama", and masking it would spoil text."""
