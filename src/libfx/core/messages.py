@@ -26,6 +26,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     reasoning_tokens: int = 0
     estimated: bool = False
     """Whether any of it is a guess, because the provider reported none."""
+    cost: float | None = None
+    """In US dollars. None is unknown, and so is a sum with an unknown part that used tokens."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -35,7 +37,15 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             self.cache_write_tokens + other.cache_write_tokens,
             self.reasoning_tokens + other.reasoning_tokens,
             self.estimated or other.estimated,
+            _total([part.cost for part in (self, other) if part.cost is not None or part != _NOTHING]),
         )
+
+
+_NOTHING = Usage()
+
+
+def _total(costs: list[float | None]) -> float | None:
+    return sum(cost or 0.0 for cost in costs) if costs and None not in costs else None
 
 
 class ToolSpec(Struct, frozen=True):

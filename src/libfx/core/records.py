@@ -47,6 +47,8 @@ class Settings(_Stored, frozen=True):
     instructions: str | None = None
     effort: str | None = None
     mode: Literal["ask", "code"] = "code"
+    fast: bool | None = None
+    ultrafast: bool | None = None
 
 
 class Created(_Stored, frozen=True, tag="created"):

@@ -83,6 +83,7 @@ class Requester:
             tools=tuple(tool.spec for tool in tools.values()),
             effort=conversation.prompt.settings.effort or default.effort,
             images=self._images,
+            session_id=self._journal.session,
         )
 
     async def _load_images(self) -> None:

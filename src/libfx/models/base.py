@@ -1,11 +1,13 @@
 """What the engine asks of a model."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
 from libfx.core.messages import Finish, Message, ToolCall, ToolSpec, Usage
+
+Speed = Literal["standard", "fast", "ultrafast"]
 
 
 class ModelRequest(Struct, frozen=True):
@@ -16,6 +18,9 @@ class ModelRequest(Struct, frozen=True):
     effort: str | None = None
     images: Mapping[str, bytes] = {}
     """By SHA-256. A message's image that is not here has left the context."""
+    speed: Speed = "standard"
+    session_id: str = ""
+    """Lets a provider send a session's requests to the same prompt cache."""
 
 
 class Reply(Struct, frozen=True):
