@@ -69,7 +69,9 @@ def _take(arguments: Arguments, rest: list[str]) -> None:
         rest.clear()
     elif flag in _OPTIONS:
         arguments.spelled.append(flag)
-        arguments.given.append(_read(_OPTIONS[flag], value if equals else None, rest))
+        own = COMMANDS[arguments.command].options if arguments.command else ()
+        option = next((option for option in own if option.flag == flag), _OPTIONS[flag])
+        arguments.given.append(_read(option, value if equals else None, rest))
     elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
         arguments.words.append(word)
     else:

@@ -1,9 +1,11 @@
 """Sends a command line to its command, and turns what goes wrong into a message and an exit code."""
 
 import sys
+from importlib import import_module
 
 from fx import __version__
 from fx.cli.arguments import Arguments, UsageError, parse
+from fx.cli.grammar import COMMANDS
 from fx.terminal.streams import Stream
 
 
@@ -35,22 +37,16 @@ def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
             raise UsageError('Add a command, as in: fx ask "..."')
         out.line(help_text(" ".join(arguments.words) if arguments.command == "help" else arguments.command))
         return 0
+    command = COMMANDS[arguments.command]
+    if command.words is not None:
+        arguments.expect_words(command.words)
+    module, _, function = command.handler.partition(":")
     import libfx
 
     try:
-        return _run_command(arguments, out, err)
+        return int(getattr(import_module(f"fx.cli.{module}"), function)(arguments, out, err))
     except (libfx.FxError, OSError) as error:
         return _fail(arguments, out, err, str(error), getattr(error, "code", type(error).__name__), 1)
-
-
-def _run_command(arguments: Arguments, out: Stream, err: Stream) -> int:
-    if arguments.command == "ask":
-        from fx.cli.ask import run
-    elif arguments.command == "demo":
-        from fx.cli.demo import run
-    else:
-        from fx.cli.reports import run
-    return run(arguments, out, err)
 
 
 def _fail(arguments: Arguments, out: Stream, err: Stream, message: str, code: str, exit_code: int) -> int:

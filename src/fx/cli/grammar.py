@@ -1,4 +1,4 @@
-"""Every command and option. Parsing and help both read these tables."""
+"""Every command and option. Parsing, help and dispatch all read these tables."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,12 @@ class Option(NamedTuple):
 class Command(NamedTuple):
     usage: str
     summary: str
+    handler: str
+    """`module:function` under `fx.cli`, imported only when it runs. See `reports.Handler`."""
     options: tuple[Option, ...] = ()
     notes: str = ""
+    words: int | None = 0
+    """The most that it takes, or None for any number."""
 
 
 _JSON = Option("--json", "Print one line of JSON")
@@ -49,6 +53,7 @@ COMMANDS = {
     "ask": Command(
         "ask [options] [--] PROMPT",
         "Do one task in this folder, and print the reply",
+        "ask:run",
         (
             _JSON,
             Option("--quiet", "Print no reply"),
@@ -65,10 +70,12 @@ COMMANDS = {
         "Piped input is added to the prompt, or is the prompt if there is no other. In a script, fx does not\n"
         "wait for a pipe that is silent at first; give - as one of the prompt's words to make it wait.\n\n"
         "Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted, 143 terminated.",
+        words=None,
     ),
     "sessions": Command(
         "sessions [options]",
         "List this folder's saved sessions, latest first",
+        "handlers.sessions:sessions",
         (
             Option("--all", "List those of every folder"),
             Option("--limit", "From 1 to 100", "N"),
@@ -76,9 +83,19 @@ COMMANDS = {
             _JSON,
         ),
     ),
-    "session": Command("session last|ID", "Show one session", (Option("--id", "The session's id", "ID"), _JSON)),
-    "status": Command("status [options]", "Show the settings in effect", (_JSON, *_SETTINGS)),
-    "doctor": Command("doctor [options]", "Check the settings, the store and this machine", (_JSON, *_SETTINGS)),
-    "demo": Command("demo", "Watch a scripted model repair a small project; it needs no key or network", (_NO_COLOR,)),
-    "help": Command("help [COMMAND|settings]", "Explain a command, or the settings file"),
+    "session": Command(
+        "session last|ID",
+        "Show one session",
+        "handlers.sessions:session",
+        (Option("--id", "The session's id", "ID"), _JSON),
+        words=1,
+    ),
+    "status": Command("status [options]", "Show the settings in effect", "handlers.status:run", (_JSON, *_SETTINGS)),
+    "doctor": Command(
+        "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)
+    ),
+    "demo": Command(
+        "demo", "Watch a scripted model repair a small project; it needs no key or network", "demo:run", (_NO_COLOR,)
+    ),
+    "help": Command("help [COMMAND|settings]", "Explain a command, or the settings file", "", words=None),
 }

@@ -1,0 +1,98 @@
+"""Changes a file that people also edit by hand, and loses nothing that they or another process wrote."""
+
+import contextlib
+import copy
+import fcntl
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fx.config.document import MAX_JSON_BYTES, ConfigError, Document, read_start
+from fx.config.profile import profile_path
+
+BACKUPS = 5
+_PATIENCE = 10
+
+
+def save_settings(change: Callable[[dict[str, Any]], object], name: str = "settings.json") -> bool:
+    """Let `change` edit the object in a file of the profile, as it is now. Returns whether that changed it.
+
+    Raises ConfigError, and leaves the file alone, if it cannot be read.
+    """
+    path = profile_path(name)
+    try:
+        with _locked():
+            data = Document.load(path).data
+            before = copy.deepcopy(data)
+            change(data)
+            if data == before:
+                return False
+            # A lone surrogate becomes the escape that it was read from.
+            text = (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+            if len(text) > MAX_JSON_BYTES:
+                raise ConfigError(f"{path} would be larger than {MAX_JSON_BYTES >> 10} KiB. Shorten it.")
+            if os.path.exists(path) and not os.access(path, os.W_OK):
+                raise PermissionError(0, "it is read-only")
+            _back_up(name)
+            replace_file(path, text)
+    except OSError as error:
+        raise ConfigError(f"Cannot save {path}: {error.strerror}. It is as it was.") from None
+    return True
+
+
+def section(data: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The object at `keys`, which is added if it is missing."""
+    for key in keys:
+        if data.get(key) is None:
+            data[key] = {}
+        if not isinstance(data := data[key], dict):
+            raise ConfigError(f'"{key}" in the settings is not a JSON object. Correct it and run fx again.')
+    return data
+
+
+def replace_file(path: str, content: bytes) -> None:
+    """All at once, through any link, and with the mode that it had. A new file is private. Raises OSError."""
+    path = os.path.realpath(path)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+@contextlib.contextmanager
+def _locked() -> Iterator[None]:
+    os.makedirs(profile_path(), 0o700, exist_ok=True)
+    with open(os.open(profile_path("settings.lock"), os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise OSError(0, "another fx is saving, and has not finished") from None
+                time.sleep(0.01)
+        yield
+
+
+def _back_up(name: str) -> None:
+    """`backups/NAME.1` is the latest."""
+    if (content := read_start(profile_path(name), MAX_JSON_BYTES)) is None:
+        return
+    os.makedirs(profile_path("backups"), 0o700, exist_ok=True)
+    copies = [profile_path("backups", f"{name}.{age}") for age in range(1, BACKUPS + 1)]
+    for age in reversed(range(1, BACKUPS)):
+        with contextlib.suppress(FileNotFoundError):
+            os.replace(copies[age - 1], copies[age])
+    replace_file(copies[0], content)
