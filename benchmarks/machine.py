@@ -3,25 +3,35 @@
 import os
 import platform
 import re
+from importlib.metadata import distributions
 from pathlib import Path
 
-from peers import FX_AUTO, Peer
+from peers import FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 
 
-def describe(site: Site, peers: list[Peer]) -> dict[str, str]:
+def describe(site: Site, peers: list[Peer | Sdk]) -> dict[str, str]:
     boxes = {}
     if site.python.exists():
         boxes["Python"] = Sandbox(site, site.python)
     if node := site.node:
         boxes["Node.js"] = Sandbox(site, node)
-    boxes |= {peer.name: Sandbox.for_peer(site, peer) for peer in peers if peer is not FX_AUTO}
+    boxes |= {
+        peer.name: Sandbox.for_peer(site, peer) for peer in peers if isinstance(peer, Peer) and peer is not FX_AUTO
+    }
     return {
         "CPU": _cpu_model(),
         "cores": str(len(os.sched_getaffinity(0))),
         "system": f"{platform.system()} {platform.release()}",
         **{name: _version(box) for name, box in boxes.items()},
+        **{sdk.name: _distributions(site, sdk) for sdk in peers if isinstance(sdk, Sdk)},
     }
+
+
+def _distributions(site: Site, sdk: Sdk) -> str:
+    folders = [str(path) for path in site.installs.glob(f"{sdk.name}/lib/*/site-packages")]
+    found = (each for name in sdk.distributions for each in distributions(name=name, path=folders))
+    return ", ".join(f"{each.name} {each.version}" for each in found)
 
 
 def _cpu_model() -> str:

@@ -1,34 +1,28 @@
 """The measures. Each call is one run, which returns its figures by column name or raises RunFailed."""
 
-import contextlib
 import json
-import sqlite3
 import statistics
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from peers import FX, FX_AUTO, Peer
+import sdk_measures
+from figures import Figures, Rows, folded_size
+from peers import FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 from turns import command_steps, marker, marker_command, read_steps, run_turn, serve
 
-# A name that starts with an underscore is detail for --out, and not a column.
-Figures = dict[str, Any]
-# One measure's runs, by row.
-Runs = dict[str, list[Figures]]
-# For each row of a table, the function that makes one run.
-Rows = dict[str, Callable[[], Figures]]
-
-MEASURES = ("start", "loop", "storage", "crash", "recover")
+MEASURES = ("start", "loop", "storage", "crash", "recover", "sdk-many", "sdk-long", "sdk-idle", "sdk-open")
 STEPS = 50
 LONG_STEPS = 500
 FLOOR = "floor"
 _BASELINES = {"python -c pass": "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"}
 
 
-def rows(measure: str, site: Site, peers: list[Peer]) -> Rows:
+def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
+    if measure.startswith("sdk-"):
+        return sdk_measures.rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
+    peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "storage":
         return {FX.name: partial(storage, site)} if FX in peers else {}
     if measure != "loop":
@@ -98,17 +92,7 @@ def _stored_after_reads(site: Site, count: int) -> tuple[int, int]:
     box = Sandbox.for_peer(site, FX)
     steps = read_steps(FX.read, box, LONG_STEPS)[:count]  # Every turn sees the same files.
     _, traffic = run_turn(FX, box, steps)
-    return _folded_size(box.home / ".fx/sessions"), len(traffic.requests[-1].body)
-
-
-def _folded_size(folder: Path) -> int:
-    # A write-ahead log holds pages that the database also has, or will have.
-    for database in folder.rglob("*.db"):
-        with contextlib.closing(sqlite3.connect(database)) as connection:
-            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if busy:
-            raise RunFailed(f"{database.name} is still in use")
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return folded_size(box.home / ".fx/sessions"), len(traffic.requests[-1].body)
 
 
 def crash(peer: Peer, box: Sandbox) -> Figures:

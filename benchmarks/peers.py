@@ -137,4 +137,23 @@ CODEX = Peer(
     files={".codex/config.toml": _CODEX_SETTINGS},
 )
 
-PEERS = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX)}
+
+@dataclass(frozen=True)
+class Sdk:
+    """One of sdk_driver.py's, in the virtual environment of its name."""
+
+    name: str
+    distributions: tuple[str, ...]
+
+    def locate(self, folder: Path) -> Path | None:
+        return next(folder.glob(f"{self.name}/bin/python"), None)
+
+
+LIBFX = Sdk("libfx", ("libfx",))
+OTHER_SDKS = (
+    Sdk("pydantic-ai", ("pydantic-ai-slim", "dbos")),
+    Sdk("langgraph", ("langgraph", "langgraph-checkpoint-sqlite")),
+    Sdk("openai-agents", ("openai-agents",)),
+)
+
+PEERS: dict[str, Peer | Sdk] = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX, LIBFX, *OTHER_SDKS)}

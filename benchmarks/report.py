@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 
-from measures import Figures, Runs
+from figures import Figures, Runs
 from targets import TARGETS, Results, Target
 
 
@@ -20,7 +20,7 @@ def measure_table(measure: str, runs: Runs) -> str:
 
 def targets_table(results: Results) -> str:
     rows = [_target_row(target, results) for target in TARGETS]
-    return _table(["target", "fx", "reference", "ratio", "at most", "result"], rows)
+    return _table(["target", "ours", "reference", "ratio", "wanted", "result"], rows)
 
 
 def _target_row(target: Target, results: Results) -> list[str]:
@@ -28,8 +28,15 @@ def _target_row(target: Target, results: Results) -> list[str]:
     if ours is None or reference is None:
         ratio, verdict = "-", "not measured"
     else:
-        ratio, verdict = f"{ours / reference:.3f}", "met" if ours / reference <= target.limit else "missed"
-    return [target.name, _number(ours), _number(reference), ratio, f"{target.limit:g}", verdict]
+        ratio, verdict = f"{ours / reference:.3f}", "met" if target.is_met(ours / reference) else "missed"
+    return [
+        target.name,
+        _number(ours),
+        _number(reference),
+        ratio,
+        f"{'at least' if target.at_least else 'at most'} {target.limit:g}",
+        verdict,
+    ]
 
 
 def _summary(row: list[Figures], column: str) -> str:

@@ -1,4 +1,4 @@
-"""Measure fx, pi and codex side by side, against a scripted model that answers at once.
+"""Measure fx and libfx beside their peers, against a scripted model that answers at once.
 
 Fill FOLDER with benchmarks/install first. Needs Linux, with unshare, ip and git. The agents run in a
 network namespace that has only loopback, each with a scratch HOME and none of your environment, and with
@@ -17,6 +17,10 @@ measures:
   crash    Kill the agent with SIGKILL during a command, then resume with a new prompt. Did the command
            run on, or run again, and what is the model still told?
   recover  The same, with the agent's recovery command before the new prompt. Only fx has one.
+  sdk-many 200 sessions at once, each one turn of 5 tool steps, on each SDK with its storage in SQLite.
+  sdk-long One turn of 500 tool steps. history_kb is the messages of its last request, as compact JSON.
+  sdk-idle libfx only. What the process still holds of 10,000 sessions, half idle and half awaiting approval.
+  sdk-open libfx only. Opening a session of 1,000 records, and one of 10,000.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and
@@ -40,8 +44,9 @@ from typing import TextIO
 import machine
 import measures
 import report
-from measures import MEASURES, Figures, Runs
-from peers import PEERS, Peer
+from figures import Figures, Runs
+from measures import MEASURES
+from peers import PEERS, Peer, Sdk
 from processes import adopt_orphans, end_descendants
 from sandbox import RunFailed, Site, isolate_network
 
@@ -65,7 +70,7 @@ def main() -> int:
     return 1 if failures else 0
 
 
-def _benchmark(site: Site, peers: list[Peer], what: list[str], count: int, out: TextIO) -> int:
+def _benchmark(site: Site, peers: list[Peer | Sdk], what: list[str], count: int, out: TextIO) -> int:
     """Print the tables, and return the number of runs that failed."""
     tables = {measure: rows for measure in what if (rows := measures.rows(measure, site, peers))}
     if not tables:
@@ -101,7 +106,7 @@ def _attempt(run: Callable[[], Figures]) -> Figures:
         end_descendants()
 
 
-def _installed(site: Site, only: list[str] | None) -> list[Peer]:
+def _installed(site: Site, only: list[str] | None) -> list[Peer | Sdk]:
     """Return the agents to measure. A missing one is skipped, unless it was asked for by name."""
     names = only or list(PEERS)
     found = [PEERS[name] for name in names if PEERS[name].locate(site.installs)]

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from measures import FLOOR, LONG_STEPS, STEPS, Runs
+from figures import Runs
+from measures import FLOOR, LONG_STEPS, STEPS
+from peers import OTHER_SDKS
 
 Results = Mapping[str, Runs]  # By measure.
 
@@ -20,17 +22,32 @@ class Cell(NamedTuple):
         return statistics.median(run[self.column] for run in runs) if runs else None
 
 
+class BestSdk(NamedTuple):
+    """The highest median among the other SDKs. It needs all of them."""
+
+    measure: str
+    column: str
+
+    def median(self, results: Results) -> float | None:
+        medians = [Cell(self.measure, sdk.name, self.column).median(results) for sdk in OTHER_SDKS]
+        return None if None in medians else max(filter(None, medians))
+
+
 @dataclass(frozen=True)
 class Target:
-    """Met when `ours` is at most `limit` times `reference`."""
+    """Met when `ours` is at most, or `at_least`, `limit` times `reference`."""
 
     name: str
     ours: Cell
-    reference: Cell | float
+    reference: Cell | BestSdk | float
     limit: float
+    at_least: bool = False
+
+    def is_met(self, ratio: float) -> bool:
+        return ratio >= self.limit if self.at_least else ratio <= self.limit
 
     def medians(self, results: Results) -> tuple[float | None, float | None]:
-        reference = self.reference.median(results) if isinstance(self.reference, Cell) else self.reference
+        reference = self.reference.median(results) if isinstance(self.reference, Cell | BestSdk) else self.reference
         return self.ours.median(results), reference
 
 
@@ -59,5 +76,18 @@ TARGETS = (
         Cell("storage", "fx", f"step_bytes_{LONG_STEPS}"),
         Cell("storage", "fx", f"step_bytes_{STEPS}"),
         limit=1.2,
+    ),
+    Target(
+        "turns per CPU-second against the best other SDK",
+        Cell("sdk-many", "libfx", "turns_per_cpu_s"),
+        BestSdk("sdk-many", "turns_per_cpu_s"),
+        limit=6,
+        at_least=True,
+    ),
+    Target(
+        "stored after 500 steps against the history, KB",
+        Cell("sdk-long", "libfx", "stored_kb"),
+        Cell("sdk-long", "libfx", "history_kb"),
+        limit=3,
     ),
 )
