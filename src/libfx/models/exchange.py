@@ -1,19 +1,21 @@
-"""One streamed request to a provider, on any wire: its timeout, its errors and its connection."""
+"""One request to a provider, on any wire: its credentials, its timeout, its errors and its connection."""
 
 import asyncio
-import contextlib
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 from libfx.core.errors import ModelError
-from libfx.core.text import one_line
+from libfx.core.text import from_json, one_line
+from libfx.models.credentials import Credentials, headers_of
 from libfx.models.failures import http_failure
 from libfx.models.provider import Provider
 from libfx.net.sse import SseParser
-from libfx.net.transport import Response, Transport, TransportError
+from libfx.net.transport import MAX_BODY_BYTES, Response, Transport, TransportError, read_all, read_and_close
 
-MAX_BODY_BYTES = 8 * 1024 * 1024
 LINGER_SECONDS = 0.25
+_JSON = {"accept": "application/json", "user-agent": "libfx"}
+_TRY_LATER = "Try again later."
 _SSE_FIELDS = (b":", b"event:", b"id:", b"retry:")
 
 
@@ -34,15 +36,20 @@ class Reader(Protocol):
 
 
 async def exchange(
-    transport: Transport, provider: Provider, path: str, headers: Mapping[str, str], body: bytes, reader: Reader
+    transport: Transport,
+    provider: Provider,
+    path: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    reader: Reader,
+    session_id: str = "",
 ) -> None:
-    """Post `body`, and give `reader` the answer. Raises ModelError."""
+    """Post `body` with the session's credentials, and give `reader` the answer. Raises ModelError."""
     who, response = provider.name, None
     try:
         async with asyncio.timeout(provider.idle_timeout) as timer:
-            response = await transport.send("POST", provider.base_url + path, headers, body)
-            if response.status != 200:
-                raise http_failure(who, response.status, await read_all(response), response.header, provider.redact)
+            url = provider.chat_url or provider.base_url + path
+            response = await _send(transport, provider, "POST", url, headers, body, session_id)
             await _stream(response, reader, timer, provider)
     except TimeoutError:
         if not reader.complete:
@@ -59,13 +66,57 @@ async def exchange(
             await response.close()
 
 
-async def read_all(response: Response) -> bytes:
-    """As much of a body as comes, up to a bound."""
-    body = bytearray()
-    with contextlib.suppress(TransportError):
-        while len(body) < MAX_BODY_BYTES and (piece := await response.read()):
-            body += piece
-    return bytes(body)
+async def fetch(
+    transport: Transport, provider: Provider, path: str, headers: Mapping[str, str] = {}, *, timeout: float = 20
+) -> Any:
+    """Get JSON with the provider's credentials. `path` follows the base URL, or is a whole URL on its server.
+
+    Raises ModelError.
+    """
+    url = provider.base_url + path if path.startswith("/") else path
+    if urlsplit(url)[:2] != urlsplit(provider.base_url)[:2]:
+        raise ValueError(f"The credentials of {provider.name} go to no other server.")
+    try:
+        async with asyncio.timeout(timeout):
+            response = await _send(transport, provider, "GET", url, _JSON | dict(headers), b"", "")
+            body = await read_and_close(response)
+    except TimeoutError:
+        message = f"{provider.name} sent nothing for {timeout:g} s. {_TRY_LATER}"
+        raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
+    except TransportError as error:
+        raise _unreachable(provider, error, connected=False) from None
+    try:
+        return from_json(body)
+    except ValueError:
+        raise http_failure(provider.name, response.status, body, response.header, provider.redact) from None
+
+
+async def _send(
+    transport: Transport,
+    provider: Provider,
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    session_id: str,
+) -> Response:
+    """A successful response. After a 401 the credentials are renewed, once."""
+    access = provider.access
+
+    async def send_with(credentials: Credentials | None) -> Response:
+        proof = headers_of(credentials, provider.protocol, provider.dialect) if credentials else {}
+        return await transport.send(method, url, {**headers, **proof}, body)
+
+    response = await send_with(credentials := await access.current(transport, session_id))
+    if response.status == 200:
+        return response
+    answer = await read_and_close(response)
+    if response.status == 401 and credentials and (fresh := await access.renewed(transport, session_id, credentials)):
+        if (response := await send_with(fresh)).status == 200:
+            return response
+        answer = await read_and_close(response)
+    advice = access.advice(credentials)
+    raise http_failure(provider.name, response.status, answer, response.header, provider.redact, advice)
 
 
 async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, provider: Provider) -> None:

@@ -34,6 +34,7 @@ _ADVICE = {
     r"tools.*reasoning_effort|reasoning_effort.*tools": "On this protocol the model needs the effort 'none'.",
     r"not support tools": "Choose a model that can call tools.",
 }
+_CHECK_KEY = "Check the API key."
 OVERFLOW_ADVICE = "The conversation does not fit the model's context: start a new session, or use a larger model."
 
 Header = Callable[[str], str | None]
@@ -49,13 +50,16 @@ class Rejected(ModelError):
         self.body = body
 
 
-def http_failure(who: str, status: int, body: bytes, header: Header, redact: Redact) -> ModelError:
+def http_failure(
+    who: str, status: int, body: bytes, header: Header, redact: Redact, if_refused: str = _CHECK_KEY
+) -> ModelError:
+    """`if_refused` is what to do about credentials that were not taken."""
     try:
         error = from_json(body)
     except ValueError:
         text = body.decode(errors="replace")
         error = "a web page, not an API response" if text.lstrip().startswith("<") else text
-    failure = _classify(f"{who} answered HTTP {status}", status, error, redact)
+    failure = _classify(f"{who} answered HTTP {status}", status, error, redact, if_refused)
     if failure.code != "FX_MODEL_QUOTA" and (told := header("x-should-retry")) in ("true", "false"):
         failure.retryable = told == "true"
     failure.retry_after = _retry_after(header)
@@ -78,7 +82,7 @@ def _inner_status(error: Any) -> int:
     return 500
 
 
-def _classify(event: str, status: int, error: Any, redact: Redact) -> ModelError:
+def _classify(event: str, status: int, error: Any, redact: Redact, if_refused: str = _CHECK_KEY) -> ModelError:
     said = one_line(redact(_message(error)), 400).rstrip(".")
     what = f"{event}: {said}." if said else f"{event}."
     body = to_json(error).lower()
@@ -91,7 +95,7 @@ def _classify(event: str, status: int, error: Any, redact: Redact) -> ModelError
     if status == 413 or re.search(_OVERFLOW, body):
         return ModelError(f"{what} {OVERFLOW_ADVICE}", code="FX_MODEL_CONTEXT_OVERFLOW")
     if status in (401, 403):
-        return ModelError(f"{what} Check the API key.", code="FX_MODEL_AUTH")
+        return ModelError(f"{what} {if_refused}", code="FX_MODEL_AUTH")
     if status in (408, 409) or status >= 500:
         return ModelError(what, code="FX_MODEL_UNAVAILABLE", retryable=True)
     if 300 <= status < 400:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from libfx.models.access import Access
 from libfx.net.transport import is_loopback
 
 PROTOCOLS = ("openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway")
@@ -86,6 +87,7 @@ class Provider:
         self.api_key = (api_key or "").strip() or None
         if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
             raise ValueError("The API key holds a character that a header cannot carry. Copy it again.")
+        self.access = Access(self.api_key)
         self.name = name
         self.base_url = _checked_url(base_url, sends_key=bool(self.api_key))
         self.models = dict(models or {})
@@ -104,8 +106,7 @@ class Provider:
         return self.models.get(model) or ModelInfo()
 
     def redact(self, text: str) -> str:
-        """Mask the key. A short one is a placeholder, such as "ollama", and masking it would spoil text."""
-        return text.replace(self.api_key, "[masked]") if self.api_key and len(self.api_key) >= 12 else text
+        return self.access.redact(text)
 
 
 def _checked_url(url: str, *, sends_key: bool) -> str:

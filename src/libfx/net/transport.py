@@ -1,11 +1,14 @@
 """The little of HTTP that libfx needs, so that any client can supply it."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Protocol
 from urllib.parse import urlsplit
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
 
 
 class TransportError(Exception):
@@ -28,6 +31,22 @@ class Transport(Protocol):
         """Return once the headers have come. Redirects are not followed. Raises TransportError."""
 
     async def close(self) -> None: ...
+
+
+async def read_all(response: Response) -> bytes:
+    """As much of a body as comes, up to a bound."""
+    body = bytearray()
+    with contextlib.suppress(TransportError):
+        while len(body) < MAX_BODY_BYTES and (piece := await response.read()):
+            body += piece
+    return bytes(body)
+
+
+async def read_and_close(response: Response) -> bytes:
+    try:
+        return await read_all(response)
+    finally:
+        await response.close()
 
 
 def is_loopback(url: str) -> bool:

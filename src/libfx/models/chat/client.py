@@ -21,8 +21,6 @@ class ChatClient:
         self._provider = provider
         self._transport = transport
         self._headers = {"content-type": "application/json", "accept": "text/event-stream", "user-agent": "libfx"}
-        if provider.api_key:
-            self._headers["authorization"] = f"Bearer {provider.api_key}"
         self._dialects: dict[str, Dialect] = {}
         self._ollama_windows: dict[str, int | None] = {}
 
@@ -42,7 +40,9 @@ class ChatClient:
             )
             reader = ReplyReader(provider.name, listener, provider.redact)
             try:
-                await exchange(self._transport, provider, "/chat/completions", self._headers, body, reader)
+                await exchange(
+                    self._transport, provider, "/chat/completions", self._headers, body, reader, request.session_id
+                )
             except Rejected as refusal:
                 # Try the correction that it asks for, unless that gives a request already refused.
                 refused.append(body)
@@ -64,7 +64,7 @@ class ChatClient:
             listener.notice(f"Ollama gives {model} a context of only {window} tokens. {ollama.ADVICE}")
 
     async def _ask_window(self, model: str) -> int | None:
-        return await ollama.context_window(self._transport, self._provider.base_url, self._headers, model)
+        return await ollama.context_window(self._transport, self._provider, model)
 
     async def _check_fits(self, model: str, tokens: int) -> None:
         if not (known := self._ollama_windows.get(model)) or tokens <= known:

@@ -1,0 +1,49 @@
+"""Where a provider's requests get their credentials, and the masking of every one that was used."""
+
+import os
+
+from libfx.models.credentials import Credentials
+from libfx.net.transport import Transport
+
+SHORTEST_SECRET = 12
+"""A shorter key is a placeholder, such as "ollama", and masking it would spoil text."""
+MAX_SECRETS = 4096
+
+
+class Access:
+    """A fixed key. Without one, the token in `variable`, which its host may replace at any time."""
+
+    def __init__(self, api_key: str | None = None, *, variable: str | None = None) -> None:
+        self._fixed = Credentials(api_key=api_key) if api_key else None
+        self._variable = variable
+        self._secrets: dict[str, None] = {}  # The least recently used comes first.
+        self.mask(api_key or "", os.environ.get(variable or "", "").strip())
+
+    async def current(self, transport: Transport, session_id: str) -> Credentials | None:
+        """The credentials for a request. Raises ModelError."""
+        if self._fixed or not self._variable or not (token := os.environ.get(self._variable, "").strip()):
+            return self._fixed
+        self.mask(token)
+        return Credentials(access_token=token)
+
+    async def renewed(self, transport: Transport, session_id: str, refused: Credentials) -> Credentials | None:
+        """Others to try in place of those that got a 401, if there are any. Raises ModelError."""
+        return None
+
+    def advice(self, refused: Credentials | None) -> str:
+        """What to do when the provider will not take them."""
+        return f"Renew {self._variable}." if refused and refused.access_token else "Check the API key."
+
+    def mask(self, *secrets: str) -> None:
+        for secret in secrets:
+            if len(secret) >= SHORTEST_SECRET:
+                self._secrets.pop(secret, None)
+                self._secrets[secret] = None
+        while len(self._secrets) > MAX_SECRETS:
+            del self._secrets[next(iter(self._secrets))]
+
+    def redact(self, text: str) -> str:
+        # The longest goes first, in case one holds another.
+        for secret in sorted((secret for secret in list(self._secrets) if secret in text), key=len, reverse=True):
+            text = text.replace(secret, "[masked]")
+        return text
