@@ -50,7 +50,7 @@ def _nearest(text: str, old: str) -> str:
     from fx.workspace.nearest import nearest_lines
 
     lines = nearest_lines(text, old)
-    return lines and f" The nearest lines are these, with → for a tab and · for a leading or trailing space:\n{lines}"
+    return lines and f"\nThe nearest lines are these, with → for a tab and · for a leading or trailing space:\n{lines}"
 
 
 def _use_shell(problem: str) -> libfx.ToolExecutionError:
