@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from model_server import ModelServer
 from support.fx import Fx
+from support.processes import sharing
 from support.waiting import PATIENCE
 
 settings.register_profile(
@@ -47,3 +48,9 @@ def serve():
 def fx(tmp_path, serve):
     with contextlib.closing(Fx(tmp_path, serve)) as fx:
         yield fx
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def process(request, tmp_path):
+    """Each call gives another process's durability, on one store of each kind."""
+    return sharing(request.param, tmp_path / "sessions")
