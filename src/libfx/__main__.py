@@ -4,11 +4,13 @@ import argparse
 import asyncio
 import importlib
 import inspect
+import operator
 import signal
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import libfx
+import libfx.sync
 from libfx.engine.tasks import first_of
 
 
@@ -35,22 +37,32 @@ def main() -> None:
 
 def _find(target: str) -> object:
     module, _, name = target.partition(":")
-    if not (name and all(part.isidentifier() for part in module.split("."))):
+    if module.endswith(".py") or not all(part.isidentifier() for part in f"{module}.{name}".split(".")):
         _fail(f"Name the agent as module:attribute, such as app:agent, not {target!r}.")
     try:
         found = importlib.import_module(module)
     except ModuleNotFoundError as error:
         _fail(f"{error}. Run this in the folder that holds your module, with its dependencies installed.")
-    if not hasattr(found, name):
+    try:
+        return operator.attrgetter(name)(found)
+    except AttributeError:
         _fail(f"The module {module} has no {name}.")
-    return getattr(found, name)
 
 
-async def _work(found: object, concurrency: int, drain: float) -> None:
-    agent = found() if callable(found) else found
-    agent = await agent if inspect.isawaitable(agent) else getattr(agent, "_inner", agent)
+def _takes_nothing(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+async def _work(found: Any, concurrency: int, drain: float) -> None:
+    agent = found() if _takes_nothing(found) else found
+    agent = await agent if inspect.isawaitable(agent) else agent
+    agent = agent._inner if isinstance(agent, libfx.sync.Agent) else agent
     if not isinstance(agent, libfx.Agent):
-        _fail(f"That is a {type(agent).__name__}, not an agent from libfx.create_agent.")
+        _fail(f"Name an agent, or a function of no arguments that returns one. That gave a {type(agent).__name__}.")
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
     def on_signal() -> None:

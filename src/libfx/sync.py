@@ -5,6 +5,7 @@ has a loop of its own running. Each method is the async one of the same name, an
 """
 
 import asyncio
+import contextlib
 import os
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
@@ -20,6 +21,8 @@ T = TypeVar("T")
 Inner = TypeVar("Inner")
 P = ParamSpec("P")
 
+INTERRUPTED_SECONDS = 2
+
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
 
@@ -28,8 +31,14 @@ def _loop() -> asyncio.AbstractEventLoop:
     with _starting:
         if os.getpid() not in _loops:
             _loops[os.getpid()] = loop = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="libfx-sync", daemon=True).start()
+            threading.Thread(target=_run, args=(loop,), name="libfx-sync", daemon=True).start()
         return _loops[os.getpid()]
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):  # A callback's exit must not strand every caller.
+            loop.run_forever()
 
 
 def _wait(start: Callable[[], Awaitable[T]]) -> T:
@@ -53,6 +62,7 @@ def _on_loop(make: Callable[[], T]) -> T:
 
 
 def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
+    loop = _loop()
     try:
         while True:
             yield _wait(items.__anext__)
@@ -60,12 +70,15 @@ def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
         return
     finally:
         if close := getattr(items, "aclose", None):
-            asyncio.run_coroutine_threadsafe(close(), _loop())
+            asyncio.run_coroutine_threadsafe(close(), loop)
 
 
 class _Facade(Generic[Inner]):
     def __init__(self, inner: Inner) -> None:
         self._inner = inner
+
+    def __repr__(self) -> str:
+        return repr(self._inner)
 
 
 def _blocking(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
@@ -165,8 +178,9 @@ class Agent(_Facade[libfx.Agent]):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """After Ctrl+C it does not wait out a long turn, but leaves it to be resumed."""
+        self.close(timeout=INTERRUPTED_SECONDS if kind is KeyboardInterrupt else None)
 
     checkpoint = _blocking(libfx.Agent.checkpoint)
     new_session_id = _blocking(libfx.Agent.new_session_id)
@@ -198,8 +212,8 @@ class Engine(_Facade[libfx.Engine]):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        Agent(self._inner._agent).__exit__(kind)
 
     checkpoint = _blocking(libfx.Engine.checkpoint)
     close = _blocking(libfx.Engine.close)

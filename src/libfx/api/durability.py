@@ -3,8 +3,8 @@
 import functools
 import os
 import sys
-from collections.abc import Awaitable
 from hashlib import sha256
+from math import inf
 from typing import Protocol
 
 from libfx.core.ids import new_id
@@ -16,8 +16,11 @@ from libfx.stores.memory import MemoryStore
 class WakeBackend(Protocol):
     """A queue that delivers at least once. Give what it delivers to a `wake_handler()`."""
 
-    def enqueue(self, wake: dict[str, str], delay: float) -> Awaitable[object]:
-        """Deliver `wake` after `delay` seconds. It may come early or twice: that only costs a look."""
+    def enqueue(self, wake: dict[str, str], delay: float) -> object:
+        """Deliver `wake` after `delay` seconds. It may come early or twice: that only costs a look.
+
+        It may be async. If it is not, it is called on a thread.
+        """
 
 
 class Durability:
@@ -74,13 +77,16 @@ def world(
     """Keep sessions in `store`, and run them when your own queue delivers their wakes.
 
     A delivery lasts at most `max_duration` seconds, and begins no model request in the last `reserve`
-    of them. With `queue_leases` it holds its session until then, without renewing. With
+    of them (30, or half of a short delivery). With `queue_leases` it holds its session until then,
+    without renewing, and only a wake with the same `delivery_id` takes over sooner. With
     `run_in_request`, the process that sends an input also runs it. `name` stands for the store in wakes.
     """
     if not callable(getattr(backend, "enqueue", None)):
-        raise TypeError("The backend needs an async enqueue(wake, delay) method.")
+        raise TypeError("The backend needs an enqueue(wake, delay) method.")
     if not isinstance(store, Durability):
         raise TypeError("store must be libfx.local(...) or libfx.memory().")
+    if not isinstance(name, str | None):
+        raise TypeError("name must be a string.")
     durability = Durability(store._store, _timing(lease, max_duration, reserve, queue_leases), name or store._name)
     durability._backend, durability._run_in_request, durability._owner = backend, run_in_request, store._owner
     return durability
@@ -97,11 +103,9 @@ def _shared(folder: str) -> Durability:
 
 def _timing(lease: float, max_duration: float | None, reserve: float | None, queue_leases: bool = False) -> Timing:
     for name, value in (("lease", lease), ("max_duration", max_duration), ("reserve", reserve)):
-        if not ((isinstance(value, int | float) and value > 0) or (value is None and name != "lease")):
+        if not ((type(value) in (int, float) and 0 < (value or 0) < inf) or (value is None and name != "lease")):
             raise ValueError(f"{name} must be a positive number of seconds.")
-    if reserve is None:
-        reserve = min(30, max_duration / 2) if max_duration else 30
-    if max_duration and reserve >= max_duration:
+    if max_duration and reserve and reserve >= max_duration:
         raise ValueError("reserve must be less than max_duration, or no delivery could make a request.")
     return Timing(lease=lease, max_duration=max_duration, reserve=reserve, queue_leases=queue_leases)
 

@@ -35,7 +35,7 @@ class Hold:
         """Returns when the released session is next due."""
         runtime, journal = self._runtime, self.loop.journal
         self._chores.append(asyncio.create_task(self._renew()))
-        self.end_by(self._deadline, runtime.timing.reserve)
+        self.end_by(self._deadline, runtime.timing.reserve_of(self._deadline - runtime.clock.now()))
         try:
             await journal.load()
             stop_watching = runtime.store.watch(self._lease.session, journal.catch_up)

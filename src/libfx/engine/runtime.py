@@ -24,8 +24,12 @@ class Timing(Struct, frozen=True, kw_only=True):
 
     lease: float = 15
     max_duration: float | None = None
-    reserve: float = 30
+    reserve: float | None = None
     queue_leases: bool = False
+
+    def reserve_of(self, seconds: float) -> float:
+        """The reserve of a delivery this long. The usual 30 s would leave a short one no time to work."""
+        return min(30, (self.max_duration or seconds) / 2) if self.reserve is None else self.reserve
 
 
 class Runtime(Struct, frozen=True, kw_only=True):

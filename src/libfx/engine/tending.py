@@ -6,6 +6,7 @@ that is idle, or that waits with nobody watching, costs nothing.
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Iterator
 from math import inf
 
@@ -25,6 +26,8 @@ MAX_REMEMBERED_FAILURES = 1000
 class _Tended:
     def __init__(self) -> None:
         self.task: asyncio.Task[None] | None = None
+        self.lease: Lease | None = None
+        """One that was claimed for the next delivery."""
         self.woken = False
         self.resting = False
         self.head = 0
@@ -44,6 +47,7 @@ class Tender:
         self.freed = asyncio.Event()
         self._runtime = runtime
         self._worker = worker
+        self._id = new_id()
         self._tended: dict[str, _Tended] = {}
         self._audience: dict[str, list[asyncio.Event]] = {}
         self._closing = False
@@ -60,9 +64,9 @@ class Tender:
     def wake(self, session: str, lease: Lease | None = None) -> None:
         self.failures.pop(session, None)
         tended = self._tended.setdefault(session, _Tended())
-        tended.woken = True
+        tended.woken, tended.lease = True, lease or tended.lease
         tended.stirred.set()
-        tended.task = tended.task or asyncio.create_task(self._tend(session, tended, lease))
+        tended.task = tended.task or asyncio.create_task(self._tend(session, tended))
 
     @contextlib.contextmanager
     def attend(self, session: str, on_failure: asyncio.Event) -> Iterator[None]:
@@ -87,13 +91,13 @@ class Tender:
                 tended.stirred.set()
             await asyncio.wait([tended.task for tended in self._tended.values() if tended.task])
 
-    async def _tend(self, session: str, tended: _Tended, lease: Lease | None) -> None:
-        delivery = new_id()  # It lets a retry take over from a lease that could not be released.
+    async def _tend(self, session: str, tended: _Tended) -> None:
         stop_watching = self._runtime.store.watch(session, tended.on_growth)
         try:
             while True:
-                tended.woken, seen = False, tended.head
-                delivered, lease = await self._deliver(session, delivery, lease), None
+                lease, seen = tended.lease, tended.head
+                tended.woken, tended.lease = False, None
+                delivered = await self._deliver(session, lease)
                 tended.seen = delivered.state.position if delivered.state else seen
                 if not tended.woken and not await self._rest(session, tended, delivered):
                     return
@@ -104,8 +108,9 @@ class Tender:
             del self._tended[session]
             self.freed.set()
 
-    async def _deliver(self, session: str, delivery: str, lease: Lease | None) -> Delivered:
-        retries = 0
+    async def _deliver(self, session: str, lease: Lease | None) -> Delivered:
+        # Each delivery here may take over from the last, whose lease a failing store may have kept.
+        delivery, retries = f"{self._id}.{os.getpid()}", 0
         while True:
             try:
                 return await self._worker.deliver(session, delivery, lease=None if retries else lease)

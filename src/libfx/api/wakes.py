@@ -1,0 +1,98 @@
+"""Delivery by way of a host's queue. A wake is acknowledged only once another is queued for whatever is left."""
+
+import contextlib
+from collections.abc import Iterator
+from math import inf
+
+import msgspec
+from msgspec import Struct
+
+from libfx.api.durability import Durability
+from libfx.core.errors import FxError
+from libfx.engine.runtime import Runtime
+from libfx.engine.tasks import Tasks
+from libfx.engine.worker import Worker
+from libfx.tools.threads import call_off_loop
+
+BACKSTOP_SECONDS = 5
+
+
+class Wake(Struct, frozen=True, rename="camel"):
+    input_id: str
+    session_id: str
+    agent: str
+    store: str
+
+
+def read_wake(message: object) -> Wake:
+    """From a dict or from JSON. Raises ValueError."""
+    try:
+        text = message if isinstance(message, str | bytes | bytearray | memoryview) else msgspec.json.encode(message)
+        return msgspec.json.decode(text, type=Wake)
+    except (msgspec.MsgspecError, TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"The wake is malformed: {error}") from None
+
+
+class Wakes:
+    """One agent's end of the queue."""
+
+    def __init__(self, runtime: Runtime, durability: Durability, worker: Worker) -> None:
+        self.deliveries = Tasks()
+        self._runtime = runtime
+        self._durability = durability
+        self._worker = worker
+
+    async def send(self, session: str, input: str, owner: str) -> None:
+        wake, timing = Wake(input, session, owner, self._durability._name), self._runtime.timing
+        if self._durability._run_in_request and owner == self._runtime.agent:
+            await self._enqueue(wake, (timing.max_duration or timing.lease) + BACKSTOP_SECONDS)
+            self.deliveries.spawn(self._deliver(wake, None, inf))  # If it fails, the backstop takes over.
+        else:
+            await self._enqueue(wake, 0)
+
+    async def receive(self, wake: Wake, delivery: str | None, deadline: float) -> None:
+        """Raises if the wake must be delivered again."""
+        store, timing = self._runtime.store, self._runtime.timing
+        with self._reported(wake.session_id):
+            info = await store.describe(wake.session_id)
+            stored = info and info.agent == wake.agent and await store.find_input(wake.session_id, wake.input_id)
+            if not stored:
+                return self.refuse(wake.session_id, "The wake names no stored input of this agent.")
+            self._check_time(deadline - self._runtime.clock.now())
+        # Where leases are renewed, a second delivery is no sign that the first has died.
+        by_queue = timing.queue_leases and (timing.max_duration or deadline) < inf
+        return await self._deliver(wake, delivery if by_queue else None, deadline)
+
+    def refuse(self, session: str | None, reason: str) -> None:
+        self._runtime.observer.event("session.refused", session_id=session, reason=reason)
+
+    def _check_time(self, left: float) -> None:
+        """A delivery that could only yield would queue another like it, for ever."""
+        if left < inf and left <= (reserve := self._runtime.timing.reserve_of(max(left, 0))):
+            raise FxError(
+                f"This delivery has {max(left, 0):.3g} s left and its reserve is {reserve:.3g} s, so it can do nothing."
+                " Give it longer, or lower reserve. A deadline is in seconds since the epoch.",
+                code="FX_DEADLINE_TOO_NEAR",
+            )
+
+    async def _deliver(self, wake: Wake, delivery: str | None, deadline: float) -> None:
+        look = (await self._worker.deliver(wake.session_id, delivery, deadline=deadline)).look
+        if look.at is not None and self._durability._backend is not None:
+            await self._enqueue(wake, max(look.at - self._runtime.clock.now(), 0))
+
+    async def _enqueue(self, wake: Wake, delay: float) -> None:
+        assert self._durability._backend is not None
+        with self._reported(wake.session_id):
+            try:
+                await call_off_loop(self._durability._backend.enqueue, msgspec.to_builtins(wake), delay)
+            except Exception as error:
+                message = f"The wake could not be queued: {error!r}. Send the input again, with the same message id."
+                raise FxError(message, code="FX_WAKE_FAILED") from error
+
+    @contextlib.contextmanager
+    def _reported(self, session: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._runtime.observer.event("session.error", session_id=session, error=error)
+            raise
