@@ -10,7 +10,6 @@ import sys
 from typing import Any, NoReturn
 
 import libfx
-import libfx.sync
 from libfx.engine.tasks import first_of
 
 
@@ -60,7 +59,7 @@ def _takes_nothing(function: Any) -> bool:
 async def _work(found: Any, concurrency: int, drain: float) -> None:
     agent = found() if _takes_nothing(found) else found
     agent = await agent if inspect.isawaitable(agent) else agent
-    agent = agent._inner if isinstance(agent, libfx.sync.Agent) else agent
+    agent = getattr(agent, "_inner", agent)  # One from libfx.sync.
     if not isinstance(agent, libfx.Agent):
         _fail(f"Name an agent, or a function of no arguments that returns one. That gave a {type(agent).__name__}.")
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
