@@ -7,6 +7,7 @@ from libfx.api.agent import Agent
 from libfx.api.couriers import wake_handler
 from libfx.api.durability import Durability, WakeBackend, local, memory, world
 from libfx.api.embedded import Engine, EngineTurn
+from libfx.api.providers import list_models
 from libfx.api.session import Session
 from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
 from libfx.api.tracker import TurnResult
@@ -59,7 +60,7 @@ from libfx.engine.gate import PermissionRequest
 from libfx.engine.observer import Diagnostic
 from libfx.engine.spend import ModelCall, SpendLimit, UsageReport
 from libfx.models.base import ModelRequest
-from libfx.models.provider import Model, ModelInfo, Provider
+from libfx.models.provider import Model, ModelInfo, Prices, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
 from libfx.stores.persistence import Persistence
@@ -111,6 +112,7 @@ __all__ = [
     "Plan",
     "PlanTask",
     "PlanUpdated",
+    "Prices",
     "Provider",
     "QueuedInput",
     "ReasoningDelta",
@@ -152,6 +154,7 @@ __all__ = [
     "create_agent",
     "create_engine",
     "create_memory_persistence",
+    "list_models",
     "local",
     "memory",
     "read_tool_result",

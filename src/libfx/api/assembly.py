@@ -11,6 +11,7 @@ from libfx.api.exports import Seed
 from libfx.api.intake import Intake
 from libfx.api.link import Link
 from libfx.api.options import AgentOptions, HostOptions, check
+from libfx.api.providers import provider_in, transport_for
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
 from libfx.core.limits import Limits, ModelLimit
@@ -24,26 +25,25 @@ from libfx.engine.observer import Observer
 from libfx.engine.offers import Offers
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelClient
-from libfx.models.chat.client import ChatClient
-from libfx.models.provider import Model
+from libfx.models.presets import GATEWAY
+from libfx.models.provider import Model, Provider
 from libfx.models.scripted import ScriptedModel
-from libfx.net.transport import DefaultTransport, Transport
+from libfx.models.vetting import VettingClient
+from libfx.models.wires import client_for
+from libfx.net.transport import Transport
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
 
 
 def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool]) -> Agent:
     check(options)
-    host, limits, provider = (
-        options.get("host", HostOptions()),
-        options.get("limits", Limits()),
-        options.get("provider"),
-    )
+    host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
     if isinstance(instructions := options.get("instructions", ""), str):
         check_instructions(instructions, limits.instructions_bytes)
     observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
-    transport = host.transport or _transport(options)
-    client, model = _client(options, ObservedTransport(transport, observer) if options.get("on_event") else transport)
+    transport = host.transport or transport_for(options.get("http_client"))
+    observed = ObservedTransport(transport, observer) if options.get("on_event") else transport
+    client, model = _client(options, provider, observed)
     toolbox = _toolbox(options, built_in)
     runtime = Runtime(
         agent=checked("agent name", options.get("name", "default")),
@@ -99,20 +99,10 @@ def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
     return runtime.model, server, instructions, tools, runtime.policy, runtime.limits, runtime.model_limit
 
 
-def _transport(options: AgentOptions) -> Transport:
-    if (http_client := options.get("http_client")) is None:
-        return DefaultTransport()
-    from libfx.net.over_httpx import HttpxTransport
-
-    return HttpxTransport(http_client)
-
-
-def _client(options: AgentOptions, transport: Transport) -> tuple[ModelClient, Model]:
-    if isinstance(model := options["model"], ScriptedModel):
+def _client(options: AgentOptions, provider: Provider | None, transport: Transport) -> tuple[ModelClient, Model]:
+    if isinstance(model := options.get("model", GATEWAY.default_model), ScriptedModel):
         return model, Model("scripted")
+    assert provider and model
     choice = Model(model) if isinstance(model, str) else model
-    if (provider := options.get("provider")) is None:
-        raise TypeError(
-            f'Say where {choice.id} is served: provider=libfx.Provider("name", base_url="https://.../v1", api_key=...).'
-        )
-    return ChatClient(provider, transport), replace(choice, id=plain(choice.id), effort=plain(choice.effort))
+    client = VettingClient(provider, client_for(provider, transport))
+    return client, replace(choice, id=plain(choice.id), effort=plain(choice.effort))

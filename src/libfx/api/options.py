@@ -1,7 +1,7 @@
 """The options of `create_agent`, and their checks."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Required, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from msgspec import Struct
 
@@ -37,8 +37,11 @@ class HostOptions(Struct, frozen=True, kw_only=True):
 class AgentOptions(TypedDict, total=False):
     """What `create_agent` and `create_engine` share. The API reference explains each."""
 
-    model: Required[str | Model | ScriptedModel]
-    provider: Provider | None
+    model: str | Model | ScriptedModel
+    provider: str | Provider | None
+    api_key: str | None
+    gateway_chat_url: str | None
+    model_catalog: Mapping[str, Any] | list[Any] | None
     name: str
     instructions: str | Callable[[Any], str]
     output: Any
@@ -84,7 +87,10 @@ _FUNCTION = _has("__call__"), "a function"
 _LIST = _is_list, "a list"
 _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "model": (_is(str | Model | ScriptedModel), "a model's id, a libfx.Model or a libfx.ScriptedModel"),
-    "provider": (_is(Provider | None), "a libfx.Provider"),
+    "provider": (_is(str | Provider | None), "a provider's name or a libfx.Provider"),
+    "api_key": (_is(str | None), "a string"),
+    "gateway_chat_url": (_is(str | None), "a string"),
+    "model_catalog": (_is(Mapping | list | None), "what libfx.list_models returns, or a provider's own catalog"),
     "instructions": (lambda v: isinstance(v, str) or callable(v), "a string, or a function of the session's context"),
     "tools": _LIST,
     "built_in_tools": _LIST,
@@ -116,5 +122,5 @@ def check(options: Mapping[str, Any]) -> None:
         for rules, error in ((_TYPES, TypeError), (_RANGES, ValueError)):
             if name in rules and not rules[name][0](value):
                 raise error(f"{name} must be {rules[name][1]}.")
-    if not options.get("model"):
+    if options.get("model") == "":
         raise TypeError(f"model must be {_TYPES['model'][1]}.")

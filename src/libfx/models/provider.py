@@ -10,6 +10,7 @@ from libfx.net.transport import is_loopback
 
 PROTOCOLS = ("openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway")
 DIALECTS = ("", "xai", "chatgpt", "codex", "grok")
+SAFE_CONTEXT_WINDOW = 32_768
 
 
 class Model(Struct, frozen=True):
@@ -65,6 +66,7 @@ class Provider:
         protocol: str = PROTOCOLS[0],
         dialect: str = "",
         idle_timeout: float = 180,
+        default_context_window: int = SAFE_CONTEXT_WINDOW,
         send_tool_choice: bool = False,
         order: Sequence[str] = (),
         strict: bool = False,
@@ -82,6 +84,8 @@ class Provider:
             raise TypeError("models must map each model's id to a libfx.ModelInfo.")
         if not idle_timeout > 0:
             raise ValueError("idle_timeout must be a positive number of seconds.")
+        if type(default_context_window) is not int or default_context_window <= 0:
+            raise ValueError("default_context_window must be a positive number of tokens.")
         if not isinstance(api_key, str | None):
             raise TypeError("api_key must be a string.")
         self.api_key = (api_key or "").strip() or None
@@ -94,6 +98,7 @@ class Provider:
         self.protocol = protocol
         self.dialect = dialect
         self.idle_timeout = idle_timeout
+        self.default_context_window = default_context_window
         self.send_tool_choice = send_tool_choice
         self.order = tuple(order)
         self.strict = strict
@@ -104,6 +109,10 @@ class Provider:
 
     def info(self, model: str) -> ModelInfo:
         return self.models.get(model) or ModelInfo()
+
+    def context_window(self, model: str) -> int:
+        """In tokens: the model's own if that is known, and else `default_context_window`."""
+        return self.info(model).context_window or self.default_context_window
 
     def redact(self, text: str) -> str:
         return self.access.redact(text)

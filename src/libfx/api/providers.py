@@ -1,0 +1,129 @@
+"""From the options that name a model and a provider to the `Provider` that serves it."""
+
+import copy
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from libfx.api.options import AgentOptions
+from libfx.core.errors import ModelError
+from libfx.models.access import Access
+from libfx.models.credentials import Credentials
+from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, issuer_of, maker_of, preset_named
+from libfx.models.provider import Model, ModelInfo, Provider
+from libfx.models.scripted import ScriptedModel
+from libfx.net.transport import DefaultTransport, Transport
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+async def list_models(
+    provider: str | Provider = "gateway",
+    *,
+    api_key: str | None = None,
+    http_client: "httpx2.AsyncClient | None" = None,
+) -> dict[str, ModelInfo]:
+    """Ask a provider for its language models, by id. The answer can be kept, and given as `model_catalog`."""
+    from libfx.models.catalog import fetch_catalog
+
+    if not isinstance(provider, str | Provider):
+        raise TypeError("provider must be a provider's name or a libfx.Provider.")
+    asked = _own(provider, api_key) if isinstance(provider, Provider) else preset_named(provider).provider(api_key)
+    transport = transport_for(http_client)
+    try:
+        return await fetch_catalog(transport, asked)
+    finally:
+        await transport.close()
+
+
+def transport_for(http_client: "httpx2.AsyncClient | None") -> Transport:
+    if http_client is None:
+        return DefaultTransport()
+    from libfx.net.over_httpx import HttpxTransport
+
+    return HttpxTransport(http_client)
+
+
+def provider_in(options: AgentOptions) -> Provider | None:
+    """None for a scripted model."""
+    if isinstance(model := options.get("model"), ScriptedModel):
+        return None
+    given, id = options.get("provider"), model.id if isinstance(model, Model) else model
+    if isinstance(given, Provider):
+        provider = _own(given, options.get("api_key"))
+    else:
+        provider = _from_preset(_implied(options, id) if given is None else preset_named(given), options, id)
+    if options.get("gateway_chat_url") and not (provider.chat_url and given in (None, GATEWAY.name)):
+        raise ValueError("gateway_chat_url applies only to the provider 'gateway'.")
+    if id is None and provider.protocol != GATEWAY.protocol:
+        raise TypeError(f"model must name one of the models of {provider.name}. See libfx.list_models.")
+    if (catalog := options.get("model_catalog")) is not None:
+        provider = copy.copy(provider)
+        provider.models = _catalog(catalog) | provider.models
+    return provider
+
+
+def _own(provider: Provider, api_key: str | None) -> Provider:
+    if api_key is not None:
+        raise ValueError("Give api_key to the libfx.Provider itself, not beside it.")
+    return provider
+
+
+def _implied(options: AgentOptions, model: str | None) -> Preset:
+    """A key goes to the vendor that issued it, and to the gateway only if it looks like no other's."""
+    if options.get("gateway_chat_url") or options.get("credentials"):
+        return GATEWAY
+    if key := options.get("api_key"):
+        return issuer_of(key) or GATEWAY
+    if model and (maker := maker_of(model)) and maker.key_variable():
+        return maker
+    if model is None and not (GATEWAY.key_variable() or os.environ.get(OIDC_VARIABLE)):
+        raise TypeError('model must be given, as in model="anthropic/claude-opus-5.5".')
+    if model and "/" not in model:
+        raise TypeError(
+            f'Say where {model} is served: write it as "maker/{model}", or add provider="ollama" or '
+            'provider=libfx.Provider("name", base_url="https://.../v1", api_key=...).'
+        )
+    return GATEWAY
+
+
+def _from_preset(preset: Preset, options: AgentOptions, model: str | None) -> Provider:
+    key = options.get("api_key")
+    if preset is GATEWAY and (url := options.get("gateway_chat_url")):
+        if (base_url := gateway_at(url)) != preset.base_url:
+            return preset.provider(key, base_url=base_url, chat_url=url)
+        provider = preset.provider(key, chat_url=url)
+    elif preset.is_plan and key:
+        raise ValueError(f"{preset.title} takes no api_key. Give its sign-in as credentials.")
+    else:
+        provider = preset.provider(key)
+    if preset.is_plan:
+        provider.access = _Needed(f"{preset.title} needs a sign-in. Give it to the agent as credentials.")
+    elif preset.key_variables and not provider.api_key:
+        maker = maker_of(model) if model and options.get("provider") is None else None
+        names = " or ".join(dict.fromkeys(each.key_variables[0] for each in (maker, preset) if each))
+        advice = f"There is no API key for {model or preset.title}. Set {names}, or give the agent an api_key."
+        provider.access = _Needed(advice, OIDC_VARIABLE if preset is GATEWAY else None)
+    return provider
+
+
+class _Needed(Access):
+    """Fails a turn rather than send it with no key. An agent that only queues or reads needs none."""
+
+    def __init__(self, advice: str, variable: str | None = None) -> None:
+        super().__init__(variable=variable)
+        self._if_missing = advice
+
+    async def current(self, transport: Transport, session_id: str) -> Credentials:
+        if credentials := await super().current(transport, session_id):
+            return credentials
+        raise ModelError(self._if_missing, code="FX_MODEL_AUTH")
+
+
+def _catalog(given: Any) -> dict[str, ModelInfo]:
+    if isinstance(given, Mapping) and all(isinstance(info, ModelInfo) for info in given.values()):
+        return dict(given)
+    from libfx.models.catalog_entries import read_catalog
+
+    return read_catalog(given)
