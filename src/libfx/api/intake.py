@@ -43,15 +43,15 @@ class Intake:
     ) -> Receipt | None:
         """Call it inside `in_order`. Stores nothing if `unless` is set first.
 
-        Only a prompt or a steer creates a session: for any other input it raises FxSessionNotFoundError.
+        Only a prompt, a steer or a memo creates a session: for any other input it raises FxSessionNotFoundError.
         """
         runtime, origin = self._runtime, list[r.Record]()
         if unless and unless.is_set():
             return None
-        if isinstance(input, r.Said):
+        if isinstance(input, r.Said | r.Memo):
             origin = await self._origin(session)
-            if images and not await runtime.store.find_input(session, input.id):
-                input = replace(input, content=tuple([await self._kept(session, b, images) for b in input.content]))
+        if isinstance(input, r.Said) and images and not await runtime.store.find_input(session, input.id):
+            input = replace(input, content=tuple([await self._kept(session, b, images) for b in input.content]))
         lease = await self._wait_for(session, unless) if isinstance(input, r.Prompt | r.Resume) else None
         try:
             if unless and unless.is_set():

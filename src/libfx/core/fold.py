@@ -35,6 +35,8 @@ def _apply(state: State, entry: r.Entry) -> State:
             return replace(state, resume_request=record.id, turn=turn and fold_turn.asked_to_resume(turn, record))
         case r.Answer():
             return replace(state, turn=turn and fold_turn.answered(turn, record, entry.at))
+        case r.Memo():
+            return replace(state, memos=state.memos | {record.kind: record.data})
         case r.Claimed():
             return replace(state, turn=turn and fold_turn.claimed(turn))
         case r.LossNoted():
@@ -48,7 +50,7 @@ def _apply(state: State, entry: r.Entry) -> State:
 
 def _apply_to_session(state: State, record: r.Record) -> State | None:
     match record:
-        case r.Created() | r.Copied() | r.Noticed() | r.Memo():
+        case r.Created() | r.Copied() | r.Noticed():
             return state
         case r.NothingToResume():
             return replace(state, resume_request=None)

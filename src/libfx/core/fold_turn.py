@@ -31,6 +31,8 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
             return _each_call(turn, lambda call: changed if call.id == changed.id else call)
         case r.CallPrinted():
             return turn
+        case r.Consulted():
+            return replace(turn, usage=turn.usage + record.usage)
         case r.CallEnded():
             return _call_ended(turn, record)
         case r.Reminded():

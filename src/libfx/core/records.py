@@ -10,9 +10,10 @@ either order.
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from libfx.core.errors import ErrorInfo
+from libfx.core.ids import new_id
 from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage
 from libfx.core.plans import Plan
 
@@ -128,6 +129,14 @@ class Answer(_Stored, frozen=True, tag="answer"):
     text: str = ""
 
 
+class Memo(_Stored, frozen=True, tag="memo"):
+    """An application's own record. The state keeps the latest of each kind, and the engine reads none."""
+
+    kind: str
+    data: Any = None
+    id: str = field(default_factory=new_id)
+
+
 # A turn
 
 
@@ -234,6 +243,14 @@ class CallPrinted(_Stored, frozen=True, tag="call_printed"):
     text: str
 
 
+class Consulted(_Stored, frozen=True, tag="consulted"):
+    """A call, or its gate, asked a model on the side. The turn pays for it."""
+
+    call: str
+    model: str
+    usage: Usage = Usage()
+
+
 class CallEnded(_Stored, frozen=True, tag="call_ended"):
     call: str
     name: str
@@ -318,14 +335,7 @@ class HeadMoved(_Stored, frozen=True, tag="head_moved"):
     """The size of the conversation there."""
 
 
-class Memo(_Stored, frozen=True, tag="memo"):
-    """An application's own record. The engine keeps it and reads nothing from it."""
-
-    kind: str
-    data: Any = None
-
-
-Input = Prompt | Steer | Cancel | Resume | Answer
+Input = Prompt | Steer | Cancel | Resume | Answer | Memo
 Record = (
     Input
     | Created
@@ -346,6 +356,7 @@ Record = (
     | ModelFailed
     | CallStarted
     | CallPrinted
+    | Consulted
     | CallEnded
     | WaitBegan
     | WaitEnded
@@ -356,7 +367,6 @@ Record = (
     | Noticed
     | LossNoted
     | HeadMoved
-    | Memo
 )
 
 

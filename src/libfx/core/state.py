@@ -4,6 +4,8 @@ It holds ids, positions and counts, not messages. So a step costs the same howev
 is, and the state is its own checkpoint.
 """
 
+from typing import Any
+
 from msgspec import Struct
 
 from libfx.core.errors import ErrorInfo
@@ -115,6 +117,7 @@ class State(Struct, frozen=True):
     resume_request: str | None = None
     plan: Plan | None = None
     grants: tuple[str, ...] = ()
+    memos: dict[str, Any] = {}
     context_bytes: int = 0
     failure: str | None = None
     damaged: tuple[int, ...] = ()
