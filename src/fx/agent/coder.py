@@ -70,7 +70,7 @@ class Coder:
         context = Context(scope_of(workspace), self._launch.settings(workspace).permission_mode, system, timeout)
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
-    def list_tools(self, context: Any) -> list[libfx.Tool]:
+    async def list_tools(self, context: Any) -> list[libfx.Tool]:
         return self._equip(context)[1]
 
     async def _gate(self, request: libfx.PermissionRequest) -> Denial | None:

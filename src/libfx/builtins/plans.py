@@ -11,5 +11,8 @@ from libfx.tools.outcomes import PlanWritten
 
 @tool(effect="idempotent_write", requires_approval=False)
 async def write_todos(todos: Annotated[list[PlanTask], Meta(max_length=200)]) -> PlanWritten:
-    """Replace the plan with this list of tasks. Send the whole list each time, with each task's status."""
+    """Replace the plan with this list of tasks. Send the whole list each time, with each task's status.
+
+    An empty list clears the plan.
+    """
     return PlanWritten(todos)

@@ -13,14 +13,17 @@ from libfx.tools.tool import ToolContext
 async def ask_user(
     ctx: ToolContext,
     question: str,
-    choices: Annotated[tuple[str, ...], "Answers to offer"] = (),
-    allows_free_text: Annotated[bool, "Whether an answer may be none of the choices"] = True,
+    choices: Annotated[tuple[str, ...], "Answers that the user can pick from"] = (),
+    allows_free_text: Annotated[bool, "If false, the user must pick one of the choices"] = True,
 ) -> str | ToolInputRequested:
     """Ask the user a question, and get the answer. Use it only when you cannot go on without one."""
     return ToolInputRequested(question, choices, allows_free_text) if ctx.answer is None else ctx.answer
 
 
 @tool(effect="idempotent_write", requires_approval=False)
-async def durable_wait(duration_seconds: Annotated[float, Meta(ge=1, le=365 * DAY)], reason: str = "") -> Pause:
+async def durable_wait(
+    duration_seconds: Annotated[float, Meta(ge=1, le=365 * DAY)],
+    reason: Annotated[str, "What you are waiting for. The user sees it"] = "",
+) -> Pause:
     """Wait, for up to a year, and then go on with this turn. A new message from the user ends the wait early."""
     return Pause(duration_seconds, reason)

@@ -31,6 +31,11 @@ _REJECTIONS: dict[Cause, str] = {
     "steered": "The user sent a new message while this call was waiting, so it went no further.",
     "cancelled": "The turn was cancelled while this call was waiting, so it went no further.",
 }
+_AFTER_REJECTION: dict[Cause, str] = {
+    "denied": "Do not try it another way. Go on without it, or tell the user what you need.",
+    "expired": "Go on without it, or tell the user what you need.",
+    "steered": "Read that message, and send this call again only if it is still wanted.",
+}
 
 
 def failure(
@@ -49,7 +54,7 @@ def unfinished(call: ToolCall, effect: Effect, kind: str, message: str, **more: 
     return failure(
         call,
         "outcome_unknown",
-        f"{message} It may have partly run, and it was not run again.",
+        f"{message} It may have partly run, or even finished.",
         "Check what it did before you repeat it.",
         "outcome_unknown",
         **more,
@@ -63,7 +68,8 @@ def closed(call: ToolCall, effect: Effect, cause: Cause, printed: str = "", note
     if cause in _NEVER_STARTED:
         return failure(call, cause, *_NEVER_STARTED[cause])
     if cause in _REJECTIONS:
-        return failure(call, "rejected", _REJECTIONS[cause], "", "rejected", reason=cause, user_message=note)
+        message, advice = _REJECTIONS[cause], _AFTER_REJECTION.get(cause, "")
+        return failure(call, "rejected", message, advice, "rejected", reason=cause, user_message=note)
     message = f"This call was interrupted: {_INTERRUPTIONS[cause]} while it was running."
     if cause == "cut_off" and effect == "read":
         message += " It may have partly run."

@@ -1,5 +1,6 @@
 """Text and JSON that every store and wire can carry, whatever they were made from."""
 
+from os import PathLike, fspath
 from typing import Any
 
 import msgspec
@@ -25,6 +26,8 @@ def plain(value: Any) -> Any:
 def _dump(value: Any) -> Any:
     if hasattr(value, "model_dump"):  # A pydantic model.
         return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, PathLike):
+        return fspath(value)
     raise TypeError(f"A {type(value).__name__} has no JSON form.")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.messages import ToolCall
 from libfx.core.state import Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
-from libfx.core.text import abridge, to_json
+from libfx.core.text import to_json
 from libfx.engine import waits
 from libfx.engine.gate import Denial, PermissionRequest
 from libfx.engine.invocation import Invoker
@@ -22,6 +23,7 @@ from libfx.engine.journal import Journal
 from libfx.engine.results import fit, read_result, with_images
 from libfx.engine.runtime import Runtime
 from libfx.tools.outcomes import ToolResult
+from libfx.tools.threads import contained, describe
 from libfx.tools.tool import Tool
 
 RETRY_SECONDS = 0.1
@@ -88,10 +90,12 @@ class CallRunner:
         if tool is None:
             return _unavailable(asked, tools, planning=self._journal.turn.planning)
         try:
-            input = tool.check(asked.parse() if open.approved_input is None else open.approved_input)
+            with contained():
+                input = tool.check(_arguments(open))
         except Exception as error:
             advice = f"Send a JSON object that fits this schema: {to_json(tool.input_schema)}"
-            return failures.failure(asked, "invalid_arguments", f"The arguments are not valid: {error}.", advice)
+            problem = f"The arguments are not valid, so the tool did not run: {str(error).removesuffix('.')}."
+            return failures.failure(asked, "invalid_arguments", problem, advice)
         if not call.approved and (stop := await self._pass_gate(asked, tool, input)):
             return stop
         attempt = call.attempts
@@ -100,10 +104,10 @@ class CallRunner:
             await self._record_start(asked, tool, first=attempt == 1)
             about = {"session_id": self._journal.session, "call_id": call.id, "name": tool.name, "attempt": attempt}
             with self._runtime.observer.span("tool", input, **about) as end:
-                running = await self.invoker.invoke(call, tool.execute, input)
+                running = await self.invoker.invoke(call, tool.execute, _copied(input))
                 outcome = await self._read(asked, tool, running)
                 end.update(status=getattr(outcome, "status", None), content=getattr(outcome, "content", None))
-            if not (_accident(running) and tool.idempotent and attempt < MAX_CALL_ATTEMPTS):
+            if _accident(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
                 return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
 
@@ -116,8 +120,8 @@ class CallRunner:
                 await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
             attempt += 1
             running = await self.invoker.invoke(call, tool.poll_task, open.task_id)
-            if error := _accident(running):
-                problem = f"polling it failed with {error!r}"
+            if (error := _accident(running)) is not None:
+                problem = f"polling it failed with {describe(error)}"
                 continue
             match await self._read(open.asked, tool, running):
                 case r.CallEnded() as result:
@@ -125,7 +129,7 @@ class CallRunner:
                 case r.WaitBegan(kind="task", until=float(until)):
                     return r.TaskPolled(call.id, until)
             problem = "its poll asked to wait for something else"
-        message = abridge(f"Task {open.task_id} was started, but {problem}.", 4096)
+        message = f"Task {open.task_id} was started, but {problem}."
         return failures.unfinished(open.asked, "unclassified", "outcome_unknown", message)
 
     async def _read(self, asked: ToolCall, tool: Tool, running: asyncio.Task[Any]) -> Outcome:
@@ -133,11 +137,11 @@ class CallRunner:
         try:
             value = running.result()
         except ToolExecutionError as error:
-            return failures.failure(asked, error.kind, str(error), error.suggestion)
+            return failures.failure(asked, str(error.kind), str(error), str(error.suggestion or ""))
         except ToolOutcomeUnknownError as error:
             return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
         except (Exception, asyncio.CancelledError) as error:
-            return failures.unfinished(asked, tool.effect, "tool_failed", abridge(f"The tool raised {error!r}.", 4096))
+            return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe(error)}.")
         if outcome := waits.outcome_of(value, asked, tool, self._runtime, self._journal):
             return outcome
         result = read_result(asked, value)
@@ -151,11 +155,14 @@ class CallRunner:
         if tool.name in journal.state.grants:
             return None
         try:
-            ruling = await self._runtime.gate(
-                PermissionRequest(journal.session, asked.id, tool, input, prompt.context, prompt.settings.mode)
-            )
+            async with asyncio.timeout(self._runtime.interrupt_deadline) as deadline:
+                ruling = await self._runtime.gate(
+                    PermissionRequest(journal.session, asked.id, tool, input, prompt.context, prompt.settings.mode)
+                )
         except Exception as error:
-            ruling = Denial("policy_denied", f"The permission check failed with {error!r}.")
+            if deadline.expired():
+                return failures.closed(asked, tool.effect, "expired")
+            ruling = Denial("policy_denied", f"The call did not run: its permission check raised {describe(error)}.")
         if isinstance(ruling, Denial):
             result = failures.failure(
                 asked, "tool_permission_denied", ruling.message, ruling.suggestion, "rejected", reason=ruling.reason
@@ -176,6 +183,21 @@ class CallRunner:
             if first:
                 self._journal.add(failures.closed(asked, tool.effect, "not_run"))
             raise
+
+
+def _arguments(open: OpenCall) -> dict[str, Any]:
+    try:
+        return open.asked.parse() if open.approved_input is None else open.approved_input
+    except ValueError as error:
+        raise ValueError(f"they are not a JSON object ({error})") from None
+
+
+def _copied(input: dict[str, Any]) -> dict[str, Any]:
+    """An attempt may change the lists and objects that it is given, and the next must not see that."""
+    try:
+        return {name: value if isinstance(value, str | int) else copy.deepcopy(value) for name, value in input.items()}
+    except Exception:
+        return input
 
 
 def _accident(running: asyncio.Task[Any]) -> BaseException | None:

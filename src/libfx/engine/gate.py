@@ -48,7 +48,7 @@ class ApprovalGate:
         self._observer = observer
 
     async def __call__(self, request: PermissionRequest) -> Ruling:
-        if not (request.tool.needs_approval(request.input) or (request.mode == "ask" and _acts(request.tool))):
+        if not ((request.mode == "ask" and _acts(request.tool)) or await request.tool.needs_approval(request.input)):
             return None
         if self._on_permission is None:
             return "wait"
@@ -62,7 +62,9 @@ class ApprovalGate:
             self._observer.event("permission.resolve", **about, decision=decision or "reject_once")
         if decision in ("allow_once", "allow_always"):
             return "always" if decision == "allow_always" else None
-        return Denial("user_denied", "The user did not approve this call.")
+        if decision not in ("reject_once", None):
+            raise ValueError(f"on_permission gave {decision!r:.80}, not allow_once, allow_always or reject_once")
+        return Denial("user_denied", "The user did not approve this call, so it did not run.")
 
 
 def _acts(tool: Tool) -> bool:

@@ -28,7 +28,7 @@ class Invoker:
         """Returns the finished task. If interrupted, the tool has `grace` seconds to stop or to give an answer."""
         with Progress(self._journal, call.id, self._runtime.redact) as progress:
             ctx = self._context(call, progress.report)
-            running = asyncio.create_task(_contained(function, argument, ctx))
+            running = asyncio.create_task(call_off_loop(function, argument, ctx, finishes=True))
             try:
                 await asyncio.wait([running])
             except asyncio.CancelledError:
@@ -54,13 +54,6 @@ class Invoker:
             max_result_bytes=self._runtime.max_result_bytes,
             answers=tuple(conversation.open_call(call.id).answers),
         )
-
-
-async def _contained(function: Callable[[Any, ToolContext], Any], argument: Any, ctx: ToolContext) -> Any:
-    try:
-        return await call_off_loop(function, argument, ctx, finishes=True)
-    except SystemExit as error:  # Out of a task, it would stop the whole loop.
-        raise RuntimeError(repr(error)) from None
 
 
 def _gave_answer(running: asyncio.Task[Any]) -> bool:

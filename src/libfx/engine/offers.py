@@ -7,17 +7,25 @@ from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
 from libfx.core.text import to_json
 from libfx.tools.output import output_tool, output_tool_for
+from libfx.tools.threads import contained, describe, is_async
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
 
-PlanModeTools = Collection[str] | Callable[[Tool], bool]
+PlanModeTools = Collection[str | Tool] | Callable[[Tool], bool]
 
 
 class Offers:
     def __init__(self, toolbox: Toolbox, plan_tool: Tool, plan_mode_tools: PlanModeTools) -> None:
         self._toolbox = toolbox
         self._plan_tool = plan_tool
-        self._in_plan_mode = plan_mode_tools if callable(plan_mode_tools) else lambda tool: tool.name in plan_mode_tools
+        if isinstance(plan_mode_tools, Tool) or (callable(plan_mode_tools) and is_async(plan_mode_tools)):
+            raise TypeError("plan_mode_tools must be a list of names, or a function of the tool that is not async.")
+        if callable(plan_mode_tools):
+            self._in_plan_mode = plan_mode_tools
+        else:
+            names = {each.name if isinstance(each, Tool) else str(each) for each in plan_mode_tools}
+            toolbox.require(names - {plan_tool.name}, "plan_mode_tools")
+            self._in_plan_mode = lambda tool: tool.name in names
         self._outputs: dict[str, Tool] = {}
 
     def expect(self, output: Any) -> Tool:
@@ -31,10 +39,18 @@ class Offers:
     async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> dict[str, Tool]:
         tools = await self._toolbox.offer(prompt.context, warn)
         if turn.planning:
-            allowed = {name: tool for name, tool in tools.items() if self._in_plan_mode(tool)}
+            allowed = {name: tool for name, tool in tools.items() if self._may_plan_with(tool, warn)}
             return allowed | {self._plan_tool.name: self._plan_tool}
         if prompt.executes is not None:
             tools = {self._plan_tool.name: self._plan_tool} | tools
         if schema := prompt.output_schema:
             tools = tools | {OUTPUT_TOOL: self._outputs.get(to_json(schema)) or output_tool_for(schema)}
         return tools
+
+    def _may_plan_with(self, tool: Tool, warn: Callable[[str], None]) -> bool:
+        try:
+            with contained():
+                return bool(self._in_plan_mode(tool))
+        except Exception as error:
+            warn(f"{tool.name} is left out of plan mode, because plan_mode_tools raised {describe(error)}.")
+            return False

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from libfx.core.errors import FxError
@@ -15,6 +16,7 @@ from libfx.core.text import abridge, plain, to_json, well_formed
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Store
 from libfx.tools.outcomes import ToolResult
+from libfx.tools.threads import describe
 from libfx.tools.tool import Blobs
 
 HANDLE = r"result-([0-9a-f]{12})"
@@ -38,22 +40,28 @@ class SessionBlobs:
 
 
 def read_result(call: ToolCall, value: Any) -> CallEnded:
+    """The tool has done its work, so nothing here fails the call: that would invite the model to repeat it."""
+    detail = None
+    if isinstance(value, ToolResult):
+        try:
+            detail = msgspec.convert(plain(value.detail), dict[str, Any] | None)
+        except Exception as error:
+            detail = {"error": f"The detail is not a JSON object: {describe(error)}."}
+        value = value.text
     try:
-        if isinstance(value, ToolResult):
-            return CallEnded(call.id, call.name, well_formed(value.text), detail=plain(value.detail))
-        return CallEnded(call.id, call.name, well_formed(value) if isinstance(value, str) else to_json(value))
+        content = well_formed(value) if isinstance(value, str) else to_json(value)
     except Exception as error:
-        # The tool has done its work. To report a failure would invite the model to have it done again.
-        return CallEnded(
-            call.id, call.name, well_formed(f"The tool ran, but its result could not be encoded: {error!r}")
-        )
+        content = f"The tool ran, but its result could not be encoded: {describe(error)}."
+    return CallEnded(call.id, call.name, content, detail=detail)
 
 
 async def with_images(result: CallEnded, images: Sequence[bytes], runtime: Runtime, session: str) -> CallEnded:
     """An image that cannot be kept is replaced by a note, for the same reason."""
     limits = runtime.limits
-    for count, data in enumerate(images):
+    for count, data in enumerate(images if isinstance(images, list | tuple) else [images]):
         try:
+            if not isinstance(data, bytes):
+                raise TypeError(f"It is a {type(data).__name__}, not bytes.")
             if count >= limits.images_per_prompt or len(data) > limits.image_bytes:
                 raise ValueError("It is past the limit on images.")
             image = await runtime.images.put(session, identify(data), data)
@@ -71,7 +79,7 @@ async def fit(content: str, limit: int, blobs: Blobs | None) -> str:
         return abridge(content, limit - 64)
     try:
         handle = await blobs.put(abridge(content, MAX_STORED_BYTES).encode())
-    except asyncio.CancelledError:  # The call is over, so a cancel must not cost it its result.
+    except (FxError, asyncio.CancelledError):  # The call is over, so nothing may cost it its result.
         return abridge(content, limit - 64)
     where = f'[This result has {size} bytes. To search or read it, call read_tool_result with handle "{handle}".]'
     return f"{abridge(content, min(PREVIEW_BYTES, limit - 256))}\n{where}"

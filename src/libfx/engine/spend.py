@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from msgspec import Struct
 
 from libfx.core.errors import ModelError
 from libfx.core.messages import Usage
-from libfx.tools.threads import call_off_loop
+from libfx.tools.threads import call_off_loop, describe
 
 SECONDS = 30
 
@@ -40,10 +41,11 @@ class SpendLimit(Protocol):
 async def check(limit: SpendLimit, call: ModelCall) -> None:
     """Raises ModelError unless the limit allows the call."""
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(SECONDS) as timeout:
             verdict = await call_off_loop(limit.check_model_call, call)
     except Exception as error:
-        verdict = f"the spend limit could not be checked ({error!r})"
+        problem = f"no answer in {SECONDS} s" if timeout.expired() else describe(error)
+        verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:
         raise ModelError(
             f"the model call was refused: {verdict or 'the spend limit is reached'}", code="FX_SPEND_LIMIT"
@@ -51,9 +53,19 @@ async def check(limit: SpendLimit, call: ModelCall) -> None:
 
 
 async def report(limit: SpendLimit, usage: UsageReport) -> None:
+    """The tokens are spent, so a cancel waits for this."""
     if method := getattr(limit, "report_model_usage", None):
+        reporting = asyncio.create_task(_report(method, usage))
         try:
-            async with asyncio.timeout(SECONDS):
-                await call_off_loop(method, usage)
-        except Exception:
-            logging.getLogger("libfx").exception("The usage of a model call could not be reported.")
+            await asyncio.shield(reporting)
+        except asyncio.CancelledError:
+            await reporting
+            raise
+
+
+async def _report(method: Callable[[UsageReport], object], usage: UsageReport) -> None:
+    try:
+        async with asyncio.timeout(SECONDS):
+            await call_off_loop(method, usage)
+    except Exception:
+        logging.getLogger("libfx").exception("The usage of a model call could not be reported.")

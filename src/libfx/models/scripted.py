@@ -7,19 +7,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from libfx.core.errors import ModelError
-from libfx.core.messages import ToolCall
+from libfx.core.messages import ToolCall, Usage
 from libfx.core.text import to_json, well_formed
 from libfx.models.base import Listener, ModelRequest, Reply
 
-Answer = str | ToolCall | Sequence[str | ToolCall] | Exception
+Answer = str | ToolCall | Sequence[str | ToolCall | Usage] | Exception
 Respond = Callable[[ModelRequest], Answer | Awaitable[Answer]]
 
 
 class ScriptedModel:
     """Pass it as an agent's `model`. It answers from a list, or from a function of the request.
 
-    An answer is text, a tool call, a list of those, or an exception to raise. `requests` keeps what it
-    was asked.
+    An answer is text, a tool call, a list of those, or an exception to raise. A list may also hold the
+    reply's `Usage`. `requests` keeps what it was asked.
 
         ScriptedModel([ScriptedModel.call("refund", order_id="17"), "Refunded."])
         ScriptedModel(lambda request: request.messages[-1].text.upper())
@@ -43,15 +43,17 @@ class ScriptedModel:
             answer = await answer
         if isinstance(answer, Exception):
             raise answer
-        calls = []
+        calls, usage = [], Usage()
         for part in answer if isinstance(answer, list | tuple) else [answer]:
             if isinstance(part, ToolCall):
                 calls.append(ToolCall(well_formed(part.name), well_formed(part.arguments), well_formed(part.id)))
             elif isinstance(part, str):
                 listener.text(well_formed(part))
+            elif isinstance(part, Usage):
+                usage += part
             else:
                 raise TypeError(f"A scripted answer holds text and ScriptedModel.call(...), not {part!r:.80}.")
-        return Reply(tuple(calls))
+        return Reply(tuple(calls), usage=usage)
 
 
 def _in_order(answers: Iterable[Answer]) -> Respond:

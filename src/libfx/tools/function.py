@@ -1,13 +1,60 @@
-"""Makes a tool of a function, from its hints and its docstring."""
+"""Makes a tool of a function or a method, from its hints and its docstring."""
 
+import copy
+import functools
 import inspect
-from collections.abc import Callable
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
-
-import msgspec
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from libfx.core.messages import Effect
-from libfx.tools.tool import Approval, OnTask, Tool, ToolContext
+from libfx.tools.signature import Signature, underlying
+from libfx.tools.threads import is_async
+from libfx.tools.tool import Approval, Execute, OnTask, Tool, ToolContext
+
+
+class FunctionTool(Tool):
+    """It can still be called as the function that it was. In a class, each instance has a tool of its own."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        names: Mapping[str, Any],
+        name: str | None,
+        description: str | None,
+        **options: Any,
+    ) -> None:
+        source = underlying(function)
+        name = name or (type(function) if source.__name__ == "__call__" else source).__name__
+        if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
+            raise TypeError(f"Tool {name} is a generator. Return its result, and report output with ctx.progress.")
+        self.unbound = _takes_self(function)
+        self._function = function
+        self._signature = signature = Signature(function, names, skip=self.unbound)
+        description = description or inspect.getdoc(source) or ""
+        super().__init__(name, description, signature.schema(), self._executor(), check=signature.check, **options)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self._function(*arguments, **named)
+
+    def __get__(self, instance: object, _: type | None = None) -> "FunctionTool":
+        if instance is None or not self.unbound:
+            return self
+        bound = copy.copy(self)
+        for attribute in ("_function", "requires_approval", "poll_task", "cancel_task"):
+            if _takes_self(method := getattr(self, attribute)):
+                setattr(bound, attribute, functools.partial(method, instance))
+        bound.unbound, bound.execute = False, bound._executor()
+        return bound
+
+    def _executor(self) -> Execute:
+        def execute(input: dict[str, Any], ctx: ToolContext) -> Any:
+            return self._function(**input, **dict.fromkeys(self._signature.contexts, ctx))
+
+        async def execute_async(input: dict[str, Any], ctx: ToolContext) -> Any:
+            return await execute(input, ctx)
+
+        return execute_async if is_async(self._function) else execute
 
 
 def tool(
@@ -24,34 +71,25 @@ def tool(
     inline_bytes: int | None = None,
     poll_task: OnTask | None = None,
     cancel_task: OnTask | None = None,
-) -> Callable[[Callable[..., Any]], Tool]:
-    """Decorate a function, sync or async. Give `idempotent` or `effect`; see `Tool` for the rest.
+) -> Callable[[Callable[..., Any]], FunctionTool]:
+    """Decorate a function or a method, sync or async. Give `idempotent` or `effect`; see `Tool` for the rest.
 
     Arguments are checked against the hints. `Annotated[int, "..."]` describes one to the model.
     """
     if function is not None:
         raise TypeError("Say whether the tool may run twice: @tool(idempotent=True) or @tool(idempotent=False).")
 
-    def decorate(function: Callable[..., Any]) -> Tool:
-        signature = _Signature(function)
-
-        def execute(input: dict[str, Any], ctx: ToolContext) -> Any:
-            return function(**input, **dict.fromkeys(signature.contexts, ctx))
-
-        async def execute_async(input: dict[str, Any], ctx: ToolContext) -> Any:
-            return await execute(input, ctx)
-
-        return Tool(
-            name or function.__name__,
-            description or inspect.getdoc(function) or "",
-            signature.schema(),
-            execute_async if inspect.iscoroutinefunction(function) else execute,
+    def decorate(function: Callable[..., Any]) -> FunctionTool:
+        return FunctionTool(
+            function,
+            sys._getframe(1).f_locals,
+            name,
+            description,
             idempotent=idempotent,
             writes=writes,
             effect=effect,
             ordered=ordered,
             requires_approval=requires_approval,
-            check=signature.check,
             inline_bytes=inline_bytes,
             poll_task=poll_task,
             cancel_task=cancel_task,
@@ -60,69 +98,5 @@ def tool(
     return decorate
 
 
-class _Signature:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        hints = get_type_hints(function, include_extras=True)
-        self.contexts: list[str] = []
-        self._optional: set[str] = set()
-        fields: list[Any] = []
-        for name, parameter in inspect.signature(function).parameters.items():
-            hint = hints.get(name, Any)
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                raise TypeError(f"A tool's arguments are passed by name, so it cannot take {parameter}.")
-            if hint in (ToolContext, ToolContext | None):
-                self.contexts.append(name)
-            elif parameter.default is parameter.empty:
-                fields.append((name, _described(hint)))
-            else:
-                self._optional.add(name)
-                fields.append((name, _described(hint), parameter.default))
-        self._struct = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
-
-    def schema(self) -> dict[str, Any]:
-        nested: dict[str, Any] = {}
-
-        def of_pydantic(model: Any) -> dict[str, Any]:
-            if not hasattr(model, "model_json_schema"):
-                raise NotImplementedError
-            own: dict[str, Any] = model.model_json_schema()
-            nested.update(own.pop("$defs", {}))
-            return own
-
-        _, definitions = msgspec.json.schema_components([self._struct], schema_hook=of_pydantic)
-        definitions |= nested
-        schema: dict[str, Any] = definitions.pop("Arguments")
-        del schema["title"]
-        schema["properties"] = {name: _tidy(field) for name, field in schema["properties"].items()}
-        return schema | {"$defs": definitions} if definitions else schema
-
-    def check(self, input: dict[str, Any]) -> dict[str, Any]:
-        # Models write null for an argument that they mean to leave out, and "5" for 5.
-        given = {name: value for name, value in input.items() if value is not None or name not in self._optional}
-        try:
-            return msgspec.structs.asdict(msgspec.convert(given, self._struct, strict=False, dec_hook=_from_pydantic))
-        except msgspec.ValidationError as error:
-            raise ValueError(str(error)) from None
-
-
-def _from_pydantic(model: Any, value: Any) -> Any:
-    return model.model_validate(value)
-
-
-def _described(hint: Any) -> Any:
-    if get_origin(hint) is not Annotated:
-        return hint
-    base, *notes = get_args(hint)
-    return Annotated[(base, *(msgspec.Meta(description=note) if isinstance(note, str) else note for note in notes))]
-
-
-def _tidy(field: dict[str, Any]) -> dict[str, Any]:
-    """Write `X | None = None` as a plain optional X, which is shorter and which every server accepts."""
-    if field.get("default", ...) is None:
-        del field["default"]
-        if len(choices := [choice for choice in field.get("anyOf", ()) if choice != {"type": "null"}]) == 1:
-            del field["anyOf"]
-            field = choices[0] | field
-    if "enum" in field and all(isinstance(value, str) for value in field["enum"]):
-        field = {"type": "string"} | field
-    return field
+def _takes_self(function: Any) -> bool:
+    return inspect.isfunction(function) and next(iter(inspect.signature(function).parameters), None) == "self"

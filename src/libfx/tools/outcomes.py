@@ -30,7 +30,7 @@ class ToolInputRequested(Struct, frozen=True):
         if isinstance(self.choices, str) or not all(isinstance(text, str) for text in (self.question, *self.choices)):
             raise ToolExecutionError("A question is a string, and its choices are a list of strings.")
         if not self.question.strip() or not (self.choices or self.allows_free_text):
-            raise ToolExecutionError("A question needs its text, and either choices or free text.")
+            raise ToolExecutionError("Nothing was asked. Give a question, and either give choices or allow free text.")
 
 
 class ToolTaskStarted(Struct, frozen=True):

@@ -14,9 +14,20 @@ async def _accept(*_: object) -> str:
     return "Accepted."
 
 
-@functools.lru_cache(256)
 def output_tool(kind: Any) -> Tool:
-    """Raises TypeError if the type has no JSON Schema."""
+    """For a type, or for a JSON Schema. Raises TypeError if it is neither."""
+    if not isinstance(kind, dict):
+        return _typed(kind, repr(kind))
+    answer = {key: value for key, value in kind.items() if key != "$defs"}
+    shared = {"$defs": kind["$defs"]} if "$defs" in kind else {}
+    return output_tool_for({"type": "object", "properties": {"answer": answer}, "required": ["answer"]} | shared)
+
+
+@functools.lru_cache(256)
+def _typed(kind: Any, _spelling: str) -> Tool:
+    """`A | B` equals `B | A`, but a value that fits both is made the first."""
+    if isinstance(kind, str | int | float):
+        raise TypeError(f"output must be a type or a JSON Schema, not {kind!r}.")
 
     async def final_output(answer: Any) -> str:
         return await _accept()

@@ -20,6 +20,8 @@ class ToolPolicy(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.effect not in (None, *_RISING):
             raise ValueError(f"{self.effect!r} is not an effect. Use one of: {', '.join(_RISING)}.")
+        if not (isinstance(self.requires_approval, bool | None) or callable(self.requires_approval)):
+            raise TypeError("requires_approval is a bool, or a function of the arguments.")
 
     def lowers(self, tool: Tool) -> bool:
         declared = tool.effect != "unclassified"
@@ -27,7 +29,7 @@ class ToolPolicy(Struct, frozen=True):
 
     def apply(self, tool: Tool) -> Tool:
         tool = copy.copy(tool)
-        if self.effect not in (None, tool.effect) and self.effect and not self.lowers(tool):
+        if self.effect and self.effect != tool.effect and not self.lowers(tool):
             tool.effect, tool.writes = self.effect, self.effect != "read"
         if self.requires_approval is not None:
             tool.requires_approval = self.requires_approval

@@ -1,12 +1,42 @@
-"""Calls an application's function, whether it is async or blocks."""
+"""Calls an application's function, whether it is async or blocks, and whatever it raises."""
 
 import asyncio
 import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from libfx.core.text import abridge, well_formed
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def describe(error: BaseException) -> str:
+    """An error's type and message, to end a sentence with. Its `repr` often leaves out what matters."""
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(map(describe, error.exceptions))
+    try:
+        message = abridge(well_formed(str(error)), 4096).strip().removesuffix(".")
+    except Exception:
+        message = ""
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+@contextlib.contextmanager
+def contained() -> Iterator[None]:
+    """Makes an ordinary error of an exit, or of a cancel that nobody asked for. Either would stop the worker."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError(describe(error)) from error
 
 
 async def call_off_loop(function: Callable[..., Any], *arguments: Any, finishes: bool = False) -> Any:
@@ -14,15 +44,19 @@ async def call_off_loop(function: Callable[..., Any], *arguments: Any, finishes:
 
     A thread cannot be stopped. With `finishes`, a first cancel still waits to hear what it did.
     """
-    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(getattr(function, "__call__", None)):  # noqa: B004
-        return await function(*arguments)
+    with contained():
+        result = function(*arguments) if is_async(function) else await _on_thread(function, arguments, finishes)
+        return await result if inspect.isawaitable(result) else result
+
+
+async def _on_thread(function: Callable[..., Any], arguments: tuple[Any, ...], finishes: bool) -> Any:
     loop, done, outcome = asyncio.get_running_loop(), asyncio.Event(), list[Any]()
 
     def run() -> None:
         try:
             outcome.extend((function(*arguments), None))
         except BaseException as error:
-            outcome.extend((None, error if isinstance(error, Exception) else RuntimeError(repr(error))))
+            outcome.extend((None, error if isinstance(error, Exception) else RuntimeError(describe(error))))
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(done.set)
 
@@ -34,6 +68,6 @@ async def call_off_loop(function: Callable[..., Any], *arguments: Any, finishes:
             raise
         await done.wait()
     result, error = outcome
-    if error:
+    if error is not None:
         raise error
-    return await result if inspect.isawaitable(result) else result
+    return result

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol, get_args
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 from libfx.core.ids import checked
 from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec
 from libfx.core.text import plain, well_formed
+from libfx.tools.threads import contained
 from libfx.tools.validation import validated
 
 
@@ -49,7 +51,7 @@ class ToolContext(Struct, frozen=True, kw_only=True):
 
 Execute = Callable[[dict[str, Any], ToolContext], Any]
 OnTask = Callable[[str, ToolContext], Any]
-Approval = bool | Callable[[dict[str, Any]], bool]
+Approval = bool | Callable[[dict[str, Any]], bool | Awaitable[bool]]
 
 
 class Tool:
@@ -65,6 +67,9 @@ class Tool:
     A tool that returns `ToolTaskStarted` needs `poll_task(task_id, ctx)`, which returns the result, or
     `ToolTaskStarted` again while the task runs. `cancel_task(task_id, ctx)` is tried at a cancel.
     """
+
+    unbound = False
+    """It is a method, taken from its class and not from an instance."""
 
     def __init__(
         self,
@@ -92,6 +97,10 @@ class Tool:
         self.effect, self.writes = _classify(name, idempotent, writes, effect)
         if not (isinstance(requires_approval, bool | None) or callable(requires_approval)):
             raise TypeError(f"Tool {name}: requires_approval is a bool, or a function of the arguments.")
+        if not all(each is None or callable(each) for each in (check, poll_task, cancel_task)):
+            raise TypeError(f"Tool {name}: check, poll_task and cancel_task are functions.")
+        if inline_bytes is not None and not (isinstance(inline_bytes, int) and inline_bytes >= 512):
+            raise ValueError(f"Tool {name}: inline_bytes must be at least 512.")
         self.ordered = ordered
         self.requires_approval = requires_approval
         self.check = check or functools.partial(validated, self.input_schema)
@@ -110,18 +119,23 @@ class Tool:
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.input_schema)
 
-    def needs_approval(self, input: dict[str, Any]) -> bool:
+    async def needs_approval(self, input: dict[str, Any]) -> bool:
         """By default only an unclassified tool does. A predicate that raises means yes."""
         if (rule := self.requires_approval) is None:
             return self.effect == "unclassified"
         try:
-            return bool(rule(input) if callable(rule) else rule)
+            with contained():
+                verdict = rule(input) if callable(rule) else rule
+                return bool(await verdict if inspect.isawaitable(verdict) else verdict)
         except Exception:
             return True
 
 
 class ToolSource(Protocol):
-    """Tools that depend on a session's context, or change over time. It is asked before each model request."""
+    """Tools that depend on a session's context, or change over time.
+
+    It is asked before each model request: on a thread, unless `list_tools` is async.
+    """
 
     def list_tools(self, context: Any) -> Sequence[Tool] | Awaitable[Sequence[Tool]]: ...
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import copy
-import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from libfx.tools.policies import ToolPolicy
+from libfx.tools.threads import call_off_loop, describe
 from libfx.tools.tool import Tool, ToolSource
 
 SOURCE_SECONDS = 10
@@ -22,26 +22,25 @@ class Toolbox:
             raise TypeError("Each tool source needs a list_tools(context) method.")
         if not all(isinstance(policy, ToolPolicy) for policy in self._policies.values()):
             raise TypeError("tool_policies must map each tool's name to a libfx.ToolPolicy.")
-        self.own = self._add({}, tools, _refuse)
-        if not self._sources and (unknown := self._policies.keys() - self.own.keys()):
-            raise ValueError(f"tool_policies names {min(unknown)}, and there is no such tool.")
+        self.own = self._add({}, map(_checked, tools), _refuse)
+        self.require(self._policies, "tool_policies")
+
+    def require(self, names: Iterable[str], option: str) -> None:
+        """Refuse an option that names a tool which cannot exist."""
+        if not self._sources and (unknown := set(names) - self.own.keys()):
+            raise ValueError(f"{option} names {min(unknown)}, and there is no such tool.")
 
     async def offer(self, context: Any, warn: Callable[[str], None]) -> dict[str, Tool]:
         """The tools by name. A source that fails offers none. Raises ValueError if two names clash."""
         tools = self.own
-        for source in self._sources:
-            try:
-                listed = [_ordered_by_default(tool) for tool in await _list(source, context)]
-            except Exception as error:
-                warn(f"The tools of {type(source).__name__} are unavailable: {error!r}")
-            else:
-                tools = self._add(dict(tools), listed, warn)
+        asking = [_list(source, context, warn) for source in self._sources]
+        # Several are asked at once, so that their delays don't add up. One alone needs no task.
+        for listed in await asyncio.gather(*asking) if len(asking) > 1 else [await each for each in asking]:
+            tools = self._add(dict(tools), listed, warn)
         return tools
 
     def _add(self, by_name: dict[str, Tool], tools: Iterable[Tool], warn: Callable[[str], None]) -> dict[str, Tool]:
         for tool in tools:
-            if not isinstance(tool, Tool):
-                raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
             if tool.name in by_name:
                 raise ValueError(f"Two tools are named {tool.name}. Rename one of them.")
             if (policy := self._policies.get(tool.name)) and policy.lowers(tool):
@@ -50,12 +49,22 @@ class Toolbox:
         return by_name
 
 
-async def _list(source: ToolSource, context: Any) -> Sequence[Tool]:
-    listed = source.list_tools(context)
-    if not inspect.isawaitable(listed):
-        return listed
-    async with asyncio.timeout(SOURCE_SECONDS):
-        return await listed
+async def _list(source: ToolSource, context: Any, warn: Callable[[str], None]) -> list[Tool]:
+    try:
+        async with asyncio.timeout(SOURCE_SECONDS) as limit:
+            return [_ordered_by_default(_checked(tool)) for tool in await call_off_loop(source.list_tools, context)]
+    except Exception as error:
+        problem = f"it took more than {SOURCE_SECONDS} s to list them" if limit.expired() else describe(error)
+        warn(f"The tools of {type(source).__name__} are unavailable: {problem}.")
+        return []
+
+
+def _checked(tool: object) -> Tool:
+    if not isinstance(tool, Tool):
+        raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
+    if tool.unbound:
+        raise TypeError(f"Tool {tool.name} is a method. Take it from an instance of its class.")
+    return tool
 
 
 def _ordered_by_default(tool: Tool) -> Tool:

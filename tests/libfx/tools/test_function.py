@@ -27,7 +27,7 @@ def test_the_schema_comes_from_the_hints_and_leaves_the_context_out():
     assert ship.input_schema["required"] == ["order", "to"]
     assert ship.input_schema["properties"] == {
         "order": {"description": "The order's number", "type": "integer"},
-        "to": {"$ref": "#/$defs/Address"},
+        "to": {"title": "Address", "type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
         "speed": {"type": "string", "enum": ["fast", "slow"], "default": "slow"},
         "note": {"type": "string"},
     }
@@ -57,9 +57,9 @@ def test_bad_arguments_are_named(input, named):
         ({"effect": "unclassified"}, "unclassified", True),
     ],
 )
-def test_idempotent_and_writes_spell_an_effect(options, effect, writes):
+async def test_idempotent_and_writes_spell_an_effect(options, effect, writes):
     tool = libfx.tool(name="t", **options)(lambda: None)
-    assert (tool.effect, tool.writes, tool.needs_approval({})) == (effect, writes, effect == "unclassified")
+    assert (tool.effect, tool.writes, await tool.needs_approval({})) == (effect, writes, effect == "unclassified")
 
 
 @pytest.mark.parametrize(
