@@ -137,7 +137,7 @@ def _notes(hint: Any) -> Schema:
         return {"format": "date-time"}
     if get_origin(hint) is Annotated:
         base, *notes = get_args(hint)
-        return _notes(base) | {"description": note for note in notes if isinstance(note, str)}
+        return _notes(base) | next(({"description": note} for note in notes if isinstance(note, str)), {})
     wraps = get_origin(hint) in (Union, types.UnionType, Required, NotRequired)
     return next(filter(None, map(_notes, get_args(hint))), {}) if wraps else {}
 
