@@ -17,7 +17,7 @@ from libfx.core.errors import FxError
 from libfx.core.events import Event
 from libfx.core.ids import checked, new_id
 from libfx.core.messages import Message
-from libfx.core.text import well_formed
+from libfx.core.text import plain, well_formed
 from libfx.engine import recall
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
@@ -61,7 +61,7 @@ class Session:
 
     def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
         """Finish the turn that a dead process left open. If there is none, its stop reason is `idle`."""
-        self._check_size(resume := r.Resume(new_id(), self._context))
+        self._check_size(resume := r.Resume(new_id(), plain(self._context)))
         return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
 
     async def steer(self, input: PromptInput, *, message_id: str | None = None) -> str:
@@ -166,7 +166,8 @@ class Session:
         id = new_id() if id is None else checked("message id", id)
         blocks, images = read_input(input, limits, self._link.resize_image)
         schema = output.input_schema if output else None
-        said = kind(id, blocks, self._context, self._settings, self._scope, output_schema=schema, **more)
+        context = plain(self._context)  # A store in memory gives tools this very object.
+        said = kind(id, blocks, context, self._settings, self._scope, output_schema=schema, **more)
         self._check_size(said)
         return said, images
 
