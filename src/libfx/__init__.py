@@ -1,6 +1,7 @@
 """A durable agent that any Python program can embed.
 
-The names here are the public interface, with `libfx.sync`. Every other module is private, except `libfx.host`.
+The names here are the public interface, with `libfx.sync`, `libfx.chatgpt` and `libfx.grok`.
+Every other module is private, except `libfx.host` and `libfx.host_accounts`.
 """
 
 from libfx.api.agent import Agent
@@ -23,6 +24,7 @@ from libfx.core.errors import (
     FxSessionNotFoundError,
     FxStoreError,
     ModelError,
+    SignInError,
     ToolExecutionError,
     ToolOutcomeUnknownError,
 )
@@ -60,6 +62,7 @@ from libfx.engine.gate import PermissionRequest
 from libfx.engine.observer import Diagnostic
 from libfx.engine.spend import ModelCall, SpendLimit, UsageReport
 from libfx.models.base import ModelRequest
+from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, ModelInfo, Prices, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
@@ -78,6 +81,7 @@ __all__ = [
     "AgentSessionFailedError",
     "AssistantMessage",
     "CallInfo",
+    "Credentials",
     "Diagnostic",
     "Durability",
     "Engine",
@@ -121,6 +125,7 @@ __all__ = [
     "Session",
     "SessionInfo",
     "SessionSnapshot",
+    "SignInError",
     "SpendLimit",
     "SteerMessage",
     "TaskStarted",
@@ -165,9 +170,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`libfx.sync` is loaded when it is first named."""
-    if name != "sync":
+    """These modules are loaded when they are first named."""
+    if name not in ("sync", "chatgpt", "grok"):
         raise AttributeError(f"module 'libfx' has no attribute {name!r}")
     import importlib
 
-    return importlib.import_module("libfx.sync")
+    return importlib.import_module(f"libfx.{name}")

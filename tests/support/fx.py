@@ -45,6 +45,7 @@ class Fx:
         self.home.mkdir()
         self.work.mkdir()
         self.env = {"HOME": str(self.home), "PATH": os.defpath, "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+        self.env |= {"FX_DISABLE_KEYCHAIN": "1", "FX_NO_OPEN_BROWSER": "1"}
         self.server = None
         self._serve = serve
         self._started = []

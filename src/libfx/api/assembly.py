@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from libfx.api.agent import Agent, check_instructions
 from libfx.api.couriers import Courier
+from libfx.api.credentials import wire_for, with_credentials
 from libfx.api.durability import Durability
 from libfx.api.exports import Seed
 from libfx.api.intake import Intake
 from libfx.api.link import Link
 from libfx.api.options import AgentOptions, HostOptions, check
-from libfx.api.providers import provider_in, transport_for
+from libfx.api.providers import provider_in
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
 from libfx.core.limits import Limits, ModelLimit
@@ -29,8 +30,7 @@ from libfx.models.presets import GATEWAY
 from libfx.models.provider import Model, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.models.vetting import VettingClient
-from libfx.models.wires import client_for
-from libfx.net.transport import Transport
+from libfx.net.transport import Transport, transport_for
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
 
@@ -38,6 +38,7 @@ from libfx.tools.toolbox import Toolbox
 def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool]) -> Agent:
     check(options)
     host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
+    provider = provider and with_credentials(provider, options, host.clock)
     if isinstance(instructions := options.get("instructions", ""), str):
         check_instructions(instructions, limits.instructions_bytes)
     observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
@@ -104,5 +105,5 @@ def _client(options: AgentOptions, provider: Provider | None, transport: Transpo
         return model, Model("scripted")
     assert provider and model
     choice = Model(model) if isinstance(model, str) else model
-    client = VettingClient(provider, client_for(provider, transport))
+    client = VettingClient(provider, wire_for(provider, options, transport))
     return client, replace(choice, id=plain(choice.id), effort=plain(choice.effort))

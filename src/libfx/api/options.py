@@ -1,6 +1,7 @@
 """The options of `create_agent`, and their checks."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from libfx.engine.gate import Gate, OnPermission
 from libfx.engine.observer import Diagnostic
 from libfx.engine.offers import PlanModeTools
 from libfx.engine.spend import SpendLimit
+from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.net.transport import Transport
@@ -39,6 +41,9 @@ class AgentOptions(TypedDict, total=False):
 
     model: str | Model | ScriptedModel
     provider: str | Provider | None
+    credentials: Callable[[str, str], object] | None
+    on_credentials: Callable[[str, str, Credentials], object] | None
+    refresh_lock: Callable[[str, str], AbstractAsyncContextManager[object]] | None
     api_key: str | None
     gateway_chat_url: str | None
     model_catalog: Mapping[str, Any] | list[Any] | None
@@ -97,6 +102,9 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "tool_sources": _LIST,
     "tool_policies": (_is(Mapping), "a dict from a tool's name to a libfx.ToolPolicy"),
     "plan_mode_tools": (lambda v: _is_list(v) or callable(v), "a list of names, or a function of the tool"),
+    "credentials": _FUNCTION,
+    "on_credentials": _FUNCTION,
+    "refresh_lock": _FUNCTION,
     "on_permission": _FUNCTION,
     "limits": (_is(Limits), "a libfx.Limits"),
     "run_model_limit": (_is(ModelLimit), "a libfx.ModelLimit"),

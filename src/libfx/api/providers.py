@@ -12,7 +12,7 @@ from libfx.models.credentials import Credentials
 from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, issuer_of, maker_of, preset_named
 from libfx.models.provider import Model, ModelInfo, Provider
 from libfx.models.scripted import ScriptedModel
-from libfx.net.transport import DefaultTransport, Transport
+from libfx.net.transport import Transport, transport_for
 
 if TYPE_CHECKING:
     import httpx2
@@ -35,14 +35,6 @@ async def list_models(
         return await fetch_catalog(transport, asked)
     finally:
         await transport.close()
-
-
-def transport_for(http_client: "httpx2.AsyncClient | None") -> Transport:
-    if http_client is None:
-        return DefaultTransport()
-    from libfx.net.over_httpx import HttpxTransport
-
-    return HttpxTransport(http_client)
 
 
 def provider_in(options: AgentOptions) -> Provider | None:

@@ -85,6 +85,16 @@ class ModelError(FxError):
         self.retry_after = retry_after
 
 
+class SignInError(FxError):
+    """A sign-in, or the renewal of one, failed. Another try may succeed if it is `retryable`."""
+
+    code = "FX_SIGN_IN_FAILED"
+
+    def __init__(self, message: str, *, code: str | None = None, retryable: bool = False) -> None:
+        super().__init__(message, code=code)
+        self.retryable = retryable
+
+
 class ToolExecutionError(FxError):
     """Raised by a tool that failed and knows what it did. The call is not repeated.
 

@@ -1,7 +1,9 @@
 """What proves to a provider who is asking: an API key, or the tokens of a sign-in."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -9,6 +11,13 @@ from libfx.net.transport import is_loopback
 
 Kind = Literal["vercel", "chatgpt", "codex", "grok"]
 """The sign-ins. `chatgpt` and `codex` are two routes to a ChatGPT plan."""
+SERVERS: Mapping[Kind, str] = {
+    "vercel": "https://ai-gateway.vercel.sh",
+    "chatgpt": "https://api.openai.com/v1",
+    "codex": "https://chatgpt.com/backend-api/codex",
+    "grok": "https://cli-chat-proxy.grok.com/v1",
+}
+"""Where the models of each are served."""
 
 
 class Credentials(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -36,8 +45,9 @@ class Credentials(Struct, frozen=True, kw_only=True, omit_defaults=True):
                 raise ValueError(f"The {name} holds a character that a header cannot carry.")
         if not isinstance(self.expires_at, int | float | None):
             raise TypeError("expires_at must be a number of seconds since the epoch.")
-        if self.issuer and not is_loopback(self.issuer):
-            raise ValueError("Only a loopback address may stand in for a vendor's sign-in server.")
+        if self.kind not in (None, *SERVERS):
+            raise ValueError(f"kind must be one of: {', '.join(SERVERS)}.")
+        check_issuer(self.issuer)
 
     def __repr__(self) -> str:
         return f"<Credentials: {self.kind or ('API key' if self.api_key else 'token')}>"
@@ -45,6 +55,21 @@ class Credentials(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def secrets(self) -> list[str]:
         return [secret for secret in (self.api_key, self.access_token, self.refresh_token) if secret]
+
+
+def check_issuer(stand_in: str | None) -> None:
+    """Raises ValueError unless it is on this machine."""
+    if stand_in and not (re.fullmatch(r"https?://[\w.:\[\]]+/?", stand_in) and is_loopback(stand_in)):
+        raise ValueError("Only a loopback address, such as http://127.0.0.1:8080, may stand in for a sign-in server.")
+
+
+def may_go(credentials: Credentials, url: str) -> bool:
+    """Off this machine a credential travels encrypted, and a sign-in's token goes only to its own vendor."""
+    if is_loopback(url):
+        return True
+    if credentials.kind:
+        return not credentials.issuer and urlsplit(url)[:2] == urlsplit(SERVERS[credentials.kind])[:2]
+    return url.startswith("https:")
 
 
 _GROK = {

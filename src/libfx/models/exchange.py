@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from libfx.core.errors import ModelError
 from libfx.core.text import from_json, one_line
-from libfx.models.credentials import Credentials, headers_of
+from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
 from libfx.models.provider import Provider
 from libfx.net.sse import SseParser
@@ -16,6 +16,7 @@ from libfx.net.transport import MAX_BODY_BYTES, Response, Transport, TransportEr
 LINGER_SECONDS = 0.25
 _JSON = {"accept": "application/json", "user-agent": "libfx"}
 _TRY_LATER = "Try again later."
+_WHERE = "A key needs https, and a sign-in goes only to its own vendor: check the base URL."
 _SSE_FIELDS = (b":", b"event:", b"id:", b"retry:")
 
 
@@ -59,7 +60,7 @@ async def exchange(
         if not reader.complete:
             raise _unreachable(provider, error, connected=response is not None) from None
     except ValueError as error:
-        message = f"{who} sent a reply that could not be read: {one_line(str(error), 200)}."
+        message = f"{who} sent a reply that could not be read: {one_line(provider.redact(str(error)), 200)}."
         raise ModelError(message, code="FX_MODEL_BAD_REPLY", retryable=True) from None
     finally:
         if response:
@@ -104,6 +105,10 @@ async def _send(
     access = provider.access
 
     async def send_with(credentials: Credentials | None) -> Response:
+        if credentials and not may_go(credentials, url):
+            raise ModelError(
+                f"The credentials of {provider.name} are not sent to {url}. {_WHERE}", code="FX_MODEL_AUTH"
+            )
         proof = headers_of(credentials, provider.protocol, provider.dialect) if credentials else {}
         return await transport.send(method, url, {**headers, **proof}, body)
 
@@ -143,12 +148,6 @@ async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, pr
 
 
 def _unreachable(provider: Provider, error: TransportError, *, connected: bool) -> ModelError:
-    cause = one_line(str(error).rpartition("): ")[2].rpartition("error: ")[2], 200)
-    untrusted = "certificate" in cause.lower()
-    if connected:
-        message = f"The connection to {provider.name} was lost: {cause}."
-    elif untrusted:
-        message = f"Could not trust {provider.base_url}: {cause}. For a private authority, set SSL_CERT_FILE."
-    else:
-        message = f"Could not reach {provider.base_url}: {cause}. Check the address, and that its server is running."
-    return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=not untrusted)
+    lost = f"The connection to {provider.name} was lost: {error.cause}."
+    message = lost if connected else error.explain(provider.base_url)
+    return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=not error.untrusted)

@@ -5,14 +5,38 @@ import os
 import sys
 from collections.abc import Mapping
 from ipaddress import ip_address
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
+
+from libfx.core.text import one_line
+
+if TYPE_CHECKING:
+    import httpx2
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 
 
 class TransportError(Exception):
     """A connection could not be made, or was lost."""
+
+    @property
+    def cause(self) -> str:
+        return one_line(str(self).rpartition("): ")[2].rpartition("error: ")[2], 200).rstrip(".")
+
+    @property
+    def untrusted(self) -> bool:
+        """The server's certificate was refused, so another try cannot help."""
+        return "certificate" in self.cause.lower()
+
+    def explain(self, url: str) -> str:
+        """Why `url` could not be reached, and what to do."""
+        if self.untrusted:
+            return f"Could not trust {url}: {self.cause}. For a private authority, set SSL_CERT_FILE."
+        scheme = url.partition(":")[0]
+        names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
+        if not is_loopback(url) and (proxy := next(filter(os.environ.get, names), None)):
+            return f"Could not reach {url}: {self.cause}. Check the address, and the proxy in {proxy}."
+        return f"Could not reach {url}: {self.cause}. Check the address, and that its server is running."
 
 
 class Response(Protocol):
@@ -90,6 +114,14 @@ class DefaultTransport:
         for direct in (True, False):
             if client := self._clients.pop((os.getpid(), direct), None):
                 await client.close()
+
+
+def transport_for(http_client: "httpx2.AsyncClient | None") -> Transport:
+    if http_client is None:
+        return DefaultTransport()
+    from libfx.net.over_httpx import HttpxTransport
+
+    return HttpxTransport(http_client)
 
 
 def _choose(*, direct: bool) -> Transport:

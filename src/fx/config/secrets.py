@@ -1,0 +1,162 @@
+"""Secrets by name: in the OS keyring where there is one, and otherwise in a private file.
+
+`credentials/NAME.json` is there either way. It holds what is not secret, so that learning whether there is
+a secret, and of what kind, never loads the keyring or makes it ask to be unlocked.
+"""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import Struct
+
+from fx.config.document import ConfigError, read_start
+from fx.config.profile import profile_path
+
+FOLDER = "credentials"
+VERSION = 1
+MAX_BYTES = 256 * 1024
+PATIENCE_SECONDS = 90
+_SERVICE = "libfx"
+
+
+class Entry(Struct, frozen=True):
+    version: int
+    facts: dict[str, Any]
+    secret: dict[str, str] | None
+    """None if the keyring has it."""
+    stamp: str = ""
+    """It differs after every write."""
+
+
+class Secret:
+    """Its methods raise ConfigError. Those that may reach the keyring can block. Write only while it is `locked`."""
+
+    def __init__(self, name: str) -> None:
+        self.path = profile_path(FOLDER, f"{quote(name, safe='')}.json")
+
+    def exists(self) -> bool:
+        return os.path.lexists(self.path)
+
+    def entry(self) -> Entry | None:
+        try:
+            data = read_start(self.path, MAX_BYTES)
+            if data is not None and msgspec.json.decode(data, type=_Versioned).version > VERSION:
+                raise ConfigError(f"{self.path} was written by a newer fx. Upgrade this one.")
+            return None if data is None else msgspec.json.decode(data, type=Entry)
+        except OSError as error:
+            raise ConfigError(f"Cannot read {self.path}: {error.strerror}. Fix that, or remove it.") from None
+        except (ValueError, RecursionError):
+            raise self.damaged() from None
+
+    def reveal(self, entry: Entry) -> dict[str, str]:
+        if entry.secret is not None:
+            return entry.secret
+        if os.environ.get("FX_DISABLE_KEYCHAIN"):
+            raise _unreadable(self.path, "FX_DISABLE_KEYCHAIN is set", "Unset that")
+        if (keyring := _keyring()) is None:
+            raise _unreadable(self.path, "there is none in this session", "Run fx from your desktop")
+        try:
+            stored = keyring.get_password(_SERVICE, self.path)
+        except Exception as error:  # Each backend has errors of its own.
+            raise _unreadable(self.path, f"that failed with {type(error).__name__}", "Unlock it") from None
+        try:
+            return msgspec.json.decode(stored or "", type=dict[str, str])
+        except ValueError:
+            raise _unreadable(self.path, "it is no longer there", "Restore it") from None
+
+    def write(self, secret: Mapping[str, str], facts: Mapping[str, Any]) -> str:
+        """Returns where the secret now is, for people."""
+        from fx.config.saving import replace_file
+
+        was_kept, is_kept = self._is_in_keyring(), False
+        if keyring := _keyring():
+            with contextlib.suppress(Exception):  # Locked or full. A file is better than a lost token.
+                keyring.set_password(_SERVICE, self.path, msgspec.json.encode(secret).decode())
+                is_kept = True
+        entry = Entry(VERSION, dict(facts), None if is_kept else dict(secret), os.urandom(8).hex())
+        try:
+            self._make_folder()
+            with contextlib.suppress(FileNotFoundError):
+                os.chmod(self.path, 0o600)
+            replace_file(self.path, msgspec.json.encode(entry))
+        except OSError as error:
+            raise ConfigError(f"Cannot save {self.path}: {error.strerror}. Fix that, and try again.") from None
+        if was_kept and not is_kept:
+            self._drop_from_keyring()
+        return "the system keyring" if is_kept else self.path
+
+    def delete(self) -> bool:
+        """Returns whether there was one."""
+        if self._is_in_keyring():
+            self._drop_from_keyring()
+        try:
+            os.unlink(self.path)
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise ConfigError(f"Cannot remove {self.path}: {error.strerror}. Fix that, and try again.") from None
+        return True
+
+    @contextlib.asynccontextmanager
+    async def locked(self) -> AsyncIterator[None]:
+        """Shuts out every other process and task. The system frees it if its holder dies."""
+        path = self.path.removesuffix(".json") + ".lock"
+        try:
+            self._make_folder()
+            lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise ConfigError(f"Cannot create {path}: {error.strerror}. Fix that, and try again.") from None
+        try:
+            for _ in range(PATIENCE_SECONDS * 50):
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                await asyncio.sleep(0.02)
+            else:
+                raise ConfigError(f"Another fx has held {path} for {PATIENCE_SECONDS} s. Resume or end it.")
+            yield
+        finally:
+            os.close(lock)
+
+    def damaged(self) -> ConfigError:
+        return ConfigError(f"{self.path} is damaged. Replace it with `fx login` or `fx setup`, or remove it.")
+
+    def _make_folder(self) -> None:
+        for folder in (profile_path(), profile_path(FOLDER)):
+            os.makedirs(folder, 0o700, exist_ok=True)
+
+    def _is_in_keyring(self) -> bool:
+        with contextlib.suppress(ConfigError):
+            return (entry := self.entry()) is not None and entry.secret is None
+        return False
+
+    def _drop_from_keyring(self) -> None:
+        if keyring := _keyring():
+            with contextlib.suppress(Exception):
+                keyring.delete_password(_SERVICE, self.path)
+
+
+class _Versioned(Struct, frozen=True):
+    version: int
+
+
+def _keyring() -> Any:
+    if os.environ.get("FX_DISABLE_KEYCHAIN"):
+        return None
+    with contextlib.suppress(Exception):  # Finding one runs the code of every backend that is installed.
+        import keyring
+
+        # Below 1 are the backends that fail, that forget, and that write plain text.
+        return backend if (backend := keyring.get_keyring()).priority >= 1 else None
+    return None
+
+
+def _unreadable(path: str, why: str, advice: str) -> ConfigError:
+    message = f"The secret of {path} was put in the system keyring, but {why}."
+    return ConfigError(f"{message} {advice}, or run `fx login` or `fx setup` again.", code="MissingCredentials")

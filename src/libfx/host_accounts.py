@@ -1,0 +1,32 @@
+"""What a front end needs to keep its user's sign-ins. Like `libfx.host`, it is outside the compatibility promise."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
+
+from libfx.models.accounts.routes import kinds_for, routed
+from libfx.models.accounts.supplied import Source, supplied
+from libfx.models.credentials import Kind, check_issuer
+from libfx.models.exchange import fetch
+from libfx.net.transport import DefaultTransport
+
+if TYPE_CHECKING:
+    from libfx.models.accounts.issuer import Issuer
+
+__all__ = [
+    "DefaultTransport",
+    "Kind",
+    "Source",
+    "check_issuer",
+    "connect",
+    "fetch",
+    "kinds_for",
+    "routed",
+    "supplied",
+]
+
+
+def connect(kind: Kind, stand_in: str | None) -> "AbstractAsyncContextManager[Issuer]":
+    """A vendor's sign-in server. OAuth is loaded only now, since most runs have no use for it."""
+    from libfx.models.accounts import vendors
+
+    return vendors.connect(kind, stand_in)
