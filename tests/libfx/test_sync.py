@@ -94,6 +94,14 @@ def test_a_plain_tool_may_use_it_and_an_async_tool_is_told_why_not():
     assert (helped.text, "Make it a plain def tool" in refused.text) == ("helped", True)
 
 
+def test_a_callback_that_exits_strands_no_later_call():
+    async def on_event(_):
+        sys.exit()
+
+    with blocking(["done"], on_event=on_event)[0] as agent:
+        assert agent.prompt("Go.").result.text == "done"
+
+
 def test_leaving_an_engines_iterator_cancels_its_turn():
     model = libfx.ScriptedModel([call("ask_user", question="Why?")])
     with libfx.sync.create_engine(model=model, built_in_tools=["ask_user"]) as engine:

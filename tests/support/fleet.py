@@ -61,8 +61,9 @@ class Fleet(contextlib.AsyncExitStack):
             return libfx.world(self.queue, self._base, **self._options)
         return libfx.Durability(self.store, Timing(**self._options))
 
-    def agent(self, answers, *tools, durability=None, **options):
-        options |= {"tools": tools, "on_event": self.events.append, "host": HostOptions(clock=self.clock)}
+    def agent(self, answers, *tools, durability=None, exclusive=False, **options):
+        host = HostOptions(clock=self.clock, exclusive=exclusive)
+        options |= {"tools": tools, "on_event": self.events.append, "host": host}
         agent, model = scripted(answers, durability or self.durability(), **options)
         self.push_async_callback(self._close, agent)
         return agent, model

@@ -25,7 +25,8 @@ async def serve(runtime: Runtime, tender: Tender, concurrency: int, closing: Cal
         problems = {str(error) for error in (*errors, *tender.failures.values())}
         for problem in problems - logged:
             logging.getLogger("libfx").error("The agent %s could not run a session: %s", runtime.agent, problem)
-        logged = problems if problems or not (due or tender.busy) else logged
+        if problems or not (due or tender.busy):  # While it is trying again, the last problem may still stand.
+            logged = problems
         backlog = len(due) >= room and not any(session in tender.failures for session in due)
         for session in [] if closing() else due:
             tender.wake(session)

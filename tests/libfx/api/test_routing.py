@@ -129,6 +129,15 @@ async def test_a_wake_that_is_malformed_or_names_no_input_runs_and_writes_nothin
         assert (await fleet.epochs(), await fleet.store.describe("unknown"), fleet.queue) == ([], None, [])
 
 
+async def test_a_wake_goes_to_the_world_and_not_to_an_agent_on_the_store_under_it():
+    async with Fleet(queued=False) as fleet:
+        plain, _ = fleet.agent(["plain"], durability=(store := fleet.durability()))
+        queued, _ = fleet.agent(["queued"], durability=libfx.world(fleet.queue, store))
+        await (turn := queued.session("s").prompt("Go.")).accepted
+        await (await fleet.deliver(plain))
+        assert (await turn.result).text == "queued"
+
+
 async def test_a_wake_that_cannot_be_queued_says_to_send_again():
     async with Fleet() as fleet:
         agent, _ = fleet.agent(["done"])

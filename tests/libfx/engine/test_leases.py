@@ -5,7 +5,7 @@ import pytest
 import libfx
 from libfx.engine.tending import MAX_RETRIES
 from support.fleet import Fleet, settle
-from support.sdk import Gated, call, results_seen
+from support.sdk import Gated, call, results_seen, until
 from support.waiting import eventually
 
 
@@ -168,6 +168,26 @@ async def test_a_store_that_stays_down_fails_the_wait_and_its_return_needs_no_le
         await settle()
         assert len(model.requests) == 1
         assert (await turn.result).text == "done"
+
+
+async def test_a_lease_claimed_for_a_prompt_is_used_though_a_reader_came_first():
+    async with Fleet(queued=False) as fleet:
+        answers = [call("ask_user", question="Why?"), "one", "two"]
+        agent, model = fleet.agent(answers, built_in_tools=["ask_user"], exclusive=True)
+        question = await until(first := agent.session("s").prompt("Go."), "interrupt_raised")
+        await settle()
+        submit = fleet.store.submit
+
+        async def slowly(*arguments):
+            await settle(50)
+            return await submit(*arguments)
+
+        fleet.store.submit = slowly
+        second, reading = agent.session("s").prompt("Next."), asyncio.ensure_future(first.result)
+        await second.accepted
+        await agent.session("s").answer_question(question.id, "So.")
+        await settle()
+        assert (reading.done(), len(model.requests)) == (True, 3)
 
 
 async def test_close_awaits_running_turns_and_frees_their_leases():
