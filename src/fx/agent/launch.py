@@ -33,6 +33,10 @@ class Launch:
             self._settings[workspace] = load_settings(workspace.root, flags) if self._profile else combine(flags)
         return self._settings[workspace]
 
+    def reload(self) -> None:
+        """Read the settings again when they are next asked for."""
+        self._settings.clear()
+
 
 def saved_sessions() -> libfx.Durability:
     return libfx.local(profile_path("sessions"))

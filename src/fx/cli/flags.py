@@ -3,7 +3,7 @@
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
 from fx.config.document import ConfigError
-from fx.config.settings import Layer, read_assignment
+from fx.config.settings import MAX_PROVIDER_ORDER, Layer, read_assignment
 
 
 def launch_from(arguments: Arguments) -> Launch:
@@ -18,6 +18,10 @@ def launch_from(arguments: Arguments) -> Launch:
         provider=arguments.get("--provider"),
         model=arguments.get("--model"),
         effort=arguments.get("--effort"),
+        fast_mode=_switch(arguments, "--fast"),
+        ultrafast_mode=_switch(arguments, "--ultrafast"),
+        provider_order=_order(arguments.get("--provider-order")),
+        provider_strict=_switch(arguments, "--provider-strict"),
         permission_mode=mode,
     )
     try:
@@ -25,3 +29,16 @@ def launch_from(arguments: Arguments) -> Launch:
     except ConfigError as error:
         raise UsageError(str(error)) from None
     return Launch([flags, *assignments])
+
+
+def _switch(arguments: Arguments, flag: str) -> bool | None:
+    return arguments.get(flag) != "off" if flag in arguments else None
+
+
+def _order(text: str | None) -> tuple[str, ...] | None:
+    if text is None:
+        return None
+    names = tuple(name.strip() for name in text.split(","))
+    if len(names) > MAX_PROVIDER_ORDER or not all(name and name.isprintable() for name in names):
+        raise UsageError(f"--provider-order takes 1 to {MAX_PROVIDER_ORDER} names, with commas between them.")
+    return names

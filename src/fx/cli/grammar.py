@@ -23,13 +23,27 @@ class Command(NamedTuple):
     """The most that it takes, or None for any number."""
 
 
+def _switch(name: str, help: str) -> tuple[Option, Option]:
+    return Option(f"--{name}", help), Option(
+        f"--no-{name}", "Do not, whatever the settings say", means=(f"--{name}", "off")
+    )
+
+
 _JSON = Option("--json", "Print one line of JSON")
 _NO_COLOR = Option("--no-color", "Print no colour")
-_SETTINGS = (
-    Option("--model", "The model to use", "ID"),
-    Option("--provider", "A connection from the settings", "NAME"),
+_MODEL = Option("--model", "The model to use", "ID")
+_SERVER = (
+    Option("--provider", "One of those that `fx provider` lists", "NAME"),
     Option("--base-url", "A Chat Completions server, for this run; its key goes in FX_API_KEY", "URL"),
+)
+_SETTINGS = (
+    _MODEL,
+    *_SERVER,
     Option("--effort", "The reasoning effort, such as low or high", "LEVEL"),
+    *_switch("fast", "Use the model's faster, dearer tier"),
+    *_switch("ultrafast", "Use its fastest tier"),
+    Option("--provider-order", "On the gateway: the upstream providers to try first", "A,B"),
+    *_switch("provider-strict", "Use none but those"),
     Option("--permission-mode", "ask, auto or yolo", "MODE"),
     Option("--ask", "Ask before any edit or command", means=("--permission-mode", "ask")),
     Option(

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -15,3 +15,11 @@ class Report(Struct, frozen=True):
 def table(rows: Mapping[str, object]) -> str:
     width = max(map(len, rows), default=0)
     return "\n".join(f"{name:{width}}  {value}" for name, value in rows.items())
+
+
+def columns(rows: Sequence[Sequence[str]], *, numbers_from: int | None = None) -> str:
+    """The columns from `numbers_from` on are aligned to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = ["<" if numbers_from is None or index < numbers_from else ">" for index in range(len(widths))]
+    cells = ([f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)] for row in rows)
+    return "\n".join("  ".join(filter(None, row)).rstrip() for row in cells)

@@ -15,6 +15,7 @@ from fx.config.profile import profile_path
 from fx.config.rules import Rule, read_rules
 
 Mode = Literal["ask", "auto", "yolo"]
+MAX_PROVIDER_ORDER = 8
 
 
 class Layer(Struct, frozen=True, kw_only=True):
@@ -25,7 +26,16 @@ class Layer(Struct, frozen=True, kw_only=True):
     provider: str | None = None
     model: str | None = None
     models: dict[str, str] = {}
+    codex_model: str | None = None
+    grok_model: str | None = None
     effort: str | None = None
+    fast_mode: bool | None = None
+    ultrafast_mode: bool | None = None
+    provider_order: tuple[str, ...] | None = None
+    provider_strict: bool | None = None
+    credential_source: str | None = None
+    first_call_tool_choice: str | None = None
+    context_window: int | None = None
     permission_mode: str | None = None
     max_agent_steps: int | None = None
     max_tool_result_bytes: int | None = None
@@ -34,12 +44,25 @@ class Layer(Struct, frozen=True, kw_only=True):
     context: bool | None = None
     rules: tuple[Rule, ...] = ()
 
+    @property
+    def is_saved(self) -> bool:
+        return self.source not in ("flag", "environment")
+
 
 _TYPES: dict[str, Any] = {
     "provider": str,
     "model": str,
     "models": dict[str, str],
+    "codex_model": str,
+    "grok_model": str,
     "effort": str,
+    "fast_mode": bool,
+    "ultrafast_mode": bool,
+    "provider_order": Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(max_length=MAX_PROVIDER_ORDER)],
+    "provider_strict": bool,
+    "credential_source": str,
+    "first_call_tool_choice": Literal["auto", "none"],
+    "context_window": Annotated[int, Meta(ge=1024)],
     "permission_mode": Literal["ask", "auto", "yolo", "full-access"],
     "max_agent_steps": Annotated[int, Meta(ge=0)],
     "max_tool_result_bytes": Annotated[int, Meta(ge=1024)],
@@ -48,8 +71,6 @@ _TYPES: dict[str, Any] = {
     "context": bool,
 }
 _KEYS = [*_TYPES, "permission", "providers", "workspaces"]
-# Keys of the original fx's that look like misspellings of ours.
-_LOOK_ALIKES = {"codex_model", "grok_model", "provider_order", "provider_strict"}
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -58,6 +79,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     connections: dict[str, Connection] = {}
     warnings: tuple[str, ...] = ()
     effort: str = "auto"
+    fast_mode: bool = False
+    ultrafast_mode: bool = False
+    provider_order: tuple[str, ...] = ()
+    provider_strict: bool = False
+    credential_source: str | None = None
+    first_call_tool_choice: Literal["auto", "none"] = "auto"
+    context_window: int | None = None
+    """For a model whose own is not known."""
     permission_mode: Mode = "auto"
     max_agent_steps: int = 0
     max_tool_result_bytes: int = 65_536
@@ -121,7 +150,7 @@ def read_assignment(text: str) -> Layer:
 
 def _read_layer(source: str, file: Document, data: dict[str, Any], at: tuple[str, ...], warnings: list[str]) -> Layer:
     for key in data:
-        if key not in (*_KEYS, *_LOOK_ALIKES) and (meant := nearest(key, _KEYS, 0.8)):
+        if key not in _KEYS and (meant := nearest(key, _KEYS, 0.8)):
             if meant in ("permission", "permission_mode", "workspaces"):  # To ignore these could lift a rule.
                 raise file.error((*at, key), f'there is no such setting; it is probably "{meant}"')
             warnings.append(f'{file.where((*at, key))}: there is no such setting. Is it "{meant}"?')

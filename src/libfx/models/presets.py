@@ -53,17 +53,20 @@ class Preset(Struct, frozen=True):
             return None
         return id.replace(".", "-") if vendor == "anthropic" else id  # Routers write claude-opus-5-5 with a dot.
 
-    def provider(self, api_key: str | None = None, **options: Any) -> Provider:
-        """With no `api_key`, it has the one in the environment, if any. `options` are those of `Provider`."""
-        if api_key is None and (variable := self.key_variable()):
-            api_key = os.environ[variable]
-        own: dict[str, Any] = {
+    def options(self) -> dict[str, Any]:
+        """What it gives `Provider`."""
+        return {
             "base_url": self.address(),
             "protocol": self.protocol,
             "dialect": self.dialect,
             "default_context_window": self.context_window,
         }
-        provider = Provider(self.name, api_key=api_key, **(own | options))
+
+    def provider(self, api_key: str | None = None, **options: Any) -> Provider:
+        """With no `api_key`, it has the one in the environment, if any. `options` are those of `Provider`."""
+        if api_key is None and (variable := self.key_variable()):
+            api_key = os.environ[variable]
+        provider = Provider(self.name, api_key=api_key, **(self.options() | options))
         if self is GATEWAY and not provider.api_key:
             provider.access = Access(variable=OIDC_VARIABLE)
         return provider

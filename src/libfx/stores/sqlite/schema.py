@@ -62,6 +62,22 @@ MIGRATIONS = [
     CREATE TABLE blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE blob_owners (session TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (session, name)) WITHOUT ROWID;
     CREATE INDEX blob_owners_by_name ON blob_owners (name);
+
+    CREATE TABLE ledger (
+        agent TEXT NOT NULL,
+        minute INTEGER NOT NULL,
+        model TEXT NOT NULL,
+        requests INTEGER NOT NULL,
+        unpriced INTEGER NOT NULL,
+        estimated INTEGER NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cache_read_tokens INTEGER NOT NULL,
+        cache_write_tokens INTEGER NOT NULL,
+        reasoning_tokens INTEGER NOT NULL,
+        known_cost REAL NOT NULL,
+        PRIMARY KEY (agent, minute, model)
+    ) WITHOUT ROWID;
     """,
 ]
 FORMAT = len(MIGRATIONS)

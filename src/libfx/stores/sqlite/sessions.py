@@ -9,12 +9,13 @@ from libfx.core.errors import FxFencedError
 from libfx.core.summary import SessionInfo
 from libfx.stores.base import Lease
 
-_SELECT = "SELECT key, head, waiting_on, info FROM sessions WHERE id = ?"
+_SELECT = "SELECT key, head, agent, waiting_on, info FROM sessions WHERE id = ?"
 
 
 class Row(NamedTuple):
     key: int
     head: int
+    agent: str
     waiting_on: str | None
     info: bytes
 
@@ -35,7 +36,7 @@ def held(db: Connection, lease: Lease) -> Row:
 def create(db: Connection, info: SessionInfo) -> Row:
     db.execute("INSERT OR IGNORE INTO sessions (id) VALUES (?)", (info.id,))
     [key] = db.execute("SELECT key FROM sessions WHERE id = ?", (info.id,)).fetchone()
-    return Row(key, 0, info.waiting_on, save_info(db, key, info))
+    return Row(key, 0, info.agent, info.waiting_on, save_info(db, key, info))
 
 
 def save_info(db: Connection, key: int, info: SessionInfo) -> bytes:

@@ -12,10 +12,11 @@ import msgspec
 
 from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError, FxSessionNotFoundError
+from libfx.core.ledger import Charge, Statement, charges_in
 from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo, may_change_summary, summarize
 from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt
-from libfx.stores.sqlite import rows, schema, sessions
+from libfx.stores.sqlite import ledger, rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
 from libfx.stores.sqlite.sessions import Row
 from libfx.stores.sqlite.writer import Writer
@@ -113,7 +114,10 @@ class SqliteStore:
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         def append(db: Connection) -> list[Entry]:
             row = sessions.held(db, lease)
-            return rows.select(db, row.key, after, row.head) + self._add(db, row, lease.epoch, records)
+            unseen, added = rows.select(db, row.key, after, row.head), self._add(db, row, lease.epoch, records)
+            if charges := charges_in(added):
+                ledger.enter(db, row.agent, charges)
+            return unseen + added
 
         entries = await self._writer.run("sync" if sync else "write" if records else "read", append)
         if records:
@@ -207,6 +211,13 @@ class SqliteStore:
             values += query.before
         where = " AND ".join(conditions) or "1"
         return await self._select(f"{where} ORDER BY updated_at DESC, id DESC LIMIT ?", [*values, query.limit])
+
+    async def statement(self, agent: str, since: float) -> Statement:
+        return await self._writer.run("read", lambda db: ledger.statement(db, agent, since))
+
+    async def enter(self, agent: str, charges: Sequence[Charge]) -> None:
+        """Add to the ledger what no journal here records."""
+        await self._writer.run("write", lambda db: ledger.enter(db, agent, charges))
 
     async def check(self) -> list[str]:
         def check(db: Connection) -> list[str]:

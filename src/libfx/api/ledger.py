@@ -1,0 +1,39 @@
+"""What an agent's requests have used, across all the sessions of a local store."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from libfx.api.durability import Durability
+from libfx.core.ledger import Statement, charges_in
+from libfx.stores.base import Query
+
+if TYPE_CHECKING:
+    from libfx.stores.sqlite.store import SqliteStore
+
+
+async def read_ledger(durability: Durability, agent: str, since: float) -> Statement:
+    """From the start of the minute that holds `since`. It creates no store."""
+    async with _local(durability) as store:
+        return await store.statement(agent, since)
+
+
+async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> None:
+    """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
+    sessions = await unsaved._store.sessions(Query(agent=agent, limit=2**31))
+    if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
+        async with _local(into) as store:
+            await store.enter(agent, charges)
+
+
+@asynccontextmanager
+async def _local(durability: Durability) -> AsyncIterator["SqliteStore"]:
+    from libfx.stores.sqlite.store import SqliteStore
+
+    store = durability._attach()
+    try:
+        if not isinstance(store, SqliteStore):
+            raise TypeError("Only libfx.local(...) keeps a ledger.")
+        yield store
+    finally:
+        await durability._detach()

@@ -1,0 +1,49 @@
+"""The journal read as what its requests used."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from libfx.core import records as r
+from libfx.core.messages import Usage
+
+
+class Charge(NamedTuple):
+    """One request that was answered."""
+
+    at: float
+    model: str
+    usage: Usage
+
+
+class Tally(Struct, frozen=True):
+    """The sum of many charges."""
+
+    requests: int = 0
+    unpriced: int = 0
+    """The requests whose cost is not known, and so is not in `known_cost`."""
+    estimated: int = 0
+    """The requests whose tokens are a guess."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    known_cost: float = 0
+
+
+class Statement(Struct, frozen=True):
+    models: dict[str, Tally]
+    """By `provider/model`."""
+    first_at: float | None
+    """The minute of the first charge that was ever entered."""
+
+
+def charges_in(entries: Iterable[r.Entry]) -> list[Charge]:
+    charges = []
+    for entry in entries:
+        match entry.record:
+            case r.Replied(origin=model, usage=usage) | r.Consulted(model=model, usage=usage):
+                charges.append(Charge(entry.at, model, usage))
+    return charges
