@@ -17,7 +17,9 @@ async def ask_user(
     allows_free_text: Annotated[bool, "If false, the user must pick one of the choices"] = True,
 ) -> str | ToolInputRequested:
     """Ask the user a question, and get the answer. Use it only when you cannot go on without one."""
-    return ToolInputRequested(question, choices, allows_free_text) if ctx.answer is None else ctx.answer
+    if ctx.answer is None:
+        return ToolInputRequested(question, choices, allows_free_text)
+    return ctx.answer or "The user's answer was empty."
 
 
 @tool(effect="idempotent_write", requires_approval=False)

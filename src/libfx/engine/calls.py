@@ -25,6 +25,7 @@ from libfx.engine.runtime import Runtime
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.threads import contained, describe
 from libfx.tools.tool import Tool
+from libfx.tools.toolbox import Offer
 
 RETRY_SECONDS = 0.1
 CANCEL_TASK_SECONDS = 10
@@ -33,7 +34,7 @@ Outcome = r.CallEnded | r.WaitBegan | r.TaskPolled
 
 
 class CallRunner:
-    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[dict[str, Tool]]]) -> None:
+    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[Offer]]) -> None:
         self.invoker = Invoker(runtime, journal)
         self._runtime = runtime
         self._journal = journal
@@ -57,17 +58,17 @@ class CallRunner:
         message = f"The turn was cancelled while task {open.task_id} was running."
         self._end_task(call, failures.unfinished(open.asked, "unclassified", "interrupted", message))
 
-    async def _tools(self) -> dict[str, Tool]:
+    async def _tools(self) -> Offer:
         try:
             return await self._list_tools()
         except Exception:  # The sources clash. The next request reports it.
-            return {}
+            return Offer({}, whole=False)
 
-    async def _run_one(self, call: Call, tools: dict[str, Tool]) -> None:
+    async def _run_one(self, call: Call, tools: Offer) -> None:
         open = self._journal.conversation.open_call(call.id)
         tool = tools.get(open.asked.name)
         try:
-            outcome = await (self._poll(call, open, tool) if call.wait else self._start(call, open, tool, tools))
+            outcome = await (self._poll(call, open, tools) if call.wait else self._start(call, open, tools))
             if isinstance(outcome, r.CallEnded):
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
@@ -83,8 +84,8 @@ class CallRunner:
         about = {"session_id": self._journal.session, "message_id": self._journal.turn.id, "call_id": call.id}
         self._runtime.observer.hook("wait.end", **about, kind="task", outcome=result.status)
 
-    async def _start(self, call: Call, open: OpenCall, tool: Tool | None, tools: dict[str, Tool]) -> Outcome:
-        asked = open.asked
+    async def _start(self, call: Call, open: OpenCall, tools: Offer) -> Outcome:
+        asked, tool = open.asked, tools.get(open.asked.name)
         if call.attempts and not (tool and tool.idempotent):  # The tool has changed since the crash.
             return failures.closed(asked, tool.effect if tool else call.effect, "crashed")
         if tool is None:
@@ -111,8 +112,10 @@ class CallRunner:
                 return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
 
-    async def _poll(self, call: Call, open: OpenCall, tool: Tool | None) -> Outcome:
+    async def _poll(self, call: Call, open: OpenCall, tools: Offer) -> Outcome:
         """A task is never started again, so whatever keeps it from being polled leaves its outcome unknown."""
+        if (tool := tools.get(open.asked.name)) is None and open.wait and not tools.whole:
+            return r.TaskPolled(call.id, self._runtime.clock.now() + open.wait.interval)  # Its source may come back.
         problem = "its tool can no longer poll it"
         attempt = 0
         while tool and tool.poll_task and attempt < MAX_CALL_ATTEMPTS:
@@ -206,10 +209,11 @@ def _accident(running: asyncio.Task[Any]) -> BaseException | None:
     return None if isinstance(error, ToolExecutionError | ToolOutcomeUnknownError) else error
 
 
-def _unavailable(asked: ToolCall, tools: dict[str, Tool], *, planning: bool) -> r.CallEnded:
+def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnded:
     advice = f"Use one of: {', '.join(tools)}." if tools else "Answer without tools."
     if planning:
         return failures.failure(
             asked, "plan_mode", "This turn may only plan, so the call did not run.", advice, "rejected"
         )
-    return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.", advice)
+    outage = "" if tools.whole else " Some tools are out of reach just now, and it may be one of those."
+    return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.{outage}", advice)

@@ -9,7 +9,7 @@ from libfx.core.text import to_json
 from libfx.tools.output import output_tool, output_tool_for
 from libfx.tools.threads import contained, describe, is_async
 from libfx.tools.tool import Tool
-from libfx.tools.toolbox import Toolbox
+from libfx.tools.toolbox import Offer, Toolbox
 
 PlanModeTools = Collection[str | Tool] | Callable[[Tool], bool]
 
@@ -36,15 +36,15 @@ class Offers:
         self._outputs[to_json(tool.input_schema)] = tool
         return tool
 
-    async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> dict[str, Tool]:
+    async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> Offer:
         tools = await self._toolbox.offer(prompt.context, warn)
         if turn.planning:
             allowed = {name: tool for name, tool in tools.items() if self._may_plan_with(tool, warn)}
-            return allowed | {self._plan_tool.name: self._plan_tool}
+            return Offer(allowed | {self._plan_tool.name: self._plan_tool}, whole=tools.whole)
         if prompt.executes is not None:
-            tools = {self._plan_tool.name: self._plan_tool} | tools
+            tools.setdefault(self._plan_tool.name, self._plan_tool)
         if schema := prompt.output_schema:
-            tools = tools | {OUTPUT_TOOL: self._outputs.get(to_json(schema)) or output_tool_for(schema)}
+            tools[OUTPUT_TOOL] = self._outputs.get(to_json(schema)) or output_tool_for(schema)
         return tools
 
     def _may_plan_with(self, tool: Tool, warn: Callable[[str], None]) -> bool:

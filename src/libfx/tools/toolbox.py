@@ -12,6 +12,15 @@ from libfx.tools.tool import Tool, ToolSource
 SOURCE_SECONDS = 10
 
 
+class Offer(dict[str, Tool]):
+    """Tools by name."""
+
+    def __init__(self, tools: Mapping[str, Tool], *, whole: bool) -> None:
+        super().__init__(tools)
+        self.whole = whole
+        """Every source answered, so a tool that is not here is gone, and not only out of reach."""
+
+
 class Toolbox:
     def __init__(
         self, tools: Iterable[Tool], sources: Iterable[ToolSource], policies: Mapping[str, ToolPolicy]
@@ -30,13 +39,14 @@ class Toolbox:
         if not self._sources and (unknown := set(names) - self.own.keys()):
             raise ValueError(f"{option} names {min(unknown)}, and there is no such tool.")
 
-    async def offer(self, context: Any, warn: Callable[[str], None]) -> dict[str, Tool]:
-        """The tools by name. A source that fails offers none. Raises ValueError if two names clash."""
-        tools = self.own
+    async def offer(self, context: Any, warn: Callable[[str], None]) -> Offer:
+        """A source that fails offers none. Raises ValueError if two names clash."""
+        tools = Offer(self.own, whole=True)
         asking = [_list(source, context, warn) for source in self._sources]
         # Several are asked at once, so that their delays don't add up. One alone needs no task.
         for listed in await asyncio.gather(*asking) if len(asking) > 1 else [await each for each in asking]:
-            tools = self._add(dict(tools), listed, warn)
+            self._add(tools, listed or (), warn)
+            tools.whole &= listed is not None
         return tools
 
     def _add(self, by_name: dict[str, Tool], tools: Iterable[Tool], warn: Callable[[str], None]) -> dict[str, Tool]:
@@ -49,14 +59,14 @@ class Toolbox:
         return by_name
 
 
-async def _list(source: ToolSource, context: Any, warn: Callable[[str], None]) -> list[Tool]:
+async def _list(source: ToolSource, context: Any, warn: Callable[[str], None]) -> list[Tool] | None:
     try:
         async with asyncio.timeout(SOURCE_SECONDS) as limit:
             return [_ordered_by_default(_checked(tool)) for tool in await call_off_loop(source.list_tools, context)]
     except Exception as error:
         problem = f"it took more than {SOURCE_SECONDS} s to list them" if limit.expired() else describe(error)
         warn(f"The tools of {type(source).__name__} are unavailable: {problem}.")
-        return []
+        return None
 
 
 def _checked(tool: object) -> Tool:
