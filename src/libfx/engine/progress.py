@@ -34,7 +34,8 @@ class Progress:
         self._flush()
         self._open = False
 
-    def report(self, text: str) -> None:
+    def report(self, text: object) -> None:
+        text = str(text)
         if asyncio._get_running_loop() is not self._loop:
             with contextlib.suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self.report, text)

@@ -17,6 +17,8 @@ async def _accept(*_: object) -> str:
 def output_tool(kind: Any) -> Tool:
     """For a type, or for a JSON Schema. Raises TypeError if it is neither."""
     if not isinstance(kind, dict):
+        if isinstance(kind, str | int | float | list | set):
+            raise TypeError(f"output must be a type or a JSON Schema, not {kind!r:.80}.")
         return _typed(kind, repr(kind))
     answer = {key: value for key, value in kind.items() if key != "$defs"}
     shared = {"$defs": kind["$defs"]} if "$defs" in kind else {}
@@ -26,8 +28,6 @@ def output_tool(kind: Any) -> Tool:
 @functools.lru_cache(256)
 def _typed(kind: Any, _spelling: str) -> Tool:
     """`A | B` equals `B | A`, but a value that fits both is made the first."""
-    if isinstance(kind, str | int | float):
-        raise TypeError(f"output must be a type or a JSON Schema, not {kind!r}.")
 
     async def final_output(answer: Any) -> str:
         return await _accept()

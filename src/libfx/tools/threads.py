@@ -31,7 +31,7 @@ def contained() -> Iterator[None]:
     """Makes an ordinary error of an exit, or of a cancel that nobody asked for. Either would stop the worker."""
     try:
         yield
-    except (Exception, KeyboardInterrupt, GeneratorExit):
+    except (Exception, KeyboardInterrupt):
         raise
     except BaseException as error:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():

@@ -1,7 +1,10 @@
 """Checks a value against the common keywords of a JSON Schema. Others are passed over."""
 
+import math
 import operator
 from typing import Any
+
+from libfx.core.text import to_json
 
 _TYPES: dict[str, Any] = {
     "object": dict,
@@ -31,17 +34,19 @@ def validated(schema: dict[str, Any], input: dict[str, Any]) -> dict[str, Any]:
 def _problem(schema: Any, value: Any, path: str, root: dict[str, Any]) -> str | None:
     if not isinstance(schema, dict):
         return f"`{path}` is not allowed" if schema is False else None
-    if (reference := str(schema.get("$ref", ""))).startswith("#/"):
+    if value is None and schema.get("nullable") is True:  # OpenAPI's spelling.
+        return None
+    parts = [(part, value, path) for part in schema.get("allOf", ())]
+    if (reference := str(schema.get("$ref"))) == "#" or reference.startswith("#/"):
         target: Any = root
-        for key in reference[2:].split("/"):
+        for key in reference.split("/")[1:]:
             target = target.get(key) if isinstance(target, dict) else None
-        return _problem(target, value, path, root)
+        parts.append((target, value, path))
     problems = [_problem(choice, value, path, root) for choice in schema.get("anyOf") or schema.get("oneOf") or ()]
     if problems and all(problems):
         return problems[0]
     if wanted := _unmet(schema, value):
         return f"`{path}` must {wanted}"
-    parts = [(part, value, path) for part in schema.get("allOf", ())]
     if isinstance(value, dict):
         known = schema.get("properties", {})
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
@@ -56,10 +61,11 @@ def _unmet(schema: dict[str, Any], value: Any) -> str | None:
     kinds = [kinds] if isinstance(kinds := schema.get("type", []), str) else kinds
     if kinds and not any(_is_a(kind, value) for kind in kinds):
         return f"be of type {' or '.join(kinds)}"
-    if value not in (choices := schema.get("enum") or [schema.get("const", value)]):
-        return f"be one of {choices}"
-    if isinstance(value, dict):
-        return next((f"have the field `{key}`" for key in schema.get("required", ()) if key not in value), None)
+    choices = [schema["const"]] if "const" in schema else schema.get("enum")
+    if choices and not any(value == each and isinstance(value, bool) == isinstance(each, bool) for each in choices):
+        return f"be one of {to_json(choices)}"
+    if isinstance(value, dict) and isinstance(required := schema.get("required"), list):
+        return next((f"have the field `{key}`" for key in required if key not in value), None)
     size, rules = (len(value), _LENGTHS) if isinstance(value, str | list) else (value, _BOUNDS)
     for keyword, holds in rules.items():
         if _is_a("number", size) and _is_a("number", schema.get(keyword)) and not holds(size, schema[keyword]):
@@ -68,6 +74,6 @@ def _unmet(schema: dict[str, Any], value: Any) -> str | None:
 
 
 def _is_a(kind: str, value: Any) -> bool:
-    if kind == "integer" and isinstance(value, float):
-        return value.is_integer()
+    if isinstance(value, float) and kind in ("integer", "number"):
+        return value.is_integer() if kind == "integer" else math.isfinite(value)
     return isinstance(value, _TYPES.get(kind, object)) and (kind == "boolean" or not isinstance(value, bool))
