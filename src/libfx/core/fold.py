@@ -28,7 +28,7 @@ def _apply(state: State, entry: r.Entry) -> State:
         case r.Damaged():
             return replace(state, damaged=(*state.damaged, entry.position))
         case r.Said():
-            return _enqueue(state, record, entry.position)
+            return _enqueue(state, record, entry)
         case r.Cancel():
             return _cancel(state, record.turn)
         case r.Resume():
@@ -90,12 +90,12 @@ def _apply_to_turn(state: State, entry: r.Entry) -> State:
     raise LookupError("no turn is open")
 
 
-def _enqueue(state: State, said: r.Said, position: int) -> State:
+def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
     steer, turn = isinstance(said, r.Steer), state.turn
     joins = all(isinstance(block, r.Text) for block in said.content)
     queued = Queued(
         said.id,
-        position,
+        entry.position,
         steer=steer,
         behind_another=bool(turn or state.queue),
         ends_turn=turn.id if steer and turn and not joins else None,
@@ -105,7 +105,7 @@ def _enqueue(state: State, said: r.Said, position: int) -> State:
         yield_at=said.yield_at,
     )
     if steer and turn:
-        turn = fold_turn.settle_waits(turn, "steered")
+        turn = fold_turn.settle_waits(fold_turn.ring_timers(turn, entry.at), "steered")
     return replace(state, queue=(*state.queue, queued), turn=turn)
 
 

@@ -79,6 +79,17 @@ def answered(turn: OpenTurn, answer: r.Answer, at: float) -> OpenTurn:
     return _each_call(turn, apply)
 
 
+def ring_timers(turn: OpenTurn, at: float) -> OpenTurn:
+    """A timer that has run out is over, even if no worker has come to say so."""
+
+    def apply(call: Call) -> Call:
+        if (wait := call.wait) and wait.kind == "timer" and not wait.verdict and (wait.until or 0) <= at:
+            return replace(call, wait=replace(wait, verdict="elapsed"))
+        return call
+
+    return _each_call(turn, apply)
+
+
 def settle_waits(turn: OpenTurn, verdict: r.Verdict) -> OpenTurn:
     """Settle every wait that is open, except a task, which has already taken effect."""
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import copy
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -34,7 +34,7 @@ Outcome = r.CallEnded | r.WaitBegan | r.TaskPolled
 
 
 class CallRunner:
-    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[Offer]]) -> None:
+    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[dict[str, Tool]]]) -> None:
         self.invoker = Invoker(runtime, journal)
         self._runtime = runtime
         self._journal = journal
@@ -60,7 +60,7 @@ class CallRunner:
 
     async def _tools(self) -> Offer:
         try:
-            return await self._list_tools()
+            return cast(Offer, await self._list_tools())
         except Exception:  # The sources clash. The next request reports it.
             return Offer({}, whole=False)
 

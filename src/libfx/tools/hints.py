@@ -99,7 +99,7 @@ def _by_pydantic(hint: Any) -> Shape:
 
 
 def _by_parts(hint: Any, recursive: dict[str, Schema]) -> Shape | None:
-    """msgspec takes no union of untagged classes. Here the choice that uses most of the value wins."""
+    """msgspec takes no union of untagged classes, nor a list of one."""
     choices = choices_of(hint)
     if len(choices) == 1 and get_origin(choices[0]) is list:
         item = shape_of(get_args(choices[0])[0], recursive)
@@ -108,16 +108,23 @@ def _by_parts(hint: Any, recursive: dict[str, Schema]) -> Shape | None:
         return None
     shapes = [shape_of(choice, recursive) for choice in choices]
 
-    def convert(value: Any) -> Any:
-        keys, problems = set(value) if isinstance(value, dict) else set(), []
-        for shape in sorted(shapes, key=lambda shape: len(keys - set(shape.schema.get("properties", ())))):
-            try:
-                return shape.convert(value)
-            except ValueError as error:
-                problems.append(str(error))
-        raise ValueError(problems[0])
+    return Shape({"anyOf": [shape.schema for shape in shapes]}, functools.partial(_best_fit, shapes))
 
-    return Shape({"anyOf": [shape.schema for shape in shapes]}, convert)
+
+def _best_fit(shapes: list[Shape], value: Any) -> Any:
+    """Of the classes, only those that use most of the value are tried: another would drop what was meant."""
+
+    def used(shape: Shape) -> int:
+        return len(value.keys() & shape.schema.get("properties", ())) if isinstance(value, dict) else 0
+
+    most, problems = max(map(used, shapes)), []
+    for shape in sorted(shapes, key=used, reverse=True):
+        try:
+            if used(shape) == most or "properties" not in shape.schema:
+                return shape.convert(value)
+        except ValueError as error:
+            problems.append(error)
+    raise problems[0]
 
 
 def _describe_fields(hint: Any, definitions: dict[str, Schema]) -> None:

@@ -77,7 +77,12 @@ async def test_a_plan_is_carried_out_once_and_only_at_its_current_revision(tmp_p
         with pytest.raises(libfx.FxError, match="Revision 3"):
             await session.execute_plan(3)
     assert (stale.value.code, offered(app.model)) == ("FX_PLAN_STALE", ["pay", "write_todos"])
-    assert [event.plan.status for event in await app.events("plan_updated")] == ["draft", "draft", "active", "completed"]
+    assert [event.plan.status for event in await app.events("plan_updated")] == [
+        "draft",
+        "draft",
+        "active",
+        "completed",
+    ]
     assert "- [pending] Task 1" in (await app.events("turn_start"))[-1].input
     assert len(await app.events("turn_start")) == 2
 

@@ -42,7 +42,11 @@ async def test_a_denial_rejects_the_call_and_tells_the_model_why(tmp_path):
         assert await session.resolve_interrupt(asked.id, False, "Too late for that order.")
         assert not await session.resolve_interrupt(asked.id, True)
     [result] = app.results
-    assert (app.refunds, result.status, error_in(result)["user_message"]) == ([], "rejected", "Too late for that order.")
+    assert (app.refunds, result.status, error_in(result)["user_message"]) == (
+        [],
+        "rejected",
+        "Too late for that order.",
+    )
 
 
 async def test_of_answers_given_at_once_only_one_counts(tmp_path):
@@ -273,7 +277,9 @@ async def test_an_on_permission_that_never_answers_meets_the_deadline_or_a_cance
 
 async def test_allow_always_lasts_for_its_session_across_a_restart(tmp_path):
     asked = []
-    app = shop(tmp_path, [call("refund", order=1), "done"] * 3, on_permission=lambda r: asked.append(r) or "allow_always")
+    app = shop(
+        tmp_path, [call("refund", order=1), "done"] * 3, on_permission=lambda r: asked.append(r) or "allow_always"
+    )
     await app.start()
     await app.start()
     async with app.agent() as agent:

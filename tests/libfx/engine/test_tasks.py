@@ -79,7 +79,11 @@ async def test_a_cancel_tries_to_stop_the_task_and_leaves_its_outcome_unknown(tm
     async with app.run() as session:
         await session.cancel()
     call_end, turn_end = await app.events("tool_end", "turn_end")
-    assert (app.log, call_end.status, turn_end.stop_reason) == (["start", "cancel job-1"], "outcome_unknown", "cancelled")
+    assert (app.log, call_end.status, turn_end.stop_reason) == (
+        ["start", "cancel job-1"],
+        "outcome_unknown",
+        "cancelled",
+    )
     assert "job-1" in call_end.content
 
 

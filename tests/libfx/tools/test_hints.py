@@ -97,7 +97,6 @@ def taking(hint):
         (float, "1.5", 1.5, "nan", "finite"),
         (list[float], [1], [1.0], ["inf"], "finite"),
     ],
-    ids=lambda each: str(each)[:12],
 )
 def test_a_hint_makes_its_value_and_says_what_is_wrong_with_a_bad_one(hint, good, value, bad, says):
     tool = taking(hint)
@@ -198,7 +197,8 @@ def streams():
 
 
 @pytest.mark.parametrize(
-    ("function", "says"), [(unknown, "`value`.*Fraction"), (opaque, "`value`.*Till"), (many, "by name"), (streams, "ctx")]
+    ("function", "says"),
+    [(unknown, "`value`.*Fraction"), (opaque, "`value`.*Till"), (many, "by name"), (streams, "ctx")],
 )
 def test_a_function_that_cannot_be_a_tool_is_refused_with_the_reason(function, says):
     with pytest.raises(TypeError, match=says):

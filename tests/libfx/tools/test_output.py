@@ -55,7 +55,9 @@ async def test_a_model_that_answers_in_prose_is_reminded_twice_and_then_the_turn
 
 
 @pytest.mark.parametrize(("cents", "output", "code"), [(200, Total(cents=200), None), (150, None, "FX_OUTPUT_INVALID")])
-async def test_a_worker_without_the_type_checks_its_schema_and_the_reader_checks_the_rest(tmp_path, cents, output, code):
+async def test_a_worker_without_the_type_checks_its_schema_and_the_reader_checks_the_rest(
+    tmp_path, cents, output, code
+):
     answers = [call("ask_user", question="Sure?"), answer({"cents": "many"}), answer({"cents": cents})]
     app = App(tmp_path, answers, built_in_tools=["ask_user"])
     [asked] = (await app.start(output=Total, message_id="m")).interrupts
