@@ -79,6 +79,7 @@ async def test_agents_share_the_default_store_and_each_folder_is_its_own(tmp_pat
         with pytest.raises(libfx.FxError, match="other options"):
             libfx.create_agent(model=libfx.ScriptedModel([]), max_steps=1)
         texts = [(await agent.session("s").prompt("Go.").result).text for agent in (first, second, apart)]
+        assert len((await apart.open_session("s")).history) == 2
     assert texts == ["one", "two", "apart"]
     assert (tmp_path / "default" / "sessions.db").exists()
 
