@@ -27,6 +27,7 @@ class Pause:
 class Operation(NamedTuple):
     name: str
     arguments: tuple
+    options: dict
     result: object
 
 
@@ -101,7 +102,7 @@ class _Tapped:
                 raise _death()
             instead = process.intercept.get(name)
             result = await (instead(real, *arguments, **options) if instead else real(*arguments, **options))
-            process.done.append(Operation(name, (*arguments, *options.values()), result))
+            process.done.append(Operation(name, arguments, options, result))
             return result
 
         return tapped

@@ -20,7 +20,9 @@ from libfx.core.events import CallInfo, Event
 from libfx.core.ids import new_id
 from libfx.core.images import in_context
 from libfx.core.messages import REPEATABLE
+from libfx.core.state import OpenTurn
 from libfx.engine import recall
+from libfx.stores.base import Receipt
 from libfx.stores.persisted import PersistedStore
 from libfx.stores.persistence import Persistence
 
@@ -48,8 +50,6 @@ class HostImages:
 
 class EngineTurn(Turn):
     """Unlike a session's turn, it ends when it yields, and is cancelled if its iterator is left early."""
-
-    _ends_at_yield = True
 
     def __init__(
         self, session: Session, input: r.Prompt | r.Resume, on_ambiguous: OnAmbiguous | None = None, **options: Any
@@ -89,10 +89,20 @@ class EngineTurn(Turn):
             return await super().cancel()
         async with contextlib.aclosing(Turn.lines(self)) as lines:
             await anext(lines, None)  # It has started.
-        for hold in [] if self._result else list(self._link.courier.worker.holds):
-            hold.hand_off()
-            await hold.ended.wait()
+        if (turn := await self._open_turn()) and turn.id == self._turn:
+            for hold in list(self._link.courier.worker.holds):
+                hold.hand_off()
+                await hold.ended.wait()
         return None
+
+    async def _ends_at_yield(self, receipt: Receipt) -> bool:
+        """A repeated id reads old lines, and its turn may have been resumed since."""
+        return not receipt.repeated or bool(
+            (turn := await self._open_turn()) and turn.id == self._turn and turn.yielded
+        )
+
+    async def _open_turn(self) -> OpenTurn | None:
+        return (await recall.open_state(self._link.runtime, self._session))[0].turn
 
     async def _prepare_resume(self, resume: r.Resume) -> None:
         await super()._prepare_resume(resume)
@@ -122,7 +132,7 @@ class Engine:
         runtime = agent._link.runtime
         try:
             session = agent.session(session_id, context=context)
-            maker, store.maker = await store.load(session.id), runtime.maker
+            maker = await store.load(session.id, runtime.maker)
             if maker and (changed := maker.differences(runtime.maker)):
                 runtime.observer.event("checkpoint.mismatch", session_id=session.id, changed=changed)
             conversation, _ = await recall.whole(store, session.id, *await recall.open_state(runtime, session.id))
@@ -149,6 +159,8 @@ class Engine:
         self, *, yield_at: float | None = None, on_ambiguous: OnAmbiguous | None = None, output: Any = None
     ) -> EngineTurn:
         """Finish the open turn. `on_ambiguous(call)` may return "rerun" for a write that was interrupted."""
+        if not (on_ambiguous is None or callable(on_ambiguous)):
+            raise TypeError('on_ambiguous must be a function of the call, which may return "rerun".')
         resume = r.Resume(new_id(), None, _time(yield_at))
         return EngineTurn(self.session, resume, on_ambiguous, output=self.session._output_tool(output))
 

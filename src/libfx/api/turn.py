@@ -40,8 +40,6 @@ class _Lazy(Generic[T]):
 class Turn:
     """One prompt and the work that it causes. It runs to its end whether or not anyone reads it."""
 
-    _ends_at_yield = False
-
     def __init__(
         self,
         link: Link,
@@ -97,7 +95,7 @@ class Turn:
             async for event in events:
                 if tracker.is_own(event):
                     self._turn = tracker.turn or self._turn
-                    yields = self._ends_at_yield and isinstance(event, e.TurnYield)
+                    yields = isinstance(event, e.TurnYield) and await self._ends_at_yield(receipt)
                     result = tracker.yielded() if yields else tracker.result(event)
                     self._result = result or self._result
                     if result:
@@ -112,6 +110,9 @@ class Turn:
         await asyncio.wait([self._sent])
         if self._result is None and not self._sent.exception() and self._sent.result():
             await self._link.cancel(self._session, self._turn)
+
+    async def _ends_at_yield(self, receipt: Receipt) -> bool:
+        return False
 
     def _unstored_end(self) -> e.Event:
         """A reader is told of an end even if the journal has none. Its cursor is 0."""

@@ -12,6 +12,7 @@ from math import inf
 
 from libfx.core.errors import FxError
 from libfx.core.ids import new_id
+from libfx.engine import recall
 from libfx.engine.hold import is_permanent
 from libfx.engine.runtime import Runtime
 from libfx.engine.worker import Delivered, Worker
@@ -123,8 +124,8 @@ class Tender:
     async def _rest(self, session: str, tended: _Tended, delivered: Delivered) -> bool:
         """Wait until the session is worth another look. False if nobody here needs one."""
         look, turn = delivered.look, delivered.state and delivered.state.turn
-        if turn and turn.cut:
-            raise FxError("The turn was interrupted. Resume it to go on.", code="FX_TURN_INTERRUPTED")
+        if look.at is None and not self._runtime.policy.resume_unasked:
+            await self._require_progress(session, tended, delivered)
         if look.at is not None and not look.held and look.at <= self._runtime.clock.now():
             return not self._stopping
         unfinished = bool(turn and turn.yielded and look.at)
@@ -149,6 +150,12 @@ class Tender:
             tended.resting = False
             alarm.cancel()
         return wanted()
+
+    async def _require_progress(self, session: str, tended: _Tended, delivered: Delivered) -> None:
+        """Only a resume takes up a turn that was cut or has yielded, so to await it would be to wait for ever."""
+        state = delivered.state or (await recall.open_state(self._runtime, session))[0]
+        if state.turn and (state.turn.cut or state.turn.yielded) and not (tended.woken or state.resume_request):
+            raise FxError("The turn was interrupted. Resume it to go on.", code="FX_TURN_INTERRUPTED")
 
     def _give_up(self, session: str, error: Exception) -> None:
         self.failures[session] = error

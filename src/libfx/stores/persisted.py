@@ -23,8 +23,7 @@ class PersistedStore(MemoryStore):
 
     def __init__(self, persistence: Persistence, max_bytes: int, clock: Clock) -> None:
         super().__init__(clock)
-        self.maker: Maker | None = None
-        """Who is using it, for the checkpoints that it saves."""
+        self._maker: Maker | None = None
         self._persistence = persistence
         self._max_bytes = max_bytes
         self._cursor: Any = None
@@ -32,21 +31,20 @@ class PersistedStore(MemoryStore):
         self._appending = asyncio.Lock()
         self._error: Exception | None = None
 
-    async def load(self, session: str) -> Maker | None:
-        """Read what the host has, and return the maker of its checkpoint."""
-        checkpoint, journal, self._cursor = await self._persistence.load()
+    async def load(self, session: str, maker: Maker) -> Maker | None:
+        """Read what the host has. Returns the maker of its checkpoint, and saves later ones as `maker`'s."""
+        self._maker = maker
+        checkpoint, records, self._cursor = await self._persistence.load()
+        journal = list(records)
         checkpoints.check_size(len(checkpoint or b""), self._max_bytes)
         checkpoints.check_size(sum(map(len, journal)), self._max_bytes, "FX_JOURNAL_TOO_LARGE")
-        parts = [checkpoints.decode_export(data) for data in (*filter(None, [checkpoint]), *journal)]
-        state = State()
-        for part in parts:
-            for entry in part.entries:
-                if (entry.position == 1) != isinstance(entry.record, Created):
-                    raise FxJournalInvalidError("This is not the start of a libfx journal.")
-                state = fold(state, entry)
-            self._add(session, part.entries)
-            self._blobs.setdefault(session, {}).update(part.blobs)
-        return parts[0].maker if parts else None
+        state, saved = State(), checkpoints.decode_export(checkpoint) if checkpoint else None
+        if saved and (state := self._restore(session, state, saved)).position:
+            # Or else all of it would count towards the next checkpoint.
+            self._logs[session].checkpoint = state.position, checkpoints.encode_checkpoint(state, maker)
+        for data in journal:
+            state = self._restore(session, state, checkpoints.decode_export(data))
+        return saved.maker if saved else None
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
         async with self._appending:
@@ -71,9 +69,21 @@ class PersistedStore(MemoryStore):
             async with self._appending:
                 # The host may drop the records that it covers, so this one holds their text.
                 entries, blobs = self._logs[lease.session].entries, self._blobs.get(lease.session, {})
-                export, through = checkpoints.encode_export(entries, blobs, self.maker), self._cursor
+                export, through = checkpoints.encode_export(entries, blobs, self._maker), self._cursor
             checkpoints.check_size(len(export), self._max_bytes)
             await save(through, export)
+
+    async def remove(self, session: str) -> None:
+        raise FxStoreError("An engine's records are its host's. Close it, and delete them from its persistence.")
+
+    def _restore(self, session: str, state: State, part: checkpoints.Export) -> State:
+        for entry in part.entries:
+            if (entry.position == 1) != isinstance(entry.record, Created):
+                raise FxJournalInvalidError("This is not the start of a libfx journal.")
+            state = fold(state, entry)
+        self._add(session, part.entries)
+        self._blobs.setdefault(session, {}).update(part.blobs)
+        return state
 
     async def _persist(self, session: str, entries: list[Entry], *, barrier: bool) -> None:
         if self._error:

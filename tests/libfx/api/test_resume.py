@@ -122,8 +122,9 @@ async def test_with_close_cut_turns_only_a_resume_goes_on_with_a_cut_turn(proces
     await crash(process, [Halting("Half")], "TextWritten")
     agent, model = scripted(["whole"], process(), close_cut_turns=True)
     async with agent:
-        with pytest.raises(libfx.FxError, match="Resume it") as refusal:
-            await agent.session("s").prompt("Go.", message_id="m").result
+        for _ in range(2):
+            with pytest.raises(libfx.FxError, match="Resume it") as refusal:
+                await agent.session("s").prompt("Go.", message_id="m").result
         assert (refusal.value.code, model.requests) == ("FX_TURN_INTERRUPTED", [])
         assert (await agent.session("s").resume().result).text == "whole"
 
@@ -149,7 +150,9 @@ async def test_what_arises_during_a_write_shares_the_next_and_only_some_writes_w
         reply.go.set()
         await asyncio.sleep(0)
         writing.go.set()
-    writes = [each.arguments[2:] for each in here.done if each.name == "append" and each.arguments[2]]
+    writes = [
+        (each.arguments[2], each.options["sync"]) for each in here.done if each.name == "append" and each.arguments[2]
+    ]
     kinds = [([type(record).__name__ for record in records], sync) for records, sync in writes]
     assert (["TextWritten", "CallRequested", "Replied"], False) in kinds
     assert [names for names, sync in kinds if sync] == [["CallStarted"], ["TurnEnded"]]
