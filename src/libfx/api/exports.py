@@ -1,7 +1,10 @@
 """Carries a conversation out of one store, and starts new sessions from it."""
 
 import re
+from collections.abc import Mapping
 from hashlib import sha256
+
+from msgspec.structs import replace
 
 from libfx.core import checkpoints
 from libfx.core import records as r
@@ -9,7 +12,8 @@ from libfx.core.conversation import Conversation
 from libfx.core.errors import FxJournalInvalidError
 from libfx.core.fold import fold
 from libfx.core.images import images_of, in_context
-from libfx.core.messages import ToolMessage
+from libfx.core.messages import Image, Message, ToolMessage
+from libfx.core.plans import Plan
 from libfx.core.state import State
 from libfx.engine import recall
 from libfx.engine.results import HANDLE
@@ -29,7 +33,7 @@ async def export(runtime: Runtime, session: str) -> bytes:
         if data := await runtime.store.get_blob(session, name):
             blobs[sha256(data).hexdigest()] = data
             checkpoints.check_size(sum(map(len, blobs.values())), limit)
-    records = [r.Created(runtime.agent), *_copies(conversation, state)]
+    records = [r.Created(runtime.agent), *_copies(conversation.messages, state.plan)]
     data = checkpoints.encode_export(
         [r.Entry(n, 0, 0, record) for n, record in enumerate(records, 1)], blobs, runtime.maker
     )
@@ -52,21 +56,28 @@ class Seed:
             conversation.add(entry)
         if any(sha256(blob).hexdigest() != name for name, blob in self._export.blobs.items()):
             raise FxJournalInvalidError("The checkpoint is damaged: one of its images or results has been altered.")
-        self.messages = conversation.messages
-        self.records = _copies(conversation, state)
+        self._messages, self._plan = conversation.messages, state.plan
 
-    async def prepare(self, runtime: Runtime, session: str) -> None:
-        """Store what the records name, before the records."""
+    async def plant(self, runtime: Runtime, session: str) -> list[r.Record]:
+        """Store the images and results, and return the records that name them."""
         if self._export.maker and (changed := self._export.maker.differences(runtime.maker)):
             runtime.observer.event("checkpoint.mismatch", session_id=session, changed=changed)
-        images = {image.sha256: image for image in images_of(self.messages)}
-        for name, data in self._export.blobs.items():
-            await (
-                runtime.images.put(session, images[name], data)
-                if name in images
-                else runtime.store.put_blob(session, data)
-            )
+        blobs = self._export.blobs
+        images = [image for image in images_of(self._messages) if image.sha256 in blobs]
+        kept = await runtime.images.put_all(session, images, blobs)
+        for name in blobs.keys() - {image.sha256 for image in images}:
+            await runtime.store.put_blob(session, blobs[name])
+        return _copies([_with_images(message, kept) for message in self._messages], self._plan)
 
 
-def _copies(conversation: Conversation, state: State) -> list[r.Record]:
-    return [*map(r.Copied, conversation.messages), *([r.PlanChanged(state.plan)] if state.plan else [])]
+def _with_images(message: Message, kept: Mapping[Image, Image]) -> Message:
+    """An image that had left the context did not travel, so no record may name it."""
+    if not message.images:
+        return message
+    images = tuple(kept[image] for image in message.images if image in kept)
+    notes = "\n[An image was left out.]" * (len(message.images) - len(images))
+    return replace(message, text=message.text + notes, images=images)
+
+
+def _copies(messages: list[Message], plan: Plan | None) -> list[r.Record]:
+    return [*map(r.Copied, messages), *([r.PlanChanged(plan)] if plan else [])]

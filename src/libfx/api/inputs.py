@@ -3,6 +3,7 @@
 import binascii
 import os
 from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from typing import Any
 
 from libfx.core import records as r
@@ -54,7 +55,7 @@ def read_input(
 
 def _read_image(block: Any, limits: Limits, resize: ResizeImage | None) -> tuple[Image, bytes]:
     most = max(limits.image_bytes, _MAX_RESIZABLE_BYTES if resize else 0)
-    data = _bytes_of(block.get("data", block.get("file")), most + 1, is_path="data" not in block)
+    data = _bytes_of(block.get("data", block.get("file")), most, is_path="data" not in block)
     image = identify(data, block.get("mime_type"))
     if resize and limits.image_bytes < len(data) <= most:
         image = identify(data := bytes(resize(data, image.mime_type)))
@@ -63,16 +64,17 @@ def _read_image(block: Any, limits: Limits, resize: ResizeImage | None) -> tuple
     return image, data
 
 
-def _bytes_of(source: Any, most: int, *, is_path: bool) -> bytes:
+def _bytes_of(source: Any, most: float, *, is_path: bool) -> bytes:
+    """Of a file, it reads only enough to show that there are more than `most`."""
     if isinstance(source, os.PathLike) or (is_path and isinstance(source, str)):
         with open(source, "rb") as file:
-            return file.read(most)
+            return _bytes_of(file, most, is_path=False)
     if isinstance(source, str):
         try:
             return binascii.a2b_base64("".join(source.split()), strict_mode=True)
         except ValueError as error:
             raise ValueError(f"The image is not valid base64: {error}.") from None
-    data = source.read(most) if hasattr(source, "read") else source
+    data = source.read(int(most) + 1 if most < inf else -1) if hasattr(source, "read") else source
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError("An image's data is bytes, base64 text, a path, or a file that is open in binary mode.")
     return bytes(data)

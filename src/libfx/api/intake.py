@@ -51,7 +51,8 @@ class Intake:
         if isinstance(input, r.Said | r.Memo):
             origin = await self._origin(session)
         if isinstance(input, r.Said) and images and not await runtime.store.find_input(session, input.id):
-            input = replace(input, content=tuple([await self._kept(session, b, images) for b in input.content]))
+            kept = await runtime.images.put_all(session, input.images, images)
+            input = replace(input, content=tuple(kept[b] if isinstance(b, Image) else b for b in input.content))
         lease = await self._wait_for(session, unless) if isinstance(input, r.Prompt | r.Resume) else None
         try:
             if unless and unless.is_set():
@@ -71,13 +72,7 @@ class Intake:
         created = r.Created(self._runtime.agent)
         if self.seed is None or await self._runtime.store.describe(session):
             return [created]
-        await self.seed.prepare(self._runtime, session)
-        return [created, *self.seed.records]
-
-    async def _kept(self, session: str, block: r.Block, images: Mapping[str, bytes]) -> r.Block:
-        return (
-            await self._runtime.images.put(session, block, images[block.sha256]) if isinstance(block, Image) else block
-        )
+        return [created, *await self.seed.plant(self._runtime, session)]
 
     async def _wait_for(self, session: str, unless: asyncio.Event | None) -> Lease | None:
         runtime = self._runtime

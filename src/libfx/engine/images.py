@@ -1,5 +1,6 @@
 """Keeps and fetches images: in a media store if the agent has one, else beside the journal."""
 
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
 from msgspec.structs import replace
@@ -31,6 +32,10 @@ class ImageStore:
         except Exception as error:
             raise ImageStoreError(f"The image could not be stored: {error!r}. Try again.") from error
         return replace(image, uri=key)
+
+    async def put_all(self, session: str, images: Iterable[Image], data: Mapping[str, bytes]) -> dict[Image, Image]:
+        """Store each once, given the bytes by SHA-256. Returns what each has become."""
+        return {image: await self.put(session, image, data[image.sha256]) for image in dict.fromkeys(images)}
 
     async def get(self, session: str, image: Image) -> bytes:
         """Raises ImageStoreError, or FxError if the image is lost."""
