@@ -15,7 +15,17 @@ import libfx
 from libfx.api.inputs import PromptInput
 from libfx.api.turn import Accepted
 
-__all__ = ["Agent", "Engine", "EngineTurn", "Session", "Turn", "create_agent", "create_engine", "wake_handler"]
+__all__ = [
+    "Agent",
+    "Engine",
+    "EngineTurn",
+    "Session",
+    "Turn",
+    "create_agent",
+    "create_engine",
+    "list_models",
+    "wake_handler",
+]
 
 T = TypeVar("T")
 Inner = TypeVar("Inner")
@@ -225,6 +235,10 @@ def create_agent(**options: Any) -> Agent:
 
 def create_engine(**options: Any) -> Engine:
     return Engine(_wait(lambda: libfx.create_engine(**options)))
+
+
+def list_models(*arguments: Any, **options: Any) -> dict[str, libfx.ModelInfo]:
+    return _wait(lambda: libfx.list_models(*arguments, **options))
 
 
 def wake_handler() -> Callable[..., None]:
