@@ -11,6 +11,7 @@ from fx.agent.context import Context, scope_of
 from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
 from fx.config.choice import Choice
+from fx.config.routes import key_variables
 from fx.execution.runner import Runner
 from fx.permissions.gate import Asker, Gate
 from fx.tools import tools_for
@@ -37,7 +38,7 @@ class Coder:
         self._asker = asker
         self._warn = warn
         self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
-        self._runner = Runner(secrets={"FX_API_KEY", *(c.auth.env or "" for c in settings.connections.values())})
+        self._runner = Runner(secrets=key_variables(settings, model.route if isinstance(model, Choice) else None))
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,

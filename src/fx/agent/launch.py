@@ -1,5 +1,6 @@
 """One run of fx: where it started, and the settings that hold there."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Layer, Settings, combine, load_settings
 from fx.workspace.paths import Workspace
+from libfx.host_models import carry_charges
 
 AGENT = "fx"
 """The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""
@@ -40,3 +42,10 @@ class Launch:
 
 def saved_sessions() -> libfx.Durability:
     return libfx.local(profile_path("sessions"))
+
+
+async def keep_charges(unsaved: libfx.Durability) -> None:
+    """Let `fx usage` count a run that saved no session. It makes no profile for that, and never fails the run."""
+    if os.path.isdir(profile_path()):
+        with contextlib.suppress(libfx.FxStoreError):
+            await carry_charges(unsaved, saved_sessions(), AGENT)

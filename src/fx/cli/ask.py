@@ -7,7 +7,7 @@ import os
 import libfx
 from fx.agent.coder import Coder
 from fx.agent.context import workspace_of
-from fx.agent.launch import Launch, saved_sessions
+from fx.agent.launch import Launch, keep_charges, saved_sessions
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.ask_json import ask_json
 from fx.cli.flags import launch_from
@@ -42,6 +42,8 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     prompt = None if "--continue-recovery" in arguments else read_prompt(arguments.words, err)
     choice = choose_model(launch.settings())
     choice.require_key()
+    for warning in choice.warnings:
+        err.line(f"fx: {warning}", YELLOW)
     return asyncio.run(_Ask(arguments, launch, choice, out, err).run(prompt))
 
 
@@ -89,6 +91,8 @@ class _Ask:
             signal = interruption.event
             turn = session.resume(signal=signal) if prompt is None else session.prompt(prompt, signal=signal)
             error = await self._follow(turn, resumed=bool(info))
+        if not self._saves:
+            await keep_charges(durability)
         exit_code = interruption.exit_code or (1 if error else 0)
         self._finish(error, exit_code, session.id if self._saves and (info or self._view.log.prompt) else "")
         return exit_code

@@ -104,6 +104,43 @@ COMMANDS = {
         (Option("--id", "The session's id", "ID"), _JSON),
         words=1,
     ),
+    "setup": Command(
+        "setup [PROVIDER] [options]",
+        "Choose a provider, a key and a model, and check that they work",
+        "handlers.setup:run",
+        (
+            _MODEL,
+            Option("--provider", "The same as PROVIDER", "NAME"),
+            Option("--base-url", "The server's address, with its version, as in http://127.0.0.1:8000/v1", "URL"),
+            Option("--protocol", "openai-chat-completions, openai-responses, anthropic-messages or ai-gateway", "NAME"),
+            Option("--key-stdin", "Read an API key from a pipe, and keep it"),
+            Option("--key-env", "Read the API key from this variable on every run", "NAME"),
+            Option("--context-window", "The model's context window, if its server does not state it", "TOKENS"),
+            Option("--no-check", "Save the choice without making any request"),
+            _JSON,
+        ),
+        "On a terminal it asks for whatever the options leave open. PROVIDER is one of those that `fx provider`\n"
+        "lists, or a name for the server at --base-url. The choice is saved once a small request has succeeded.",
+        words=1,
+    ),
+    "provider": Command(
+        "provider [NAME]", "List the providers, or switch to one", "handlers.provider:run", (_JSON,), words=1
+    ),
+    "models": Command(
+        "models [TEXT] [options]",
+        "List the provider's models, or those whose id holds TEXT",
+        "handlers.models:run",
+        (*_SERVER, Option("--refresh", "Ask the provider, even if the list is under an hour old"), _JSON),
+        words=1,
+    ),
+    "usage": Command(
+        "usage [options]",
+        "Show the tokens and money that fx has used",
+        "handlers.usage:run",
+        (Option("--period", "24h, 7d, 30d (default), today or month", "PERIOD"), _JSON),
+        "A request's cost is what its provider reported, or else what the prices gave when it was made. Prices come\n"
+        'from the list that `fx models` last fetched, or from "model_metadata" in the settings. Else it is unknown.',
+    ),
     "status": Command("status [options]", "Show the settings in effect", "handlers.status:run", (_JSON, *_SETTINGS)),
     "doctor": Command(
         "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)

@@ -4,17 +4,18 @@ from fx.cli.arguments import UsageError
 from fx.cli.grammar import COMMANDS
 
 _SETTINGS = """\
-Settings live in ~/.fx/settings.json (FX_HOME moves the folder). This one chooses a hosted model, and lets
-the tests run without asking:
+Settings live in ~/.fx/settings.json (FX_HOME moves the folder). `fx setup` writes those for a model.
+This one chooses a model, adds a server to switch to, and lets the tests run without asking:
 
 {
   "provider": "openrouter",
-  "models": {"openrouter": "qwen/qwen3-coder"},
+  "models": {"openrouter": "qwen/qwen3-coder", "work": "our-model"},
   "providers": {
-    "openrouter": {
+    "work": {
       "protocol": "openai-chat-completions",
-      "base_url": "https://openrouter.ai/api/v1",
-      "auth": {"type": "bearer", "env": "OPENROUTER_API_KEY"}
+      "base_url": "https://models.example.com/v1",
+      "auth": {"type": "bearer", "env": "WORK_API_KEY"},
+      "model_metadata": {"our-model": {"context_window": 131072, "prices": {"input": 0.5, "output": 2}}}
     }
   },
   "permission": {"bash": {"pytest*": "allow", "git push*": "deny"}, "read": {"*.env": "deny"}}
@@ -32,7 +33,7 @@ def help_text(topic: str) -> str:
         return (
             "fx is a coding agent that loses no work when it is killed.\n\n"
             f"Usage: fx COMMAND [options]\n\n{commands}\n\n"
-            'Try `fx demo`, and then `fx ask "why does the build fail?"`.\n'
+            'Try `fx demo`. Then run `fx setup`, and `fx ask "why does the build fail?"`.\n'
             "`fx help COMMAND` lists a command's options, and `fx --version` prints the version."
         )
     if topic not in COMMANDS:

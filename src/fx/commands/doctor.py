@@ -29,11 +29,12 @@ class Check(Struct, frozen=True):
 
 async def doctor(launch: Launch) -> Report:
     settings, config = _config(launch)
-    model = model_facts(launch)
+    model, warnings = model_facts(launch)
     checks = [
         _workspace(launch),
         config,
         _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
+        *(Check("model", "warn", warning) for warning in warnings),
         Check("startup", "ok", f"fx {__version__} on Python {sys.version.split()[0]}; commands run in {find_shell()}"),
         _state(),
         *await _sessions(launch),
@@ -41,11 +42,11 @@ async def doctor(launch: Launch) -> Report:
         _program("gh"),
     ]
     counts = {status: sum(check.status == status for check in checks) for status in ("ok", "warn", "fail")}
-    data = {
+    data: dict[str, object] = {
         "kind": "doctor",
         **{f"{status}_count": count for status, count in counts.items()},
         "workspace": launch.workspace.root,
-        **{key: model[key] for key in ("model", "auth", "auth_refreshable")},
+        **{key: model[key] for key in ("model", "auth", "auth_refreshable", "team") if key in model},
         "permission_mode": settings and settings.permission_mode,
         "agent_step_limit": settings and settings.max_agent_steps,
         "checks": checks,

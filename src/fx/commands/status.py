@@ -5,12 +5,13 @@ from typing import Any
 from fx import __version__
 from fx.agent.launch import Launch
 from fx.commands.report import Report, table
-from fx.config.choice import choose_model
+from fx.config.choice import choose_model, window_advice
 from fx.config.document import ConfigError
+from fx.config.routes import choose_route
 
 
 def status(launch: Launch) -> Report:
-    settings, model = launch.settings(), model_facts(launch)
+    settings, (model, warnings) = launch.settings(), model_facts(launch)
     data = {
         "kind": "status",
         **model,
@@ -25,7 +26,8 @@ def status(launch: Launch) -> Report:
         "agent_step_limit": settings.max_agent_steps,
     }
     rows = {
-        "model": f"{model['model']} (from the {model['model_source']})" if model["model"] else "none",
+        "model": _model_line(model),
+        "provider": model.get("provider", "none"),
         "server": model.get("base_url", "none"),
         "key": model["auth"],
         "permissions": settings.permission_mode,
@@ -33,17 +35,40 @@ def status(launch: Launch) -> Report:
         "step limit": settings.max_agent_steps or "none",
         "workspace": launch.workspace.root,
     }
-    return Report(data, "\n\n".join(filter(None, [table(rows), *settings.warnings, model.get("auth_help")])))
+    return Report(data, "\n\n".join(filter(None, [table(rows), *settings.warnings, *warnings, model.get("auth_help")])))
 
 
-def model_facts(launch: Launch) -> dict[str, Any]:
-    """The model and its credential, or under `auth_help` what keeps fx from having one."""
-    facts = {"model": "", "auth": "missing", "auth_refreshable": False}
+def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:
+    """The model and its credential, or under `auth_help` what keeps fx from having one. Then any warnings."""
+    facts: dict[str, Any] = {"model": "", "auth": "missing", "auth_refreshable": False}
     try:
-        choice = choose_model(launch.settings())
-        facts |= {"model": choice.model.id, "model_source": choice.model_source}
-        facts |= {"provider": choice.provider.name, "base_url": choice.provider.base_url}
+        settings = launch.settings()
+        route = choose_route(settings)
+        facts |= {"provider": route.provider.name, "base_url": route.provider.base_url}
+        facts |= route.authorized.facts() | {
+            "auth": route.credential or ("missing" if route.needs_credential else "none")
+        }
+        choice = choose_model(settings, route)
+        facts |= {
+            "model": choice.model.id,
+            "model_source": choice.model_source,
+            "effort": choice.model.effort or "auto",
+        }
+        facts |= {"fast_mode": choice.model.fast, "ultrafast_mode": choice.model.ultrafast}
+        facts["context_window"] = route.provider.context_window(choice.model.id)
         choice.require_key()
     except ConfigError as error:
-        return facts | {"auth_help": str(error)}
-    return facts | {"auth": choice.key_variable or "none"}
+        return facts | {"auth_help": str(error)}, []
+    return facts, [*choice.warnings, *filter(None, [window_advice(choice, settings)])]
+
+
+def _model_line(model: dict[str, Any]) -> str:
+    if not model["model"]:
+        return "none"
+    source = "the default" if model["model_source"] == "default" else f"from the {model['model_source']}"
+    asked = {
+        f"effort {model['effort']}": model["effort"] != "auto",
+        "fast": model["fast_mode"],
+        "ultrafast": model["ultrafast_mode"],
+    }
+    return ", ".join([f"{model['model']} ({source})", *(text for text, is_on in asked.items() if is_on)])

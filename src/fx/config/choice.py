@@ -1,95 +1,99 @@
-"""Which model a run uses, and how it reaches it."""
-
-import os
-from urllib.parse import urlsplit
+"""Which model a run uses, and what it asks of it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 import libfx
-from fx.config.connections import Auth, Connection
 from fx.config.document import ConfigError
-from fx.config.profile import profile_path
-from fx.config.settings import Settings
+from fx.config.routes import Route, choose_route
+from fx.config.settings import Layer, Settings
+from libfx.host_models import check_support, served_id
 
 
 class Choice(Struct, frozen=True):
-    provider: libfx.Provider
+    route: Route
     model: libfx.Model
     model_source: str
-    key_variable: str | None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def provider(self) -> libfx.Provider:
+        return self.route.provider
 
     def require_key(self) -> None:
-        if self.key_variable and not self.provider.api_key:
-            message = f"The provider {self.provider.name} needs an API key. Set {self.key_variable} to it."
-            raise ConfigError(message, code="MissingCredentials")
+        self.route.require_credential()
 
 
-def choose_model(settings: Settings) -> Choice:
+def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     """Raises ConfigError, which says how to set up what is missing."""
-    name, connection = _connection(settings)
-    variable = connection.auth.env if connection.auth.type == "bearer" else None
-    known = {
-        model: libfx.ModelInfo(
-            context_window=metadata.context_window,
-            max_output_tokens=metadata.max_output_tokens,
-            max_tokens_field=metadata.max_tokens_field,
-            supports_tool_use=metadata.supports_tool_use,
-        )
-        for model, metadata in connection.model_metadata.items()
-    }
+    route = route or choose_route(settings)
+    provider, warnings = route.provider, list[str]()
+    if (named := named_model(settings, route)) is None:
+        route.require_credential()
+        advice = f"Run `fx setup {provider.name}`" if route.preset or provider.name in settings.connections else ""
+        ways = f"{advice}, or pass" if advice else "Set FX_MODEL, or pass"
+        message = f"No model is chosen for {provider.name}. {ways} --model ID. `fx models` lists the provider's."
+        raise ConfigError(message, code="NoModel")
     try:
-        provider = libfx.Provider(
-            name,
-            connection.base_url,
-            known,
-            api_key=os.environ.get(variable) if variable else None,
-            protocol=connection.protocol,
-            idle_timeout=settings.model_idle_timeout_ms / 1000,
-            send_tool_choice=connection.tool_choice_mode == "send",
-        )
-    except ValueError as error:
-        raise ConfigError(f"The provider {name} cannot be used. {error}") from None
+        id = served_id(provider, named[0])
+    except libfx.ModelError as error:
+        raise ConfigError(str(error), code=error.code) from None
+
+    def is_granted(key: str, effort: str | None, speed: str) -> bool:
+        """A flag that the model cannot follow is an error. A saved setting was meant for another model."""
+        try:
+            check_support(provider, id, effort, speed)
+        except libfx.ModelError as error:
+            if source_of(settings, key) == "flag":
+                raise ConfigError(
+                    f"{error} If that is out of date, run `fx models --refresh`.", code=error.code
+                ) from None
+            warnings.append(f'The setting "{key}" is ignored. {error}')
+            return False
+        return True
+
+    effort = None if settings.effort in ("auto", "default") else settings.effort
+    # Of the two speeds, the one that was asked for in the stronger source wins.
+    speed = next((speed for layer in settings.layers if (speed := _speed(layer, settings))), "standard")
+    if not is_granted(f"{speed}_mode", None, speed):
+        speed = "standard"
+    model = libfx.Model(
+        id, effort if is_granted("effort", effort, "standard") else None, speed == "fast", speed == "ultrafast"
+    )
+    if settings.first_call_tool_choice == "none":
+        provider.models[id] = replace(provider.info(id), supports_tool_use=False)
+    return Choice(route, model, named[1], tuple(warnings))
+
+
+def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
+    """The model for this route, and the source that names it."""
+    name, preset = route.provider.name, route.preset
     for layer in settings.layers:
-        if model := layer.models.get(name) or layer.model:
-            effort = None if settings.effort == "auto" else settings.effort
-            return Choice(provider, libfx.Model(model, effort), layer.source, variable)
-    raise ConfigError(
-        f'No model is chosen for {name}. Pass --model ID, set FX_MODEL, or set "model" in {_file()}.', code="NoModel"
+        older = {"codex": layer.codex_model, "grok": layer.grok_model}.get(name)
+        # A saved `model` is not tied to a provider, so it may be one that this provider cannot serve.
+        foreign = layer.is_saved and preset and layer.model and preset.own_id(layer.model) is None
+        if model := layer.models.get(name) or older or (None if foreign else layer.model):
+            return model, layer.source
+    return (preset.default_model, "default") if preset and preset.default_model else None
+
+
+def source_of(settings: Settings, key: str) -> str:
+
+    return next((layer.source for layer in settings.layers if getattr(layer, key) is not None), "default")
+
+
+def window_advice(choice: Choice, settings: Settings) -> str:
+    """What to tell the user if the model's context window is a guess, and else nothing."""
+    provider, id = choice.provider, choice.model.id
+    if provider.info(id).context_window or settings.context_window:
+        return ""
+    return (
+        f"The context window of {id} is not known, so fx assumes {provider.context_window(id):,} tokens. "
+        'To set it: `fx setup --context-window TOKENS`, or "context_window" in the settings.'
     )
 
 
-def _connection(settings: Settings) -> tuple[str, Connection]:
-    for layer in settings.layers:
-        if layer.base_url:
-            auth = Auth("bearer", "FX_API_KEY") if os.environ.get("FX_API_KEY") else Auth("none")
-            return _host(layer.base_url), Connection("openai-chat-completions", layer.base_url, auth)
-        if layer.provider in settings.connections:
-            return layer.provider, settings.connections[layer.provider]
-        if layer.provider:
-            defined = ", ".join(settings.connections)
-            advice = f"Choose one of: {defined}." if defined else _how_to_begin()
-            raise ConfigError(f'There is no provider "{layer.provider}" in {_file()}. {advice}', code="NoModel")
-    if len(settings.connections) == 1:
-        return next(iter(settings.connections.items()))
-    if settings.connections:
-        raise ConfigError(f"Choose a provider with --provider: {', '.join(settings.connections)}.", code="NoModel")
-    raise ConfigError(f"No model is set up. {_how_to_begin()}", code="NoModel")
-
-
-def _host(url: str) -> str:
-    try:
-        return urlsplit(url).netloc.rpartition("@")[2] or "at --base-url"
-    except ValueError:
-        return "at --base-url"
-
-
-def _file() -> str:
-    return profile_path("settings.json")
-
-
-def _how_to_begin() -> str:
-    return f"""fx works with any Chat Completions server:
-  local   fx --base-url http://127.0.0.1:11434/v1 --model qwen3-coder ask "..."
-  hosted  export FX_BASE_URL=https://openrouter.ai/api/v1 FX_API_KEY=... FX_MODEL=...
-To keep one, add it under "providers" in {_file()} (see `fx help settings`).
-To see fx work without a model, run `fx demo`."""
+def _speed(layer: Layer, settings: Settings) -> str:
+    if layer.ultrafast_mode and settings.ultrafast_mode:
+        return "ultrafast"
+    return "fast" if layer.fast_mode and settings.fast_mode else ""

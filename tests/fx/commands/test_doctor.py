@@ -8,7 +8,7 @@ def checks(data):
 def test_a_sound_set_up_passes_without_a_request_or_a_write(fx):
     server = fx.model([])
     fx.env["PATH"] = str(fx.work)
-    done = fx.run("doctor", "--json")
+    done = fx.run("doctor", "--json", "--config", "context_window=65536")
     data = json.loads(done.stdout)
     sound = dict.fromkeys(("workspace", "config", "auth", "startup", "state", "session", "sessions"), "ok")
     assert checks(data) == sound | {"git": "warn", "gh": "warn"}

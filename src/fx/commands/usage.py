@@ -1,0 +1,93 @@
+"""`usage`: the tokens and money that fx has used on this machine."""
+
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import astuple
+
+from fx.agent.launch import AGENT, saved_sessions
+from fx.commands.report import Report, columns
+from libfx.host_models import Tally, read_ledger
+
+PERIODS = {
+    "24h": "in the last 24 hours",
+    "7d": "in the last 7 days",
+    "30d": "in the last 30 days",
+    "today": "today",
+    "month": "this month",
+}
+_DAYS = {"24h": 1, "7d": 7, "30d": 30}
+_TOKENS = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens"
+
+
+async def usage(period: str) -> Report:
+    now = time.time()
+    start = period_start(period, now)
+    statement = await read_ledger(saved_sessions(), AGENT, start)
+    models = dict(sorted(statement.models.items(), key=lambda item: (-item[1].known_cost, -item[1].input_tokens)))
+    total, first = _sum(models.values()), statement.first_at
+    is_full = first is not None and first <= start
+    data = {
+        "kind": "usage",
+        "schema_version": 1,
+        "period": period,
+        "snapshot_time_ms": int(now * 1000),
+        "window_start_ms": int(start * 1000),
+        "coverage": {
+            "status": "not_started" if first is None else "full" if is_full else "partial",
+            "started_at_ms": first and int(first * 1000),
+            "full_window": is_full,
+        },
+        "completeness": "incomplete" if total.unpriced or total.estimated else "complete",
+        "totals": _totals(total),
+        "models": [{"model": model, "totals": _totals(tally)} for model, tally in models.items()],
+    }
+    return Report(data, _text(models, total, PERIODS[period]))
+
+
+def period_start(period: str, now: float) -> float:
+    """A whole minute. A day and a month begin by the local clock."""
+    if period in _DAYS:
+        return (now - _DAYS[period] * 86_400) // 60 * 60
+    today = datetime.fromtimestamp(now)
+    return datetime(today.year, today.month, 1 if period == "month" else today.day).timestamp()
+
+
+def _sum(tallies: Iterable[Tally]) -> Tally:
+    return Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
+
+
+def _totals(tally: Tally) -> dict[str, Any]:
+    return {
+        "total_tokens": tally.input_tokens + tally.output_tokens,
+        **{name: getattr(tally, name) for name in _TOKENS},
+        "request_count": tally.requests,
+        "spend": None if tally.unpriced else round(tally.known_cost, 9),
+        "known_spend": round(tally.known_cost, 9),
+        "unpriced_request_count": tally.unpriced,
+    }
+
+
+def _text(models: dict[str, Tally], total: Tally, when: str) -> str:
+    if not models:
+        return f"No model was used {when}."
+    rows = [["model", "requests", "input", "of that cached", "output", "cost"]]
+    for name, tally in [*models.items(), *[("total", total)] * (len(models) > 1)]:
+        counts = tally.requests, tally.input_tokens, tally.cache_read_tokens, tally.output_tokens
+        rows.append([name, *(f"{count:,}" for count in counts), _cost(tally)])
+    lines = [f"Usage {when}", "", columns(rows, numbers_from=1)]
+    if total.unpriced:
+        lines += ["", f"Requests with no known price: {total.unpriced:,}. `fx help usage` says where prices come from."]
+    if total.estimated:
+        lines += [f"Requests whose tokens are an estimate, as their server counted none: {total.estimated:,}."]
+    return "\n".join(lines)
+
+
+def _cost(tally: Tally) -> str:
+    if tally.unpriced and not tally.known_cost:
+        return "unknown"
+    cost = tally.known_cost
+    amount = "under $0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    return f"{amount} + unknown" if tally.unpriced else amount
