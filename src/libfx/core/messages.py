@@ -48,12 +48,29 @@ def _total(costs: list[float | None]) -> float | None:
     return sum(cost or 0.0 for cost in costs) if costs and None not in costs else None
 
 
+class WebSearch(Struct, frozen=True):
+    """The limits of a search that the provider runs."""
+
+    allowed_domains: tuple[str, ...] = ()
+    blocked_domains: tuple[str, ...] = ()
+
+
+class WebSource(Struct, frozen=True, omit_defaults=True):
+    """A page that the provider's search found."""
+
+    url: str
+    title: str = ""
+    excerpt: str = ""
+
+
 class ToolSpec(Struct, frozen=True):
     """What a model is told about a tool."""
 
     name: str
     description: str
     input_schema: dict[str, Any]
+    search: WebSearch | None = None
+    """If this is set, the provider's own search is offered in the tool's place."""
 
 
 class ToolCall(Struct, frozen=True):
@@ -103,9 +120,10 @@ class AssistantMessage(_Message, frozen=True, tag="assistant"):
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
     origin: str = ""
-    """The provider and model that wrote it. Only they get `reasoning` and `replay` back."""
+    """The provider and model that wrote it. Only they get `reasoning` and `replay` back, on the same account."""
     replay: dict[str, Any] | None = None
     """Opaque state, such as signatures, in the format of the wire that made it."""
+    sources: tuple[WebSource, ...] = ()
 
 
 class ToolMessage(_Message, frozen=True, tag="tool"):

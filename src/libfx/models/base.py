@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from libfx.core.messages import Finish, Message, ToolCall, ToolSpec, Usage
+from libfx.core.messages import Finish, Message, ToolCall, ToolSpec, Usage, WebSource
 
 Speed = Literal["standard", "fast", "ultrafast"]
 
@@ -31,6 +31,7 @@ class Reply(Struct, frozen=True):
     usage: Usage = Usage()
     origin: str = ""
     replay: dict[str, Any] | None = None
+    sources: tuple[WebSource, ...] = ()
 
 
 class Listener(Protocol):

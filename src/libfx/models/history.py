@@ -5,56 +5,91 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage
-from libfx.core.text import to_json
+from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from libfx.core.text import to_json, well_formed
 
-_NO_RESULT = '{"error":{"type":"outcome_unknown","message":"No result was recorded. It may have partly run."}}'
+GO_ON = UserMessage("(continue)")
+"""Stands where a reply would follow no prompt and no result. Some models refuse to go on from their own words."""
+INTERRUPTED = AssistantMessage("(interrupted)")
+SKIP_SIGNATURE = "skip_thought_signature_validator"
+"""Gemini takes this in place of a signature, on a call that another model made."""
+_NO_RESULT = ToolMessage(
+    '{"error":{"type":"outcome_unknown","message":"No result was recorded. It may have partly run."}}',
+    "",
+    "",
+    "outcome_unknown",
+)
 
 
-class IdRule(Struct, frozen=True):
-    """The call ids that a provider accepts, and the length of one made to fit."""
+class Rules(Struct, frozen=True):
+    """What a provider asks of a history."""
 
-    pattern: str = r"[A-Za-z0-9_-]{1,40}"
-    length: int = 24
+    id_pattern: str = r"[A-Za-z0-9_-]{1,40}"
+    id_length: int = 24
+    """Of a call's id that was made to fit."""
+    user_after_tool: bool = True
+
+
+MISTRAL = Rules(r"[A-Za-z0-9]{9}", 9, user_after_tool=False)
+
+
+class Maker(Struct, frozen=True):
+    """Who wrote a reply. Only they get its reasoning back."""
+
+    origin: str
+    account: str
+
+    def made(self, message: AssistantMessage) -> bool:
+        return message.origin == self.origin and (message.replay or {}).get("account") == self.account
 
 
 class Repairer:
     """Give it a conversation in consecutive stretches, each ending where a request was made."""
 
-    def __init__(self, origin: str | None, id_rule: IdRule) -> None:
-        self._origin = origin
-        self._id_rule = id_rule
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
         self._ids: set[str] = set()
+        self._last_role = "assistant"
 
-    def repair(self, messages: Sequence[Message]) -> Iterator[Message]:
+    @property
+    def invites_reply(self) -> bool:
+        return self._last_role != "assistant"
+
+    def repair(self, messages: Sequence[Message], maker: Maker | None) -> Iterator[Message]:
         """Each call is followed at once by its result, and no result stands without its call."""
         for index, message in enumerate(messages):
-            if isinstance(message, AssistantMessage):
-                yield from self._reply(message, _results_after(index, messages))
-            elif not isinstance(message, ToolMessage) and (message.text.strip() or message.images):
-                yield message
-
-    def _reply(self, message: AssistantMessage, results: dict[str, list[ToolMessage]]) -> Iterator[Message]:
-        text = message.text if message.text.strip() else ""
-        if not text and not message.calls:
-            return
-        calls = tuple(ToolCall(_name(call), to_json(call.input), self._fit(call.id)) for call in message.calls)
-        if message.origin == self._origin:
-            yield replace(message, text=text, calls=calls)
-        else:
-            yield AssistantMessage(text, calls)
-        for stored, call in zip(message.calls, calls, strict=True):
-            answer = found.pop(0) if (found := results.get(stored.id)) else ToolMessage(_NO_RESULT, "", "")
-            text = answer.text if answer.text.strip() else "(no output)"
-            yield ToolMessage(text, call.id, call.name, images=answer.images)
+            text = well_formed(message.text) if message.text.strip() else ""
+            if isinstance(message, UserMessage) and (text or message.images):
+                if self._last_role == "tool" and not self._rules.user_after_tool:
+                    yield INTERRUPTED
+                yield UserMessage(text, message.images)
+                self._last_role = "user"
+            elif isinstance(message, AssistantMessage) and (text or message.calls):
+                if not self.invites_reply:
+                    yield GO_ON
+                calls = tuple(ToolCall(_name(call), to_json(call.input), self._fit(call.id)) for call in message.calls)
+                if maker and maker.made(message):
+                    yield AssistantMessage(text, calls, well_formed(message.reasoning), message.origin, message.replay)
+                else:
+                    yield AssistantMessage(text, calls)
+                yield from _answers(message.calls, calls, _results_after(index, messages))
+                self._last_role = "tool" if calls else "assistant"
 
     def _fit(self, id: str) -> str:
-        while id in self._ids or not re.fullmatch(self._id_rule.pattern, id):
-            id = sha256(f"{len(self._ids)} {id}".encode()).hexdigest()[: self._id_rule.length]
+        while id in self._ids or not re.fullmatch(self._rules.id_pattern, id):
+            id = sha256(f"{len(self._ids)} {id}".encode(errors="replace")).hexdigest()[: self._rules.id_length]
         self._ids.add(id)
         return id
+
+
+def _answers(
+    stored: Sequence[ToolCall], sent: Sequence[ToolCall], results: dict[str, list[ToolMessage]]
+) -> Iterator[ToolMessage]:
+    for before, call in zip(stored, sent, strict=True):
+        answer = found.pop(0) if (found := results.get(before.id)) else _NO_RESULT
+        text = well_formed(answer.text) if answer.text.strip() else "(no output)"
+        yield ToolMessage(text, call.id, call.name, answer.status, images=answer.images)
 
 
 def _results_after(reply: int, messages: Sequence[Message]) -> dict[str, list[ToolMessage]]:

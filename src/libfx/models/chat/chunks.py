@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from libfx.core.text import MAX_DEPTH, loose_json
+from libfx.models.reader import Parser
 
 
 class Function(Struct):
@@ -28,6 +27,7 @@ class Delta(Struct):
     reasoning_details: list[dict[str, Any]] | None = None
     tool_calls: list[CallDelta] | None = None
     extra_content: Any = None
+    annotations: Any = None
 
 
 class Choice(Struct):
@@ -44,18 +44,4 @@ class Chunk(Struct):
     system_fingerprint: Any = None
 
 
-_decode = msgspec.json.Decoder(Chunk).decode
-
-
-def parse(data: bytes) -> Chunk:
-    """Raises ValueError. Its strings may hold half of a surrogate pair, whose other half comes next."""
-    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:  # Any other may be too deep, which loose_json refuses.
-        try:
-            return _decode(data)
-        except (msgspec.DecodeError, UnicodeError):
-            pass
-    value = loose_json(data)
-    try:
-        return msgspec.convert(value[0] if value and isinstance(value, list) else value, Chunk, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(str(error)) from None
+parse = Parser(Chunk).parse

@@ -1,62 +1,30 @@
 """A model behind `POST {base_url}/chat/completions`."""
 
-from typing import Any
-
-from msgspec.structs import replace
-
 from libfx.core.errors import ModelError
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.chat import ollama
 from libfx.models.chat.dialect import Dialect, correct, guess
-from libfx.models.chat.reply import BYTES_PER_TOKEN, ReplyReader
-from libfx.models.chat.request import Encoder
-from libfx.models.exchange import exchange
-from libfx.models.failures import Rejected
-from libfx.models.provider import ModelInfo, Provider
+from libfx.models.chat.reply import ChatReader
+from libfx.models.chat.request import ChatEncoder
+from libfx.models.client import WireClient
+from libfx.models.provider import Provider
+from libfx.models.reader import BYTES_PER_TOKEN
 from libfx.net.transport import Transport
 
 
-class ChatClient:
+class ChatClient(WireClient[Dialect, ChatReader]):
     def __init__(self, provider: Provider, transport: Transport) -> None:
-        self._provider = provider
-        self._transport = transport
-        self._headers = {"content-type": "application/json", "accept": "text/event-stream", "user-agent": "libfx"}
-        self._dialects: dict[str, Dialect] = {}
+        super().__init__(provider, transport, "/chat/completions", ChatEncoder, ChatReader, guess, correct)
+        self._can_search = "openrouter" in f"{provider.name} {provider.base_url}"
         self._ollama_windows: dict[str, int | None] = {}
 
-    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
-        provider, model = self._provider, request.model
-        origin = f"{provider.name}/{model}"
-        info = provider.models.get(model) or ModelInfo()
-        if origin not in cache:
-            dialect = self._dialects.get(model) or guess(provider.base_url, model, info)
-            cache[origin] = Encoder(provider, origin, info, dialect)
-        refused: list[bytes] = []
-        while True:
-            encoder: Encoder = cache[origin]
-            body = encoder.body(request)
-            await self._check_fits(
-                model, (len(body) - sum(map(len, request.images.values())) * 4 // 3) // BYTES_PER_TOKEN
-            )
-            reader = ReplyReader(provider.name, listener, provider.redact)
-            try:
-                await exchange(
-                    self._transport, provider, "/chat/completions", self._headers, body, reader, request.session_id
-                )
-            except Rejected as refusal:
-                # Try the correction that it asks for, unless that gives a request already refused.
-                refused.append(body)
-                corrected = Encoder(provider, origin, info, correct(encoder.dialect, refusal.body))
-                if reader.began or corrected.body(request) in refused:
-                    raise
-                cache[origin] = corrected
-                continue
-            if refused:
-                self._dialects[model] = replace(encoder.dialect, replays=True)
-            reply = reader.finish(origin, len(body))
-            if reader.fingerprint == ollama.FINGERPRINT and model not in self._ollama_windows:
-                await self._learn_window(model, listener)
-            return reply
+    async def _ask(self, request: ModelRequest, dialect: Dialect, body: bytes, reader: ChatReader) -> Reply:
+        model, image_bytes = request.model, sum(map(len, request.images.values())) * 4 // 3
+        await self._check_fits(model, (len(body) - image_bytes) // BYTES_PER_TOKEN)
+        reply = await super()._ask(request, dialect, body, reader)
+        if reader.fingerprint == ollama.FINGERPRINT and model not in self._ollama_windows:
+            await self._learn_window(model, reader.listener)
+        return reply
 
     async def _learn_window(self, model: str, listener: Listener) -> None:
         self._ollama_windows[model] = window = await self._ask_window(model)

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from libfx.models.provider import ModelInfo
+from libfx.models.encoder import Target
 
 
 class Dialect(Struct, frozen=True):
@@ -16,28 +16,28 @@ class Dialect(Struct, frozen=True):
     """DeepSeek: every assistant message has `reasoning_content`."""
     signed_calls: bool
     """Gemini: every reply's calls carry a thought signature."""
-    replays: bool = True
-    """Reasoning goes back to the model that made it."""
+    asks_for_cache: bool
+    """OpenRouter caches the prompts of Anthropic's models only if it is asked to."""
 
 
-def guess(base_url: str, model: str, info: ModelInfo) -> Dialect:
-    names = f"{base_url} {model}".lower()
+def guess(target: Target) -> Dialect:
+    model, names = target.model, f"{target.provider.base_url} {target.model}".lower()
     return Dialect(
-        max_tokens_field=info.max_tokens_field,
+        max_tokens_field=target.info.max_tokens_field,
         mistral=bool(re.search(r"(mi|code|dev|magi|mini|math)stral|(mix|pix|vox)tral", names)),
         always_reasoning="api.deepseek." in names or model.startswith(("deepseek-chat", "deepseek-reasoner")),
         signed_calls="generativelanguage.googleapis." in names or model.startswith("gemini-"),
+        asks_for_cache="openrouter." in names and model.startswith("anthropic/"),
     )
 
 
 def correct(dialect: Dialect, refusal: str) -> Dialect:
-    """The dialect that a refusal asks for, which is the same one if it asks for none."""
     if "must be passed back" in refusal:
         return replace(dialect, always_reasoning=True)
     if re.search(r"missing.{0,20}thought_signature", refusal):
         return replace(dialect, signed_calls=True)
-    if re.search(r"invalid_encrypted_content|(invalid|corrupt).{0,40}signature", refusal):
-        return replace(dialect, replays=False)
+    if "cache_control" in refusal:
+        return replace(dialect, asks_for_cache=False)
     if "length of 9" in refusal:
         return replace(dialect, mistral=True)
     if dialect.max_tokens_field in refusal:

@@ -2,43 +2,23 @@
 
 from collections.abc import Callable
 
-from libfx.core.text import well_formed
-from libfx.models.base import Listener
+from libfx.models.reader import Channel
 
 _OPEN, _CLOSE = "<think>", "</think>"
-
-
-class _Channel:
-    """Passes on well-formed text, holding back half a surrogate pair until the other half comes."""
-
-    def __init__(self, emit: Callable[[str], None]) -> None:
-        self.length = 0
-        self._emit = emit
-        self._half = ""
-
-    def write(self, text: str, *, last: bool = False) -> None:
-        text, self._half = self._half + text, ""
-        if not last and "\ud800" <= text[-1:] <= "\udbff":
-            text, self._half = text[:-1], text[-1]
-        if text:
-            self.length += len(text)
-            self._emit(well_formed(text))
 
 
 class Prose:
     """A `<think>` block at the very start of the content is reasoning."""
 
-    def __init__(self, listener: Listener) -> None:
-        self.text = _Channel(listener.text)
-        self.reasoning = _Channel(listener.reasoning)
+    def __init__(self, text: Channel, reasoning: Channel) -> None:
+        self.text = text
+        self.reasoning = reasoning
         self.content: Callable[[str], None] = self._at_start
         """Takes the next piece of content."""
         self._held = ""
 
     def finish(self) -> None:
         (self.reasoning if self.content == self._thinking else self.text).write(self._held)
-        self.text.write("", last=True)
-        self.reasoning.write("", last=True)
 
     def _at_start(self, piece: str) -> None:
         self._held += piece

@@ -1,25 +1,21 @@
-"""Assembles a reply from a stream's events."""
+"""Assembles a reply from the chunks of a Chat Completions stream."""
 
 from typing import Any
 
-from libfx.core.errors import ModelError
 from libfx.core.messages import Finish, ToolCall, Usage
-from libfx.core.text import from_json, plain, to_json, well_formed
+from libfx.core.text import plain
 from libfx.models.base import Listener, Reply
 from libfx.models.chat import chunks
 from libfx.models.chat.prose import Prose
-from libfx.models.failures import Redact, stream_failure
+from libfx.models.failures import Redact
+from libfx.models.reader import Call, ReplyReader, count, field, is_json, reported_cost
 
-BYTES_PER_TOKEN = 4
+# The calls decide whether tools run: servers say "stop" with calls, and "tool_calls" without.
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refused"}
 
 
-class _Call:
-    def __init__(self) -> None:
-        self.id = ""
-        self.name = ""
-        self.arguments: list[str] = []
-        self.extra: Any = None
+class _Call(Call):
+    extra: Any = None
 
     def is_followed_by(self, function: chunks.Function) -> bool:
         """Whether a delta that seems to continue this call starts another, as when all share an index and id."""
@@ -29,76 +25,53 @@ class _Call:
         opens = isinstance(new, dict) or (isinstance(new, str) and new.lstrip().startswith("{"))
         if not opens and function.name == self.name:
             return False
-        return _is_json("".join(self.arguments)) if self.arguments else function.name != self.name and not self.id
-
-    def finish(self) -> ToolCall:
-        arguments = well_formed("".join(self.arguments))
-        return ToolCall(well_formed(self.name), arguments if arguments.strip() else "{}", well_formed(self.id))
+        return is_json("".join(self.arguments)) if self.arguments else function.name != self.name and not self.id
 
 
-class ReplyReader:
+class ChatReader(ReplyReader):
     def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
-        self.done = False
+        super().__init__(who, listener, redact)
         self.fingerprint: Any = None
-        self._who = who
-        self._redact = redact
-        self._listener = listener
-        self._prose = Prose(listener)
+        self._prose = Prose(self._text, self._reasoning)
         self._calls: list[_Call] = []
         self._by_index: dict[int, _Call] = {}
         self._reasoning_field = ""
         self._details: dict[tuple[str, str], dict[str, Any]] = {}
-        self._finish: str | None = None
+        self._finish_reason: str | None = None
         self._refused = False
-        self._usage: Usage | None = None
-
-    @property
-    def began(self) -> bool:
-        """Whether the listener has heard anything."""
-        return bool(self._prose.text.length or self._prose.reasoning.length)
 
     @property
     def complete(self) -> bool:
-        return self.done or self._finish is not None
+        return self.done or self._finish_reason is not None
 
-    def event(self, name: bytes, data: bytes) -> None:
-        if self.done:
-            return
-        if name == b"error":
-            raise self._failure(from_json(data) if _is_json(data) else data.decode(errors="replace"))
-        if name not in (b"", b"message") or not (data := data.strip()):
+    def whole(self, body: bytes) -> None:
+        self._chunk(chunk := chunks.parse(body))
+        self.done = bool(chunk.choices)
+
+    def finish(self, request_bytes: int) -> Reply:
+        if self.complete:
+            self._prose.finish()
+        self._finish = "refused" if self._refused else _FINISHES.get(self._finish_reason or "", "stop")
+        return super().finish(request_bytes)
+
+    def _event(self, name: bytes, data: bytes) -> None:
+        if name not in (b"", b"message"):
             return
         if data == b"[DONE]":
             self.done = True
         else:
             self._chunk(chunks.parse(data))
 
-    def whole(self, body: bytes) -> None:
-        self._chunk(chunk := chunks.parse(body))
-        self.done = bool(chunk.choices)
-
-    def finish(self, origin: str, request_bytes: int) -> Reply:
-        """The reply, once the stream is over. Raises ModelError if it stopped short."""
-        if not self.complete:
-            raise ModelError(f"{self._who} stopped in the middle of its reply.", code="FX_MODEL_CUT", retryable=True)
-        self._prose.finish()
+    def _made(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
         made = [call for call in self._calls if call.id or call.name or call.arguments]
-        calls = tuple(call.finish() for call in made)
-        # The calls decide whether tools run: servers say "stop" with calls, and "tool_calls" without.
-        finish = "refused" if self._refused else _FINISHES.get(self._finish or "", "stop")
         extras = [call.extra for call in made]
         replay = {
             "field": self._reasoning_field,
             "details": list(self._details.values()),
             "extras": extras if any(extras) else None,
         }
-        written = self._prose.text.length + self._prose.reasoning.length + sum(len(c.arguments) for c in calls)
-        estimate = Usage(request_bytes // BYTES_PER_TOKEN, written // BYTES_PER_TOKEN + 1, estimated=True)
         kept = {key: plain(value) for key, value in replay.items() if value}
-        return Reply(calls, finish, self._usage or estimate, origin, kept or None)
-
-    def _failure(self, error: Any) -> ModelError:
-        return stream_failure(self._who, plain(error), self._redact)
+        return tuple(call.finish() for call in made), kept or None
 
     def _chunk(self, chunk: chunks.Chunk) -> None:
         if chunk.error:
@@ -111,12 +84,12 @@ class ReplyReader:
                 raise self._failure(choice.error)
             if delta := choice.delta or choice.message:
                 self._delta(delta)
-            self._finish = choice.finish_reason or self._finish
+            self._finish_reason = choice.finish_reason or self._finish_reason
 
     def _delta(self, delta: chunks.Delta) -> None:
-        for field, thought in (("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)):
+        for name, thought in (("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)):
             if thought and isinstance(thought, str):
-                self._reasoning_field = self._reasoning_field or field
+                self._reasoning_field = self._reasoning_field or name
                 self._prose.reasoning.write(thought)
                 break
         for fragment in delta.reasoning_details or ():
@@ -131,6 +104,8 @@ class ReplyReader:
             self._prose.content(delta.refusal)
         for call in delta.tool_calls or ():
             self._call(call)
+        if isinstance(delta.annotations, list):
+            self._cite(*(field(note, "url_citation") for note in delta.annotations))
         if delta.extra_content and self._calls:
             self._calls[-1].extra = self._calls[-1].extra or delta.extra_content
 
@@ -153,7 +128,7 @@ class ReplyReader:
                 detail[name] = value
 
     def _call(self, delta: chunks.CallDelta) -> None:
-        self._listener.calling()
+        self.listener.calling()
         call = self._find_call(delta)
         if call is None:
             self._calls.append(call := _Call())
@@ -163,8 +138,7 @@ class ReplyReader:
         call.extra = delta.extra_content or call.extra
         if function := delta.function:
             call.name = call.name or function.name or ""
-            if (arguments := function.arguments) not in (None, ""):
-                call.arguments.append(arguments if isinstance(arguments, str) else to_json(arguments))
+            call.write(function.arguments)
 
     def _find_call(self, delta: chunks.CallDelta) -> _Call | None:
         """The call that a delta continues: by id, else by index, else the latest. None opens a new one."""
@@ -179,25 +153,13 @@ class ReplyReader:
         return None if call and call.is_followed_by(function) else call
 
 
-def _is_json(text: str | bytes) -> bool:
-    try:
-        from_json(text)
-    except ValueError:
-        return False
-    return True
-
-
 def _read_usage(usage: dict[str, Any]) -> Usage:
-    def count(*path: str) -> int:
-        value: Any = usage
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
-        return int(value) if isinstance(value, int | float) and 0 <= value < 2**40 else 0
-
     return Usage(
-        input_tokens=count("prompt_tokens"),
-        output_tokens=count("completion_tokens"),
-        cache_read_tokens=count("prompt_tokens_details", "cached_tokens") or count("prompt_cache_hit_tokens"),
-        cache_write_tokens=count("prompt_tokens_details", "cache_write_tokens"),
-        reasoning_tokens=count("completion_tokens_details", "reasoning_tokens"),
+        input_tokens=count(usage, "prompt_tokens"),
+        output_tokens=count(usage, "completion_tokens"),
+        cache_read_tokens=count(usage, "prompt_tokens_details", "cached_tokens")
+        or count(usage, "prompt_cache_hit_tokens"),
+        cache_write_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens"),
+        cost=reported_cost(usage),
     )

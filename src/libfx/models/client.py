@@ -1,0 +1,148 @@
+"""A model on any wire: fits a request to it, sends it, and corrects what it refuses."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from hashlib import sha256
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from libfx.core.messages import Usage
+from libfx.models.base import Listener, ModelRequest, Reply
+from libfx.models.encoder import D, Encoder, Fit, Target
+from libfx.models.exchange import exchange
+from libfx.models.failures import Rejected
+from libfx.models.history import Maker
+from libfx.models.options import EFFORTS, fitted
+from libfx.models.provider import Prices, Provider
+from libfx.models.reader import ReplyReader
+from libfx.net.transport import Transport
+
+_HEADERS = {"content-type": "application/json", "accept": "text/event-stream", "user-agent": "libfx"}
+_BAD_REASONING = (
+    r"invalid.{0,40}encrypted.content|encrypted.content.{0,80}could not|could not decrypt"
+    r"|(invalid|corrupt).{0,40}signature|signature.{0,20}not valid|bound to a different conversation"
+    r"|thinking.{0,60}cannot be modified|without its required"
+)
+
+R = TypeVar("R", bound=ReplyReader)
+
+
+class WireClient(Generic[D, R]):
+    """A wire's dialect, `D`, is what one server wants of a request.
+
+    `guess` gives the first to try. `correct` gives the one that a refusal asks for, or else the same one.
+    """
+
+    def __init__(
+        self,
+        provider: Provider,
+        transport: Transport,
+        path: str,
+        encoder: type[Encoder[D]],
+        reader: type[R],
+        guess: Callable[[Target], D],
+        correct: Callable[[D, str], D],
+    ) -> None:
+        self._provider = provider
+        self._transport = transport
+        self._path = path
+        self._encoder = encoder
+        self._reader = reader
+        self._guess = guess
+        self._correct = correct
+        self._can_search = True
+        self._learned: dict[str, Fit[D]] = {}
+
+    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        target = await self._target(request)
+        encoder: Encoder[D] | None = cache.get(target.maker.origin)
+        if encoder is None or encoder.target != target:
+            fit = self._learned.get(target.model) or Fit(self._guess(target))
+            encoder = cache[target.maker.origin] = self._encoder(target, fit)
+        refused: list[bytes] = []
+        while True:
+            asked, changes = fitted(request, encoder, can_search=self._can_search)
+            body, reader = encoder.body(asked), self._reader(target.provider.name, listener, target.provider.redact)
+            try:
+                reply = await self._ask(asked, encoder.dialect, body, reader)
+                break
+            except Rejected as refusal:
+                refused.append(body)
+                if reader.began or not (encoder := self._corrected(encoder, request, refusal.body, refused)):
+                    raise
+        if refused:
+            if encoder.fit.unseen > cache.get(target.maker.origin, encoder).fit.unseen:
+                changes.append(
+                    f"{target.provider.name} refused the images so far, so {target.model} is not shown them."
+                )
+            cache[target.maker.origin] = encoder
+            self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
+        for change in changes:
+            listener.notice(change)
+        # A catalog's prices leave out the fees for speed and for searches.
+        prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
+        replay = reply.replay and reply.replay | {"account": target.maker.account}
+        return replace(reply, origin=target.maker.origin, replay=replay, usage=_priced(reply.usage, prices))
+
+    def _headers(self, request: ModelRequest, dialect: D) -> Mapping[str, str]:
+        """Those of the protocol. The credentials are added later."""
+        return {}
+
+    async def _ask(self, request: ModelRequest, dialect: D, body: bytes, reader: R) -> Reply:
+        await self._post(request, dialect, body, reader)
+        return reader.finish(len(body))
+
+    async def _post(self, request: ModelRequest, dialect: D, body: bytes, reader: R) -> None:
+        headers = {**_HEADERS, **self._headers(request, dialect)}
+        await exchange(self._transport, self._provider, self._path, headers, body, reader, request.session_id)
+
+    async def _target(self, request: ModelRequest) -> Target:
+        provider = self._provider
+        credentials = await provider.access.current(self._transport, request.session_id)
+        payer = credentials and (credentials.api_key, credentials.account_id, credentials.team)
+        account = sha256(repr((provider.protocol, provider.base_url, payer)).encode()).hexdigest()[:8]
+        maker = Maker(f"{provider.name}/{request.model}", account)
+        return Target(provider, request.model, provider.info(request.model), maker)
+
+    def _corrected(
+        self, encoder: Encoder[D], request: ModelRequest, refusal: str, refused: list[bytes]
+    ) -> Encoder[D] | None:
+        """The first correction that gives a request which has not been refused already."""
+        asked, _ = fitted(request, encoder, can_search=self._can_search)
+        for fit in self._corrections(encoder.fit, asked, refusal):
+            other = self._encoder(encoder.target, fit)
+            if other.body(fitted(request, other, can_search=self._can_search)[0]) not in refused:
+                return other
+        return None
+
+    def _corrections(self, fit: Fit[D], request: ModelRequest, refusal: str) -> Iterator[Fit[D]]:
+        if re.search(_BAD_REASONING, refusal):
+            yield replace(fit, stripped=len(request.messages))
+        if (dialect := self._correct(fit.dialect, refusal)) != fit.dialect:
+            yield replace(fit, dialect=dialect)
+        if request.speed != "standard" and re.search(r"service.?tier|speed|fast.mode", refusal):
+            yield replace(fit, declined=fit.declined | {request.speed})
+        # An effort that nobody knows is a slip, and the user is better served by the provider's list.
+        if request.effort and request.effort in EFFORTS and re.search(r"effort|reasoning|thinking", refusal):
+            yield replace(fit, declined=fit.declined | {request.effort})
+        if re.search(r"image|vision|multi.?modal", refusal):
+            yield replace(fit, unseen=len(request.messages))
+
+
+def in_header(model: str) -> str:
+    return quote(model, safe="/:@+")
+
+
+def _priced(usage: Usage, prices: Prices | None) -> Usage:
+    if usage.cost is not None or usage.estimated or prices is None:
+        return usage
+    read, written = usage.cache_read_tokens, usage.cache_write_tokens
+    millionths = (
+        max(usage.input_tokens - read - written, 0) * prices.input
+        + read * (prices.input if prices.cache_read is None else prices.cache_read)
+        + written * (prices.input if prices.cache_write is None else prices.cache_write)
+        + usage.output_tokens * prices.output
+    )
+    return replace(usage, cost=millionths / 1e6)

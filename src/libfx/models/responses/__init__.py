@@ -1,0 +1,1 @@
+"""The Responses wire: OpenAI, xAI, and the ChatGPT and Grok plans."""
