@@ -152,7 +152,7 @@ class Session:
         await self.set_config_option("mode", mode)
 
     async def set_config_option(self, key: str, value: str) -> None:
-        """Set `model`, `mode` or `effort` for the turns that this object adds from now on."""
+        """Set `model`, `mode`, `effort`, `fast` or `ultrafast` for the turns that this object adds from now on."""
         self._settings = _with_option(self._settings, key, value)
 
     def _output_tool(self, output: Any) -> Tool | None:
@@ -185,17 +185,25 @@ class Session:
 
 
 def with_model(settings: r.Settings, model: str | Model) -> r.Settings:
-    """A bare id leaves the effort as it was."""
+    """A bare id leaves the effort and the speed as they were."""
+    if isinstance(model, Model):
+        settings = replace(settings, fast=bool(model.fast), ultrafast=bool(model.ultrafast))
     id, effort = (model.id, model.effort) if isinstance(model, Model) else (model, None)
     settings = _with_option(settings, "model", id)
     return settings if effort is None else _with_option(settings, "effort", effort)
 
 
 def _with_option(settings: r.Settings, key: str, value: str) -> r.Settings:
-    if key not in ("model", "mode", "effort"):
-        raise ValueError(f"There is no option {key!r}. Use model, mode or effort.")
+    if key not in ("model", "mode", "effort", "fast", "ultrafast"):
+        raise ValueError(f"There is no option {key!r}. Use model, mode, effort, fast or ultrafast.")
     if not isinstance(value, str):
         raise TypeError(f"The {key} must be a string.")
+    if key in ("fast", "ultrafast"):
+        if value not in ("true", "false"):
+            raise ValueError(f"{value!r} is not valid for {key}. Use true or false.")
+        if value == "true":  # Turning one on turns the other off.
+            return replace(settings, fast=key == "fast", ultrafast=key == "ultrafast")
+        return replace(settings, **{key: False})
     if not value or (key == "mode" and value not in ("ask", "code")):
         raise ValueError(f"{value!r} is not a valid {key}." + " Use ask or code." * (key == "mode"))
     return replace(settings, **{key: well_formed(value)})

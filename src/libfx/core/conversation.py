@@ -129,4 +129,4 @@ class Conversation:
         calls = tuple(ToolCall(c.name, c.arguments, c.call) for c in draft if isinstance(c, r.CallRequested))
         self.call_ids.update(call.id for call in calls)
         self.open_calls = {call.id: OpenCall(call) for call in calls}
-        return AssistantMessage(text, calls, reasoning, reply.origin, reply.replay)
+        return AssistantMessage(text, calls, reasoning, reply.origin, reply.replay, reply.sources)

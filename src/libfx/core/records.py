@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from libfx.core.errors import ErrorInfo
 from libfx.core.ids import new_id
-from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage
+from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage, WebSource
 from libfx.core.plans import Plan
 
 WaitKind = Literal["approval", "question", "timer", "task"]
@@ -217,6 +217,7 @@ class Replied(_Stored, frozen=True, tag="replied"):
     usage: Usage = Usage()
     origin: str = ""
     replay: dict[str, Any] | None = None
+    sources: tuple[WebSource, ...] = ()
 
 
 class ModelFailed(_Stored, frozen=True, tag="model_failed"):

@@ -14,7 +14,8 @@ from libfx.engine import spend
 from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
-from libfx.models.base import ModelRequest, Reply
+from libfx.models.base import ModelRequest, Reply, Speed
+from libfx.models.provider import Model
 from libfx.tools.tool import Tool
 
 FIRST_DELAY_SECONDS = 0.5
@@ -83,6 +84,7 @@ class Requester:
             tools=tuple(tool.spec for tool in tools.values()),
             effort=conversation.prompt.settings.effort or default.effort,
             images=self._images,
+            speed=_speed(conversation.prompt.settings, default),
             session_id=self._journal.session,
         )
 
@@ -154,7 +156,7 @@ class Requester:
             tool = tools.get(call.name)
             traits = (tool.effect, tool.writes, bool(tool.ordered and tool.writes)) if tool else ()
             self._journal.add(r.CallRequested(id, call.name, call.arguments, *traits))
-        self._journal.add(r.Replied(reply.finish, reply.usage, reply.origin, reply.replay))
+        self._journal.add(r.Replied(reply.finish, reply.usage, reply.origin, reply.replay, reply.sources))
 
     def _failure(self, error: Exception, spent: float) -> r.ModelFailed:
         attempt, limit, delay = self._journal.turn.failures + 1, self._runtime.model_limit, None
@@ -173,3 +175,9 @@ class Requester:
         name = "ModelError" if isinstance(error, ModelError) else "FxError"
         info = ErrorInfo(name, well_formed(self._runtime.redact(message)), error.code)
         return r.ModelFailed(info, attempt, limit.attempts, delay, spent + (delay or 0))
+
+
+def _speed(settings: r.Settings, default: Model) -> Speed:
+    if default.ultrafast if settings.ultrafast is None else settings.ultrafast:
+        return "ultrafast"
+    return "fast" if (default.fast if settings.fast is None else settings.fast) else "standard"

@@ -14,18 +14,19 @@ from libfx.models.encoder import D, Encoder, Fit, Target
 from libfx.models.exchange import exchange
 from libfx.models.failures import Rejected
 from libfx.models.history import Maker
-from libfx.models.options import EFFORTS, fitted
 from libfx.models.provider import Prices, Provider
 from libfx.models.reader import ReplyReader
 from libfx.net.transport import Transport
 
 _HEADERS = {"content-type": "application/json", "accept": "text/event-stream", "user-agent": "libfx"}
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _BAD_REASONING = (
     r"invalid.{0,40}encrypted.content|encrypted.content.{0,80}could not|could not decrypt"
     r"|(invalid|corrupt).{0,40}signature|signature.{0,20}not valid|bound to a different conversation"
     r"|thinking.{0,60}cannot be modified|without its required"
 )
 
+_BAD_EFFORT = r"effort|support (reasoning|thinking)|(reasoning|thinking)\W+(is )?not (supported|available)"
 R = TypeVar("R", bound=ReplyReader)
 
 
@@ -61,9 +62,9 @@ class WireClient(Generic[D, R]):
         if encoder is None or encoder.target != target:
             fit = self._learned.get(target.model) or Fit(self._guess(target))
             encoder = cache[target.maker.origin] = self._encoder(target, fit)
-        refused: list[bytes] = []
+        first, refused = encoder, list[bytes]()
         while True:
-            asked, changes = fitted(request, encoder, can_search=self._can_search)
+            asked = self._fitted(request, target, encoder.fit)
             body, reader = encoder.body(asked), self._reader(target.provider.name, listener, target.provider.redact)
             try:
                 reply = await self._ask(asked, encoder.dialect, body, reader)
@@ -72,15 +73,11 @@ class WireClient(Generic[D, R]):
                 refused.append(body)
                 if reader.began or not (encoder := self._corrected(encoder, request, refusal.body, refused)):
                     raise
-        if refused:
-            if encoder.fit.unseen > cache.get(target.maker.origin, encoder).fit.unseen:
-                changes.append(
-                    f"{target.provider.name} refused the images so far, so {target.model} is not shown them."
-                )
+        if refused:  # A correction is remembered only once it has worked.
             cache[target.maker.origin] = encoder
             self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
-        for change in changes:
-            listener.notice(change)
+        for notice in _differences(request, asked, target, lost_images=encoder.fit.unseen > first.fit.unseen):
+            listener.notice(notice)
         # A catalog's prices leave out the fees for speed and for searches.
         prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
         replay = reply.replay and reply.replay | {"account": target.maker.account}
@@ -106,14 +103,23 @@ class WireClient(Generic[D, R]):
         maker = Maker(f"{provider.name}/{request.model}", account)
         return Target(provider, request.model, provider.info(request.model), maker)
 
+    def _fitted(self, request: ModelRequest, target: Target, fit: Fit[D]) -> ModelRequest:
+        """The request, less what the model is known not to take."""
+        tools = request.tools if target.info.supports_tool_use else ()
+        return replace(
+            request,
+            effort=None if request.effort in fit.declined else request.effort,
+            speed="standard" if request.speed in fit.declined else request.speed,
+            tools=tools if self._can_search else tuple(tool for tool in tools if not tool.search),
+        )
+
     def _corrected(
         self, encoder: Encoder[D], request: ModelRequest, refusal: str, refused: list[bytes]
     ) -> Encoder[D] | None:
         """The first correction that gives a request which has not been refused already."""
-        asked, _ = fitted(request, encoder, can_search=self._can_search)
-        for fit in self._corrections(encoder.fit, asked, refusal):
+        for fit in self._corrections(encoder.fit, request, refusal):
             other = self._encoder(encoder.target, fit)
-            if other.body(fitted(request, other, can_search=self._can_search)[0]) not in refused:
+            if other.body(self._fitted(request, encoder.target, fit)) not in refused:
                 return other
         return None
 
@@ -125,7 +131,7 @@ class WireClient(Generic[D, R]):
         if request.speed != "standard" and re.search(r"service.?tier|speed|fast.mode", refusal):
             yield replace(fit, declined=fit.declined | {request.speed})
         # An effort that nobody knows is a slip, and the user is better served by the provider's list.
-        if request.effort and request.effort in EFFORTS and re.search(r"effort|reasoning|thinking", refusal):
+        if request.effort and request.effort in _EFFORTS and re.search(_BAD_EFFORT, refusal):
             yield replace(fit, declined=fit.declined | {request.effort})
         if re.search(r"image|vision|multi.?modal", refusal):
             yield replace(fit, unseen=len(request.messages))
@@ -133,6 +139,18 @@ class WireClient(Generic[D, R]):
 
 def in_header(model: str) -> str:
     return quote(model, safe="/:@+")
+
+
+def _differences(wanted: ModelRequest, asked: ModelRequest, target: Target, *, lost_images: bool) -> Iterator[str]:
+    """What the user should know was left out."""
+    if asked.effort != wanted.effort:
+        yield f"{target.model} refused the effort {wanted.effort}, so it runs at its default."
+    if asked.speed != wanted.speed:
+        yield f"{target.model} refused the {wanted.speed} tier, so it runs at the standard one."
+    if lost_images:
+        yield f"{target.model} refused the images so far, so it gets a note in place of each."
+    if len(asked.tools) < len(wanted.tools) and target.info.supports_tool_use:
+        yield f"{target.provider.name} cannot search the web, so the model is not offered web_search."
 
 
 def _priced(usage: Usage, prices: Prices | None) -> Usage:

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from libfx import AssistantMessage, ModelInfo, ModelRequest, Provider, ToolCall, ToolMessage, UserMessage
 from libfx.models.chat.dialect import guess
-from libfx.models.chat.request import Encoder
+from libfx.models.chat.request import ChatEncoder
+from libfx.models.encoder import Fit, Target
+from libfx.models.history import Maker
 
 texts = st.sampled_from(["", " \n", "a", "é\u2028\x00["])
 ids = st.sampled_from(["", "a", "b", "AbCdEf123", "a.b", "x" * 41])
@@ -20,14 +22,15 @@ replies = st.builds(
     calls,
     texts,
     st.sampled_from(["us", "them"]),
-    st.sampled_from([None, {"field": "reasoning"}]),
+    st.sampled_from([None, {"field": "reasoning", "account": "ours"}]),
 )
 histories = st.lists(st.builds(UserMessage, texts) | replies | st.builds(ToolMessage, texts, ids, texts), max_size=14)
 models = st.sampled_from(["m", "mistral", "gemini-3", "deepseek-chat"])
 
 
 def encoder(model):
-    return Encoder(Provider("p", "http://localhost"), "us", ModelInfo(), guess("", model, ModelInfo()))
+    target = Target(Provider("p", "http://localhost"), model, ModelInfo(), Maker("us", "ours"))
+    return ChatEncoder(target, Fit(guess(target)))
 
 
 def sent(history, model="m", instructions=""):
@@ -67,12 +70,12 @@ def test_encoding_request_by_request_equals_encoding_at_once(history, model, ins
 def test_results_follow_their_calls_and_a_missing_one_is_an_error():
     reply = AssistantMessage("", (ToolCall("t", id="a"), ToolCall("t", id="b")))
     history = [ToolMessage("stray", "a", "t"), reply, UserMessage("Wait"), ToolMessage("B", "b", "t")]
-    _, missing, found, user = sent([*history, ToolMessage("stray", "c", "t")])
+    _, _, missing, found, user = sent([*history, ToolMessage("stray", "c", "t")])
     assert (missing["tool_call_id"], json.loads(missing["content"])["error"]["type"]) == ("a", "outcome_unknown")
     assert (found["tool_call_id"], found["content"], user["content"]) == ("b", "B", "Wait")
 
 
 def test_a_call_without_a_result_does_not_take_that_of_a_later_call_with_its_id():
     reply = AssistantMessage("", (ToolCall("t", id="a"),))
-    _, first, _, second = sent([reply, reply, ToolMessage("late", "a", "t")])
+    _, _, first, _, second = sent([reply, reply, ToolMessage("late", "a", "t")])
     assert "outcome_unknown" in first["content"] and second["content"] == "late"

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from libfx.core.messages import Finish, ToolCall, Usage
 from libfx.core.text import plain
 from libfx.models.base import Listener, Reply
@@ -76,8 +78,8 @@ class ChatReader(ReplyReader):
     def _chunk(self, chunk: chunks.Chunk) -> None:
         if chunk.error:
             raise self._failure(chunk.error)
-        if chunk.usage and (usage := _read_usage(chunk.usage)) != Usage():
-            self._usage = usage
+        if chunk.usage:
+            self._count(_read_usage(chunk.usage))
         self.fingerprint = chunk.system_fingerprint or self.fingerprint
         for choice in (chunk.choices or ())[:1]:
             if choice.error or choice.finish_reason == "error":
@@ -85,6 +87,11 @@ class ChatReader(ReplyReader):
             if delta := choice.delta or choice.message:
                 self._delta(delta)
             self._finish_reason = choice.finish_reason or self._finish_reason
+
+    def _count(self, usage: Usage) -> None:
+        """The last counts win. The cost may come in a chunk of its own."""
+        counted = usage if usage.input_tokens or usage.output_tokens else self._usage
+        self._usage = replace(counted, cost=self._usage.cost if usage.cost is None else usage.cost)
 
     def _delta(self, delta: chunks.Delta) -> None:
         for name, thought in (("reasoning_content", delta.reasoning_content), ("reasoning", delta.reasoning)):

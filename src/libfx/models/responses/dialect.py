@@ -10,6 +10,7 @@ from libfx.models.encoder import Target
 _REASONS = r"(^|/)(o[0-9]|gpt-([5-9]|[1-9][0-9])(?!.*(-chat|-turbo))|gpt-oss|codex)"
 _REFUSALS = {
     "summary": r"reasoning.summar",
+    "reasoning": r"parameter\W+reasoning'",
     "include": r"encrypted.content.{0,20}not supported|\Winclude\W",
     "prompt_cache_key": r"prompt_cache_key",
     "max_output_tokens": r"max_output_tokens",

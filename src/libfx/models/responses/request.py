@@ -41,9 +41,11 @@ class ResponsesEncoder(Encoder[Dialect]):
         return functions + [self._search(tool.search) for tool in tools if tool.search]
 
     def _search(self, search: WebSearch) -> Json:
-        blocked = "excluded_domains" if self.dialect.xai else "blocked_domains"
-        filters = self._taken({"allowed_domains": search.allowed_domains, blocked: search.blocked_domains})
-        return {"type": "web_search"} | self._taken({"filters": filters})
+        allowed, blocked = search.allowed_domains, search.blocked_domains
+        if self.dialect.xai:
+            return self._taken({"type": "web_search", "allowed_domains": allowed, "excluded_domains": blocked})
+        filters = self._taken({"allowed_domains": allowed, "blocked_domains": blocked})
+        return self._taken({"type": "web_search", "filters": filters})
 
     def _user(self, message: UserMessage) -> Json:
         return {"role": "user", "content": self._content(message)}

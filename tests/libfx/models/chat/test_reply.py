@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from libfx import ModelError
-from libfx.models.chat.reply import ReplyReader
+from libfx.models.chat.reply import ChatReader
 from libfx.net.sse import SseParser
 from support.wire import DONE, delta, piece, sse
 
@@ -65,11 +65,11 @@ class Heard:
 
 def read(*parts):
     """What was heard, and the reply as it would be stored or else the documented error."""
-    parser, reader = SseParser(), ReplyReader("acme", heard := Heard())
+    parser, reader = SseParser(), ChatReader("acme", heard := Heard())
     try:
         for event in [*(event for part in parts for event in parser.feed(part)), *parser.finish()]:
             reader.event(*event)
-        reply = reader.finish("origin", 0)
+        reply = reader.finish(0)
     except ModelError as error:
         return heard.parts, (error.code, str(error).encode())
     except ValueError:

@@ -159,7 +159,7 @@ async def test_usage_is_read_past_the_finish_reason_and_the_last_wins(serve):
     early = delta("stop", content="Hi") | {"usage": {"prompt_tokens": 1}}
     step = stream({"choices": []}, early, {"choices": [], "usage": usage}, {"usage": {"cost": 1}})
     outcome, _ = await ask(serve([step]))
-    assert outcome.result.usage == libfx.Usage(100, 20, cache_read_tokens=60, reasoning_tokens=5)
+    assert outcome.result.usage == libfx.Usage(100, 20, cache_read_tokens=60, reasoning_tokens=5, cost=1)
 
 
 @pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
