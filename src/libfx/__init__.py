@@ -53,7 +53,7 @@ from libfx.core.events import (
     TurnYield,
 )
 from libfx.core.limits import Limits, ModelLimit
-from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage
+from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage, WebSource
 from libfx.core.plans import Plan, PlanTask
 from libfx.core.summary import SessionInfo
 from libfx.core.version import VERSION
@@ -70,6 +70,7 @@ from libfx.stores.persistence import Persistence
 from libfx.tools.function import tool
 from libfx.tools.outcomes import ToolInputRequested, ToolResult, ToolTaskStarted
 from libfx.tools.policies import ToolPolicy
+from libfx.tools.provider_tool import ProviderTool
 from libfx.tools.tool import Tool, ToolContext, ToolSource
 
 __version__ = VERSION
@@ -118,6 +119,7 @@ __all__ = [
     "PlanUpdated",
     "Prices",
     "Provider",
+    "ProviderTool",
     "QueuedInput",
     "ReasoningDelta",
     "ReplyEnd",
@@ -156,6 +158,7 @@ __all__ = [
     "UsageReport",
     "UserMessage",
     "WakeBackend",
+    "WebSource",
     "create_agent",
     "create_engine",
     "create_memory_persistence",

@@ -101,7 +101,7 @@ async def test_ask_mode_makes_a_write_need_approval(process):
 @pytest.mark.parametrize(
     ("key", "value", "error", "says"),
     [
-        ("colour", "red", ValueError, "model, mode or effort"),
+        ("colour", "red", ValueError, "model, mode, effort, fast or ultrafast"),
         ("mode", "plan", ValueError, "ask or code"),
         ("model", "", ValueError, "model"),
         ("effort", 3, TypeError, "string"),
