@@ -15,9 +15,10 @@ from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.messages import ToolCall
 from libfx.core.state import Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
-from libfx.core.text import to_json
+from libfx.core.text import to_json, well_formed
 from libfx.engine import waits
-from libfx.engine.gate import Denial, PermissionRequest
+from libfx.engine.consulting import Consultant
+from libfx.engine.gate import Approval, Denial, PermissionRequest
 from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
 from libfx.engine.results import fit, read_result, with_images
@@ -39,6 +40,7 @@ class CallRunner:
         self._runtime = runtime
         self._journal = journal
         self._list_tools = tools
+        self._notes: dict[str, str] = {}
 
     async def run(self, calls: Sequence[Call]) -> None:
         tools = await self._tools()
@@ -73,6 +75,8 @@ class CallRunner:
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
                 outcome = replace(outcome, content=await fit(self._runtime.redact(outcome.content), limit, blobs))
+                if note := self._notes.pop(call.id, ""):
+                    outcome = replace(outcome, content=f"{outcome.content}\n\n{well_formed(note)}")
                 if call.wait:
                     return self._end_task(call, outcome)
             self._journal.add(outcome)
@@ -157,11 +161,21 @@ class CallRunner:
         journal, prompt = self._journal, self._journal.conversation.prompt
         if tool.name in journal.state.grants:
             return None
+        request = PermissionRequest(
+            session_id=journal.session,
+            call_id=asked.id,
+            tool=tool,
+            input=input,
+            context=prompt.context,
+            mode=prompt.settings.mode,
+            message_id=journal.turn.id,
+            history=journal.conversation.messages,
+            memos=journal.state.memos,
+            ask_model=Consultant(self._runtime, journal, asked.id),
+        )
         try:
             async with asyncio.timeout(self._runtime.interrupt_deadline) as deadline:
-                ruling = await self._runtime.gate(
-                    PermissionRequest(journal.session, asked.id, tool, input, prompt.context, prompt.settings.mode)
-                )
+                ruling = await self._runtime.gate(request)
         except Exception as error:
             if deadline.expired():
                 return failures.closed(asked, tool.effect, "expired")
@@ -171,6 +185,8 @@ class CallRunner:
                 asked, "tool_permission_denied", ruling.message, ruling.suggestion, "rejected", reason=ruling.reason
             )
             return replace(result, halt=ruling.halt)
+        if isinstance(ruling, Approval):
+            self._notes[asked.id] = ruling.note
         if ruling == "always":
             journal.add(r.Granted(tool.name))
         return waits.approval(asked, tool, input, self._runtime) if ruling == "wait" else None

@@ -1,17 +1,18 @@
 """Every call passes one gate before it first runs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from libfx.core.errors import ErrorInfo
+from libfx.core.messages import Message
 from libfx.engine.observer import Observer
 from libfx.tools.threads import call_off_loop
-from libfx.tools.tool import Tool
+from libfx.tools.tool import AskModel, Tool
 
 
-class PermissionRequest(Struct, frozen=True):
+class PermissionRequest(Struct, frozen=True, kw_only=True):
     session_id: str
     call_id: str
     tool: Tool
@@ -19,6 +20,11 @@ class PermissionRequest(Struct, frozen=True):
     """The checked arguments: exactly those that the call will run with."""
     context: Any
     mode: str = "code"
+    message_id: str
+    """The turn's."""
+    history: Sequence[Message]
+    memos: Mapping[str, Any]
+    ask_model: AskModel
 
     @property
     def name(self) -> str:
@@ -33,7 +39,13 @@ class Denial(Struct, frozen=True):
     """If given, the turn ends with this error."""
 
 
-Ruling = Denial | Literal["always", "wait"] | None
+class Approval(Struct, frozen=True):
+    """Lets the call run, and adds a note for the model to its result."""
+
+    note: str
+
+
+Ruling = Denial | Approval | Literal["always", "wait"] | None
 """None lets the call run. So does "always", for the rest of the session too. "wait" raises an interrupt."""
 Gate = Callable[[PermissionRequest], Awaitable[Ruling]]
 Decision = Literal["allow_once", "allow_always", "reject_once"] | None

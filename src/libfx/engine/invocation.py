@@ -7,6 +7,7 @@ from typing import Any
 
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.state import Call
+from libfx.engine.consulting import Consultant
 from libfx.engine.journal import Journal
 from libfx.engine.progress import Progress
 from libfx.engine.results import SessionBlobs
@@ -51,6 +52,7 @@ class Invoker:
             history=conversation.messages,
             blobs=self.blobs,
             progress=progress,
+            ask_model=Consultant(self._runtime, self._journal, call.id),
             max_result_bytes=self._runtime.max_result_bytes,
             answers=tuple(conversation.open_call(call.id).answers),
         )

@@ -111,22 +111,9 @@ class Requester:
         return self._instructions[1]
 
     async def _paid_for(self, request: ModelRequest, tools: dict[str, Tool]) -> None:
-        if (limit := self._runtime.spend_limit) is None:
-            await self._attempt(request, tools)
-            return
-        journal, usage = self._journal, Usage()
-        call = spend.ModelCall(
-            session_id=journal.session,
-            message_id=journal.turn.id,
-            model=request.model,
-            attempt=journal.turn.failures + 1,
-            context=journal.conversation.prompt.context,
-        )
-        await spend.check(limit, call)
-        try:
-            usage = await self._attempt(request, tools)
-        finally:
-            await spend.report(limit, spend.UsageReport(report_id=new_id(), call=call, usage=usage))
+        limit, journal = self._runtime.spend_limit, self._journal
+        async with spend.metered(limit, journal, request.model, journal.turn.failures + 1) as meter:
+            meter.usage = await self._attempt(request, tools)
 
     async def _attempt(self, request: ModelRequest, tools: dict[str, Tool]) -> Usage:
         runtime, journal, limit = self._runtime, self._journal, self._runtime.model_limit

@@ -1,15 +1,20 @@
 """An application's say over what a session may spend."""
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Callable
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
 from libfx.core.errors import ModelError
+from libfx.core.ids import new_id
 from libfx.core.messages import Usage
 from libfx.tools.threads import call_off_loop, describe
+
+if TYPE_CHECKING:
+    from libfx.engine.journal import Journal
 
 SECONDS = 30
 
@@ -36,6 +41,28 @@ class SpendLimit(Protocol):
 
     def check_model_call(self, call: ModelCall) -> Any:
         """Return None or True to allow the call. Anything else refuses it, and a string says why."""
+
+
+class Meter(Struct):
+    usage: Usage = Usage()
+
+
+@contextlib.asynccontextmanager
+async def metered(limit: SpendLimit | None, journal: "Journal", model: str, attempt: int = 1) -> AsyncIterator[Meter]:
+    """Ask the limit before a model call, and tell it afterwards what the meter was set to."""
+    meter = Meter()
+    if limit is None:
+        yield meter
+        return
+    context = journal.conversation.prompt.context
+    call = ModelCall(
+        session_id=journal.session, message_id=journal.turn.id, model=model, attempt=attempt, context=context
+    )
+    await check(limit, call)
+    try:
+        yield meter
+    finally:
+        await report(limit, UsageReport(report_id=new_id(), call=call, usage=meter.usage))
 
 
 async def check(limit: SpendLimit, call: ModelCall) -> None:

@@ -24,6 +24,23 @@ class Blobs(Protocol):
     async def get(self, handle: str) -> bytes | None: ...
 
 
+class AskModel(Protocol):
+    async def __call__(
+        self,
+        prompt: str,
+        *,
+        instructions: str = "",
+        images: Sequence[bytes] = (),
+        model: str | None = None,
+        effort: str | None = None,
+        timeout: float = 120,
+    ) -> str:
+        """Make one request, with no history and no tools, to the turn's model or another of its provider's.
+
+        The spend limit applies, and the usage counts toward the turn. Raises ModelError, and does not retry.
+        """
+
+
 class ToolContext(Struct, frozen=True, kw_only=True):
     """A tool gets this by having a parameter of this type."""
 
@@ -39,6 +56,7 @@ class ToolContext(Struct, frozen=True, kw_only=True):
     blobs: Blobs
     progress: Callable[[str], None]
     """Report output, from any thread. If the call is interrupted, the model is shown it."""
+    ask_model: AskModel
     max_result_bytes: int
     """A longer result is shortened."""
     answers: tuple[str, ...] = ()
