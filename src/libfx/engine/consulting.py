@@ -55,7 +55,7 @@ class Consultant:
                 end.update(usage=reply.usage, finish=reply.finish, content=reply)
             meter.usage = reply.usage
             if self._is_open():  # A tool that ignored a cancel may outlive its turn.
-                journal.add(r.Consulted(self._call, request.model, reply.usage))
+                journal.add(r.Consulted(self._call, reply.origin or request.model, reply.usage))
         if reply.finish == "refused":
             raise ModelError("The model refused to answer.")
         return "".join(heard.pieces)
