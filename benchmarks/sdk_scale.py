@@ -23,13 +23,20 @@ async def refund() -> str:
     return "refunded"
 
 
+@libfx.tool(effect="read")
+async def look() -> str:
+    """Look the order up."""
+    return "found"
+
+
 def agent_on(state):
     def respond(request):
         model.requests.clear()  # Or the model itself would keep every conversation.
-        return libfx.ScriptedModel.call("refund") if request.messages[-1].text == "Refund." else "done"
+        calls = {"Refund.": [libfx.ScriptedModel.call("refund")], "Look.": [libfx.ScriptedModel.call("look")] * 30}
+        return calls.get(request.messages[-1].text, "done")
 
     model = libfx.ScriptedModel(respond)
-    return libfx.create_agent(model=model, tools=[refund], durability=libfx.local(state))
+    return libfx.create_agent(model=model, tools=[refund, look], durability=libfx.local(state))
 
 
 async def settle(session, prompt):
@@ -73,7 +80,7 @@ async def opening(state):
     for records in RECORDS:
         async with agent_on(state) as agent:
             session = agent.session(f"s{records}")
-            while max([line.cursor async for line in session.prompt("Hello.").lines()]) < records:
+            while max([line.cursor async for line in session.prompt("Look.").lines()]) < records:
                 pass
         async with agent_on(state) as agent:
             await agent.list_sessions()  # Connecting is not what is measured.
