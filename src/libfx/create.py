@@ -44,7 +44,8 @@ async def create_engine(
     limits = replace(options.get("limits", Limits()), checkpoint_after_bytes=checkpoint_after_bytes)
     store = PersistedStore(persistence, limits.checkpoint_bytes, options.get("host", HostOptions()).clock)
     options["limits"], options["close_cut_turns"] = limits, True
-    options["media_store"] = options.get("media_store") or HostImages.of(persistence)
+    if options.get("media_store") is None:
+        options["media_store"] = HostImages.of(persistence)
     agent = assemble(options, Durability(store), _BUILT_IN)
     return await Engine.open(agent, store, session_id, context)
 

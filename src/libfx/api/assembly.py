@@ -43,7 +43,7 @@ def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[st
         check_instructions(instructions, limits.instructions_bytes)
     observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
     transport = host.transport or transport_for(options.get("http_client"))
-    observed = ObservedTransport(transport, observer) if options.get("on_event") else transport
+    observed = ObservedTransport(transport, observer) if options.get("on_event") is not None else transport
     client, model = _client(options, provider, observed)
     toolbox = _toolbox(options, built_in)
     runtime = Runtime(

@@ -108,7 +108,7 @@ class EngineTurn(Turn):
         await super()._prepare_resume(resume)
         runtime = self._link.runtime
         state, entries = await recall.open_state(runtime, self._session)
-        if not (self._on_ambiguous and state.turn) or self._link.courier.worker.holds:
+        if self._on_ambiguous is None or state.turn is None or self._link.courier.worker.holds:
             return
         conversation, _ = await recall.whole(runtime.store, self._session, state, entries)
         rerun = []

@@ -54,10 +54,10 @@ def read_input(
 
 
 def _read_image(block: Any, limits: Limits, resize: ResizeImage | None) -> tuple[Image, bytes]:
-    most = max(limits.image_bytes, _MAX_RESIZABLE_BYTES if resize else 0)
+    most = max(limits.image_bytes, 0 if resize is None else _MAX_RESIZABLE_BYTES)
     data = _bytes_of(block.get("data", block.get("file")), most, is_path="data" not in block)
     image = identify(data, block.get("mime_type"))
-    if resize and limits.image_bytes < len(data) <= most:
+    if resize is not None and limits.image_bytes < len(data) <= most:
         image = identify(data := bytes(resize(data, image.mime_type)))
     if len(data) > limits.image_bytes:
         raise too_large(f"An image is larger than {limits.image_bytes} bytes.")

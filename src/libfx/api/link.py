@@ -117,3 +117,4 @@ class Link:
         for tail in self._tails:
             tail.grown.set()
         await self.watchers.finish()
+        await self.runtime.observer.finish()

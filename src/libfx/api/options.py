@@ -10,7 +10,7 @@ from libfx.api.inputs import ResizeImage
 from libfx.core.clock import Clock
 from libfx.core.limits import Limits, ModelLimit
 from libfx.engine.gate import Gate, OnPermission
-from libfx.engine.observer import Diagnostic
+from libfx.engine.observer import HOOKS, Diagnostic
 from libfx.engine.offers import PlanModeTools
 from libfx.engine.spend import SpendLimit
 from libfx.models.credentials import Credentials
@@ -88,6 +88,11 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def _is_hooks(value: Any) -> bool:
+    """A class would fail at every call, for want of `self`, and a hook's errors are never shown."""
+    return value is None or (not isinstance(value, type) and any(hasattr(value, name) for name in HOOKS))
+
+
 _FUNCTION = _has("__call__"), "a function"
 _LIST = _is_list, "a list"
 _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
@@ -115,6 +120,8 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "resize_image": _FUNCTION,
     "http_client": (_has("build_request", "aclose"), "an httpx2.AsyncClient"),
     "on_event": _FUNCTION,
+    "hooks": (_is_hooks, f"an object with any of these methods: {', '.join(HOOKS)}"),
+    "host": (_is(HostOptions), "a libfx.host.HostOptions"),
 }
 _RANGES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "max_steps": (lambda v: v is None or (type(v) is int and v > 0), "a positive integer, or None for no limit"),

@@ -26,7 +26,7 @@ class ImageStore:
         """Returns the image with its URI. Raises ImageStoreError."""
         key = f"sha256/{image.sha256}"
         try:
-            if self._media:
+            if self._media is not None:
                 return replace(image, uri=str(await self._media.put(key, data, image.mime_type) or key))
             await self._store.put_blob(session, data)
         except Exception as error:
@@ -40,7 +40,7 @@ class ImageStore:
     async def get(self, session: str, image: Image) -> bytes:
         """Raises ImageStoreError, or FxError if the image is lost."""
         try:
-            if self._media:
+            if self._media is not None:
                 data = await self._media.get(f"sha256/{image.sha256}")
             else:
                 data = await self._store.get_blob(session, image.sha256)

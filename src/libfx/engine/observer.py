@@ -1,15 +1,27 @@
 """Diagnostics and tracing hooks. Nothing that they do, or fail to do, changes a turn."""
 
+import asyncio
 import contextlib
+import copy
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
+from msgspec.structs import replace
+
 from libfx.core import records as r
 from libfx.core.clock import Clock
 from libfx.core.state import State
 from libfx.engine.tasks import Tasks
+from libfx.models.base import ModelRequest
+
+FINISH_SECONDS = 2
+SPANS = "turn", "step", "model", "tool", "permission", "wait", "mcp"
+HOOKS = (
+    *(f"on_{kind}_{phase}" for kind in SPANS for phase in ("start", "end")),
+    *("on_journal_commit", "on_journal_restore", "on_journal_error"),
+)
 
 
 class Diagnostic(SimpleNamespace):
@@ -30,12 +42,12 @@ class Observer:
         self._running = Tasks()
 
     def event(self, type: str, **fields: Any) -> None:
-        if self._on_event:
+        if self._on_event is not None:
             self._call(self._on_event, type, fields)
 
     def hook(self, type: str, content: Any = None, **fields: Any) -> None:
-        if self._hooks is not None and (method := getattr(self._hooks, f"on_{type.replace('.', '_')}", None)):
-            shown = content if getattr(self._hooks, "capture_content", False) else None
+        if self._hooks is not None and callable(method := getattr(self._hooks, "on_" + type.replace(".", "_"), None)):
+            shown = _copy(content) if getattr(self._hooks, "capture_content", False) else None
             self._call(method, type, fields | {"content": shown})
 
     def span(
@@ -80,10 +92,25 @@ class Observer:
             case r.Noticed():
                 self.event("turn.notice", **at, text=record.text)
 
+    async def finish(self) -> None:
+        """Give async callbacks a moment to end, and then stop them."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(FINISH_SECONDS):
+                await self._running.finish()
+        self._running.cancel()
+
     def _call(self, callback: Callable[[Diagnostic], object], type: str, fields: dict[str, Any]) -> None:
-        with contextlib.suppress(Exception):
+        # Nothing here awaits, so a CancelledError is the callback's own.
+        with contextlib.suppress(Exception, asyncio.CancelledError):
             if inspect.isawaitable(result := callback(Diagnostic(type=type, timestamp=self._clock.now(), **fields))):
                 self._running.spawn(_awaited(result))
+
+
+def _copy(content: Any) -> Any:
+    """A request's messages go on growing, and a call is about to run with its arguments."""
+    if isinstance(content, ModelRequest):
+        return replace(content, messages=tuple(content.messages))
+    return copy.deepcopy(content) if isinstance(content, dict) else content
 
 
 async def _awaited(result: Awaitable[object]) -> None:

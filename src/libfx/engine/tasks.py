@@ -30,6 +30,10 @@ class Tasks:
         while self._running:
             await asyncio.wait(self._running)
 
+    def cancel(self) -> None:
+        for task in self._running:
+            task.cancel()
+
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled():

@@ -11,6 +11,9 @@ class Media:
     def __init__(self):
         self.kept, self.puts, self.errors = {}, [], []
 
+    def __len__(self):
+        return len(self.kept)
+
     async def put(self, key, data, mime_type):
         if self.errors:
             raise self.errors.pop()
