@@ -14,7 +14,8 @@ def fold(state: State, entry: r.Entry) -> State:
         if entry.position != state.position + 1:
             raise LookupError(f"it follows record {state.position}")
         state = _apply(state, entry)
-        return replace(state, position=entry.position, context_bytes=state.context_bytes + r.weight(entry.record))
+        context_bytes = state.context_bytes + r.weight(entry.record)
+        return replace(state, position=entry.position, at=entry.at, context_bytes=context_bytes)
     except LookupError as error:
         raise FxJournalInvalidError(
             f"The session's journal is damaged at record {entry.position}: {error}. "
@@ -128,8 +129,9 @@ def _cancel(state: State, target: str | None) -> State:
     if state.turn and target in (None, state.turn.id):
         return replace(state, turn=replace(fold_turn.settle_waits(state.turn, "cancelled"), cancelled=True))
     # An unaimed cancel that comes just after a turn's end must not hit the prompt that waited for it.
-    if target is None and state.queue and not state.queue[0].behind_another:
-        target = state.queue[0].id
+    if target is None and state.queue and not (first := state.queue[0]).behind_another:
+        # It was about to start a turn. So even if it is a steer, that turn is seen to end.
+        return replace(state, queue=(replace(first, steer=False, cancelled=True), *state.queue[1:]))
     return replace(state, queue=tuple(replace(q, cancelled=True) if q.id == target else q for q in state.queue))
 
 

@@ -112,6 +112,8 @@ class OpenTurn(Struct, frozen=True):
 
 class State(Struct, frozen=True):
     position: int = 0
+    at: float = 0
+    """When the latest entry was stored."""
     queue: tuple[Queued, ...] = ()
     turn: OpenTurn | None = None
     resume_request: str | None = None

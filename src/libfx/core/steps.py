@@ -14,7 +14,7 @@ from libfx.core import records as r
 from libfx.core.errors import AgentSessionFailedError, ErrorInfo
 from libfx.core.failures import Cause
 from libfx.core.messages import REPEATABLE, StopReason
-from libfx.core.state import OUTPUT_TOOL, Call, OpenTurn, State
+from libfx.core.state import OUTPUT_TOOL, Call, OpenTurn, State, Wait
 
 MAX_CRASHES = 3
 MAX_CUTOFFS = 3
@@ -119,7 +119,7 @@ def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED
     if turn.streaming:
         return Write(r.Replied("cut"))
     if turn.calls:
-        return _next_calls(turn, now, policy, shift)
+        return _next_calls(state, turn, now, policy, shift)
     return _ending(state, turn, policy) or _next_request(state, turn, now, shift)
 
 
@@ -144,10 +144,10 @@ def _recover(state: State, turn: OpenTurn, policy: Policy) -> Step:
     return Write(r.TurnResumed())
 
 
-def _next_calls(turn: OpenTurn, now: float, policy: Policy, shift: Shift) -> Step:
+def _next_calls(state: State, turn: OpenTurn, now: float, policy: Policy, shift: Shift) -> Step:
     """Calls that don't write run together; one that writes runs alone, in the model's order."""
     for call in turn.calls:
-        if step := _settle(call, now):
+        if step := _settle(call, now, state.at):
             return step
         if call.attempts and (call.effect not in REPEATABLE or call.attempts >= MAX_CALL_ATTEMPTS):
             # It may already have taken effect, so another run could double it.
@@ -160,13 +160,17 @@ def _next_calls(turn: OpenTurn, now: float, policy: Policy, shift: Shift) -> Ste
     if turn.cutoffs >= MAX_CUTOFFS:
         return CloseCall(first, "cut_off")
     together = (first,) if first.writes else takewhile(lambda call: not call.writes, turn.calls)
-    ready = tuple(call for call in together if not call.wait or (call.wait.until or inf) <= now)
+    ready = tuple(call for call in together if not call.wait or _poll_is_due(call.wait, now))
     if not ready:
         return Release(min((wait.until for wait in turn.waits if wait.until), default=None))
     return Write(r.TurnYielded()) if now >= shift.cut_off_at else RunCalls(ready[: policy.max_parallel_calls])
 
 
-def _settle(call: Call, now: float) -> Step | None:
+def _poll_is_due(wait: Wait, now: float) -> bool:
+    return wait.kind == "task" and (wait.until or inf) <= now
+
+
+def _settle(call: Call, now: float, heard_until: float) -> Step | None:
     """End a wait that has been answered or has run out, and then a call that this leaves nothing to do."""
     if call.settled:
         return CloseCall(call, call.settled)
@@ -174,7 +178,8 @@ def _settle(call: Call, now: float) -> Step | None:
         return None
     if wait.verdict:
         return Write(r.WaitEnded(call.id, wait.id, wait.kind, wait.verdict, wait.text))
-    if wait.until is not None and now >= wait.until:
+    # An answer may be stored and not yet heard of, so only an entry from past the deadline shows that none came.
+    if wait.until is not None and (now if wait.kind == "timer" else heard_until) >= wait.until:
         return Write(r.WaitEnded(call.id, wait.id, wait.kind, "elapsed" if wait.kind == "timer" else "expired"))
     return None
 
