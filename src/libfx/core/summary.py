@@ -11,6 +11,9 @@ from libfx.core.messages import StopReason, Usage
 from libfx.core.text import one_line
 
 WaitingOn = Literal["user_message", r.WaitKind]
+_CHANGES = (
+    r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed | r.HeadMoved
+)
 
 
 class SessionInfo(Struct, frozen=True):
@@ -52,8 +55,7 @@ def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
 
 
 def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
-    kinds = r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed
-    return isinstance(record, kinds | r.HeadMoved) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
+    return isinstance(record, _CHANGES) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
 
 
 def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:

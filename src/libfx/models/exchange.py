@@ -128,7 +128,8 @@ async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, pr
     parser, now = SseParser(), asyncio.get_running_loop().time
     unparsed: bytearray | None = bytearray()  # Kept until the first event, in case none comes.
     while not reader.done:
-        timer.reschedule(now() + provider.idle_timeout)
+        if (deadline := now() + provider.idle_timeout) - (timer.when() or 0) > provider.idle_timeout / 100:
+            timer.reschedule(deadline)  # Not for every piece: a new timer costs as much as parsing one.
         piece = await response.read()
         for name, data in parser.feed(piece) if piece else parser.finish():
             unparsed = None

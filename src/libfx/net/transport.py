@@ -1,6 +1,7 @@
 """The little of HTTP that libfx needs, so that any client can supply it."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Mapping
@@ -73,6 +74,7 @@ async def read_and_close(response: Response) -> bytes:
         await response.close()
 
 
+@functools.lru_cache(64)
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
