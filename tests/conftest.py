@@ -54,3 +54,13 @@ def fx(tmp_path, serve):
 def process(request, tmp_path):
     """Each call gives another process's durability, on one store of each kind."""
     return sharing(request.param, tmp_path / "sessions")
+
+
+@pytest.fixture
+def oauth():
+    """A strict sign-in server. The test fails if any request broke one of its rules."""
+    from support.oauth import OAuthServer
+
+    with OAuthServer() as server:
+        yield server
+    assert server.faults == []

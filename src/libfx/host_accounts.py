@@ -7,10 +7,12 @@ from libfx.models.accounts.routes import kinds_for, routed
 from libfx.models.accounts.supplied import Source, supplied
 from libfx.models.credentials import Kind, check_issuer
 from libfx.models.exchange import fetch
+from libfx.models.provider import Provider
 from libfx.net.transport import DefaultTransport
 
 if TYPE_CHECKING:
     from libfx.models.accounts.issuer import Issuer
+    from libfx.models.accounts.vercel import Team
 
 __all__ = [
     "DefaultTransport",
@@ -20,6 +22,7 @@ __all__ = [
     "connect",
     "fetch",
     "kinds_for",
+    "list_teams",
     "routed",
     "supplied",
 ]
@@ -30,3 +33,16 @@ def connect(kind: Kind, stand_in: str | None) -> "AbstractAsyncContextManager[Is
     from libfx.models.accounts import vendors
 
     return vendors.connect(kind, stand_in)
+
+
+async def list_teams(provider: Provider) -> "list[Team]":
+    """The teams of whoever is signed in to the gateway. Raises FxError."""
+    from libfx.models.accounts.vercel import Vercel
+
+    transport = DefaultTransport()
+    try:
+        credentials = await provider.access.current(transport, "")
+        assert credentials
+        return await Vercel(transport, credentials.issuer).teams(credentials)
+    finally:
+        await transport.close()

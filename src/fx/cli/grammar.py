@@ -141,6 +141,29 @@ COMMANDS = {
         "A request's cost is what its provider reported, or else what the prices gave when it was made. Prices come\n"
         'from the list that `fx models` last fetched, or from "model_metadata" in the settings. Else it is unknown.',
     ),
+    "login": Command(
+        "login [vercel|codex|grok]",
+        "Sign in to Vercel (default), a ChatGPT plan or a Grok plan, and use it",
+        "handlers.login:login",
+        (
+            Option("--device", "Enter a code on another device; Vercel always does"),
+            Option("--client-id", "An OAuth client id that the vendor has registered for you", "ID"),
+            _JSON,
+        ),
+        "Tokens go in the system keyring, or in a private file if there is none or FX_DISABLE_KEYCHAIN is set.\n"
+        "With FX_NO_OPEN_BROWSER set, the address is only printed.",
+        words=1,
+    ),
+    "logout": Command(
+        "logout [vercel|codex|grok|PROVIDER]",
+        "Sign out, or forget the key that is kept for a provider",
+        "handlers.login:logout",
+        (_JSON,),
+        words=1,
+    ),
+    "teams": Command("teams [SLUG]", "Choose the Vercel team that pays", "handlers.teams:run", (_JSON,), words=1),
+    "credits": Command("credits", "Show the balance at the AI Gateway", "handlers.credits:run", (_JSON,)),
+    "balance": Command("balance", "The same as credits", "handlers.credits:run", (_JSON,)),
     "status": Command("status [options]", "Show the settings in effect", "handlers.status:run", (_JSON, *_SETTINGS)),
     "doctor": Command(
         "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)

@@ -12,7 +12,7 @@ from fx import __version__
 from fx.agent.context import scope_of
 from fx.agent.launch import AGENT, Launch, saved_sessions
 from fx.commands.report import Report
-from fx.commands.status import model_facts
+from fx.commands.status import credential_line, model_facts
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
@@ -79,7 +79,7 @@ def _workspace(launch: Launch) -> Check:
 def _auth(model: dict[str, str]) -> Check:
     if "auth_help" in model:
         return Check("auth", "fail", model["auth_help"])
-    return Check("auth", "ok", f"{model['model']} at {model['base_url']}; key: {model['auth']}")
+    return Check("auth", "ok", f"{model['model']} at {model['base_url']}; key: {credential_line(model)}")
 
 
 def _state() -> Check:

@@ -6,8 +6,10 @@ from fx import __version__
 from fx.agent.launch import Launch
 from fx.commands.report import Report, table
 from fx.config.choice import choose_model, window_advice
+from fx.config.credentials import has_credentials
 from fx.config.document import ConfigError
 from fx.config.routes import choose_route
+from libfx.host_models import PRESETS
 
 
 def status(launch: Launch) -> Report:
@@ -29,7 +31,7 @@ def status(launch: Launch) -> Report:
         "model": _model_line(model),
         "provider": model.get("provider", "none"),
         "server": model.get("base_url", "none"),
-        "key": model["auth"],
+        "key": credential_line(model),
         "permissions": settings.permission_mode,
         "sandbox": "none",
         "step limit": settings.max_agent_steps or "none",
@@ -41,6 +43,8 @@ def status(launch: Launch) -> Report:
 def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:
     """The model and its credential, or under `auth_help` what keeps fx from having one. Then any warnings."""
     facts: dict[str, Any] = {"model": "", "auth": "missing", "auth_refreshable": False}
+    if connected := [name for name in PRESETS if has_credentials(name)]:
+        facts["connected_providers"] = connected
     try:
         settings = launch.settings()
         route = choose_route(settings)
@@ -57,9 +61,17 @@ def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:
         facts |= {"fast_mode": choice.model.fast, "ultrafast_mode": choice.model.ultrafast}
         facts["context_window"] = route.provider.context_window(choice.model.id)
         choice.require_key()
+        route.authorized.require_alive()
     except ConfigError as error:
         return facts | {"auth_help": str(error)}, []
     return facts, [*choice.warnings, *filter(None, [window_advice(choice, settings)])]
+
+
+def credential_line(model: dict[str, Any]) -> str:
+    line = {"fx_login": "a sign-in", "stored_key": "kept by fx"}.get(model["auth"], str(model["auth"]))
+    if model.get("auth_expired"):
+        line += ", renewed at the next request" if model["auth_refreshable"] else ", expired"
+    return line + (f", team {model['team']}" if "team" in model else "")
 
 
 def _model_line(model: dict[str, Any]) -> str:

@@ -56,6 +56,36 @@ class Saved:
         secret = {name: facts.pop(name) for name in _SECRET_FIELDS if name in facts}
         return await asyncio.to_thread(self.secret.write, secret, facts | {"holds": list(secret)})
 
+    async def replace(self, credentials: libfx.Credentials) -> str:
+        async with self.secret.locked():
+            return await self.save(credentials)
+
+    async def take(self) -> libfx.Credentials | None:
+        """Remove it, even if it cannot be read. Under the lock, no refresh can bring it back."""
+        async with self.secret.locked():
+            try:
+                return await self.load()
+            finally:
+                await asyncio.to_thread(self.secret.delete)
+
+    def attach(self, provider: libfx.Provider) -> libfx.Provider | None:
+        """A copy of the provider that uses and renews these credentials. None if there are none for it."""
+        if (outline := self.outline()) is None:
+            return None
+        from libfx import host_accounts as host
+
+        if outline.kind and outline.kind not in host.kinds_for(provider):  # A connection has the preset's name.
+            return None
+        source = host.Source(
+            load=lambda *_: self.load(),
+            save=lambda _, __, credentials: self.save(credentials),
+            lock=lambda *_: self.secret.locked(),
+            advice=self.advice,
+        )
+        provider = host.supplied(host.routed(provider, outline.kind, outline.issuer), source)
+        provider.access.mask(*outline.secrets)  # A resumed turn may run a tool before it makes a request.
+        return provider
+
     def _joined(self, entry: Entry, secret: dict[str, str]) -> libfx.Credentials:
         try:
             return msgspec.convert(entry.facts | secret, libfx.Credentials)
@@ -77,6 +107,10 @@ class Authorized(Struct, frozen=True):
             facts["auth_expired"] = True
         return facts | ({"team": self.saved.team} if self.saved and self.saved.team else {})
 
+    def require_alive(self) -> None:
+        if (facts := self.facts()).get("auth_expired") and not facts["auth_refreshable"]:
+            raise ConfigError(f"The sign-in has expired. {self.provider.access.if_refused}", code="MissingCredentials")
+
 
 def authorize(provider: libfx.Provider, variable: str | None, preferred: str | None = None) -> Authorized:
     """Give a provider the first credentials that there are: its own key, which came from `variable`, then a
@@ -92,8 +126,8 @@ def authorize(provider: libfx.Provider, variable: str | None, preferred: str | N
     kept |= {"stored_key": Saved.key(name)} if variable else {}
     for source in sorted([*in_environment, *kept], key=lambda source: source.lower() != (preferred or "").lower()):
         if source in kept:
-            if authorized := _from_saved(provider, source, kept[source]):
-                return authorized
+            if attached := kept[source].attach(provider):
+                return Authorized(attached, source, kept[source].outline())
         elif in_environment[source]:
             return Authorized(_from_environment(provider, source), source)
     return Authorized(provider, "")
@@ -105,24 +139,6 @@ def _from_environment(provider: libfx.Provider, variable: str) -> libfx.Provider
     else:
         provider.access.if_refused = f"Check the API key in {variable}."
     return provider
-
-
-def _from_saved(provider: libfx.Provider, source: str, saved: Saved) -> Authorized | None:
-    if (outline := saved.outline()) is None:
-        return None
-    from libfx import host_accounts as host
-
-    if outline.kind and outline.kind not in host.kinds_for(provider):  # A connection has taken the preset's name.
-        return None
-    callbacks = host.Source(
-        load=lambda *_: saved.load(),
-        save=lambda _, __, credentials: saved.save(credentials),
-        lock=lambda *_: saved.secret.locked(),
-        advice=saved.advice,
-    )
-    provider = host.supplied(host.routed(provider, outline.kind, outline.issuer), callbacks)
-    provider.access.mask(*outline.secrets)  # A resumed turn may run a tool before it makes a request.
-    return Authorized(provider, source, outline)
 
 
 def has_credentials(provider: str) -> bool:

@@ -80,7 +80,10 @@ class Server:
         for secret in filter(None, secrets):
             said = said.replace(secret, "[masked]")
         said = one_line(said, 300).rstrip(".")
-        advice = "Check the client id." if reason in ("invalid_client", "unauthorized_client") else "Try again."
+        if reason in ("invalid_client", "unauthorized_client"):
+            advice = "Check the client id."
+        else:
+            advice = "Sign in again." if status in (401, 403) else "Try again."
         return Refusal(f"{event}: {said}. {advice}" if said else f"{event}. {advice}", status, reason)
 
 
