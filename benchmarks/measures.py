@@ -12,7 +12,7 @@ from peers import FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 from turns import command_steps, marker, marker_command, read_steps, run_turn, serve
 
-MEASURES = ("start", "loop", "storage", "crash", "recover", "sdk-many", "sdk-long", "sdk-idle", "sdk-open")
+MEASURES = ("start", "loop", "storage", "crash", "recover", "sdk-many", "sdk-long", "sdk-idle", "sdk-open", "wires")
 STEPS = 50
 LONG_STEPS = 500
 FLOOR = "floor"
@@ -20,7 +20,7 @@ _BASELINES = {"python -c pass": "pass", FLOOR: "import asyncio, sqlite3, msgspec
 
 
 def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
-    if measure.startswith("sdk-"):
+    if measure.startswith("sdk-") or measure == "wires":
         return sdk_measures.rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "storage":

@@ -10,15 +10,17 @@
     server.requests[0].json["messages"]
     server.requests[1].arrived - server.requests[0].done  # The agent's own time.
 
-A POST to .../chat/completions or .../responses, streaming or not, consumes one step; past the last, the
-answer is HTTP 400. The script may instead be a function from Request to step, which is called on the
-connection's thread.
+A POST to .../chat/completions, .../responses, .../messages or .../language-model, streaming or not, consumes
+one step; past the last, the answer is HTTP 400. The script may instead be a function from Request to step,
+which is called on the connection's thread.
 
 A step is a string, short for {"text": ...}, or a dict. These keys say what to send:
 
     text         a string, or a list of strings sent as one delta each
     tools        [{"name", "arguments", optional "id"}]; string arguments go verbatim, so may be malformed
-    finish       the finish reason, such as "length"; the default is "stop" or "tool_calls"
+    reasoning    a string, sent first and signed
+    signature    its signature, or its encrypted form; the default is made up
+    finish       the finish reason as Chat Completions has it, such as "length"; the default is "stop" or "tool_calls"
     usage        [input tokens, output tokens]; the default is bytes / 4
     raw          the bytes of an event stream, sent in small pieces that each count as an event
     status       answer with this HTTP status and an error object whose message is `text`
@@ -53,7 +55,7 @@ __all__ = ["ModelServer", "Request", "Step"]
 
 Step = str | Json
 
-_CONTENT_KEYS = {"text", "tools", "finish", "usage", "raw", "status", "body", "headers"}
+_CONTENT_KEYS = {"text", "tools", "reasoning", "signature", "finish", "usage", "raw", "status", "body", "headers"}
 _BREAK_KEYS = {"cut", "stall", "hold"}
 _STEP_KEYS = _CONTENT_KEYS | _BREAK_KEYS | {"delay", "event_delay"}
 _RAW_PIECE = 61  # An odd size, so that pieces split lines and characters.
@@ -137,6 +139,7 @@ class ModelServer:
             model, stream = options.get("model", "mock-model"), options.get("stream")
         except (ValueError, AttributeError):
             return {}, _plain({"status": 400, "text": "the body is not a JSON object"})
+        stream = stream or request.headers.get("ai-language-model-streaming") == "true"
         step = _checked(self._script(request))
         if "status" in step or "body" in step:
             return step, _plain(step)

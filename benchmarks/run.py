@@ -21,6 +21,7 @@ measures:
   sdk-long One turn of 500 tool steps. history_kb is the messages of its last request, as compact JSON.
   sdk-idle libfx only. What the process still holds of 10,000 sessions, half idle and half awaiting approval.
   sdk-open libfx only. Opening a session of 1,000 records, and one of 10,000.
+  wires    libfx only. Turns of 50 and 500 tool steps on each protocol. step_ms is the median of the last 50.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and

@@ -1,9 +1,9 @@
 """Runs sessions on one SDK, with that SDK's Python, and prints what they cost as a line of JSON.
 
-    python sdk_driver.py SDK BASE_URL STATE_FOLDER SESSIONS
+    python sdk_driver.py SDK BASE_URL STATE_FOLDER SESSIONS [PROTOCOL]
 
 Each is async, speaks Chat Completions, has one trivial tool, and stores its sessions in SQLite. Only libfx
-streams, which costs it more than a whole response would.
+streams, which costs it more than a whole response would, and only libfx takes another PROTOCOL.
 """
 
 import asyncio
@@ -22,14 +22,14 @@ async def lookup(n: int) -> str:
     return f"result-{n:05d} " + "x" * 200
 
 
-async def with_libfx(url, state):
+async def with_libfx(url, state, protocol="openai-chat-completions"):
     import pyqwest  # noqa: F401  The others have imported their clients before the clock starts, too.
 
     import libfx
 
     agent = libfx.create_agent(
         model=MODEL,
-        provider=libfx.Provider("mock", base_url=url),
+        provider=libfx.Provider("mock", base_url=url, protocol=protocol),
         instructions=INSTRUCTIONS,
         tools=[libfx.tool(idempotent=True)(lookup)],
         durability=libfx.local(state),
@@ -122,8 +122,8 @@ SDKS = {
 }
 
 
-async def main(sdk, url, state, sessions):
-    run = await SDKS[sdk](url, state)
+async def main(sdk, url, state, sessions, *protocol):
+    run = await SDKS[sdk](url, state, *protocol)
     wall, cpu = time.perf_counter(), time.process_time()
     answers = await asyncio.gather(*(run(f"s{number}") for number in range(int(sessions))), return_exceptions=True)
     costs = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}

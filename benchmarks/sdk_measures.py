@@ -13,11 +13,16 @@ from sandbox import RunFailed, Sandbox, Site
 from turns import Traffic, marker
 
 SESSIONS, SHORT_STEPS, LONG_STEPS = 200, 5, 500
+WIRE_STEPS = (50, LONG_STEPS)
+CHAT, *OTHER_PROTOCOLS = "openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway"
 _HERE = Path(__file__).resolve().parent
 
 
 def rows(measure: str, site: Site, sdks: list[Sdk]) -> Rows:
     boxes = {sdk.name: Sandbox(site, python) for sdk in sdks if (python := sdk.locate(site.installs))}
+    if measure == "wires":
+        box = boxes.get(LIBFX.name)
+        return {protocol: partial(wire, protocol, box) for protocol in (CHAT, *OTHER_PROTOCOLS)} if box else {}
     if measure in ("sdk-idle", "sdk-open"):
         return {name: partial(_scale, measure, box) for name, box in boxes.items() if name == LIBFX.name}
     return {name: partial(many if measure == "sdk-many" else long, name, box) for name, box in boxes.items()}
@@ -40,14 +45,23 @@ def long(sdk: str, box: Sandbox) -> Figures:
     }
 
 
-def _drive(sdk: str, box: Sandbox, sessions: int, steps: int) -> tuple[Figures, list[Request], Path]:
+def wire(protocol: str, box: Sandbox) -> Figures:
+    figures: Figures = {}
+    for steps in WIRE_STEPS:
+        costs, requests, _ = _drive(LIBFX.name, box, 1, steps, protocol)
+        figures[f"step_ms_{steps}"] = statistics.median(Traffic(requests).gaps_ms[-WIRE_STEPS[0] :])
+        figures[f"step_cpu_ms_{steps}"] = costs["cpu_seconds"] / len(requests) * 1e3
+    return figures
+
+
+def _drive(sdk: str, box: Sandbox, sessions: int, steps: int, *protocol: str) -> tuple[Figures, list[Request], Path]:
     def script(request: Request) -> Step:
-        done = request.body.count(b'"tool_call_id"')
+        done = request.body.count(b"result-")
         return {"tools": [{"name": "lookup", "arguments": {"n": done}}]} if done < steps else "done"
 
     state = Path(tempfile.mkdtemp(dir=box.home))
     with ModelServer(script, PORT) as server:
-        costs = _report(box, "sdk_driver.py", sdk, f"{URL}/v1", str(state), str(sessions))
+        costs = _report(box, "sdk_driver.py", sdk, f"{URL}/v1", str(state), str(sessions), *protocol)
     if failures := costs["failures"]:
         raise RunFailed(f"{len(failures)} sessions failed, the first with {failures[0]}")
     if (whole := sum(marker(steps - 1).encode() in request.body for request in server.requests)) < sessions:

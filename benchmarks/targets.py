@@ -8,6 +8,7 @@ from typing import NamedTuple
 from figures import Runs
 from measures import FLOOR, LONG_STEPS, STEPS
 from peers import OTHER_SDKS
+from sdk_measures import CHAT, OTHER_PROTOCOLS, WIRE_STEPS
 
 Results = Mapping[str, Runs]  # By measure.
 
@@ -89,5 +90,15 @@ TARGETS = (
         Cell("sdk-long", "libfx", "stored_kb"),
         Cell("sdk-long", "libfx", "history_kb"),
         limit=3,
+    ),
+    *(
+        Target(
+            f"step on {protocol} against Chat Completions at {steps} steps, ms",
+            Cell("wires", protocol, f"step_ms_{steps}"),
+            Cell("wires", CHAT, f"step_ms_{steps}"),
+            limit=1.2,
+        )
+        for protocol in OTHER_PROTOCOLS
+        for steps in WIRE_STEPS
     ),
 )
