@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import copy
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -21,9 +21,8 @@ from libfx.engine.consulting import Consultant
 from libfx.engine.gate import Approval, Denial, PermissionRequest
 from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
-from libfx.engine.results import fit, read_result, with_images
+from libfx.engine.results import Outcome, fit, outcome_of
 from libfx.engine.runtime import Runtime
-from libfx.tools.outcomes import ToolResult
 from libfx.tools.threads import contained, describe
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer
@@ -31,11 +30,9 @@ from libfx.tools.toolbox import Offer
 RETRY_SECONDS = 0.1
 CANCEL_TASK_SECONDS = 10
 
-Outcome = r.CallEnded | r.WaitBegan | r.TaskPolled
-
 
 class CallRunner:
-    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[dict[str, Tool]]]) -> None:
+    def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[Offer]]) -> None:
         self.invoker = Invoker(runtime, journal)
         self._runtime = runtime
         self._journal = journal
@@ -62,7 +59,7 @@ class CallRunner:
 
     async def _tools(self) -> Offer:
         try:
-            return cast(Offer, await self._list_tools())
+            return await self._list_tools()
         except Exception:  # The sources clash. The next request reports it.
             return Offer({}, whole=False)
 
@@ -98,6 +95,8 @@ class CallRunner:
             with contained():
                 input = tool.check(_arguments(open))
         except Exception as error:
+            if call.attempts:  # Its schema has changed since the crash, and it did run.
+                return failures.closed(asked, tool.effect, "crashed")
             advice = f"Send a JSON object that fits this schema: {to_json(tool.input_schema)}"
             problem = f"The arguments are not valid, so the tool did not run: {str(error).removesuffix('.')}."
             return failures.failure(asked, "invalid_arguments", problem, advice)
@@ -110,7 +109,7 @@ class CallRunner:
             about = {"session_id": self._journal.session, "call_id": call.id, "name": tool.name, "attempt": attempt}
             with self._runtime.observer.span("tool", input, **about) as end:
                 running = await self.invoker.invoke(call, tool.execute, _copied(input))
-                outcome = await self._read(asked, tool, running)
+                outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
                 end.update(status=getattr(outcome, "status", None), content=getattr(outcome, "content", None))
             if _accident(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
                 return outcome
@@ -130,7 +129,7 @@ class CallRunner:
             if (error := _accident(running)) is not None:
                 problem = f"polling it failed with {describe(error)}"
                 continue
-            match await self._read(open.asked, tool, running):
+            match await outcome_of(running, open.asked, tool, self._runtime, self._journal):
                 case r.CallEnded() as result:
                     return result
                 case r.WaitBegan(kind="task", until=float(until)):
@@ -138,23 +137,6 @@ class CallRunner:
             problem = "its poll asked to wait for something else"
         message = f"Task {open.task_id} was started, but {problem}."
         return failures.unfinished(open.asked, "unclassified", "outcome_unknown", message)
-
-    async def _read(self, asked: ToolCall, tool: Tool, running: asyncio.Task[Any]) -> Outcome:
-        """What a finished run comes to."""
-        try:
-            value = running.result()
-        except ToolExecutionError as error:
-            return failures.failure(asked, str(error.kind), str(error), str(error.suggestion or ""))
-        except ToolOutcomeUnknownError as error:
-            return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
-        except (Exception, asyncio.CancelledError) as error:
-            return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe(error)}.")
-        if outcome := waits.outcome_of(value, asked, tool, self._runtime, self._journal):
-            return outcome
-        result = read_result(asked, value)
-        if isinstance(value, ToolResult) and value.images:
-            return await with_images(result, value.images, self._runtime, self._journal.session)
-        return result
 
     async def _pass_gate(self, asked: ToolCall, tool: Tool, input: dict[str, Any]) -> Outcome | None:
         """What keeps the call from running now, if anything does."""
@@ -228,8 +210,7 @@ def _accident(running: asyncio.Task[Any]) -> BaseException | None:
 def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnded:
     advice = f"Use one of: {', '.join(tools)}." if tools else "Answer without tools."
     if planning:
-        return failures.failure(
-            asked, "plan_mode", "This turn may only plan, so the call did not run.", advice, "rejected"
-        )
+        message = "This turn may only plan, so the call did not run. If it is needed, make it a task in the plan."
+        return failures.failure(asked, "plan_mode", message, advice, "rejected")
     outage = "" if tools.whole else " Some tools are out of reach just now, and it may be one of those."
     return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.{outage}", advice)

@@ -33,7 +33,8 @@ class Offers:
         if OUTPUT_TOOL in self._toolbox.own:
             raise ValueError(f"A typed output needs the tool name {OUTPUT_TOOL}. Rename the tool that has it.")
         tool = output_tool(output)
-        self._outputs[to_json(tool.input_schema)] = tool
+        if not isinstance(output, dict):
+            self._outputs[to_json(tool.input_schema)] = tool
         return tool
 
     async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> Offer:

@@ -17,6 +17,7 @@ from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest, Reply, Speed
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
+from libfx.tools.toolbox import Offer
 
 FIRST_DELAY_SECONDS = 0.5
 MAX_DELAY_SECONDS = 120
@@ -33,7 +34,7 @@ class Requester:
         """A reply is streaming, and has not begun a tool call."""
         self._runtime = runtime
         self._journal = journal
-        self._tools: tuple[str, dict[str, Tool]] | None = None
+        self._tools: tuple[str, Offer] | None = None
         self._instructions: tuple[r.Said, str] | None = None
         self._images: dict[str, bytes] = {}
         self._image_count = 0
@@ -50,7 +51,7 @@ class Requester:
         except Exception as error:
             journal.add(self._failure(error, journal.turn.spent + runtime.clock.now() - began))
 
-    async def offered_tools(self) -> dict[str, Tool]:
+    async def offered_tools(self) -> Offer:
         """The tools of the turn's latest request. A turn that was taken over has to list them again."""
         return self._tools[1] if self._tools and self._tools[0] == self._journal.turn.id else await self._list_tools()
 
@@ -68,7 +69,7 @@ class Requester:
             self._noticed.add(text)
             self._journal.add(r.Noticed(well_formed(text)))
 
-    async def _list_tools(self) -> dict[str, Tool]:
+    async def _list_tools(self) -> Offer:
         turn, prompt = self._journal.turn, self._journal.conversation.prompt
         self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice)
         return self._tools[1]

@@ -8,20 +8,25 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from libfx.core.errors import FxError
+from libfx.core import failures
+from libfx.core.errors import FxError, ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.images import identify
 from libfx.core.messages import ToolCall
-from libfx.core.records import CallEnded
+from libfx.core.records import CallEnded, TaskPolled, WaitBegan
 from libfx.core.text import abridge, plain, to_json, well_formed
+from libfx.engine import waits
+from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Store
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.threads import describe
-from libfx.tools.tool import Blobs
+from libfx.tools.tool import Blobs, Tool
 
 HANDLE = r"result-([0-9a-f]{12})"
 PREVIEW_BYTES = 4 * 1024
 MAX_STORED_BYTES = 8 * 1024 * 1024
+
+Outcome = CallEnded | WaitBegan | TaskPolled
 
 
 class SessionBlobs:
@@ -39,7 +44,27 @@ class SessionBlobs:
         return await self._store.get_blob(self._session, found[1]) if found else None
 
 
-def read_result(call: ToolCall, value: Any) -> CallEnded:
+async def outcome_of(
+    running: asyncio.Task[Any], asked: ToolCall, tool: Tool, runtime: Runtime, journal: Journal
+) -> Outcome:
+    """What a finished run comes to."""
+    try:
+        value = running.result()
+    except ToolExecutionError as error:
+        return failures.failure(asked, str(error.kind), str(error), str(error.suggestion or ""))
+    except ToolOutcomeUnknownError as error:
+        return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
+    except (Exception, asyncio.CancelledError) as error:
+        return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe(error)}.")
+    if outcome := waits.record_for(value, asked, tool, runtime, journal):
+        return outcome
+    result = _read_result(asked, value)
+    if isinstance(value, ToolResult) and value.images:
+        return await _with_images(result, value.images, runtime, journal.session)
+    return result
+
+
+def _read_result(call: ToolCall, value: Any) -> CallEnded:
     """The tool has done its work, so nothing here fails the call: that would invite the model to repeat it."""
     detail = None
     if isinstance(value, ToolResult):
@@ -55,7 +80,7 @@ def read_result(call: ToolCall, value: Any) -> CallEnded:
     return CallEnded(call.id, call.name, content, detail=detail)
 
 
-async def with_images(result: CallEnded, images: Sequence[bytes], runtime: Runtime, session: str) -> CallEnded:
+async def _with_images(result: CallEnded, images: Sequence[bytes], runtime: Runtime, session: str) -> CallEnded:
     """An image that cannot be kept is replaced by a note, for the same reason."""
     limits = runtime.limits
     for count, data in enumerate(images if isinstance(images, list | tuple) else [images]):

@@ -24,7 +24,7 @@ def approval(asked: ToolCall, tool: Tool, input: dict[str, Any], runtime: Runtim
     return r.WaitBegan(asked.id, new_id(), "approval", _deadline(runtime), asked.name, shown)
 
 
-def outcome_of(
+def record_for(
     value: Any, asked: ToolCall, tool: Tool, runtime: Runtime, journal: Journal
 ) -> r.WaitBegan | r.CallEnded | None:
     """None if what the tool returned is a plain result."""

@@ -9,7 +9,7 @@ import pytest
 import libfx
 from libfx.engine import invocation
 from support.restarts import App
-from support.sdk import call, error_in, play, results_seen, scripted, until
+from support.sdk import Gated, call, error_in, play, results_seen, scripted, until
 
 
 class UnprintableError(Exception):
@@ -156,3 +156,14 @@ async def test_no_two_calls_share_an_execution_id_even_if_the_model_reuses_its_i
         for session in "abab":
             await agent.session(session).prompt("Go.").result
     assert len(set(ids)) == 8
+
+
+async def test_a_call_that_was_cut_is_not_said_not_to_have_run_when_its_schema_has_changed(tmp_path):
+    slow = Gated(effect="idempotent_write")
+    app = App(tmp_path, [call("slow"), "done"], tools=[slow.tool])
+    agent = app.agent()
+    agent.session("s").prompt("Go.")
+    await slow.started.wait()
+    await agent.close(timeout=0)
+    await app.finish(tools=[libfx.tool(name="slow", effect="idempotent_write")(lambda added: added)])
+    assert app.results[0].status == "outcome_unknown"
