@@ -1,7 +1,8 @@
 """A model on any wire: fits a request to it, sends it, and corrects what it refuses."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
 from hashlib import sha256
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
@@ -10,10 +11,11 @@ from msgspec.structs import replace
 
 from libfx.core.messages import Usage
 from libfx.models.base import Listener, ModelRequest, Reply
+from libfx.models.credentials import Credentials
 from libfx.models.encoder import D, Encoder, Fit, Target
-from libfx.models.exchange import exchange
+from libfx.models.exchange import credentials_for, exchange
 from libfx.models.failures import Rejected
-from libfx.models.history import Maker
+from libfx.models.history import Author
 from libfx.models.provider import Prices, Provider
 from libfx.models.reader import ReplyReader
 from libfx.net.transport import Transport
@@ -28,6 +30,8 @@ _BAD_REASONING = (
 
 _BAD_EFFORT = r"effort|support (reasoning|thinking)|(reasoning|thinking)\W+(is )?not (supported|available)"
 R = TypeVar("R", bound=ReplyReader)
+Post = Callable[[bytes, ReplyReader], Awaitable[None]]
+"""Sends a body, and gives a reader the answer."""
 
 
 class WireClient(Generic[D, R]):
@@ -57,51 +61,50 @@ class WireClient(Generic[D, R]):
         self._learned: dict[str, Fit[D]] = {}
 
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
-        target = await self._target(request)
-        encoder: Encoder[D] | None = cache.get(target.maker.origin)
+        credentials = await credentials_for(self._transport, self._provider, request.session_id)
+        target = self._target(request.model, credentials)
+        encoder: Encoder[D] | None = cache.get(target.author.origin)
         if encoder is None or encoder.target != target:
             fit = self._learned.get(target.model) or Fit(self._guess(target))
-            encoder = cache[target.maker.origin] = self._encoder(target, fit)
+            encoder = cache[target.author.origin] = self._encoder(target, fit)
         first, refused = encoder, list[bytes]()
         while True:
             asked = self._fitted(request, target, encoder.fit)
             body, reader = encoder.body(asked), self._reader(target.provider.name, listener, target.provider.redact)
             try:
-                reply = await self._ask(asked, encoder.dialect, body, reader)
+                reply = await self._ask(self._post(asked, encoder.dialect, credentials), asked, body, reader)
                 break
             except Rejected as refusal:
                 refused.append(body)
                 if reader.began or not (encoder := self._corrected(encoder, request, refusal.body, refused)):
                     raise
         if refused:  # A correction is remembered only once it has worked.
-            cache[target.maker.origin] = encoder
+            cache[target.author.origin] = encoder
             self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
         for notice in _differences(request, asked, target, lost_images=encoder.fit.unseen > first.fit.unseen):
             listener.notice(notice)
         # A catalog's prices leave out the fees for speed and for searches.
         prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
-        replay = reply.replay and reply.replay | {"account": target.maker.account}
-        return replace(reply, origin=target.maker.origin, replay=replay, usage=_priced(reply.usage, prices))
+        replay = reply.replay and reply.replay | {"account": target.author.account}
+        return replace(reply, origin=target.author.origin, replay=replay, usage=_priced(reply.usage, prices))
 
     def _headers(self, request: ModelRequest, dialect: D) -> Mapping[str, str]:
         """Those of the protocol. The credentials are added later."""
         return {}
 
-    async def _ask(self, request: ModelRequest, dialect: D, body: bytes, reader: R) -> Reply:
-        await self._post(request, dialect, body, reader)
+    async def _ask(self, post: Post, request: ModelRequest, body: bytes, reader: R) -> Reply:
+        await post(body, reader)
         return reader.finish(len(body))
 
-    async def _post(self, request: ModelRequest, dialect: D, body: bytes, reader: R) -> None:
-        headers = {**_HEADERS, **self._headers(request, dialect)}
-        await exchange(self._transport, self._provider, self._path, headers, body, reader, request.session_id)
+    def _post(self, request: ModelRequest, dialect: D, credentials: Credentials | None) -> Post:
+        where = self._transport, self._provider, self._path, {**_HEADERS, **self._headers(request, dialect)}
+        return partial(exchange, *where, session_id=request.session_id, credentials=credentials)
 
-    async def _target(self, request: ModelRequest) -> Target:
+    def _target(self, model: str, credentials: Credentials | None) -> Target:
         provider = self._provider
-        credentials = await provider.access.current(self._transport, request.session_id)
         payer = credentials and (credentials.api_key, credentials.account_id, credentials.team)
         account = sha256(repr((provider.protocol, provider.base_url, payer)).encode()).hexdigest()[:8]
-        maker = Maker(f"{provider.name}/{request.model}", account)
-        return Target(provider, request.model, provider.info(request.model), maker)
+        return Target(provider, model, provider.info(model), Author(f"{provider.name}/{model}", account))
 
     def _fitted(self, request: ModelRequest, target: Target, fit: Fit[D]) -> ModelRequest:
         """The request, less what the model is known not to take."""

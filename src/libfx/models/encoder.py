@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from libfx.core.messages import AssistantMessage, Image, Message, ToolMessage, UserMessage
 from libfx.core.text import well_formed
 from libfx.models.base import ModelRequest
-from libfx.models.history import GO_ON, Maker, Repairer, Rules
+from libfx.models.history import GO_ON, Author, Repairer, Rules
 from libfx.models.provider import ModelInfo, Provider
 
 MAX_IMAGE_BYTES = 5 * 1024 * 1024 * 3 // 4
@@ -30,7 +30,7 @@ class Target(Struct, frozen=True):
     provider: Provider
     model: str
     info: ModelInfo
-    maker: Maker
+    author: Author
 
 
 class Fit(Struct, Generic[D], frozen=True):
@@ -63,8 +63,8 @@ class Encoder(ABC, Generic[D]):
         for end in sorted((self.fit.stripped, self.fit.unseen, len(request.messages))):
             if end > self._count:
                 self._images = request.images if end > self.fit.unseen else None
-                maker = self.target.maker if end > self.fit.stripped else None
-                self._extend(request.messages[self._count : end], maker)
+                author = self.target.author if end > self.fit.stripped else None
+                self._extend(request.messages[self._count : end], author)
                 self._count = end
         options = request.instructions, request.tools, request.effort, request.speed, request.session_id
         if (head_of := (options, self._circumstances())) != self._head_of:
@@ -118,9 +118,9 @@ class Encoder(ABC, Generic[D]):
             return self._text("[An image was left out here: it is too large.]")
         return self._image(image.mime_type, b2a_base64(data, newline=False).decode())
 
-    def _extend(self, messages: Sequence[Message], maker: Maker | None) -> None:
+    def _extend(self, messages: Sequence[Message], author: Author | None) -> None:
         items: list[Json] = []
-        for _, run in groupby(self._repairer.repair(messages, maker), type):
+        for _, run in groupby(self._repairer.repair(messages, author), type):
             results = []
             for message in run:
                 if isinstance(message, ToolMessage):

@@ -36,6 +36,16 @@ class Reader(Protocol):
         """Read the answer of a server that did not stream. It stays not `done` if that was no reply."""
 
 
+async def credentials_for(transport: Transport, provider: Provider, session_id: str) -> Credentials | None:
+    """Those of a session's next request. Raises ModelError."""
+    try:
+        async with asyncio.timeout(provider.idle_timeout):
+            return await provider.access.current(transport, session_id)
+    except TimeoutError:
+        message = f"The credentials for {provider.name} did not come within {provider.idle_timeout:g} s."
+        raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
+
+
 async def exchange(
     transport: Transport,
     provider: Provider,
@@ -43,14 +53,16 @@ async def exchange(
     headers: Mapping[str, str],
     body: bytes,
     reader: Reader,
-    session_id: str = "",
+    *,
+    session_id: str,
+    credentials: Credentials | None,
 ) -> None:
-    """Post `body` with the session's credentials, and give `reader` the answer. Raises ModelError."""
+    """Post `body` with what `credentials_for` gave, and give `reader` the answer. Raises ModelError."""
     who, response = provider.name, None
     try:
         async with asyncio.timeout(provider.idle_timeout) as timer:
             url = provider.chat_url or provider.base_url + path
-            response = await _send(transport, provider, "POST", url, headers, body, session_id)
+            response = await _send(transport, provider, "POST", url, headers, body, session_id, credentials)
             await _stream(response, reader, timer, provider)
     except TimeoutError:
         if not reader.complete:
@@ -79,7 +91,8 @@ async def fetch(
         raise ValueError(f"The credentials of {provider.name} go to no other server.")
     try:
         async with asyncio.timeout(timeout):
-            response = await _send(transport, provider, "GET", url, _JSON | dict(headers), b"", "")
+            credentials = await provider.access.current(transport, "")
+            response = await _send(transport, provider, "GET", url, _JSON | dict(headers), b"", "", credentials)
             body = await read_and_close(response)
     except TimeoutError:
         message = f"{provider.name} sent nothing for {timeout:g} s. {_TRY_LATER}"
@@ -100,6 +113,7 @@ async def _send(
     headers: Mapping[str, str],
     body: bytes,
     session_id: str,
+    credentials: Credentials | None,
 ) -> Response:
     """A successful response. After a 401 the credentials are renewed, once."""
     access = provider.access
@@ -112,7 +126,7 @@ async def _send(
         proof = headers_of(credentials, provider.protocol, provider.dialect) if credentials else {}
         return await transport.send(method, url, {**headers, **proof}, body)
 
-    response = await send_with(credentials := await access.current(transport, session_id))
+    response = await send_with(credentials)
     if response.status == 200:
         return response
     answer = await read_and_close(response)

@@ -17,7 +17,7 @@ _SPENT = (
 _OVERFLOW = (
     r"context_length_exceeded|exceeds the context (window|length)|maximum context length|prompt (is )?too long"
     r"|request_too_large|input token count.{0,80}exceeds the maximum|maximum prompt length is"
-    r"|exceeds the available context size|greater than the context length"
+    r"|exceed context limit|exceeds the available context size|greater than the context length"
 )
 _STATUS_OF = {
     "invalid_api_key": 401,
@@ -28,6 +28,9 @@ _STATUS_OF = {
     "rate_limit_exceeded": 429,
     "rate_limit_error": 429,
     "invalid_request_error": 400,
+    "invalid_encrypted_content": 400,
+    "invalid_image": 400,
+    "invalid_prompt": 400,
 }
 _ADVICE = {
     r"enable-auto-tool-choice|tool-call-parser": "Start vLLM with --enable-auto-tool-choice --tool-call-parser.",
@@ -76,7 +79,7 @@ def _inner_status(error: Any) -> int:
         case [inner, *_] | {"error": dict(inner)}:
             return _inner_status(inner)
         case dict():
-            for code in (str(error.get(key)) for key in ("status_code", "code", "status", "type")):
+            for code in (str(error.get(key)) for key in ("status_code", "statusCode", "code", "status", "type")):
                 if status := int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else _STATUS_OF.get(code):
                     return status
     return 500

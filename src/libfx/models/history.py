@@ -34,13 +34,13 @@ class Rules(Struct, frozen=True):
 MISTRAL = Rules(r"[A-Za-z0-9]{9}", 9, user_after_tool=False)
 
 
-class Maker(Struct, frozen=True):
+class Author(Struct, frozen=True):
     """Who wrote a reply. Only they get its reasoning back."""
 
     origin: str
     account: str
 
-    def made(self, message: AssistantMessage) -> bool:
+    def wrote(self, message: AssistantMessage) -> bool:
         return message.origin == self.origin and (message.replay or {}).get("account") == self.account
 
 
@@ -56,7 +56,7 @@ class Repairer:
     def invites_reply(self) -> bool:
         return self._last_role != "assistant"
 
-    def repair(self, messages: Sequence[Message], maker: Maker | None) -> Iterator[Message]:
+    def repair(self, messages: Sequence[Message], author: Author | None) -> Iterator[Message]:
         """Each call is followed at once by its result, and no result stands without its call."""
         for index, message in enumerate(messages):
             text = well_formed(message.text) if message.text.strip() else ""
@@ -69,7 +69,7 @@ class Repairer:
                 if not self.invites_reply:
                     yield GO_ON
                 calls = tuple(ToolCall(_name(call), to_json(call.input), self._fit(call.id)) for call in message.calls)
-                if maker and maker.made(message):
+                if author and author.wrote(message):
                     yield AssistantMessage(text, calls, well_formed(message.reasoning), message.origin, message.replay)
                 else:
                     yield AssistantMessage(text, calls)

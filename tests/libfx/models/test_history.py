@@ -10,7 +10,7 @@ from libfx import AssistantMessage, ModelInfo, ModelRequest, Provider, ToolCall,
 from libfx.models.chat.dialect import guess
 from libfx.models.chat.request import ChatEncoder
 from libfx.models.encoder import Fit, Target
-from libfx.models.history import Maker
+from libfx.models.history import Author
 
 texts = st.sampled_from(["", " \n", "a", "é\u2028\x00["])
 ids = st.sampled_from(["", "a", "b", "AbCdEf123", "a.b", "x" * 41])
@@ -29,7 +29,7 @@ models = st.sampled_from(["m", "mistral", "gemini-3", "deepseek-chat"])
 
 
 def encoder(model):
-    target = Target(Provider("p", "http://localhost"), model, ModelInfo(), Maker("us", "ours"))
+    target = Target(Provider("p", "http://localhost"), model, ModelInfo(), Author("us", "ours"))
     return ChatEncoder(target, Fit(guess(target)))
 
 

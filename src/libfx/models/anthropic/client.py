@@ -6,7 +6,7 @@ from libfx.models.anthropic.dialect import Dialect, correct, guess
 from libfx.models.anthropic.reply import MessagesReader
 from libfx.models.anthropic.request import MessagesEncoder, resumed
 from libfx.models.base import ModelRequest, Reply
-from libfx.models.client import WireClient
+from libfx.models.client import Post, WireClient
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
 
@@ -23,10 +23,10 @@ class MessagesClient(WireClient[Dialect, MessagesReader]):
             betas.append("fast-mode-2026-02-01")
         return {"anthropic-version": "2023-06-01"} | ({"anthropic-beta": ",".join(betas)} if betas else {})
 
-    async def _ask(self, request: ModelRequest, dialect: Dialect, body: bytes, reader: MessagesReader) -> Reply:
-        await self._post(request, dialect, body, reader)
+    async def _ask(self, post: Post, request: ModelRequest, body: bytes, reader: MessagesReader) -> Reply:
+        await post(body, reader)
         for _ in range(MAX_PAUSES):
             if not reader.paused:
                 break
-            await self._post(request, dialect, resumed(body, reader.resume()), reader)
+            await post(resumed(body, reader.resume()), reader)
         return reader.finish(len(body))

@@ -6,7 +6,7 @@ from libfx.models.chat import ollama
 from libfx.models.chat.dialect import Dialect, correct, guess
 from libfx.models.chat.reply import ChatReader
 from libfx.models.chat.request import ChatEncoder
-from libfx.models.client import WireClient
+from libfx.models.client import Post, WireClient
 from libfx.models.provider import Provider
 from libfx.models.reader import BYTES_PER_TOKEN
 from libfx.net.transport import Transport
@@ -18,10 +18,10 @@ class ChatClient(WireClient[Dialect, ChatReader]):
         self._can_search = "openrouter" in f"{provider.name} {provider.base_url}"
         self._ollama_windows: dict[str, int | None] = {}
 
-    async def _ask(self, request: ModelRequest, dialect: Dialect, body: bytes, reader: ChatReader) -> Reply:
+    async def _ask(self, post: Post, request: ModelRequest, body: bytes, reader: ChatReader) -> Reply:
         model, image_bytes = request.model, sum(map(len, request.images.values())) * 4 // 3
         await self._check_fits(model, (len(body) - image_bytes) // BYTES_PER_TOKEN)
-        reply = await super()._ask(request, dialect, body, reader)
+        reply = await super()._ask(post, request, body, reader)
         if reader.fingerprint == ollama.FINGERPRINT and model not in self._ollama_windows:
             await self._learn_window(model, reader.listener)
         return reply
