@@ -22,12 +22,12 @@ def arguments():
     parser = argparse.ArgumentParser("python -m simulation", description="Exits with 1 if an invariant is broken.")
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--explore", type=float, metavar="SECONDS", help="run random schedules for this long")
-    what.add_argument("--sweep", nargs="*", choices=SCENARIOS, help="every fault at every point, with every delivery")
+    what.add_argument("--sweep", nargs="*", choices=SCENARIOS, help="every fault at every point of these, or of all")
     what.add_argument("--seed", type=int, help="replay a random schedule, and print its trace")
     what.add_argument("--scenario", choices=SCENARIOS, help="replay a scenario, and print its trace")
     parser.add_argument("--only-acts", action="store_true", help="for --sweep: skip steps that nobody else can see")
     parser.add_argument("--first-seed", type=int, default=0, help="for --explore")
-    parser.add_argument("--delivery", choices=DELIVERIES, default="in_process", help="for --scenario")
+    parser.add_argument("--delivery", choices=DELIVERIES, help="for --scenario, or to narrow --sweep")
     parser.add_argument("--fault", type=fault, action="append", default=[], metavar="KIND@POINT", help="for --scenario")
     return parser.parse_args()
 
@@ -37,8 +37,8 @@ def exploration(first_seed, seconds):
     return map(random_plan, itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first_seed)))
 
 
-def sweep(names, only_acts):
-    for name, delivery, kind in itertools.product(names, DELIVERIES, PROCESS_FAULTS + REQUEST_FAULTS):
+def sweep(names, deliveries, only_acts):
+    for name, delivery, kind in itertools.product(names, deliveries, PROCESS_FAULTS + REQUEST_FAULTS):
         yield from everywhere(Plan(SCENARIOS[name], delivery), kind, only_acts=only_acts)
 
 
@@ -68,10 +68,11 @@ def main():
     if given.explore is not None:
         return run_all(exploration(given.first_seed, given.explore))
     if given.sweep is not None:
-        return run_all(sweep(given.sweep or SCENARIOS, given.only_acts))
+        deliveries = [given.delivery] if given.delivery else DELIVERIES
+        return run_all(sweep(given.sweep or SCENARIOS, deliveries, given.only_acts))
     if given.seed is not None:
         return replay(random_plan(given.seed))
-    return replay(Plan(SCENARIOS[given.scenario], given.delivery, tuple(given.fault)))
+    return replay(Plan(SCENARIOS[given.scenario], given.delivery or "in_process", tuple(given.fault)))
 
 
 sys.exit(main())

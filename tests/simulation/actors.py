@@ -40,7 +40,7 @@ class Actors(libfx.ScriptedModel):
 
     def options(self):
         tools = [self._tool(name, traits) for name, traits in TOOLS.items()]
-        return {"model": self, "instructions": str, "tools": tools, "built_in_tools": ["durable_wait"]}
+        return {"model": self, "instructions": str, "tools": tools, "built_in_tools": ["ask_user", "durable_wait"]}
 
     async def reply(self, request, listener, cache):
         cluster, facts = self._cluster, self._facts(request.instructions)
@@ -66,6 +66,8 @@ class Actors(libfx.ScriptedModel):
             )
             with self._doing(run, "runs", name, run.key):
                 await asyncio.sleep(LONG if name.startswith("slow") else BRIEF)
+            if self._cluster.random.random() < self._cluster.network.weather.tool_failures:
+                raise ConnectionError
             ready_at = self._process.time() + 1.5 * TIMER
             return libfx.ToolTaskStarted(str(ready_at), TIMER) if name == "export" else f"did {run.key}"
 
@@ -106,4 +108,6 @@ def _next_step(prompt, messages):
 
 def _call(word, key):
     call = libfx.ScriptedModel.call
+    if word == "ask":
+        return call("ask_user", question="Shall I?")
     return call("durable_wait", duration_seconds=TIMER) if word == "sleep" else call(word, key=key)

@@ -19,7 +19,7 @@ class Message:
     session: str = "s"
     via: tuple[str, str] = ("main", "default")
     """The store and the name of the agent that it is sent through."""
-    withdrawn: bool = False
+    aborted: bool = False
     """Its signal is set before it can be stored."""
 
     accepted: bool = False
@@ -78,8 +78,8 @@ class History:
         self.messages: dict[str, Message] = {}
         self.bursts: list[list[str]] = []
         """Prompts that one agent was given at once, and accepted."""
-        self.approvals: list[tuple[str, str]] = []
-        """The session and the id of each interrupt whose approver was told that the answer counted."""
+        self.answers: list[tuple[str, str]] = []
+        """The session and the id of each interrupt whose answer was said to count."""
         self.requests: list[Request] = []
         self.runs: list[Run] = []
         self.lines = defaultdict(list)

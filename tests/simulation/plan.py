@@ -32,11 +32,12 @@ class Fault:
 
 @dataclass(frozen=True)
 class Weather:
-    """What goes wrong by chance. The last three are odds."""
+    """What goes wrong by chance. All but `latency` are odds."""
 
     latency: float = 0.002
     failures: float = 0
     model_failures: float = 0
+    tool_failures: float = 0
     duplicate_wakes: float = 0
 
 

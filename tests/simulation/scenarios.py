@@ -42,7 +42,7 @@ async def cancel(user):
 
 
 async def image_prompt(user):
-    await user.send(Message("picture", image=True), Message("unwanted", withdrawn=True), Message("words"))
+    await user.send(Message("picture", image=True), Message("unwanted", aborted=True), Message("words"))
     await user.steer("another", image=True)
 
 
@@ -78,7 +78,7 @@ SCENARIOS = {
 
 _STEPS = (
     *("look", "look look", "put", "charge", "look charge look", "migrate migrate migrate", "put charge"),
-    *("refund", "refund look", "sleep", "export", "export charge", "slow_put", "slow_charge", "ponder"),
+    *("refund", "refund look", "ask", "sleep", "export", "export charge", "slow_put", "slow_charge", "ponder"),
 )
 
 
@@ -94,12 +94,12 @@ async def at_random(user):
 
     def prompt():
         script = " | ".join(random.choices(_STEPS, k=random.randint(0, 3)))
-        return message(script=script, withdrawn=random.random() < 0.05)
+        return message(script=script, aborted=random.random() < 0.05)
 
     await user.send(prompt())
     for _ in range(random.randint(1, 7)):
         await asyncio.sleep(random.choice([0.01, 0.1, 0.5]) * random.random())
-        match random.choice(["prompt", "prompts", "steer", "steer", "steer", "cancel", "resume", "retry"]):
+        match random.choice(["prompt", "prompts", "steer", "steer", "steer", "cancel", "withdraw", "resume", "retry"]):
             case "prompt":
                 user.meanwhile(user.send(prompt()))
             case "prompts":
@@ -108,6 +108,8 @@ async def at_random(user):
                 user.meanwhile(user.send(message(steer=True)))
             case "cancel":
                 user.meanwhile(user.cancel(sent[0].session))
+            case "withdraw":
+                user.meanwhile(user.withdraw(random.choice([earlier for earlier in sent if not earlier.steer])))
             case "resume":
                 user.meanwhile(user.resume(sent[0].session))
             case "retry":
@@ -121,6 +123,7 @@ def random_plan(seed):
         latency=random.choice([0.002, 0.01, 0.03]),
         failures=random.choice([0, 0, 0.01, 0.04]),
         model_failures=random.choice([0, 0.15]),
+        tool_failures=random.choice([0, 0.3]),
         # A queue that keeps the leases promises not to deliver a message that is being handled.
         duplicate_wakes=0 if delivery == "queue_leases" else random.choice([0, 0.1]),
     )

@@ -18,7 +18,7 @@ class User:
         """The agent that each was first reached through."""
         self.errands = []
         self.hesitation = 0
-        """How long an approval takes to give."""
+        """How long an answer takes to give."""
         self._cluster = cluster
         self._history = cluster.history
         self._shown = asyncio.Event()
@@ -47,12 +47,18 @@ class User:
 
         await self._insist(send)
         for message in messages:
-            if not (message.steer or message.withdrawn):
+            if not (message.steer or message.aborted):
                 self.meanwhile(self._await_result(message))
 
     async def cancel(self, session="s"):
         self._history.note("user", "cancels", session)
         await self._insist(lambda worker: self._handle(worker, session).cancel())
+
+    async def withdraw(self, prompt):
+        """Cancel this turn and no other, whether it is waiting, running or over."""
+        if prompt.accepted:
+            self._history.note("user", "withdraws", prompt.id)
+            await self._insist(lambda worker: _prompt(worker, prompt).cancel())
 
     async def resume(self, session="s"):
         self._history.note("user", "resumes", session)
@@ -79,19 +85,20 @@ class User:
 
         await self._insist(result, patience=None)
 
-    async def _approve(self, session, id):
-        async def approve(worker):
-            if await self._handle(worker, session).resolve_interrupt(id, True):
-                self._history.approvals.append((session, id))
+    async def _answer(self, session, interrupt):
+        async def answer(worker):
+            handle, id = self._handle(worker, session), interrupt.id
+            if await (handle.answer_question(id, "Yes.") if interrupt.question else handle.resolve_interrupt(id, True)):
+                self._history.answers.append((session, id))
 
         await asyncio.sleep(self.hesitation)
-        await self._insist(approve)
+        await self._insist(answer)
 
     def _handle(self, host, session):
         return host.agents[self.sessions[session]].session(session)
 
     async def _follow(self, session):
-        """Read the session's stream in a process of its own, and approve whatever asks."""
+        """Read the session's stream in a process of its own, and say yes to whatever asks."""
 
         async def read():
             lines = self._history.lines[session] = []
@@ -99,7 +106,7 @@ class User:
                 lines.append(line)
                 self._shown.set()
                 if line.type == "interrupt_raised":
-                    self.meanwhile(self._approve(session, line.id))
+                    self.meanwhile(self._answer(session, line))
 
         while True:
             with contextlib.suppress(Died):  # In a power cut.
@@ -119,7 +126,7 @@ class User:
 async def _send(worker, message):
     if message.steer:
         await _session(worker, message).steer(_input(message), message_id=message.id)
-    elif message.withdrawn:
+    elif message.aborted:
         turn = _prompt(worker, message, signal=(signal := asyncio.Event()))
         signal.set()
         message.results.append(await turn.result)

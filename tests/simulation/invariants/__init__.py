@@ -1,4 +1,4 @@
-"""What must hold of every run. An invariant is a function of the history that yields each way it was broken."""
+"""What must hold of every run. An invariant is a public function of the history that yields each way it was broken."""
 
 from simulation.invariants import calls, inputs, turns
 

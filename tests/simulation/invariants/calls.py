@@ -4,13 +4,19 @@ from itertools import combinations, pairwise
 from math import inf
 
 from libfx.core import records as r
-from simulation.actors import TIMER
+from simulation.actors import TIMER, TOOLS
 from simulation.invariants.reading import grouped, records, repeated
 
 
 def a_non_idempotent_call_starts_at_most_once(history):
     for key in repeated(run.key for run in history.runs if run.effect == "non_idempotent_write"):
         yield f"{key} ran again"
+
+
+def no_call_has_more_than_three_attempts(history):
+    for key, runs in grouped(_writes(history), lambda run: run.key):
+        if len(runs) > 3:
+            yield f"{key} ran {len(runs)} times"
 
 
 def a_write_starts_after_its_intent_is_on_the_disk(history):
@@ -33,7 +39,7 @@ def a_stored_result_is_true_and_never_recomputed(history):
     wrote = {run.call_id for run in _writes(history)}
     for journal in history.journals.values():
         for end in records(journal, r.CallEnded):
-            if end.status == "succeeded" and end.name != "durable_wait" and end.call not in ran:
+            if end.status == "succeeded" and end.name in TOOLS and end.call not in ran:
                 yield f"{end.call} succeeded without running"
             if end.status in ("failed", "rejected") and end.call in wrote:
                 yield f"{end.call} ran, and the model was told: {end.content}"
@@ -69,11 +75,11 @@ def a_wait_is_never_cut_short(history):
                 yield f"the timer that ends at #{entry.position} fired early"
 
 
-def an_approval_that_was_said_to_count_does(history):
-    for session, id in history.approvals:
+def an_answer_that_was_said_to_count_does(history):
+    for session, id in history.answers:
         verdicts = [end.verdict for end in records(history.journals[session], r.WaitEnded) if end.id == id]
-        if verdicts != ["approved"]:
-            yield f"{id} was approved, and ended as {verdicts}"
+        if verdicts not in (["approved"], ["answered"]):
+            yield f"{id} was answered, and ended as {verdicts}"
 
 
 def two_workers_are_active_only_if_one_froze(history):

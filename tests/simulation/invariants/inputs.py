@@ -41,9 +41,7 @@ def each_message_reaches_the_model_exactly_once(history):
         for id in repeated(request.ids):
             yield f"a request carried {id} twice"
     for session, requests in grouped(history.requests, lambda request: request.session):
-        journal = history.journals[session]
-        cancelled = {end.turn for end in records(journal, r.TurnEnded) if end.stop_reason == "cancelled"}
-        if lost := {said.id for said in records(journal, r.Said)} - cancelled - set(requests[-1].ids):
+        if lost := {said.id for said in _standing(history.journals[session], r.Said)} - set(requests[-1].ids):
             yield f"the last request of {session} lacks {sorted(lost)}"
 
 
@@ -51,7 +49,7 @@ def a_steer_is_in_the_next_request_at_the_latest(history):
     """One request may have been on its way already."""
     for session, journal in history.journals.items():
         requests = [request for request in history.requests if request.session == session and request.by_holder]
-        for steer in records(journal, r.Steer):
+        for steer in _standing(journal, r.Steer):
             later = [request for request in requests if steer in records(request.journal, r.Steer)]
             if len(missed := [request for request in later if steer.id not in request.ids]) > 1:
                 yield f"{len(missed)} requests were made without {steer.id}"
@@ -69,7 +67,8 @@ def messages_are_taken_up_in_the_order_they_were_stored(history):
 def a_late_steer_is_in_the_next_turn(history):
     for journal in history.journals.values():
         for turn in ended_turns(journal):
-            waiting = {steer.id for steer in records(journal[: turn[0].position], r.Steer)}
+            earlier = records(journal[: turn[0].position], r.Steer)
+            waiting = {steer.id for steer in _standing(journal, r.Steer) if steer in earlier}
             asked = records(turn, r.Replied | r.ModelFailed)
             if asked and (left := waiting - set(taken_up(journal[: turn[-1].position]))):
                 yield f"{sorted(left)} waited through all of {turn[0].record.turn}"
@@ -97,3 +96,9 @@ def work_runs_on_the_owner_with_the_senders_store_and_context(history):
             yield f"{work.turn} ran on {work.agent}, and {first.via} owns its session"
         if work.by_holder and work.turn != records(work.journal, r.TurnStarted)[-1].turn:
             yield f"work was done with the context of {work.turn}, outside that turn"
+
+
+def _standing(journal, kind):
+    """Messages, but for those whose own turn was cancelled, which may have been before it started."""
+    cancelled = {end.turn for end in records(journal, r.TurnEnded) if end.stop_reason == "cancelled"}
+    return [said for said in records(journal, kind) if said.id not in cancelled]

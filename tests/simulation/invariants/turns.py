@@ -1,5 +1,7 @@
 """Turns, their holders, and what readers are shown."""
 
+from itertools import dropwhile
+
 from libfx.core import records as r
 from simulation.actors import FINAL_REPLY
 from simulation.invariants.reading import ended_turns, records, repeated
@@ -55,27 +57,28 @@ def a_turn_is_interrupted_only_by_a_fault(history):
 
 def a_turn_stops_early_only_for_a_reason(history):
     for journal in history.journals.values():
-        for turn in ended_turns(journal):
-            end = turn[-1].record
-            stored = next(e.position for e in journal if isinstance(e.record, r.Said) and e.record.id == end.turn)
-            reason = {
-                None: end.stop_reason == "end_turn" or records(journal[stored : turn[-1].position], r.Cancel),
-                "FX_TOO_MANY_CRASHES": len(history.faults) >= 3,
-                "FX_TOO_MANY_CUTOFFS": sum(stop.cut for stop in records(turn, r.TurnYielded)) >= 3,
-                "FX_MODEL_FAILED": history.faults.count("model_failure") >= 3,
-            }
-            if not reason.get(end.error and end.error.code):
-                yield f"{end.turn} ended with {end.stop_reason}: {end.error}"
+        for index, entry in enumerate(journal):
+            if isinstance(end := entry.record, r.TurnEnded):
+                reason = {
+                    None: end.stop_reason == "end_turn" or _was_cancelled(end.turn, journal[:index]),
+                    "FX_TOO_MANY_CRASHES": len(history.faults) >= 3,
+                    "FX_TOO_MANY_CUTOFFS": sum(stop.cut for stop in records(journal[:index], r.TurnYielded)) >= 3,
+                    "FX_MODEL_FAILED": history.faults.count("model_failure") >= 3,
+                }
+                if not reason.get(end.error and end.error.code):
+                    yield f"{end.turn} ended with {end.stop_reason}: {end.error}"
 
 
 def a_cancel_stops_its_turn(history):
-    """Work that begins before its worker can have heard of the cancel is let off: one reply, or one batch of calls."""
+    """One reply may have been on its way already. No write may begin."""
+    wrote = {run.call_id for run in history.runs if run.effect != "read"}
     for journal in history.journals.values():
         for turn in ended_turns(journal):
-            after = next((turn[index:] for index, entry in enumerate(turn) if isinstance(entry.record, r.Cancel)), [])
-            writes = [start for start in records(after, r.CallStarted) if start.effect != "read"]
-            if len(records(after, r.Replied)) > 1 or len(writes) > 1:
-                yield f"{turn[0].record.turn} went on after the cancel at #{after[0].position}"
+            id = turn[0].record.turn
+            after = list(dropwhile(lambda entry, id=id: not _cancels(entry.record, id, None), turn))
+            begun = {start.call for start in records(turn[: len(turn) - len(after)], r.CallStarted)}
+            if len(records(after, r.Replied)) > 1 or wrote & {s.call for s in records(after, r.CallStarted)} - begun:
+                yield f"{id} went on after the cancel at #{after[0].position}"
 
 
 def the_holders_lines_all_show_once(history):
@@ -94,3 +97,24 @@ def every_caller_gets_the_stored_result(history):
             whole = result.stop_reason != "end_turn" or result.ended_by_steer or result.text == "".join(FINAL_REPLY)
             if result.stop_reason != (ends[0].stop_reason if ends else "cancelled") or not whole:
                 yield f"{message.id} gave {result}"
+
+
+def _was_cancelled(turn, journal):
+    """A cancel that names no turn is for the one that has started, or that had none to wait for."""
+    unfinished, is_current = set(), False
+    for record in records(journal, r.Record):
+        if _cancels(record, turn) or (is_current and _cancels(record, None)):
+            return True
+        match record:
+            case r.Said(id):
+                is_current = is_current or (id == turn and not unfinished)
+                unfinished.add(id)
+            case r.TurnStarted(id):
+                is_current = is_current or id == turn
+            case r.TurnEnded(id) | r.SteerPlaced(id):
+                unfinished.discard(id)
+    return False
+
+
+def _cancels(record, *turns):
+    return isinstance(record, r.Cancel) and record.turn in turns
