@@ -83,7 +83,7 @@ class Saved:
             advice=self.advice,
         )
         provider = host.supplied(host.routed(provider, outline.kind, outline.issuer), source)
-        provider.access.mask(*outline.secrets)  # A resumed turn may run a tool before it makes a request.
+        provider.access.masks.add(*outline.secrets)  # A resumed turn may run a tool before it makes a request.
         return provider
 
     def _joined(self, entry: Entry, secret: dict[str, str]) -> libfx.Credentials:

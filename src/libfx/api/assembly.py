@@ -16,6 +16,7 @@ from libfx.api.providers import provider_in
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
 from libfx.core.limits import Limits, ModelLimit
+from libfx.core.masks import Masks
 from libfx.core.steps import Policy
 from libfx.core.text import plain
 from libfx.core.version import VERSION
@@ -71,7 +72,7 @@ def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[st
         gate=host.gate or ApprovalGate(options.get("on_permission"), observer),
         interrupt_deadline=options.get("interrupt_deadline"),
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
-        redact=provider.redact if provider else str,
+        redact=provider.access.masks if provider else Masks(),
     )
     if (output := options.get("output")) is not None:
         runtime.offers.expect(output)

@@ -32,9 +32,8 @@ def with_credentials(provider: Provider, options: AgentOptions, clock: Clock) ->
 
 
 def wire_for(provider: Provider, options: AgentOptions, transport: Transport) -> ModelClient:
-    if options.get("credentials"):
-        from libfx.models.accounts.routes import RoutedClient, kinds_for
+    if not options.get("credentials"):
+        return client_for(provider, transport)
+    from libfx.models.accounts.client import RoutedClient
 
-        if kinds_for(provider):
-            return RoutedClient(provider, transport, client_for)
-    return client_for(provider, transport)
+    return RoutedClient(provider, transport, client_for)

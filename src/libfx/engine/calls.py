@@ -12,6 +12,7 @@ from libfx.core import failures
 from libfx.core import records as r
 from libfx.core.conversation import OpenCall
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
+from libfx.core.masks import Masks
 from libfx.core.messages import ToolCall
 from libfx.core.state import Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
@@ -68,10 +69,11 @@ class CallRunner:
         tool = tools.get(open.asked.name)
         try:
             outcome = await (self._poll(call, open, tools) if call.wait else self._start(call, open, tools))
+            outcome = _masked(outcome, self._runtime.redact)
             if isinstance(outcome, r.CallEnded):
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
-                outcome = replace(outcome, content=await fit(self._runtime.redact(outcome.content), limit, blobs))
+                outcome = replace(outcome, content=await fit(outcome.content, limit, blobs))
                 if note := self._notes.pop(call.id, ""):
                     outcome = replace(outcome, content=f"{outcome.content}\n\n{well_formed(note)}")
                 if call.wait:
@@ -110,7 +112,8 @@ class CallRunner:
             with self._runtime.observer.span("tool", input, **about) as end:
                 running = await self.invoker.invoke(call, tool.execute, _copied(input))
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
-                end.update(status=getattr(outcome, "status", None), content=getattr(outcome, "content", None))
+                content = self._runtime.redact.within(getattr(outcome, "content", None))
+                end.update(status=getattr(outcome, "status", None), content=content)
             if _accident(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
                 return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
@@ -214,3 +217,11 @@ def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnde
         return failures.failure(asked, "plan_mode", message, advice, "rejected")
     outage = "" if tools.whole else " Some tools are out of reach just now, and it may be one of those."
     return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.{outage}", advice)
+
+
+def _masked(outcome: Outcome, masks: Masks) -> Outcome:
+    if isinstance(outcome, r.CallEnded):
+        return replace(outcome, content=masks(outcome.content), detail=masks.within(outcome.detail))
+    if isinstance(outcome, r.WaitBegan) and outcome.kind != "task":  # A task's id must stay as it is, to be polled.
+        return replace(outcome, text=masks(outcome.text), choices=masks.within(outcome.choices))
+    return outcome

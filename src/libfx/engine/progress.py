@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from typing import Self
 
+from libfx.core.masks import Masks
 from libfx.core.records import CallPrinted
 from libfx.core.text import well_formed
 from libfx.engine.journal import Journal
@@ -16,7 +16,7 @@ LATEST_CHARS = 4 * 1024
 class Progress:
     """Past `PROMPT_CHARS`, only the latest output is kept, at intervals that grow by half a second each."""
 
-    def __init__(self, journal: Journal, call: str, redact: Callable[[str], str]) -> None:
+    def __init__(self, journal: Journal, call: str, redact: Masks) -> None:
         self._journal = journal
         self._call = call
         self._redact = redact
@@ -24,6 +24,8 @@ class Progress:
         self._open = True
         self._recorded = 0
         self._held = ""
+        self._unsettled = ""
+        """The end of the last report, if that could be the start of a secret."""
         self._skipped = False
         self._timer: asyncio.TimerHandle | None = None
 
@@ -31,6 +33,7 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._take(self._unsettled)
         self._flush()
         self._open = False
 
@@ -40,11 +43,15 @@ class Progress:
             with contextlib.suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self.report, text)
         elif self._open:
-            if (room := PROMPT_CHARS - self._recorded) > 0:
-                self._record(text[:room])
-                text = text[room:]
-            if text:
-                self._hold(text)
+            settled, self._unsettled = self._redact.settled(self._unsettled + text)
+            self._take(settled)
+
+    def _take(self, text: str) -> None:
+        if (room := PROMPT_CHARS - self._recorded) > 0:
+            self._record(text[:room])
+            text = text[room:]
+        if text:
+            self._hold(text)
 
     def _hold(self, text: str) -> None:
         self._skipped = self._skipped or len(self._held) + len(text) > LATEST_CHARS
@@ -62,4 +69,4 @@ class Progress:
     def _record(self, text: str) -> None:
         if text:
             self._recorded += len(text)
-            self._journal.add(CallPrinted(self._call, self._redact(well_formed(text))))
+            self._journal.add(CallPrinted(self._call, well_formed(text)))

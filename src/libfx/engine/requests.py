@@ -155,7 +155,8 @@ class Requester:
             backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), 30) * random.uniform(0.75, 1.25)
             wait = float(backoff if error.retry_after is None else error.retry_after)
             if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:
-                message += f" Gave up after {attempt} attempts."
+                later = ": try again later, or change provider" * (error.code != "FX_MODEL_UNREACHABLE")
+                message += f" Gave up after {attempt} attempt{'s' * (attempt > 1)}{later}."
             elif wait > MAX_DELAY_SECONDS:
                 message += f" It asks for a wait of {wait:.0f} s: try again then."
             else:

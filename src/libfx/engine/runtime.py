@@ -8,6 +8,7 @@ from msgspec import Struct
 from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
 from libfx.core.limits import Limits, ModelLimit
+from libfx.core.masks import Masks
 from libfx.core.steps import Policy
 from libfx.engine.gate import Gate
 from libfx.engine.images import ImageStore
@@ -53,4 +54,4 @@ class Runtime(Struct, frozen=True, kw_only=True):
     gate: Gate
     interrupt_deadline: float | None
     max_result_bytes: int
-    redact: Callable[[str], str]
+    redact: Masks

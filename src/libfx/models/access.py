@@ -3,12 +3,9 @@
 import os
 
 from libfx.core.errors import ModelError
+from libfx.core.masks import Masks
 from libfx.models.credentials import Credentials
 from libfx.net.transport import Transport
-
-SHORTEST_SECRET = 12
-"""A shorter key is a placeholder, such as "ollama", and masking it would spoil text."""
-MAX_SECRETS = 4096
 
 
 class Access:
@@ -19,19 +16,19 @@ class Access:
         """What to tell a user whose credentials do not work, in place of the usual advice."""
         self._fixed = Credentials(api_key=api_key) if api_key else None
         self._variable = variable
-        self._secrets: dict[str, None] = {}  # The least recently used comes first.
-        self.mask(api_key or "", os.environ.get(variable or "", "").strip())
+        self.masks = Masks()
+        self.masks.add(api_key or "", os.environ.get(variable or "", "").strip())
 
     def use_variable(self, variable: str) -> None:
         """Prefer the token there to the key."""
         self._fixed, self._variable = None, variable
-        self.mask(os.environ.get(variable, "").strip())
+        self.masks.add(os.environ.get(variable, "").strip())
 
     async def current(self, transport: Transport, session_id: str) -> Credentials | None:
         """The credentials for a request. Raises ModelError."""
         if self._fixed or not self._variable or not (token := os.environ.get(self._variable, "").strip()):
             return self._fixed
-        self.mask(token)
+        self.masks.add(token)
         try:
             return Credentials(access_token=token)
         except ValueError as error:
@@ -46,17 +43,3 @@ class Access:
         if refused and refused.access_token:
             return self.if_refused or (f"Renew {self._variable}." if self._variable else "Sign in again.")
         return self.if_refused or ("Check the API key." if refused else "Check the API key: none was sent.")
-
-    def mask(self, *secrets: str) -> None:
-        for secret in secrets:
-            if len(secret) >= SHORTEST_SECRET:
-                self._secrets.pop(secret, None)
-                self._secrets[secret] = None
-        while len(self._secrets) > MAX_SECRETS:
-            del self._secrets[next(iter(self._secrets))]
-
-    def redact(self, text: str) -> str:
-        # The longest goes first, in case one holds another.
-        for secret in sorted((secret for secret in list(self._secrets) if secret in text), key=len, reverse=True):
-            text = text.replace(secret, "[masked]")
-        return text

@@ -12,8 +12,12 @@ from libfx.core.text import from_json, one_line, to_json
 
 _SPENT = (
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_reached|usage_not_included"
-    r"|subscription_sharing_usage_limit_exceeded|billing_error"
+    r"|subscription_sharing_usage_limit_exceeded|billing_error|insufficient_funds|credit balance is too low"
+    r"|used all available credits"
 )
+# Some providers answer these with a plain 400.
+_WRONG_KEY = r"api_key_invalid|api key not valid|(incorrect|invalid) api key"
+_NO_SUCH_MODEL = r"model.not.found|not a valid model|(invalid|unknown) model\b|model is not supported when"
 _OVERFLOW = (
     r"context_length_exceeded|exceeds the context (window|length)|maximum context length|prompt (is )?too long"
     r"|request_too_large|input token count.{0,80}exceeds the maximum|maximum prompt length is"
@@ -38,6 +42,8 @@ _ADVICE = {
     r"not support tools": "Choose a model that can call tools.",
 }
 _CHECK_KEY = "Check the API key."
+_CHECK_PROXY = "Check the base URL, and any proxy or network sign-in page in between."
+_PAGE = "a web page, not an API response"
 OVERFLOW_ADVICE = "The conversation does not fit the model's context: start a new session, or use a larger model."
 
 Header = Callable[[str], str | None]
@@ -61,7 +67,7 @@ def http_failure(
         error = from_json(body)
     except ValueError:
         text = body.decode(errors="replace")
-        error = "a web page, not an API response" if text.lstrip().startswith("<") else text
+        error = _PAGE if text.lstrip().startswith("<") else text
     failure = _classify(f"{who} answered HTTP {status}", status, error, redact, if_refused)
     if failure.code != "FX_MODEL_QUOTA" and (told := header("x-should-retry")) in ("true", "false"):
         failure.retryable = told == "true"
@@ -88,22 +94,30 @@ def _inner_status(error: Any) -> int:
 def _classify(event: str, status: int, error: Any, redact: Redact, if_refused: str = _CHECK_KEY) -> ModelError:
     said = one_line(redact(_message(error)), 400).rstrip(".")
     what = f"{event}: {said}." if said else f"{event}."
-    body = to_json(error).lower()
+    body = redact(to_json(error)).lower()
     if status == 402 or re.search(_SPENT, body):
-        return ModelError(
-            f"{what} The account's quota is spent: add credit, or change provider.", code="FX_MODEL_QUOTA"
-        )
+        remedy = "wait for the plan's limit to reset" if "usage_limit" in body else "add credit"
+        return ModelError(f"{what} The account's quota is spent: {remedy}, or change provider.", code="FX_MODEL_QUOTA")
     if status == 429 or "rate limit" in body:
         return ModelError(what, code="FX_MODEL_RATE_LIMITED", retryable=True)
     if status == 413 or re.search(_OVERFLOW, body):
         return ModelError(f"{what} {OVERFLOW_ADVICE}", code="FX_MODEL_CONTEXT_OVERFLOW")
-    if status in (401, 403):
+    if status == 407:
+        advice = "The proxy wants a sign-in: put its user name and password in the address in HTTPS_PROXY."
+        return ModelError(f"{what} {advice}", code="FX_MODEL_UNREACHABLE")
+    if error == _PAGE and status in (200, 403, 511):  # It did not come from the provider, so says nothing of the key.
+        return ModelError(
+            f"{what} {_CHECK_PROXY}", code="FX_MODEL_NOT_FOUND" if status == 200 else "FX_MODEL_UNREACHABLE"
+        )
+    if status in (401, 403) or (status == 400 and re.search(_WRONG_KEY, body)):
         return ModelError(f"{what} {if_refused}", code="FX_MODEL_AUTH")
     if status in (408, 409) or status >= 500:
         return ModelError(what, code="FX_MODEL_UNAVAILABLE", retryable=True)
     if 300 <= status < 400:
         advice = "Redirects are not followed: make the address that it leads to the base URL."
         return ModelError(f"{what} {advice}", code="FX_MODEL_NOT_FOUND")
+    if re.search(_NO_SUCH_MODEL, body):
+        return ModelError(f"{what} Check the model's id against the provider's list.", code="FX_MODEL_NOT_FOUND")
     if status in (404, 405) or status < 400:
         advice = "Check the model's id, and the base URL, which usually ends in /v1."
         return ModelError(f"{what} {advice}", code="FX_MODEL_NOT_FOUND")

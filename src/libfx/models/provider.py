@@ -115,7 +115,7 @@ class Provider:
         return self.info(model).context_window or self.default_context_window
 
     def redact(self, text: str) -> str:
-        return self.access.redact(text)
+        return self.access.masks(text)
 
 
 def _checked_url(url: str, *, sends_key: bool) -> str:

@@ -1,14 +1,11 @@
 """Where each sign-in's tokens may go, and the address and dialect that they imply."""
 
 import copy
-from collections.abc import Callable
-from typing import Any
 from urllib.parse import urlsplit
 
-from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.credentials import SERVERS, Kind
 from libfx.models.provider import Provider
-from libfx.net.transport import Transport, is_loopback
+from libfx.net.transport import is_loopback
 
 
 def kinds_for(provider: Provider) -> tuple[Kind, ...]:
@@ -33,23 +30,3 @@ def routed(provider: Provider, kind: Kind | None, stand_in: str | None) -> Provi
     if stand_in and not is_local:
         provider.base_url = stand_in + urlsplit(provider.base_url).path
     return provider
-
-
-class RoutedClient:
-    """Sends each session's requests by the route of its own sign-in."""
-
-    def __init__(
-        self, provider: Provider, transport: Transport, wire: Callable[[Provider, Transport], ModelClient]
-    ) -> None:
-        self._provider = provider
-        self._transport = transport
-        self._wire = wire
-        self._clients: dict[tuple[Kind | None, str | None], ModelClient] = {}
-
-    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
-        credentials = await self._provider.access.current(self._transport, request.session_id)
-        route = (credentials.kind, credentials.issuer) if credentials else (None, None)
-        if route not in self._clients:
-            self._clients[route] = self._wire(routed(self._provider, *route), self._transport)
-        # What was encoded for one dialect is wrong for another.
-        return await self._clients[route].reply(request, listener, cache.setdefault(f"route {route}", {}))

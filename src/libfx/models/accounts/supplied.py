@@ -7,8 +7,9 @@ another process has just spent it. What it bought is saved before it is used, ev
 import asyncio
 import contextlib
 import copy
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -17,7 +18,8 @@ from msgspec import Struct
 
 from libfx.core.clock import Clock
 from libfx.core.errors import FxError, ModelError, SignInError
-from libfx.models.access import MAX_SECRETS, Access
+from libfx.core.masks import MAX_SECRETS
+from libfx.models.access import Access
 from libfx.models.accounts.routes import kinds_for
 from libfx.models.credentials import Credentials
 from libfx.models.provider import Provider
@@ -28,6 +30,7 @@ REST_SECONDS = 30
 GRACE_SECONDS = 8
 _SIGN_IN = "Sign in again."
 _T = TypeVar("_T")
+_answers: ContextVar[dict[object, Credentials] | None] = ContextVar("answers", default=None)
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -58,6 +61,16 @@ def supplied(provider: Provider, source: Source, clock: Clock | None = None) -> 
     return provider
 
 
+@contextlib.contextmanager
+def asked_once() -> Iterator[None]:
+    """Inside, the host's answer stands until a renewal, so that all parts of a request agree on whose it is."""
+    before = _answers.set({})
+    try:
+        yield
+    finally:
+        _answers.reset(before)
+
+
 class SuppliedAccess(Access):
     def __init__(self, provider: Provider, source: Source, clock: Clock) -> None:
         super().__init__(provider.api_key)
@@ -70,7 +83,8 @@ class SuppliedAccess(Access):
         self._locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
 
     async def current(self, transport: Transport, session_id: str) -> Credentials:
-        credentials = await self._load(session_id)
+        known = (_answers.get() or {}).get(self)
+        credentials = self._latest(known) if known else await self._load(session_id)
         if not self._can_renew(credentials):
             return credentials
         token, left = self._token(credentials), self._seconds_left(credentials)
@@ -115,7 +129,7 @@ class SuppliedAccess(Access):
         except SignInError as error:
             token.dead = str(error) if error.code == "FX_SIGN_IN_EXPIRED" else ""
             raise
-        self.mask(*new.secrets)
+        self.masks.add(*new.secrets)
         token.successor = new
         fresh = self._token(new)
         fresh.unsaved, fresh.rest_until = True, self._clock.now() + REST_SECONDS
@@ -128,22 +142,27 @@ class SuppliedAccess(Access):
         token.unsaved = False
 
     async def _load(self, session_id: str) -> Credentials:
-        """What the host gives, or what this process has since got in exchange for it."""
         given = await self._call("credentials", lambda: self._source.load(self._name, session_id))
         if given is None:
             raise ModelError(
                 f"There are no credentials for {self._name}. {self.if_refused or _SIGN_IN}", code="FX_MODEL_AUTH"
             )
         credentials = given if isinstance(given, Credentials) else _converted(given)
-        self.mask(*credentials.secrets)
+        self.masks.add(*credentials.secrets)
         if credentials.kind and credentials.kind not in self._kinds:
             message = f"The tokens of a {credentials.kind} sign-in are not sent to {self._name}. Give its own."
             raise ModelError(message, code="FX_MODEL_AUTH")
+        if (answers := _answers.get()) is not None:
+            answers[self] = credentials
+        return self._latest(credentials)
+
+    def _latest(self, credentials: Credentials) -> Credentials:
+        """These, or what this process has since got in exchange for them."""
         if credentials.refresh_token and (first := self._token(credentials)).successor:
             # An issuer may give the same access token again, which makes it its own successor.
             while (later := self._token(credentials).successor) and later is not credentials:
                 first.successor = credentials = later
-            self.mask(*credentials.secrets)
+            self.masks.add(*credentials.secrets)
         return credentials
 
     async def _load_for(self, session_id: str, old: Credentials) -> Credentials:
@@ -158,7 +177,7 @@ class SuppliedAccess(Access):
             return await call()
         except FxError as error:
             retryable = isinstance(error, ModelError) and error.retryable
-            raise ModelError(self.redact(str(error)), code=error.code, retryable=retryable) from None
+            raise ModelError(self.masks(str(error)), code=error.code, retryable=retryable) from None
         except Exception as error:
             # Its text may hold a token that has never been seen here, and so cannot be masked.
             message = f"The {option} callback failed with {type(error).__name__}. Catch it there to see why."
@@ -182,7 +201,7 @@ class SuppliedAccess(Access):
             return ModelError(f"{error} {self.if_refused or _SIGN_IN}", code="FX_MODEL_AUTH")
         code = "FX_MODEL_UNREACHABLE" if error.retryable else "FX_MODEL_AUTH"
         return ModelError(
-            self.redact(f"The sign-in could not be renewed. {error}"), code=code, retryable=error.retryable
+            self.masks(f"The sign-in could not be renewed. {error}"), code=code, retryable=error.retryable
         )
 
 
