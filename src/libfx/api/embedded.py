@@ -63,7 +63,7 @@ class EngineTurn(Turn):
             async with contextlib.aclosing(super().lines()) as lines:
                 async for event in lines:
                     yield event
-        except GeneratorExit:
+        except (GeneratorExit, asyncio.CancelledError):
             with contextlib.suppress(FxError):
                 await self.cancel()
             raise
@@ -152,7 +152,7 @@ class Engine:
         return EngineTurn(self.session, prompt, images=images, output=tool)
 
     def follow_up(self, input: PromptInput, **options: Any) -> EngineTurn:
-        """A prompt that runs after the turn in hand."""
+        """A prompt that runs after the turn in hand. Like any prompt, it closes one that was cut: `resume` first."""
         return self.prompt(input, **options)
 
     def resume(

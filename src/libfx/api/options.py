@@ -1,5 +1,6 @@
 """The options of `create_agent`, and their checks."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -88,6 +89,10 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def _is_blocking(value: Any) -> bool:
+    return callable(value) and not inspect.iscoroutinefunction(value)
+
+
 def _is_hooks(value: Any) -> bool:
     """A class would fail at every call, for want of `self`, and a hook's errors are never shown."""
     return value is None or (not isinstance(value, type) and any(hasattr(value, name) for name in HOOKS))
@@ -101,7 +106,10 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "api_key": (_is(str | None), "a string"),
     "gateway_chat_url": (_is(str | None), "a string"),
     "model_catalog": (_is(Mapping | list | None), "what libfx.list_models returns, or a provider's own catalog"),
-    "instructions": (lambda v: isinstance(v, str) or callable(v), "a string, or a function of the session's context"),
+    "instructions": (
+        lambda v: isinstance(v, str) or _is_blocking(v),
+        "a string, or a function of the context that is not async",
+    ),
     "tools": _LIST,
     "built_in_tools": _LIST,
     "tool_sources": _LIST,
@@ -117,7 +125,7 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "close_cut_turns": (_is(bool), "True or False"),
     "drop_steers_on_cancel": (_is(bool), "True or False"),
     "media_store": (_has("put", "get"), "a libfx.MediaStore"),
-    "resize_image": _FUNCTION,
+    "resize_image": (lambda v: v is None or _is_blocking(v), "a function that is not async"),
     "http_client": (_has("build_request", "aclose"), "an httpx2.AsyncClient"),
     "on_event": _FUNCTION,
     "hooks": (_is_hooks, f"an object with any of these methods: {', '.join(HOOKS)}"),

@@ -179,6 +179,14 @@ async def test_leaving_an_engine_turns_iterator_cancels_it():
         assert (await engine.prompt("Again.").result).text == "next"
 
 
+async def test_cancelling_the_task_that_iterates_an_engine_turn_cancels_it_too():
+    async with opened(Host(), [Halting("Half")]) as (engine, _):
+        await anext(events := aiter(turn := engine.prompt("Go.")))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(anext(events), 0.01)
+        assert (await turn.result).stop_reason == "cancelled"
+
+
 async def test_an_engine_that_another_has_overtaken_starts_no_effect_and_stops():
     host, pay, events = Host(), paying(), []
     reply = Halting(rest=call("pay"))

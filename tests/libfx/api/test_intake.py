@@ -252,6 +252,17 @@ async def test_removing_a_session_stops_its_turn_and_frees_its_id_and_message_id
     assert (result.text, result.repeated, texts_seen(model)) == ("afresh", False, ["New."])
 
 
+async def test_a_prompt_straight_after_a_remove_starts_afresh_while_the_old_turn_winds_down(process):
+    slow = Gated(idempotent=False)
+    agent, model = scripted([call("slow"), "afresh"], process(), tools=[slow.tool])
+    async with agent:
+        (session := agent.session("s")).prompt("Old.")
+        await slow.started.wait()
+        await session.remove()
+        assert (await session.prompt("New.").result).text == "afresh"
+    assert texts_seen(model) == ["New."]
+
+
 async def test_removing_a_session_deletes_its_images_but_not_anothers_copy(process):
     agent, model = scripted(echo, here := process())
     async with agent:

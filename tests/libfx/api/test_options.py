@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 import libfx
@@ -36,6 +38,8 @@ async def test_every_option_refuses_a_value_of_the_wrong_kind_by_name(name):
         ({"built_in_tools": "ask_user"}, TypeError, "a list"),
         ({"max_steps": True}, ValueError, "positive integer"),
         ({"interrupt_deadline": float("nan")}, ValueError, "seconds"),
+        ({"instructions": asyncio.sleep}, TypeError, "not async"),
+        ({"resize_image": asyncio.sleep}, TypeError, "not async"),
         ({"checkpoint": "{}"}, TypeError, "bytes"),
         ({"hooks": {"on_turn_start": print}}, TypeError, "on_turn_start"),
         ({"hooks": Misspelt()}, TypeError, "on_turn_start"),

@@ -1,9 +1,14 @@
+import asyncio
+import subprocess
+import sys
+
 import pytest
 
 import libfx
 from support.pictures import image, png
 from support.sdk import Gated, call, scripted, texts_seen, until
 from support.speech import Halting, halting
+from support.waiting import PATIENCE
 
 
 async def outline(agent):
@@ -178,3 +183,30 @@ async def test_cancelling_a_turn_that_has_ended_unread_spares_the_one_that_is_ru
         await agent.session("s").snapshot()
         second.go.set()
     assert await outline(agent) == "1 end_turn 2 end_turn"
+
+
+ELSEWHERE = """
+import asyncio, sys, libfx
+
+async def main():
+    async with libfx.create_agent(model=libfx.ScriptedModel([]), durability=libfx.local(sys.argv[1])) as agent:
+        session = agent.session("s")
+        async for line in session.stream():
+            if line.type == "text_delta":
+                await (session.steer("German!") if line.delta == "Bonjour" else session.cancel())
+            elif line.type == "turn_end":
+                return print(line.stop_reason)
+
+asyncio.run(main())
+"""
+
+
+async def test_a_real_second_process_can_follow_steer_and_cancel_a_turn(tmp_path):
+    agent, _ = halting([Halting("Bonjour"), Halting("Guten")], libfx.local(tmp_path))
+    async with agent:
+        await until(turn := agent.session("s").prompt("Go."), "text_delta")
+        command = [sys.executable, "-c", ELSEWHERE, tmp_path]
+        other = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, timeout=PATIENCE)
+        assert other.stdout == "cancelled\n", other.stderr
+        assert await turn.result == libfx.TurnResult("cancelled", "Guten")
+    assert await outline(agent) == "Go. German! cancelled"

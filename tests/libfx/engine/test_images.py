@@ -1,3 +1,6 @@
+import contextlib
+import sqlite3
+
 import pytest
 
 import libfx
@@ -79,6 +82,16 @@ async def test_a_lost_or_altered_image_ends_the_turn_by_name_until_it_is_sent_ag
     async with scripted(["mended"], process(), media_store=media)[0] as agent:
         error = (await agent.session("s").prompt("Again.").result).error
         assert (error.code, name_of(png()) in error.message) == ("FX_JOURNAL_IMAGE_MISSING", True)
+        assert (await agent.session("s").prompt([image(png())]).result).text == "mended"
+
+
+async def test_an_image_altered_in_the_database_ends_the_turn_until_it_is_sent_again(tmp_path):
+    async with scripted(["ok"], libfx.local(tmp_path))[0] as agent:
+        await agent.session("s").prompt([image(png())]).result
+    with contextlib.closing(sqlite3.connect(tmp_path / "sessions.db")) as db, db:
+        db.execute("UPDATE blobs SET data = ?", [png("other")])
+    async with scripted(["mended"], libfx.local(tmp_path))[0] as agent:
+        assert (await agent.session("s").prompt("Again.").result).error.code == "FX_JOURNAL_IMAGE_MISSING"
         assert (await agent.session("s").prompt([image(png())]).result).text == "mended"
 
 

@@ -179,7 +179,8 @@ class SqliteStore:
     async def put_blob(self, session: str, data: bytes) -> str:
         def put(db: Connection) -> str:
             name = sha256(data).hexdigest()
-            db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, data))
+            mend = "ON CONFLICT (name) DO UPDATE SET data = ?2 WHERE data != ?2"
+            db.execute(f"INSERT INTO blobs VALUES (?1, ?2) {mend}", (name, data))
             db.execute("INSERT OR IGNORE INTO blob_owners VALUES (?, ?)", (session, name))
             return name
 
