@@ -1,7 +1,6 @@
 """Changes a file that people also edit by hand, and loses nothing that they or another process wrote."""
 
 import contextlib
-import copy
 import fcntl
 import json
 import os
@@ -26,9 +25,9 @@ def save_settings(change: Callable[[dict[str, Any]], object], name: str = "setti
     try:
         with _locked():
             data = Document.load(path).data
-            before = copy.deepcopy(data)
+            before = json.dumps(data)  # As text, since the order of rules matters.
             change(data)
-            if data == before:
+            if json.dumps(data) == before:
                 return False
             # A lone surrogate becomes the escape that it was read from.
             text = (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

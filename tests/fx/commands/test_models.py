@@ -1,0 +1,36 @@
+PRICED = {"id": "a/priced", "type": "language", "context_window": 200_000, "pricing": {"input": "0.000003", "output": "0.000015"}}
+CATALOG = {"/v1/models": {"data": [{"id": "b/bare"}, PRICED, {"id": "c/\x1b[2J"}]}}
+
+
+def test_the_catalog_is_listed_searched_and_kept_for_when_the_server_is_down(fx, serve):
+    server = serve([], pages=CATALOG)
+    fx.env |= {"FX_GATEWAY_BASE_URL": server.url, "FX_MODEL": "a/priced"}
+    assert [line.split() for line in fx.run("models").stdout.splitlines()[1:]] == [
+        ["*", "a/priced", "200,000", "3", "/", "15"],
+        ["b/bare", "unknown", "unknown"],
+    ]
+    data = fx.json("models", "BARE")
+    assert (data["count"], data["shown_count"], data["more_count"], data["ids"]) == (2, 1, 1, ["b/bare"])
+    assert (data["private_models_hidden"], data["models"][0]["source"], data["models"][0]["prices"]) == (True, "gateway", None)
+    server.pages["/v1/models"] = b"<html>Down for repair</html>"
+    done = fx.run("models")
+    assert "a/priced" in done.stdout and "This list is from" in done.stderr
+    assert fx.run("models", "--refresh").returncode == 1
+
+
+def test_a_run_never_fetches_the_catalog_and_survives_a_damaged_one(fx):
+    server = fx.model(["One.", "Two."])
+    assert fx.run("ask", "Go.").stdout == "One.\n"
+    assert server.others == []
+    assert fx.json("models")["ids"] == ["mock-model"]
+    [cached] = (fx.profile / "catalogs").iterdir()
+    cached.write_bytes(cached.read_bytes()[:40] + b"\xff")
+    assert fx.run("ask", "Go.").stdout == "Two.\n"
+    assert len(server.others) == 1
+
+
+def test_first_call_tool_choice_none_offers_no_tools(fx):
+    server = fx.model(["Hi."])
+    fx.settings({"first_call_tool_choice": "none"})
+    assert fx.run("ask", "Go.").returncode == 0
+    assert "tools" not in server.requests[0].json
