@@ -1,4 +1,9 @@
-PRICED = {"id": "a/priced", "type": "language", "context_window": 200_000, "pricing": {"input": "0.000003", "output": "0.000015"}}
+PRICED = {
+    "id": "a/priced",
+    "type": "language",
+    "context_window": 200_000,
+    "pricing": {"input": "0.000003", "output": "0.000015"},
+}
 CATALOG = {"/v1/models": {"data": [{"id": "b/bare"}, PRICED, {"id": "c/\x1b[2J"}]}}
 
 
@@ -11,7 +16,11 @@ def test_the_catalog_is_listed_searched_and_kept_for_when_the_server_is_down(fx,
     ]
     data = fx.json("models", "BARE")
     assert (data["count"], data["shown_count"], data["more_count"], data["ids"]) == (2, 1, 1, ["b/bare"])
-    assert (data["private_models_hidden"], data["models"][0]["source"], data["models"][0]["prices"]) == (True, "gateway", None)
+    assert (data["private_models_hidden"], data["models"][0]["source"], data["models"][0]["prices"]) == (
+        True,
+        "gateway",
+        None,
+    )
     server.pages["/v1/models"] = b"<html>Down for repair</html>"
     done = fx.run("models")
     assert "a/priced" in done.stdout and "This list is from" in done.stderr

@@ -37,10 +37,17 @@ def test_a_cost_is_fixed_when_it_is_made_and_an_unknown_one_is_never_zero(fx, se
     ask(100, "--no-save")
     data = fx.json("usage", "--period", "24h")
     assert (data["completeness"], data["coverage"]["status"]) == ("complete", "partial")
-    assert (data["totals"]["request_count"], data["totals"]["total_tokens"], data["totals"]["spend"]) == (3, 3850, 0.106)
+    assert (data["totals"]["request_count"], data["totals"]["total_tokens"], data["totals"]["spend"]) == (
+        3,
+        3850,
+        0.106,
+    )
     ask(1, "--model", "other")
     data = fx.json("usage")
-    assert [(each["model"], each["totals"]["spend"]) for each in data["models"]] == [("box/m", 0.106), ("box/other", None)]
+    assert [(each["model"], each["totals"]["spend"]) for each in data["models"]] == [
+        ("box/m", 0.106),
+        ("box/other", None),
+    ]
     assert (data["completeness"], data["totals"]["spend"], data["totals"]["known_spend"]) == ("incomplete", None, 0.106)
     costs = [line.split(None, 5)[-1] for line in fx.run("usage").stdout.splitlines()[3:6]]
     assert costs == ["$0.1060", "unknown", "$0.1060 + unknown"]
@@ -51,7 +58,9 @@ def test_a_period_counts_its_own_requests_whatever_became_of_their_sessions(fx, 
 
     async def use(name, *ages):
         options = {"provider": libfx.Provider("p", server.url), "host": HostOptions(clock=clock)}
-        async with libfx.create_agent(name=name, model="m", durability=libfx.local(fx.profile / "sessions"), **options) as agent:
+        async with libfx.create_agent(
+            name=name, model="m", durability=libfx.local(fx.profile / "sessions"), **options
+        ) as agent:
             for age in ages:
                 clock.skipped = -age * DAY
                 await agent.session("s").prompt("Go.").result
@@ -70,7 +79,9 @@ def test_a_wild_count_neither_fails_the_turn_nor_the_report(fx):
     assert fx.json("usage")["totals"]["request_count"] == 2
 
 
-@pytest.mark.parametrize(("period", "start"), [("today", "03-08 00:00"), ("month", "03-01 00:00"), ("24h", "03-07 11:00")])
+@pytest.mark.parametrize(
+    ("period", "start"), [("today", "03-08 00:00"), ("month", "03-01 00:00"), ("24h", "03-07 11:00")]
+)
 def test_a_day_begins_by_the_local_clock_even_as_it_changes(period, start):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")

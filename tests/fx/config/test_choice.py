@@ -63,7 +63,12 @@ def test_each_provider_keeps_its_own_model(choose):
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("openai", "Set OPENAI_API_KEY"), ("gateway", "`fx login`"), ("codex", "fx login codex"), ("ollama", "fx setup ollama")],
+    [
+        ("openai", "Set OPENAI_API_KEY"),
+        ("gateway", "`fx login`"),
+        ("codex", "fx login codex"),
+        ("ollama", "fx setup ollama"),
+    ],
 )
 def test_what_a_preset_lacks_is_named(choose, name, said):
     with pytest.raises(ConfigError, match=said):
@@ -95,7 +100,10 @@ def test_a_bad_connection_is_placed(choose, providers, said):
 def test_only_this_machine_may_stand_in_for_the_gateway(choose):
     choice = choose(FX_GATEWAY_CHAT_URL="http://127.0.0.1:9/chat", OPENAI_API_KEY="k")
     choice.require_key()
-    assert (choice.provider.base_url, choice.provider.chat_url) == ("http://127.0.0.1:9/v4/ai", "http://127.0.0.1:9/chat")
+    assert (choice.provider.base_url, choice.provider.chat_url) == (
+        "http://127.0.0.1:9/v4/ai",
+        "http://127.0.0.1:9/chat",
+    )
     assert choose(FX_GATEWAY_BASE_URL="http://localhost:9").provider.chat_url is None
     for variable in ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL"):
         with pytest.raises(ConfigError, match=f"Check {variable}"):

@@ -37,7 +37,13 @@ def test_the_last_five_versions_are_kept_and_no_change_writes_nothing(file):
     for number in range(8):
         assert save_settings(lambda data, number=number: data.update(n=number))
     assert not save_settings(lambda data: data.update(n=7))
-    assert [json.loads(copy.read_text())["n"] for copy in sorted((file.parent / "backups").iterdir())] == [6, 5, 4, 3, 2]
+    assert [json.loads(copy.read_text())["n"] for copy in sorted((file.parent / "backups").iterdir())] == [
+        6,
+        5,
+        4,
+        3,
+        2,
+    ]
 
 
 def test_a_change_of_order_alone_is_saved(fx, file):

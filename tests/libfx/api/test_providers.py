@@ -53,7 +53,9 @@ async def sent(**options):
         ("GEMINI_API_KEY", "google/g", "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions", "g"),
     ],
 )
-async def test_a_model_goes_to_its_maker_if_there_is_a_key_and_else_to_the_gateway(monkeypatch, variable, model, url, id):
+async def test_a_model_goes_to_its_maker_if_there_is_a_key_and_else_to_the_gateway(
+    monkeypatch, variable, model, url, id
+):
     monkeypatch.setenv("AI_GATEWAY_API_KEY", "for-the-gateway")
     assert await sent(model=model) == (GATEWAY, model, "for-the-gateway")
     monkeypatch.setenv(variable, " for-the-maker\n")
@@ -66,7 +68,11 @@ async def test_a_given_key_goes_only_to_the_vendor_that_issued_it(monkeypatch):
     model = "anthropic/claude"
     assert await sent(model=model, api_key="vck_1") == (GATEWAY, model, "vck_1")
     assert await sent(model=model, api_key="sk-ant-1") == (ANTHROPIC, "claude", "sk-ant-1")
-    assert await sent(model=model, api_key="sk-or-1") == ("https://openrouter.ai/api/v1/chat/completions", model, "sk-or-1")
+    assert await sent(model=model, api_key="sk-or-1") == (
+        "https://openrouter.ai/api/v1/chat/completions",
+        model,
+        "sk-or-1",
+    )
     result, requests = await attempt(model=model, api_key="sk-proj-1")
     assert (requests, result.error.code) == ([], "FX_MODEL_NOT_FOUND")
 
@@ -78,7 +84,11 @@ async def test_a_key_follows_the_address_that_is_set_beside_it(monkeypatch):
 
 
 async def test_a_local_preset_needs_no_key_and_keeps_an_id_whole():
-    assert await sent(model="openai/oss", provider="lmstudio") == ("http://127.0.0.1:1234/v1/chat/completions", "openai/oss", "")
+    assert await sent(model="openai/oss", provider="lmstudio") == (
+        "http://127.0.0.1:1234/v1/chat/completions",
+        "openai/oss",
+        "",
+    )
 
 
 async def test_the_gateway_has_a_default_model_and_takes_a_vercel_token(monkeypatch):
@@ -115,7 +125,15 @@ async def test_with_no_key_nothing_is_sent(options, said):
     "catalog",
     [
         {"m": ModelInfo(efforts=("low", "high"), supports_fast=False)},
-        {"models": [{"slug": "m", "supported_reasoning_levels": [{"effort": "low"}, {"effort": "high"}], "additional_speed_tiers": []}]},
+        {
+            "models": [
+                {
+                    "slug": "m",
+                    "supported_reasoning_levels": [{"effort": "low"}, {"effort": "high"}],
+                    "additional_speed_tiers": [],
+                }
+            ]
+        },
     ],
 )
 async def test_what_the_catalog_rules_out_is_refused_and_the_rest_is_sent(catalog):

@@ -64,7 +64,9 @@ async def test_anthropic_is_read_page_by_page(monkeypatch):
         f"{url}&after_id=a%26b": {"data": [old, {"id": "gone", "lifecycle": "retired"}], "has_more": False},
     }
     models, requests = await listed("anthropic", pages, api_key="key")
-    known = ModelInfo(context_window=1_000_000, max_output_tokens=128_000, supports_vision=True, efforts=("low", "high"))
+    known = ModelInfo(
+        context_window=1_000_000, max_output_tokens=128_000, supports_vision=True, efforts=("low", "high")
+    )
     assert models == {"new": known, "old": ModelInfo()}
     assert (requests[1].headers["x-api-key"], requests[1].headers["anthropic-version"]) == ("key", "2023-06-01")
 
@@ -119,7 +121,9 @@ async def test_anthropic_is_read_page_by_page(monkeypatch):
                 ]
             },
             {
-                "a/free": ModelInfo(context_window=8192, supports_vision=True, efforts=("low", "high"), prices=Prices(0, 0)),
+                "a/free": ModelInfo(
+                    context_window=8192, supports_vision=True, efforts=("low", "high"), prices=Prices(0, 0)
+                ),
                 "auto": ModelInfo(supports_tool_use=False, efforts=()),
             },
         ),
