@@ -4,23 +4,38 @@ These names are outside the compatibility promise: they may change in any releas
 """
 
 from libfx.api.archive import Archive
+from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
 from libfx.core.ids import new_id
+from libfx.core.ledger import Tally
 from libfx.core.text import abridge, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Denial
+from libfx.models.presets import PRESETS, Preset, gateway_at, maker_of
+from libfx.models.provider import PROTOCOLS
+from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query
 
 __all__ = [
+    "PRESETS",
+    "PROTOCOLS",
     "Approval",
     "Archive",
     "Denial",
     "HostOptions",
+    "Preset",
     "Query",
+    "Tally",
     "abridge",
+    "carry_charges",
+    "check_support",
+    "gateway_at",
+    "maker_of",
     "new_id",
     "one_line",
+    "read_ledger",
     "read_memo",
+    "served_id",
     "to_json",
     "well_formed",
     "write_memo",

@@ -9,7 +9,7 @@ from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Layer, Settings, combine, load_settings
 from fx.workspace.paths import Workspace
-from libfx.host_models import carry_charges
+from libfx.host import carry_charges
 
 AGENT = "fx"
 """The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""

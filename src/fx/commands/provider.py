@@ -8,7 +8,7 @@ from fx.config.document import ConfigError
 from fx.config.routes import choose_route, provider_names, route_to
 from fx.config.saving import save_settings
 from fx.config.settings import Settings
-from libfx.host_models import PRESETS
+from libfx.host import PRESETS
 
 
 def list_providers(settings: Settings) -> Report:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 import libfx
 from fx.agent.launch import Launch
 from fx.commands.dialog import Dialog
+from fx.commands.login import login
 from fx.commands.models import facts
 from fx.commands.provider import describe_providers, overrides
 from fx.commands.report import Report
@@ -22,8 +23,7 @@ from fx.config.document import ConfigError, Document
 from fx.config.routes import Route, choose_route, route_to
 from fx.config.saving import save_settings, section
 from fx.config.settings import Layer, Settings
-from libfx.host import to_json
-from libfx.host_models import PRESETS, PROTOCOLS
+from libfx.host import PRESETS, PROTOCOLS, to_json
 
 _ANOTHER = "other"
 _KEY_TRIES = 3
@@ -110,6 +110,8 @@ class _Setup:
                 self._key = await dialog.ask(f"API key (not shown){otherwise}:", secret=True) or None
             elif self._moved and not route.preset:
                 self._key = await dialog.ask("API key (not shown), or Enter if it needs none:", secret=True) or None
+            if self._name in LOGINS and route.needs_credential and not self._key:
+                dialog.notify((await login(LOGINS[self._name], dialog)).text)
             route = self._route()
         if route.needs_credential and route.key_variable and not route.credential:
             message = f"{self._name} needs an API key. Set {route.key_variable}, or pipe the key in with --key-stdin."

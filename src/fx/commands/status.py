@@ -9,7 +9,7 @@ from fx.config.choice import choose_model, window_advice
 from fx.config.credentials import has_credentials
 from fx.config.document import ConfigError
 from fx.config.routes import choose_route
-from libfx.host_models import PRESETS
+from libfx.host import PRESETS
 
 
 def status(launch: Launch) -> Report:

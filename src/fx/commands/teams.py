@@ -7,8 +7,8 @@ from fx.commands.dialog import Dialog
 from fx.commands.report import Report, table
 from fx.config.credentials import Saved
 from fx.config.document import ConfigError
+from libfx.host import PRESETS
 from libfx.host_accounts import list_teams
-from libfx.host_models import PRESETS
 
 
 async def teams(dialog: Dialog, wanted: str | None = None) -> Report:

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from fx.agent.launch import AGENT, saved_sessions
 from fx.commands.report import Report, columns
-from libfx.host_models import Tally, read_ledger
+from libfx.host import Tally, read_ledger
 
 PERIODS = {
     "24h": "in the last 24 hours",

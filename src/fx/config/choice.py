@@ -7,7 +7,7 @@ import libfx
 from fx.config.document import ConfigError
 from fx.config.routes import Route, choose_route
 from fx.config.settings import Layer, Settings
-from libfx.host_models import check_support, served_id
+from libfx.host import check_support, served_id
 
 
 class Choice(Struct, frozen=True):
@@ -62,6 +62,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     )
     if settings.first_call_tool_choice == "none":
         provider.models[id] = replace(provider.info(id), supports_tool_use=False)
+    elif not provider.info(id).supports_tool_use:
+        warnings.append(f"{id} is listed as unable to call tools, so it can only talk. `fx models` lists others.")
     return Choice(route, model, named[1], tuple(warnings))
 
 

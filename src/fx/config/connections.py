@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 import libfx
 from fx.config.document import Document
-from libfx.host_models import PRESETS, PROTOCOLS
+from libfx.host import PRESETS, PROTOCOLS
 
 MAX_CONNECTIONS = 32
 _Positive = Annotated[int, Meta(gt=0)]

@@ -13,7 +13,7 @@ from fx.config.credentials import OIDC_VARIABLE, Authorized, authorize, has_cred
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
-from libfx.host_models import PRESETS, Preset, gateway_at, maker_of
+from libfx.host import PRESETS, Preset, gateway_at, maker_of
 
 _STAND_INS = ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL")
 
