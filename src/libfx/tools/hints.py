@@ -24,6 +24,8 @@ import msgspec
 
 from libfx.tools.schemas import Schema, flatten
 
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
 
 class Shape(NamedTuple):
     schema: Schema
@@ -33,6 +35,12 @@ class Shape(NamedTuple):
 
 def shape_of(hint: Any, recursive: dict[str, Schema]) -> Shape:
     """Raises TypeError if no JSON stands for the type. Definitions that the schema needs go in `recursive`."""
+    base, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+    if type(base) is type and base in _SCALARS and all(isinstance(note, str) for note in notes):
+        # Most hints are like this, and tools are defined while a program starts.
+        return Shape(
+            {"type": _SCALARS[base]} | _notes(hint), functools.partial(msgspec.convert, type=base, strict=False)
+        )
     if any(_is_pydantic(part) for part in _parts(hint)):
         shape = _by_pydantic(hint)
     else:
