@@ -30,7 +30,16 @@ def pytest_pyfunc_call(pyfuncitem):
     async def run():
         asyncio.get_running_loop().set_exception_handler(lambda _, context: unhandled.append(context))
         arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(pyfuncitem.obj).parameters}
-        await asyncio.wait_for(pyfuncitem.obj(**arguments), PATIENCE * 2)
+        test = asyncio.create_task(pyfuncitem.obj(**arguments))
+        if (await asyncio.wait([test], timeout=PATIENCE * 2))[1]:
+            test.print_stack()
+            # One cancel is not enough: the test would go on to close its agent, which waits for the hung turn.
+            for _ in range(10):
+                for task in asyncio.all_tasks() - {asyncio.current_task()}:
+                    task.cancel()
+                await asyncio.sleep(0.01)
+            pytest.fail("The test hung.")
+        test.result()
 
     asyncio.run(run())
     assert not unhandled
