@@ -13,12 +13,14 @@ from fx.agent.prompt import system_prompt
 from fx.config.choice import Choice
 from fx.config.routes import key_variables
 from fx.execution.runner import Runner
-from fx.permissions.gate import Asker, Gate
+from fx.permissions.consent import Consent
+from fx.permissions.gate import Desk, Gate
+from fx.permissions.questions import Asker
 from fx.tools import tools_for
 from fx.tools.bench import Bench
 from fx.workspace.files import Disk
 from fx.workspace.paths import Workspace
-from libfx.host import Denial, HostOptions, new_id
+from libfx.host import Approval, Denial, HostOptions, new_id
 
 
 class Coder:
@@ -35,7 +37,8 @@ class Coder:
     ) -> None:
         settings = launch.settings()
         self._launch = launch
-        self._asker = asker
+        reviewer = model.route.connection.reviewer_model if isinstance(model, Choice) else None
+        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, reviewer=reviewer)
         self._warn = warn
         self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
         self._runner = Runner(secrets=key_variables(settings, model.route if isinstance(model, Choice) else None))
@@ -71,10 +74,17 @@ class Coder:
         context = Context(scope_of(workspace), self._launch.settings(workspace).permission_mode, system, timeout)
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
-    async def list_tools(self, context: Any) -> list[libfx.Tool]:
-        return self._equip(context)[1]
+    def consent(self, session: str) -> Consent:
+        return self._desk.consent(session)
 
-    async def _gate(self, request: libfx.PermissionRequest) -> Denial | None:
+    def tools(self, workspace: Workspace) -> list[libfx.Tool]:
+        return self._equip(Context(scope_of(workspace), "ask"))[1]
+
+    async def list_tools(self, context: Any) -> list[libfx.Tool]:
+        gate, tools = self._equip(context)
+        return [tool for tool in tools if gate.offers(tool.name)]
+
+    async def _gate(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
         return await self._equip(request.context)[0](request)
 
     def _instructions(self, stored: Any) -> str:
@@ -86,12 +96,13 @@ class Coder:
         context = msgspec.convert(stored, Context)
         if context not in self._equipment:
             settings = self._launch.settings(workspace := context.workspace)
-            gate = Gate(workspace, context.mode, [layer.rules for layer in settings.layers], self._asker)
+            gate = Gate(self._desk, workspace, context.mode, lambda: "none")
             bench = Bench(
                 workspace=workspace,
                 files=Disk(),
                 runner=self._runner,
                 may_show=gate.shows,
+                terms=gate.terms,
                 max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )

@@ -18,7 +18,7 @@ from fx.commands.sessions import find_session
 from fx.commands.transcript import turn_logs
 from fx.config.choice import Choice, choose_model
 from fx.config.profile import create_profile
-from fx.permissions.gate import Asker
+from fx.permissions.questions import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
 from fx.workspace.paths import Workspace

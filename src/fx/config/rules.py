@@ -18,7 +18,8 @@ PERMISSIONS = {
     "shell": "bash",
 }
 """What rules call each tool. Any other tool goes by its own name."""
-_SPELLINGS = {name: name for name in PERMISSIONS.values()} | PERMISSIONS | {"write": "edit"}
+_KEYS = (*PERMISSIONS.values(), "network", "unsandboxed", "web_fetch", "web_search")
+_SPELLINGS = {name: name for name in _KEYS} | PERMISSIONS | {"write": "edit"}
 # Tools of the original fx's that look like misspellings of ours.
 _LOOK_ALIKES = {"list_files", "delete_file", "rename_file", "open_file", "copy_file"}
 
@@ -30,19 +31,24 @@ class Rule(Struct, frozen=True):
 
 
 def read_rules(file: Document, written: Any, *at: str) -> Iterator[Rule]:
-    for key, patterns in _by_pattern(written).items():
-        permission = _permission(file, key, at)
-        for pattern, action in _by_pattern(patterns).items():
-            yield Rule(permission, pattern, file.convert(action, Action, *at, key, pattern))
+    for key, patterns in by_pattern(written).items():
+        if meant := misspelled(key):
+            raise file.error((*at, key), f'there is no such permission; it is probably "{meant}"')
+        for pattern, action in by_pattern(patterns).items():
+            yield Rule(canonical(key), pattern, file.convert(action, Action, *at, key, pattern))
 
 
-def _by_pattern(written: Any) -> dict[str, Any]:
+def by_pattern(written: Any) -> dict[str, Any]:
     return written if isinstance(written, dict) else {"*": written}
 
 
-def _permission(file: Document, key: str, at: tuple[str, ...]) -> str:
-    if key.lower() in _SPELLINGS:
-        return _SPELLINGS[key.lower()]
-    if "*" not in key and "?" not in key and key not in _LOOK_ALIKES and (meant := nearest(key, _SPELLINGS, 0.75)):
-        raise file.error((*at, key), f'there is no such permission; it is probably "{_SPELLINGS[meant]}"')
-    return key
+def canonical(key: str) -> str:
+    return _SPELLINGS.get(key.lower(), key)
+
+
+def misspelled(key: str) -> str | None:
+    """The permission that was probably meant."""
+    if key.lower() in _SPELLINGS or "*" in key or "?" in key or key in _LOOK_ALIKES:
+        return None
+    meant = nearest(key, _SPELLINGS, 0.75)
+    return _SPELLINGS[meant] if meant else None

@@ -37,6 +37,7 @@ class Layer(Struct, frozen=True, kw_only=True):
     first_call_tool_choice: str | None = None
     context_window: int | None = None
     permission_mode: str | None = None
+    review_model: str | None = None
     max_agent_steps: int | None = None
     max_tool_result_bytes: int | None = None
     max_model_attempts: int | None = None
@@ -64,6 +65,7 @@ _TYPES: dict[str, Any] = {
     "first_call_tool_choice": Literal["auto", "none"],
     "context_window": Annotated[int, Meta(ge=1024)],
     "permission_mode": Literal["ask", "auto", "yolo", "full-access"],
+    "review_model": str,
     "max_agent_steps": Annotated[int, Meta(ge=0)],
     "max_tool_result_bytes": Annotated[int, Meta(ge=1024)],
     "max_model_attempts": Annotated[int, Meta(ge=1)],
@@ -88,6 +90,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     context_window: int | None = None
     """For a model whose own is not known."""
     permission_mode: Mode = "auto"
+    review_model: str | None = None
     max_agent_steps: int = 0
     max_tool_result_bytes: int = 65_536
     max_model_attempts: int = 5
@@ -101,7 +104,7 @@ def load_settings(workspace: str, flags: Sequence[Layer]) -> Settings:
     layers = [*flags, _environment()]
     entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
     for path, entry in entries.items():
-        if _is_folder(path, workspace):
+        if is_folder(path, workspace):
             layers.append(_read_layer("workspace", profile, entry, ("workspaces", path), warnings))
     layers.append(_read_layer("profile", profile, profile.data, (), warnings))
     return replace(combine(layers), connections=read_connections(profile), warnings=tuple(warnings))
@@ -117,7 +120,7 @@ def combine(layers: Sequence[Layer]) -> Settings:
     return Settings(layers=tuple(layers), **chosen)
 
 
-def _is_folder(written: str, folder: str) -> bool:
+def is_folder(written: str, folder: str) -> bool:
     try:
         path = os.path.expanduser(written)
         return os.path.isabs(path) and os.path.realpath(path) == folder

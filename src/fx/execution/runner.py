@@ -15,6 +15,7 @@ from fx.execution import sweep
 from fx.execution.environment import command_environment, find_shell
 from fx.execution.guardian import Guardian
 from fx.execution.output import Output
+from fx.execution.terms import UNCHECKED, Terms
 
 TERM_SECONDS = 1
 _PIECE_BYTES = 65_536
@@ -35,7 +36,7 @@ class Runner:
         self._guardian = Guardian()
         self._pipes: set[_Pipe] = set()
 
-    async def run(self, command: str, cwd: str, timeout: float, output: Output) -> Exit:
+    async def run(self, command: str, cwd: str, timeout: float, output: Output, terms: Terms = UNCHECKED) -> Exit:
         """Returns when the shell exits, whatever jobs it leaves. Raises OSError if it cannot start."""
         variable, value = self._guardian.mark()
         pipes = [
@@ -44,9 +45,9 @@ class Runner:
         ]
         try:
             process = subprocess.Popen(
-                [self.shell, "-c", command],
+                terms.argv or [self.shell, "-c", command],
                 cwd=cwd,
-                env=self._environment | {variable: value, "PWD": cwd},
+                env=self._environment | terms.environment | {variable: value, "PWD": cwd},
                 stdin=subprocess.DEVNULL,
                 stdout=pipes[0].inlet,
                 stderr=pipes[1].inlet,

@@ -1,34 +1,42 @@
 """What a call would touch, in the terms that rules are written in."""
 
-from typing import Any
+from typing import Literal
 
 from msgspec import Struct
 
-from fx.config.rules import PERMISSIONS
-from fx.workspace.paths import Workspace, is_within
+from fx.config.rules import Action
 
-# A change to one of these would get a program run later, without anyone being asked.
-_RUN_LATER = frozenset(
-    {".git", ".gitconfig", ".ssh", ".profile", ".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".zprofile"}
-)
+_VERBS = {
+    "bash": "run",
+    "network": "use the network for",
+    "unsandboxed": "run outside the sandbox",
+    "edit": "change",
+    "read": "read",
+    "glob": "list",
+    "grep": "search",
+}
+ON_COMMANDS = ("bash", "network", "unsandboxed")
+ON_PATHS = ("read", "edit", "glob", "grep")
 
 
 class Access(Struct, frozen=True):
     permission: str
-    """`read`, `glob`, `grep`, `edit`, `bash`, or else the tool's name."""
+    """A key of the rules: one of ON_COMMANDS or ON_PATHS, or else a tool's name."""
     target: str = ""
-    """The command, or the real path: relative inside the workspace, and absolute outside it."""
-    contained: bool = False
-    """It stays inside the workspace, and away from what is guarded even there."""
+    """A command, a domain, or a real path: relative inside the workspace, and absolute outside it."""
     cwd: str = ""
 
+    def __str__(self) -> str:
+        return f"{_VERBS.get(self.permission, f'use {self.permission}')} {self.target}".strip()
 
-def access_of(tool: str, input: dict[str, Any], workspace: Workspace, profile: str) -> Access:
-    if tool == "shell":
-        return Access("bash", input["command"], cwd=workspace.name(workspace.resolve(input["cwd"] or ".")))
-    if tool not in PERMISSIONS:
-        return Access(tool, contained=tool == "read_tool_result")
-    permission, path = PERMISSIONS[tool], workspace.resolve(input["path"])
-    name = workspace.name(path)
-    guarded = permission == "edit" and not _RUN_LATER.isdisjoint(name.lower().split("/"))
-    return Access(permission, name, workspace.contains(path) and not guarded and not is_within(path, profile))
+
+class Need(Struct, frozen=True):
+    """An access, and what is known about it before the session has its say."""
+
+    access: Access
+    rule: Action | None
+    otherwise: Literal["free", "auto", "review", "ask", "closed"]
+    """With no rule: free, free in auto mode, reviewed in auto mode, or up to the user. No rule opens "closed"."""
+    reason: str = ""
+    singular: bool = False
+    """Leave to use the folder around it does not cover it."""

@@ -1,97 +1,184 @@
-"""Decides whether a call runs, is refused, or is put to the user."""
+"""Decides whether a call runs, is refused, is reviewed or is put to the user."""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct, field
 
 import libfx
-from fx.config.profile import profile_path
-from fx.config.rules import Action, Rule
-from fx.config.settings import Mode
-from fx.permissions.access import Access, access_of
-from fx.permissions.rules import decide, localized
-from fx.workspace.paths import Workspace, is_within
-from libfx.host import Denial, one_line
+from fx.config.rules import PERMISSIONS, Rule
+from fx.config.settings import Mode, Settings
+from fx.execution.terms import UNCHECKED, Command, Enforcement, Terms
+from fx.permissions import denials
+from fx.permissions.access import Access, Need
+from fx.permissions.calls import needs_of
+from fx.permissions.consent import Consent, grant_for, recall
+from fx.permissions.policy import Policy
+from fx.permissions.questions import Asker, Question
+from fx.workspace.paths import Workspace
+from libfx.host import Approval, Denial, to_json
 
-Answer = Literal["once", "session", "no"]
-Asker = Callable[[Access, libfx.PermissionRequest], Awaitable[Answer]]
+if TYPE_CHECKING:
+    from fx.permissions.shell.needs import Judged
 
-_VERBS = {"bash": "run", "edit": "change", "read": "read", "glob": "list", "grep": "search"}
-
-
-def describe(access: Access) -> str:
-    return f"{_VERBS.get(access.permission, f'use {access.permission}')} {access.target}".strip()
+Step = Literal["allow", "review", "ask", "deny"]
 
 
-def judge(mode: Mode, rule_sets: Sequence[Sequence[Rule]], access: Access) -> Action:
+def step_for(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Step:
+    """The order in which everything has its say."""
     if mode == "yolo":
         return "allow"
-    if action := decide(rule_sets, access):
-        return action
-    return "allow" if access.contained and (access.permission != "edit" or mode == "auto") else "ask"
+    if need.otherwise == "closed" or need.rule == "deny" or remembered == "deny":
+        return "deny"
+    if remembered == "allow" or granted:
+        return "allow"
+    if need.rule:
+        return need.rule
+    if need.otherwise == "free" or (need.otherwise == "auto" and mode == "auto"):
+        return "allow"
+    return "review" if need.otherwise == "review" and mode == "auto" else "ask"
+
+
+class Desk(Struct, kw_only=True):
+    """What all the gates of a process share. With no `asker`, nothing ever waits for the user."""
+
+    asker: Asker | None
+    settings: Callable[[Workspace], Settings]
+    reload: Callable[[], None]
+    """Has `settings` read the file again."""
+    reviewer: str | None = None
+    """The provider's own choice of a model for reviews."""
+    consents: dict[str, Consent] = {}
+    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def consent(self, session: str) -> Consent:
+        return self.consents.setdefault(session, Consent())
 
 
 class Gate:
-    """With no `asker`, a call that needs approval ends the turn instead of waiting."""
+    """For the turns that began in one workspace and mode."""
 
-    def __init__(
-        self, workspace: Workspace, mode: Mode, rule_sets: Sequence[Sequence[Rule]], asker: Asker | None
-    ) -> None:
+    def __init__(self, desk: Desk, workspace: Workspace, mode: Mode, enforced: Callable[[], Enforcement]) -> None:
+        self._desk = desk
         self._workspace = workspace
-        self._mode = mode
-        self._rule_sets = [[localized(rule, workspace) for rule in rules] for rules in rule_sets]
-        self._asker = asker
-        self._profile = os.path.realpath(profile_path())
-        self._grants: set[tuple[str, Access]] = set()
-        self._asking = asyncio.Lock()
+        self._first_mode = mode
+        self._enforced = enforced
+        self._known: tuple[Settings, Policy] | None = None
+        self._unreviewed: dict[tuple[str, str], Terms] = {}
 
-    async def __call__(self, request: libfx.PermissionRequest) -> Denial | None:
-        if self._mode == "yolo":
+    @property
+    def policy(self) -> Policy:
+        settings = self._desk.settings(self._workspace)
+        if self._known is None or self._known[0] is not settings:
+            self._known = settings, Policy(self._workspace, [layer.rules for layer in settings.layers])
+        return self._known[1]
+
+    def mode(self, session: str) -> Mode:
+        return self._desk.consent(session).mode or self._first_mode
+
+    def offers(self, tool: str) -> bool:
+        return self._first_mode == "yolo" or not self.policy.denies_all(PERMISSIONS.get(tool, tool))
+
+    def shows(self, session: str, path: str) -> bool:
+        """Whether a call that was allowed may show what this file holds."""
+        if self.mode(session) == "yolo":
+            return True
+        policy = self.policy
+        return policy.on_name("grep", self._workspace.name(path)) != "deny" and policy.may_read(path)
+
+    async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
+        if self.mode(request.session_id) == "yolo":
             return None
         try:
-            access = access_of(request.name, request.input, self._workspace, self._profile)
+            needs, terms = await self._needs(request.name, request.input)
         except (ValueError, OSError) as error:
             return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
-        match judge(self._mode, self._rule_sets, access):
-            case "allow":
+        remembered = recall(request.memos, request.name, request.input, self._workspace)
+        held = self._held(request.session_id, needs, remembered)
+        if denied := next((need for need, step in held.items() if step == "deny"), None):
+            return denials.by_policy(denied, remembered=remembered == "deny")
+        if held:
+            return await self._settle(request, held)
+        if terms:
+            self._unreviewed[request.session_id, request.call_id] = terms
+        return None
+
+    async def terms(self, ctx: libfx.ToolContext, command: Command) -> Terms:
+        """How to run a command that has passed the gate, in this process or in one that has died.
+
+        One that nobody looked at keeps the terms that it was judged on, whatever has changed on the disk
+        since. Any other's are worked out now, from its arguments alone.
+        """
+        judged = self._unreviewed.pop((ctx.session_id, ctx.call_id), None)
+        if self.mode(ctx.session_id) == "yolo":
+            return UNCHECKED
+        return judged or (await self._judge(command)).terms
+
+    async def _needs(self, tool: str, input: dict[str, Any]) -> tuple[list[Need], Terms | None]:
+        if tool != "shell":
+            return needs_of(tool, input, self.policy), None
+        cwd = self._workspace.resolve(input.get("cwd") or ".")
+        if input.get("action", "run") == "run":
+            asked = bool(input.get("network")), input.get("sandbox") is not False
+            judged = await self._judge(Command(input.get("command") or "", cwd, *asked))
+            return judged.needs, judged.terms
+        chars = input.get("chars") or ""
+        if input["action"] == "stop" or chars.strip("\x03\x04\x1b\r\n ") in ("", "q"):
+            return [], None
+        rule = self.policy.on_fragments(chars)
+        return [Need(Access("bash", chars), rule, "review", "it types this into a program that is running")], None
+
+    async def _judge(self, command: Command) -> "Judged":
+        def work(policy: Policy) -> "Judged":
+            from fx.permissions.shell.needs import judge
+
+            return judge(command, policy, self._enforced())
+
+        return await asyncio.to_thread(work, self.policy)
+
+    def _held(self, session: str, needs: list[Need], remembered: str | None = None) -> dict[Need, Step]:
+        mode, consent = self.mode(session), self._desk.consent(session)
+        steps = {}
+        for need in needs:
+            granted = bool(consent.grants) and consent.has(grant_for(need, self._workspace))
+            steps[need] = step_for(need, mode, remembered=remembered, granted=granted)
+        return {need: step for need, step in steps.items() if step != "allow"}
+
+    async def _settle(self, request: libfx.PermissionRequest, held: dict[Need, Step]) -> Denial | Approval | None:
+        desk, needs, caution = self._desk, list(held), ""
+        if "ask" not in held.values() and not (caution := await self._review(request, needs)):
+            return None
+        if desk.asker is None:
+            return denials.by_review(caution) if caution else denials.nobody_to_ask(needs)
+        async with desk.asking:
+            if not (needs := list(self._held(request.session_id, needs))):  # An answer meanwhile has covered it.
                 return None
-            case "deny":
-                return Denial("policy_denied", f"The user's rules do not let you {one_line(describe(access), 200)}.")
-        return await self._ask(access, request)
+            question = Question(request, needs, [grant_for(need, self._workspace) for need in needs], caution)
+            answer = await desk.asker(question)
+        if answer.choice == "no":
+            return denials.by_user(answer.note)
+        if answer.choice == "session":
+            desk.consent(request.session_id).grants += question.grants
+        elif answer.choice == "workspace" and question.offers_network:
+            from fx.config.rule_edits import save_rule
 
-    def shows(self, path: str) -> bool:
-        """Whether a search that was allowed may show what this file holds."""
-        if self._mode == "yolo":
-            return True
-        name = self._workspace.name(path)
-        if decide(self._rule_sets, Access("grep", name)) == "deny":
-            return False
-        action = decide(self._rule_sets, Access("read", name))
-        return action == "allow" if action else not is_within(path, self._profile)
+            await asyncio.to_thread(save_rule, Rule("network", "*", "allow"), self._workspace.root)
+            desk.reload()
+        return Approval(f"[The user approved this call, and added: {answer.note}]") if answer.note else None
 
-    async def _ask(self, access: Access, request: libfx.PermissionRequest) -> Denial | None:
-        if self._asker is None:
-            return _nobody_to_ask(access)
-        async with self._asking:
-            if (request.session_id, access) in self._grants:
-                return None
-            answer = await self._asker(access, request)
-        if answer == "session":
-            self._grants.add((request.session_id, access))
-        return Denial("user_denied", "The user refused this call.") if answer == "no" else None
+    async def _review(self, request: libfx.PermissionRequest, needs: list[Need]) -> str:
+        """Why the call is held, or nothing. To send it again in the same turn gets no second opinion."""
+        from fx.permissions.review import ReviewFailed, review
 
-
-def _nobody_to_ask(access: Access) -> Denial:
-    message = (
-        f"Approval is needed to {one_line(describe(access), 200)}\n"
-        "Nobody is here to give it (NonInteractivePermissionRequired). Run fx with a terminal as its input "
-        "(under --json or --quiet, add --prompt-permissions), "
-        "add a permission rule (see `fx help settings`), or pass --yolo to allow everything."
-    )
-    return Denial(
-        "permission_required",
-        "This call needs the user's approval, and nobody was there to give it. It did not run.",
-        "If the user tells you to go on, send it again.",
-        halt=libfx.ErrorInfo("PermissionRequired", message, "NonInteractivePermissionRequired"),
-    )
+        cautions = self._desk.consent(request.session_id).cautions_in(request.message_id)
+        action = ascii([need.access for need in needs]) + to_json(request.input) * (request.name != "shell")
+        if action not in cautions:
+            model = self._desk.settings(self._workspace).review_model or self._desk.reviewer
+            try:
+                if not (caution := await review(request, needs, self.policy, model)):
+                    return ""
+            except ReviewFailed as error:
+                return f"The review could not be done: {error}."
+            cautions[action] = caution
+        return cautions[action]

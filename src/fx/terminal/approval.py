@@ -3,15 +3,16 @@
 import asyncio
 import contextlib
 import os
+import re
 import termios
 
-import libfx
 from fx.permissions.access import Access
-from fx.permissions.gate import Answer, describe
+from fx.permissions.questions import Answer, Choice, Question
 from fx.terminal.streams import Stream
+from libfx.host import abridge, to_json
 
 PREVIEW_LINES = 40
-_ANSWERS: dict[bytes, Answer] = {b"y": "once", b"yes": "once", b"a": "session", b"always": "session"}
+_CHOICES: dict[str, Choice] = {"yes": "once", "always": "session", "workspace": "workspace", "no": "no"}
 
 
 class TerminalAsker:
@@ -19,9 +20,34 @@ class TerminalAsker:
         self._keyboard = keyboard
         self._screen = screen
 
-    async def __call__(self, access: Access, request: libfx.PermissionRequest) -> Answer:
-        where = f"\n  in {access.cwd}" if access.cwd not in ("", ".") else ""
-        self._screen.line(f"fx wants to {describe(access)}{where}", "1")
+    async def __call__(self, question: Question) -> Answer:
+        self._show(question)
+        with contextlib.suppress(termios.error):
+            termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Keys typed before the question don't answer it.
+        network = "[w]orkspace may use the network from now on, " * question.offers_network
+        self._screen.line('To add a note for the model, write it after a colon: "n: use the other branch".', "2")
+        self._screen.raw(f"Allow it? [y]es, [a]lways in this run, {network}[N]o: ")
+        line = b""
+        try:
+            line = await self._read_line()
+        finally:
+            if not line.endswith(b"\n"):  # After Ctrl+C or Ctrl+D, the cursor is still on the question's line.
+                self._screen.raw("\n")
+        return _answer(line.decode(errors="replace").strip(), question)
+
+    def _show(self, question: Question) -> None:
+        request = question.request
+        for need, grant in zip(question.needs, question.grants, strict=True):
+            where = f"\n  in {need.access.cwd}" if need.access.cwd not in ("", ".") else ""
+            self._screen.line(f"fx wants to {need.access}{where}", "1")
+            if need.otherwise == "ask":
+                self._screen.line(f"  It is held because {need.reason}.")
+            if grant.tree:
+                self._screen.line(f'  "always" covers {grant}', "2")
+            if need.access == Access(request.name):
+                self._screen.line(f"  {abridge(to_json(request.input), 4000)}")
+        if question.caution:
+            self._screen.line(f"  Caution: {question.caution}", "33")
         for sign, style, argument in (("-", "31", "old_string"), ("+", "32", "new_string"), ("+", "32", "content")):
             if text := request.input.get(argument):
                 lines = text.removesuffix("\n").split("\n")
@@ -30,16 +56,6 @@ class TerminalAsker:
                     self._screen.line(f"  ... and {len(lines) - PREVIEW_LINES} more lines")
         if request.input.get("replace_all"):
             self._screen.line("  everywhere in the file")
-        with contextlib.suppress(termios.error):
-            termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Keys typed before the question don't answer it.
-        self._screen.raw("Allow it? [y]es, [a]lways in this run, [N]o: ")
-        line = b""
-        try:
-            line = await self._read_line()
-        finally:
-            if not line.endswith(b"\n"):  # After Ctrl+C or Ctrl+D, the cursor is still on the question's line.
-                self._screen.raw("\n")
-        return _ANSWERS.get(line.strip().lower(), "no")
 
     async def _read_line(self) -> bytes:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
@@ -51,3 +67,12 @@ class TerminalAsker:
         with contextlib.suppress(OSError):  # The terminal has closed.
             return os.read(self._keyboard, 4096)
         return b""
+
+
+def _answer(line: str, question: Question) -> Answer:
+    """Anything else is a refusal, and is passed on: "a better idea is..." must not mean "always"."""
+    word, note = [*re.split(r"\s*[:\t]\s*", line, maxsplit=1), ""][:2]
+    choice = next((choice for name, choice in _CHOICES.items() if word.lower() in (name, name[0])), None)
+    if choice is None or (choice == "workspace" and not question.offers_network):
+        return Answer("no", line if " " in line else "")
+    return Answer(choice, note)

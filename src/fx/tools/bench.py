@@ -3,12 +3,13 @@
 import contextlib
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec import Struct
 
 import libfx
 from fx.execution.runner import Runner
+from fx.execution.terms import Command, Terms
 from fx.workspace.files import Files
 from fx.workspace.paths import Workspace
 
@@ -29,8 +30,10 @@ class Bench(Struct, frozen=True, kw_only=True):
     workspace: Workspace
     files: Files
     runner: Runner
-    may_show: Callable[[str], bool]
-    """Whether a search may show what the file at this real path holds."""
+    may_show: Callable[[str, str], bool]
+    """Whether a session may be shown what the file at this real path holds."""
+    terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]
+    """How the gate lets a command run."""
     max_result_bytes: int
     command_timeout: float | None
 

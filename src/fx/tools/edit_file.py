@@ -30,7 +30,7 @@ def make(bench: Bench) -> libfx.Tool:
             except BinaryFileError:
                 raise _use_shell(f"{path} is not a text file.") from None
             except EditError as error:
-                helps = isinstance(error, NoMatchError) and bench.may_show(real)
+                helps = isinstance(error, NoMatchError) and bench.may_show(ctx.session_id, real)
                 message = str(error) + (_nearest(file.text, old_string) if helps else "")
                 raise libfx.ToolExecutionError(message, suggestion=error.suggestion, kind=error.kind) from None
             await bench.files.write(real, data := file.encode(text))
@@ -41,7 +41,7 @@ def make(bench: Bench) -> libfx.Tool:
         # An edit does not show the model what someone else has changed since it last read the file.
         known = last_seen(ctx.history, real)
         version = version_of(data) if known in (None, before.version) else str(known)
-        return changed(summary, real, version, file.text, text, show=bench.may_show(real))
+        return changed(summary, real, version, file.text, text, show=bench.may_show(ctx.session_id, real))
 
     return edit_file
 

@@ -44,11 +44,11 @@ def _bad_glob(problem: str, advice: str) -> libfx.ToolExecutionError:
     return libfx.ToolExecutionError(f"The glob is not valid: {problem}.", suggestion=advice, kind="invalid_pattern")
 
 
-def readable(bench: Bench, paths: list[str], folder: str) -> list[str]:
+def readable(bench: Bench, session: str, paths: list[str], folder: str) -> list[str]:
     """Leave out what the gate has not been asked about: links that lead elsewhere, and files that rules hide."""
     reals = (os.path.realpath(path) if os.path.islink(path) else path for path in paths)
     return [
         path
         for path, real in zip(paths, reals, strict=True)
-        if (is_within(real, folder) or bench.workspace.contains(real)) and bench.may_show(real)
+        if (is_within(real, folder) or bench.workspace.contains(real)) and bench.may_show(session, real)
     ]

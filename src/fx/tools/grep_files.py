@@ -43,7 +43,7 @@ def make(bench: Bench) -> libfx.Tool:
             if not os.path.isfile(real):
                 require_folder(real)
             listed = [real] if os.path.isfile(real) else await files_under(bench, ctx, real, include)
-            paths = await asyncio.to_thread(readable, bench, listed, real)
+            paths = await asyncio.to_thread(readable, bench, ctx.session_id, listed, real)
             limit, context = MAX_COLLECTED if mode == "matches" else 0, min(context_lines, MAX_CONTEXT)
             try:
                 found = await search(paths, regex, ignore_case=case_insensitive, context=context, limit=limit)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import libfx
 from fx.execution.output import Output
 from fx.execution.runner import Exit
+from fx.execution.terms import Command
 from fx.tools.bench import Bench, require_folder
 
 DEFAULT_TIMEOUT_SECONDS = 600
@@ -40,8 +41,9 @@ def make(bench: Bench) -> libfx.Tool:
         output, began = Output(ctx.progress), time.monotonic()
         with bench.at(cwd or ".", "run a command in") as folder:
             require_folder(folder)
+            terms = await bench.terms(ctx, Command(command, folder))
             try:
-                exit = await bench.runner.run(command, folder, timeout, output)
+                exit = await bench.runner.run(command, folder, timeout, output, terms)
             except OSError as error:
                 advice = "Write it to a script file, and run that." if error.errno == errno.E2BIG else "Tell the user."
                 raise libfx.ToolExecutionError(f"The command did not start: {error}.", suggestion=advice) from None

@@ -41,7 +41,7 @@ def test_a_new_prompt_after_the_kill_keeps_every_step_and_runs_none(fx):
 
 
 def test_recovery_works_in_the_turns_own_folder_and_under_todays_mode(fx):
-    fx.model([SLOW, call("write_file", path="a.txt", content="a"), call("shell", command="touch b.txt")])
+    fx.model([SLOW, call("write_file", path="a.txt", content="a"), call("shell", command="touch b.txt; if")])
     kill_during_slow_command(fx)
     id = fx.json("session", "last")["id"]
     data = fx.json("ask", "--resume", id, "--continue-recovery", cwd=fx.home)

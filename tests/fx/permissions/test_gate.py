@@ -11,10 +11,10 @@ TOUCH = call("shell", command="touch made")
 @pytest.mark.parametrize(
     ("flags", "step"),
     [
-        ([], TOUCH),
-        (["--prompt-permissions"], TOUCH),
+        (["--ask", "--prompt-permissions"], TOUCH),
+        ([], call("shell", command="touch made; if")),
         (["--ask"], call("write_file", path="made", content="x")),
-        (["--auto"], call("write_file", path="link/made", content="x")),
+        (["--auto"], call("write_file", path="link/.ssh/made", content="x")),
     ],
 )
 def test_a_headless_run_fails_instead_of_waiting_for_approval(fx, flags, step):
@@ -31,7 +31,7 @@ def test_a_headless_run_fails_instead_of_waiting_for_approval(fx, flags, step):
 
 def test_the_work_goes_on_once_permission_is_given(fx):
     server = fx.model([TOUCH, TOUCH, "Done."])
-    assert "--continue-recovery" in fx.run("ask", "Go.").stderr
+    assert "--continue-recovery" in fx.run("ask", "--ask", "Go.").stderr
     assert fx.run("ask", "--resume", "last", "--continue-recovery", "--yolo").returncode == 0
     assert error_of(tool_results(server.requests[-1])[0])["reason"] == "permission_required"
     assert (fx.work / "made").exists()

@@ -1,0 +1,175 @@
+"""What the user's rules, and fx's own, say in one workspace."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from fx.config.profile import profile_path
+from fx.config.rules import Action, Rule
+from fx.permissions.access import ON_COMMANDS, Access, Need
+from fx.permissions.restricted import Finder
+from fx.workspace.paths import Workspace, is_within
+
+# A change to one of these would get a program run later, without anyone being asked.
+_RUN_LATER = re.compile(
+    r"(^|/)(\.(git|gitconfig|githooks|husky|ssh|envrc|profile|bashrc|bash_(profile|login|logout|aliases))"
+    r"|\.(zshrc|zshenv|zprofile|zlogin|fx\.json|mcp\.json)|\.config/(autostart|systemd|fish|git)|launchagents)(/|$)",
+    re.IGNORECASE,
+)
+_CREDENTIALS = (".ssh", ".aws", ".azure", ".gnupg", ".kube", ".netrc", ".git-credentials", ".config/gcloud")
+_OPEN_IN_PROFILE = ("skills", "AGENTS.md")
+
+
+def strictest(actions: Iterable[Action | None], *, unmatched: Action | None = None) -> Action | None:
+    found = set(actions)
+    return "deny" if "deny" in found else "ask" if "ask" in found else unmatched
+
+
+class Policy:
+    """`rule_sets` come strongest first."""
+
+    def __init__(self, workspace: Workspace, rule_sets: Sequence[Sequence[Rule]]) -> None:
+        self.workspace = workspace
+        self._sets = [[_localized(rule, workspace) for rule in rules] for rules in rule_sets if rules]
+        self._profile = os.path.realpath(profile_path())
+        self._credentials = [os.path.realpath(os.path.expanduser(f"~/{name}")) for name in _CREDENTIALS]
+        self._finders: dict[tuple[str, Action], Finder] = {}
+
+    def rules(self, permission: str) -> list[Rule]:
+        return [rule for rules in self._sets for rule in rules if _fits(rule.permission, permission)]
+
+    def restricts(self, permission: str) -> bool:
+        return any(rule.action != "allow" for rule in self.rules(permission))
+
+    @property
+    def restricts_reading(self) -> bool:
+        return self.restricts("read") or any(map(self.workspace.contains, (self._profile, *self._credentials)))
+
+    def denies_all(self, permission: str) -> bool:
+        for rules in self._sets:
+            for rule in reversed([rule for rule in rules if _fits(rule.permission, permission)]):
+                if rule.action != "deny":
+                    break
+                if set(rule.pattern) == {"*"}:
+                    return True
+        return False
+
+    def on_name(self, permission: str, name: str) -> Action | None:
+        return self._decide(permission, lambda rule: _covers(rule, name))
+
+    def on_command(self, permission: str, text: str, *, allows: bool = True) -> Action | None:
+        """`rm *` covers a bare `rm` too. Without `allows`, the rules that allow are passed over."""
+
+        def matches(rule: Rule) -> bool:
+            return (allows or rule.action != "allow") and (_fits(rule.pattern, text) or rule.pattern == f"{text} *")
+
+        return self._decide(permission, matches)
+
+    def on_whole(self, command: str) -> Action | None:
+        """A wildcard must not stretch over `; rm -rf ~`, so only an exact pattern allows a command unparsed."""
+        exact = self._allowed("bash", command.strip())
+        return strictest([self.on_command("bash", command.strip())], unmatched=exact)
+
+    def on_fragments(self, text: str) -> Action | None:
+        """A rough reading of a command that did not parse, which can only restrict it."""
+        pieces = re.split(r"[;&|\n(){}`]", re.sub(r"""\\\n|['"\\]""", "", text))
+        return strictest(self.on_command("bash", piece, allows=False) for piece in {*map(_squeezed, pieces)} if piece)
+
+    def on_extra(self, permission: str, command: str) -> Action | None:
+        """For the network or no sandbox. A wildcard must not stretch over `; curl`, unless it is all there is."""
+        action = self.on_command(permission, command.strip())
+        if action == "allow" and re.search(r"[;&|\n(`<>]", command.replace(" 2>&1", "")):
+            return self._allowed(permission, "*", command.strip())
+        return action
+
+    def opens_network(self, command: str) -> bool:
+        return self.on_extra("network", command) == "allow"
+
+    def on_path(self, permission: str, path: str) -> Need:
+        """Raises ValueError or OSError if the path leads nowhere."""
+        real = self.workspace.resolve(path)
+        name, alias = map(self.workspace.name, (real, os.path.normpath(self.workspace.spell_out(path))))
+        rule, access = self.on_name(permission, name), Access(permission, name)
+        if alias != name:  # A link named .env is as closed as a file of that name.
+            rule = strictest([rule, self.on_name(permission, alias)], unmatched=rule)
+        if self._is_closed(real, reading=permission != "edit"):
+            return Need(access, rule, "closed", "it holds fx's own settings or credentials")
+        if any(is_within(real, folder) for folder in self._credentials):
+            return Need(access, rule, "ask", "it holds credentials", singular=True)
+        if permission == "edit" and _RUN_LATER.search(name):
+            return Need(access, rule, "review", "a change there can get a program run later", singular=True)
+        if not self.workspace.contains(real):
+            return Need(access, rule, "review", "it is outside the workspace")
+        return Need(access, rule, "auto" if permission == "edit" else "free")
+
+    def closing(self, path: str) -> list[Need]:
+        """What stands in the way of reading a path, apart from its being outside the workspace."""
+        need = self.on_path("read", path)
+        return [need] if strictest([need.rule]) or need.otherwise in ("ask", "closed") else []
+
+    def may_read(self, real: str) -> bool:
+        if self._is_closed(real, reading=True):
+            return False
+        if action := self._sets and self.on_name("read", self.workspace.name(real)):
+            return action == "allow"
+        return not any(is_within(real, folder) for folder in self._credentials)
+
+    def restricted(self, permission: str, action: Action) -> list[str]:
+        """The real paths that exist now, and to which the rules give this action."""
+        rules = self.rules(permission)
+        if not (patterns := [rule.pattern for rule in rules if rule.action == action]):
+            return []
+        if (permission, action) not in self._finders:
+            self._finders[permission, action] = Finder(
+                self.workspace,
+                patterns,
+                lambda path: self.on_name(permission, self.workspace.name(path)) == action,
+                exceptions=any(rule.action == "allow" for rule in rules),
+            )
+        return self._finders[permission, action].find()
+
+    def _is_closed(self, real: str, *, reading: bool) -> bool:
+        if is_within(real, self._profile):
+            return not (reading and any(is_within(real, f"{self._profile}/{name}") for name in _OPEN_IN_PROFILE))
+        return real.startswith("/proc/") and real.endswith(("/environ", "/mem"))
+
+    def _allowed(self, permission: str, *patterns: str) -> Action | None:
+        rules = self.rules(permission)
+        return "allow" if any(rule.action == "allow" and rule.pattern in patterns for rule in rules) else None
+
+    def _decide(self, permission: str, matches: Callable[[Rule], bool]) -> Action | None:
+        """In a set the last match wins. An earlier set beats a later one, but none lifts another's deny."""
+        actions = [
+            next(
+                (rule.action for rule in reversed(rules) if _fits(rule.permission, permission) and matches(rule)), None
+            )
+            for rules in self._sets
+        ]
+        return "deny" if "deny" in actions else next(filter(None, actions), None)
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _localized(rule: Rule, workspace: Workspace) -> Rule:
+    """Write an absolute or `~/` pattern as targets are written: with links resolved, and relative if it is inside."""
+    if rule.permission in ON_COMMANDS or not rule.pattern.startswith(("/", "~/")) or not rule.pattern.isprintable():
+        return rule
+    pattern = rule.pattern + "**" * rule.pattern.endswith("/")
+    return Rule(rule.permission, workspace.name(workspace.resolve(pattern)), rule.action)
+
+
+def _covers(rule: Rule, path: str) -> bool:
+    """As in .gitignore, `dir/` is a tree, and `**/name` is found at the top too."""
+    pattern = rule.pattern.removeprefix("./") + "**" * rule.pattern.endswith("/")
+    if rule.action != "allow":  # On macOS, .ENV opens .env.
+        pattern, path = pattern.lower(), path.lower()
+    patterns = {pattern, pattern.removeprefix("**/")}
+    return any(_fits(each, path) or (each.endswith("/**") and _fits(each, path + "/")) for each in patterns)
+
+
+def _fits(pattern: str, text: str) -> bool:
+    """`*` is any text, slashes included, and `?` is one character."""
+    return fnmatchcase(text, pattern.replace("[", "[[]"))

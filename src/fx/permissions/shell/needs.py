@@ -1,0 +1,107 @@
+"""What a command needs permission for, and the terms that it then runs on."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from fx.config.rules import Action
+from fx.execution.terms import Command, Enforcement, Terms
+from fx.permissions.access import Access, Need
+from fx.permissions.policy import Policy, strictest
+from fx.permissions.shell.damage import locate
+from fx.permissions.shell.plan import Plan, folders_of, only_reads, plan
+from fx.permissions.shell.syntax import Part, Unparseable, parse
+from fx.permissions.shell.wrappers import Contents, unwrap
+from fx.workspace.paths import is_within
+
+# These may be given a file's name without showing what it holds.
+_NAMING = ("echo", "printf", "ls", "stat", "test", "touch", "find")
+
+
+class Judged(Struct, frozen=True):
+    needs: list[Need]
+    terms: Terms
+
+
+def judge(command: Command, policy: Policy, enforced: Enforcement) -> Judged:
+    """It reads the disk and may start git, so call it off the loop."""
+    access = Access("bash", command.text, policy.workspace.name(command.cwd))
+    whole = policy.on_whole(command.text)
+    try:
+        contents = unwrap(script := parse(command.text))
+    except Unparseable as error:
+        rule = strictest([whole, policy.on_fragments(command.text)], unmatched=whole)
+        needs, chosen = [Need(access, rule, "ask", f"it cannot be checked: {error}")], Plan(concern=str(error))
+    else:
+        chosen = plan(command, script, contents, policy, enforced)
+        rule = _rule(command, contents, policy, whole)
+        needs = [Need(access, rule, "review" if chosen.concern else "auto", chosen.concern or "")]
+        if contents.opaque and policy.restricts("bash"):
+            needs = [Need(access, rule, "ask", "what it runs is only known then, so the rules cannot be checked")]
+        needs += _named(command, contents, policy)
+    if enforced != "none" and not command.sandbox:
+        needs.append(_extra("unsandboxed", command, policy, "it asks to run outside the sandbox"))
+    elif enforced != "none" and command.network:
+        needs.append(_extra("network", command, policy, "it asks for the network"))
+    hidden, read_only = list[str](), list[str]()
+    if enforced != "none" and command.sandbox:
+        asked = {policy.workspace.spell_out(need.access.target) for need in needs if need.access.permission == "read"}
+        shown = {path for path in policy.restricted("read", "ask") if any(is_within(each, path) for each in asked)}
+        hidden = sorted({*policy.restricted("read", "ask")} - shown | {*policy.restricted("read", "deny")})
+        read_only = policy.restricted("edit", "deny")
+    terms = Terms(
+        sandboxed=command.sandbox,
+        network=command.network or not command.sandbox or policy.opens_network(command.text),
+        git_writable=chosen.git_writable,
+        hidden=tuple(hidden),
+        read_only=tuple(read_only),
+        environment=chosen.environment,
+        argv=("/bin/sh", "-c", chosen.direct) if chosen.direct else None,
+    )
+    return Judged(needs, terms)
+
+
+def _rule(command: Command, contents: Contents, policy: Policy, whole: Action | None) -> Action | None:
+    """Any part can be denied or asked about. For an allow, all must be allowed, or else only read."""
+    allows = whole == "allow" or (contents.portable and not contents.opaque)
+    actions = [_on_part(part, policy, allows) for part in contents.parts]
+    if (action := strictest([whole, *actions], unmatched=whole)) or "allow" not in actions:
+        return action
+    moves = folders_of(command, contents.parts) != [command.cwd]
+    unruled = (part for part, action in zip(contents.parts, actions, strict=True) if action is None)
+    return "allow" if all(not moves and only_reads(part, command.cwd, policy) for part in unruled) else None
+
+
+def _on_part(part: Part, policy: Policy, allows: bool) -> Action | None:
+    """A program's folder, and git's own options, do not get a command past a deny."""
+    spellings = [[part.name, *part.arguments]]
+    if part.name == "git":
+        spellings.append(["git", *_from_subcommand(part.arguments)])
+    written = policy.on_command("bash", part.text, allows=allows)
+    others = (policy.on_command("bash", " ".join(words), allows=allows) for words in spellings)
+    return strictest([written, *others], unmatched=written)
+
+
+def _from_subcommand(arguments: Sequence[str]) -> Sequence[str]:
+    while arguments and arguments[0].startswith("-"):
+        arguments = arguments[2 if arguments[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
+    return arguments
+
+
+def _named(command: Command, contents: Contents, policy: Policy) -> Iterator[Need]:
+    """The closed files that it names. A sandbox hides them too, but there may be none."""
+    folders = folders_of(command, contents.parts) or [command.cwd]
+    words = [word for part in contents.parts if part.name not in _NAMING for word in part.words[1:]]
+    for word in dict.fromkeys([*words, *contents.files]):
+        if len(word.text) > 1024 or "\n" in word.text:
+            continue
+        tail = word.text.replace(":", "=").replace("@", "=").rpartition("=")[2]  # As in HEAD:.env or --file=.env.
+        for path in {*(locate(word, folders) or ()), *(os.path.join(folder, tail) for folder in folders)}:
+            if os.path.isfile(path):
+                yield from policy.closing(path)
+
+
+def _extra(permission: str, command: Command, policy: Policy, reason: str) -> Need:
+    access = Access(permission, command.text, policy.workspace.name(command.cwd))
+    return Need(access, policy.on_extra(permission, command.text), "review", reason)
