@@ -72,11 +72,13 @@ class EngineTurn(Turn):
         return await self._conversation.steer(input, message_id=message_id)
 
     async def withdraw(self, id: str) -> bool:
-        """Take a steer back. False if a request has already carried it."""
+        """Take a steer back. False if a request has already carried it, or it is starting a turn of its own."""
         runtime = self._link.runtime
         stored = await runtime.store.find_input(self._session, id)
         state, _ = await recall.open_state(runtime, self._session)
         if stored is None or id not in (steer.id for steer in state.steers):
+            return False
+        if state.turn is None and state.queue[0].id == id:  # The cancel might find that turn, and stop it.
             return False
         await self._link.send(self._session, r.Cancel(new_id(), id))
         return await _is_dropped(self._link, self._session, id, stored.position)

@@ -171,6 +171,25 @@ async def test_withdrawing_a_steer_that_is_just_being_placed_says_that_it_was_to
         assert (await withdrawal, (await turn.result).text, texts_seen(model)[-1]) == (False, "done", "Late.")
 
 
+async def test_withdrawing_a_steer_that_is_starting_a_turn_leaves_that_turn_alone():
+    async def hold(data):
+        if b"turn_started" in data:
+            await starting.wait()
+
+    host, starting = Host(), Pause()
+    async with opened(host, ["a", reply := Halting(rest="b")]) as (engine, _):
+        await (turn := engine.prompt("Go.")).result
+        host.before_append = hold
+        id = await turn.steer("Late.")
+        await starting.reached.wait()
+        withdrawal = asyncio.create_task(turn.withdraw(id))
+        await asyncio.sleep(0)
+        starting.go.set()
+        assert not await withdrawal
+        reply.go.set()
+    assert [line.stop_reason async for line in engine.session.stream() if line.type == "turn_end"] == ["end_turn"] * 2
+
+
 async def test_leaving_an_engine_turns_iterator_cancels_it():
     async with opened(Host(), [Halting("Half"), "next"]) as (engine, _):
         async for _ in (turn := engine.prompt("Go.")):

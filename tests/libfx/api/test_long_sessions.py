@@ -11,7 +11,11 @@ from support.processes import Process
 from support.sdk import call, scripted
 
 TURNS = 1000
-look = libfx.tool(name="look", effect="read")(lambda: "seen")
+
+
+@libfx.tool(effect="read")
+async def look():
+    return "seen"
 
 
 def respond(request):
