@@ -48,7 +48,7 @@ _SETTINGS = (
     Option("--ask", "Ask before any edit or command", means=("--permission-mode", "ask")),
     Option(
         "--auto",
-        "Edit inside the workspace freely, and ask for the rest (default)",
+        "Work inside the workspace freely, and have a model review the rest (default)",
         means=("--permission-mode", "auto"),
     ),
     Option("--yolo", "Never ask", means=("--permission-mode", "yolo")),
@@ -165,6 +165,9 @@ COMMANDS = {
     "credits": Command("credits", "Show the balance at the AI Gateway", "handlers.credits:run", (_JSON,)),
     "balance": Command("balance", "The same as credits", "handlers.credits:run", (_JSON,)),
     "status": Command("status [options]", "Show the settings in effect", "handlers.status:run", (_JSON, *_SETTINGS)),
+    "permissions": Command(
+        "permissions [options]", "Show the permission mode and rules", "handlers.permissions:run", (_JSON, *_SETTINGS)
+    ),
     "doctor": Command(
         "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)
     ),
