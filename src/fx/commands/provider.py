@@ -12,13 +12,17 @@ from libfx.host import PRESETS
 
 
 def list_providers(settings: Settings) -> Report:
-    try:
-        current = choose_route(settings).provider.name
-    except ConfigError:
-        current = None
+    current = current_provider(settings)
     described = describe_providers(settings)
     data = {"kind": "provider", "provider": current, "providers": list(described)}
     return Report(data, columns([["*" * (name == current), name, text] for name, text in described.items()]))
+
+
+def current_provider(settings: Settings) -> str | None:
+    try:
+        return choose_route(settings).provider.name
+    except ConfigError:
+        return None
 
 
 def describe_providers(settings: Settings) -> dict[str, str]:
@@ -46,15 +50,20 @@ def use_provider(launch: Launch, name: str) -> Report:
     except ConfigError as error:
         model, text = "", f"fx now uses {name}. {error}"
     data = {"kind": "provider", "provider": name, "model": model}
-    return Report(data, "\n".join([text, *overrides(settings, "provider", name)]))
+    return Report(data, "\n".join([text, *overrides(settings, name)]))
 
 
-def overrides(settings: Settings, key: str, saved: str) -> list[str]:
-    """What would keep a provider or a model that was just saved in the profile from being used here."""
+def overrides(settings: Settings, provider: str, model: str | None = None) -> list[str]:
+    """What keeps a provider and a model that were just saved in the profile from being used here."""
+    found = []
     for layer in settings.layers:
-        if layer.source == "environment" and key == "provider" and layer.base_url:
-            return ["FX_BASE_URL is set, and overrides the provider."]
-        if layer.source in ("environment", "workspace") and getattr(layer, key) not in (None, saved):
-            what = f"FX_{key.upper()}" if layer.source == "environment" else "This folder's entry in the settings"
-            return [f"{what} overrides the {key}, with {getattr(layer, key)}."]
-    return []
+        if layer.source not in ("environment", "workspace"):
+            continue
+        if layer.base_url:
+            found.append("FX_BASE_URL is set, and overrides the provider.")
+        named = {"provider": (layer.provider, provider), "model": (layer.models.get(provider) or layer.model, model)}
+        for key, (theirs, saved) in named.items():
+            if theirs and saved and theirs != saved:
+                what = f"FX_{key.upper()}" if layer.source == "environment" else "This folder's entry in the settings"
+                found.append(f"{what} overrides the {key}, with {theirs}.")
+    return found

@@ -1,11 +1,14 @@
 """Checks a choice of model with one real request."""
 
-import contextlib
+import asyncio
+from collections.abc import Callable
+from math import inf
 
 import libfx
 from fx.agent.launch import AGENT, keep_charges
 from fx.config.choice import Choice
-from libfx.host import one_line
+
+_PROMPT = "This is a test of the connection. Call the tool `ready`, and write nothing."
 
 
 @libfx.tool(effect="read")
@@ -14,7 +17,7 @@ def ready() -> str:
     return "Noted."
 
 
-async def try_model(choice: Choice) -> bool:
+async def try_model(choice: Choice, notify: Callable[[str], None]) -> bool:
     """Returns whether the model called the tool that it was offered. Raises ModelError."""
     unsaved, called = libfx.memory(), False
     agent = libfx.create_agent(
@@ -24,15 +27,20 @@ async def try_model(choice: Choice) -> bool:
         tools=[ready],
         durability=unsaved,
         max_steps=1,
-        run_model_limit=libfx.ModelLimit(attempts=1),
+        run_model_limit=libfx.ModelLimit(attempts=1, timeout=inf, total_timeout=inf),  # A model may have to load.
     )
     async with agent:
-        turn = agent.session().prompt("This is a test of the connection. Call the tool `ready`, and write nothing.")
-        with contextlib.suppress(libfx.FxError):  # The result reports it.
-            async for event in turn:
+        stop = asyncio.Event()
+        turn = agent.session().prompt(_PROMPT, signal=stop)
+        try:
+            async for event in turn.lines():
                 called = called or isinstance(event, libfx.ToolStart)
-        result = await turn.result
+                if isinstance(event, libfx.Notice):
+                    notify(event.text)
+            result = await turn.result
+        finally:
+            stop.set()  # Closing waits for the turn, and a person who interrupted will not.
         await keep_charges(unsaved)
     if result.error:
-        raise libfx.ModelError(one_line(result.error.message, 1000), code=result.error.code)
+        raise libfx.ModelError(result.error.message, code=result.error.code)
     return called

@@ -1,12 +1,14 @@
 """Which model a run uses, and what it asks of it."""
 
+from typing import NoReturn
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 import libfx
 from fx.config.document import ConfigError
 from fx.config.routes import Route, choose_route
-from fx.config.settings import Layer, Settings
+from fx.config.settings import Settings
 from libfx.host import check_support, served_id
 
 
@@ -28,14 +30,9 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     """Raises ConfigError, which says how to set up what is missing."""
     route = route or choose_route(settings)
     provider, warnings = route.provider, list[str]()
-    if (named := named_model(settings, route)) is None:
-        route.require_credential()
-        advice = f"Run `fx setup {provider.name}`" if route.preset or provider.name in settings.connections else ""
-        ways = f"{advice}, or pass" if advice else "Set FX_MODEL, or pass"
-        message = f"No model is chosen for {provider.name}. {ways} --model ID. `fx models` lists the provider's."
-        raise ConfigError(message, code="NoModel")
+    id, source = named_model(settings, route) or _no_model(settings, route)
     try:
-        id = served_id(provider, named[0])
+        id = served_id(provider, id)
     except libfx.ModelError as error:
         raise ConfigError(str(error), code=error.code) from None
 
@@ -44,27 +41,21 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
         try:
             check_support(provider, id, effort, speed)
         except libfx.ModelError as error:
-            if source_of(settings, key) == "flag":
-                raise ConfigError(
-                    f"{error} If that is out of date, run `fx models --refresh`.", code=error.code
-                ) from None
+            if next(layer.source for layer in settings.layers if getattr(layer, key) is not None) == "flag":
+                message = f"{error} If that is out of date, run `fx models --refresh`."
+                raise ConfigError(message, code=error.code) from None
             warnings.append(f'The setting "{key}" is ignored. {error}')
             return False
         return True
 
-    effort = None if settings.effort in ("auto", "default") else settings.effort
-    # Of the two speeds, the one that was asked for in the stronger source wins.
-    speed = next((speed for layer in settings.layers if (speed := _speed(layer, settings))), "standard")
-    if not is_granted(f"{speed}_mode", None, speed):
-        speed = "standard"
-    model = libfx.Model(
-        id, effort if is_granted("effort", effort, "standard") else None, speed == "fast", speed == "ultrafast"
-    )
-    if settings.first_call_tool_choice == "none":
+    effort, speed = None if settings.effort in ("auto", "default") else settings.effort, _speed(settings)
+    effort = effort if is_granted("effort", effort, "standard") else None
+    speed = speed if is_granted(f"{speed}_mode", None, speed) else "standard"
+    if settings.first_call_tool_choice == "none":  # A reply that calls no tool ends the turn, so no call follows.
         provider.models[id] = replace(provider.info(id), supports_tool_use=False)
     elif not provider.info(id).supports_tool_use:
         warnings.append(f"{id} is listed as unable to call tools, so it can only talk. `fx models` lists others.")
-    return Choice(route, model, named[1], tuple(warnings))
+    return Choice(route, libfx.Model(id, effort, speed == "fast", speed == "ultrafast"), source, tuple(warnings))
 
 
 def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
@@ -79,11 +70,6 @@ def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
     return (preset.default_model, "default") if preset and preset.default_model else None
 
 
-def source_of(settings: Settings, key: str) -> str:
-
-    return next((layer.source for layer in settings.layers if getattr(layer, key) is not None), "default")
-
-
 def window_advice(choice: Choice, settings: Settings) -> str:
     """What to tell the user if the model's context window is a guess, and else nothing."""
     provider, id = choice.provider, choice.model.id
@@ -95,7 +81,19 @@ def window_advice(choice: Choice, settings: Settings) -> str:
     )
 
 
-def _speed(layer: Layer, settings: Settings) -> str:
-    if layer.ultrafast_mode and settings.ultrafast_mode:
-        return "ultrafast"
-    return "fast" if layer.fast_mode and settings.fast_mode else ""
+def _no_model(settings: Settings, route: Route) -> NoReturn:
+    route.require_credential()
+    name = route.provider.name
+    first = f"Run `fx setup {name}`" if route.preset or name in settings.connections else "Set FX_MODEL"
+    message = f"No model is chosen for {name}. {first}, or pass --model ID. `fx models` lists those that it has."
+    raise ConfigError(message, code="NoModel")
+
+
+def _speed(settings: Settings) -> str:
+    """If both are on, the stronger source decides."""
+    for layer in settings.layers:
+        if layer.ultrafast_mode and settings.ultrafast_mode:
+            return "ultrafast"
+        if layer.fast_mode and settings.fast_mode:
+            return "fast"
+    return "standard"

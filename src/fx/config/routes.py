@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 import libfx
 from fx.config.catalogs import cached_catalog
@@ -126,6 +127,10 @@ def _route(settings: Settings, name: str, connection: Connection, preset: Preset
         authorized = authorize(provider, variable, settings.credential_source)
     else:
         authorized = Authorized(provider, "entered" if key else "")
+    is_kept = authorized.source in ("stored_key", "entered")
+    if is_kept and preset and connection.base_url is None and preset.address() != preset.base_url:
+        # The vendor's URL variable moves the key that is set beside it, and none that fx keeps.
+        return _route(settings, name, replace(connection, base_url=preset.base_url), preset, key)
     cached = cached_catalog(authorized.provider)
     authorized.provider.models = connection.describe(cached.models if cached else {})
     stands_in = preset and preset.name == "gateway" and provider.base_url != preset.base_url

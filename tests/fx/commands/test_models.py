@@ -1,3 +1,11 @@
+import asyncio
+import os
+import time
+
+import libfx
+from fx.commands.models import models
+from fx.config.settings import Layer, combine
+
 PRICED = {
     "id": "a/priced",
     "type": "language",
@@ -43,3 +51,29 @@ def test_first_call_tool_choice_none_offers_no_tools(fx):
     fx.settings({"first_call_tool_choice": "none"})
     assert fx.run("ask", "Go.").returncode == 0
     assert "tools" not in server.requests[0].json
+
+
+def test_a_hosted_catalog_is_fetched_once_an_hour(fx, monkeypatch):
+    asked, now = [], time.time()
+
+    async def list_models(provider):
+        asked.append(provider.name)
+        return {f"model-{len(asked)}": libfx.ModelInfo()}
+
+    def listed(later, **options):
+        monkeypatch.setattr(time, "time", lambda: now + later)
+        return asyncio.run(models(combine([Layer(source="flag", provider="openrouter")]), None, **options)).data["ids"]
+
+    monkeypatch.setattr(os, "environ", {"HOME": str(fx.home)})
+    monkeypatch.setattr(libfx, "list_models", list_models)
+    assert listed(0) + listed(3599) + listed(3601) + listed(3602, refresh=True) == [f"model-{n}" for n in (1, 1, 2, 3)]
+
+
+def test_a_catalogs_prices_and_efforts_apply_to_later_runs(fx):
+    entry = PRICED | {"reasoning_options": [{"type": "effort", "values": ["low"]}]}
+    server = fx.model([{"text": "Hi.", "usage": [1000, 100]}], pages={"/v1/models": {"data": [entry]}})
+    fx.env["FX_MODEL"] = "a/priced"
+    assert fx.run("models").returncode == 0
+    assert fx.json("ask", "--effort", "high", "Go.")["error"] == "LIBFX_MODEL_UNSUPPORTED_EFFORT"
+    assert fx.run("ask", "--effort", "low", "Go.").returncode == 0
+    assert (len(server.requests), fx.json("usage")["totals"]["spend"]) == (1, 0.0045)

@@ -1,8 +1,11 @@
 import json
+import re
+import signal
 
 import pytest
 
 from support.fx import call, tool_results
+from support.oauth import CLIENT, OAuthServer, approve, visit
 from support.terminal import Terminal
 
 KEY = "a-very-secret-key"
@@ -33,6 +36,49 @@ def test_a_script_sets_up_a_server_that_the_next_ask_uses(fx, serve):
     assert fx.run("setup", "my-box", "--base-url", f"{elsewhere.url}/v1").returncode == 0
     assert fx.run("ask", "Go.").stdout == "Hi.\n"
     assert not any("authorization" in request.headers for request in (*elsewhere.requests, *elsewhere.others))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "path"),
+    [("openai-responses", "/responses"), ("anthropic-messages", "/messages"), ("ai-gateway", "/ai/language-model")],
+)
+def test_a_connection_may_speak_any_protocol(fx, serve, protocol, path):
+    server = serve([READY])
+    data = fx.json("setup", "--base-url", f"{server.url}/v1", "--protocol", protocol)
+    assert (data["model"], data["called_tool"], server.requests[0].path) == ("mock-model", True, f"/v1{path}")
+    assert saved(fx)["providers"]["custom"]["protocol"] == protocol
+
+
+def test_the_gateway_gets_a_stored_key_and_the_model_flags(fx, serve):
+    server = serve([READY, "Hi."])
+    fx.env |= {"FX_GATEWAY_BASE_URL": server.url, "AI_GATEWAY_API_KEY": "older"}
+    done = fx.run("setup", "gateway", "--key-stdin", input=KEY)
+    assert "still use AI_GATEWAY_API_KEY" in done.stdout
+    flags = "--config credential_source=stored_key --effort high --fast --provider-order a,b --provider-strict"
+    assert fx.run("ask", *flags.split(), "Go.").stdout == "Hi.\n"
+    assert [request.headers["authorization"] for request in server.requests] == [f"Bearer {KEY}"] * 2
+    body = server.requests[-1].json
+    routing = body["providerOptions"]["gateway"]
+    assert (body["reasoning"], routing["speed"], routing["only"]) == ("high", "fast", ["a", "b"])
+
+
+def test_a_plan_is_signed_in_to_on_the_way(fx):
+    with OAuthServer([READY]) as server:
+        fx.env |= {"FX_GROK_ISSUER": server.url, "FX_GROK_CLIENT_ID": CLIENT, "FX_NO_OPEN_BROWSER": "1"}
+        with Terminal(fx, "setup", "grok", "--model", "m", columns=600) as terminal:
+            terminal.wait_for("code_challenge")
+            visit(approve(re.search(r"http://\S+code_challenge\S+", terminal.text)[0]))
+            assert terminal.finish() == 0, terminal.text
+    assert (server.faults, len(server.requests), saved(fx)["models"]) == ([], 1, {"grok": "m"})
+
+
+def test_an_interrupt_does_not_wait_for_a_silent_model(fx, serve):
+    server = serve([{"text": "Hi.", "stall": 0}])
+    process = fx.start("setup", "--base-url", server.url)
+    server.wait(1)
+    process.send_signal(signal.SIGINT)
+    assert fx.finish(process).returncode == 130
+    assert not (fx.profile / "settings.json").exists()
 
 
 def test_a_failed_check_saves_neither_key_nor_choice(fx, serve):
@@ -73,6 +119,7 @@ def test_a_presets_key_is_sent_and_kept_from_commands(fx, serve):
         (["a b", "--base-url", "URL"], "a name is a letter"),
         (["--base-url", "URL", "--protocol", "morse"], "not one of"),
         (["codex", "--base-url", "URL", "--no-check"], "built in"),
+        (["--base-url", "URL", "--model", "m\udcff", "--no-check"], "stray character"),
         (["--base-url", "URL"], "with --model ID. It has a, b."),
     ],
 )
@@ -86,7 +133,7 @@ def test_without_a_terminal_it_says_what_is_missing(fx, serve, arguments, said):
 def test_on_a_terminal_it_asks_hides_the_key_and_takes_a_second_one(fx, serve):
     server = serve([{"status": 401}, READY], models=[*(f"filler-{n}" for n in range(30)), "coder-1", "coder-2"])
     answers = [
-        ("Which provider?", "other"),
+        ("Which provider?", "12"),
         ("base URL", f"{server.url}/v1"),
         ("Which protocol?", ""),
         ("A name for it", "box"),

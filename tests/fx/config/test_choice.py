@@ -54,6 +54,13 @@ def test_a_stored_key_is_used_when_the_environment_has_none_or_it_is_preferred(c
     assert choose(settings={"credential_source": "stored_key"}, XAI_API_KEY="k").route.credential == "stored_key"
 
 
+def test_a_vendors_url_variable_moves_the_key_beside_it_but_not_a_stored_one(choose):
+    moved = {"OPENAI_BASE_URL": "https://proxy.example/v1"}
+    assert choose(OPENAI_API_KEY="k", **moved).provider.base_url == "https://proxy.example/v1"
+    save_key("openai", "stored")
+    assert choose(**moved).provider.base_url == "https://api.openai.com/v1"
+
+
 def test_each_provider_keeps_its_own_model(choose):
     settings = {"model": "moonshotai/k", "codex_model": "c", "grok_model": "old", "models": {"grok": "g"}}
     models = [choose("--provider", name, settings=settings).model.id for name in ("gateway", "codex", "grok")]

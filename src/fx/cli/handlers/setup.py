@@ -5,7 +5,8 @@ from fx.cli.arguments import Arguments, UsageError
 from fx.cli.reports import reporting
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
-from fx.commands.setup import Wishes, setup
+from fx.commands.setup import setup
+from fx.commands.setup_draft import Wishes
 
 _MAX_KEY_BYTES = 16 * 1024
 
