@@ -35,6 +35,12 @@ async def late_steer(user):
     await user.steer("late")
 
 
+async def queued_input(user):
+    await user.send(Message("p"), Message("second"), Message("third"))
+    await user.sees("text_delta")
+    await user.steer("late")
+
+
 async def cancel(user):
     await user.send(Message("p", "slow_charge | look"), Message("next"))
     await user.sees("tool_run")
@@ -68,6 +74,7 @@ SCENARIOS = {
         Scenario("polled_task", one_prompt("export")),
         Scenario("steer", steer),
         Scenario("late_steer", late_steer),
+        Scenario("queued_input", queued_input),
         Scenario("cancel", cancel),
         Scenario("image_prompt", image_prompt),
         Scenario("deadline", one_prompt("put put put put put put put put | slow_charge"), deadline=True),

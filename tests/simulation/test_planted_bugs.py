@@ -1,9 +1,14 @@
 import pytest
 
 from simulation.bugs import BUGS
+from simulation.invariants import INVARIANTS
 from simulation.plan import Plan
 from simulation.run import everywhere, simulate
 from simulation.scenarios import SCENARIOS
+
+
+def test_every_invariant_has_a_bug_to_catch():
+    assert {bug.caught_by for bug in BUGS} == {invariant.__name__ for invariant in INVARIANTS}
 
 
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.plant.__name__)

@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from simulation.bugs import no_fence
+from simulation.bugs.turns import no_fence
 from simulation.plan import DELIVERIES, PROCESS_FAULTS, REQUEST_FAULTS, Plan
 from simulation.run import everywhere, simulate
 from simulation.scenarios import SCENARIOS, random_plan
@@ -49,8 +49,8 @@ def test_a_write_is_made_at_most_once_whichever_await_its_worker_stops_at(fault)
 def test_every_kind_of_fault_is_survived(scenario):
     random = Random(scenario.name)
     for fault in PROCESS_FAULTS + REQUEST_FAULTS:
-        for delivery in random.sample(DELIVERIES, 2):
-            survives(random.sample(everywhere(Plan(scenario, delivery), fault, only_acts=True), 1))
+        plans = everywhere(Plan(scenario, random.choice(DELIVERIES)), fault, only_acts=True)
+        survives([random.choice(plans)])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -59,8 +59,8 @@ def writes_run_alone_and_in_order(history):
 def an_ordered_write_follows_only_a_success(history):
     for run in history.runs:
         follows = run.tool == "migrate" and not run.key.endswith(".0") and run.by_holder
-        if follows and (before := records(run.journal, r.CallEnded)[-1]).status != "succeeded":
-            yield f"{run.key} ran after a result of {before.status}"
+        if follows and (before := [end.status for end in records(run.journal, r.CallEnded)[-1:]]) != ["succeeded"]:
+            yield f"{run.key} ran after the result {before}"
 
 
 def a_wait_is_never_cut_short(history):
