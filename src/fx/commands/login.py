@@ -28,7 +28,7 @@ async def login(name: str, dialog: Dialog, *, device: bool = False, client_id: s
     async with saved.secret.locked():
         pass  # A profile that cannot be written to fails now, before the person has done anything.
     credentials = await _sign_in(vendor, dialog, _earlier(vendor), device, client_id)
-    where = await saved.replace(credentials)
+    where = await saved.put(credentials)
     lines = [f"You are signed in to {vendor.title}. The tokens are kept in {where}."]
     data = {"kind": "login", "vendor": name, "provider": vendor.provider}
     if credentials.kind == "vercel":

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 import libfx
 from fx.config.document import ConfigError
@@ -56,7 +57,7 @@ class Saved:
         secret = {name: facts.pop(name) for name in _SECRET_FIELDS if name in facts}
         return await asyncio.to_thread(self.secret.write, secret, facts | {"holds": list(secret)})
 
-    async def replace(self, credentials: libfx.Credentials) -> str:
+    async def put(self, credentials: libfx.Credentials) -> str:
         async with self.secret.locked():
             return await self.save(credentials)
 
@@ -80,6 +81,7 @@ class Saved:
             load=lambda *_: self.load(),
             save=lambda _, __, credentials: self.save(credentials),
             lock=lambda *_: self.secret.locked(),
+            expire=lambda dead: self.save(replace(dead, refresh_token=None, expires_at=time.time())),
             advice=self.advice,
         )
         provider = host.supplied(host.routed(provider, outline.kind, outline.issuer), source)

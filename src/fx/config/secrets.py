@@ -35,7 +35,7 @@ class Entry(Struct, frozen=True):
 
 
 class Secret:
-    """Its methods raise ConfigError. Those that may reach the keyring can block. Write only while it is `locked`."""
+    """Its methods raise ConfigError. Those that may reach the keyring can block. To change it, hold `locked`."""
 
     def __init__(self, name: str) -> None:
         self.path = profile_path(FOLDER, f"{quote(name, safe='')}.json")

@@ -22,6 +22,7 @@ async def list_models(
     provider: str | Provider = "gateway",
     *,
     api_key: str | None = None,
+    credentials: Credentials | None = None,
     http_client: "httpx2.AsyncClient | None" = None,
 ) -> dict[str, ModelInfo]:
     """Ask a provider for its language models, by id. The answer can be kept, and given as `model_catalog`."""
@@ -30,6 +31,10 @@ async def list_models(
     if not isinstance(provider, str | Provider):
         raise TypeError("provider must be a provider's name or a libfx.Provider.")
     asked = _own(provider, api_key) if isinstance(provider, Provider) else preset_named(provider).provider(api_key)
+    if credentials is not None:
+        from libfx.models.accounts.supplied import lent
+
+        asked = lent(asked, credentials)
     transport = transport_for(http_client)
     try:
         return await fetch_catalog(transport, asked)

@@ -80,8 +80,8 @@ def test_after_a_sign_in_a_prompt_works_and_after_signing_out_nothing_is_left(fx
     asked = fx.run("ask", "Go.")
     assert (asked.stdout, [login.kind for login in oauth.logins], len(oauth.refreshes)) == ("Hi\n", [kind], 1)
     assert oauth.requests[-1].headers.get("x-vercel-ai-gateway-team") == ("team_1" if kind == "vercel" else None)
-    assert files_with_tokens(fx, oauth) == [name := f"{PROVIDERS[kind]}.login.json"]
-    path = fx.profile / "credentials" / name
+    path = fx.profile / "credentials" / f"{PROVIDERS[kind]}.login.json"
+    assert files_with_tokens(fx, oauth) == [path.name]
     assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent, fx.profile)] == [0o600, 0o700, 0o700]
     assert fx.json("logout", *arguments[:1] * (kind != "vercel"))["revoked"]
     assert (oauth.logins[0].ended, files_with_tokens(fx, oauth)) == (True, [])
@@ -176,6 +176,8 @@ def test_a_revoked_sign_in_says_how_to_get_another(fx, oauth):
     failure = fx.json("ask", "Go.")
     assert (failure["exit_code"], failure["error"]) == (1, "FX_MODEL_AUTH")
     assert failure["auth_failure"]["message"].endswith("(invalid_grant). Run `fx login codex`.")
+    assert fx.json("status")["auth_help"] == "The sign-in has expired. Run `fx login codex`."
+    assert fx.run("ask", "Go.").stderr.endswith("Run `fx login codex`.\n") and len(oauth.refreshes) == 1
 
 
 def test_a_command_that_prints_the_tokens_shows_and_stores_none(fx, oauth):

@@ -20,7 +20,7 @@ from libfx.core.clock import Clock
 from libfx.core.errors import FxError, ModelError, SignInError
 from libfx.core.masks import MAX_SECRETS
 from libfx.models.access import Access
-from libfx.models.accounts.routes import kinds_for
+from libfx.models.accounts.routes import kinds_for, routed
 from libfx.models.credentials import Credentials
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
@@ -39,6 +39,8 @@ class Source(Struct, frozen=True, kw_only=True):
     load: Callable[[str, str], Awaitable[Credentials | Mapping[str, Any] | None]]
     save: Callable[[str, str, Credentials], Awaitable[object]] | None = None
     lock: Callable[[str, str], AbstractAsyncContextManager[object]] | None = None
+    expire: Callable[[Credentials], Awaitable[object]] | None = None
+    """Hears, under the lock, that these can never be renewed."""
     advice: str = ""
     """What the user can do about credentials that no longer work."""
 
@@ -59,6 +61,17 @@ def supplied(provider: Provider, source: Source, clock: Clock | None = None) -> 
     provider = copy.copy(provider)
     provider.access = SuppliedAccess(provider, source, clock or Clock())
     return provider
+
+
+def lent(provider: Provider, credentials: Credentials) -> Provider:
+    """A copy that uses these and never renews them, since nobody would keep the new ones."""
+    if not isinstance(credentials, Credentials):
+        raise TypeError("credentials must be a libfx.Credentials.")
+
+    async def load(*_: str) -> Credentials:
+        return msgspec.structs.replace(credentials, refresh_token=None)
+
+    return supplied(routed(provider, credentials.kind, credentials.issuer), Source(load=load))
 
 
 @contextlib.contextmanager
@@ -127,7 +140,11 @@ class SuppliedAccess(Access):
         try:
             new = await ISSUERS[old.kind or self._kinds[0]](transport, old.issuer, self._clock).refresh(old)
         except SignInError as error:
-            token.dead = str(error) if error.code == "FX_SIGN_IN_EXPIRED" else ""
+            if error.code == "FX_SIGN_IN_EXPIRED":
+                token.dead = str(error)
+                if self._source.expire:
+                    with contextlib.suppress(FxError):
+                        await self._source.expire(old)
             raise
         self.masks.add(*new.secrets)
         token.successor = new

@@ -165,13 +165,23 @@ async def test_each_session_has_its_own_credentials_and_route(oauth):
 
 async def test_credentials_are_asked_for_only_where_the_turn_runs(oauth, tmp_path):
     sender, runner = Vault(oauth.sign_in("grok")), Vault(oauth.sign_in("grok"))
-    async with sender.agent(durability=libfx.local(tmp_path)) as agent:
-        assert sender.asked == []
-        await ask(agent)
-    async with runner.agent(durability=libfx.local(tmp_path)) as agent:
-        before = len(oauth.requests)
-        assert await ask(agent) == "Hi"
-    assert (bearers(oauth)[before:], runner.asked) == ([runner.credentials.access_token], [("grok", "s")])
+    async with (
+        runner.agent(durability=libfx.local(tmp_path)) as owner,
+        sender.agent(durability=libfx.local(tmp_path), name="forwarder") as forwarder,
+    ):
+        assert runner.asked == []
+        assert [await ask(owner), await ask(forwarder)] == ["Hi", "Hi"]
+    assert (bearers(oauth), runner.asked, sender.asked) == (
+        [runner.credentials.access_token] * 2,
+        [("grok", "s")] * 2,
+        [],
+    )
+
+
+async def test_a_plans_models_are_listed_with_its_sign_in(oauth):
+    credentials = oauth.sign_in("codex")
+    assert list(await libfx.list_models("codex", credentials=credentials)) == ["mock-model"]
+    assert oauth.others[0].headers["chatgpt-account-id"] == credentials.account_id
 
 
 async def test_no_token_reaches_a_record_a_checkpoint_an_event_an_error_or_the_model(oauth, tmp_path):
