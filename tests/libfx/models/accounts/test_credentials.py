@@ -163,12 +163,10 @@ async def test_each_session_has_its_own_credentials_and_route(oauth):
     assert ["chatgpt-account-id" in request.headers for request in oauth.requests] == [False, True]
 
 
-async def test_credentials_are_asked_for_only_where_the_turn_runs(oauth, tmp_path):
+async def test_credentials_are_asked_for_only_where_the_turn_runs(oauth):
     sender, runner = Vault(oauth.sign_in("grok")), Vault(oauth.sign_in("grok"))
-    async with (
-        runner.agent(durability=libfx.local(tmp_path)) as owner,
-        sender.agent(durability=libfx.local(tmp_path), name="forwarder") as forwarder,
-    ):
+    store = libfx.memory()
+    async with runner.agent(durability=store) as owner, sender.agent(durability=store, name="forwarder") as forwarder:
         assert runner.asked == []
         assert [await ask(owner), await ask(forwarder)] == ["Hi", "Hi"]
     assert (bearers(oauth), runner.asked, sender.asked) == (
