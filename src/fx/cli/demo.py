@@ -43,7 +43,6 @@ _FIX = "    if len(ordered) % 2 == 0:\n        return (ordered[middle - 1] + ord
 
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
-    arguments.expect_words(0)
     out.line("fx demo. The model here is scripted: its words are fixed, and no request leaves this machine.", "1")
     out.line("The loop, the tools and the journal are real, and work on a throwaway project.", "1")
     out.line(f"\n┃ {_TASK}\n")

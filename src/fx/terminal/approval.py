@@ -1,13 +1,12 @@
 """Asks the person at a terminal whether a call may run."""
 
-import asyncio
 import contextlib
-import os
 import re
 import termios
 
 from fx.permissions.access import Access
 from fx.permissions.questions import Answer, Choice, Question
+from fx.terminal.dialog import read_line
 from fx.terminal.streams import Stream
 from libfx.host import abridge, to_json
 
@@ -29,7 +28,7 @@ class TerminalAsker:
         self._screen.raw(f"Allow it? [y]es, [a]lways in this run, {network}[N]o: ")
         line = b""
         try:
-            line = await self._read_line()
+            line = await read_line(self._keyboard)
         finally:
             if not line.endswith(b"\n"):  # After Ctrl+C or Ctrl+D, the cursor is still on the question's line.
                 self._screen.raw("\n")
@@ -56,17 +55,6 @@ class TerminalAsker:
                     self._screen.line(f"  ... and {len(lines) - PREVIEW_LINES} more lines")
         if request.input.get("replace_all"):
             self._screen.line("  everywhere in the file")
-
-    async def _read_line(self) -> bytes:
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._keyboard, ready.set)
-        try:
-            await ready.wait()
-        finally:
-            loop.remove_reader(self._keyboard)
-        with contextlib.suppress(OSError):  # The terminal has closed.
-            return os.read(self._keyboard, 4096)
-        return b""
 
 
 def _answer(line: str, question: Question) -> Answer:

@@ -46,10 +46,10 @@ async def _paged(transport: Transport, provider: Provider) -> dict[str, ModelInf
 
 
 async def _with_served_window(transport: Transport, provider: Provider, body: Any) -> dict[str, ModelInfo]:
-    """llama.cpp lists the window that its model was trained with, and states elsewhere the one that it serves."""
+    """An older llama.cpp lists only the window that its model was trained with, and states the served one apart."""
     models = read_catalog(body)
     match body:
-        case {"data": [{"owned_by": "llamacpp"}]}:
+        case {"data": [{"owned_by": "llamacpp"}]} if not any(info.context_window for info in models.values()):
             with contextlib.suppress(ModelError):
                 match await fetch(transport, provider, provider.base_url.removesuffix("/v1") + "/props", timeout=2):
                     case {"default_generation_settings": {"n_ctx": int(window)}} if 0 < window < 2**31:

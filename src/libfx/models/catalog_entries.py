@@ -54,7 +54,7 @@ def _info(entry: dict[str, Any]) -> ModelInfo:
     tags, parameters = _list(entry, "tags"), _list(entry, "supported_parameters")
     is_gateway = entry.get("type") == "language"
     return ModelInfo(
-        context_window=_count(_first(entry, *_WINDOWS)),
+        context_window=_count(_first(entry, *_WINDOWS) or _at(entry, "meta", "n_ctx")),
         # Only Anthropic needs a limit in the request. Others would reserve context or credit for all of it.
         max_output_tokens=_count(entry.get("max_tokens")) if "max_input_tokens" in entry else None,
         supports_tool_use="tools" in parameters if parameters else "tool-use" in tags or not (is_gateway and tags),

@@ -155,6 +155,12 @@ async def test_anthropic_is_read_page_by_page(monkeypatch):
             },
             {"grok": ModelInfo(efforts=("low",))},
         ),
+        (
+            "llamacpp",
+            "http://127.0.0.1:8080/v1/models",
+            {"data": [{"id": "m", "owned_by": "llamacpp", "meta": {"n_ctx": 2048, "n_ctx_train": 8192}}]},
+            {"m": ModelInfo(context_window=2048)},
+        ),
         ("ollama", "http://127.0.0.1:11434/v1/models", {"object": "list", "data": None}, {}),
         (
             libfx.Provider("other", "https://models.example/v1"),
