@@ -12,6 +12,7 @@ from libfx.api.agent import Agent
 from libfx.api.inputs import PromptInput
 from libfx.api.link import Link
 from libfx.api.session import Session
+from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
 from libfx.core import records as r
 from libfx.core.conversation import placed_input
@@ -95,6 +96,8 @@ class EngineTurn(Turn):
             for hold in list(self._link.courier.worker.holds):
                 hold.hand_off()
                 await hold.ended.wait()
+            if (turn := await self._open_turn()) and turn.id == self._turn and not turn.yielded:
+                self._result = TurnResult("yielded")  # It is waiting, so there was no worker to record a yield.
         return None
 
     async def _ends_at_yield(self, receipt: Receipt) -> bool:

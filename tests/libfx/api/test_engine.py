@@ -131,6 +131,18 @@ async def test_a_handoff_leaves_the_turn_and_its_follow_ups_to_another_engine():
     assert texts_seen(model, 0)[:2] == ["Go.", "Half"]
 
 
+async def test_a_turn_that_is_handed_off_while_it_waits_is_answered_in_another_engine():
+    options = {"built_in_tools": ["ask_user"]}
+    async with opened(host := Host(), [call("ask_user", question="Which?")], **options) as (engine, _):
+        asked = await until(engine.session.prompt("Go.", message_id="t"), "interrupt_raised")
+        await (turn := engine.prompt("Go.", turn_id="t")).cancel("handoff")
+        assert (await turn.result).stop_reason == "yielded"
+    async with opened(host, ["done"], **options) as (engine, model):
+        turn = engine.resume()
+        assert await engine.session.answer_question(asked.id, "Blue.")
+        assert ((await turn.result).text, "Blue." in results_seen(model)[0].text) == ("done", True)
+
+
 async def test_handing_off_a_turn_that_has_ended_leaves_the_next_one_running():
     async with opened(Host(), ["first", reply := Halting(rest="second")]) as (engine, _):
         first, second = engine.prompt("1"), engine.follow_up("2")
