@@ -8,9 +8,11 @@ from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
 from libfx.core.ids import new_id
+from libfx.core.images import is_image
 from libfx.core.ledger import Tally
 from libfx.core.text import abridge, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Denial
+from libfx.models.images import fit_image
 from libfx.models.presets import PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
 from libfx.models.vetting import check_support, served_id
@@ -29,7 +31,9 @@ __all__ = [
     "abridge",
     "carry_charges",
     "check_support",
+    "fit_image",
     "gateway_at",
+    "is_image",
     "maker_of",
     "new_id",
     "one_line",

@@ -18,6 +18,7 @@ from fx.permissions.gate import Desk, Gate
 from fx.permissions.questions import Asker
 from fx.tools import tools_for
 from fx.tools.bench import Bench
+from fx.tools.traits import Traits, traits_of
 from fx.workspace.files import Disk
 from fx.workspace.paths import Workspace
 from libfx.host import Approval, Denial, HostOptions, new_id
@@ -40,6 +41,9 @@ class Coder:
         reviewer = model.route.connection.reviewer_model if isinstance(model, Choice) else None
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, reviewer=reviewer)
         self._warn = warn
+        self._traits = Traits()
+        if isinstance(model, Choice):
+            self._traits = traits_of(model.provider, model.model.id, settings.vision_model)
         self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
         self._runner = Runner(secrets=key_variables(settings, model.route if isinstance(model, Choice) else None))
         self._agent = libfx.create_agent(
@@ -51,7 +55,8 @@ class Coder:
             durability=durability,
             max_steps=settings.max_agent_steps or None,
             max_tool_result_bytes=settings.max_tool_result_bytes,
-            limits=libfx.Limits(instructions_bytes=1 << 20),
+            # In base64, that many bytes of images leave room for text in the smallest request limit, 32 MB.
+            limits=libfx.Limits(instructions_bytes=1 << 20, context_image_bytes=20 << 20),
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
             close_cut_turns=True,
@@ -103,6 +108,7 @@ class Coder:
                 runner=self._runner,
                 may_show=gate.shows,
                 terms=gate.terms,
+                traits=self._traits,
                 max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )

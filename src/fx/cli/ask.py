@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from typing import Any
 
 import libfx
 from fx.agent.coder import Coder
@@ -21,6 +22,7 @@ from fx.config.profile import create_profile
 from fx.permissions.questions import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
+from fx.tools.traits import traits_of
 from fx.workspace.paths import Workspace
 from libfx.host import Archive
 
@@ -53,7 +55,7 @@ def _check(arguments: Arguments) -> None:
         raise UsageError("Give --resume or --resume-id, not both.")
     if resumes and "--no-save" in arguments:
         raise UsageError("--no-save cannot be used with --resume, which adds to a saved session.")
-    if "--continue-recovery" in arguments and (arguments.words or not resumes):
+    if "--continue-recovery" in arguments and (arguments.words or "--image" in arguments or not resumes):
         raise UsageError("--continue-recovery needs --resume, and takes no prompt.")
     _timeout(arguments)
 
@@ -75,7 +77,7 @@ class _Ask:
 
     async def run(self, prompt: str | None) -> int:
         """With no prompt, it finishes the resumed session's last turn."""
-        interruption = Interruption()
+        images, interruption = await self._images(), Interruption()
         if self._saves:
             create_profile()
         durability = saved_sessions() if self._saves else libfx.memory()
@@ -89,13 +91,25 @@ class _Ask:
             elif info and prompt is not None and info.unfinished:
                 self._warn("The last turn is unfinished. Its steps are kept, and this prompt follows them.")
             signal = interruption.event
-            turn = session.resume(signal=signal) if prompt is None else session.prompt(prompt, signal=signal)
+            turn = session.resume(signal=signal) if prompt is None else session.prompt([prompt, *images], signal=signal)
             error = await self._follow(turn, resumed=bool(info))
         if not self._saves:
             await keep_charges(durability)
         exit_code = interruption.exit_code or (1 if error else 0)
         self._finish(error, exit_code, session.id if self._saves and (info or self._view.log.prompt) else "")
         return exit_code
+
+    async def _images(self) -> list[dict[str, Any]]:
+        if not (paths := self._arguments.all("--image")):
+            return []
+        from fx.workspace.images import image_blocks
+
+        blocks, model = await image_blocks(paths), self._choice.model.id
+        traits = traits_of(self._choice.provider, model, self._launch.settings().vision_model)
+        if not (traits.sees or traits.viewer):
+            message = f'{model} cannot see images. Choose another model, or name one that can in "vision_model".'
+            raise libfx.FxError(message, code="InvalidImage")
+        return blocks
 
     def _asker(self) -> Asker | None:
         if not os.isatty(0) or not (self._speaks or "--prompt-permissions" in self._arguments):

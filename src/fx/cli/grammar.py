@@ -76,6 +76,7 @@ COMMANDS = {
             Option("--continue-recovery", "With --resume and no prompt: finish the turn that was interrupted"),
             Option("--no-save", "Store no session"),
             Option("--prompt-permissions", "Ask for approvals under --json or --quiet too, if stdin is a terminal"),
+            Option("--image", "Attach a PNG, JPEG, GIF or WebP file; it may be repeated", "PATH"),
             Option("--system", "Replace fx's own system prompt", "TEXT"),
             Option("--timeout", "The longest that a command may run", "SECS"),
             _NO_COLOR,

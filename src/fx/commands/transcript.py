@@ -13,6 +13,7 @@ _LABELS = {
     "edit_file": ("Edit", "path"),
     "glob_files": ("Find", "pattern"),
     "grep_files": ("Search", "pattern"),
+    "vision": ("Look:", "focus"),
     "shell": ("Run", "command"),
     "read_tool_result": ("Read", "handle"),
 }
@@ -26,12 +27,21 @@ class CallLog(Struct):
 
     @property
     def label(self) -> str:
+        if self.name == "apply_patch":
+            from fx.workspace.patches import paths_in
+
+            return one_line(f"Patch {', '.join(paths_in(str(self.input.get('input'))))}", 160)
         verb, argument = _LABELS.get(self.name, (self.name, ""))
         return one_line(f"{verb} {self.input.get(argument, '')}", 160)
 
     @property
     def detail(self) -> dict[str, Any]:
         return (self.end and self.end.detail) or {}
+
+    @property
+    def changes(self) -> list[dict[str, Any]]:
+        """For each file that it changed: `path`, `added`, `removed` and `diff`."""
+        return [file for file in self.detail.get("files", [self.detail]) if "diff" in file]
 
     @property
     def status(self) -> str:

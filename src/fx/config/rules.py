@@ -15,6 +15,7 @@ PERMISSIONS = {
     "grep_files": "grep",
     "write_file": "edit",
     "edit_file": "edit",
+    "apply_patch": "edit",
     "shell": "bash",
 }
 """What rules call each tool. Any other tool goes by its own name."""

@@ -38,6 +38,7 @@ class Layer(Struct, frozen=True, kw_only=True):
     context_window: int | None = None
     permission_mode: str | None = None
     review_model: str | None = None
+    vision_model: str | None = None
     max_agent_steps: int | None = None
     max_tool_result_bytes: int | None = None
     max_model_attempts: int | None = None
@@ -66,6 +67,7 @@ _TYPES: dict[str, Any] = {
     "context_window": Annotated[int, Meta(ge=1024)],
     "permission_mode": Literal["ask", "auto", "yolo", "full-access"],
     "review_model": str,
+    "vision_model": str,
     "max_agent_steps": Annotated[int, Meta(ge=0)],
     "max_tool_result_bytes": Annotated[int, Meta(ge=1024)],
     "max_model_attempts": Annotated[int, Meta(ge=1)],
@@ -91,6 +93,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """For a model whose own is not known."""
     permission_mode: Mode = "auto"
     review_model: str | None = None
+    vision_model: str | None = None
     max_agent_steps: int = 0
     max_tool_result_bytes: int = 65_536
     max_model_attempts: int = 5

@@ -24,6 +24,10 @@ _FREE = frozenset(
 def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     """Raises ValueError or OSError if a path or an address leads nowhere."""
     permission = PERMISSIONS.get(tool, tool)
+    if tool == "apply_patch":
+        from fx.workspace.patches import paths_in
+
+        return [policy.on_path(permission, path) for path in paths_in(input["input"])]
     if permission in ON_PATHS:
         return [policy.on_path(permission, input["path"])]
     if tool == "web_fetch":

@@ -47,8 +47,13 @@ class TerminalAsker:
                 self._screen.line(f"  {abridge(to_json(request.input), 4000)}")
         if question.caution:
             self._screen.line(f"  Caution: {question.caution}", "33")
-        for sign, style, argument in (("-", "31", "old_string"), ("+", "32", "new_string"), ("+", "32", "content")):
-            if text := request.input.get(argument):
+        for sign, style, argument in (
+            ("-", "31", "old_string"),
+            ("+", "32", "new_string"),
+            ("+", "32", "content"),
+            ("", "", "input"),
+        ):
+            if isinstance(text := request.input.get(argument), str) and text:
                 lines = text.removesuffix("\n").split("\n")
                 self._screen.line("\n".join(f"  {sign}{line}" for line in lines[:PREVIEW_LINES]), style)
                 if len(lines) > PREVIEW_LINES:

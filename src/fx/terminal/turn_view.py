@@ -70,9 +70,10 @@ class TurnView:
     def _outcome(self, call: CallLog, end: libfx.ToolEnd) -> list[str]:
         if end.is_error:
             return [one_line(_error_message(end.content), 200)]
-        if "diff" in call.detail:
-            counts = f"+{call.detail['added']} -{call.detail['removed']}"
-            return call.detail["diff"].split("\n") if self._detailed else [counts]
+        if call.changes and self._detailed:
+            return [line for file in call.changes for line in file["diff"].split("\n")]
+        if call.changes:
+            return [f"+{sum(file['added'] for file in call.changes)} -{sum(file['removed'] for file in call.changes)}"]
         if call.name == "shell" and self._detailed:
             return end.content.split("\n")
         if call.status == "error":

@@ -10,6 +10,7 @@ from msgspec import Struct
 import libfx
 from fx.execution.runner import Runner
 from fx.execution.terms import Command, Terms
+from fx.tools.traits import Traits
 from fx.workspace.files import Files
 from fx.workspace.paths import Workspace
 
@@ -34,6 +35,7 @@ class Bench(Struct, frozen=True, kw_only=True):
     """Whether a session may be shown what the file at this real path holds."""
     terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]
     """How the gate lets a command run."""
+    traits: Traits
     max_result_bytes: int
     command_timeout: float | None
 

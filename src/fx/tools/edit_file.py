@@ -2,9 +2,8 @@ from typing import Annotated
 
 import libfx
 from fx.tools.bench import Bench
-from fx.tools.changes import changed
-from fx.tools.versions import MAX_WHOLE_BYTES, last_seen, snapshot, version_of
-from fx.workspace.encoding import BinaryFileError, decode_file
+from fx.tools.changes import changed, editable, nearest
+from fx.tools.versions import last_seen, snapshot, version_of
 
 
 def make(bench: Bench) -> libfx.Tool:
@@ -22,16 +21,12 @@ def make(bench: Bench) -> libfx.Tool:
         with bench.at(path, "edit") as real:
             with await bench.files.open(real) as opened:
                 before = snapshot(opened)
-            if before.data is None:
-                raise _use_shell(f"{path} is larger than {MAX_WHOLE_BYTES >> 20} MiB.")
+            file = editable(path, before.data)
             try:
-                file = decode_file(before.data)
                 text, matches = edit(file, old_string, new_string, replace_all=replace_all)
-            except BinaryFileError:
-                raise _use_shell(f"{path} is not a text file.") from None
             except EditError as error:
                 helps = isinstance(error, NoMatchError) and bench.may_show(ctx.session_id, real)
-                message = str(error) + (_nearest(file.text, old_string) if helps else "")
+                message = str(error) + (nearest(file.text, old_string) if helps else "")
                 raise libfx.ToolExecutionError(message, suggestion=error.suggestion, kind=error.kind) from None
             await bench.files.write(real, data := file.encode(text))
 
@@ -44,14 +39,3 @@ def make(bench: Bench) -> libfx.Tool:
         return changed(summary, real, version, file.text, text, show=bench.may_show(ctx.session_id, real))
 
     return edit_file
-
-
-def _nearest(text: str, old: str) -> str:
-    from fx.workspace.nearest import nearest_lines
-
-    lines = nearest_lines(text, old)
-    return lines and f"\nThe nearest lines are these, with → for a tab and · for a leading or trailing space:\n{lines}"
-
-
-def _use_shell(problem: str) -> libfx.ToolExecutionError:
-    return libfx.ToolExecutionError(problem, suggestion="Change it with a program, through shell.", kind="unsupported")

@@ -10,6 +10,7 @@ from fx.tools.bench import Bench
 from fx.tools.versions import seen, snapshot
 from fx.workspace.encoding import SNIFF_BYTES, is_binary, is_utf16
 from fx.workspace.window import MAX_LINE_BYTES, Line, read_lines, skip_lines
+from libfx.host import is_image
 
 MAX_LINES = 2000
 _NOTES_BYTES = 600
@@ -22,9 +23,11 @@ def make(bench: Bench) -> libfx.Tool:
         start_line: Annotated[int, Meta(ge=1)] = 1,
         line_count: Annotated[int, Meta(ge=1), f"At most {MAX_LINES}"] = 400,
     ) -> libfx.ToolResult:
-        """Read a text file. Each line comes after its number and a tab, which are not part of the file."""
+        """Read a text file, or view an image. Each line comes after its number and a tab, which are not in the file."""
         with bench.at(path, "read") as real, await bench.files.open(real) as file:
             held = snapshot(file)
+            if is_image(held.data or _start_of(file)):
+                return await _view(bench, file, path)
             window = start_line, min(line_count, MAX_LINES), bench.max_result_bytes - _NOTES_BYTES
             if held.data is None:
                 text = await asyncio.to_thread(_show, file, path, held.size, *window)
@@ -34,6 +37,27 @@ def make(bench: Bench) -> libfx.Tool:
         return libfx.ToolResult(text, seen(real, held.version))
 
     return read_file
+
+
+def _start_of(file: BinaryIO) -> bytes:
+    start = file.read(16)
+    file.seek(0)
+    return start
+
+
+async def _view(bench: Bench, file: BinaryIO, path: str) -> libfx.ToolResult:
+    from fx.workspace.images import read_image
+
+    if not bench.traits.sees:
+        advice = "Call vision with its path." if bench.traits.viewer else 'Tell the user, who can set "vision_model".'
+        raise libfx.ToolExecutionError(
+            f"{path} is an image, and you cannot see images.", suggestion=advice, kind="image"
+        )
+    try:
+        file.seek(0)
+        return libfx.ToolResult(f"[The image {path} is attached.]", images=[await read_image(file)])
+    except ValueError as error:
+        raise libfx.ToolExecutionError(f"{path}: {error}", suggestion="Tell the user.", kind="bad_image") from None
 
 
 def _show(file: BinaryIO, path: str, size: int, start: int, count: int, budget: int) -> str:

@@ -45,6 +45,8 @@ def last_seen(history: Sequence[object], path: str) -> str | None:
             same_reply = False
         elif same_reply and message.name == "read_file":
             continue  # The model wrote this call before it saw that result.
-        elif message.detail and message.detail.get("path") == path and "version" in message.detail:
-            return str(message.detail["version"])
+        elif message.detail:
+            for file in reversed(message.detail.get("files", [message.detail])):
+                if file.get("path") == path and "version" in file:
+                    return str(file["version"])
     return None

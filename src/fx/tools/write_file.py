@@ -11,9 +11,11 @@ MAX_BYTES = 4 * 1024 * 1024
 
 
 def make(bench: Bench) -> libfx.Tool:
-    @libfx.tool(effect="non_idempotent_write", ordered=True)
+    editor = "apply_patch" if bench.traits.patches else "edit_file"
+    description = f"Create a file, with its folders, or replace all that it holds. To change part of one, use {editor}."
+
+    @libfx.tool(effect="non_idempotent_write", ordered=True, description=description)
     async def write_file(ctx: libfx.ToolContext, path: str, content: str) -> libfx.ToolResult:
-        """Create a file, with its folders, or replace all that it holds. To change part of one, use edit_file."""
         if len(content.encode()) > MAX_BYTES:
             message = f"The content is larger than {MAX_BYTES >> 20} MiB."
             raise libfx.ToolExecutionError(message, suggestion="Generate it with a program.", kind="too_large")
@@ -66,7 +68,7 @@ def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -
     if "\ufffd" in content and well_formed(old.text) != old.text:
         raise libfx.ToolExecutionError(
             f"{path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for.",
-            suggestion="Use edit_file on its ASCII parts.",
+            suggestion="Edit only its ASCII parts.",
             kind="encoding",
         )
     return old

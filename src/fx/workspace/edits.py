@@ -37,7 +37,7 @@ def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tu
         start = done[-1].end if done else 0
         if match.start >= start:
             _check_boundary(file, match)
-            pieces += text[start : match.start], _replacement(text, match, old, new, ending)
+            pieces += text[start : match.start], replacement(text, match, old, new, ending)
             done.append(match)
     if (edited := "".join(pieces) + text[done[-1].end :]) == text:
         advice = "Make new_string differ from the file. To change line endings, use shell."
@@ -67,7 +67,7 @@ def _check_boundary(file: TextFile, match: Match) -> None:
         )
 
 
-def _replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
+def replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
     """Lines that the edit leaves alone keep their bytes. Others take the file's indentation and endings."""
     real, old_lines, new_lines = split_lines(text[match.start : match.end]), split_lines(old), split_lines(new)
     real += [""] * (len(old_lines) - len(real))
@@ -82,11 +82,11 @@ def _replacement(text: str, match: Match, old: str, new: str, usual: str) -> str
         for offset, line in enumerate(new_lines[new_start:new_end]):
             line = _reindent(line, match.tab_width, tabs)
             if line.endswith("\n"):
-                beside = real[min(old_start + offset, max(old_end - 1, 0))]
+                beside = real[min(old_start + offset, max(old_end - 1, 0))] if real else ""
                 line = line[:-1] + (_ending_of(beside) or _ending_at(text, match.end) or usual)
             lines.append(line)
     result = "".join(lines)
-    if match.end == len(text) and not text.endswith("\n") and new != old + "\n":
+    if text and match.end == len(text) and not text.endswith("\n") and new != old + "\n":
         result = result.removesuffix(_ending_of(result))  # The file had no last newline.
     return result
 

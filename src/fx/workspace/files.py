@@ -10,29 +10,46 @@ from typing import BinaryIO, Protocol
 
 
 class Files(Protocol):
-    """The disk, or something that stands in for it, such as an editor's buffers. Both methods raise OSError."""
+    """The disk, or something that stands in for it, such as an editor's buffers. Its methods raise OSError."""
 
     async def open(self, path: str) -> BinaryIO:
         """Open a regular file for reading."""
 
-    async def write(self, path: str, data: bytes) -> None:
-        """Set a file's content, creating the file and its folders if need be."""
+    async def write(self, path: str, data: bytes, *, mode: int = 0o666) -> None:
+        """Set a file's content, creating the file with `mode`, and its folders, if need be."""
+
+    async def move(self, path: str, to: str) -> None:
+        """Rename a file, creating folders if need be."""
+
+    async def remove(self, path: str) -> int:
+        """Returns the mode that it had."""
 
 
 class Disk:
     async def open(self, path: str) -> BinaryIO:
         return open(path, "rb", opener=_open_regular)
 
-    async def write(self, path: str, data: bytes) -> None:
-        writing = asyncio.ensure_future(asyncio.to_thread(_write_in_place, path, data))
+    async def write(self, path: str, data: bytes, *, mode: int = 0o666) -> None:
+        writing = asyncio.ensure_future(asyncio.to_thread(_write_in_place, path, data, mode))
         try:
             await asyncio.shield(writing)
         except asyncio.CancelledError:
             await writing  # It takes a moment, and then its caller can say what happened.
 
+    async def move(self, path: str, to: str) -> None:
+        import shutil
 
-def _open_regular(path: str, flags: int) -> int:
-    fd = os.open(path, flags | os.O_NONBLOCK, 0o666)  # Opening a FIFO would otherwise wait.
+        os.makedirs(os.path.dirname(to), exist_ok=True)
+        shutil.move(path, to)
+
+    async def remove(self, path: str) -> int:
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        os.unlink(path)
+        return mode
+
+
+def _open_regular(path: str, flags: int, new_mode: int = 0o666) -> int:
+    fd = os.open(path, flags | os.O_NONBLOCK, new_mode)  # Opening a FIFO would otherwise wait.
     if not stat.S_ISREG(mode := os.fstat(fd).st_mode):
         os.close(fd)
         if stat.S_ISDIR(mode):
@@ -41,12 +58,14 @@ def _open_regular(path: str, flags: int) -> int:
     return fd
 
 
-def _write_in_place(path: str, data: bytes) -> None:
+def _write_in_place(path: str, data: bytes, mode: int) -> None:
     """Write through the same inode, which keeps the file's mode, owner, attributes and hard links."""
     created = not os.path.lexists(path)
     if created:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-    with io.FileIO(path, "x+" if created else "r+", opener=_open_regular) as file:
+    with io.FileIO(
+        path, "x+" if created else "r+", opener=lambda name, flags: _open_regular(name, flags, mode)
+    ) as file:
         old = file.readall()
         try:
             # Growing comes first, so a full disk is usually met while the old content is still whole.

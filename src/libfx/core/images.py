@@ -15,6 +15,11 @@ _SIGNATURES = {
 }
 
 
+def is_image(start: bytes) -> bool:
+    is_text = re.match(rb"GIF8[79]a[ -~\s]{7}", start)
+    return not is_text and any(re.match(signature, start) for signature in _SIGNATURES.values())
+
+
 def identify(data: bytes, claimed: str | None = None) -> Image:
     """Name an image by its bytes. It has no URI until it is stored. Raises ValueError."""
     found = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, data)), None)

@@ -1,6 +1,7 @@
 """The model step: one attempt at one request, recorded as it streams."""
 
 import asyncio
+import contextlib
 import random
 from math import inf
 
@@ -8,13 +9,14 @@ from libfx.core import records as r
 from libfx.core.errors import ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
 from libfx.core.images import in_context
-from libfx.core.messages import Usage
+from libfx.core.messages import Image, Usage
 from libfx.core.text import well_formed
 from libfx.engine import spend
 from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest, Reply, Speed
+from libfx.models.images import fit_image, is_oversized
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer
@@ -92,13 +94,20 @@ class Requester:
     async def _load_images(self) -> None:
         runtime, conversation = self._runtime, self._journal.conversation
         loaded = {
-            image.sha256: self._images.get(image.sha256) or await runtime.images.get(self._journal.session, image)
+            image.sha256: self._images.get(image.sha256) or await self._fetch(image)
             for image in in_context(conversation.images, runtime.limits)
         }
         earlier = {image.sha256 for image in conversation.images[: self._image_count]}
         if self._images.keys() != loaded.keys() & earlier:
             conversation.cache.clear()  # What was encoded of an earlier message is no longer right.
         self._images, self._image_count = loaded, len(conversation.images)
+
+    async def _fetch(self, image: Image) -> bytes:
+        """Scaled down, if a provider might refuse it. One that cannot be is left for the wire to put a note for."""
+        data = await self._runtime.images.get(self._journal.session, image)
+        with contextlib.suppress(ValueError, ImportError):
+            return await asyncio.to_thread(fit_image, data) if is_oversized(data) else data
+        return data
 
     def _instructions_for(self, prompt: r.Said) -> str:
         """Worked out once a turn, so that the start of each request stays the same."""

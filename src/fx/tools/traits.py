@@ -1,0 +1,28 @@
+"""What about a model decides the tools that it gets."""
+
+import re
+from math import inf
+
+from msgspec import Struct
+
+import libfx
+
+_WRITES_PATCHES = r"(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)"
+
+
+class Traits(Struct, frozen=True):
+    patches: bool = False
+    """It was trained on `apply_patch`."""
+    sees: bool = True
+    viewer: str | None = None
+    """The model that looks at images for it."""
+
+
+def traits_of(provider: libfx.Provider, model: str, viewer: str | None) -> Traits:
+    """With no `viewer` named, a model that cannot see gets the provider's cheapest that can."""
+    sees = provider.info(model).supports_vision is not False
+    if not (viewer or sees):
+        prices = {id: info.prices for id, info in provider.models.items() if info.supports_vision}
+        # Free models are left for last, since their providers often keep what they are sent.
+        viewer = min(prices, key=lambda id: ((price := prices[id]) and price.input) or inf, default=None)
+    return Traits(bool(re.search(_WRITES_PATCHES, model)), sees, viewer)
