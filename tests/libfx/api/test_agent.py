@@ -151,7 +151,9 @@ async def test_an_idle_session_keeps_no_task_and_no_state(tmp_path):
         await eventually(lambda: asyncio.all_tasks() == before)
         gc.collect()
         assert not [
-            each for each in gc.get_objects() if type(each).__name__ == "Journal" and each._runtime is agent._runtime
+            each
+            for each in gc.get_objects()
+            if type(each).__name__ == "Journal" and each._runtime is agent._link.runtime
         ]
 
 
