@@ -4,7 +4,8 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
 from libfx.models.accounts.routes import kinds_for, routed
-from libfx.models.accounts.supplied import Source, supplied
+from libfx.models.accounts.source import Source
+from libfx.models.accounts.supplied import supplied
 from libfx.models.credentials import Kind, check_issuer
 from libfx.models.exchange import fetch
 from libfx.models.provider import Provider

@@ -18,7 +18,8 @@ def with_credentials(provider: Provider, options: AgentOptions, clock: Clock) ->
             raise ValueError("on_credentials and refresh_lock renew what credentials gives. Add that option too.")
         return provider
     from libfx.models.accounts.routes import kinds_for
-    from libfx.models.accounts.supplied import Source, supplied
+    from libfx.models.accounts.source import Source
+    from libfx.models.accounts.supplied import supplied
 
     if options.get("api_key"):
         raise ValueError("Give api_key or credentials, not both.")

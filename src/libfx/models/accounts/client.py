@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from libfx.models.accounts.routes import routed
-from libfx.models.accounts.supplied import asked_once
+from libfx.models.accounts.source import asked_once
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.credentials import Kind
 from libfx.models.provider import Provider

@@ -5,22 +5,20 @@ another process has just spent it. What it bought is saved before it is used, ev
 """
 
 import asyncio
-import contextlib
 import copy
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from collections.abc import Awaitable
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from libfx.core.clock import Clock
-from libfx.core.errors import FxError, ModelError, SignInError
+from libfx.core.errors import ModelError, SignInError
 from libfx.core.masks import MAX_SECRETS
 from libfx.models.access import Access
 from libfx.models.accounts.routes import kinds_for, routed
+from libfx.models.accounts.source import Source, Supplier
 from libfx.models.credentials import Credentials
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
@@ -28,32 +26,7 @@ from libfx.net.transport import Transport
 EARLY_SECONDS = 300
 REST_SECONDS = 30
 GRACE_SECONDS = 8
-_SIGN_IN = "Sign in again."
 _T = TypeVar("_T")
-_answers: ContextVar[dict[object, Credentials] | None] = ContextVar("answers", default=None)
-
-
-class Source(Struct, frozen=True, kw_only=True):
-    """The host's callbacks. Each is given the provider's name and the session's id."""
-
-    load: Callable[[str, str], Awaitable[Credentials | Mapping[str, Any] | None]]
-    save: Callable[[str, str, Credentials], Awaitable[object]] | None = None
-    lock: Callable[[str, str], AbstractAsyncContextManager[object]] | None = None
-    expire: Callable[[Credentials], Awaitable[object]] | None = None
-    """Hears, under the lock, that these can never be renewed."""
-    advice: str = ""
-    """What the user can do about credentials that no longer work."""
-
-
-class _Token(Struct):
-    """What this process has learned about one access token."""
-
-    successor: Credentials | None = None
-    unsaved: bool = False
-    rest_until: float = 0
-    """It is not renewed early before this time."""
-    dead: str = ""
-    """Why its refresh token must never be sent again."""
 
 
 def supplied(provider: Provider, source: Source, clock: Clock | None = None) -> Provider:
@@ -69,51 +42,53 @@ def lent(provider: Provider, credentials: Credentials) -> Provider:
         raise TypeError("credentials must be a libfx.Credentials.")
 
     async def load(*_: str) -> Credentials:
-        return msgspec.structs.replace(credentials, refresh_token=None)
+        return replace(credentials, refresh_token=None)
 
     return supplied(routed(provider, credentials.kind, credentials.issuer), Source(load=load))
 
 
-@contextlib.contextmanager
-def asked_once() -> Iterator[None]:
-    """Inside, the host's answer stands until a renewal, so that all parts of a request agree on whose it is."""
-    before = _answers.set({})
-    try:
-        yield
-    finally:
-        _answers.reset(before)
+class _Fate(Struct):
+    """What this process has learned about one pair of tokens."""
+
+    successor: Credentials | None = None
+    unsaved: bool = False
+    rest_until: float = 0
+    """They are not renewed early before this time."""
+    dead: str = ""
+    """Why the refresh token must never be sent again."""
 
 
 class SuppliedAccess(Access):
     def __init__(self, provider: Provider, source: Source, clock: Clock) -> None:
         super().__init__(provider.api_key)
         self.if_refused = source.advice
+        self._sign_in = source.advice or "Sign in again."
         self._name = provider.name
         self._kinds = kinds_for(provider)
-        self._source = source
+        self._host = Supplier(source, provider.name, self.masks)
         self._clock = clock
-        self._tokens: dict[str | None, _Token] = {}  # The least recently used comes first.
+        self._fates: dict[tuple[str, ...], _Fate] = {}  # The least recently used comes first.
         self._locks: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
 
     async def current(self, transport: Transport, session_id: str) -> Credentials:
-        known = (_answers.get() or {}).get(self)
-        credentials = self._latest(known) if known else await self._load(session_id)
+        credentials = await self._load(session_id)
         if not self._can_renew(credentials):
             return credentials
-        token, left = self._token(credentials), self._seconds_left(credentials)
-        if left > 0 and not token.unsaved and (left > EARLY_SECONDS or self._clock.now() < token.rest_until):
+        fate, left = self._fate(credentials), self._seconds_left(credentials)
+        is_due = left <= 0 or (left <= EARLY_SECONDS and self._clock.now() >= fate.rest_until)
+        if not is_due and not fate.unsaved:
             return credentials
         try:
-            return await self._replace(transport, session_id, credentials, wanted=not token.unsaved or left <= 0)
+            return await self._replace(transport, session_id, credentials, wanted=is_due)
         except SignInError as error:
             if self._seconds_left(credentials) <= 0:
                 raise self._failure(error) from None
-            token.rest_until = self._clock.now() + REST_SECONDS
+            fate.rest_until = self._clock.now() + REST_SECONDS
             return credentials  # It still works, and the issuer may be back before it stops.
 
     async def renewed(self, transport: Transport, session_id: str, refused: Credentials) -> Credentials | None:
         if not self._can_renew(refused):
-            latest = await self._load_for(session_id, refused)
+            latest = await self._load(session_id, replacing=refused)
             return None if latest == refused else latest
         try:
             return await self._replace(transport, session_id, refused, wanted=True)
@@ -122,11 +97,9 @@ class SuppliedAccess(Access):
 
     async def _replace(self, transport: Transport, session_id: str, old: Credentials, *, wanted: bool) -> Credentials:
         """Unless a new token is `wanted`, this only saves one that could not be saved before."""
-        async with self._locks.setdefault(old.refresh_token, asyncio.Lock()), contextlib.AsyncExitStack() as held:
-            if lock := self._source.lock:
-                await self._call("refresh_lock", lambda: held.enter_async_context(lock(self._name, session_id)))
-            latest = await self._load_for(session_id, old)
-            is_stale = (wanted and latest.access_token == old.access_token) or self._seconds_left(latest) <= 0
+        async with self._locks.setdefault(old.refresh_token, asyncio.Lock()), self._host.locked(session_id):
+            latest = await self._load(session_id, replacing=old)
+            is_stale = (wanted and latest.secrets == old.secrets) or self._seconds_left(latest) <= 0
             if is_stale and self._can_renew(latest):
                 return await _to_the_end(self._refresh(transport, session_id, latest))
             await self._save(session_id, latest)
@@ -135,77 +108,48 @@ class SuppliedAccess(Access):
     async def _refresh(self, transport: Transport, session_id: str, old: Credentials) -> Credentials:
         from libfx.models.accounts.vendors import ISSUERS
 
-        if (token := self._token(old)).dead:
-            raise SignInError(token.dead, code="FX_SIGN_IN_EXPIRED")
+        if (fate := self._fate(old)).dead:
+            raise SignInError(fate.dead, code="FX_SIGN_IN_EXPIRED")
         try:
             new = await ISSUERS[old.kind or self._kinds[0]](transport, old.issuer, self._clock).refresh(old)
         except SignInError as error:
             if error.code == "FX_SIGN_IN_EXPIRED":
-                token.dead = str(error)
-                if self._source.expire:
-                    with contextlib.suppress(FxError):
-                        await self._source.expire(old)
+                fate.dead = str(error)
+                await self._host.expire(old)
             raise
         self.masks.add(*new.secrets)
-        token.successor = new
-        fresh = self._token(new)
-        fresh.unsaved, fresh.rest_until = True, self._clock.now() + REST_SECONDS
+        fresh = self._fate(new)
+        fresh.successor, fresh.unsaved, fresh.rest_until = None, True, self._clock.now() + REST_SECONDS
+        fate.successor = new
         await self._save(session_id, new)
         return new
 
     async def _save(self, session_id: str, credentials: Credentials) -> None:
-        if (token := self._token(credentials)).unsaved and (save := self._source.save):
-            await self._call("on_credentials", lambda: save(self._name, session_id, credentials))
-        token.unsaved = False
+        if (fate := self._fate(credentials)).unsaved:
+            await self._host.save(session_id, credentials)
+            fate.unsaved = False
 
-    async def _load(self, session_id: str) -> Credentials:
-        given = await self._call("credentials", lambda: self._source.load(self._name, session_id))
-        if given is None:
-            raise ModelError(
-                f"There are no credentials for {self._name}. {self.if_refused or _SIGN_IN}", code="FX_MODEL_AUTH"
-            )
-        credentials = given if isinstance(given, Credentials) else _converted(given)
-        self.masks.add(*credentials.secrets)
+    async def _load(self, session_id: str, *, replacing: Credentials | None = None) -> Credentials:
+        """What the host gives, or what this process has since got in exchange for it."""
+        if (credentials := await self._host.load(session_id, again=bool(replacing))) is None:
+            raise _refused(f"There are no credentials for {self._name}. {self._sign_in}")
         if credentials.kind and credentials.kind not in self._kinds:
-            message = f"The tokens of a {credentials.kind} sign-in are not sent to {self._name}. Give its own."
-            raise ModelError(message, code="FX_MODEL_AUTH")
-        if (answers := _answers.get()) is not None:
-            answers[self] = credentials
-        return self._latest(credentials)
-
-    def _latest(self, credentials: Credentials) -> Credentials:
-        """These, or what this process has since got in exchange for them."""
-        if credentials.refresh_token and (first := self._token(credentials)).successor:
-            # An issuer may give the same access token again, which makes it its own successor.
-            while (later := self._token(credentials).successor) and later is not credentials:
+            raise _refused(f"The tokens of a {credentials.kind} sign-in are not sent to {self._name}. Give its own.")
+        if self._can_renew(credentials) and (first := self._fate(credentials)).successor:
+            # An issuer may give the same tokens again, which makes them their own successor.
+            while (later := self._fate(credentials).successor) and later is not credentials:
                 first.successor = credentials = later
             self.masks.add(*credentials.secrets)
+        if replacing and replacing.account_id and credentials.account_id != replacing.account_id:
+            raise _refused(f"The account for {self._name} changed during a request. Ask again to use the new one.")
         return credentials
 
-    async def _load_for(self, session_id: str, old: Credentials) -> Credentials:
-        latest = await self._load(session_id)
-        if old.account_id and latest.account_id != old.account_id:
-            message = f"The account for {self._name} changed during a request. Ask again to use the new one."
-            raise ModelError(message, code="FX_MODEL_AUTH")
-        return latest
-
-    async def _call(self, option: str, call: Callable[[], Awaitable[_T]]) -> _T:
-        try:
-            return await call()
-        except FxError as error:
-            retryable = isinstance(error, ModelError) and error.retryable
-            raise ModelError(self.masks(str(error)), code=error.code, retryable=retryable) from None
-        except Exception as error:
-            # Its text may hold a token that has never been seen here, and so cannot be masked.
-            message = f"The {option} callback failed with {type(error).__name__}. Catch it there to see why."
-            raise ModelError(message, code="FX_CREDENTIALS_FAILED") from None
-
-    def _token(self, credentials: Credentials) -> _Token:
-        token = self._tokens.pop(credentials.access_token, _Token())
-        self._tokens[credentials.access_token] = token
-        if len(self._tokens) > MAX_SECRETS:
-            del self._tokens[next(iter(self._tokens))]
-        return token
+    def _fate(self, credentials: Credentials) -> _Fate:
+        fate = self._fates.pop(key := tuple(credentials.secrets), _Fate())
+        self._fates[key] = fate
+        if len(self._fates) > MAX_SECRETS:
+            del self._fates[next(iter(self._fates))]
+        return fate
 
     def _can_renew(self, credentials: Credentials) -> bool:
         return bool(self._kinds and credentials.access_token and credentials.refresh_token)
@@ -215,19 +159,15 @@ class SuppliedAccess(Access):
 
     def _failure(self, error: SignInError) -> ModelError:
         if error.code == "FX_SIGN_IN_EXPIRED":
-            return ModelError(f"{error} {self.if_refused or _SIGN_IN}", code="FX_MODEL_AUTH")
-        code = "FX_MODEL_UNREACHABLE" if error.retryable else "FX_MODEL_AUTH"
-        return ModelError(
-            self.masks(f"The sign-in could not be renewed. {error}"), code=code, retryable=error.retryable
+            return _refused(f"{error} {self._sign_in}")
+        message = self.masks(f"The sign-in could not be renewed. {error}")
+        return (
+            ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True) if error.retryable else _refused(message)
         )
 
 
-def _converted(given: object) -> Credentials:
-    try:
-        return msgspec.convert(given, Credentials)
-    except msgspec.ValidationError as error:
-        message = f"The credentials callback must return a libfx.Credentials, or a dict of its fields: {error}"
-        raise ModelError(message, code="FX_CREDENTIALS_FAILED") from None
+def _refused(message: str) -> ModelError:
+    return ModelError(message, code="FX_MODEL_AUTH")
 
 
 async def _to_the_end(work: Awaitable[_T]) -> _T:
