@@ -103,11 +103,6 @@ class Policy:
             return Need(access, rule, "review", "it is outside the workspace")
         return Need(access, rule, "auto" if permission == "edit" else "free")
 
-    def closing(self, path: str) -> list[Need]:
-        """What stands in the way of reading a path, apart from its being outside the workspace."""
-        need = self.on_path("read", path)
-        return [need] if strictest([need.rule]) or need.otherwise in ("ask", "closed") else []
-
     def may_read(self, real: str) -> bool:
         if self._is_closed(real, reading=True):
             return False

@@ -56,6 +56,7 @@ def test_an_ask_rule_holds_in_auto_and_yolo_skips_every_rule(fx):
     fx.settings({"permission": {"edit": "ask", "bash": "deny"}})
     fx.model([write := call("write_file", path="a.txt", content="x")])
     assert fx.json("ask", "Go.")["error"] == "NonInteractivePermissionRequired"
+    assert "shell" not in [tool["function"]["name"] for tool in fx.server.requests[0].json["tools"]]
     fx.results(write, TOUCH, flags=["--full-access"])
     assert sorted(os.listdir(fx.work)) == ["a.txt", "made"]
 

@@ -181,7 +181,10 @@ CLOSED = [Rule("read", "*.env", "deny"), Rule("read", "keys/", "ask"), Rule("edi
     ("command", "expected"),
     [
         *((text, "deny") for text in ("cat .env", "cat .e*", "cat alias", "wc < .env", "git show HEAD:.env")),
-        *((text, "deny") for text in ("cd sub && cat prod.env", "x --file=.env", "cat ~/.fx/settings.json")),
+        *(
+            (text, "deny")
+            for text in ("cd sub && cat prod.env", "x --file=.env", "cat ~/.fx/settings.json", "tar c ~/.fx")
+        ),
         ("cat keys/a", "ask"),
         ("grep -r token .", "review"),
         ("rg token", "review"),
@@ -201,3 +204,8 @@ def test_a_sandbox_is_told_what_the_rules_close(place):
     assert terms.hidden == tuple(f"{place.work}/{name}" for name in (".env", "a/b/prod.env", "keys"))
     assert terms.read_only == (f"{place.work}/uv.lock",)
     assert f"{place.work}/keys" not in judged(place, "cat keys/a", CLOSED, enforced="full").terms.hidden
+
+
+def test_a_rule_to_ask_about_everything_does_not_hide_the_workspace_from_an_approved_command(place):
+    judgement = judged(place, "make", [Rule("read", "*", "ask")], enforced="full")
+    assert (step(judgement), judgement.terms.hidden) == ("ask", ())

@@ -15,6 +15,8 @@ from fx.permissions.shell.syntax import Part, Unparseable, parse
 from fx.permissions.shell.wrappers import Contents, unwrap
 from fx.workspace.paths import is_within
 
+MAX_HIDDEN = 500
+
 # These may be given a file's name without showing what it holds.
 _NAMING = ("echo", "printf", "ls", "stat", "test", "touch", "find")
 
@@ -44,22 +46,18 @@ def judge(command: Command, policy: Policy, enforced: Enforcement) -> Judged:
         needs.append(_extra("unsandboxed", command, policy, "it asks to run outside the sandbox"))
     elif enforced != "none" and command.network:
         needs.append(_extra("network", command, policy, "it asks for the network"))
-    hidden, read_only = list[str](), list[str]()
-    if enforced != "none" and command.sandbox:
-        asked = {policy.workspace.spell_out(need.access.target) for need in needs if need.access.permission == "read"}
-        shown = {path for path in policy.restricted("read", "ask") if any(is_within(each, path) for each in asked)}
-        hidden = sorted({*policy.restricted("read", "ask")} - shown | {*policy.restricted("read", "deny")})
-        read_only = policy.restricted("edit", "deny")
+    confined = enforced != "none" and command.sandbox
+    hidden, unhidden = _hidden(needs, policy) if confined else ([], [])
     terms = Terms(
         sandboxed=command.sandbox,
         network=command.network or not command.sandbox or policy.opens_network(command.text),
         git_writable=chosen.git_writable,
         hidden=tuple(hidden),
-        read_only=tuple(read_only),
+        read_only=tuple(policy.restricted("edit", "deny")) if confined else (),
         environment=chosen.environment,
         argv=("/bin/sh", "-c", chosen.direct) if chosen.direct else None,
     )
-    return Judged(needs, terms)
+    return Judged(needs + unhidden, terms)
 
 
 def _rule(command: Command, contents: Contents, policy: Policy, whole: Action | None) -> Action | None:
@@ -98,8 +96,19 @@ def _named(command: Command, contents: Contents, policy: Policy) -> Iterator[Nee
             continue
         tail = word.text.replace(":", "=").replace("@", "=").rpartition("=")[2]  # As in HEAD:.env or --file=.env.
         for path in {*(locate(word, folders) or ()), *(os.path.join(folder, tail) for folder in folders)}:
-            if os.path.isfile(path):
-                yield from policy.closing(path)
+            if os.path.exists(path):
+                need = policy.on_path("read", path)
+                if need.otherwise in ("ask", "closed") or (strictest([need.rule]) and os.path.isfile(path)):
+                    yield need
+
+
+def _hidden(needs: Sequence[Need], policy: Policy) -> tuple[list[str], list[Need]]:
+    """A path under an ask rule is hidden unless the user is asked about it. If that is most of them, they are."""
+    denied, askable = policy.restricted("read", "deny"), policy.restricted("read", "ask")
+    if policy.workspace.root in askable or len(askable) > MAX_HIDDEN:
+        return denied, [Need(Access("read", "."), "ask", "ask", "a command can read any file in the workspace")]
+    asked = [policy.workspace.spell_out(need.access.target) for need in needs if need.access.permission == "read"]
+    return sorted([*denied, *(path for path in askable if not any(is_within(each, path) for each in asked))]), []
 
 
 def _extra(permission: str, command: Command, policy: Policy, reason: str) -> Need:

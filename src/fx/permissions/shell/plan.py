@@ -137,16 +137,18 @@ def _harden(gits: Sequence[Git], policy: Policy) -> dict[str, str]:
     if found.stubborn:
         raise _Concern(f"the repository has git run a program, by its setting {found.stubborn[0]}")
     if found.shapers and any(git.kind == "plain" for git in gits):
-        raise _Concern(f"git would run the repository's {found.shapers[0]}")
+        raise _Concern(f"git may run a program of the repository's, through {found.shapers[0]}")
     if policy.restricts_reading and any(_reveals(git, found.tracked, policy) for git in gits):
         raise _Concern("git may show a file that the user's rules close")
     return repository.hardened(found.overrides)
 
 
 def _reveals(git: Git, tracked: Sequence[str], policy: Policy) -> bool:
-    """History may hold any file. A diff against the last commit shows only what is tracked, or was just removed."""
+    """History may hold any file. A diff against the index shows only what is tracked."""
     if not git.shows_content:
         return False
     present = git.kind == "read" and git.arguments[0] == "diff" and not {"--cached", "--staged"} & {*git.arguments}
     present = present and all(os.path.lexists(os.path.join(git.folder, path)) for path in git.operands)
-    return not (present and all(map(policy.may_read, tracked)))
+    named = git.arguments[1 : git.arguments.index("--")] if "--" in git.arguments else ()
+    present = present and all(argument.startswith("-") for argument in named)
+    return not (present and tracked and all(map(policy.may_read, tracked)))

@@ -23,7 +23,8 @@ _TEXTCONV = re.compile(r"diff\..*\.textconv", re.DOTALL)
 # No setting turns these off.
 _STUBBORN = re.compile(
     r"diff\.external|(diff|hook|trailer)\..*\.(command|cmd)|merge\..*\.driver|gpg\.(.*\.)?(program|defaultkeycommand)"
-    r"|core\.alternaterefscommand|(man|browser)\..*|lfs\.(extension|customtransfer)\..*",
+    r"|core\.alternaterefscommand|(man|browser)\..*|lfs\.(extension|customtransfer)\..*"
+    r"|pull\.(twohead|octopus)|branch\..*\.mergeoptions",
     re.DOTALL,
 )
 _OTHER_HOOKS = re.compile(r".*\.\w+|pre-push|pre-rebase|(pre|post)-receive|(post-)?update")
@@ -85,6 +86,8 @@ def _add(repository: Repository, git: str, folder: str) -> list[str]:
             repository.shapers.append(key)
         elif _TEXTCONV.fullmatch(key):
             repository.overrides[key] = "cat"
+        elif key.startswith(("include.", "includeif.")):  # A checkout can change what is included.
+            repository.shapers.append(key)
         elif _STUBBORN.fullmatch(key):
             repository.stubborn.append(key)
     if (places := _run(git, folder, "rev-parse", "--show-toplevel", "--git-common-dir", may_fail=True)) is None:

@@ -16,7 +16,7 @@ MAX_BYTES = 256 * 1024
 # Words that sh, dash, bash and zsh all read alike, whatever their options.
 _BARE = r"[A-Za-z0-9_./,:+=%@-]|(?<=[A-Za-z0-9])~"
 _QUOTED = r"""'[^']*'(?!')|"(?:[^"$`\\]|\\[^"$`\\\n])*\""""
-_PORTABLE = re.compile(rf"(?!=)(?:{_BARE}|{_QUOTED})+")
+_PORTABLE = re.compile(rf"""(?!["']*=)(?:{_BARE}|{_QUOTED})+""")
 _QUOTING = re.compile(r"""'([^']*)'|\$?"((?:[^"\\]|\\.)*)"|\\(.)|\$'([^'\\]*)'""", re.DOTALL)
 # The usual way to pass a message of several lines.
 _MESSAGE = re.compile(r""""\$\(cat <<\s?'(\w+)'\n((?:(?!\1\n).*\n)*)\1\n\s*\)\"""")
@@ -157,7 +157,7 @@ def _text(node: Node) -> str:
 
 
 def _word(node: Node) -> Word:
-    written = _text(node).strip()
+    written = _text(node)
     if message := _MESSAGE.fullmatch(written):
         return Word(message[2].rstrip("\n"), "fixed")
     text = _QUOTING.sub(_unquote, written)

@@ -11,6 +11,7 @@ MAX_DEPTH = 8
 SUPPLIED = Word("{}", "dynamic")
 """Stands for the arguments that `xargs` or `find` add."""
 
+_KEYWORDS = ("!", "{", "}", "if", "then", "elif", "else", "while", "until", "for", "do", "case", "repeat")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 # For each wrapper, its options that take a value.
 _WRAPPERS = {
@@ -64,6 +65,8 @@ def _add_script(contents: Contents, script: Script, depth: int) -> None:
 def _add(contents: Contents, part: Part, script: Script, depth: int) -> None:
     if depth > MAX_DEPTH or len(contents.parts) > 2000:
         raise Unparseable("it holds too many commands, or they are nested too deeply")
+    if part.words[0].text in _KEYWORDS:  # After `!` or `time`, the grammar takes one for a program.
+        raise Unparseable("it holds a command that could not be made out")
     contents.parts.append(part)
     contents.portable &= SUPPLIED not in part.words
     contents.opaque |= not part.words[0].known and not _is_named(part.words[0])
