@@ -1,6 +1,5 @@
 """A model on any wire: fits a request to it, sends it, and corrects what it refuses."""
 
-import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from hashlib import sha256
@@ -12,23 +11,16 @@ from msgspec.structs import replace
 from libfx.core.messages import Usage
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.credentials import Credentials
-from libfx.models.encoder import D, Encoder, Fit, Target
+from libfx.models.encoder import Encoder, Target
 from libfx.models.exchange import credentials_for, exchange
 from libfx.models.failures import Rejected
+from libfx.models.fit import D, Fit, corrections, marks, recalled
 from libfx.models.history import Author
 from libfx.models.provider import Prices, Provider
 from libfx.models.reader import ReplyReader
 from libfx.net.transport import Transport
 
 _HEADERS = {"content-type": "application/json", "accept": "text/event-stream", "user-agent": "libfx"}
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-_BAD_REASONING = (
-    r"invalid.{0,40}encrypted.content|encrypted.content.{0,80}could not|could not decrypt"
-    r"|(invalid|corrupt).{0,40}signature|signature.{0,20}not valid|bound to a different conversation"
-    r"|thinking.{0,60}cannot be modified|without its required"
-)
-
-_BAD_EFFORT = r"effort|support (reasoning|thinking)|(reasoning|thinking)\W+(is )?not (supported|available)"
 R = TypeVar("R", bound=ReplyReader)
 Post = Callable[[bytes, ReplyReader], Awaitable[None]]
 """Sends a body, and gives a reader the answer."""
@@ -65,7 +57,7 @@ class WireClient(Generic[D, R]):
         target = self._target(request.model, credentials)
         encoder: Encoder[D] | None = cache.get(target.author.origin)
         if encoder is None or encoder.target != target:
-            fit = self._learned.get(target.model) or Fit(self._guess(target))
+            fit = recalled(self._learned.get(target.model) or Fit(self._guess(target)), target.author, request.messages)
             encoder = cache[target.author.origin] = self._encoder(target, fit)
         first, refused = encoder, list[bytes]()
         while True:
@@ -81,12 +73,13 @@ class WireClient(Generic[D, R]):
         if refused:  # A correction is remembered only once it has worked.
             cache[target.author.origin] = encoder
             self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
-        for notice in _differences(request, asked, target, lost_images=encoder.fit.unseen > first.fit.unseen):
+        replay = (reply.replay or {}) | marks(first.fit, encoder.fit)
+        for notice in _differences(request, asked, target, lost_images="unseen" in replay):
             listener.notice(notice)
         # A catalog's prices leave out the fees for speed and for searches.
         prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
-        replay = reply.replay and reply.replay | {"account": target.author.account}
-        return replace(reply, origin=target.author.origin, replay=replay, usage=_priced(reply.usage, prices))
+        signed = replay | {"account": target.author.account} if replay else None
+        return replace(reply, origin=target.author.origin, replay=signed, usage=_priced(reply.usage, prices))
 
     def _headers(self, request: ModelRequest, dialect: D) -> Mapping[str, str]:
         """Those of the protocol. The credentials are added later."""
@@ -120,24 +113,11 @@ class WireClient(Generic[D, R]):
         self, encoder: Encoder[D], request: ModelRequest, refusal: str, refused: list[bytes]
     ) -> Encoder[D] | None:
         """The first correction that gives a request which has not been refused already."""
-        for fit in self._corrections(encoder.fit, request, refusal):
+        for fit in corrections(encoder.fit, request, refusal, self._correct):
             other = self._encoder(encoder.target, fit)
             if other.body(self._fitted(request, encoder.target, fit)) not in refused:
                 return other
         return None
-
-    def _corrections(self, fit: Fit[D], request: ModelRequest, refusal: str) -> Iterator[Fit[D]]:
-        if re.search(_BAD_REASONING, refusal):
-            yield replace(fit, stripped=len(request.messages))
-        if (dialect := self._correct(fit.dialect, refusal)) != fit.dialect:
-            yield replace(fit, dialect=dialect)
-        if request.speed != "standard" and re.search(r"service.?tier|speed|fast.mode", refusal):
-            yield replace(fit, declined=fit.declined | {request.speed})
-        # An effort that nobody knows is a slip, and the user is better served by the provider's list.
-        if request.effort and request.effort in _EFFORTS and re.search(_BAD_EFFORT, refusal):
-            yield replace(fit, declined=fit.declined | {request.effort})
-        if re.search(r"image|vision|multi.?modal", refusal):
-            yield replace(fit, unseen=len(request.messages))
 
 
 def in_header(model: str) -> str:

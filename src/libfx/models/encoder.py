@@ -5,7 +5,7 @@ from binascii import b2a_base64
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from itertools import groupby
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from libfx.core.messages import AssistantMessage, Image, Message, ToolMessage, UserMessage
 from libfx.core.text import well_formed
 from libfx.models.base import ModelRequest
+from libfx.models.fit import D, Fit
 from libfx.models.history import GO_ON, Author, Repairer, Rules
 from libfx.models.provider import ModelInfo, Provider
 
@@ -21,7 +22,6 @@ MAX_IMAGE_BYTES = 5 * 1024 * 1024 * 3 // 4
 """Providers take 5 MB of base64."""
 
 Json = dict[str, Any]
-D = TypeVar("D")
 
 
 class Target(Struct, frozen=True):
@@ -31,18 +31,6 @@ class Target(Struct, frozen=True):
     model: str
     info: ModelInfo
     author: Author
-
-
-class Fit(Struct, Generic[D], frozen=True):
-    """How requests are written for a target: a first guess, and what its refusals have taught since."""
-
-    dialect: D
-    declined: frozenset[str] = frozenset()
-    """The efforts and speeds that it would not take."""
-    stripped: int = 0
-    """This many messages, from the start, go without their reasoning."""
-    unseen: int = 0
-    """This many messages, from the start, go without their images."""
 
 
 class Encoder(ABC, Generic[D]):

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from libfx import AssistantMessage, ModelInfo, ModelRequest, Provider, ToolCall, ToolMessage, UserMessage
 from libfx.models.chat.dialect import guess
 from libfx.models.chat.request import ChatEncoder
-from libfx.models.encoder import Fit, Target
+from libfx.models.encoder import Target
+from libfx.models.fit import Fit
 from libfx.models.history import Author
 
 texts = st.sampled_from(["", " \n", "a", "é\u2028\x00["])

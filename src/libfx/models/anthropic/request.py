@@ -6,7 +6,8 @@ from msgspec.json import encode
 from libfx.core.messages import AssistantMessage, ToolMessage, ToolSpec, UserMessage
 from libfx.models.anthropic.dialect import MIN_BUDGET, Dialect
 from libfx.models.base import ModelRequest
-from libfx.models.encoder import Encoder, Fit, Json, Target
+from libfx.models.encoder import Encoder, Json, Target
+from libfx.models.fit import Fit
 from libfx.models.history import Rules
 from libfx.models.layout import Part, parts
 

@@ -4,7 +4,8 @@ from msgspec import Raw
 
 from libfx.core.messages import AssistantMessage, ToolMessage, ToolSpec, UserMessage
 from libfx.models.base import ModelRequest
-from libfx.models.encoder import Encoder, Json
+from libfx.models.encoder import Encoder, Json, Target
+from libfx.models.fit import Fit
 from libfx.models.history import MISTRAL, SKIP_SIGNATURE, Rules
 from libfx.models.layout import Part, parts
 
@@ -14,6 +15,11 @@ _UNSIGNED = {"google": {"thoughtSignature": SKIP_SIGNATURE}}
 
 class GatewayEncoder(Encoder[str]):
     """Its dialect is the model's vendor, whose own rules still apply behind the Gateway."""
+
+    def __init__(self, target: Target, fit: Fit[str]) -> None:
+        super().__init__(target, fit)
+        self._call_options: dict[str, Json] = {}
+        """Those of the latest reply's calls, which their results repeat."""
 
     def _rules(self) -> Rules:
         return MISTRAL if self.dialect == "mistral" else Rules()
@@ -42,6 +48,7 @@ class GatewayEncoder(Encoder[str]):
     def _reply(self, message: AssistantMessage) -> list[Json]:
         found = parts(message)
         calls = [part for part in found if part.kind == "call"]
+        self._call_options = {part.call.id: {"providerOptions": part.state} for part in calls if part.state}
         if self.dialect == "google" and not any(call.state for call in calls):
             for call in calls:
                 call.state = _UNSIGNED
@@ -54,7 +61,8 @@ class GatewayEncoder(Encoder[str]):
         output: Json = {"type": "text" if result.status == "succeeded" else "error-text", "value": result.text}
         if result.images:
             output = {"type": "content", "value": self._content(result)}
-        return {"type": "tool-result", "toolCallId": result.call_id, "toolName": result.name, "output": output}
+        part = {"type": "tool-result", "toolCallId": result.call_id, "toolName": result.name, "output": output}
+        return part | self._call_options.get(result.call_id, {})
 
     def _image(self, mime_type: str, base64: str) -> Json:
         return {"type": "file", "mediaType": mime_type, "data": {"type": "data", "data": base64}}
