@@ -95,7 +95,7 @@ def test_the_inode_its_links_and_its_mode_are_kept(fx):
 def test_permission_is_judged_on_a_links_target(fx):
     plant(fx.home, {"outside": "old"})
     (fx.work / "link").symlink_to(fx.home / "outside")
-    fx.settings({"permission_mode": "auto"})
+    fx.settings({"permission_mode": "ask"})
     fx.model([edit("link", "old", "new"), "done"])
     done = fx.run("ask", "Go.")
     assert done.returncode == 1

@@ -29,7 +29,7 @@ def test_a_replacement_character_is_never_written_over_what_it_stood_for(fx):
     files = {"latin": b"caf\xe9\n", "wide": "caf\ud800\n".encode("utf-16", "surrogatepass")}
     plant(fx.work, files)
     for result in play(fx, *(write(name, "caf\ufffd!\n") for name in files)):
-        assert_fails(result, "encoding", "edit_file")
+        assert_fails(result, "encoding", "ASCII parts")
     assert {name: (fx.work / name).read_bytes() for name in files} == files
 
 
