@@ -111,7 +111,7 @@ class Secret:
             self._make_folder()
             lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         except OSError as error:
-            raise ConfigError(f"Cannot create {path}: {error.strerror}. Fix that, and try again.") from None
+            raise ConfigError(f"Cannot create {path}: {error.strerror}. Fix that, or set FX_HOME.") from None
         try:
             for _ in range(PATIENCE_SECONDS * 50):
                 with contextlib.suppress(BlockingIOError):

@@ -37,10 +37,10 @@ class HttpxTransport:
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> _Response:
         # The caller times the silences of a stream itself.
         timeout = httpx2.Timeout(None, connect=30)
-        request = self._client.build_request(method, url, headers=headers, content=body, timeout=timeout)
         try:
+            request = self._client.build_request(method, url, headers=headers, content=body, timeout=timeout)
             return _Response(await self._client.send(request, stream=True, follow_redirects=False))
-        except httpx2.HTTPError as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise TransportError(str(error) or type(error).__name__) from error
 
     async def close(self) -> None:

@@ -57,7 +57,7 @@ class PyqwestTransport:
                 )
             request = pyqwest.Request(method, url, pyqwest.Headers(headers.items()), body)
             return _Response(await self._by_tls[tls].execute(request))
-        except _FAILURES as error:
+        except (*_FAILURES, ValueError) as error:  # The last is for an address that cannot be parsed.
             raise TransportError(str(error)) from error
 
     async def close(self) -> None:

@@ -8,6 +8,7 @@ import sys
 import uuid
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -141,12 +142,11 @@ class Hurried(Clock):
 
 @contextlib.asynccontextmanager
 async def vercel(oauth, clock=None):
-    async with contextlib.aclosing(Closing()) as transport:
+    transport = DefaultTransport()
+    try:
         yield Vercel(transport, oauth.url, clock)
-
-
-class Closing(DefaultTransport):
-    aclose = DefaultTransport.close
+    finally:
+        await transport.close()
 
 
 async def test_polling_slows_down_when_told_outlasts_an_outage_and_ends_at_expiry(oauth):
@@ -197,6 +197,14 @@ def test_only_loopback_may_stand_in_for_an_issuer(issuer):
         Vercel(None, issuer)
     with pytest.raises(ValueError, match="loopback"):
         libfx.Credentials(access_token="t", issuer=issuer)
+
+
+@pytest.mark.parametrize("is_own", [False, True], ids=["usual client", "host's client"])
+async def test_an_address_that_cannot_be_parsed_is_a_sign_in_error(is_own):
+    async with httpx2.AsyncClient() as http:
+        options = {"client_id": CLIENT, "issuer": "http://127.0.0.1:port", "http_client": http if is_own else None}
+        with pytest.raises(libfx.SignInError, match="Check the address"):
+            await libfx.grok.device_login(**options).__aenter__()
 
 
 async def test_one_vendor_is_never_sent_the_tokens_of_another(oauth):
