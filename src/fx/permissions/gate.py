@@ -53,7 +53,7 @@ class Desk(Struct, kw_only=True):
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def consent(self, session: str) -> Consent:
-        return self.consents.setdefault(session, Consent())
+        return self.consents.get(session) or self.consents.setdefault(session, Consent())
 
 
 class Gate:
@@ -82,10 +82,7 @@ class Gate:
 
     def shows(self, session: str, path: str) -> bool:
         """Whether a call that was allowed may show what this file holds."""
-        if self.mode(session) == "yolo":
-            return True
-        policy = self.policy
-        return policy.on_name("grep", self._workspace.name(path)) != "deny" and policy.may_read(path)
+        return self.mode(session) == "yolo" or self.policy.may_show(path)
 
     async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
         if self.mode(request.session_id) == "yolo":

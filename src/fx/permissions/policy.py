@@ -1,5 +1,6 @@
 """What the user's rules, and fx's own, say in one workspace."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -42,7 +43,7 @@ class Policy:
     def restricts(self, permission: str) -> bool:
         return any(rule.action != "allow" for rule in self.rules(permission))
 
-    @property
+    @functools.cached_property
     def restricts_reading(self) -> bool:
         return self.restricts("read") or any(map(self.workspace.contains, (self._profile, *self._credentials)))
 
@@ -109,6 +110,12 @@ class Policy:
         if action := self._sets and self.on_name("read", self.workspace.name(real)):
             return action == "allow"
         return not any(is_within(real, folder) for folder in self._credentials)
+
+    def may_show(self, real: str) -> bool:
+        """A search asks this about every file, so the usual case is settled first."""
+        if not self._sets and not self.restricts_reading and self.workspace.contains(real):
+            return True
+        return self.on_name("grep", self.workspace.name(real)) != "deny" and self.may_read(real)
 
     def restricted(self, permission: str, action: Action) -> list[str]:
         """The real paths that exist now, and to which the rules give this action."""

@@ -74,6 +74,7 @@ HARMLESS = [
     *("rm old.py", "rm -rf lib", "rm -rf out build node_modules .venv", "rm -f missing", "touch t && rm t"),
     *("find . -name '*.pyc' -delete", "find . -name __pycache__ -exec rm -rf {} +", "mv notes.txt n.txt"),
     *("python -m pytest -q 2>&1 | tail -20", "cd src && make", "source .venv/bin/activate && npm test", "kill %1"),
+    *("python - <<'E' 2>&1 | tail\nprint(')\nE", "cat <<A >a && cat <<B >b\nA\nB", 'python -c "a;\\\nb"'),
     *("cat > a.py <<'E'\nprint(`1`)\nE", "for f in *.py; do wc -l $f; done", "git diff --name-only | xargs wc -l"),
 ]
 

@@ -69,8 +69,10 @@ def words_of(text):
 def sample(seed, count, names, wanted):
     rng, found = random.Random(seed), []
     while len(found) < count:
+        text = generated(rng, names)
         try:
-            found += [text] if wanted(text := generated(rng, names)) else []
+            stubbed = all(part.words[0].text in names for part in parse(text).parts)
+            found += [text] if stubbed and wanted(text) else []
         except Unparseable:
             continue
     return found
@@ -107,6 +109,13 @@ NESTS = [
     *("echo $({})", "echo `{}`", 'echo "$({})"', 'echo "`{}`"', "echo ${{x:-$({})}}", "echo ${{x:-`{}`}}", "({})"),
     *("{{ {}; }}", "echo a\n{}", "echo a\n\\{}", "echo a # b\n{}", "echo a#b; {}", "echo \\\n a; {}", "x=$({})"),
     *("cat <<E\n$({})\nE", "cat <<E\n`{}`\nE", "cat <<-E\n\t$({})\n\tE", "cat <<E | {}\na\nE", "cat <<E\na\nE\n{}"),
+    *("cat <<'E' 2>&1 | {}\na\nE", "cat <<'E' >/dev/null; {}\nE", "echo \"<<'E' 2>&1 | cat\n\"; {}\nE"),
+    *(
+        "cat <<E 2>&1 | cat\n$({})\nE",
+        "cat <<-'E' 2>&1 | cat\n\tE\n{}\nE",
+        'echo "$\\\n({})"',
+        "sh <<'E' 2>&1 | cat\n{}\nE",
+    ),
     *("cat <({})", "echo $((1 + $({})))", "[[ -n $({}) ]]", "if {}; then :; fi", "case a in a) {};; esac", "! {}"),
     *("env A=1 {}", "echo a | xargs {}", "sh -c {!r}", "eval {!r}", "echo a >/dev/null {}; {}", ": > $({})a", "{} &"),
     *("echo 'a\\'; {}", 'echo "a\\\\"; {}', "echo $'a\\''; {}", "echo a\\ #; {}", "nice {}", "echo ${{x#$({})}}"),

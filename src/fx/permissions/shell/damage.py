@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from fx.permissions.shell import repository
 from fx.permissions.shell.programs import trusted
-from fx.permissions.shell.syntax import Part, Word
+from fx.permissions.shell.syntax import Part
+from fx.permissions.shell.words import Word
 from fx.permissions.shell.wrappers import SUPPLIED
 from fx.workspace.paths import Workspace, is_within
 

@@ -44,6 +44,9 @@ _LISTINGS = re.compile(
     r"|tag( (-l|--list|-n\d*|--sort=\S+))*|remote( -v)?|remote get-url \w+|worktree list( --porcelain)?"
     r"|stash list|reflog( show)?( (-\d+|-n \d+|--oneline))*|config (--get )?(user|core|init|pull|branch)\.[\w.-]+"
 )
+_LOOSE_LISTINGS = re.compile(
+    r"stash (show|list) .*|stash show|config (--list|-l|--get \S+)|(branch|tag) (--list|-l|--contains) [^- ]\S*"
+)
 # Each of these adds to the history or the index, or else stops before it would lose a change.
 _PLAIN = {
     "add": Form(r"-[AuNv]|--(all|update|intent-to-add)"),
@@ -88,6 +91,8 @@ def classify(arguments: Sequence[str], cwd: str) -> Git:
     name, *rest = whole = tuple(arguments)
     if _LISTINGS.fullmatch(" ".join(whole)) and not any(" " in word for word in whole):
         return Git("read", cwd, whole)
+    if _LOOSE_LISTINGS.fullmatch(" ".join(whole)):
+        return Git("loose read", cwd, whole)
     if name in _READS:
         operands = _READS[name].operands(rest)
         return Git("loose read" if operands is None else "read", cwd, whole, operands or ())

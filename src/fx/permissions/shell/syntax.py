@@ -4,22 +4,18 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 import tree_sitter
 import tree_sitter_bash
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Node
 
-MAX_BYTES = 256 * 1024
+from fx.permissions.shell import heredocs
+from fx.permissions.shell.words import Word, read_word
 
-# Words that sh, dash, bash and zsh all read alike, whatever their options.
-_BARE = r"[A-Za-z0-9_./,:+=%@-]|(?<=[A-Za-z0-9])~"
-_QUOTED = r"""'[^']*'(?!')|"(?:[^"$`\\]|\\[^"$`\\\n])*\""""
-_PORTABLE = re.compile(rf"""(?!["']*=)(?:{_BARE}|{_QUOTED})+""")
-_QUOTING = re.compile(r"""'([^']*)'|\$?"((?:[^"\\]|\\.)*)"|\\(.)|\$'([^'\\]*)'""", re.DOTALL)
-# The usual way to pass a message of several lines.
-_MESSAGE = re.compile(r""""\$\(cat <<\s?'(\w+)'\n((?:(?!\1\n).*\n)*)\1\n\s*\)\"""")
+MAX_CHARS = 256 * 1024
+
 _REDIRECTS = ("2>&1", "2>/dev/null", ">/dev/null")
 _JOINS = ("&&", "||", "|", ";")
 _COMMANDS = ("command", "declaration_command", "unset_command")
@@ -28,17 +24,6 @@ _RESERVED = re.compile(r"time|coproc|nocorrect|noglob|repeat|foreach|end|select|
 
 class Unparseable(ValueError):
     pass
-
-
-class Word(Struct, frozen=True):
-    text: str
-    """Without its quotes. Any expansion is left as it was written."""
-    kind: Literal["portable", "fixed", "glob", "dynamic"] = "portable"
-    """A "fixed" word has one value too, but is spelled in a way that shells may differ on."""
-
-    @property
-    def known(self) -> bool:
-        return self.kind in ("portable", "fixed")
 
 
 class Part(Struct, frozen=True):
@@ -76,11 +61,24 @@ class Script(Struct, frozen=True):
 
 def parse(command: str) -> Script:
     """Raises Unparseable unless every command in it was found."""
-    source = command.encode(errors="surrogateescape")
-    if len(source) > MAX_BYTES:
+    if len(command) > MAX_CHARS:
         raise Unparseable("it is too long")
-    root = _parser().parse(source).root_node
-    if root.has_error or b"\0" in source or re.search(rb"[^\s\\](?:\\\n)+\S", source):
+    try:
+        return _parse(command)
+    except Unparseable:
+        lifted, bodies = heredocs.lift(command)
+        if not bodies or re.search(r"`|[$<>]\(|(?<!<)<<(?!<)", lifted):
+            raise
+        script = _parse(lifted)
+        if script.files.count(Word(heredocs.STAND_IN)) != len(bodies):
+            raise
+        return replace(script, inputs=(*script.inputs, *bodies))
+
+
+def _parse(command: str) -> Script:
+    source = command.encode(errors="surrogateescape")
+    root = tree_sitter.Parser(_language()).parse(source).root_node  # A new parser, since threads cannot share one.
+    if root.has_error or b"\0" in source or _splits_a_word(root, source):
         raise Unparseable("it is not valid bash, or shells may differ on it")
     parts: dict[Node, list[Node]] = {}
     files, inputs = list[Word](), list[str]()
@@ -108,8 +106,13 @@ def _language() -> tree_sitter.Language:
     return tree_sitter.Language(tree_sitter_bash.language())
 
 
-def _parser() -> tree_sitter.Parser:
-    return tree_sitter.Parser(_language())  # One each time, since threads cannot share it.
+def _splits_a_word(root: Node, source: bytes) -> bool:
+    """A shell joins the halves around a backslash and a newline. Outside quotes, the grammar does not."""
+    for joint in re.finditer(rb"(?<=([^\s\\]))(?:\\\n)+(?=\S)", source):
+        node = root.descendant_for_byte_range(*joint.span())
+        if joint[1] == b"$" or not node or node.type not in ("string_content", "raw_string"):
+            return True
+    return False
 
 
 def _walk(root: Node, leaves: tuple[str, ...] = ()) -> Iterator[Node]:
@@ -157,22 +160,7 @@ def _text(node: Node) -> str:
 
 
 def _word(node: Node) -> Word:
-    written = _text(node)
-    if message := _MESSAGE.fullmatch(written):
-        return Word(message[2].rstrip("\n"), "fixed")
-    text = _QUOTING.sub(_unquote, written)
-    if _PORTABLE.fullmatch(written):
-        return Word(text)
-    bare = _QUOTING.sub(lambda quoted: "$" * bool(re.search("[$`]", re.sub(r"(?s)\\.", "", quoted[2] or ""))), written)
-    if re.search(r"[$`(]|\{.*(,|\.\.).*\}|^[=~]", bare.removeprefix("~/")):
-        return Word(text, "dynamic")
-    return Word(text, "glob" if re.search(r"[*?]|\[.*\]|^~/", bare) else "fixed")
-
-
-def _unquote(quoted: re.Match[str]) -> str:
-    if quoted[2] is not None:
-        return re.sub(r'\\([$`"\\])|\\\n', r"\1", quoted[2])
-    return "" if quoted[3] == "\n" else quoted[quoted.lastindex or 0]
+    return read_word(_text(node))
 
 
 def _chain(root: Node, source: bytes, parts: dict[Node, Part]) -> tuple[Part | str, ...] | None:

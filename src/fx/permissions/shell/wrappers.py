@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from fx.permissions.shell.syntax import Part, Script, Unparseable, Word, parse
+from fx.permissions.shell.syntax import Part, Script, Unparseable, parse
+from fx.permissions.shell.words import Word
 
 MAX_DEPTH = 8
 SUPPLIED = Word("{}", "dynamic")
