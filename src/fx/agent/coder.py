@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 
 import libfx
-from fx.agent.context import Context, scope_of
+from fx.agent.context import Context
 from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
 from fx.config.choice import Choice
@@ -76,14 +76,15 @@ class Coder:
         self, workspace: Workspace, id: str | None = None, *, system: str | None = None, timeout: float | None = None
     ) -> libfx.Session:
         """A stored session, or a new one, whose next turns work in `workspace`."""
-        context = Context(scope_of(workspace), self._launch.settings(workspace).permission_mode, system, timeout)
+        mode = self._launch.settings(workspace).permission_mode
+        context = Context.of(self._launch.widened(workspace), mode, system, timeout)
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
     def consent(self, session: str) -> Consent:
         return self._desk.consent(session)
 
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
-        return self._equip(Context(scope_of(workspace), "ask"))[1]
+        return self._equip(Context.of(workspace, "ask"))[1]
 
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
         gate, tools = self._equip(context)

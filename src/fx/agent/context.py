@@ -1,6 +1,7 @@
 """What fx stores with each prompt, so that one process can serve many workspaces."""
 
 import os
+from typing import Self
 
 from msgspec import Struct
 
@@ -14,19 +15,33 @@ class Context(Struct, frozen=True, omit_defaults=True):
     mode: Mode
     system: str | None = None
     command_timeout: float | None = None
+    added: tuple[str, ...] = ()
+    """The workspace's other folders, written likewise."""
+
+    @classmethod
+    def of(cls, workspace: Workspace, mode: Mode, system: str | None = None, timeout: float | None = None) -> Self:
+        return cls(scope_of(workspace), mode, system, timeout, tuple(map(_written, workspace.added)))
 
     @property
     def workspace(self) -> Workspace:
-        return workspace_of(self.scope)
+        return Workspace(_read(self.scope), tuple(map(_read, self.added)))
 
 
 def scope_of(workspace: Workspace) -> str:
-    """The workspace's path, or its bytes in hex if they are not UTF-8, which JSON could not hold."""
-    try:
-        return os.fsencode(workspace.root).decode()
-    except UnicodeDecodeError:
-        return os.fsencode(workspace.root).hex()
+    return _written(workspace.root)
 
 
 def workspace_of(scope: str) -> Workspace:
-    return Workspace(os.fsdecode(scope.encode() if scope.startswith("/") else bytes.fromhex(scope)))
+    return Workspace(_read(scope))
+
+
+def _written(path: str) -> str:
+    """The path, or its bytes in hex if they are not UTF-8, which JSON could not hold."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeDecodeError:
+        return os.fsencode(path).hex()
+
+
+def _read(written: str) -> str:
+    return os.fsdecode(written.encode() if written.startswith("/") else bytes.fromhex(written))

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 import libfx
 from fx.config.document import ConfigError
+from fx.config.precedence import combine, load_settings
 from fx.config.profile import profile_path
-from fx.config.settings import Layer, Settings, combine, load_settings
+from fx.config.settings import Layer, Settings
+from fx.workspace.directories import Directory, canonical, directories
 from fx.workspace.paths import Workspace
 from libfx.host import carry_charges
 
@@ -16,24 +18,39 @@ AGENT = "fx"
 
 
 class Launch:
-    """`flags` come strongest first. Without `profile`, it has only those and the defaults."""
+    """`flags` come strongest first. Without `profile`, it has only those and the defaults.
 
-    def __init__(self, flags: Sequence[Layer], *, profile: bool = True) -> None:
+    `added` are more folders for the workspace, besides the saved ones or, without `use_saved`, in their place.
+    """
+
+    def __init__(
+        self, flags: Sequence[Layer], *, profile: bool = True, added: Sequence[str] = (), use_saved: bool = True
+    ) -> None:
         try:
             self.workspace = Workspace(os.getcwd())
         except OSError:
             raise ConfigError("The current folder no longer exists. Change to one that does.") from None
+        self.added = [canonical(self.workspace.root, path) for path in added]
+        self.use_saved = use_saved
         self._flags = flags
         self._profile = profile
-        self._settings: dict[Workspace, Settings] = {}
+        self._settings: dict[str, Settings] = {}
 
     def settings(self, workspace: Workspace | None = None) -> Settings:
         """Raises ConfigError."""
+        root = (workspace or self.workspace).root
+        if root not in self._settings:
+            self._settings[root] = load_settings(root, self._flags) if self._profile else combine(self._flags)
+        return self._settings[root]
+
+    def directories(self, workspace: Workspace | None = None) -> list[Directory]:
+        return directories(self.settings(workspace).additional_directories, self.added, use_saved=self.use_saved)
+
+    def widened(self, workspace: Workspace | None = None) -> Workspace:
+        """The workspace, with the folders that the settings and the command line add to it."""
         workspace = workspace or self.workspace
-        if workspace not in self._settings:
-            flags = self._flags
-            self._settings[workspace] = load_settings(workspace.root, flags) if self._profile else combine(flags)
-        return self._settings[workspace]
+        active = (directory.path for directory in self.directories(workspace) if directory.active)
+        return Workspace(workspace.root, tuple(dict.fromkeys((*workspace.added, *active))))
 
     def reload(self) -> None:
         """Read the settings again when they are next asked for."""

@@ -3,7 +3,10 @@
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
 from fx.config.document import ConfigError
-from fx.config.settings import MAX_PROVIDER_ORDER, Layer, read_assignment
+from fx.config.layers import read_assignment
+from fx.config.settings import MAX_PROVIDER_ORDER, Layer
+
+_ASSIGNING = {"--config": "", "--context-limit": "context_limits."}
 
 
 def launch_from(arguments: Arguments) -> Launch:
@@ -25,10 +28,13 @@ def launch_from(arguments: Arguments) -> Launch:
         permission_mode=mode,
     )
     try:
-        assignments = [read_assignment(text) for text in reversed(arguments.all("--config"))]
+        assignments = [
+            read_assignment(_ASSIGNING[flag] + text, flag) for flag, text in arguments.given if flag in _ASSIGNING
+        ]
     except ConfigError as error:
         raise UsageError(str(error)) from None
-    return Launch([flags, *assignments])
+    added, use_saved = arguments.all("--add-dir"), "--no-additional-dirs" not in arguments
+    return Launch([flags, *reversed(assignments)], added=added, use_saved=use_saved)
 
 
 def _switch(arguments: Arguments, flag: str) -> bool | None:

@@ -36,6 +36,10 @@ _SERVER = (
     Option("--provider", "One of those that `fx provider` lists", "NAME"),
     Option("--base-url", "A Chat Completions server, for this run; its key goes in FX_API_KEY", "URL"),
 )
+_FOLDERS = (
+    Option("--add-dir", "Count another folder as inside the workspace; it may be repeated", "PATH"),
+    Option("--no-additional-dirs", "Leave out the folders that `fx workspace add` saved"),
+)
 _SETTINGS = (
     _MODEL,
     *_SERVER,
@@ -54,6 +58,8 @@ _SETTINGS = (
     Option("--yolo", "Never ask", means=("--permission-mode", "yolo")),
     Option("--full-access", "The same as --yolo", means=("--permission-mode", "yolo")),
     Option("--config", "Override a setting; it may be repeated", "KEY=VALUE"),
+    Option("--context-limit", "Override one of context_limits; it may be repeated", "NAME=BYTES|off"),
+    *_FOLDERS,
 )
 
 GENERAL = (

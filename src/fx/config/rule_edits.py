@@ -4,9 +4,9 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
+from fx.config.precedence import is_folder
 from fx.config.rules import Rule, by_pattern, canonical
 from fx.config.saving import save_settings, section
-from fx.config.settings import is_folder
 
 
 def save_rule(rule: Rule, workspace: str | None) -> bool:

@@ -1,80 +1,76 @@
-"""The effective settings. A flag beats the environment, then the workspace's entry, then the profile."""
+"""Every setting, declared once. Reading, `fx config`, the help and the table in the docs all follow from this."""
 
-import json
-import os
-import re
-from collections.abc import Sequence
+import sys
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
 
-from fx.config.connections import Connection, read_connections
-from fx.config.document import ConfigError, Document, nearest
-from fx.config.profile import profile_path
-from fx.config.rules import Rule, read_rules
+from fx.config.connections import Connection
+from fx.config.rules import Rule
+from fx.config.setting import Setting, declared
 
 Mode = Literal["ask", "auto", "yolo"]
 MAX_PROVIDER_ORDER = 8
+MAX_DIRECTORIES = 16
+MAX_CONTEXT_BYTES = 64 << 20
+
+_Word = Annotated[str, Meta(min_length=1)]
+_Bytes = Annotated[int, Meta(ge=0, le=MAX_CONTEXT_BYTES)]
+_OFF = {"off": MAX_CONTEXT_BYTES}
+_SOUNDS = {
+    word: {"turn_end": word != "off", "attention_required": word != "off", "max": word == "max"}
+    for word in ("on", "off", "max")
+}
 
 
-class Layer(Struct, frozen=True, kw_only=True):
-    """What one source says. None leaves a setting to the sources below."""
+class ContextLimits(Struct, frozen=True):
+    project_instruction_file_bytes: Annotated[_Bytes, Setting("One AGENTS.md", spellings=_OFF)] = 65_536
+    project_instructions_total_bytes: Annotated[_Bytes, Setting("All of them together", spellings=_OFF)] = 131_072
+    skill_description_bytes: Annotated[_Bytes, Setting("One skill's description", spellings=_OFF)] = 1024
+    skill_catalog_bytes: Annotated[_Bytes, Setting("The list of skills", spellings=_OFF)] = 16_384
+    skill_chunk_bytes: Annotated[_Bytes, Setting("One read of a skill's file", spellings=_OFF)] = 20_480
+    skill_file_bytes: Annotated[_Bytes, Setting("A skill's file", spellings=_OFF)] = 1_048_576
+    mcp_description_bytes: Annotated[_Bytes, Setting("One MCP tool's description", spellings=_OFF)] = 1024
+    mcp_search_result_bytes: Annotated[_Bytes, Setting("One search for MCP tools", spellings=_OFF)] = 16_384
+    mcp_server_instructions_bytes: Annotated[_Bytes, Setting("An MCP server's instructions", spellings=_OFF)] = 2048
+    mcp_selected_schema_bytes: Annotated[_Bytes, Setting("The schemas of loaded MCP tools", spellings=_OFF)] = 65_536
+    image_adapter_output_bytes: Annotated[_Bytes, Setting("A description of images", spellings=_OFF)] = 20_480
 
-    source: str
-    base_url: str | None = None
-    provider: str | None = None
-    model: str | None = None
-    models: dict[str, str] = {}
-    codex_model: str | None = None
-    grok_model: str | None = None
-    effort: str | None = None
-    fast_mode: bool | None = None
-    ultrafast_mode: bool | None = None
-    provider_order: tuple[str, ...] | None = None
-    provider_strict: bool | None = None
-    credential_source: str | None = None
-    first_call_tool_choice: str | None = None
-    context_window: int | None = None
-    permission_mode: str | None = None
-    review_model: str | None = None
-    vision_model: str | None = None
-    max_agent_steps: int | None = None
-    max_tool_result_bytes: int | None = None
-    max_model_attempts: int | None = None
-    model_idle_timeout_ms: int | None = None
-    context: bool | None = None
-    rules: tuple[Rule, ...] = ()
+
+class StatusLine(Struct, frozen=True):
+    context: Annotated[bool, Setting("Show how full the context is")] = False
+    session: Annotated[bool, Setting("Show the session's title")] = False
+    workspace: Annotated[bool, Setting("Show the folder and the branch")] = False
+
+
+class Notifications(Struct, frozen=True):
+    turn_end: Annotated[bool, Setting("Ring when a turn ends")] = sys.platform == "darwin"
+    attention_required: Annotated[bool, Setting("Ring when fx needs an answer")] = sys.platform == "darwin"
+    max: Annotated[bool, Setting("Ring at lesser events too")] = False
+
+
+class PromptHistory(Struct, frozen=True):
+    enabled: Annotated[bool, Setting("Keep prompts for the arrow keys to recall")] = True
+
+
+class Layer:
+    """What one source says, by setting. As an attribute, a setting that it leaves to the sources below is None."""
+
+    def __init__(self, *, source: str, base_url: str | None = None, rules: tuple[Rule, ...] = (), **said: Any) -> None:
+        self.source = source
+        self.base_url = base_url
+        self.rules = rules
+        self.said = {name: value for name, value in said.items() if value is not None}
+        self.models: dict[str, str] = self.said.get("models", {})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SETTINGS:
+            raise AttributeError(name)
+        return self.said.get(name)
 
     @property
     def is_saved(self) -> bool:
         return self.source not in ("flag", "environment")
-
-
-_TYPES: dict[str, Any] = {
-    "provider": str,
-    "model": str,
-    "models": dict[str, str],
-    "codex_model": str,
-    "grok_model": str,
-    "effort": str,
-    "fast_mode": bool,
-    "ultrafast_mode": bool,
-    "provider_order": Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(max_length=MAX_PROVIDER_ORDER)],
-    "provider_strict": bool,
-    "credential_source": str,
-    "first_call_tool_choice": Literal["auto", "none"],
-    "context_window": Annotated[int, Meta(ge=1024)],
-    "permission_mode": Literal["ask", "auto", "yolo", "full-access"],
-    "review_model": str,
-    "vision_model": str,
-    "max_agent_steps": Annotated[int, Meta(ge=0)],
-    "max_tool_result_bytes": Annotated[int, Meta(ge=1024)],
-    "max_model_attempts": Annotated[int, Meta(ge=1)],
-    "model_idle_timeout_ms": Annotated[int, Meta(ge=1, le=86_400_000)],
-    "context": bool,
-}
-_KEYS = [*_TYPES, "permission", "providers", "workspaces"]
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -82,83 +78,106 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Strongest first."""
     connections: dict[str, Connection] = {}
     warnings: tuple[str, ...] = ()
-    effort: str = "auto"
-    fast_mode: bool = False
-    ultrafast_mode: bool = False
-    provider_order: tuple[str, ...] = ()
-    provider_strict: bool = False
-    credential_source: str | None = None
-    first_call_tool_choice: Literal["auto", "none"] = "auto"
-    context_window: int | None = None
-    """For a model whose own is not known."""
-    permission_mode: Mode = "auto"
-    review_model: str | None = None
-    vision_model: str | None = None
-    max_agent_steps: int = 0
-    max_tool_result_bytes: int = 65_536
-    max_model_attempts: int = 5
-    model_idle_timeout_ms: int = 180_000
-    context: bool = True
+    unknown: tuple[str, ...] = ()
+    """Where the files hold keys that mean nothing to fx."""
 
+    # The model
+    provider: Annotated[str | None, Setting("A preset, or a name under `providers`", variable="FX_PROVIDER")] = None
+    models: Annotated[dict[str, str], Setting("The model for each provider")] = {}
+    model: Annotated[str | None, Setting("The model, if `models` names none", variable="FX_MODEL")] = None
+    codex_model: Annotated[str | None, Setting("An older form of `models.codex`")] = None
+    grok_model: Annotated[str | None, Setting("An older form of `models.grok`")] = None
+    effort: Annotated[str, Setting("The reasoning effort: auto, or a level that the model lists")] = "auto"
+    fast_mode: Annotated[bool, Setting("Use the model's faster, dearer tier")] = False
+    ultrafast_mode: Annotated[bool, Setting("Use its fastest tier")] = False
+    provider_order: Annotated[
+        tuple[_Word, ...],
+        Meta(max_length=MAX_PROVIDER_ORDER),
+        Setting("On the gateway: the upstream providers to try first", "project"),
+    ] = ()
+    provider_strict: Annotated[bool, Setting("Use none but those", "project")] = False
+    credential_source: Annotated[str | None, Setting("Which of the gateway's credentials to use")] = None
+    first_call_tool_choice: Annotated[Literal["auto", "none"], Setting("With none, the model gets no tools")] = "auto"
+    context_window: Annotated[
+        Annotated[int, Meta(ge=1024)] | None, Setting("In tokens, for a model whose own is not known")
+    ] = None
+    vision_model: Annotated[str | None, Setting("Describes images for a model that cannot see")] = None
+    max_model_attempts: Annotated[int, Meta(ge=1), Setting("How often one request is tried")] = 5
+    model_idle_timeout_ms: Annotated[
+        int, Meta(ge=1, le=86_400_000), Setting("How long a reply may be silent before it is tried again")
+    ] = 180_000
 
-def load_settings(workspace: str, flags: Sequence[Layer]) -> Settings:
-    """Raises ConfigError rather than go on without something that the user wrote."""
-    profile, warnings = Document.load(profile_path("settings.json")), list[str]()
-    layers = [*flags, _environment()]
-    entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
-    for path, entry in entries.items():
-        if is_folder(path, workspace):
-            layers.append(_read_layer("workspace", profile, entry, ("workspaces", path), warnings))
-    layers.append(_read_layer("profile", profile, profile.data, (), warnings))
-    return replace(combine(layers), connections=read_connections(profile), warnings=tuple(warnings))
+    # What it may do
+    permission_mode: Annotated[
+        Mode, Setting("When fx asks first", variable="FX_PERMISSION_MODE", spellings={"full-access": "yolo"})
+    ] = "auto"
+    review_model: Annotated[str | None, Setting("Reviews calls in auto mode; else the session's model does")] = None
+    yolo_acknowledged: Annotated[bool, Setting("Set by fx once it has warned of yolo mode", cosmetic=True)] = False
+    sandbox: Annotated[
+        Literal["auto", "os", "none"],
+        Setting("Confine commands where this machine can (auto), always (os) or never", "project"),
+    ] = "auto"
+    additional_directories: Annotated[
+        tuple[_Word, ...],
+        Meta(max_length=MAX_DIRECTORIES),
+        Setting("Folders that count as inside the workspace", "workspace"),
+    ] = ()
+    max_agent_steps: Annotated[
+        int, Meta(ge=0), Setting("The most steps in a turn; 0 is no limit", "project", "FX_MAX_AGENT_STEPS")
+    ] = 0
 
+    # What it is told
+    context: Annotated[bool, Setting("Load AGENTS.md files", "project")] = True
+    max_tool_result_bytes: Annotated[
+        int, Meta(ge=1024), Setting("The most of one tool result that the model is sent", "project")
+    ] = 65_536
+    auto_compact_percent: Annotated[
+        int,
+        Meta(ge=10, le=80),
+        Setting("Compact when the context is this full", variable="FX_AUTO_COMPACT_PERCENT"),
+    ] = 80
+    context_limits: Annotated[ContextLimits, Setting("The most bytes of each kind of context")] = ContextLimits()
 
-def combine(layers: Sequence[Layer]) -> Settings:
-    chosen: dict[str, Any] = {}
-    for layer in reversed(layers):
-        values = asdict(layer).items()
-        chosen |= {key: value for key, value in values if value is not None and key in Settings.__struct_fields__}
-    if chosen.get("permission_mode") == "full-access":
-        chosen["permission_mode"] = "yolo"
-    return Settings(layers=tuple(layers), **chosen)
+    # The web, skills and MCP
+    web_search: Annotated[
+        Literal["auto", "provider", "brave", "exa", "searxng", "off"], Setting("Who answers web searches")
+    ] = "auto"
+    searxng_url: Annotated[str | None, Setting("The address of a SearXNG server", variable="SEARXNG_URL")] = None
+    skill_symlink_authorities: Annotated[tuple[_Word, ...], Setting("Folders that linked skills may be in")] = ()
+    enabled_project_servers: Annotated[
+        tuple[str, ...], Setting("Approved servers of `.mcp.json`", "workspace", keys=("enabledMcpjsonServers",))
+    ] = ()
+    disabled_project_servers: Annotated[
+        tuple[str, ...], Setting("Rejected servers of `.mcp.json`", "workspace", keys=("disabledMcpjsonServers",))
+    ] = ()
+    all_project_servers: Annotated[
+        bool, Setting("Approve every server of `.mcp.json`", "workspace", keys=("enableAllProjectMcpServers",))
+    ] = False
 
-
-def is_folder(written: str, folder: str) -> bool:
-    try:
-        path = os.path.expanduser(written)
-        return os.path.isabs(path) and os.path.realpath(path) == folder
-    except ValueError:  # No path can hold one of its characters.
-        return False
-
-
-def _environment() -> Layer:
-    """A value that is not valid is ignored."""
-    mode, steps = os.environ.get("FX_PERMISSION_MODE"), os.environ.get("FX_MAX_AGENT_STEPS", "")
-    return Layer(
-        source="environment",
-        base_url=os.environ.get("FX_BASE_URL") or None,
-        provider=os.environ.get("FX_PROVIDER") or None,
-        model=os.environ.get("FX_MODEL") or None,
-        permission_mode=mode if mode in _TYPES["permission_mode"].__args__ else None,
-        max_agent_steps=int(steps) if steps.isdecimal() and len(steps) < 10 else None,
+    # The interactive shell
+    theme: Annotated[
+        Literal["auto", "light", "dark"], Setting("The terminal's background", variable="FX_THEME", cosmetic=True)
+    ] = "auto"
+    status_line: Annotated[
+        StatusLine, Setting("What the status line adds", cosmetic=True, keys=("statusLine", "status_line"))
+    ] = StatusLine()
+    notifications: Annotated[
+        Notifications,
+        Setting("The bell", variable="FX_SOUND", cosmetic=True, spellings=_SOUNDS, keys=("notifications", "sound")),
+    ] = Notifications()
+    prompt_history: Annotated[PromptHistory, Setting("Earlier prompts")] = PromptHistory()
+    startup_scrollback: Annotated[bool, Setting("Keep what the terminal showed before fx", cosmetic=True)] = True
+    slash_menu_categories: Annotated[bool, Setting("Group the slash menu by topic", cosmetic=True)] = True
+    session_titles: Annotated[bool, Setting("Give sessions titles", cosmetic=True)] = True
+    collapse_tool_calls: Annotated[bool, Setting("Show a run of tool calls as one row", cosmetic=True)] = False
+    auto_upgrade: Annotated[
+        bool, Setting("No effect: fx never upgrades by itself", variable="FX_AUTO_UPGRADE", cosmetic=True)
+    ] = True
+    update_channel: Annotated[Literal["stable", "dev"], Setting("No effect: there is one channel", cosmetic=True)] = (
+        "stable"
     )
 
 
-def read_assignment(text: str) -> Layer:
-    """One `--config KEY=VALUE`. Raises ConfigError."""
-    key, equals, written = text.partition("=")
-    if not equals or key not in (*_TYPES, "permission"):
-        raise ConfigError(f"--config takes KEY=VALUE, where KEY is one of: {', '.join(_TYPES)}, permission.")
-    is_json = _TYPES.get(key) is not str and not re.fullmatch(r"(?!true$|false$)[A-Za-z-]*", written)
-    document = Document("--config", f'{{"{key}": {written if is_json else json.dumps(written)}}}', located=False)
-    return _read_layer("flag", document, document.data, (), [])
-
-
-def _read_layer(source: str, file: Document, data: dict[str, Any], at: tuple[str, ...], warnings: list[str]) -> Layer:
-    for key in data:
-        if key not in _KEYS and (meant := nearest(key, _KEYS, 0.8)):
-            if meant in ("permission", "permission_mode", "workspaces"):  # To ignore these could lift a rule.
-                raise file.error((*at, key), f'there is no such setting; it is probably "{meant}"')
-            warnings.append(f'{file.where((*at, key))}: there is no such setting. Is it "{meant}"?')
-    values = {key: file.convert(data[key], kind, *at, key) for key, kind in _TYPES.items() if data.get(key) is not None}
-    return Layer(source=source, rules=tuple(read_rules(file, data.get("permission", {}), *at, "permission")), **values)
+DECLARED = tuple(declared(Settings))
+SETTINGS = {each.name: each for setting in DECLARED for each in setting.members or (setting,)}
+"""By name, with the members of a group as `group.member`."""

@@ -9,6 +9,12 @@ from msgspec import Struct
 class Workspace(Struct, frozen=True):
     root: str
     """Absolute, with links resolved."""
+    added: tuple[str, ...] = ()
+    """More such folders, which count as inside it."""
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.root, *self.added
 
     def resolve(self, path: str) -> str:
         """The real location of a relative, absolute or `~/` path. Raises ValueError or OSError if it has none."""
@@ -25,11 +31,11 @@ class Workspace(Struct, frozen=True):
         return os.path.join(self.root, os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
 
     def contains(self, resolved: str) -> bool:
-        return is_within(resolved, self.root)
+        return any(is_within(resolved, folder) for folder in self.folders)
 
     def name(self, resolved: str) -> str:
-        """Relative inside the workspace, and absolute outside it."""
-        return (resolved.removeprefix(self.root).lstrip("/") or ".") if self.contains(resolved) else resolved
+        """Relative under the root, and absolute anywhere else."""
+        return (resolved.removeprefix(self.root).lstrip("/") or ".") if is_within(resolved, self.root) else resolved
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -4,7 +4,8 @@ import time
 
 import libfx
 from fx.commands.models import models
-from fx.config.settings import Layer, combine
+from fx.config.precedence import combine
+from fx.config.settings import Layer
 
 PRICED = {
     "id": "a/priced",

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from fx.config.choice import choose_model
 from fx.config.document import ConfigError
+from fx.config.layers import read_assignment
+from fx.config.precedence import load_settings
 from fx.config.rules import Rule
-from fx.config.settings import Layer, load_settings, read_assignment
+from fx.config.settings import Layer
 from support.fx import call
 
 LOCAL = {"protocol": "openai-chat-completions", "base_url": "http://127.0.0.1:8080/v1", "auth": {"type": "none"}}
@@ -142,7 +144,7 @@ def test_an_assignment_takes_the_type_of_its_setting():
     assert read_assignment("model=3").model == "3"
     assert read_assignment("max_agent_steps=3").max_agent_steps == 3
     assert read_assignment("context=false").context is False
-    assert read_assignment("permission_mode=full-access").permission_mode == "full-access"
+    assert read_assignment("permission_mode=full-access").permission_mode == "yolo"
     assert read_assignment('permission={"edit": "deny"}').rules == (Rule("edit", "*", "deny"),)
     with pytest.raises(ConfigError, match=r"^--config, max_agent_steps: expected `int`"):
         read_assignment("max_agent_steps=many")

@@ -1,0 +1,127 @@
+"""Reads what one source of settings says: an object in a file, the environment, or `--config`."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fx.config.document import ConfigError, Document, nearest
+from fx.config.rules import read_rules
+from fx.config.setting import Setting
+from fx.config.settings import DECLARED, SETTINGS, Layer
+
+_PROFILE_ONLY = ("providers", "workspaces")
+# To pass over a misspelling of one of these could lift a rule.
+_GUARDS = ("permission", "permission_mode", "workspaces", "sandbox")
+_HOMES = {
+    "project": "a project may not set this. It is ignored; `fx config set` saves it in your own settings",
+    "profile": 'this belongs in an entry under "workspaces", and is ignored here',
+    "workspace": "this belongs at the top level, and is ignored here",
+}
+
+
+class Reader:
+    """Collects, from every object that it reads, what is wrong and yet no reason to stop."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self.unknown: list[str] = []
+
+    def layer(self, source: str, file: Document, data: dict[str, Any], *at: str) -> Layer:
+        """Raises ConfigError."""
+        known = {key: setting for setting in DECLARED for key in setting.keys}
+        allowed = {}
+        for key, value in data.items():
+            if key not in known and key not in ("permission", *_PROFILE_ONLY):
+                guards = ("sandbox",) if source == "project" else _GUARDS
+                self._note_unknown(file, (*at, key), [*known, "permission", *_PROFILE_ONLY], guards)
+            elif _may_set(source, key, known.get(key)):
+                allowed[key] = value
+            else:
+                self.warnings.append(f"{file.where((*at, key))}: {_HOMES[source]}.")
+        rules = tuple(read_rules(file, allowed.get("permission", {}), *at, "permission"))
+        return Layer(source=source, rules=rules, **dict(self._values(DECLARED, file, allowed, at)))
+
+    def _values(
+        self, settings: Sequence[Setting], file: Document, data: dict[str, Any], at: tuple[str, ...]
+    ) -> Iterator[tuple[str, Any]]:
+        for setting in settings:
+            for key in reversed(setting.keys):
+                if (written := setting.meaning(data.get(key))) is None:
+                    continue
+                try:
+                    yield from self._value(setting, file, written, (*at, key))
+                except ConfigError as error:
+                    if not setting.cosmetic:
+                        raise
+                    self.warnings.append(str(error))
+
+    def _value(self, setting: Setting, file: Document, written: Any, at: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+        if not setting.members:
+            yield setting.name, file.convert(written, setting.kind, *at)
+            return
+        keys = [key for member in setting.members for key in member.keys]
+        for key in file.convert(written, dict[str, Any], *at):
+            if key not in keys:
+                self._note_unknown(file, (*at, key), keys)
+        yield from self._values(setting.members, file, written, at)
+
+    def _note_unknown(self, file: Document, at: tuple[str, ...], keys: list[str], guards: Sequence[str] = ()) -> None:
+        if at[-1] == "$schema":
+            return
+        if (meant := nearest(at[-1], keys, 0.8)) in guards:
+            raise file.error(at, f'there is no such setting; it is probably "{meant}"')
+        if meant:
+            self.warnings.append(f'{file.where(at)}: there is no such setting. Is it "{meant}"?')
+        else:
+            self.unknown.append(file.where(at))
+
+
+def _may_set(source: str, key: str, setting: Setting | None) -> bool:
+    scope = setting.scope if setting else "profile"
+    if source == "project":
+        return scope == "project"
+    if source == "profile":
+        return scope != "workspace"
+    return key not in _PROFILE_ONLY
+
+
+def read_environment() -> Layer:
+    """A value that is not valid is ignored."""
+    said: dict[str, Any] = {}
+    for setting in DECLARED:
+        if setting.variable and (text := os.environ.get(setting.variable)):
+            with contextlib.suppress(ConfigError):
+                said |= _read_typed(setting.variable, setting.name, setting.as_json(text)).said
+    return Layer(source="environment", base_url=os.environ.get("FX_BASE_URL") or None, **said)
+
+
+def read_assignment(text: str, flag: str = "--config") -> Layer:
+    """One `KEY=VALUE`. Raises ConfigError."""
+    name, equals, written = text.partition("=")
+    if not equals:
+        raise ConfigError(f"{flag} takes KEY=VALUE, not {text!r}.")
+    setting = Setting("") if name == "permission" else find_setting(name)
+    return _read_typed(flag, setting.name or name, setting.as_json(written))
+
+
+def find_setting(name: str) -> Setting:
+    """A setting or a group, by any of its names. Raises ConfigError."""
+    first, dot, member = name.partition(".")
+    named = {setting.name: setting for setting in DECLARED} | SETTINGS
+    first = next((setting.name for setting in DECLARED if first in setting.keys), first)
+    if setting := named.get(first + dot + member):
+        return setting
+    meant = nearest(name, [*named, "permission"], 0.7)
+    advice = f'Is it "{meant}"?' if meant else "`fx help settings` lists them."
+    raise ConfigError(f"There is no setting {name[:80]!r}. {advice}", code="UnknownSetting")
+
+
+def _read_typed(origin: str, name: str, value: str) -> Layer:
+    for key in reversed(name.split(".")):
+        value = f'{{"{key}": {value}}}'
+    file, reader = Document(origin, value, located=False), Reader()
+    layer = reader.layer("flag", file, file.data)
+    if problems := reader.warnings or [f"{where}: there is no such setting." for where in reader.unknown]:
+        raise ConfigError(problems[0])
+    return layer
