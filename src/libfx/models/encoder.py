@@ -11,15 +11,14 @@ from msgspec import Struct
 from msgspec.json import encode
 from msgspec.structs import replace
 
+from libfx.core.images import identify
 from libfx.core.messages import AssistantMessage, Image, Message, ToolMessage, UserMessage
 from libfx.core.text import well_formed
 from libfx.models.base import ModelRequest
 from libfx.models.fit import D, Fit
 from libfx.models.history import GO_ON, Author, Repairer, Rules
+from libfx.models.images import is_oversized
 from libfx.models.provider import ModelInfo, Provider
-
-MAX_IMAGE_BYTES = 5 * 1024 * 1024 * 3 // 4
-"""Providers take 5 MB of base64."""
 
 Json = dict[str, Any]
 
@@ -96,15 +95,16 @@ class Encoder(ABC, Generic[D]):
         return ([self._text(message.text)] if message.text else []) + [self._shown(image) for image in message.images]
 
     def _shown(self, image: Image) -> Json:
+        id = image.sha256[:12]
         if self.target.info.supports_vision is False:
-            return self._text("[An image was left out here: this model cannot see images.]")
+            return self._text(f"[An image was left out here: this model cannot see images. Its id is {id}.]")
         if self._images is None:
-            return self._text("[An image was left out here: the provider would not take it.]")
+            return self._text(f"[An image was left out here: the provider would not take it. Its id is {id}.]")
         if not (data := self._images.get(image.sha256)):
             return self._text("[An older image was left out here.]")
-        if len(data) > MAX_IMAGE_BYTES:
+        if is_oversized(data):
             return self._text("[An image was left out here: it is too large.]")
-        return self._image(image.mime_type, b2a_base64(data, newline=False).decode())
+        return self._image(identify(data).mime_type, b2a_base64(data, newline=False).decode())
 
     def _extend(self, messages: Sequence[Message], author: Author | None) -> None:
         items: list[Json] = []
