@@ -57,7 +57,12 @@ class Policy:
         return False
 
     def on_name(self, permission: str, name: str) -> Action | None:
-        return self._decide(permission, lambda rule: _covers(rule, name))
+        """A relative pattern restricts in the added folders too, but allows only in the first."""
+        action = self._decide(permission, lambda rule: _covers(rule, name))
+        for folder in self.workspace.added:
+            if name.startswith(f"{folder}/") and action != "deny":
+                action = strictest([action, self.on_name(permission, name[len(folder) + 1 :])], unmatched=action)
+        return action
 
     def on_command(self, permission: str, text: str, *, allows: bool = True) -> Action | None:
         """`rm *` covers a bare `rm` too. Without `allows`, the rules that allow are passed over."""

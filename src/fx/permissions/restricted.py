@@ -16,7 +16,7 @@ class Finder:
     def __init__(
         self, workspace: Workspace, patterns: Sequence[str], closed: Callable[[str], bool], *, exceptions: bool
     ) -> None:
-        starts = {_start(workspace, pattern) for pattern in patterns}
+        starts = {_start(folder, pattern) for folder in workspace.folders for pattern in patterns}
         self._starts = sorted(start for start in starts if not any(is_within(start, s) for s in starts - {start}))
         self._workspace = workspace
         self._closed = closed
@@ -53,7 +53,7 @@ class Finder:
         return closed, [path for path, folder in entries if folder and path not in whole]
 
 
-def _start(workspace: Workspace, pattern: str) -> str:
+def _start(folder: str, pattern: str) -> str:
     """The deepest path that holds every match."""
     fixed = re.split(r"[*?]", pattern)[0]
-    return os.path.normpath(os.path.join(workspace.root, fixed if fixed == pattern else os.path.dirname(fixed)))
+    return os.path.normpath(os.path.join(folder, fixed if fixed == pattern else os.path.dirname(fixed)))

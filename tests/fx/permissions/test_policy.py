@@ -5,6 +5,8 @@ from fx.permissions.access import Access, Need
 from fx.permissions.calls import needs_of
 from fx.permissions.consent import grant_for
 from fx.permissions.gate import step_for
+from fx.permissions.policy import Policy
+from fx.workspace.paths import Workspace
 from support.judging import judged, policy, step
 from support.tool_calls import plant
 
@@ -209,3 +211,10 @@ def test_a_sandbox_is_told_what_the_rules_close(place):
 def test_a_rule_to_ask_about_everything_does_not_hide_the_workspace_from_an_approved_command(place):
     judgement = judged(place, "make", [Rule("read", "*", "ask")], enforced="full")
     assert (step(judgement), judgement.terms.hidden) == ("ask", ())
+
+
+def test_a_relative_deny_reaches_an_added_folder(place):
+    plant(added := place.home / "lib", {".env": "", "a": ""})
+    rules = Policy(Workspace(str(place.work), (str(added),)), [[Rule("read", ".env", "deny")]])
+    assert [rules.may_show(str(added / name)) for name in (".env", "a")] == [False, True]
+    assert rules.restricted("read", "deny") == [str(added / ".env")]
