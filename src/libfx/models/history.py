@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
 from msgspec import Struct
+from msgspec.json import encode
 
 from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
-from libfx.core.text import to_json, well_formed
+from libfx.core.text import well_formed
 
 GO_ON = UserMessage("(continue)")
 """Stands where a reply would follow no prompt and no result. Some models refuse to go on from their own words."""
@@ -68,7 +69,7 @@ class Repairer:
             elif isinstance(message, AssistantMessage) and (text or message.calls):
                 if not self.invites_reply:
                     yield GO_ON
-                calls = tuple(ToolCall(_name(call), to_json(call.input), self._fit(call.id)) for call in message.calls)
+                calls = tuple(ToolCall(_name(call), _arguments(call), self._fit(call.id)) for call in message.calls)
                 if author and author.wrote(message):
                     yield AssistantMessage(text, calls, well_formed(message.reasoning), message.origin, message.replay)
                 else:
@@ -101,6 +102,10 @@ def _results_after(reply: int, messages: Sequence[Message]) -> dict[str, list[To
         if isinstance(message, ToolMessage):
             results.setdefault(message.call_id, []).append(message)
     return results
+
+
+def _arguments(call: ToolCall) -> str:
+    return encode(call.input).decode()
 
 
 def _name(call: ToolCall) -> str:

@@ -29,7 +29,7 @@ class Parser(Generic[T]):
         """Raises ValueError. Its strings may hold half of a surrogate pair, whose other half comes next."""
         try:
             event = self._decode(data)
-            if data.count(b"{") + data.count(b"[") > MAX_DEPTH:
+            if len(data) > 2 * MAX_DEPTH and data.count(b"{") + data.count(b"[") > MAX_DEPTH:
                 from_json(msgspec.json.encode(event))  # It refuses what is too deep to keep.
             return event
         except (msgspec.DecodeError, UnicodeError, RecursionError):

@@ -12,7 +12,7 @@ from libfx.models.encoder import MAX_IMAGE_BYTES
 from support.pictures import image, png
 from support.shapes import Misshapen, check_official
 from support.strict import PROTOCOLS, Strict, history, kinds, wire_of
-from support.wire import Client, ask, calls
+from support.wire import Client, ask, calls, delta, stream
 
 CHAT, RESPONSES, MESSAGES, GATEWAY = PROTOCOLS
 THOUGHTFUL = calls("a") | {"reasoning": "Hm, é.", "text": "Let me see."}
@@ -249,6 +249,17 @@ def test_the_check_of_types_is_strict(fault, says):
     check_official("messages", sound := {"model": "m", "stream": True, "max_tokens": 1, "messages": []})
     with pytest.raises(Misshapen, match=says):
         check_official("messages", sound | fault)
+
+
+async def test_openrouter_searches_and_its_pages_and_cost_are_kept(serve):
+    cited = [{"type": "url_citation", "url_citation": {"url": "https://a.org", "title": "A"}}]
+    server = serve([stream(delta(content="A.", annotations=cited), {"usage": {"prompt_tokens": 1, "cost": 0.5}})])
+    options = {"provider": libfx.Provider("my-openrouter", server.url), "tools": [libfx.ProviderTool("web_search")]}
+    async with libfx.create_agent(model="m", durability=libfx.memory(), **options) as agent:
+        result = await agent.session("s").prompt("Go.").result
+        reply = (await agent.session("s").messages()).messages[-1]
+    assert server.requests[0].json["tools"] == [{"type": "openrouter:web_search"}]
+    assert (reply.sources, result.usage.cost) == ((libfx.WebSource("https://a.org", "A"),), 0.5)
 
 
 async def test_a_provider_with_no_search_is_not_offered_it(serve):

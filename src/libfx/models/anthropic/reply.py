@@ -93,7 +93,8 @@ class MessagesReader(BlockReader):
     def _delta(self, block: Block, delta: Any) -> None:
         if block.kind == "text":
             self._write(block, string(delta, "text"))
-            self._cite(field(delta, "citation"))
+            if citation := field(delta, "citation"):
+                self._cite(citation)
         elif block.kind != "reasoning":
             block.write(string(delta, "partial_json"))
         elif "signature" in block.state:
