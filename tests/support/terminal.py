@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import select
 import struct
 import subprocess
@@ -10,18 +11,21 @@ import termios
 import pyte
 
 from support.fx import COMMAND
+from support.screens import Screen
 from support.waiting import PATIENCE, wait_until
+
+_KEYBOARD_MODE = re.compile(rb"\x1b\[[<>]\d*u")  # pyte would print part of it.
 
 
 class Terminal:
     """Use it in `with`. `program` is what the arguments follow."""
 
-    def __init__(self, fx, *arguments, program=COMMAND, columns=100, **streams):
-        self.screen = pyte.Screen(columns, 200)
+    def __init__(self, fx, *arguments, program=COMMAND, columns=100, rows=200, **streams):
+        self.screen = Screen(columns, rows)
         self.received = b""
         self._parser = pyte.ByteStream(self.screen)
         self._master, slave = os.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 200, columns, 0, 0))
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self._first_modes = termios.tcgetattr(slave)
         self.process = subprocess.Popen(
             [*program, *arguments],
@@ -41,11 +45,14 @@ class Terminal:
         with self.process:
             self.process.kill()
 
-    @property
-    def text(self):
+    def read(self):
         while self._master is not None and select.select([self._master], [], [], 0)[0] and (data := self._read()):
             self.received += data
-            self._parser.feed(data)
+            self._parser.feed(_KEYBOARD_MODE.sub(b"", data))
+
+    @property
+    def text(self):
+        self.read()
         rows = [self.screen.buffer[row] for row in range(self.screen.cursor.y + 1)]
         lines = ("".join(row[column].data for column in range(self.screen.columns)).rstrip() for row in rows)
         return "\n".join(lines).rstrip()

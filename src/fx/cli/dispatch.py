@@ -30,6 +30,10 @@ def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
     if "--version" in arguments:
         out.line(__version__)
         return 0
+    if not arguments.command and "--help" not in arguments and out.is_terminal:
+        from fx.cli.interactive import run
+
+        return run(arguments)
     if "--help" in arguments or arguments.command in ("", "help"):
         from fx.cli.help import help_text
 

@@ -1,0 +1,1 @@
+"""The inline shell: its terminal, keys, composer and turns. See "The shell" in docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""The slash commands, and the pickers and pages that they open."""
