@@ -23,8 +23,6 @@ async def lookup(n: int) -> str:
 
 
 async def with_libfx(url, state, protocol="openai-chat-completions"):
-    import pyqwest  # noqa: F401  The others have imported their clients before the clock starts, too.
-
     import libfx
 
     agent = libfx.create_agent(

@@ -1,4 +1,4 @@
-"""The transport for a host's own httpx2 client, and for a forked child."""
+"""The transport for a host's own httpx2 client, and for going through a proxy."""
 
 from collections.abc import Mapping
 
@@ -30,8 +30,12 @@ class _Response:
 class HttpxTransport:
     """A client that was given is never closed. Its own timeout and redirect settings do not apply."""
 
-    def __init__(self, client: httpx2.AsyncClient | None = None, *, direct: bool = False) -> None:
-        self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), trust_env=not direct)
+    def __init__(self, client: httpx2.AsyncClient | None = None) -> None:
+        try:
+            self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+        except (ValueError, ImportError, OSError, httpx2.InvalidURL) as error:
+            # Its message may quote the proxy's address, password and all.
+            raise TransportError(f"the proxy or SSL_CERT_FILE cannot be used ({type(error).__name__})") from None
         self._owned = client is None
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> _Response:

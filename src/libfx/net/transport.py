@@ -1,11 +1,11 @@
 """The little of HTTP that libfx needs, so that any client can supply it."""
 
+import asyncio
 import contextlib
 import functools
 import os
-import sys
+import re
 from collections.abc import Mapping
-from ipaddress import ip_address
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
 
@@ -22,7 +22,7 @@ class TransportError(Exception):
 
     @property
     def cause(self) -> str:
-        return one_line(str(self).rpartition("): ")[2].rpartition("error: ")[2], 200).rstrip(".")
+        return one_line(re.sub(r"^\[SSL: \w+\] | \(_ssl\.c:\d+\)$", "", str(self)), 200).rstrip(".")
 
     @property
     def untrusted(self) -> bool:
@@ -33,9 +33,7 @@ class TransportError(Exception):
         """Why `url` could not be reached, and what to do."""
         if self.untrusted:
             return f"Could not trust {url}: {self.cause}. For a private authority, set SSL_CERT_FILE."
-        scheme = url.partition(":")[0]
-        names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
-        if not is_loopback(url) and (proxy := next(filter(os.environ.get, names), None)):
+        if proxy := proxy_variable(url):
             return f"Could not reach {url}: {self.cause}. Check the address, and the proxy in {proxy}."
         return f"Could not reach {url}: {self.cause}. Check the address, and that its server is running."
 
@@ -77,44 +75,43 @@ async def read_and_close(response: Response) -> bytes:
 @functools.lru_cache(64)
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
+    if host in ("localhost", "127.0.0.1"):
+        return True
+    from ipaddress import ip_address
+
     try:
         return ip_address(host).is_loopback
     except ValueError:
-        return host == "localhost"
+        return False
 
 
-_pyqwest_is_safe = True
+def proxy_variable(url: str) -> str | None:
+    """The variable that names a proxy for this address, if one does. Its client heeds NO_PROXY.
 
-
-def _after_fork() -> None:
-    # pyqwest's threads do not survive a fork, and a child that uses it would wait on them for ever.
-    global _pyqwest_is_safe
-    _pyqwest_is_safe = _pyqwest_is_safe and "pyqwest" not in sys.modules
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    Loopback has none: that names another machine to a proxy, and a key that is sent there over plain HTTP must
+    not leave this one.
+    """
+    scheme = url.partition(":")[0]
+    names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
+    return None if is_loopback(url) else next(filter(os.environ.get, names), None)
 
 
 class DefaultTransport:
-    """Picks a client at the first request of each process.
-
-    The environment's proxy is used except for loopback: that names another machine to a proxy, and a key
-    that is sent there over plain HTTP must not leave this one.
-    """
+    """Picks a client for each request. A connection serves only the process and the event loop that made it."""
 
     def __init__(self) -> None:
-        self._clients: dict[tuple[int, bool], Transport] = {}
+        self._clients: dict[tuple[int, asyncio.AbstractEventLoop, bool], Transport] = {}
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
-        direct = is_loopback(url)
-        if (client := self._clients.get(key := (os.getpid(), direct))) is None:
-            client = self._clients[key] = _choose(direct=direct)
+        proxied = proxy_variable(url) is not None
+        if (client := self._clients.get(key := (os.getpid(), asyncio.get_running_loop(), proxied))) is None:
+            self._clients = {key: client for key, client in self._clients.items() if not key[1].is_closed()}
+            client = self._clients[key] = _choose(proxied=proxied)
         return await client.send(method, url, headers, body)
 
     async def close(self) -> None:
-        for direct in (True, False):
-            if client := self._clients.pop((os.getpid(), direct), None):
+        for proxied in (True, False):
+            if client := self._clients.pop((os.getpid(), asyncio.get_running_loop(), proxied), None):
                 await client.close()
 
 
@@ -126,11 +123,11 @@ def transport_for(http_client: "httpx2.AsyncClient | None") -> Transport:
     return HttpxTransport(http_client)
 
 
-def _choose(*, direct: bool) -> Transport:
-    if _pyqwest_is_safe:
-        from libfx.net.over_pyqwest import PyqwestTransport
+def _choose(*, proxied: bool) -> Transport:
+    if not proxied:
+        from libfx.net.direct import DirectTransport
 
-        return PyqwestTransport(direct=direct)
+        return DirectTransport()
     from libfx.net.over_httpx import HttpxTransport
 
-    return HttpxTransport(direct=direct)
+    return HttpxTransport()

@@ -34,7 +34,7 @@ def test_a_plain_ask_imports_only_what_it_uses(fx):
     fx.settings({"permission": {"bash": {"git *": "allow"}}})
     fx.model([call("read_file", path="a.txt"), "done"])
     modules = modules_after(fx, "ask", "Go.")
-    assert {"pyqwest", "sqlite3"} <= modules
+    assert {"httptools", "sqlite3"} <= modules
     assert not modules & {"rich", "markdown_it", "pygments", "httpx2", "difflib", "argparse", "termios"}
     assert not modules & {"fx.cli.demo", "fx.cli.help", "fx.commands.doctor", "fx.workspace.search"}
 

@@ -207,7 +207,7 @@ async def test_a_scripted_model_says_when_it_has_run_out():
 
 BARE = r"""
 import _thread, sys, threading
-sys.modules.update(dict.fromkeys(["sqlite3", "_sqlite3", "ssl", "_ssl", "pyqwest", "fcntl"]))
+sys.modules.update(dict.fromkeys(["sqlite3", "_sqlite3", "ssl", "_ssl", "httptools", "fcntl"]))
 threading.Thread.start = _thread.start_new_thread = None
 import asyncio, libfx, libfx.host
 

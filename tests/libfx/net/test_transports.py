@@ -135,13 +135,13 @@ asyncio.run(ask(last=True))
 """
 
 
-def test_a_child_forked_after_use_works_and_leaves_its_parents_connection_alone(serve):
+def test_an_agent_works_in_a_forked_child_and_on_a_later_event_loop(serve):
     server, proxy = serve(["before", "child", "parent"]), serve([])
     command = [sys.executable, "-c", FORKS, f"{server.url}/v1", str(PATIENCE // 2)]
     env = os.environ | {"http_proxy": proxy.url}
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=env)
     assert (done.stdout.split(), done.stderr, done.returncode) == (["before", "child", "parent"], "", 0)
-    assert [request.connection for request in server.requests] == [1, 2, 1]
+    assert [request.connection for request in server.requests] == [1, 2, 3]
 
 
 async def test_an_untrusted_certificate_is_not_retried():

@@ -33,7 +33,7 @@ def authority(tmp_path_factory):
         signed = draft.add_extension(extension, critical=name == "root").sign(root_key, hashes.SHA256())
         return signed.public_bytes(serialization.Encoding.PEM)
 
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("127.1")])
     formats = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     (folder / "root.pem").write_bytes(certificate("root", root_key, x509.BasicConstraints(ca=True, path_length=None)))
     (folder / "server.pem").write_bytes(certificate("server", key, address) + key.private_bytes(*formats))

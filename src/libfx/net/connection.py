@@ -1,0 +1,142 @@
+"""One HTTP/1.1 connection on the event loop, with one exchange on it at a time. llhttp does the parsing."""
+
+import asyncio
+from collections.abc import Callable
+from typing import cast
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+
+from libfx.net.transport import TransportError
+
+PIECE_BYTES = 16 * 1024
+MAX_UNREAD_BYTES = 1024 * 1024
+MAX_HEAD_BYTES = 256 * 1024
+
+
+class Connection(asyncio.BufferedProtocol):
+    def __init__(self) -> None:
+        self.pipe: asyncio.Transport
+        self.response: Response | None = None
+        self.idle_since = 0.0
+        self._buffer = memoryview(bytearray(PIECE_BYTES))
+
+    async def send(self, request: bytes, reuse: "Callable[[Connection], None]") -> "Response":
+        """`reuse` is given the connection if the response is read to its end, and leaves it fit for another."""
+        self.response = response = Response(self, reuse)
+        self.pipe.write(request)
+        try:
+            await response.headed()
+        except BaseException:
+            await response.close()
+            raise
+        return response
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.pipe = cast(asyncio.Transport, transport)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        if self.response:
+            self.response.feed(self._buffer[:nbytes])
+        else:  # Nothing was asked, so this is a farewell.
+            self.pipe.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self.response:
+            self.response.lose(exc)
+
+
+class Response:
+    """A `libfx.net.transport.Response`. The parser calls its `on_` methods."""
+
+    def __init__(self, connection: Connection, reuse: Callable[[Connection], None]) -> None:
+        self.status = 0
+        self._connection: Connection | None = connection
+        self._reuse = reuse
+        self._parser: HttpResponseParser | None = HttpResponseParser(self)
+        self._headers: dict[str, str] = {}
+        self._head_bytes = 0
+        self._unread = bytearray()
+        self._ended = False
+        self._keeps_alive = False
+        self._error: TransportError | None = None
+        self._waiter: asyncio.Future[None] | None = None
+
+    def header(self, name: str) -> str | None:
+        return self._headers.get(name.lower())
+
+    async def headed(self) -> None:
+        while not self.status:
+            await self._more()
+
+    async def read(self) -> bytes:
+        """All that has come, so a busy reader takes many events at once."""
+        while not (self._unread or self._ended):
+            await self._more()
+        piece = bytes(self._unread)
+        self._unread.clear()
+        if len(piece) > MAX_UNREAD_BYTES and self._connection:
+            self._connection.pipe.resume_reading()
+        return piece
+
+    async def close(self) -> None:
+        connection, self._connection, self._parser = self._connection, None, None
+        if connection:
+            connection.response = None
+            if self._keeps_alive and not (self._unread or self._error or connection.pipe.get_write_buffer_size()):
+                self._reuse(connection)
+            else:  # Hanging up is also what tells a model's server to stop generating.
+                connection.pipe.abort()
+
+    def feed(self, data: memoryview) -> None:
+        assert self._parser and self._connection
+        try:
+            self._parser.feed_data(data)
+        except (HttpParserError, HttpParserUpgrade) as error:
+            self._error = TransportError(f"the answer is not valid HTTP ({error.__context__ or error})")
+        self._head_bytes += 0 if self.status else len(data)
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._error = TransportError("the answer's headers are too long")
+        if self._error or len(self._unread) > MAX_UNREAD_BYTES:
+            self._connection.pipe.pause_reading()
+        self._wake()
+
+    def lose(self, cause: Exception | None) -> None:
+        framed = "content-length" in self._headers or "transfer-encoding" in self._headers
+        self._ended = self._ended or bool(self.status and not framed and not cause)
+        self._error = self._error or TransportError(str(cause or "") or "the server closed the connection")
+        self._wake()
+
+    def on_message_begin(self) -> None:
+        if self._ended:
+            raise ValueError("it goes on past its end")
+        self._headers.clear()
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if not self.status:
+            self._headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
+
+    def on_headers_complete(self) -> None:
+        assert self._parser
+        if (status := self._parser.get_status_code()) >= 200:  # One below that only says that another follows.
+            self.status = status
+
+    def on_body(self, data: bytes) -> None:
+        self._unread += data
+
+    def on_message_complete(self) -> None:
+        assert self._parser
+        if self.status:
+            self._ended, self._keeps_alive = True, self._parser.should_keep_alive()
+
+    async def _more(self) -> None:
+        if self._error:
+            raise self._error
+        self._waiter = asyncio.get_running_loop().create_future()
+        await self._waiter
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
