@@ -11,7 +11,7 @@ from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
 from libfx.core.text import abridge, one_line, to_json, well_formed
-from libfx.engine.gate import Approval, Denial
+from libfx.engine.gate import Approval, Deferral, Denial
 from libfx.models.images import fit_image
 from libfx.models.presets import PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
@@ -23,6 +23,7 @@ __all__ = [
     "PROTOCOLS",
     "Approval",
     "Archive",
+    "Deferral",
     "Denial",
     "HostOptions",
     "Preset",

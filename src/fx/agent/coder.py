@@ -1,17 +1,20 @@
 """The coding agent that every front end drives."""
 
 from collections.abc import Callable
+from functools import cache
 from math import inf
 from typing import Any, Self
 
 import msgspec
 
 import libfx
+from fx.agent.briefing import Briefing
 from fx.agent.context import Context
 from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
 from fx.config.choice import Choice
 from fx.config.routes import key_variables
+from fx.config.settings import MAX_CONTEXT_BYTES
 from fx.execution.runner import Runner
 from fx.permissions.consent import Consent
 from fx.permissions.gate import Desk, Gate
@@ -20,8 +23,16 @@ from fx.tools import tools_for
 from fx.tools.bench import Bench
 from fx.tools.traits import Traits, traits_of
 from fx.workspace.files import Disk
+from fx.workspace.instructions import Loader
 from fx.workspace.paths import Workspace
-from libfx.host import Approval, Denial, HostOptions, new_id
+from libfx.host import Approval, Deferral, Denial, HostOptions, new_id
+
+
+class _Equipment(msgspec.Struct, frozen=True):
+    gate: Gate
+    tools: list[libfx.Tool]
+    briefing: Briefing | None
+    """None if the settings turn AGENTS.md off."""
 
 
 class Coder:
@@ -40,11 +51,11 @@ class Coder:
         self._launch = launch
         reviewer = model.route.connection.reviewer_model if isinstance(model, Choice) else None
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, reviewer=reviewer)
-        self._warn = warn
+        self._warn_once = cache(warn)
         self._traits = Traits()
         if isinstance(model, Choice):
             self._traits = traits_of(model.provider, model.model.id, settings.vision_model)
-        self._equipment: dict[Context, tuple[Gate, list[libfx.Tool]]] = {}
+        self._equipment: dict[Context, _Equipment] = {}
         self._runner = Runner(secrets=key_variables(settings, model.route if isinstance(model, Choice) else None))
         self._agent = libfx.create_agent(
             name=AGENT,
@@ -56,7 +67,7 @@ class Coder:
             max_steps=settings.max_agent_steps or None,
             max_tool_result_bytes=settings.max_tool_result_bytes,
             # In base64, that many bytes of images leave room for text in the smallest request limit, 32 MB.
-            limits=libfx.Limits(instructions_bytes=1 << 20, context_image_bytes=20 << 20),
+            limits=libfx.Limits(instructions_bytes=2 * MAX_CONTEXT_BYTES, context_image_bytes=20 << 20),
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
             close_cut_turns=True,
@@ -84,21 +95,21 @@ class Coder:
         return self._desk.consent(session)
 
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
-        return self._equip(Context.of(workspace, "ask"))[1]
+        return self._equip(Context.of(workspace, "ask")).tools
 
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
-        gate, tools = self._equip(context)
-        return [tool for tool in tools if gate.offers(tool.name)]
+        equipment = self._equip(context)
+        return [tool for tool in equipment.tools if equipment.gate.offers(tool.name)]
 
-    async def _gate(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
-        return await self._equip(request.context)[0](request)
+    async def _gate(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
+        equipment = self._equip(request.context)
+        return await (equipment.briefing or equipment.gate)(request)
 
     def _instructions(self, stored: Any) -> str:
-        context = msgspec.convert(stored, Context)
-        with_project = self._launch.settings(context.workspace).context
-        return system_prompt(context.workspace, context.system, with_project=with_project, warn=self._warn)
+        context, briefing = msgspec.convert(stored, Context), self._equip(stored).briefing
+        return system_prompt(context.workspace, context.system, briefing.loader if briefing else None)
 
-    def _equip(self, stored: Any) -> tuple[Gate, list[libfx.Tool]]:
+    def _equip(self, stored: Any) -> _Equipment:
         context = msgspec.convert(stored, Context)
         if context not in self._equipment:
             settings = self._launch.settings(workspace := context.workspace)
@@ -113,5 +124,7 @@ class Coder:
                 max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )
-            self._equipment[context] = gate, tools_for(bench)
+            loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
+            briefing = Briefing(gate, workspace, loader) if settings.context else None
+            self._equipment[context] = _Equipment(gate, tools_for(bench), briefing)
         return self._equipment[context]

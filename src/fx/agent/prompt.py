@@ -2,21 +2,24 @@
 
 import os
 import sys
-from collections.abc import Callable
 
-from fx.workspace.instructions import FILE, project_instructions
+from fx.workspace.instructions import Loader, standing_sources
 from fx.workspace.paths import Workspace
 
+_PRECEDENCE = "Follow these instructions unless the user says otherwise. Where they differ, the later one holds."
 
-def system_prompt(workspace: Workspace, base: str | None, *, with_project: bool, warn: Callable[[str], None]) -> str:
-    """`base` replaces fx's own text, and leaves the rest."""
+
+def system_prompt(workspace: Workspace, base: str | None, loader: Loader | None) -> str:
+    """`base` replaces fx's own text, and leaves the rest. With no `loader`, it holds no AGENTS.md."""
     platform = {"darwin": "macOS", "linux": "Linux"}.get(sys.platform, sys.platform)
     parts = [
         _own_text() if base is None else base,
         f"The workspace is {workspace.root}, on {platform}. Relative paths start there.",
     ]
-    if with_project and (instructions := project_instructions(workspace, warn)):
-        parts.append(f"The project's {FILE} follows. Do as it says, unless the user says otherwise.\n\n{instructions}")
+    if workspace.added:
+        parts.append(f"These folders are part of it too: {', '.join(workspace.added)}.")
+    if loader and (instructions := loader.load(standing_sources(workspace))):
+        parts += [_PRECEDENCE, instructions]
     return "\n\n".join(part.strip() for part in parts if part.strip())
 
 

@@ -34,7 +34,7 @@ def early_failure(code: str, message: str, exit_code: int) -> dict[str, Any]:
 
 def _call(call: CallLog) -> dict[str, Any]:
     data: dict[str, Any] = {"name": call.name, "status": call.status}
-    if call.name == "shell" and call.detail:
+    if call.name == "shell" and call.ran and call.detail:
         files = dict.fromkeys(("output_file", "stdout_file", "stderr_file"))
         data["command_result"] = {"kind": "foreground", "command": call.input.get("command"), **call.detail, **files}
     return data

@@ -15,9 +15,9 @@ from fx.commands.report import Report
 from fx.commands.status import credential_line, model_facts
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
-from fx.config.settings import Settings
+from fx.config.settings import ContextLimits, Settings
 from fx.execution.environment import find_shell
-from fx.workspace.instructions import FILE, project_instructions
+from fx.workspace.instructions import FILE, Loader, standing_sources
 from libfx.host import Archive, Query
 
 
@@ -31,7 +31,7 @@ async def doctor(launch: Launch) -> Report:
     settings, config = _config(launch)
     model, warnings = model_facts(launch)
     checks = [
-        _workspace(launch),
+        _workspace(launch, settings),
         config,
         _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
         *(Check("model", "warn", warning) for warning in warnings),
@@ -60,15 +60,18 @@ def _config(launch: Launch) -> tuple[Settings | None, Check]:
         settings = launch.settings()
     except ConfigError as error:
         return None, Check("config", "fail", str(error))
-    if settings.warnings:
-        return settings, Check("config", "warn", "\n".join(settings.warnings))
+    if notes := [*settings.warnings, *(f"{where}: fx has no such setting." for where in settings.unknown)]:
+        return settings, Check("config", "warn", "\n".join(notes))
     path = profile_path("settings.json")
     return settings, Check("config", "ok", path if os.path.exists(path) else f"There is no {path}; defaults apply.")
 
 
-def _workspace(launch: Launch) -> Check:
+def _workspace(launch: Launch, settings: Settings | None) -> Check:
     root, warnings = launch.workspace.root, list[str]()
-    has_instructions = bool(project_instructions(launch.workspace, warnings.append))
+    loader = Loader(settings.context_limits if settings else ContextLimits(), warnings.append)
+    has_instructions = bool(loader.load(standing_sources(launch.workspace)))
+    missing = [each.path for each in launch.directories() if not each.available] if settings else []
+    warnings += [f"{path} was added to the workspace, but is unavailable. See `fx workspace`." for path in missing]
     if not os.access(root, os.W_OK):
         warnings.append(f"{root} is not writable, so fx cannot edit files in it.")
     if warnings:

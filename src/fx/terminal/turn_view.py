@@ -68,6 +68,8 @@ class TurnView:
             self._progress.line(f"  {line}", DIM if call.status == "success" else RED)
 
     def _outcome(self, call: CallLog, end: libfx.ToolEnd) -> list[str]:
+        if call.detail.get("deferred"):
+            return ["deferred until the model has read this folder's AGENTS.md"]
         if end.is_error:
             return [one_line(_error_message(end.content), 200)]
         if call.changes and self._detailed:

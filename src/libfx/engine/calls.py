@@ -19,7 +19,7 @@ from libfx.core.steps import MAX_CALL_ATTEMPTS
 from libfx.core.text import to_json, well_formed
 from libfx.engine import waits
 from libfx.engine.consulting import Consultant
-from libfx.engine.gate import Approval, Denial, PermissionRequest
+from libfx.engine.gate import Approval, Deferral, Denial, PermissionRequest
 from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
 from libfx.engine.results import Outcome, fit, outcome_of
@@ -30,6 +30,7 @@ from libfx.tools.toolbox import Offer
 
 RETRY_SECONDS = 0.1
 CANCEL_TASK_SECONDS = 10
+_DEFERRED = "This call did not run yet."
 
 
 class CallRunner:
@@ -38,7 +39,7 @@ class CallRunner:
         self._runtime = runtime
         self._journal = journal
         self._list_tools = tools
-        self._notes: dict[str, str] = {}
+        self._approvals: dict[str, Approval] = {}
 
     async def run(self, calls: Sequence[Call]) -> None:
         tools = await self._tools()
@@ -74,8 +75,9 @@ class CallRunner:
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
                 outcome = replace(outcome, content=await fit(outcome.content, limit, blobs))
-                if note := self._notes.pop(call.id, ""):
-                    outcome = replace(outcome, content=f"{outcome.content}\n\n{well_formed(note)}")
+                if approval := self._approvals.pop(call.id, None):
+                    content = f"{outcome.content}\n\n{self._runtime.redact(well_formed(approval.note))}"
+                    outcome = replace(outcome, content=content, detail=(outcome.detail or {}) | approval.detail or None)
                 if call.wait:
                     return self._end_task(call, outcome)
             self._journal.add(outcome)
@@ -170,8 +172,11 @@ class CallRunner:
                 asked, "tool_permission_denied", ruling.message, ruling.suggestion, "rejected", reason=ruling.reason
             )
             return replace(result, halt=ruling.halt)
+        if isinstance(ruling, Deferral):  # Its text goes as a note does, which is never shortened.
+            self._approvals[asked.id] = Approval(ruling.text, ruling.detail)
+            return r.CallEnded(asked.id, asked.name, _DEFERRED, "rejected", {"deferred": True})
         if isinstance(ruling, Approval):
-            self._notes[asked.id] = ruling.note
+            self._approvals[asked.id] = ruling
         if ruling == "always":
             journal.add(r.Granted(tool.name))
         return waits.approval(asked, tool, input, self._runtime) if ruling == "wait" else None

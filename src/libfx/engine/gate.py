@@ -40,12 +40,20 @@ class Denial(Struct, frozen=True):
 
 
 class Approval(Struct, frozen=True):
-    """Lets the call run, and adds a note for the model to its result."""
+    """Lets the call run, and adds a note for the model to its result, and `detail` to the result's own."""
 
     note: str
+    detail: dict[str, Any] = {}
 
 
-Ruling = Denial | Approval | Literal["always", "wait"] | None
+class Deferral(Struct, frozen=True):
+    """The call does not run, and the model may send it again once it has read `text`."""
+
+    text: str
+    detail: dict[str, Any] = {}
+
+
+Ruling = Denial | Deferral | Approval | Literal["always", "wait"] | None
 """None lets the call run. So does "always", for the rest of the session too. "wait" raises an interrupt."""
 Gate = Callable[[PermissionRequest], Awaitable[Ruling]]
 Decision = Literal["allow_once", "allow_always", "reject_once"] | None

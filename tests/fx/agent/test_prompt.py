@@ -37,14 +37,17 @@ def test_an_agents_md_that_links_out_of_the_workspace_is_not_sent(fx):
     (fx.work / "AGENTS.md").symlink_to(fx.home / "private")
     prompt, warnings = system_prompt(fx)
     assert "private note" not in prompt
-    assert "outside the workspace" in warnings
+    assert f"outside {fx.work}" in warnings
 
 
 def test_a_long_agents_md_is_cut_at_a_line_and_both_sides_are_told(fx):
     (fx.work / "AGENTS.md").write_text("A whole line.\n" * 10_000)
     prompt, warnings = system_prompt(fx)
-    assert "A whole line.\n\n[AGENTS.md is longer than the limit" in prompt
-    assert warnings.count("longer than the limit") == 1
+    assert f"A whole line.\n\n[{fx.work}/AGENTS.md is longer than project_instruction_file_bytes (65536)" in prompt
+    assert warnings.count("is longer than") == 1
+    off = ["--context-limit=project_instruction_file_bytes=off", "--context-limit=project_instructions_total_bytes=off"]
+    prompt, warnings = system_prompt(fx, *off)
+    assert (prompt.count("A whole line."), warnings) == (10_000, "")
 
 
 def test_each_request_starts_with_the_bytes_of_the_last_across_turns_and_a_crash(fx):
