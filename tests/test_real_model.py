@@ -6,7 +6,8 @@ Serve any model that can call tools over Chat Completions, with llama.cpp or Oll
     FX_TEST_MODEL_URL=http://127.0.0.1:8080/v1 scripts/test tests/test_real_model.py -s
 
 The model's chat template must describe tools; if it does not, give one with `--chat-template-file`. Set
-FX_TEST_MODEL to the model's id if the server needs it, as Ollama does. On a CPU this can take minutes.
+FX_TEST_MODEL to the model's id if the server needs it, as Ollama does, and FX_TEST_MODEL_PROTOCOL to try
+another wire. On a CPU this can take minutes.
 """
 
 import asyncio
@@ -18,6 +19,7 @@ import pytest
 import libfx
 
 URL = os.environ.get("FX_TEST_MODEL_URL", "")
+PROTOCOL = os.environ.get("FX_TEST_MODEL_PROTOCOL", "openai-chat-completions")
 PATIENCE = 1200
 
 
@@ -35,7 +37,7 @@ def test_a_real_model_calls_a_tool_and_reports_its_result():
     async def ask():
         async with libfx.create_agent(
             model=os.environ.get("FX_TEST_MODEL", "local"),
-            provider=libfx.Provider("real", URL, idle_timeout=PATIENCE),
+            provider=libfx.Provider("real", URL, protocol=PROTOCOL, idle_timeout=PATIENCE),
             instructions="Answer briefly.",
             tools=[get_temperature],
             durability=libfx.memory(),

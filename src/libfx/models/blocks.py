@@ -20,6 +20,18 @@ class Block(Call):
         self.kept = kind in ("text", "call")
         self.spans: list[tuple[int, int]] = []
         self.state: dict[str, Any] = {}
+        self.settled = False
+
+    def write(self, arguments: Any) -> None:
+        if not self.settled:
+            super().write(arguments)
+
+    def settle(self, arguments: Any) -> None:
+        """Take a call's final arguments, which outrank its deltas if there are any."""
+        if arguments:
+            self.arguments.clear()
+            super().write(arguments)
+        self.settled = True
 
 
 class BlockReader(ReplyReader):

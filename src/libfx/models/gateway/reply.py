@@ -30,14 +30,14 @@ class GatewayReader(BlockReader):
                 self._prose("text", event, opens=kind == "text-start")
             case "reasoning-delta" | "reasoning-start" | "reasoning-end" | "reasoning":
                 self._prose("reasoning", event, opens=kind == "reasoning-start")
-            case "tool-input-delta" | "tool-input-start" | "tool-input-end":
+            case "tool-input-delta" | "tool-input-end":
                 self._call(string(event, "id"), event).write(string(event, "delta"))
+            case "tool-input-start":
+                self._make_way(string(event, "id"), event)
+                self._call(string(event, "id"), event)
             case "tool-call":
-                block = self._call(string(event, "toolCallId"), event)
-                block.arguments = [] if event.get("input") else block.arguments
-                block.write(event.get("input") or None)
-                if block.kind == "call":  # The next call may come with the same id.
-                    del self._by_key["call", block.id]
+                self._make_way(string(event, "toolCallId"), event)
+                self._call(string(event, "toolCallId"), event).settle(event.get("input"))
             case "tool-result" if not event.get("preliminary"):
                 self._result(event)
             case "source":
@@ -52,6 +52,14 @@ class GatewayReader(BlockReader):
         self._write(block, string(event, "delta"))
         _merge(block.state, event)
         block.kept = bool(block.spans or block.state)
+
+    def _make_way(self, id: str, event: dict[str, Any]) -> None:
+        """Two calls may come with one id. The very same call, sent twice, must still run only once."""
+        if (earlier := self._by_key.get(("call", id))) and earlier.settled:
+            new = Block("call")
+            new.settle(event.get("input"))
+            if (earlier.name, earlier.arguments) != (event.get("toolName"), new.arguments):
+                del self._by_key["call", id]
 
     def _call(self, id: str, event: dict[str, Any]) -> Block:
         """A call that the provider runs is opaque, so that nothing here can run it."""

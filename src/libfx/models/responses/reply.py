@@ -74,11 +74,7 @@ class ResponsesReader(BlockReader):
         """An item that is done outranks its deltas, which some servers never send."""
         match string(item, "type"):
             case "function_call":
-                block = self._block("call", key)
-                block.id, block.name = string(item, "call_id") or block.id, string(item, "name") or block.name
-                if done and item.get("arguments"):
-                    block.arguments.clear()
-                    block.write(item["arguments"])
+                self._call(key, item, done=done)
             case "message":
                 self._message(key, item, done=done)
             case "reasoning":
@@ -90,6 +86,15 @@ class ResponsesReader(BlockReader):
                     block.kept, block.state = True, {"summary": []} | fields
             case "web_search_call":
                 self._cite(*items(item, "results"), *items(item, "action", "sources"))
+
+    def _call(self, key: Any, item: Any, *, done: bool) -> None:
+        block, id = self._block("call", key), string(item, "call_id")
+        if id and block.id not in ("", id):  # Some proxies give every call the same index.
+            known = (other for other in self._blocks if other.id == id)
+            block = next(known, None) or self._open("call", key)
+        block.id, block.name = id or block.id, string(item, "name") or block.name
+        if done:
+            block.settle(item.get("arguments"))
 
     def _message(self, key: Any, item: Any, *, done: bool) -> None:
         block = self._block("text", key)

@@ -111,8 +111,9 @@ async def test_a_call_that_the_provider_runs_never_runs_here(serve, events, kept
     assert [part["type"] for part in replayed(server.requests[1])] == ["tool-call", "tool-result"] * kept + ["text"]
 
 
-async def test_calls_that_share_an_id_all_run_and_an_input_may_be_an_object(serve):
+async def test_calls_that_share_an_id_all_run_unless_they_are_the_very_same(serve):
     events = [{"type": "tool-call", **SEARCH, "input": input} for input in ('{"text": "a"}', {"text": "b"})]
+    events += [events[-1], {"type": "tool-input-end", "id": "s"}]
     _, echoed = await ask(serve([stream(*events), "Done"]), provider=GATEWAY)
     assert echoed == ["a", "b"]
 

@@ -115,6 +115,14 @@ async def test_a_call_that_never_finished_is_answered_when_the_limit_cut_it(serv
     assert echoed == [] and "output_limit" in server.requests[1].json["input"][-1]["output"]
 
 
+async def test_calls_that_share_an_index_each_run_once(serve):
+    a, b = ({"type": "function_call", "call_id": c, "name": "echo", "arguments": f'{{"text":"{c}"}}'} for c in "ab")
+    events = [event(f"output_item.{moment}", item=call) for moment in ("added", "done") for call in (a, b)]
+    stray = event("function_call_arguments.delta", delta="}")
+    _, echoed = await ask(serve([stream(*events, events[-1], stray), "Done"]), provider=RESPONSES)
+    assert echoed == ["a", "b"]
+
+
 async def test_a_refusal_is_text_and_ends_the_turn(serve):
     outcome, _ = await ask(serve([stream(event("refusal.delta", delta="No."))]), provider=RESPONSES)
     assert (outcome.result.text, outcome.result.stop_reason) == ("No.", "refused")
