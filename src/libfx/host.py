@@ -4,12 +4,14 @@ These names are outside the compatibility promise: they may change in any releas
 """
 
 from libfx.api.archive import Archive
+from libfx.api.heads import reset_context
 from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
+from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Deferral, Denial
 from libfx.models.images import fit_image
@@ -21,6 +23,7 @@ from libfx.stores.base import Query
 __all__ = [
     "PRESETS",
     "PROTOCOLS",
+    "TITLE_MEMO",
     "Approval",
     "Archive",
     "Deferral",
@@ -40,6 +43,7 @@ __all__ = [
     "one_line",
     "read_ledger",
     "read_memo",
+    "reset_context",
     "served_id",
     "to_json",
     "well_formed",

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import libfx
 from fx.config.document import ConfigError
@@ -51,6 +52,11 @@ class Launch:
         workspace = workspace or self.workspace
         active = (directory.path for directory in self.directories(workspace) if directory.active)
         return Workspace(workspace.root, tuple(dict.fromkeys((*workspace.added, *active))))
+
+    def override(self, **said: Any) -> None:
+        """Have what the user has just picked hold for the rest of the run, whatever its flags and variables say."""
+        self._flags = [Layer(source="session", **said), *self._flags]
+        self.reload()
 
     def reload(self) -> None:
         """Read the settings again when they are next asked for."""

@@ -18,10 +18,7 @@ FRESH_SECONDS = 3600
 
 async def models(settings: Settings, dialog: Dialog, *, search: str = "", refresh: bool = False) -> Report:
     route = choose_route(settings)
-    name = route.provider.name
-    if name not in ("gateway", "openrouter"):  # Their catalogs are public.
-        route.require_credential()
-    catalog = await _catalog(route, dialog, refresh=refresh)
+    name, catalog = route.provider.name, await catalog_of(route, dialog, refresh=refresh)
     known = route.connection.describe(catalog)
     shown = {id: known[id] for id in sorted(known) if search.lower() in id.lower()}
     data = {
@@ -60,7 +57,16 @@ def facts(info: libfx.ModelInfo) -> list[str]:
     ]
 
 
-async def _catalog(route: Route, dialog: Dialog, *, refresh: bool) -> dict[str, libfx.ModelInfo]:
+def summary(info: libfx.ModelInfo) -> str:
+    """Its context window and its prices, where they are known."""
+    window, prices, _ = facts(info)
+    known = [f"{window} tokens"] * bool(info.context_window) + [f"${prices} per million"] * bool(info.prices)
+    return ", ".join(known)
+
+
+async def catalog_of(route: Route, dialog: Dialog, *, refresh: bool = False) -> dict[str, libfx.ModelInfo]:
+    if route.provider.name not in ("gateway", "openrouter"):  # Their catalogs are public.
+        route.require_credential()
     cached = None if refresh else cached_catalog(route.provider)
     # A server on this machine answers at once, and its user may just have added a model.
     is_local = route.provider.base_url.startswith("http://")

@@ -9,7 +9,7 @@ import libfx
 from fx.agent.launch import Launch
 from fx.commands.dialog import Dialog
 from fx.commands.login import login
-from fx.commands.models import facts
+from fx.commands.models import summary
 from fx.commands.provider import current_provider, describe_providers, overrides
 from fx.commands.report import Report
 from fx.commands.setup_draft import Draft, Wishes
@@ -122,7 +122,7 @@ async def _catalog(draft: Draft, dialog: Dialog, route: Route) -> dict[str, libf
 
 
 async def _pick_model(draft: Draft, dialog: Dialog, route: Route, catalog: dict[str, libfx.ModelInfo]) -> str:
-    usable = {id: _summary(info) for id, info in catalog.items() if info.supports_tool_use}
+    usable = {id: summary(info) for id, info in catalog.items() if info.supports_tool_use}
     named, source = named_model(draft.saved, route) or ("", "")
     named = (route.preset and route.preset.own_id(named)) or named
     # One that the user named for this server may be an alias, which a catalog does not list.
@@ -136,12 +136,6 @@ async def _pick_model(draft: Draft, dialog: Dialog, route: Route, catalog: dict[
         return default
     some = f" It has {', '.join(list(usable)[:8])}{', and more' * (len(usable) > 8)}." if usable else ""
     raise ConfigError(f"Say which of the models of {draft.name} to use, with --model ID.{some}", code="NoModel")
-
-
-def _summary(info: libfx.ModelInfo) -> str:
-    window, prices, _ = facts(info)
-    known = [f"{window} tokens"] * bool(info.context_window) + [f"${prices} per million"] * bool(info.prices)
-    return ", ".join(known)
 
 
 def _caveats(settings: Settings, draft: Draft, choice: Choice) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from typing import Self
 
 from libfx.api.durability import Durability
+from libfx.core import records as r
 from libfx.core.events import Event
 from libfx.core.fold import fold
 from libfx.core.projection import Projector
@@ -38,6 +39,19 @@ class Archive:
             if event := projector.project(entry):
                 events.append(event)
         return events
+
+    async def spoken(self, session: str) -> str:
+        """What the user and the model said, without the calls. It is for searching, so it passes over damage."""
+        parts = []
+        for entry in await self._store.read(session):
+            match entry.record:
+                case r.TextWritten(text):
+                    parts.append(text)
+                case r.Said(text=text):
+                    parts.append(f"\n{text}\n")
+                case r.Replied():
+                    parts.append("\n")
+        return "".join(parts)
 
     async def check(self) -> list[str]:
         """Read the whole store, and describe any damage."""

@@ -1,5 +1,6 @@
 """Keeps the credentials that are in use out of whatever is stored or shown."""
 
+from collections.abc import Iterator
 from typing import Any
 
 SHORTEST_SECRET = 12
@@ -20,6 +21,9 @@ class Masks:
                 self._secrets[secret] = None
         while len(self._secrets) > MAX_SECRETS:
             del self._secrets[next(iter(self._secrets))]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._secrets))
 
     def __call__(self, text: str) -> str:
         # The longest goes first, in case one holds another.

@@ -11,6 +11,8 @@ from libfx.core.messages import StopReason, Usage
 from libfx.core.text import one_line
 
 WaitingOn = Literal["user_message", r.WaitKind]
+TITLE_MEMO = "title"
+"""The kind of memo whose text names the session."""
 _CHANGES = (
     r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed | r.HeadMoved
 )
@@ -23,7 +25,7 @@ class SessionInfo(Struct, frozen=True):
     created_at: float
     updated_at: float
     title: str = ""
-    """The start of the first prompt."""
+    """The start of the first prompt, unless the session was given a name."""
     preview: str = ""
     """The start of the latest prompt."""
     scope: str | None = None
@@ -55,6 +57,8 @@ def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
 
 
 def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
+    if isinstance(record, r.Memo):
+        return record.kind == TITLE_MEMO
     return isinstance(record, _CHANGES) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
 
 
@@ -69,6 +73,8 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
                 "first_scope": info.first_scope or scope,
                 "unfinished": info.unfinished + 1,
             }
+        case r.Memo(kind, str() as title) if kind == TITLE_MEMO:
+            return {"title": title}
         case r.TurnStarted():
             return {"turns": info.turns + 1}
         case r.TurnEnded():

@@ -1,0 +1,49 @@
+"""Moves a session's head, between turns. The journal keeps everything that the move leaves behind."""
+
+from libfx.api.session import Session
+from libfx.core import records as r
+from libfx.core.errors import FxError
+from libfx.engine import recall
+from libfx.engine.runtime import Runtime
+from libfx.stores.base import Lease
+
+_TRIES = 20
+_PAUSE_SECONDS = 0.05
+
+
+async def reset_context(session: Session, notice: str) -> None:
+    """Have the next turn start from an empty conversation. `notice` marks the place among the session's events.
+
+    Raises FxError, with the code FX_SESSION_BUSY, if a turn is open or queued.
+    """
+    link, runtime = session._link, session._link.runtime
+    async with link.reading(), link.intake.in_order(session.id):
+        if (lease := await _claim(runtime, session.id)) is None:
+            return
+        is_released = False
+        try:
+            state, _ = await recall.open_state(runtime, session.id)
+            if state.turn or state.queue or state.damaged:
+                raise _busy()
+            records: list[r.Record] = [r.Claimed(), r.HeadMoved(0), r.Noticed(notice)]
+            await runtime.store.append(lease, state.position, records, sync=True)
+            is_released = await runtime.store.release(lease, state.position + len(records))
+        finally:
+            if not is_released:  # It has work to do, so it stays due.
+                await runtime.store.release(lease, None, runtime.clock.now())
+
+
+async def _claim(runtime: Runtime, session: str) -> Lease | None:
+    """None if there is no such session. A holder lets go a moment after its turn is seen to end."""
+    for _ in range(_TRIES):
+        claimed = await runtime.store.claim(session, runtime.timing.lease, due_only=False)
+        if isinstance(claimed, Lease):
+            return claimed
+        if not claimed.held:
+            return None
+        await runtime.clock.sleep(_PAUSE_SECONDS)
+    raise _busy()
+
+
+def _busy() -> FxError:
+    return FxError("The session has a turn that is not finished.", code="FX_SESSION_BUSY")
