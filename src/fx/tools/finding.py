@@ -2,16 +2,19 @@
 
 import asyncio
 import os
+from typing import TYPE_CHECKING
 
 import libfx
 from fx.tools.bench import Bench
 from fx.workspace.paths import is_within
 
-MAX_FILES = 500_000
+if TYPE_CHECKING:
+    from fx.workspace.listing import Listing
 
 
-async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern: str | None) -> list[str]:
-    from fx.workspace.listing import list_files
+async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern: str | None) -> "Listing":
+    """Relative to `folder`. Its links are those that lead to files."""
+    from fx.workspace.listing import MAX_ENTRIES, Listing, TooManyFiles, list_files
     from fx.workspace.patterns import compile_glob
 
     if pattern and pattern.startswith(folder + "/"):
@@ -22,33 +25,30 @@ async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern
         glob = compile_glob(pattern + "**" * pattern.endswith("/")) if pattern else None
     except ValueError as error:
         raise _bad_glob(str(error), "Simplify it. A backslash makes the next character plain.") from None
-    skip = len(folder.rstrip("/")) + 1
 
-    def collect() -> list[str]:
-        found = []
-        for count, path in enumerate(list_files(folder)):
-            if ctx.signal.is_set():
-                break
-            if count == MAX_FILES:
-                raise libfx.ToolExecutionError(
-                    f"There are over {MAX_FILES} files there.", suggestion="Narrow the path."
-                )
-            if not glob or glob.fullmatch(path[skip:]):
-                found.append(path)
-        return found
+    def collect() -> Listing:
+        found = list_files(folder, ctx.signal.is_set)
+        if glob:
+            found = Listing(list(filter(glob.fullmatch, found.files)), list(filter(glob.fullmatch, found.links)))
+        return Listing(found.files, [link for link in found.links if os.path.isfile(os.path.join(folder, link))])
 
-    return await asyncio.to_thread(collect)
+    try:
+        return await asyncio.to_thread(collect)
+    except TooManyFiles:
+        message = f"There are over {MAX_ENTRIES} files there."
+        raise libfx.ToolExecutionError(message, suggestion="Narrow the path.") from None
 
 
 def _bad_glob(problem: str, advice: str) -> libfx.ToolExecutionError:
     return libfx.ToolExecutionError(f"The glob is not valid: {problem}.", suggestion=advice, kind="invalid_pattern")
 
 
-def readable(bench: Bench, session: str, paths: list[str], folder: str) -> list[str]:
+def readable(bench: Bench, session: str, folder: str, listing: "Listing") -> list[str]:
     """Leave out what the gate has not been asked about: links that lead elsewhere, and files that rules hide."""
-    reals = (os.path.realpath(path) if os.path.islink(path) else path for path in paths)
-    return [
-        path
-        for path, real in zip(paths, reals, strict=True)
-        if (is_within(real, folder) or bench.workspace.contains(real)) and bench.may_show(session, real)
-    ]
+    paths = [path for path in listing.files if bench.may_show(session, os.path.join(folder, path))]
+    for link in listing.links:
+        real = os.path.realpath(spelled := os.path.join(folder, link))
+        within = is_within(real, folder) or bench.workspace.contains(real)
+        if within and bench.may_show(session, real) and bench.may_show(session, spelled):
+            paths.append(link)
+    return paths

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated, Literal
 
 import libfx
@@ -18,7 +19,8 @@ def make(bench: Bench) -> libfx.Tool:
         """Find files by name. Files that .gitignore names are left out."""
         with bench.at(path, "list") as folder:
             require_folder(folder)
-            found = await files_under(bench, ctx, folder, pattern)
+            listing = await files_under(bench, ctx, folder, pattern)
+        found = listing.files + listing.links
         if mode == "count":
             return f"{len(found)} files match."
         if not found:
@@ -27,6 +29,6 @@ def make(bench: Bench) -> libfx.Tool:
         # When the list is cut, the files nearest the top say most about a project.
         shown = sorted(sorted(found, key=lambda path: path.count("/"))[:MAX_PATHS])
         more = f"\n[Shown: {MAX_PATHS} of {len(found)}. Narrow the pattern or the path.]" * (len(found) > MAX_PATHS)
-        return "\n".join(map(bench.workspace.name, shown)) + more
+        return "\n".join(bench.workspace.name(os.path.join(folder, each)) for each in shown) + more
 
     return glob_files

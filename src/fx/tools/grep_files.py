@@ -1,7 +1,10 @@
 import asyncio
+import itertools
+import math
 import os
 import re
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
@@ -36,30 +39,43 @@ def make(bench: Bench) -> libfx.Tool:
         offset: Annotated[int, Meta(ge=0)] = 0,
     ) -> str:
         """Search the text of files. Binary files, and files that .gitignore names, are left out."""
-        from fx.workspace.search import SEARCH_SECONDS, search
+        from fx.permissions.shell.programs import trusted
+        from fx.workspace.listing import Listing
+        from fx.workspace.search import SEARCH_SECONDS, Query, search
 
-        regex = re.escape(pattern) if literal else _checked(pattern)
+        size = min(head_limit, MAX_PAGE)
+        query = Query(
+            pattern=re.escape(pattern) if literal else _checked(pattern),
+            ignore_case=case_insensitive,
+            context=min(context_lines, MAX_CONTEXT),
+            limit=min(offset + size, MAX_COLLECTED) * (mode == "matches"),
+            max_lines=MAX_COLLECTED * (mode == "matches"),
+            max_files=MAX_COLLECTED * (mode == "files_with_matches"),
+        )
         with bench.at(path, "search") as real:
-            if not os.path.isfile(real):
+            if os.path.isfile(real):
+                folder, listing = os.path.dirname(real), Listing([os.path.basename(real)])
+            else:
                 require_folder(real)
-            listed = [real] if os.path.isfile(real) else await files_under(bench, ctx, real, include)
-            paths = await asyncio.to_thread(readable, bench, ctx.session_id, listed, real)
-            limit, context = MAX_COLLECTED if mode == "matches" else 0, min(context_lines, MAX_CONTEXT)
+                folder, listing = real, await files_under(bench, ctx, real, include)
+            paths = await asyncio.to_thread(readable, bench, ctx.session_id, folder, listing)
             try:
-                found = await search(paths, regex, ignore_case=case_insensitive, context=context, limit=limit)
+                found = await search(folder, paths, query, trusted("rg", bench.workspace))
             except TimeoutError:
                 message = f"The search took more than {SEARCH_SECONDS} s."
                 raise libfx.ToolExecutionError(
                     message, suggestion="Simplify the pattern, or narrow the path."
                 ) from None
-        lines = _page(bench, [file for file in found if file.count > 0], mode, offset, min(head_limit, MAX_PAGE))
+
+        def name(file: "Found") -> str:
+            return bench.workspace.name(os.path.join(folder, file.path))
+
+        lines = _page([file for file in found if file.count > 0], name, mode, offset, size)
         lines = lines or [f"No matches in {len(paths)} files.{_hint(pattern, literal)}"]
-        if unread := [bench.workspace.name(file.path) for file in found if file.count < 0]:
-            lines.append(f"[{len(unread)} files were too large or unreadable, such as {unread[0]}.]")
-        if len(paths) < len(listed):
-            lines.append(
-                f"[{len(listed) - len(paths)} files were left out: they are closed to you, or link elsewhere.]"
-            )
+        if unread := [name(file) for file in found if file.count < 0]:
+            lines.append(f"[{len(unread)} files could not be read, such as {unread[0]}.]")
+        if left_out := len(listing.files) + len(listing.links) - len(paths):
+            lines.append(f"[{left_out} files were left out: they are closed to you, or link elsewhere.]")
         return "\n".join(lines)
 
     return grep_files
@@ -86,28 +102,40 @@ def _hint(pattern: str, literal: bool) -> str:
     return ""
 
 
-def _page(bench: Bench, found: "list[Found]", mode: Mode, offset: int, limit: int) -> list[str]:
-    total, name = sum(file.count for file in found), bench.workspace.name
+def _page(found: "list[Found]", name: "Callable[[Found], str]", mode: Mode, offset: int, limit: int) -> list[str]:
     if not found:
         return []
+    total = sum(file.count for file in found)
     if mode == "matches":
-        results = [_hit(name(file.path), hit) for file in found for hit in file.hits]
+        page = _excerpts([(name(file), hit) for file in found for hit in file.hits][offset : offset + limit])
     else:
-        results = [name(file.path) + f": {file.count}" * (mode == "count") for file in found]
-    page, size = list[str](), 0
-    for result in results[offset : offset + limit]:
-        if (size := size + len(result)) > MAX_PAGE_CHARS and page:
-            break
-        page.append(result)
+        page = [name(file) + f": {file.count}" * (mode == "count") for file in found[offset : offset + limit]]
+    sizes = itertools.accumulate(map(len, page))
+    page = page[: max(sum(size <= MAX_PAGE_CHARS for size in sizes), 1)]
     end, available = offset + len(page), total if mode == "matches" else len(found)
     if end < available or offset:
-        more = f" Go on with offset={end}." if end < len(results) else " Narrow the search." * (end < available)
-        page.append(f"[Shown: {len(page)} of {available}.{more}]")
+        cut = available > MAX_COLLECTED and mode != "count"
+        can_go_on = end < (MAX_COLLECTED if cut else available)
+        more = f" Go on with offset={end}." if can_go_on else " Narrow the search." * cut
+        page.append(f"[Shown: {len(page)} of {f'over {MAX_COLLECTED}' if cut else available}.{more}]")
     return page + [f"[{total} matching lines in {len(found)} files.]"] * (mode == "count")
 
 
-def _hit(name: str, hit: list[tuple[int, str]]) -> str:
-    """In grep's own form: colons mark the matching line, and dashes its neighbours."""
-    marks = {hit[0][0]: ":"}
-    lines = [f"{name}{marks.get(number, '-')}{number}{marks.get(number, '-')}{text}" for number, text in sorted(hit)]
-    return "\n".join(lines) + "\n--" * (len(hit) > 1)
+def _excerpts(hits: list[tuple[str, list[tuple[int, str]]]]) -> list[str]:
+    """For each match, the lines that it adds, in grep's own form.
+
+    Colons mark a matching line and dashes its neighbours. No line comes twice, and `--` stands where some are skipped.
+    """
+    excerpts, last = [], ("", 0)
+    has_context = any(len(hit) > 1 for _, hit in hits)
+    for (name, hit), following in itertools.zip_longest(hits, hits[1:]):
+        stop = following[1][0][0] if following and following[0] == name else math.inf
+        lines = []
+        for number, text in sorted(hit):
+            if (name != last[0] or number > last[1]) and number < stop:
+                if has_context and last[0] and last != (name, number - 1):
+                    lines.append("--")
+                mark, last = ":" if number == hit[0][0] else "-", (name, number)
+                lines.append(f"{name}{mark}{number}{mark}{text}")
+        excerpts.append("\n".join(lines))
+    return excerpts

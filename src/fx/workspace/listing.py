@@ -1,81 +1,110 @@
-"""Lists the files that are worth searching: those that no ignore file rules out."""
+"""Lists a folder's files, with no help from any other program.
+
+Every folder given here is a real path, and the paths that come back are relative to it.
+"""
 
 import contextlib
-import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 
-from fx.config.document import read_start
-from fx.workspace.patterns import IgnoreFile
+from msgspec import Struct
 
-# Outside a repository there is often no .gitignore to name these.
-_GENERATED = frozenset({"node_modules", "dist", "build", "target", "__pycache__", ".venv", "venv", ".tox", ".cache"})
-_MAX_IGNORE_BYTES = 1 << 20
+from fx.workspace.git.layout import Layout, Unreadable, find_repository
+from fx.workspace.index.tree import Tree
+from fx.workspace.index.walk import Walk
 
-
-def list_files(folder: str) -> Iterator[str]:
-    """Absolute paths, a folder's files before its subfolders', in order. Links to folders are not followed."""
-    chain = _down_from_repository(folder)
-    found = _walk(folder, _inherited(chain), frozenset() if chain else _GENERATED)
-    if first := next(found, None):
-        return itertools.chain([first], found)
-    # Whoever names a folder wants to see into it, even one that ignores all it holds, as a virtualenv does.
-    return _walk(folder, None, frozenset())
+MAX_ENTRIES = 1_000_000
 
 
-def _walk(folder: str, inherited: list[IgnoreFile] | None, skipped: frozenset[str]) -> Iterator[str]:
-    """With `inherited` as None, no ignore file counts."""
-    stack = [(folder, inherited or [])]
-    while stack:
-        current, rules = stack.pop()
-        entries = _entries(current)
-        if inherited is not None and any(entry.name == ".gitignore" for entry in entries):
-            rules = _ignore_file(current) + rules
-        subfolders = []
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.name == ".git" or (is_folder and entry.name in skipped) or _ignored(rules, entry.path, is_folder):
-                continue
-            if is_folder:
-                subfolders.append((entry.path, rules))
-            elif entry.is_file(follow_symlinks=False) or os.path.isfile(entry.path):
-                yield entry.path
-        stack += reversed(subfolders)
+class TooManyFiles(Exception):
+    pass
 
 
-def _down_from_repository(folder: str) -> list[str]:
-    """The folders from the repository's root to this one, or none outside a repository."""
-    chain = [folder]
-    while not os.path.lexists(os.path.join(chain[0], ".git")):
-        if chain[0] == "/":
-            return []
-        chain.insert(0, os.path.dirname(chain[0]))
-    return chain
+class Stopped(Exception):
+    pass
 
 
-def _inherited(chain: list[str]) -> list[IgnoreFile]:
-    """The rules from above the last folder. They have no say inside a folder that they ignore."""
-    rules = _ignore_file(chain[0], ".git/info/exclude") if chain else []
-    for parent, child in itertools.pairwise(chain):
-        rules = _ignore_file(parent) + rules
-        if _ignored(rules, child, True):
-            return []
-    return rules
+class Listing(Struct):
+    files: list[str] = []
+    """Regular files, a folder's own before its subfolders'."""
+    links: list[str] = []
+    """Wherever they lead, if anywhere."""
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return sorted(entries, key=lambda entry: entry.name)
-    return []
+def git_paths(folder: str) -> list[str]:
+    """What `git ls-files -co --exclude-standard` prints there, in order and with no repeats.
+
+    So it has tracked files that are gone from the disk, a submodule as `name`, and another repository as `name/`.
+    Raises Unreadable or TooManyFiles.
+    """
+    layout = find_repository(folder)
+    tree = Tree(layout.root if layout else folder, layout)
+    start = _start(tree, folder)
+    walk = Walk(tree, start, _Budget(lambda: False))
+    others = [path for path in walk.repositories if tree.untracked(b"", [path[:-1]])]
+    found = [tree.snapshot.tracked, *(each.untracked for each in walk.folders), *(path + b"\0" for path in others)]
+    paths = _split(found)
+    if prefix := os.fsdecode(start):
+        paths = [path[len(prefix) :] for path in paths if path.startswith(prefix)]
+    return sorted(paths)
 
 
-def _ignore_file(folder: str, name: str = ".gitignore") -> list[IgnoreFile]:
-    with contextlib.suppress(OSError):
-        if data := read_start(os.path.join(folder, name), _MAX_IGNORE_BYTES):
-            return [IgnoreFile(folder, os.fsdecode(data))]
-    return []
+def list_files(folder: str, stopped: Callable[[], bool] = lambda: False) -> Listing:
+    """Of what git lists, that which is on the disk, and the same of each submodule and repository within.
+
+    Raises TooManyFiles, or Stopped once `stopped` is true.
+    """
+    budget = _Budget(stopped)
+    listing = _list(_open(folder, find_repository(folder)), folder, budget)
+    # Whoever names a folder wants to see into it: one that is ignored, or that ignores all it holds.
+    return listing if listing.files or listing.links else _list(Tree(folder, unfiltered=True), folder, budget)
 
 
-def _ignored(rules: list[IgnoreFile], path: str, is_folder: bool) -> bool:
-    """The nearest file that has a view decides."""
-    return next((verdict for file in rules if (verdict := file.ignores(path, is_folder)) is not None), False)
+def _list(tree: Tree, folder: str, budget: "_Budget") -> Listing:
+    files, links, pending = [], [], [(tree, _start(tree, folder), b"")]
+    while pending:
+        tree, start, prefix = pending.pop()
+        walk = Walk(tree, start, budget)
+        files.append(_moved(b"".join([each.files for each in walk.folders]), start, prefix))
+        links.append(_moved(b"".join([each.links for each in walk.folders]), start, prefix))
+        for path, layout in reversed(walk.repositories.items()):
+            if layout and path.startswith(start):
+                pending.append((_open(layout.root, layout), b"", prefix + path[len(start) :]))
+    return Listing(_split(files), _split(links))
+
+
+def _open(folder: str, layout: Layout | None) -> Tree:
+    """A repository that git itself could not read is still worth searching, as a plain folder."""
+    if layout:
+        with contextlib.suppress(Unreadable):
+            return Tree(layout.root, layout)
+    return Tree(folder)
+
+
+def _start(tree: Tree, folder: str) -> bytes:
+    inner = tree.spelled(os.fsencode(folder.removeprefix(tree.root).strip("/")))
+    return inner and inner + b"/"
+
+
+def _moved(paths: bytes, old: bytes, new: bytes) -> bytes:
+    """Paths that are run together, each with another beginning."""
+    if old == new or not paths:
+        return paths
+    return (b"\0" + paths[:-1]).replace(b"\0" + old, b"\0" + new)[1:] + b"\0"
+
+
+def _split(runs: list[bytes]) -> list[str]:
+    return os.fsdecode(b"".join(runs)).split("\0")[:-1]
+
+
+class _Budget:
+    def __init__(self, stopped: Callable[[], bool]) -> None:
+        self._stopped = stopped
+        self._left = MAX_ENTRIES
+
+    def __call__(self, entries: int) -> None:
+        self._left -= entries
+        if self._left < 0:
+            raise TooManyFiles
+        if self._stopped():
+            raise Stopped

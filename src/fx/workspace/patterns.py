@@ -1,15 +1,21 @@
-"""Glob patterns, and the ignore files that are made of them."""
+"""Glob patterns, as git reads them, turned into regular expressions that cannot run away."""
 
-import contextlib
+import os
 import re
 
-_TOKENS = r"\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\\.|."
+_TOKENS = re.compile(r"\*+|\[[!^]?+\]?+(?:\[:\w*+:\]|\\.|[^\]])*+\]|\[.*|\\.|.", re.DOTALL)
+_MEMBERS = re.compile(r"(\[:\w*+:\])|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _NAMED_SETS = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
+    "[:blank:]": r" \t",
+    "[:cntrl:]": r"\x00-\x1f\x7f",
     "[:digit:]": "0-9",
+    "[:graph:]": "!-~",
     "[:lower:]": "a-z",
-    "[:space:]": r"\s",
+    "[:print:]": " -~",
+    "[:punct:]": r"!-/:-@\[-`{-~",
+    "[:space:]": r" \t\n\r",
     "[:upper:]": "A-Z",
     "[:xdigit:]": "0-9a-fA-F",
 }
@@ -18,45 +24,39 @@ _STAR, _ANY_FOLDERS = "[^/]*", "(?:[^/]*/)*"
 
 def compile_glob(pattern: str) -> re.Pattern[str]:
     """For paths relative to a folder. With no `/` it matches a name at any depth. Raises ValueError."""
-    choices = "|".join(_translate(re.sub(r"^\./", "/", choice)) for choice in _expand_braces(pattern))
+    choices = (re.sub(r"^\.?/", "", each) if "/" in each else f"**/{each}" for each in _expand_braces(pattern))
+    return re.compile("|".join(_translate(choice, fold=False, strict=True) for choice in choices), re.DOTALL)
+
+
+def wildmatch(pattern: str, path: str, *, fold: bool = False) -> bool:
+    text = os.fsencode(path)
+    return bool(re.fullmatch(git_regex(os.fsencode(pattern), fold=fold), text.lower() if fold else text, re.DOTALL))
+
+
+def git_regex(pattern: bytes, *, fold: bool) -> bytes:
+    """Git matches bytes, and a faulty pattern matches nothing. With `fold`, it is for text in lower case."""
     try:
-        return re.compile(choices, re.DOTALL)
-    except re.error as error:
-        raise ValueError(error.msg) from None
+        return _translate(pattern.decode("latin-1"), fold=fold, strict=False).encode("latin-1")
+    except ValueError:
+        return b"(?!)"
 
 
-class IgnoreFile:
-    """The rules of one `.gitignore`, which stands in `folder`."""
-
-    def __init__(self, folder: str, text: str) -> None:
-        self._prefix = len(folder.rstrip("/")) + 1
-        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
-        for written in text.removeprefix("\ufeff").split("\n"):
-            line = re.sub(r"(?<!\\) +$", "", written.removesuffix("\r"))
-            if line and not line.startswith("#"):
-                with contextlib.suppress(re.error):
-                    pattern = re.compile(_translate(line.removeprefix("!").removesuffix("/")), re.DOTALL)
-                    self._rules.append((pattern, line.startswith("!"), line.endswith("/")))
-
-    def ignores(self, path: str, is_folder: bool) -> bool | None:
-        """None if no rule speaks of the path."""
-        for pattern, negated, folders_only in reversed(self._rules):
-            if (is_folder or not folders_only) and pattern.fullmatch(path[self._prefix :]):
-                return not negated
-        return None
+def _translate(pattern: str, *, fold: bool, strict: bool) -> str:
+    names: list[list[str]] = [[]]
+    for token in _TOKENS.findall(pattern):
+        if token in ("/", r"\/"):
+            names.append([])
+        else:
+            names[-1].append(token)
+    if _spans_folders(names[-1]):
+        names.append(["*"])
+    *folders, last = (_join([_token(token, fold, strict) for token in name], _STAR) for name in names)
+    parts = [_ANY_FOLDERS if _spans_folders(name) else f"{each}/" for name, each in zip(names, folders, strict=False)]
+    return _join([*parts, last], _ANY_FOLDERS)
 
 
-def _translate(pattern: str) -> str:
-    pattern = re.sub(r"(?<![^/])\*{3,}(?![^/])", "**", pattern)
-    names = pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern]
-    if names[-1] == "**":
-        names.append("*")
-    parts = [_ANY_FOLDERS if name == "**" else _name(name) + "/" for name in names[:-1]]
-    return _join([*parts, _name(names[-1])], _ANY_FOLDERS)
-
-
-def _name(pattern: str) -> str:
-    return _join([_token(token) for token in re.findall(_TOKENS, pattern, re.DOTALL)], _STAR)
+def _spans_folders(name: list[str]) -> bool:
+    return len(name) == 1 and name[0].startswith("**")
 
 
 def _join(parts: list[str], wildcard: str) -> str:
@@ -71,17 +71,33 @@ def _join(parts: list[str], wildcard: str) -> str:
     return first + "".join(f"(?>{wildcard}?{run})" for run in rest[:-1]) + (wildcard + rest[-1] if rest else "")
 
 
-def _token(token: str) -> str:
-    if token == "*":
+def _token(token: str, fold: bool, strict: bool) -> str:
+    if token[0] == "*":
         return _STAR
     if token == "?":
         return "[^/]"
-    if token.startswith("[") and len(token) > 2:
-        negated = token[1] in "!^"
-        members = re.findall(r"\[:\w+:\]|\\.|.", re.sub("-+", "-", token[1 + negated : -1]), re.DOTALL)
-        escaped = (member if member == "-" else _NAMED_SETS.get(member, re.escape(member[-1])) for member in members)
-        return f"(?!/)[{'^' * negated}{''.join(escaped)}]"
-    return re.escape(token[-1])
+    if token == "\\":
+        raise ValueError("it ends in a backslash")
+    if token[0] != "[":
+        return re.escape(token.lower() if fold and "A" <= token <= "Z" else token[-1])
+    if not (found := re.fullmatch(r"\[([!^]?+)(\]?+(?:\[:\w*+:\]|\\.|[^\]])*+)\]", token, re.DOTALL)):
+        raise ValueError("a [ is not closed")
+    members = "".join(_member(member, fold, strict) for member in _MEMBERS.finditer(found[2]))
+    return f"(?!/)[{'^' * bool(found[1])}{members}]"
+
+
+def _member(member: re.Match[str], fold: bool, strict: bool) -> str:
+    named, low, high = member.groups()
+    if named:
+        if named not in _NAMED_SETS:
+            raise ValueError(f"there is no set named {named}")
+        return _NAMED_SETS[named] + "a-z" * (fold and named == "[:upper:]")
+    if high and high < low and strict:
+        raise ValueError(f"the range {low}-{high} runs backwards")
+    if not high or high < low:
+        return re.escape(low)
+    capitals = range(max(ord(low), ord("A")), min(ord(high), ord("Z")) + 1) if fold else ()
+    return f"{re.escape(low)}-{re.escape(high)}" + "".join(chr(code).lower() for code in capitals)
 
 
 def _expand_braces(pattern: str) -> list[str]:

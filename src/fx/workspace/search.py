@@ -1,4 +1,7 @@
-"""Searches file contents, in a process that can be stopped."""
+"""Searches file contents, in processes that can be stopped.
+
+The scanner decides what matches. ripgrep, where there is one, first rules out the files that cannot.
+"""
 
 import asyncio
 import contextlib
@@ -6,11 +9,29 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from subprocess import DEVNULL, PIPE
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from fx.workspace.dialect import for_ripgrep
 
 SEARCH_SECONDS = 30
+RIPGREP_SECONDS = 5
+"""For one batch. ripgrep reads a named binary file to its end, however large, where the scanner stops at once."""
+_BATCH_BYTES = 128 << 10
+_RIPGREP_OPTIONS = "--no-config", "--no-ignore", "--no-mmap", "--files-with-matches", "--null"
+
+
+class Query(Struct, frozen=True, kw_only=True):
+    pattern: str
+    ignore_case: bool = False
+    context: int = 0
+    limit: int = 0
+    """How many matching lines to collect. The others are only counted."""
+    max_lines: int = 0
+    max_files: int = 0
+    """If either is set, the search ends with the file that takes it past so many matches."""
 
 
 class Found(Struct, frozen=True):
@@ -21,21 +42,63 @@ class Found(Struct, frozen=True):
     """For each of the matches collected: its number and text, and then those of its neighbours."""
 
 
-async def search(paths: list[str], pattern: str, *, ignore_case: bool, context: int, limit: int) -> list[Found]:
-    """Collect up to `limit` matching lines, and count them all. Raises TimeoutError."""
-    request = {"paths": paths, "pattern": pattern, "ignore_case": ignore_case, "context": context, "limit": limit}
-    script = os.path.join(os.path.dirname(__file__), "scanner.py")
+async def search(folder: str, paths: list[str], query: Query, ripgrep: str | None) -> list[Found]:
+    """`paths` are relative to `folder`. Raises TimeoutError or OSError."""
+    async with asyncio.timeout(SEARCH_SECONDS):
+        if ripgrep and paths and (pattern := for_ripgrep(query.pattern, ignore_case=query.ignore_case)):
+            paths = await _screen(ripgrep, pattern, folder, paths)
+        return await _scan(folder, paths, query) if paths else []
+
+
+async def _screen(ripgrep: str, pattern: str, folder: str, paths: list[str]) -> list[str]:
+    """The paths that may match. A batch on which ripgrep fails in any way is kept whole."""
+    kept: list[bytes] = []
+    for batch in _batches(paths):
+        status, output = None, b""
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(RIPGREP_SECONDS):
+                status, output = await _run([ripgrep, *_RIPGREP_OPTIONS, "-e", pattern, "--", *batch], folder, {})
+        matching = {b"-", *output.split(b"\0")}  # To ripgrep that name means stdin.
+        kept += filter(matching.__contains__, batch) if status in (0, 1) else batch
+    return os.fsdecode(b"\0".join(kept)).split("\0") if kept else []
+
+
+def _batches(paths: list[str]) -> Iterator[list[bytes]]:
+    """As many as fit on a command line."""
+    names, start = os.fsencode("\0".join(paths)) + b"\0", 0
+    while start < len(names):
+        end = names.index(0, min(start + _BATCH_BYTES, len(names) - 1))
+        yield names[start:end].split(b"\0")
+        start = end + 1
+
+
+async def _scan(folder: str, paths: list[str], query: Query) -> list[Found]:
+    request = structs.asdict(query) | {"folder": folder, "paths": paths, "seconds": SEARCH_SECONDS}
+    script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "scanner.py")
+    status, output = await _run([sys.executable, "-I", "-S", script], "/", None, json.dumps(request).encode())
+    if status == -signal.SIGALRM:
+        raise TimeoutError
+    if status:
+        raise OSError(0, f"the search ended with status {status}")
+    return [Found(paths[index], count, hits) for index, count, hits in map(json.loads, output.splitlines())]
+
+
+async def _run(
+    command: list[str | bytes], folder: str, env: dict[str, str] | None, request: bytes | None = None
+) -> tuple[int | None, bytes]:
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-I", "-S", script, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True
+        *command,
+        cwd=folder,
+        env=env,
+        stdin=PIPE if request else DEVNULL,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        start_new_session=True,
     )
     try:
-        output, _ = await process.communicate(json.dumps(request | {"seconds": SEARCH_SECONDS}).encode())
+        output, _ = await process.communicate(request)
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()
         await process.wait()
-    if process.returncode == -signal.SIGALRM:
-        raise TimeoutError
-    if process.returncode:
-        raise OSError(0, f"the search ended with status {process.returncode}")
-    return [Found(paths[index], count, hits) for index, count, hits in map(json.loads, output.splitlines())]
+    return process.returncode, output

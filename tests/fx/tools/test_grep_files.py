@@ -1,10 +1,13 @@
 import os
+import random
+import subprocess
 import sys
 
 import pytest
 
 from support.fx import call
 from support.tool_calls import assert_fails, patch_fx, plant, play
+from support.waiting import require
 
 
 def grep(pattern, **options):
@@ -18,7 +21,7 @@ def test_modes_and_options(fx):
         (grep("f(x)", literal=True), "a.py:2:f(x)\nsub/b.txt:1:f(x) f(x)"),
         (grep(r"f\(", include="*.py", case_insensitive=True), "a.py:2:f(x)\na.py:4:F(X)"),
         (grep(r"f\(", path="sub"), "sub/b.txt:1:f(x) f(x)"),
-        (grep("^f", path="a.py", context_lines=1), "a.py-1-one\na.py:2:f(x)\na.py-3-three\n--"),
+        (grep("^f", path="a.py", context_lines=1), "a.py-1-one\na.py:2:f(x)\na.py-3-three"),
         (grep(r"\(", mode="files_with_matches"), "a.py\nsub/b.txt"),
         (grep(r"\(", mode="count"), "a.py: 2\nsub/b.txt: 1\n[3 matching lines in 2 files.]"),
         (grep(r"\Athree\Z"), "a.py:3:three"),
@@ -26,6 +29,24 @@ def test_modes_and_options(fx):
         (grep("absent"), "No matches in 3 files."),
     ]
     assert play(fx, *(step for step, _ in expected)) == [result for _, result in expected]
+
+
+def test_context_that_overlaps_is_merged_as_grep_merges_it(fx):
+    rng = random.Random(1)
+    plant(fx.work, {name: "".join(f"{rng.choice('x.....')}\n" for _ in range(40)) for name in "abc"})
+    for lines, result in enumerate(play(fx, *(grep("x", context_lines=lines) for lines in (1, 2, 3))), 1):
+        by_grep = subprocess.check_output([require("grep"), f"-nC{lines}", "x", *"abc"], cwd=fx.work, text=True)
+        assert result + "\n" == by_grep
+
+
+def test_no_ripgrep_or_settings_for_it_come_from_the_workspace(fx):
+    require("rg")
+    plant(fx.work, {"a": "key", ".ignore": "a", ".rgignore": "a", "bin/rg": "#!/bin/sh\n: >ran; exit 1"})
+    plant(fx.home, {"rgrc": f"--pre={fx.work}/bin/rg"})
+    (fx.work / "bin/rg").chmod(0o755)
+    fx.env |= {"PATH": f"{fx.work}/bin:bin:{fx.env['PATH']}", "RIPGREP_CONFIG_PATH": str(fx.home / "rgrc")}
+    assert play(fx, grep("key")) == ["a:1:key"]
+    assert not (fx.work / "ran").exists()
 
 
 def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
@@ -44,22 +65,22 @@ def test_paging(fx):
         grep("x", offset=1999),
         grep("x", mode="files_with_matches", offset=1),
     )
-    assert first.endswith("b:50:x\n[Shown: 200 of 2150. Go on with offset=200.]")
-    assert across == "a:150:x\nb:1:x\n[Shown: 2 of 2150. Go on with offset=151.]"
-    assert capped == "b:1850:x\n[Shown: 1 of 2150. Narrow the search.]"
+    assert first.endswith("b:50:x\n[Shown: 200 of over 2000. Go on with offset=200.]")
+    assert across == "a:150:x\nb:1:x\n[Shown: 2 of over 2000. Go on with offset=151.]"
+    assert capped == "b:1850:x\n[Shown: 1 of over 2000. Narrow the search.]"
     assert files == "b\n[Shown: 1 of 2.]"
 
 
 def test_text_in_any_form_is_searched_and_the_rest_is_not(fx):
     plant(fx.work, {"crlf": "key\r\n", "latin": b"\xe9\nkey", "marked": "key".encode("utf-8-sig")})
     plant(fx.work, {"wide": "key".encode("utf-16"), "binary": b"\0\nkey", "ignored": "key", ".gitignore": "ignored"})
-    plant(fx.work, {"huge": "key\n" * 4000})
+    plant(fx.work, {"huge": "key\n" * 4000, "-": "key", "--help": "key", "endless": "key\n" + "x" * (34 << 20)})
     os.truncate(fx.work / "huge", 1 << 30)
     os.mkfifo(fx.work / "fifo")
     [result] = play(fx, grep("^key$"))
     *hits, note = result.split("\n")
-    assert hits == ["crlf:1:key", "latin:2:key", "marked:1:key", "wide:1:key"]
-    assert "too large or unreadable, such as huge" in note
+    assert hits == ["-:1:key", "--help:1:key", "crlf:1:key", "latin:2:key", "marked:1:key", "wide:1:key"]
+    assert "1 files could not be read, such as endless" in note
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -89,7 +110,7 @@ def test_denied_files_and_links_out_of_the_workspace_are_not_shown(fx):
 
 
 def test_a_runaway_expression_is_stopped(fx):
-    plant(fx.work, {"a": "a" * 100})
+    plant(fx.work, {"a": "a" * 100 + "c ab"})
     patch_fx(fx, "import fx.workspace.search as search; search.SEARCH_SECONDS = 1")
     [result] = play(fx, grep("(a+)+b"))
     assert_fails(result, "tool_failed", "more than 1 s", "Simplify the pattern")

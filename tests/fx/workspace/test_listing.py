@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from fx.workspace.listing import list_files
@@ -24,7 +22,7 @@ TREES = {
 
 
 def listed(folder):
-    return sorted(os.path.relpath(path, folder) for path in list_files(str(folder)))
+    return sorted(list_files(str(folder)).files)
 
 
 @pytest.mark.parametrize("ignores", TREES.values(), ids=TREES)

@@ -1,0 +1,151 @@
+"""What a repository tracks: git's index, in versions 2 to 4, whole, split or sparse."""
+
+import re
+import struct
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from fx.workspace.git.config import Config
+from fx.workspace.git.layout import Layout, Unreadable, read_whole
+from fx.workspace.git.objects import Objects, read_offset
+
+_MAX_BYTES = 1 << 30
+_MAX_PATHS = 5_000_000
+_MAX_PATH_BYTES = 1 << 15
+_TREE, _FILE, _SUBMODULE = 0o04, 0o10, 0o16  # The top of a mode.
+_EXTENDED = _SKIP_WORKTREE = 0x40  # In the first byte of the flags, and of the extended flags.
+
+
+class Tracked(Struct):
+    """Paths are relative to the top of the working tree."""
+
+    paths: list[bytes] = []
+    submodules: list[bytes] = []
+    absent_ignores: dict[bytes, bytes] = {}
+    """The text of each `.gitignore` that a sparse checkout may have left off the disk. It still counts."""
+
+
+class _Detail(Struct):
+    """Kept only for an entry that is more than a plain file or link."""
+
+    kind: int
+    name: bytes
+    skipped: bool
+
+
+class _File(Struct):
+    paths: list[bytes]
+    details: dict[int, _Detail]
+    link: bytes
+
+
+def read_index(layout: Layout, config: Config) -> Tracked:
+    """Raises Unreadable."""
+    width = 32 if config.get("extensions.objectformat") == "sha256" else 20
+    path = f"{layout.git_dir}/index"
+    if (data := read_whole(path, _MAX_BYTES)) is None:
+        return Tracked()
+    try:
+        file = _parse(data, width)
+        if any(file.link[:width]):
+            shared = read_whole(f"{layout.git_dir}/sharedindex.{file.link[:width].hex()}", _MAX_BYTES)
+            file = _merge(_parse(shared or b"", width), file, width)
+    except (IndexError, ValueError, struct.error):
+        raise Unreadable(f"{path} is damaged, or in an unknown form") from None
+    return _expand(layout, file, width)
+
+
+def _parse(data: bytes, width: int) -> _File:
+    signature, version, count = struct.unpack_from(">4sII", data)
+    if signature != b"DIRC" or version not in (2, 3, 4):
+        raise ValueError
+    paths, details, path, at, flags = [], {}, b"", 12, 40 + width
+    for row in range(count):
+        start = at + flags + 2
+        extended, kind = data[start - 2] & _EXTENDED, data[at + 26] >> 4
+        if extended or kind == _SUBMODULE:
+            details[row] = _Detail(kind, data[at + 40 : at + flags], bool(extended and data[start] & _SKIP_WORKTREE))
+            start += 2 * bool(extended)
+        if version == 4:
+            dropped, start = (data[start], start + 1) if data[start] < 128 else read_offset(data, start)
+            at = data.index(0, start) + 1
+            path = path[: len(path) - dropped] + data[start : at - 1]
+            if len(path) > _MAX_PATH_BYTES:
+                raise ValueError
+        else:
+            end = data.index(0, start)
+            path = data[start:end]
+            at += (end - at + 8) & ~7
+        paths.append(path)
+    link = b""
+    while at + 8 <= len(data) - width:
+        name, size = struct.unpack_from(">4sI", data, at)
+        if name == b"link":
+            link = data[at + 8 : at + 8 + size]
+        elif name != b"sdir" and not name[:1].isupper():  # Only one that starts with a capital may be passed over.
+            raise ValueError
+        at += 8 + size
+    return _File(paths, details, link)
+
+
+def _merge(shared: _File, own: _File, width: int) -> _File:
+    """The first of a split index's own entries replace shared ones, and the rest are new."""
+    deleted, at = _bitmap(own.link, width, len(shared.paths))
+    replaced, _ = _bitmap(own.link, at, len(shared.paths))
+    for source, row in enumerate(replaced):
+        shared.details.pop(row, None)
+        if source in own.details:
+            shared.details[row] = own.details[source]
+    gone = set(deleted)
+    entries = [(path, shared.details.get(row)) for row, path in enumerate(shared.paths) if row not in gone]
+    entries += [(path, own.details.get(row)) for row, path in enumerate(own.paths) if row >= len(replaced)]
+    details = {row: detail for row, (_, detail) in enumerate(entries) if detail}
+    return _File([path for path, _ in entries], details, b"")
+
+
+def _bitmap(data: bytes, at: int, size: int) -> tuple[list[int], int]:
+    """The bits that are set in an EWAH bitmap, and the position after it."""
+    if at == len(data):
+        return [], at
+    [count] = struct.unpack_from(">I", data, at + 4)
+    words, bits, position, literals = struct.unpack_from(f">{count}Q", data, at + 8), list[int](), 0, 0
+    for word in words:
+        if literals:
+            bits += (position + bit for bit in range(64) if word >> bit & 1)
+            position, literals = position + 64, literals - 1
+        else:
+            run, literals = (word >> 1 & 0xFFFFFFFF) * 64, word >> 33
+            bits += range(position, min(position + run, size)) if word & 1 else ()
+            position += run
+    return bits, at + 12 + 8 * count
+
+
+def _expand(layout: Layout, file: _File, width: int) -> Tracked:
+    tracked, objects = Tracked(file.paths), None
+    pending = [(file.paths[row], detail) for row, detail in file.details.items()]
+    while pending:
+        path, detail = pending.pop()
+        if detail.kind == _SUBMODULE:
+            tracked.submodules.append(path)
+        elif detail.kind == _TREE:
+            objects = objects or Objects(layout)
+            found = list(_children(path, objects.read(detail.name) or b"", width))
+            pending += found
+            tracked.paths += (child for child, _ in found)
+            if len(tracked.paths) > _MAX_PATHS or len(path) > _MAX_PATH_BYTES:
+                raise Unreadable(f"the index in {layout.git_dir} names too many files")
+        elif detail.kind == _FILE and detail.skipped and path.rpartition(b"/")[2] == b".gitignore":
+            objects = objects or Objects(layout)
+            tracked.absent_ignores[path] = objects.read(detail.name) or b""
+    if objects:
+        tracked.paths = [path for path in tracked.paths if not path.endswith(b"/")]
+    tracked.paths = list(dict.fromkeys(sorted(tracked.paths)))  # A file in conflict has an entry for each side.
+    tracked.submodules.sort()
+    return tracked
+
+
+def _children(folder: bytes, tree: bytes, width: int) -> Iterator[tuple[bytes, _Detail]]:
+    for mode, name, target in re.findall(rb"(?s)([0-7]{5,6}) ([^\0]{1,4096}+)\0(.{%d})" % width, tree):
+        kind = int(mode, 8) >> 12
+        yield folder + name + b"/" * (kind == _TREE), _Detail(kind, target, skipped=True)

@@ -1,0 +1,1 @@
+"""The file index. `fx.workspace.listing` is its door."""

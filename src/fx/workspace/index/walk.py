@@ -1,0 +1,140 @@
+"""Walks a tree as git does, and reads again only the folders that have changed."""
+
+import os
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from fx.workspace.git.layout import Layout, repository_at
+from fx.workspace.index.ignores import Rules
+from fx.workspace.index.snapshot import Folder, Stamp, keep, settled, stamp_of
+from fx.workspace.index.tree import Tree, ignore_text
+
+_SAVE_AFTER = 20
+"""With fewer changed folders than this, reading them again costs the next process less than saving costs this one."""
+
+
+class Walk:
+    """What lies under `start`: a folder of the tree, or empty for all of it."""
+
+    def __init__(self, tree: Tree, start: bytes, on_read: Callable[[int], None]) -> None:
+        """`on_read` is told how many entries each folder has that must be read, and may raise to end the walk."""
+        self.folders: list[Folder] = []
+        """In order, each before its subfolders."""
+        self.repositories: dict[bytes, Layout | None] = {}
+        """Submodules, checked out or not, and other repositories. The walk stays out of them."""
+        self._tree = tree
+        self._top = os.fsencode(tree.root.rstrip("/") + "/")
+        self._on_read = on_read
+        self._seen: dict[bytes, Folder] = {}
+        self._changed = 0
+        self._walk(start)
+        if not tree.unfiltered:
+            self._keep(start)
+
+    def _walk(self, start: bytes) -> None:
+        tree = self._tree
+        pending: list[tuple[bytes, Rules | None]] = [(b"", tree.rules)]
+        while pending:
+            path, rules = pending.pop()
+            if tree.snapshot.submodules and tree.is_submodule(path):
+                self.repositories[path] = repository_at(os.fsdecode(self._top + path[:-1]))
+                continue
+            try:
+                folder, rules = self._visit(path, rules)
+            except OSError:
+                continue
+            self._seen[path] = folder
+            if folder.has_git and (layout := self._other_repository(path)):
+                self.repositories[path] = layout
+                continue
+            below = folder.folders
+            if len(path) < len(start):
+                below = [each for each in below if start.startswith(each[0])]
+            else:
+                self.folders.append(folder)
+            if below:
+                pending += [(child, None if ignored else rules) for child, ignored in reversed(below)]
+
+    def _visit(self, path: bytes, inherited: Rules | None) -> tuple[Folder, Rules | None]:
+        """With no rules, the folder is ignored whole."""
+        stamp = stamp_of(os.stat(self._top + path))
+        known = self._tree.snapshot.folders.get(path)
+        if known and known.stamp == stamp:
+            rules = inherited
+            if known.has_ignore_file or self._tree.snapshot.absent_ignores:
+                rules = self._rules(path, inherited, known.has_ignore_file)
+            if known.rules == self._digest(rules):
+                return known, rules
+        self._changed += 1
+        return self._read(path, inherited, settled(stamp))
+
+    def _read(self, path: bytes, inherited: Rules | None, stamp: Stamp | None) -> tuple[Folder, Rules | None]:
+        tree = self._tree
+        files, links, folders = self._entries(path)
+        # An ignore file is read each time, since writing to it leaves its folder's stamp alone.
+        has_ignore_file = b".gitignore" in files
+        rules = self._rules(path, inherited, has_ignore_file)
+        has_git = False
+        for names in (files, links, folders):
+            for name in [name for name in names if name.lower() == b".git"] if tree.fold else (b".git",):
+                if name in names:
+                    names.remove(name)
+                    has_git = True
+        untracked = tree.untracked(path, files + links)
+        kept = rules.kept(path, untracked, are_folders=False) if rules and untracked else []
+        if len(kept) < len(untracked):
+            ignored = set(untracked).difference(kept)
+            files, links = ([name for name in names if name not in ignored] for names in (files, links))
+        entered = set(rules.kept(path, folders, are_folders=True)) if rules and folders else ()
+        children = [(path + name + b"/", name not in entered) for name in sorted(folders)]
+        below = [(child, ignored) for child, ignored in children if not ignored or tree.leads_to_tracked(child)]
+        lists = _run_together(path, files), _run_together(path, links), _run_together(path, kept)
+        return Folder(stamp, self._digest(rules), has_ignore_file, *lists, below, has_git), rules
+
+    def _entries(self, path: bytes) -> tuple[list[bytes], list[bytes], list[bytes]]:
+        """Files, links and folders. Pipes, sockets and devices are none of these."""
+        files, links, folders = [], [], []
+        with os.scandir(self._top + path) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    links.append(entry.name)
+                elif entry.is_file():
+                    files.append(entry.name)
+                elif entry.is_dir():
+                    folders.append(entry.name)
+        self._on_read(len(files) + len(links) + len(folders))
+        if self._tree.precomposes:
+            files, links, folders = (list(map(self._tree.spelled, names)) for names in (files, links, folders))
+        return files, links, folders
+
+    def _rules(self, path: bytes, inherited: Rules | None, on_disk: bool) -> Rules | None:
+        tree, name = self._tree, path + b".gitignore"
+        if not inherited or tree.unfiltered:
+            return inherited
+        text = ignore_text(os.fsdecode(self._top + name)) if on_disk else tree.snapshot.absent_ignores.get(name)
+        return Rules(text, path, inherited, fold=tree.fold) if text else inherited
+
+    def _digest(self, rules: Rules | None) -> bytes:
+        return rules.digest if rules else bytes([self._tree.fold])
+
+    def _other_repository(self, path: bytes) -> Layout | None:
+        """Asked each time, since a `.git` can become valid with no change to the folder around it."""
+        tree = self._tree
+        if not path or tree.unfiltered or tree.tracks_within(path):
+            return None
+        layout = repository_at(os.fsdecode(self._top + path[:-1]))
+        own = tree.layout and os.path.realpath(self._top + path + b".git") == os.fsencode(tree.layout.git_dir)
+        return None if own else layout
+
+    def _keep(self, start: bytes) -> None:
+        tree, folders = self._tree, self._seen
+        if start:
+            others = {path: each for path, each in tree.snapshot.folders.items() if not path.startswith(start)}
+            folders = others | folders
+        save = self._changed >= _SAVE_AFTER or tree.snapshot.index_stamp not in (None, tree.recalled.index_stamp)
+        keep(tree.root, replace(tree.snapshot, folders=folders), save=save)
+
+
+def _run_together(folder: bytes, names: list[bytes]) -> bytes:
+    return folder + (b"\0" + folder).join(sorted(names)) + b"\0" if names else b""
