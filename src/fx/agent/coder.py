@@ -16,6 +16,8 @@ from fx.config.choice import Choice
 from fx.config.routes import key_variables
 from fx.config.settings import MAX_CONTEXT_BYTES
 from fx.execution.runner import Runner
+from fx.execution.sandbox.sandbox import Sandbox
+from fx.permissions.access import ON_COMMANDS
 from fx.permissions.consent import Consent
 from fx.permissions.gate import Desk, Gate
 from fx.permissions.questions import Asker
@@ -56,7 +58,8 @@ class Coder:
         if isinstance(model, Choice):
             self._traits = traits_of(model.provider, model.model.id, settings.vision_model)
         self._equipment: dict[Context, _Equipment] = {}
-        self._runner = Runner(secrets=key_variables(settings, model.route if isinstance(model, Choice) else None))
+        secrets = key_variables(settings, model.route if isinstance(model, Choice) else None)
+        self.runner = Runner(secrets, warn, self._forget_commands)
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
@@ -81,7 +84,7 @@ class Coder:
         try:
             await self._agent.close()
         finally:
-            self._runner.close()
+            self.runner.close()
 
     def session(
         self, workspace: Workspace, id: str | None = None, *, system: str | None = None, timeout: float | None = None
@@ -94,6 +97,9 @@ class Coder:
     def consent(self, session: str) -> Consent:
         return self._desk.consent(session)
 
+    def sandbox(self, workspace: Workspace) -> Sandbox:
+        return self.runner.sandbox(workspace.root, lambda: self._launch.settings(workspace).sandbox)
+
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
         return self._equip(Context.of(workspace, "ask")).tools
 
@@ -105,6 +111,11 @@ class Coder:
         equipment = self._equip(request.context)
         return await (equipment.briefing or equipment.gate)(request)
 
+    def _forget_commands(self) -> None:
+        """With other aliases, a command that was granted may mean something else."""
+        for consent in self._desk.consents.values():
+            consent.grants = [grant for grant in consent.grants if grant.permission not in ON_COMMANDS]
+
     def _instructions(self, stored: Any) -> str:
         context, briefing = msgspec.convert(stored, Context), self._equip(stored).briefing
         return system_prompt(context.workspace, context.system, briefing.loader if briefing else None)
@@ -113,11 +124,13 @@ class Coder:
         context = msgspec.convert(stored, Context)
         if context not in self._equipment:
             settings = self._launch.settings(workspace := context.workspace)
-            gate = Gate(self._desk, workspace, context.mode, lambda: "none")
+            sandbox = self.sandbox(workspace)
+            gate = Gate(self._desk, workspace, context.mode, sandbox.enforced)
             bench = Bench(
                 workspace=workspace,
                 files=Disk(),
-                runner=self._runner,
+                runner=self.runner,
+                sandbox=sandbox,
                 may_show=gate.shows,
                 terms=gate.terms,
                 traits=self._traits,

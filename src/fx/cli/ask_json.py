@@ -36,7 +36,7 @@ def _call(call: CallLog) -> dict[str, Any]:
     data: dict[str, Any] = {"name": call.name, "status": call.status}
     if call.name == "shell" and call.ran and call.detail:
         files = dict.fromkeys(("output_file", "stdout_file", "stderr_file"))
-        data["command_result"] = {"kind": "foreground", "command": call.input.get("command"), **call.detail, **files}
+        data["command_result"] = {"kind": "foreground", "command": call.input.get("command"), **files, **call.detail}
     return data
 
 

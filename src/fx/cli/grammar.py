@@ -111,6 +111,13 @@ COMMANDS = {
         (Option("--id", "The session's id", "ID"), _JSON),
         words=1,
     ),
+    "background": Command(
+        "background [last|ID]",
+        "List this folder's background commands, or show one with its log",
+        "handlers.background:run",
+        (_JSON,),
+        words=1,
+    ),
     "setup": Command(
         "setup [PROVIDER] [options]",
         "Choose a provider, a key and a model, and check that they work",

@@ -12,6 +12,7 @@ from fx import __version__
 from fx.agent.context import scope_of
 from fx.agent.launch import AGENT, Launch, saved_sessions
 from fx.commands.report import Report
+from fx.commands.sandbox import sandbox_report
 from fx.commands.status import credential_line, model_facts
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
@@ -36,6 +37,7 @@ async def doctor(launch: Launch) -> Report:
         _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
         *(Check("model", "warn", warning) for warning in warnings),
         Check("startup", "ok", f"fx {__version__} on Python {sys.version.split()[0]}; commands run in {find_shell()}"),
+        *([_sandbox(settings, launch)] if settings else []),
         _state(),
         *await _sessions(launch),
         _program("git"),
@@ -83,6 +85,12 @@ def _auth(model: dict[str, str]) -> Check:
     if "auth_help" in model:
         return Check("auth", "fail", model["auth_help"])
     return Check("auth", "ok", f"{model['model']} at {model['base_url']}; key: {credential_line(model)}")
+
+
+def _sandbox(settings: Settings, launch: Launch) -> Check:
+    report = sandbox_report(settings, launch.workspace.root)
+    refuses = settings.sandbox == "os" and report.data["sandbox"] == "none"
+    return Check("sandbox", "ok" if report.ok else "fail" if refuses else "warn", report.text)
 
 
 def _state() -> Check:

@@ -5,6 +5,7 @@ from typing import Any
 from fx import __version__
 from fx.agent.launch import Launch
 from fx.commands.report import Report, table
+from fx.commands.sandbox import sandbox_report
 from fx.config.choice import choose_model, window_advice
 from fx.config.credentials import has_credentials
 from fx.config.document import ConfigError
@@ -14,6 +15,7 @@ from libfx.host import PRESETS
 
 def status(launch: Launch) -> Report:
     settings, (model, warnings) = launch.settings(), model_facts(launch)
+    sandbox = sandbox_report(settings, launch.workspace.root)
     data = {
         "kind": "status",
         **model,
@@ -21,7 +23,7 @@ def status(launch: Launch) -> Report:
         "build_channel": "stable",
         "build_revision": __version__,
         "permission_mode": settings.permission_mode,
-        "sandbox": "none",
+        **sandbox.data,
         "workspace": launch.workspace.root,
         "history_turns": 0,
         "session_permission_grants": 0,
@@ -33,7 +35,7 @@ def status(launch: Launch) -> Report:
         "server": model.get("base_url", "none"),
         "key": credential_line(model),
         "permissions": settings.permission_mode,
-        "sandbox": "none",
+        "sandbox": sandbox.text,
         "step limit": settings.max_agent_steps or "none",
         "workspace": launch.workspace.root,
     }

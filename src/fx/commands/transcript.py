@@ -31,6 +31,9 @@ class CallLog(Struct):
             from fx.workspace.patches import paths_in
 
             return one_line(f"Patch {', '.join(paths_in(str(self.input.get('input'))))}", 160)
+        if self.name == "shell" and self.input.get("action") in ("interact", "stop"):
+            verb = "Stop" if self.input["action"] == "stop" else "Type into" if self.input.get("chars") else "Wait for"
+            return one_line(f"{verb} {self.input.get('session_id')}", 160)
         verb, argument = _LABELS.get(self.name, (self.name, ""))
         return one_line(f"{verb} {self.input.get(argument, '')}", 160)
 
@@ -48,7 +51,8 @@ class CallLog(Struct):
         """A command that exits with another code than 0 counts as an error."""
         if self.end is None:
             return "pending"
-        return "error" if self.end.is_error or self.detail.get("exit_code", 0) != 0 else "success"
+        failed = any(map(self.detail.get, ("exit_code", "signal", "timed_out")))
+        return "error" if self.end.is_error or failed else "success"
 
 
 class TurnLog:

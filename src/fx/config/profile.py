@@ -15,3 +15,11 @@ def create_profile() -> None:
     except OSError as error:
         advice = "Set FX_HOME to a folder that you can write to, or pass --no-save."
         raise ConfigError(f"Cannot create {profile_path()}: {error.strerror}. {advice}") from None
+
+
+def folder_name(workspace: str) -> str:
+    """For a folder that fx keeps for one workspace: its last name, and a hash of its path."""
+    from hashlib import sha256
+
+    name = "".join(letter for letter in os.path.basename(workspace) if letter.isascii() and letter.isalnum())
+    return f"{name[:24] or 'workspace'}-{sha256(os.fsencode(workspace)).hexdigest()[:16]}"

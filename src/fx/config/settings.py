@@ -10,6 +10,7 @@ from fx.config.rules import Rule
 from fx.config.setting import Setting, declared
 
 Mode = Literal["ask", "auto", "yolo"]
+SandboxSetting = Literal["auto", "os", "none"]
 MAX_PROVIDER_ORDER = 8
 MAX_DIRECTORIES = 16
 MAX_CONTEXT_BYTES = 64 << 20
@@ -114,7 +115,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     review_model: Annotated[str | None, Setting("Reviews calls in auto mode; else the session's model does")] = None
     yolo_acknowledged: Annotated[bool, Setting("Set by fx once it has warned of yolo mode", cosmetic=True)] = False
     sandbox: Annotated[
-        Literal["auto", "os", "none"],
+        SandboxSetting,
         Setting("Confine commands where this machine can (auto), always (os) or never", "project"),
     ] = "auto"
     additional_directories: Annotated[

@@ -1,7 +1,7 @@
 """The shell that runs commands, and the environment that they get."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 # Nobody can answer a command, so nothing may page, open an editor or ask.
 _UNATTENDED = {
@@ -20,9 +20,9 @@ _UNATTENDED = {
 }
 
 
-def command_environment(secrets: Collection[str]) -> dict[str, str]:
+def command_environment(users: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
     """The user's own, less the variables named in `secrets`."""
-    return {name: value for name, value in os.environ.items() if name not in secrets} | _UNATTENDED
+    return {name: value for name, value in users.items() if name not in secrets} | _UNATTENDED
 
 
 def find_shell() -> str:

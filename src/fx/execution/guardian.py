@@ -19,6 +19,7 @@ class Guardian:
 
     def __init__(self) -> None:
         self._variable = f"FX_COMMAND_{os.urandom(6).hex()}"
+        self._scratch = os.path.join(os.path.realpath(_temp_folder()), f"fx-{os.urandom(6).hex()}")
         self._count = 0
         self._sessions: set[int] = set()
         self._process: subprocess.Popen[bytes] | None = None
@@ -27,8 +28,9 @@ class Guardian:
         """A variable for the next command's environment. From now on, whatever has it is guarded."""
         if self._process is None or self._process.poll() is not None:
             self._stop()
+            last_act = sys.executable, "-I", "-S", sweep.__file__, self._variable, self._scratch
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _SCRIPT, "fx-guardian", sys.executable, "-I", "-S", sweep.__file__, self._variable],
+                ["/bin/sh", "-c", _SCRIPT, "fx-guardian", *last_act],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -38,6 +40,14 @@ class Guardian:
             )
         self._count += 1
         return self._variable, f"{self._count}."
+
+    def scratch(self) -> str:
+        """A private folder, which goes when the commands do."""
+        if not os.path.lexists(self._scratch):
+            os.mkdir(self._scratch, 0o700)
+        if os.lstat(self._scratch).st_uid != os.geteuid():  # It was cleaned away, and another user took its name.
+            raise PermissionError(f"{self._scratch} belongs to another user")
+        return self._scratch
 
     def started(self, session: int) -> None:
         self._sessions.add(session)
@@ -54,6 +64,7 @@ class Guardian:
         if self._process:
             sweep.kill(f"{self._variable}=", self._sessions)
             self._stop()
+        sweep.remove(self._scratch)
 
     def _report(self) -> None:
         if self._process and self._process.stdin:
@@ -65,6 +76,11 @@ class Guardian:
             with self._process:
                 self._process.kill()
             self._process = None
+
+
+def _temp_folder() -> str:
+    folder = os.environ.get("TMPDIR", "")
+    return folder if os.path.isabs(folder) and os.access(folder, os.W_OK) else "/tmp"
 
 
 def _has_members(group: int) -> bool:

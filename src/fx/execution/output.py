@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import time
 from collections.abc import Callable
 
 KEPT_BYTES = 4_000_000  # Of each end. Together they fit in a stored result.
@@ -14,6 +15,7 @@ class Output:
     def __init__(self, on_text: Callable[[str], None]) -> None:
         self.sizes = [0, 0]
         """Bytes from stdout and from stderr."""
+        self.began = time.time()
         self._on_text = on_text
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._head = bytearray()

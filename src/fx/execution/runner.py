@@ -1,144 +1,110 @@
-"""Runs one command to its end, its timeout or its cancellation."""
+"""Starts commands in the user's shell, and keeps those that go on in the background."""
 
-import asyncio
-import contextlib
-import os
-import signal
-import subprocess
-import threading
-import time
 from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from fx.execution import sweep
+from fx.config.settings import SandboxSetting
 from fx.execution.environment import command_environment, find_shell
 from fx.execution.guardian import Guardian
 from fx.execution.output import Output
+from fx.execution.process import Process, Program, on_terminal
+from fx.execution.sandbox.sandbox import Sandbox
+from fx.execution.snapshot import LoginShell
 from fx.execution.terms import UNCHECKED, Terms
 
-TERM_SECONDS = 1
-_PIECE_BYTES = 65_536
+if TYPE_CHECKING:
+    from fx.execution.jobs import Job
+    from fx.execution.sandbox.layout import Layout
+
+MAX_JOBS = 64
+_STRAGGLER_SECONDS = 0.05
 
 
-class Exit(Struct, frozen=True):
-    status: int
-    """Negative for the signal that ended it."""
-    timed_out: bool
+class Order(Struct, frozen=True):
+    """A command, and how to run it."""
+
+    command: str
+    cwd: str
+    terms: Terms = UNCHECKED
+    profile: Literal["user", "clean"] = "user"
+    tty: bool = False
+    timeout: float | None = None
+    patience: float | None = None
+    """The seconds after which it goes on in the background."""
+    added: tuple[str, ...] = ()
+    """The workspace's additional folders."""
+
+
+class Outcome(Struct, frozen=True):
+    status: int | None
+    """None while the shell runs, and negative for the signal that ended it."""
+    timed_out: bool = False
+    job: "Job | None" = None
+    """Whatever is still running."""
+    layout: "Layout | None" = None
+    """What it was confined to."""
 
 
 class Runner:
-    """Each command has a session of its own and no terminal, so it cannot take the user's keys."""
+    """`on_new_shell` is called when the user's aliases and functions may have changed."""
 
-    def __init__(self, secrets: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        secrets: Collection[str] = (),
+        warn: Callable[[str], None] = lambda _: None,
+        on_new_shell: Callable[[], None] = lambda: None,
+    ) -> None:
         self.shell = find_shell()
-        self._environment = command_environment(secrets)
+        self._secrets = secrets
         self._guardian = Guardian()
-        self._pipes: set[_Pipe] = set()
+        self._login = LoginShell(self.shell, self._guardian, warn, on_new_shell)
+        self._sandboxes: dict[str, Sandbox] = {}
+        self._jobs: list[Job] = []
 
-    async def run(self, command: str, cwd: str, timeout: float, output: Output, terms: Terms = UNCHECKED) -> Exit:
-        """Returns when the shell exits, whatever jobs it leaves. Raises OSError if it cannot start."""
-        variable, value = self._guardian.mark()
-        pipes = [
-            _Pipe(self._pipes, lambda data: output.add(0, data)),
-            _Pipe(self._pipes, lambda data: output.add(1, data)),
-        ]
+    def sandbox(self, root: str, setting: Callable[[], SandboxSetting]) -> Sandbox:
+        """A workspace has one, which all its sessions share."""
+        return self._sandboxes.setdefault(root, Sandbox(root, setting))
+
+    def jobs(self, workspace: str) -> "dict[str, Job]":
+        """By id, oldest first. Those that have ended are among them."""
+        return {job.record.id: job for job in self._jobs if job.sandbox.root == workspace}
+
+    async def load_shell(self, *, again: bool = False) -> None:
+        """Capture the login shell now, so that the next command need not wait for it."""
+        await self._login.snapshot(reload=again)
+
+    async def run(self, order: Order, output: Output, sandbox: Sandbox) -> Outcome:
+        """Returns when the shell exits, or its patience ends. A cancel stops it. Raises OSError if it cannot start."""
+        if sum(job.running for job in self._jobs) >= MAX_JOBS:
+            raise OSError(f"{MAX_JOBS} background jobs are running, so one must be stopped first")
+        program, layout = sandbox.confine(await self._program(order), order.terms, order.added, self._guardian.scratch)
+        process = Process(program, self._guardian, output)
+        if order.timeout:
+            process.limit(order.timeout)
+        job = None
         try:
-            process = subprocess.Popen(
-                terms.argv or [self.shell, "-c", command],
-                cwd=cwd,
-                env=self._environment | terms.environment | {variable: value, "PWD": cwd},
-                stdin=subprocess.DEVNULL,
-                stdout=pipes[0].inlet,
-                stderr=pipes[1].inlet,
-                start_new_session=True,
-            )
-        finally:
-            for pipe in pipes:
-                os.close(pipe.inlet)
-        self._guardian.started(process.pid)
-        exited = _watch_exit(process)
-        try:
-            await asyncio.wait([exited], timeout=timeout)
-            timed_out = not exited.done()
-        finally:
-            if not exited.done():
-                await _stop(f"{variable}={value}", process.pid, exited)
-            self._guardian.ended(process.pid)
-            for pipe in pipes:
-                pipe.detach()
-        return Exit(process.poll() or 0, timed_out)
+            exited = await process.wait(order.patience)
+            if not (exited and await process.ends(_STRAGGLER_SECONDS)):
+                from fx.execution.jobs import Job
+
+                self._jobs.append(job := Job(process, order.command, order.cwd, sandbox, layout))
+        except BaseException:
+            await process.stop()
+            raise
+        return Outcome(process.exited.result() if exited else None, process.timed_out, job, layout)
 
     def close(self) -> None:
         """Kill whatever commands left running."""
         self._guardian.close()
-        for pipe in list(self._pipes):
-            pipe.close()
+        for job in self._jobs:
+            job.close()
+        for sandbox in self._sandboxes.values():
+            sandbox.close()
 
-
-class _Pipe:
-    """Is read until its last writer has gone, so that a job left behind does not die of a closed pipe."""
-
-    def __init__(self, open_pipes: "set[_Pipe]", sink: Callable[[bytes], None]) -> None:
-        self._outlet, self.inlet = os.pipe()
-        self._sink = sink
-        self._open_pipes = open_pipes
-        self._loop = asyncio.get_running_loop()
-        os.set_blocking(self._outlet, False)
-        self._loop.add_reader(self._outlet, self._read)
-        open_pipes.add(self)
-
-    def detach(self) -> None:
-        """Take what is already in the pipe, and drop whatever comes later."""
-        for _ in range(16):
-            if self not in self._open_pipes or not self._read():
-                break
-        self._sink = lambda _: None
-
-    def close(self) -> None:
-        self._open_pipes.remove(self)
-        self._loop.remove_reader(self._outlet)
-        os.close(self._outlet)
-
-    def _read(self) -> bool:
-        try:
-            data = os.read(self._outlet, _PIECE_BYTES)
-        except BlockingIOError:
-            return False
-        self._sink(data) if data else self.close()
-        return bool(data)
-
-
-def _watch_exit(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
-    loop = asyncio.get_running_loop()
-    exited: asyncio.Future[int] = loop.create_future()
-
-    def on_exit() -> None:
-        loop.remove_reader(fd)
-        os.close(fd)
-        exited.set_result(process.wait())
-
-    def wait() -> None:
-        status = process.wait()
-        with contextlib.suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(exited.set_result, status)
-
-    try:
-        loop.add_reader(fd := os.pidfd_open(process.pid), on_exit)
-    except (AttributeError, OSError):  # macOS, or an old kernel.
-        threading.Thread(target=wait, daemon=True).start()
-    return exited
-
-
-async def _stop(mark: str, session: int, exited: asyncio.Future[int]) -> None:
-    """Ask a command and its children to end, and then make them."""
-    family = sweep.find(mark, {session})
-    sweep.send(family, signal.SIGTERM)
-    try:
-        # The shell usually ends first, while its children still have locks and temporary files to remove.
-        deadline = time.monotonic() + TERM_SECONDS
-        while (family := sweep.find(mark, {session}, family)) and time.monotonic() < deadline:
-            await asyncio.sleep(0.05)
-    finally:
-        sweep.kill(mark, {session}, family)
-    await asyncio.wait([exited], timeout=TERM_SECONDS)
+    async def _program(self, order: Order) -> Program:
+        snapshot = await self._login.snapshot() if order.profile == "user" else self._login.clean
+        argv = order.terms.argv or [self.shell, *snapshot.arguments(order.command)]
+        environment = command_environment(snapshot.environment, self._secrets) | order.terms.environment
+        return Program(on_terminal(argv) if order.tty else argv, order.cwd, environment, order.tty)

@@ -44,6 +44,13 @@ def kill(mark: str, sessions: set[int], known: set[int] | None = None) -> None:
     send(stopped, signal.SIGKILL)
 
 
+def remove(folder: str) -> None:
+    if os.path.lexists(folder):
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def _from_proc(mark: bytes) -> list[_Row]:
     rows = []
     for name in filter(str.isdigit, os.listdir("/proc")):
@@ -76,4 +83,5 @@ def _read(path: str) -> bytes:
 
 
 if __name__ == "__main__":
-    kill(sys.argv[1] + "=", set(map(int, sys.argv[2:])))
+    kill(sys.argv[1] + "=", set(map(int, sys.argv[3:])))
+    remove(sys.argv[2])

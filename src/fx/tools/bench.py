@@ -9,6 +9,7 @@ from msgspec import Struct
 
 import libfx
 from fx.execution.runner import Runner
+from fx.execution.sandbox.sandbox import Sandbox
 from fx.execution.terms import Command, Terms
 from fx.tools.traits import Traits
 from fx.workspace.files import Files
@@ -31,6 +32,7 @@ class Bench(Struct, frozen=True, kw_only=True):
     workspace: Workspace
     files: Files
     runner: Runner
+    sandbox: Sandbox
     may_show: Callable[[str, str], bool]
     """Whether a session may be shown what the file at this real path holds."""
     terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]

@@ -6,7 +6,7 @@ HOSTED = {"protocol": "openai-chat-completions", "auth": {"type": "bearer", "env
 def test_status_shows_what_a_run_would_use_and_never_the_key(fx):
     server = fx.model([])
     fx.env["FX_API_KEY"] = "a-very-secret-key"
-    fx.settings({"max_agent_steps": 7})
+    fx.settings({"max_agent_steps": 7, "sandbox": "none"})
     assert fx.json("status", "--ask") == {
         "kind": "status",
         "model": "mock",
@@ -24,6 +24,8 @@ def test_status_shows_what_a_run_would_use_and_never_the_key(fx):
         "build_revision": libfx.__version__,
         "permission_mode": "ask",
         "sandbox": "none",
+        "sandbox_setting": "none",
+        "sandbox_gaps": [],
         "workspace": str(fx.work),
         "history_turns": 0,
         "session_permission_grants": 0,

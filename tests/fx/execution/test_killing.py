@@ -9,10 +9,10 @@ import sys
 
 import pytest
 
-from fx.execution import runner as runner_module
+from fx.execution import process as process_module
 from fx.execution import sweep
 from fx.execution.output import Output
-from fx.execution.runner import Exit, Runner
+from fx.execution.runner import Order, Outcome, Runner
 from support.fx import is_running
 from support.tool_calls import pid_in, plant, play, shell
 from support.waiting import PATIENCE, eventually, require, wait_until
@@ -96,8 +96,12 @@ def runner(request, monkeypatch):
     return contextlib.closing(Runner())
 
 
+def run(runner, command, folder, output, timeout=PATIENCE):
+    return runner.run(Order(command, str(folder), timeout=timeout), output, runner.sandbox(str(folder), lambda: "none"))
+
+
 async def cancel_when_ready(runner, command, folder, names):
-    running = asyncio.create_task(runner.run(command, str(folder), PATIENCE, Output(lambda _: None)))
+    running = asyncio.create_task(run(runner, command, folder, Output(lambda _: None)))
     await eventually(lambda: all((folder / name).exists() and (folder / name).read_text() for name in names))
     running.cancel()
     await asyncio.wait([running])
@@ -106,9 +110,9 @@ async def cancel_when_ready(runner, command, folder, names):
 async def test_an_exit_is_noticed(runner, fx):
     with runner as runner:
         output = Output(lambda _: None)
-        assert await runner.run("echo hi; exit 7", str(fx.work), PATIENCE, output) == Exit(7, timed_out=False)
+        assert await run(runner, "echo hi; exit 7", fx.work, output) == Outcome(7)
         assert output.text() == "hi\n"
-        assert await runner.run("exec sleep 300", str(fx.work), 0.05, output) == Exit(-signal.SIGTERM, timed_out=True)
+        assert await run(runner, "exec sleep 300", fx.work, output, 0.05) == Outcome(-signal.SIGTERM, timed_out=True)
 
 
 async def test_a_cancel_kills_the_whole_family(runner, fx, bystander):
@@ -119,7 +123,7 @@ async def test_a_cancel_kills_the_whole_family(runner, fx, bystander):
 
 
 async def test_a_child_has_time_to_clean_up_after_its_shell_has_gone(runner, fx, monkeypatch):
-    monkeypatch.setattr(runner_module, "TERM_SECONDS", PATIENCE)
+    monkeypatch.setattr(process_module, "TERM_SECONDS", PATIENCE)
     plant(fx.work, {"tidy": "trap 'sleep 0.2; rm lock; exit' TERM; echo $$ >lock; while :; do sleep 0.05; done"})
     with runner as runner:
         await cancel_when_ready(runner, "sh tidy; true", fx.work, ["lock"])

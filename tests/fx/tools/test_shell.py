@@ -91,7 +91,8 @@ def test_a_job_outlives_its_command_but_not_fx(fx):
         shell("touch go"),
         lambda _: shell(f"kill -0 {pid_in(fx.work / 'pid')}"),
     )
-    assert (started, alive) == ("started\n[exit_code: 0]", "[exit_code: 0]")
+    assert started.startswith('started\n[exit_code: 0]\n[what it started is still running, as session_id "shell-1"')
+    assert alive == "[exit_code: 0]"
     wait_until(lambda: not is_running(pid_in(fx.work / "pid")))
 
 

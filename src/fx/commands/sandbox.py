@@ -1,0 +1,45 @@
+"""`sandbox`: what confines commands here, found by trying it."""
+
+import contextlib
+from typing import Any
+
+from fx.agent.launch import Launch
+from fx.commands.report import Report
+from fx.config.precedence import is_folder
+from fx.config.saving import save_settings, section
+from fx.config.settings import SandboxSetting, Settings
+from fx.execution.sandbox.sandbox import Sandbox
+
+_CONFINED = "writes go only to the workspace and a private temp folder, and credentials are hidden"
+
+
+def sandbox_report(settings: Settings, root: str) -> Report:
+    """It is `ok` if commands are confined as well as they can be, or the user chose that they should not be."""
+    data: dict[str, Any] = {"sandbox": "none", "sandbox_setting": settings.sandbox, "sandbox_gaps": []}
+    if settings.sandbox == "none" or settings.permission_mode == "yolo":
+        return Report(data, "none: " + ("it is turned off" if settings.sandbox == "none" else "yolo mode skips it"))
+    with contextlib.closing(Sandbox(root, lambda: settings.sandbox)) as sandbox:
+        mechanism, why = sandbox.mechanism(), " and ".join(sandbox.obstacles)
+    if mechanism is None:
+        effect = "No command can run" if settings.sandbox == "os" else "Only read-only commands run unreviewed"
+        return Report(data, f"none: {why}. {effect}.", ok=False)
+    data |= {"sandbox": mechanism.name, "sandbox_gaps": (gaps := mechanism.gaps())}
+    text = f"{mechanism.name}: {_CONFINED}"
+    if gaps:
+        text += f"; but {'; '.join(gaps)}"
+    if why:
+        text += f". Only read-only commands run unreviewed, since {why}"
+    return Report(data, text, ok=not why)
+
+
+def set_sandbox(launch: Launch, setting: SandboxSetting) -> Report:
+    """Save the setting for this workspace. It holds from the next command on."""
+    root = launch.workspace.root
+
+    def change(data: dict[str, Any]) -> None:
+        key = next((path for path in section(data, "workspaces") if is_folder(path, root)), root)
+        section(data, "workspaces", key)["sandbox"] = setting
+
+    save_settings(change)
+    launch.reload()
+    return sandbox_report(launch.settings(), root)

@@ -1,0 +1,84 @@
+"""What one command may touch, whatever enforces it."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from fx.config.profile import profile_path
+from fx.execution.sandbox.repositories import git_paths
+from fx.execution.snapshot import STARTUP_FILES
+from fx.execution.terms import Terms
+
+CREDENTIALS = (
+    ".ssh",
+    ".gnupg",
+    ".netrc",
+    ".git-credentials",
+    ".pypirc",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".oci",
+    ".vault-token",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".docker/config.json",
+    ".cargo/credentials.toml",
+    ".terraform.d/credentials.tfrc.json",
+    ".local/share/keyrings",
+    "Library/Keychains",
+)
+# These matter when the workspace is the home folder, or holds it.
+_RUN_LATER = (*STARTUP_FILES, ".gitconfig", ".config/git", ".config/autostart", ".config/systemd", ".config/fish")
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    """All paths are real and exist. Anything else can be read. Where two paths nest, the deeper one decides."""
+
+    writable: tuple[str, ...]
+    read_only: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    temp: str
+    network: bool = False
+
+
+def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layout:
+    """`folders` are the workspace's. It is worked out for each command, since the last may have changed the disk."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    writable, read_only = [*folders, cache], [*terms.read_only, os.path.dirname(temp)]
+    for folder in folders:
+        stores, guarded = git_paths(folder)
+        if terms.git_writable:
+            writable += stores
+        read_only += guarded if terms.git_writable else [*stores, *guarded]
+        if within(home, [folder]):
+            read_only += (f"{home}/{name}" for name in _RUN_LATER)
+    hidden = _real([*(f"{home}/{name}" for name in CREDENTIALS), profile_path(), *terms.hidden])
+    read_only = [path for path in _real(read_only) if not within(path, hidden)]
+    skills = [path for path in _real([profile_path("skills")]) if not within(path, terms.hidden)]
+    return Layout(
+        writable=_real(writable),
+        read_only=(*read_only, *skills),
+        hidden=tuple(path for path in hidden if not within(os.path.dirname(path), hidden)),
+        temp=temp,
+        network=terms.network,
+    )
+
+
+def within(path: str, folders: Iterable[str]) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+
+
+def anchors(layout: Layout) -> list[str]:
+    """The writable folders above a path with a rule of its own. To rename one would take the path from its rule."""
+    found, closed = set(), (*layout.read_only, *layout.hidden)
+    for path in (*layout.writable, *closed):
+        while (path := os.path.dirname(path)) != "/" and within(path, layout.writable):
+            found.add(path)
+    return sorted(path for path in found - {*layout.writable} if not within(path, closed))
+
+
+def _real(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(os.path.realpath(path) for path in paths if os.access(path, os.F_OK)))
