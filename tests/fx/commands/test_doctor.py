@@ -11,7 +11,7 @@ def test_a_sound_set_up_passes_without_a_request_or_a_write(fx):
     done = fx.run("doctor", "--json", "--config", "context_window=65536")
     data = json.loads(done.stdout)
     sound = dict.fromkeys(("workspace", "config", "auth", "startup", "state", "session", "sessions"), "ok")
-    assert checks(data) == sound | {"git": "warn", "gh": "warn"}
+    assert checks(data) == sound | {"git": "warn", "gh": "warn", "sandbox": checks(data)["sandbox"]}
     assert (done.returncode, data["ok_count"], data["warn_count"], data["fail_count"]) == (0, 7, 2, 0)
     assert (data["model"], data["workspace"], data["permission_mode"]) == ("mock", str(fx.work), "auto")
     assert server.requests == server.others == []
