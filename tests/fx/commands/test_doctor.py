@@ -8,11 +8,11 @@ def checks(data):
 def test_a_sound_set_up_passes_without_a_request_or_a_write(fx):
     server = fx.model([])
     fx.env["PATH"] = str(fx.work)
-    done = fx.run("doctor", "--json", "--config", "context_window=65536")
+    done = fx.run("doctor", "--json", "--config", "context_window=65536", "--config", "sandbox=none")
     data = json.loads(done.stdout)
     sound = dict.fromkeys(("workspace", "config", "auth", "startup", "state", "session", "sessions"), "ok")
-    assert checks(data) == sound | {"git": "warn", "gh": "warn", "sandbox": checks(data)["sandbox"]}
-    assert (done.returncode, data["ok_count"], data["warn_count"], data["fail_count"]) == (0, 7, 2, 0)
+    assert checks(data) == sound | {"git": "warn", "gh": "warn", "sandbox": "ok"}
+    assert (done.returncode, data["ok_count"], data["warn_count"], data["fail_count"]) == (0, 8, 2, 0)
     assert (data["model"], data["workspace"], data["permission_mode"]) == ("mock", str(fx.work), "auto")
     assert server.requests == server.others == []
     assert not fx.profile.exists()
