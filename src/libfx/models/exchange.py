@@ -1,6 +1,7 @@
 """One request to a provider, on any wire: its credentials, its timeout, its errors and its connection."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -11,7 +12,15 @@ from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
 from libfx.models.provider import Provider
 from libfx.net.sse import SseParser
-from libfx.net.transport import MAX_BODY_BYTES, Response, Transport, TransportError, read_all, read_and_close
+from libfx.net.transport import (
+    MAX_BODY_BYTES,
+    Response,
+    StaleConnection,
+    Transport,
+    TransportError,
+    read_all,
+    read_and_close,
+)
 
 LINGER_SECONDS = 0.25
 _JSON = {"accept": "application/json", "user-agent": "libfx"}
@@ -124,7 +133,10 @@ async def _send(
                 f"The credentials of {provider.name} are not sent to {url}. {_WHERE}", code="FX_MODEL_AUTH"
             )
         proof = headers_of(credentials, provider.protocol, provider.dialect) if credentials else {}
-        return await transport.send(method, url, {**headers, **proof}, body)
+        while True:
+            # llama.cpp offers to keep a connection, and closes it after a stream. Asking a model twice is harmless.
+            with contextlib.suppress(StaleConnection):
+                return await transport.send(method, url, {**headers, **proof}, body)
 
     response = await send_with(credentials)
     if response.status == 200:

@@ -6,7 +6,7 @@ from typing import cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
-from libfx.net.transport import TransportError
+from libfx.net.transport import StaleConnection, TransportError
 
 PIECE_BYTES = 16 * 1024
 MAX_UNREAD_BYTES = 1024 * 1024
@@ -106,7 +106,9 @@ class Response:
     def lose(self, cause: Exception | None) -> None:
         framed = "content-length" in self._headers or "transfer-encoding" in self._headers
         self._ended = self._ended or bool(self.status and not framed and not cause)
-        self._error = self._error or TransportError(str(cause or "") or "the server closed the connection")
+        reused = self._connection and self._connection.idle_since
+        kind = StaleConnection if reused and not (self.status or self._head_bytes) else TransportError
+        self._error = self._error or kind(str(cause or "") or "the server closed the connection")
         self._wake()
 
     def on_message_begin(self) -> None:

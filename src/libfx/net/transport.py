@@ -38,6 +38,10 @@ class TransportError(Exception):
         return f"Could not reach {url}: {self.cause}. Check the address, and that its server is running."
 
 
+class StaleConnection(TransportError):
+    """A connection that was kept from an earlier request closed with no answer. It is not kept again."""
+
+
 class Response(Protocol):
     status: int
 

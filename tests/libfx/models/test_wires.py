@@ -122,6 +122,17 @@ async def test_why_a_reply_stopped_is_reported(serve, protocol, finish, reason):
     assert outcome.result.stop_reason == reason
 
 
+@pytest.mark.parametrize(("drops", "retried"), [({2}, []), ({2, 3}, ["FX_MODEL_UNREACHABLE"])])
+async def test_a_kept_connection_that_the_server_drops_is_replaced_quietly(serve, drops, retried):
+    def script(request):
+        if len(server.requests) in drops:
+            raise ConnectionAbortedError
+        return calls("a") if len(server.requests) == 1 else "Done."
+
+    outcome, echoed = await ask(server := serve(script))
+    assert (outcome.result.text, echoed, outcome.retried) == ("Done.", ["a"], retried)
+
+
 @each_wire
 async def test_a_server_that_does_not_stream_is_understood(serve, protocol):
     def whole(request):
