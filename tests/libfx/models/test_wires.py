@@ -8,7 +8,7 @@ import pytest
 from model_wires import WIRES, Reply
 
 import libfx
-from libfx.models.encoder import MAX_IMAGE_BYTES
+from libfx.models.images import MAX_BYTES
 from support.pictures import image, png
 from support.shapes import Misshapen, check_official
 from support.strict import PROTOCOLS, Strict, history, kinds, wire_of
@@ -144,13 +144,11 @@ async def test_a_server_that_does_not_stream_is_understood(serve, protocol):
 
 
 @each_wire
-@pytest.mark.parametrize(
-    ("vision", "size", "shown"), [(None, 0, 2), (False, 0, 0), (True, MAX_IMAGE_BYTES + 1, 1)], ids=str
-)
+@pytest.mark.parametrize(("vision", "size", "shown"), [(None, 0, 2), (False, 0, 0), (True, MAX_BYTES + 1, 1)], ids=str)
 async def test_images_are_sent_or_else_a_note_is(serve, protocol, vision, size, shown):
     server = serve(strictly(LOOK, "Seen."))
     info = libfx.ModelInfo(supports_vision=vision)
-    options = {"tools": [look], "info": info, "limits": libfx.Limits(image_bytes=2 * MAX_IMAGE_BYTES), **on(protocol)}
+    options = {"tools": [look], "info": info, "limits": libfx.Limits(image_bytes=2 * MAX_BYTES), **on(protocol)}
     outcome, _ = await ask(server, [image(png("user", size))], **options)
     last = server.requests[-1]
     assert outcome.result.stop_reason == "end_turn"
