@@ -6,8 +6,9 @@ import select
 from typing import TextIO
 
 _INERT = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "\u2421"}
-# C1 controls, and the marks that reorder text.
-_INERT |= {code: f"\\u{code:04x}" for code in (*range(0x80, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))}
+# C1 controls, and the marks that reorder or break text.
+_UNSEEN = (*range(0x80, 0xA0), 0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_INERT |= {code: f"\\u{code:04x}" for code in _UNSEEN}
 
 
 def inert(text: str) -> str:
@@ -24,6 +25,13 @@ class Stream:
         self.color = color and self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.failure: OSError | None = None
         """Why output was lost, unless its reader had simply gone."""
+
+    @property
+    def columns(self) -> int:
+        try:
+            return (self.file and os.get_terminal_size(self.file.fileno()).columns) or 80
+        except OSError:
+            return 80
 
     def raw(self, text: str) -> None:
         if self.file is None:

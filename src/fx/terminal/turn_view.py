@@ -1,9 +1,8 @@
 """Shows one turn in normal scrollback: replies on one stream, and progress on another."""
 
-import msgspec
-
 import libfx
 from fx.commands.transcript import CallLog, TurnLog
+from fx.terminal.outcomes import error_message, exit_failure
 from fx.terminal.replies import MarkdownReplies, RawReplies
 from fx.terminal.streams import Stream
 from libfx.host import one_line
@@ -71,21 +70,11 @@ class TurnView:
         if call.detail.get("deferred"):
             return ["deferred until the model has read this folder's AGENTS.md"]
         if end.is_error:
-            return [one_line(_error_message(end.content), 200)]
+            return [one_line(error_message(end.content), 200)]
         if call.changes and self._detailed:
             return [line for file in call.changes for line in file["diff"].split("\n")]
         if call.changes:
             return [f"+{sum(file['added'] for file in call.changes)} -{sum(file['removed'] for file in call.changes)}"]
         if call.name == "shell" and self._detailed:
             return end.content.split("\n")
-        if call.status == "error":
-            code, signal = call.detail["exit_code"], call.detail["signal"]
-            return ["timed out" if call.detail["timed_out"] else f"signal {signal}" if signal else f"exit code {code}"]
-        return []
-
-
-def _error_message(content: str) -> str:
-    try:
-        return str(msgspec.json.decode(content)["error"]["message"]).partition("\n")[0]
-    except (msgspec.DecodeError, LookupError, TypeError):
-        return content
+        return [exit_failure(call)] if call.status == "error" else []

@@ -4,12 +4,16 @@ from typing import Self
 
 from libfx.api.durability import Durability
 from libfx.core import records as r
+from libfx.core.conversation import placed_input
 from libfx.core.events import Event
 from libfx.core.fold import fold
 from libfx.core.projection import Projector
 from libfx.core.state import State
 from libfx.core.summary import SessionInfo
+from libfx.engine import recall
 from libfx.stores.base import Query
+
+PAGE = 128
 
 
 class Archive:
@@ -39,6 +43,22 @@ class Archive:
             if event := projector.project(entry):
                 events.append(event)
         return events
+
+    async def latest(self, session: str, cursor: int, *, turns: int, records: int) -> list[Event]:
+        """The events of the last `turns` up to a cursor. However long the session, about `records` are read at most."""
+        entries: list[r.Entry] = []
+        starts: list[int] = []
+        after = cursor
+        while after > 0 and len(starts) < turns and len(entries) < records:
+            after -= (count := min(PAGE, after))
+            entries[:0] = await self._store.read(session, after, count)
+            starts = [index for index, entry in enumerate(entries) if isinstance(entry.record, r.TurnStarted)]
+        entries = entries[starts[-turns:][0] :] if starts else entries
+        projector = Projector(session, await self._store.turn_at(session, after) or "")
+        stored = {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
+        placed = filter(None, (placed_input(entry.record) for entry in entries))
+        projector.learn(await recall.inputs(self._store, session, [id for id in placed if id not in stored]))
+        return [event for entry in entries if (event := projector.project(entry))]
 
     async def spoken(self, session: str) -> str:
         """What the user and the model said, without the calls. It is for searching, so it passes over damage."""

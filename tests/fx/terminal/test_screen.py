@@ -41,7 +41,7 @@ def test_markdown_is_drawn_and_nothing_of_it_is_lost(fx):
         assert b"longer than this terminal is wide, so that it has to wrap" in terminal.received
     assert not any(mark in text for mark in ("**", "```", "# Result", "…"))
     assert "\ndef f():\n\n    return " in text
-    for piece in ("List<T>", "https://example.com/notes", "https://example.com/ref", "2 Second", "table.py"):
+    for piece in ("List<T>", "https://example.com/notes", "https://example.com/ref", "2. Second", "table.py"):
         assert text.count(piece) == 1, text
 
 

@@ -1,44 +1,155 @@
 """A session's events, as lines for the scrollback and lines that are still changing."""
 
+from collections.abc import Iterable
+
 import libfx
-from fx.terminal.streams import inert
+from fx.terminal.cells import clip
+from fx.terminal.views.calls import Calls
+from fx.terminal.views.figures import counted
+from fx.terminal.views.look import Look
+from fx.terminal.views.parts import notice_lines, plan_lines, prompt_lines
+from fx.terminal.views.progress import Progress
+from fx.terminal.views.reasoning import Reasoning
+from fx.terminal.views.reply import Reply
 from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import wrapped
 from libfx.host import Archive
 
+RECALLED_TURNS, RECALLED_RECORDS = 10, 2000
 
-class Conversation:
-    """The shell sets `theme` and `columns` when they change."""
 
-    def __init__(self, theme: Theme, columns: int) -> None:
-        self.theme = theme
-        self.columns = columns
+class Conversation(Look):
+    """It is the `Look` of its own parts. A blank line comes before each block."""
+
+    def __init__(
+        self, theme: Theme, columns: int, rows: int = 24, *, collapse: bool = False, expanded: bool = False
+    ) -> None:
+        super().__init__(theme, columns, rows, collapse=collapse, expanded=expanded)
+        self.waiting = False
+        """Whether the user is being asked something."""
+        self.context_window: int | None = None
         self.context_tokens = 0
         """How full the context was at the last reply."""
-        self._line = ""
+        self._turn = ""
+        self._block = ""
+        """The kind of block that the last line belongs to, if it may go on."""
+        self._reply, self._calls, self._progress = Reply(self), Calls(self), Progress(self, None)
+        self._reasoning: Reasoning | None = None
 
-    def add(self, event: libfx.Event, now: float) -> list[str]:
-        """The lines that are final now. One that is too long is left to the terminal to wrap."""
+    def add(self, event: libfx.Event, now: float | None) -> list[str]:
+        """The lines that are final now. Only code may be too long, and is left to the terminal to wrap."""
         match event:
-            case libfx.TurnStart(input=text) | libfx.SteerMessage(text=text):
-                return ["", *(f"┃ {line}" for line in inert(text).split("\n")), ""]
             case libfx.TextDelta():
-                *lines, self._line = (self._line + inert(event.delta)).split("\n")
-                return lines
-            case libfx.ReplyEnd() if self._line:
-                line, self._line = self._line, ""
-                return [line]
-            case libfx.ToolStart():
-                return [f"● {inert(event.name)}"]
-            case libfx.TurnEnd(error=error) if error:
-                return inert(error.message).split("\n")
+                return self._end_reasoning() + self._text(self._reply.add(event.delta))
+            case libfx.ReasoningDelta():
+                self._reasoning = self._reasoning or Reasoning(self)
+                self._reasoning.add(event.delta)
+            case libfx.ReplyEnd(usage=usage):
+                self._progress.usage += usage
+                self.context_tokens = (usage.input_tokens + usage.output_tokens) or self.context_tokens
+                return self._end_reply()
+            case libfx.ToolStart() | libfx.ToolRun() | libfx.ToolProgress() | libfx.ToolEnd():
+                return self._draw("calls", self._calls.add(event))
+            case libfx.ModelRetry():
+                return self._retry(event, now)
+            case libfx.TimerStarted():
+                self._progress.pause = "Going on", event.deadline
+            case libfx.PlanUpdated():
+                return self._apart(plan_lines(self, event.plan))
+            case libfx.Notice():
+                return self._apart(notice_lines(self, event.text))
+            case _:
+                return self._mark_out(event, now)
         return []
 
     def live(self, now: float, rows: int) -> list[str]:
-        """At most `rows` lines, each of which fits. While a turn runs, it is asked ten times a second."""
-        return [self._line] if self._line else []
+        """At most `rows` lines, each of which fits."""
+        thoughts = self._reasoning.live() if self._reasoning else []
+        lines, block = [], self._block
+        for kind, part in (("calls", self._calls.live() + thoughts), ("text", self._reply.live())):
+            if part:
+                lines += [""] * (kind != block) + part
+                block = kind
+        activity = "Running" if self._calls.are_running else "Thinking" if self._reasoning else "Working"
+        lines += ["", self._progress.live(now, "Waiting for you" if self.waiting else activity, is_still=self.waiting)]
+        return [clip(line, self.columns) for line in lines[max(len(lines) - rows, 0) :]]
+
+    def replay(self, events: Iterable[libfx.Event]) -> list[str]:
+        """All the lines of stored events, also those of a turn that has not ended."""
+        lines = [line for event in _without_failed_attempts(events) for line in self.add(event, None)]
+        return lines + self._settle()
 
     async def recall(self, archive: Archive, session: str, cursor: int) -> list[str]:
-        """The lines that bring back a stored session. The events after `cursor` will come to `add`."""
-        return [
-            line for event in await archive.events(session) if event.cursor <= cursor for line in self.add(event, 0)
-        ]
+        """The lines that bring back the end of a stored session. The events after `cursor` will come to `add`."""
+        events = await archive.latest(session, cursor, turns=RECALLED_TURNS, records=RECALLED_RECORDS)
+        info = await archive.describe(session)
+        starts = sum(isinstance(event, libfx.TurnStart) for event in events)
+        if not info or info.turns <= starts:
+            return self.replay(events)
+        left_out = counted(info.turns - starts, "earlier turn") if starts else "earlier steps"
+        note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
+        return self._apart(note) + self.replay(events)
+
+    def _mark_out(self, event: libfx.Event, now: float | None) -> list[str]:
+        match event:
+            case libfx.TurnStart():
+                lines = self._settle() + self._apart(prompt_lines(self, event.input))
+                self._turn, self._calls, self._progress = event.message_id, Calls(self), Progress(self, now)
+                return lines
+            case libfx.SteerMessage():
+                return self._end_reply() + self._apart(prompt_lines(self, event.text))
+            case libfx.TurnResume():
+                self._progress.began = now
+                return self._apart(notice_lines(self, "Continuing the turn that was cut short.", "dim"))
+            case libfx.TurnEnd() if self._turn in ("", event.message_id):  # Any other never started.
+                context = self.context_tokens, self.context_window
+                return self._settle() + self._apart(self._progress.end(event, now, context))
+        return []
+
+    def _retry(self, event: libfx.ModelRetry, now: float | None) -> list[str]:
+        self._reply.retry()
+        self._reasoning = None
+        self._progress.pause = "Retrying", (now or 0) + event.delay
+        attempt = f"Retrying (attempt {event.attempt + 1} of {event.attempt_limit})."
+        return self._draw("calls", self._calls.flush()) + self._draw(
+            "retries", notice_lines(self, f"{event.error.message} {attempt}")
+        )
+
+    def _settle(self) -> list[str]:
+        return self._end_reply() + self._draw("calls", self._calls.abandon())
+
+    def _end_reply(self) -> list[str]:
+        lines = self._end_reasoning() + self._text(self._reply.end())
+        self._block = "" if self._block == "text" else self._block
+        return lines
+
+    def _end_reasoning(self) -> list[str]:
+        lines, self._reasoning = self._reasoning.end() if self._reasoning else [], None
+        return lines and self._draw("calls", self._calls.flush() + lines)
+
+    def _text(self, lines: list[str]) -> list[str]:
+        return lines and self._draw("calls", self._calls.flush()) + self._draw("text", lines)
+
+    def _apart(self, lines: list[str]) -> list[str]:
+        return self._draw("calls", self._calls.flush()) + self._draw("", lines)
+
+    def _draw(self, block: str, lines: list[str]) -> list[str]:
+        if not lines:
+            return []
+        goes_on, self._block = block and block == self._block, block
+        return lines if goes_on or not lines[0] else ["", *lines]
+
+
+def transcript_lines(events: Iterable[libfx.Event], theme: Theme, columns: int) -> list[str]:
+    """Nothing is shortened, and every line fits."""
+    return Conversation(theme, columns, expanded=True).replay(events)
+
+
+def _without_failed_attempts(events: Iterable[libfx.Event]) -> list[libfx.Event]:
+    kept: list[libfx.Event] = []
+    for event in events:
+        if isinstance(event, libfx.ModelRetry):
+            while kept and isinstance(kept[-1], libfx.TextDelta | libfx.ReasoningDelta):
+                kept.pop()
+        kept.append(event)
+    return kept

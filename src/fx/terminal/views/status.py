@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from fx.terminal.cells import clip
-from fx.terminal.streams import inert
+from fx.terminal.cells import clip, width
+from fx.terminal.views.figures import share, tokens
 from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import Span, clipped, shown
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -25,5 +26,31 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 def status_line(status: Status, theme: Theme, columns: int) -> str:
-    parts = [status.hint, "plan" * status.planning, status.mode, status.model]
-    return clip(theme.paint("dim", inert(" · ".join(filter(None, parts)))), columns)
+    """On a narrow screen the last parts go first, and the model's name is cut before the mode is."""
+    needed = [
+        (status.hint, "warning"),
+        (f"{status.queued} queued" * bool(status.queued), "accent"),
+        ("plan" * status.planning, "accent"),
+        (status.mode, "warning" if status.mode == "yolo" else "dim"),
+        (status.model, "dim"),
+    ]
+    place = f"{status.workspace} ({status.branch})" if status.workspace and status.branch else status.workspace
+    extras = [
+        (status.effort if status.effort and status.effort != "auto" else "", "dim"),
+        ("fast" * status.fast, "dim"),
+        _context(*status.context) if status.context else ("", ""),
+        (clipped(status.title, max(columns // 3, 12)), "dim"),
+        (place or status.branch, "dim"),
+    ]
+    while True:
+        line = theme.paint("dim", " · ").join(theme.paint(role, shown(text)) for text, role in needed + extras if text)
+        if width(line) <= columns or not extras:
+            return clip(line, columns)
+        extras.pop()
+
+
+def _context(used: int, window: int) -> Span:
+    if not window:
+        return f"Context: {tokens(used)}", "dim"
+    role = "warning" if used > window * 0.8 else "dim"
+    return f"Context: {tokens(used)}/{tokens(window)} {share(used, window)}", role

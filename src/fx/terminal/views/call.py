@@ -1,0 +1,104 @@
+"""One tool call: a row that says what it is, and under it what came of it."""
+
+import re
+
+from fx.commands.transcript import CallLog
+from fx.terminal.cells import width
+from fx.terminal.outcomes import error_message, exit_failure
+from fx.terminal.views.diffs import diff_lines
+from fx.terminal.views.figures import duration
+from fx.terminal.views.look import Look
+from fx.terminal.views.parts import indented, more
+from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import Span, clipped, painted, shown, wrap, wrapped
+from libfx.host import to_json
+
+TITLE_ROWS, OUTPUT_ROWS, FAILURE_ROWS, DIFF_ROWS = 2, 3, 8, 24
+_QUESTIONS = ("ask_user", "ask_user_question")
+
+
+def title_lines(look: Look, role: str, verb: str, subject: str, notes: list[Span]) -> list[str]:
+    """`role` colours the mark. The `notes` stay in view however long the subject is."""
+    room = look.columns - 2
+    if not look.expanded:
+        first, newline, _ = subject.strip().partition("\n")
+        subject = clipped(first + " …" * bool(newline), room * TITLE_ROWS - width(verb) - room // 2)
+    first, *rest = subject.split("\n")
+    lines: list[list[Span]] = [[(shown(verb), "bold"), (f" {shown(first)}".rstrip(), "")]]
+    lines += [[(shown(line), "")] for line in rest]
+    lines[-1] += notes
+    head, *rows = (painted(look.theme, row) for line in lines for row in wrap(line, room))
+    return [f"{look.theme.paint(role, '✗' if role == 'error' else '●')} {head}", *indented(rows)]
+
+
+def call_lines(look: Look, call: CallLog) -> list[str]:
+    """For a call that has ended, or never will."""
+    notes = [(f" · {note}", role) for note, role in _notes(call) if note] + change_counts(call.changes)
+    role = {"success": "success", "error": "error", "pending": "warning"}[call.status]
+    body = _body(Look(look.theme, look.columns - 2, expanded=look.expanded), call)
+    return [*title_lines(look, role, *words_of(call), notes), *indented(body)]
+
+
+def words_of(call: CallLog) -> tuple[str, str]:
+    """A tool that fx has no words for shows its arguments."""
+    verb, _, subject = call.label.partition(" ")
+    if call.name in _QUESTIONS:
+        return "Ask", str(call.input.get("question", ""))
+    if verb == "Run":
+        return verb, str(call.input.get("command", ""))
+    if not subject and verb == call.name:
+        values = {name: value if isinstance(value, str) else to_json(value) for name, value in call.input.items()}
+        subject = ", ".join(f"{name}: {value}" for name, value in values.items())
+    return verb, subject
+
+
+def change_counts(changes: list[dict[str, int]]) -> list[Span]:
+    added, removed = (sum(file[kind] for file in changes) for kind in ("added", "removed"))
+    return [(f" +{added}", "success")] * bool(added) + [(f" -{removed}", "error")] * bool(removed)
+
+
+def output_rows(text: str) -> list[str]:
+    """Each state of a progress bar is a row, so that the last rows show the latest."""
+    text = text.replace("\r\n", "\n").rstrip()
+    return re.split(r"\n|(?<=\r)", text) if text else []
+
+
+def dim_rows(rows: list[str], theme: Theme, columns: int) -> list[str]:
+    return [theme.paint("dim", clipped(row, columns)) for row in rows]
+
+
+def _notes(call: CallLog) -> list[Span]:
+    if call.end is None:
+        return [("not finished", "warning")]
+    seconds = call.detail.get("duration_ms", 0) / 1000
+    return [(duration(seconds) * (seconds >= 1), "dim"), (exit_failure(call), "error")]
+
+
+def _body(look: Look, call: CallLog) -> list[str]:
+    theme, columns = look.theme, look.columns
+    if call.end is None:
+        return []
+    if call.end.is_error:
+        return _first(look, wrapped(error_message(call.end.content), theme, columns, "error"), OUTPUT_ROWS + 1)
+    if call.changes:
+        return [line for file in call.changes for line in _file_lines(look, call, file)]
+    is_command = "exit_code" in call.detail
+    text = call.end.content.rpartition("\n")[0] if is_command else call.end.content  # The title says how it ended.
+    if look.expanded:
+        return [line for row in output_rows(text) for line in wrapped(row, theme, columns, "dim", words=False)]
+    if is_command:
+        rows, limit = output_rows(text), OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS
+        hidden = len(rows) - limit if len(rows) > limit + 1 else 0
+        return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], theme, columns)
+    return wrapped(text, theme, columns, "dim") if call.name in _QUESTIONS else []
+
+
+def _file_lines(look: Look, call: CallLog, file: dict[str, str]) -> list[str]:
+    """One of several files is named, as the call named it."""
+    as_written = (path for path in words_of(call)[1].split(", ") if file["path"].endswith(f"/{path}"))
+    name = wrapped(max(as_written, key=len, default=file["path"]), look.theme, look.columns) * (len(call.changes) > 1)
+    return name + _first(look, diff_lines(file["diff"], look.theme, look.columns), DIFF_ROWS)
+
+
+def _first(look: Look, lines: list[str], limit: int) -> list[str]:
+    return lines if look.expanded or len(lines) <= limit + 1 else [*lines[:limit], more(look, len(lines) - limit)]

@@ -1,0 +1,110 @@
+"""Tables. The first rows are held back to settle the columns' widths, and the rest follow as they come."""
+
+import re
+from itertools import zip_longest
+from typing import Self
+
+from fx.terminal import cells
+from fx.terminal.views.look import Look
+from fx.terminal.views.markdown.inline import spans
+from fx.terminal.views.wrap import Span, plain, wrap
+
+_CELL = re.compile(r"(?:\\\||`(?! *\|)[^`]*`(?!\w)|[^|])*")
+_RULE = re.compile(r":?-+:?")
+_GUTTER = 2
+_NARROWEST = 10
+"""Text wraps too badly in a narrower column. Such a table is shown as a list of records."""
+Row = list[list[Span]]
+
+
+class Table:
+    """Its fields are replaced and never changed in place, so a shallow copy is independent."""
+
+    def __init__(self, header: str, rules: list[str], look: Look, width: int, role: str) -> None:
+        self._rules = rules
+        self._look = look
+        self._room = width - _GUTTER * (len(rules) - 1)
+        self._width = width
+        self._role = role
+        self._header = self._parse(header, f"bold {role}")
+        self._held: tuple[Row, ...] = ()
+        self._widths: list[int] | None = None
+        """Empty if the columns don't fit."""
+        self._spaced = self._has_rows = False
+
+    @classmethod
+    def headed_by(cls, header: str, line: str, look: Look, width: int, role: str) -> Self | None:
+        rules = _split(line)
+        if "|" in line and all(map(_RULE.fullmatch, rules)) and len(rules) == len(_split(header)):
+            return cls(header, rules, look, width, role)
+        return None
+
+    def add(self, line: str) -> list[list[Span]]:
+        self._held += (self._parse(line, self._role),)
+        is_settled = self._widths is not None or len(self._held) >= min(max(self._look.live_rows - 2, 8), 24)
+        return self.flush(slack=2) if is_settled else []
+
+    def flush(self, slack: int = 0) -> list[list[Span]]:
+        """`slack` is room in each column for longer cells to come."""
+        rows, self._held = self._held, ()
+        needed = [
+            max(1, *(cells.width(plain(cell)) for cell in column)) for column in zip(self._header, *rows, strict=True)
+        ]
+        lines = []
+        if self._widths is None:
+            slack *= sum(needed) + slack * len(needed) <= self._room
+            self._widths = _share([width + slack for width in needed], self._room)
+            self._spaced = sum(needed) > self._room
+            if self._widths:
+                rule = (" " * _GUTTER).join("─" * width for width in self._widths)
+                lines += [*self._columns(self._header), [(rule, "dim")]]
+            elif not rows:
+                lines += self._record([[] for _ in self._header])
+        elif self._widths and sum(wider := list(map(max, self._widths, needed))) <= self._room:
+            self._widths = wider  # A step in a column reads better than a number that is cut in two.
+        for row in rows:
+            lines += [[]] * (self._spaced and self._has_rows)
+            lines += self._columns(row) if self._widths else self._record(row)
+            self._has_rows = True
+        return lines
+
+    def _parse(self, line: str, role: str) -> Row:
+        """Cells beyond the last column join it."""
+        texts, last = _split(line), len(self._rules) - 1
+        texts = [*texts[:last], *[""] * (last - len(texts)), " | ".join(texts[last:])]
+        return [spans(text, self._look.theme, role) for text in texts]
+
+    def _columns(self, row: Row) -> list[list[Span]]:
+        widths, lines = self._widths or [], []
+        for parts in zip_longest(*map(wrap, row, widths), fillvalue=list[Span]()):
+            line: list[Span] = []
+            for part, width, rule in zip(parts, widths, self._rules, strict=True):
+                spare = width - cells.width(plain(part))
+                left = 0 if rule[-1] != ":" else spare // 2 if rule[0] == ":" else spare
+                line += [(" " * left, ""), *part, (" " * (spare - left + _GUTTER), "")]
+            lines.append(line)
+        return lines
+
+    def _record(self, row: Row) -> list[list[Span]]:
+        lines = []
+        for name, cell in zip(self._header, row, strict=True):
+            first, *rest = wrap([*name, (": " if name else "", "dim"), *cell], self._width - 2)
+            lines += [first, *([("  ", ""), *line] for line in rest)]
+        return lines
+
+
+def _split(line: str) -> list[str]:
+    line, texts, at = line.strip().removeprefix("|"), [], 0
+    while at < len(line) and (cell := _CELL.match(line, at)):
+        texts.append(cell[0].strip().replace("\\|", "|"))
+        at = cell.end() + 1
+    return texts or [""]
+
+
+def _share(needed: list[int], room: int) -> list[int]:
+    """Narrow columns get what they need, and the others equal shares of the rest."""
+    widths = list(needed)
+    for done, column in enumerate(sorted(range(len(needed)), key=needed.__getitem__)):
+        widths[column] = min(needed[column], room // (len(needed) - done))
+        room -= widths[column]
+    return widths if all(width >= min(need, _NARROWEST) for width, need in zip(widths, needed, strict=True)) else []

@@ -1,0 +1,65 @@
+"""The small blocks of a conversation: prompts, notices and task lists."""
+
+import re
+from collections.abc import Sequence
+
+import libfx
+from fx.terminal.views.figures import counted
+from fx.terminal.views.look import Look
+from fx.terminal.views.wrap import wrapped
+
+PROMPT_ROWS = 12
+PLAN_TASKS = 8
+_USER_COMMANDS = re.compile(r"\A(?:<user_command>.*?</user_command>\n\n)+", re.DOTALL)
+_TASKS = {
+    "completed": ("success", "✓", "dim"),
+    "in_progress": ("accent", "▸", "bold"),
+    "pending": ("dim", "○", ""),
+}
+
+
+def marked(look: Look, mark: str, text: str, role: str = "") -> list[str]:
+    """Text that hangs from a `mark` of one cell, which is styled already."""
+    first, *rest = wrapped(text, look.theme, look.columns, role, "  ")
+    return [mark + first[1:], *rest]
+
+
+def more(look: Look, count: int, what: str = "more line") -> str:
+    return look.theme.paint("dim", f"… {counted(count, what)}")
+
+
+def prompt_lines(look: Look, text: str) -> list[str]:
+    """The shell showed each `!command` when it ran. A long prompt keeps its start and its end."""
+    rail = look.theme.paint("accent", "┃") + " "
+    text = text if look.expanded else _USER_COMMANDS.sub("", text)
+    lines = wrapped(text.strip("\n"), look.theme, look.columns, "bold", rail)
+    if look.expanded or len(lines) <= PROMPT_ROWS:
+        return lines
+    head, tail = lines[: PROMPT_ROWS - 5], lines[-3:]
+    return [*head, rail + more(look, len(lines) - len(head) - len(tail)), *tail]
+
+
+def notice_lines(look: Look, text: str, role: str = "warning") -> list[str]:
+    return marked(look, look.theme.paint(role, "✗" if role == "error" else "!"), text, role)
+
+
+def plan_lines(look: Look, plan: libfx.Plan) -> list[str]:
+    """A long plan that is under way shows the part where the work is."""
+    paint, tasks = look.theme.paint, plan.tasks
+    done = sum(task.status == "completed" for task in tasks)
+    state = {"draft": "proposed", "cleared": "cleared"}.get(plan.status, f"{done} of {len(tasks)} done")
+    start, end = 0, len(tasks)
+    if done and len(tasks) > PLAN_TASKS and plan.status != "draft" and not look.expanded:
+        current = next((index for index, task in enumerate(tasks) if task.status != "completed"), len(tasks))
+        start = min(max(current - 1, 0), len(tasks) - PLAN_TASKS)
+        end = start + PLAN_TASKS
+    lines = [more(look, start, "earlier task")] * bool(start)
+    for task in tasks[start:end]:
+        mark_role, mark, role = _TASKS[task.status]
+        lines += marked(Look(look.theme, look.columns - 2), paint(mark_role, mark), task.content, role)
+    lines += [more(look, len(tasks) - end, "more task")] * (end < len(tasks))
+    return [f"{paint('accent', '●')} Plan {paint('dim', f'· {state}')}", *indented(lines)]
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}".rstrip(" ") for line in lines]
