@@ -2,8 +2,8 @@
 
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
+from fx.config.assignments import read_assignment
 from fx.config.document import ConfigError
-from fx.config.layers import read_assignment
 from fx.config.settings import MAX_PROVIDER_ORDER, Layer
 
 _ASSIGNING = {"--config": "", "--context-limit": "context_limits."}

@@ -48,7 +48,7 @@ _SETTINGS = (
     *_switch("ultrafast", "Use its fastest tier"),
     Option("--provider-order", "On the gateway: the upstream providers to try first", "A,B"),
     *_switch("provider-strict", "Use none but those"),
-    Option("--permission-mode", "ask, auto or yolo", "MODE"),
+    Option("--permission-mode", "When fx asks first", "ask|auto|yolo"),
     Option("--ask", "Ask before any edit or command", means=("--permission-mode", "ask")),
     Option(
         "--auto",
@@ -151,7 +151,7 @@ COMMANDS = {
         "usage [options]",
         "Show the tokens and money that fx has used",
         "handlers.usage:run",
-        (Option("--period", "24h, 7d, 30d (default), today or month", "PERIOD"), _JSON),
+        (Option("--period", "The default is 30d", "24h|7d|30d|today|month"), _JSON),
         "A request's cost is what its provider reported, or else what the prices gave when it was made. Prices come\n"
         'from the list that `fx models` last fetched, or from "model_metadata" in the settings. Else it is unknown.',
     ),
@@ -182,11 +182,40 @@ COMMANDS = {
     "permissions": Command(
         "permissions [options]", "Show the permission mode and rules", "handlers.permissions:run", (_JSON, *_SETTINGS)
     ),
+    "config": Command(
+        "config [list|get|set|unset|schema] [KEY] [VALUE]",
+        "Show or change settings",
+        "handlers.config:run",
+        (Option("--workspace", "Change it for this folder only"), _JSON),
+        "  list           Every setting's value here, and where it comes from\n"
+        "  get KEY        One value\n"
+        "  set KEY VALUE  Save one. A list or an object is written as JSON\n"
+        "  unset KEY      Remove one\n"
+        "  schema         A JSON Schema of the file, for an editor\n\n"
+        "A dot reaches into an object, as in statusLine.context or models.openai. See `fx help settings`.",
+        words=3,
+    ),
+    "workspace": Command(
+        "workspace [list|add|remove|clear] [PATH]",
+        "Show or change the other folders that count as inside this one",
+        "handlers.workspace:run",
+        (*_FOLDERS, _JSON),
+        words=2,
+    ),
     "doctor": Command(
         "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)
     ),
     "demo": Command(
         "demo", "Watch a scripted model repair a small project; it needs no key or network", "demo:run", (_NO_COLOR,)
+    ),
+    "completion": Command(
+        "completion bash|zsh|fish",
+        "Print a script that makes the Tab key complete fx's commands",
+        "completion:run",
+        notes='In ~/.bashrc: eval "$(fx completion bash)"\n'
+        'In ~/.zshrc, after compinit: eval "$(fx completion zsh)"\n'
+        "Once, for fish: fx completion fish > ~/.config/fish/completions/fx.fish",
+        words=1,
     ),
     "help": Command("help [COMMAND|settings]", "Explain a command, or the settings file", "", words=None),
 }

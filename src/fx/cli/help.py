@@ -22,12 +22,16 @@ This one chooses a model, adds a server to switch to, and lets the tests run wit
 }
 
 A local server takes "auth": {"type": "none"}. In "permission", the last rule that matches wins.
-`fx status` shows what is in effect."""
+"workspaces" maps a folder's absolute path to settings for it alone. `fx config` shows what is in effect,
+and changes it. The other settings follow, with their defaults."""
 
 
 def help_text(topic: str) -> str:
     if topic == "settings":
-        return _SETTINGS
+        from fx.config.reference import rows
+
+        entries = (f"  {name}{default and f' = {default}'}\n      {text}" for name, default, text in rows())
+        return "\n".join([_SETTINGS, "", *entries])
     if not topic:
         commands = _columns([(name, command.summary) for name, command in COMMANDS.items()])
         return (

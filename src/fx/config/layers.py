@@ -1,4 +1,4 @@
-"""Reads what one source of settings says: an object in a file, the environment, or `--config`."""
+"""Reads what one source of settings says: an object in a file, or the environment."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from typing import Any
 from fx.config.document import ConfigError, Document, nearest
 from fx.config.rules import read_rules
 from fx.config.setting import Setting
-from fx.config.settings import DECLARED, SETTINGS, Layer
+from fx.config.settings import DECLARED, Layer
 
 _PROFILE_ONLY = ("providers", "workspaces")
 # To pass over a misspelling of one of these could lift a rule.
@@ -41,6 +41,13 @@ class Reader:
                 self.warnings.append(f"{file.where((*at, key))}: {_HOMES[source]}.")
         rules = tuple(read_rules(file, allowed.get("permission", {}), *at, "permission"))
         return Layer(source=source, rules=rules, **dict(self._values(DECLARED, file, allowed, at)))
+
+    def strictly(self, file: Document) -> Layer:
+        """For what was typed just now, where any mistake is an error."""
+        layer = self.layer("flag", file, file.data)
+        if problems := self.warnings or [f"{where}: there is no such setting." for where in self.unknown]:
+            raise ConfigError(problems[0])
+        return layer
 
     def _values(
         self, settings: Sequence[Setting], file: Document, data: dict[str, Any], at: tuple[str, ...]
@@ -83,7 +90,7 @@ def _may_set(source: str, key: str, setting: Setting | None) -> bool:
         return scope == "project"
     if source == "profile":
         return scope != "workspace"
-    return key not in _PROFILE_ONLY
+    return source == "flag" or key not in _PROFILE_ONLY
 
 
 def read_environment() -> Layer:
@@ -92,36 +99,6 @@ def read_environment() -> Layer:
     for setting in DECLARED:
         if setting.variable and (text := os.environ.get(setting.variable)):
             with contextlib.suppress(ConfigError):
-                said |= _read_typed(setting.variable, setting.name, setting.as_json(text)).said
+                file = Document(setting.variable, f'{{"{setting.name}": {setting.as_json(text)}}}')
+                said |= Reader().strictly(file).said
     return Layer(source="environment", base_url=os.environ.get("FX_BASE_URL") or None, **said)
-
-
-def read_assignment(text: str, flag: str = "--config") -> Layer:
-    """One `KEY=VALUE`. Raises ConfigError."""
-    name, equals, written = text.partition("=")
-    if not equals:
-        raise ConfigError(f"{flag} takes KEY=VALUE, not {text!r}.")
-    setting = Setting("") if name == "permission" else find_setting(name)
-    return _read_typed(flag, setting.name or name, setting.as_json(written))
-
-
-def find_setting(name: str) -> Setting:
-    """A setting or a group, by any of its names. Raises ConfigError."""
-    first, dot, member = name.partition(".")
-    named = {setting.name: setting for setting in DECLARED} | SETTINGS
-    first = next((setting.name for setting in DECLARED if first in setting.keys), first)
-    if setting := named.get(first + dot + member):
-        return setting
-    meant = nearest(name, [*named, "permission"], 0.7)
-    advice = f'Is it "{meant}"?' if meant else "`fx help settings` lists them."
-    raise ConfigError(f"There is no setting {name[:80]!r}. {advice}", code="UnknownSetting")
-
-
-def _read_typed(origin: str, name: str, value: str) -> Layer:
-    for key in reversed(name.split(".")):
-        value = f'{{"{key}": {value}}}'
-    file, reader = Document(origin, value, located=False), Reader()
-    layer = reader.layer("flag", file, file.data)
-    if problems := reader.warnings or [f"{where}: there is no such setting." for where in reader.unknown]:
-        raise ConfigError(problems[0])
-    return layer

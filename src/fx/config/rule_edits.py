@@ -4,17 +4,15 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from fx.config.precedence import is_folder
 from fx.config.rules import Rule, by_pattern, canonical
-from fx.config.saving import save_settings, section
+from fx.config.saving import entries_for, entry_for, save_settings
 
 
 def save_rule(rule: Rule, workspace: str | None) -> bool:
     """It goes last, where it wins, but ahead of any narrower rule. Returns whether that changed the file."""
 
     def change(data: dict[str, Any]) -> None:
-        entry = next(iter(_entries(data, workspace)), None)
-        entry = section(data, "workspaces", str(workspace)) if entry is None else entry
+        entry = entry_for(data, workspace)
         rules = entry["permission"] = by_pattern(entry.get("permission") or {})
         key = next((key for key in reversed(rules) if canonical(key) == rule.permission), rule.permission)
         patterns = [pair for pair in by_pattern(rules.get(key, {})).items() if pair[0] != rule.pattern]
@@ -29,7 +27,7 @@ def remove_rules(unwanted: Callable[[Rule], bool], workspace: str | None) -> boo
     """Returns whether there were any."""
 
     def change(data: dict[str, Any]) -> None:
-        for entry in _entries(data, workspace):
+        for entry in entries_for(data, workspace):
             rules = by_pattern(entry.get("permission") or {})
             for key, written in list(rules.items()):
                 patterns = by_pattern(written)
@@ -39,10 +37,3 @@ def remove_rules(unwanted: Callable[[Rule], bool], workspace: str | None) -> boo
                     entry["permission"] = {name: value for name, value in rules.items() if value}
 
     return save_settings(change)
-
-
-def _entries(data: dict[str, Any], workspace: str | None) -> list[dict[str, Any]]:
-    if workspace is None:
-        return [data]
-    paths = section(data, "workspaces") if data.get("workspaces") else {}
-    return [section(paths, path) for path in paths if is_folder(path, workspace)]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fx.config.document import MAX_JSON_BYTES, ConfigError, Document, read_start
+from fx.config.precedence import is_folder
 from fx.config.profile import profile_path
 
 BACKUPS = 5
@@ -50,6 +51,19 @@ def section(data: dict[str, Any], *keys: str) -> dict[str, Any]:
         if not isinstance(data := data[key], dict):
             raise ConfigError(f'"{key}" in the settings is not a JSON object. Correct it and run fx again.')
     return data
+
+
+def entries_for(data: dict[str, Any], workspace: str | None) -> list[dict[str, Any]]:
+    """The objects that hold a workspace's settings, strongest first. For None, the top level."""
+    if workspace is None:
+        return [data]
+    paths = section(data, "workspaces") if data.get("workspaces") else {}
+    return [section(paths, path) for path in paths if is_folder(path, workspace)]
+
+
+def entry_for(data: dict[str, Any], workspace: str | None) -> dict[str, Any]:
+    """The strongest of those, which is added if there is none."""
+    return (entries_for(data, workspace) or [section(data, "workspaces", str(workspace))])[0]
 
 
 def replace_file(path: str, content: bytes) -> None:

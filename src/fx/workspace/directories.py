@@ -19,7 +19,7 @@ class Directory(Struct, frozen=True):
 
 def directories(saved: Iterable[str], given: Sequence[str], *, use_saved: bool) -> list[Directory]:
     """`given` are canonical already. Raises ConfigError if too many would be in use."""
-    saved = [os.path.normpath(os.path.expanduser(path)) for path in saved]
+    saved = list(map(spelled_out, saved))
     found = []
     for path in dict.fromkeys([*saved, *given]):
         # It was saved with its links resolved. If it now leads elsewhere, the user never chose that place.
@@ -33,7 +33,15 @@ def directories(saved: Iterable[str], given: Sequence[str], *, use_saved: bool) 
 
 def canonical(root: str, path: str) -> str:
     """Where a path that the user typed leads. Raises ConfigError unless that is a folder."""
-    if not os.path.isdir(spelled := os.path.join(root, os.path.expanduser(path))):
+    if not os.path.isdir(spelled := os.path.join(root, _expanded(path))):
         problem = "is not a folder" if os.path.exists(spelled) else "does not exist"
         raise ConfigError(f"{path} {problem}, so it cannot be added to the workspace.", code="InvalidDirectory")
     return os.path.realpath(spelled)
+
+
+def spelled_out(path: str) -> str:
+    return os.path.normpath(_expanded(path))
+
+
+def _expanded(path: str) -> str:
+    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path

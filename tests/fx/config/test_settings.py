@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fx.config.assignments import read_assignment
 from fx.config.choice import choose_model
 from fx.config.document import ConfigError
-from fx.config.layers import read_assignment
 from fx.config.precedence import load_settings
 from fx.config.rules import Rule
 from fx.config.settings import Layer
