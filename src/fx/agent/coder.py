@@ -132,6 +132,7 @@ class Coder:
                 runner=self.runner,
                 sandbox=sandbox,
                 may_show=gate.shows,
+                withheld=gate.withheld,
                 terms=gate.terms,
                 traits=self._traits,
                 max_result_bytes=settings.max_tool_result_bytes,

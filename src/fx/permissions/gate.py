@@ -84,6 +84,10 @@ class Gate:
         """Whether a call that was allowed may show what this file holds."""
         return self.mode(session) == "yolo" or self.policy.may_show(path)
 
+    def withheld(self, session: str, folder: str, paths: list[str]) -> set[str]:
+        """Those of a folder's files, given by their relative paths, for which `shows` is false."""
+        return set() if self.mode(session) == "yolo" else self.policy.withheld(folder, paths)
+
     async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
         if self.mode(request.session_id) == "yolo":
             return None

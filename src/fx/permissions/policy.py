@@ -117,10 +117,20 @@ class Policy:
         return not any(is_within(real, folder) for folder in self._credentials)
 
     def may_show(self, real: str) -> bool:
-        """A search asks this about every file, so the usual case is settled first."""
-        if not self._sets and not self.restricts_reading and self.workspace.contains(real):
-            return True
         return self.on_name("grep", self.workspace.name(real)) != "deny" and self.may_read(real)
+
+    def withheld(self, folder: str, paths: Sequence[str]) -> set[str]:
+        """Those of a folder's files that may not be shown.
+
+        A search asks about thousands, so only those are judged whose paths hold a piece of something that closes.
+        """
+        rules = [rule for name in ("read", "grep") for rule in self.rules(name) if rule.action != "allow"]
+        clues = [max(re.split(r"[*?/]", rule.pattern.removeprefix("./").lower()), key=len) for rule in rules]
+        clues += (place.lower() for place in (self._profile, *self._credentials, "/proc/"))
+        top = folder.rstrip("/") + "/"
+        together = (top + f"\0{top}".join(paths)).lower()
+        suspects = {path for clue in clues if clue in together for path in paths if clue in (top + path).lower()}
+        return {path for path in suspects if not self.may_show(top + path)}
 
     def restricted(self, permission: str, action: Action) -> list[str]:
         """The real paths that exist now, and to which the rules give this action."""

@@ -35,6 +35,8 @@ class Bench(Struct, frozen=True, kw_only=True):
     sandbox: Sandbox
     may_show: Callable[[str, str], bool]
     """Whether a session may be shown what the file at this real path holds."""
+    withheld: Callable[[str, str, list[str]], set[str]]
+    """The same question for many files at once: given a session and a folder, which of them may not be shown."""
     terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]
     """How the gate lets a command run."""
     traits: Traits

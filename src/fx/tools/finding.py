@@ -45,7 +45,8 @@ def _bad_glob(problem: str, advice: str) -> libfx.ToolExecutionError:
 
 def readable(bench: Bench, session: str, folder: str, listing: "Listing") -> list[str]:
     """Leave out what the gate has not been asked about: links that lead elsewhere, and files that rules hide."""
-    paths = [path for path in listing.files if bench.may_show(session, os.path.join(folder, path))]
+    withheld = bench.withheld(session, folder, listing.files)
+    paths = [path for path in listing.files if path not in withheld]
     for link in listing.links:
         real = os.path.realpath(spelled := os.path.join(folder, link))
         within = is_within(real, folder) or bench.workspace.contains(real)

@@ -19,7 +19,7 @@ _NAMED_SETS = {
     "[:upper:]": "A-Z",
     "[:xdigit:]": "0-9a-fA-F",
 }
-_STAR, _ANY_FOLDERS = "[^/]*", "(?:[^/]*/)*"
+_STAR, _ANY_FOLDERS = "[^/]*", "(?:[^/]*+/)*"
 
 
 def compile_glob(pattern: str) -> re.Pattern[str]:

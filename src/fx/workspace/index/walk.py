@@ -97,10 +97,10 @@ class Walk:
         files, links, folders = [], [], []
         with os.scandir(self._top + path) as entries:
             for entry in entries:
-                if entry.is_symlink():
-                    links.append(entry.name)
-                elif entry.is_file():
+                if entry.is_file(follow_symlinks=False):
                     files.append(entry.name)
+                elif entry.is_symlink():
+                    links.append(entry.name)
                 elif entry.is_dir():
                     folders.append(entry.name)
         self._on_read(len(files) + len(links) + len(folders))
