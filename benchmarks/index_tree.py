@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 FILES = 50_000
+RARE_FILES = FILES // 100
 RARE, COMMON = "deprecated_call", "return"
 _WORDS = "value index parse buffer result config handle stream token record error length offset state".split()  # noqa: SIM905
 _IGNORED = (

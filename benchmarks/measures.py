@@ -6,13 +6,26 @@ import time
 from functools import partial
 from pathlib import Path
 
+import index_measures
 import sdk_measures
 from figures import Figures, Rows, folded_size
 from peers import FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 from turns import command_steps, marker, marker_command, read_steps, run_turn, serve
 
-MEASURES = ("start", "loop", "storage", "crash", "recover", "sdk-many", "sdk-long", "sdk-idle", "sdk-open", "wires")
+MEASURES = (
+    "start",
+    "loop",
+    "storage",
+    "crash",
+    "recover",
+    "sdk-many",
+    "sdk-long",
+    "sdk-idle",
+    "sdk-open",
+    "wires",
+    "index",
+)
 STEPS = 50
 LONG_STEPS = 500
 FLOOR = "floor"
@@ -23,6 +36,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     if measure.startswith("sdk-") or measure == "wires":
         return sdk_measures.rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
     peers = [each for each in installed if isinstance(each, Peer)]
+    if measure == "index":
+        return index_measures.rows(site) if FX in peers else {}
     if measure == "storage":
         return {FX.name: partial(storage, site)} if FX in peers else {}
     if measure != "loop":

@@ -22,6 +22,12 @@ measures:
   sdk-idle libfx only. What the process still holds of 10,000 sessions, half idle and half awaiting approval.
   sdk-open libfx only. Opening a session of 1,000 records, and one of 10,000.
   wires    libfx only. Turns of 50 and 500 tool steps on each protocol. step_ms is the median of the last 50.
+  index    fx, git and ripgrep on a repository of 50,000 files, all in the page cache, in CPU time. A listing
+           is cold with no snapshot, saved when a new process finds one in the profile, and warm when the
+           process has it in memory; nothing has changed in between, and Python's start is left out. git's
+           figure is a whole `git ls-files -co --exclude-standard`. A search is a whole step of fx in its
+           default mode, on a warm index, against a whole `rg -n` or `rg -c`. Its pattern is in 1% of the
+           files, or if common in all of them. fx stops at 2,000 matches unless it is counting.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and

@@ -78,6 +78,25 @@ TARGETS = (
         Cell("storage", "fx", f"step_bytes_{STEPS}"),
         limit=1.2,
     ),
+    *(
+        Target(
+            f"{kind} listing against git, CPU ms",
+            Cell("index", "fx", f"{kind}_ms"),
+            Cell("index", "git", "warm_ms"),
+            limit,
+        )
+        for kind, limit in (("warm", 1), ("saved", 1), ("cold", 5))
+    ),
+    *(
+        Target(
+            f"search for {what} against rg, CPU ms", Cell("index", "fx", column), Cell("index", "rg", column), limit=1.5
+        )
+        for what, column in (
+            ("a rare word", "grep_ms"),
+            ("a regex", "grep_regex_ms"),
+            ("a common word", "grep_common_ms"),
+        )
+    ),
     Target(
         "turns per CPU-second against the best other SDK",
         Cell("sdk-many", "libfx", "turns_per_cpu_s"),

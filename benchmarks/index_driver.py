@@ -1,0 +1,20 @@
+"""Times the listing of the current folder, in CPU time. Prints a line of JSON.
+
+The first listing is whatever this process finds it to be: cold, or from a snapshot that an earlier one saved.
+"""
+
+import hashlib
+import json
+import os
+import statistics
+import time
+
+from fx.workspace.listing import git_paths
+
+times = []
+for _ in range(6):
+    started = time.process_time()
+    paths = git_paths(os.getcwd())
+    times.append((time.process_time() - started) * 1e3)
+digest = hashlib.sha256("\n".join(paths).encode()).hexdigest()
+print(json.dumps({"first_ms": times[0], "later_ms": statistics.median(times[1:]), "digest": digest}))
