@@ -31,8 +31,6 @@ T = TypeVar("T")
 Inner = TypeVar("Inner")
 P = ParamSpec("P")
 
-INTERRUPTED_SECONDS = 2
-
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
 
@@ -189,8 +187,7 @@ class Agent(_Facade[libfx.Agent]):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """After Ctrl+C it does not wait out a long turn, but leaves it to be resumed."""
-        self.close(timeout=INTERRUPTED_SECONDS if kind is KeyboardInterrupt else None)
+        _wait(lambda: self._inner.__aexit__(kind))
 
     checkpoint = _blocking(libfx.Agent.checkpoint)
     new_session_id = _blocking(libfx.Agent.new_session_id)
@@ -223,7 +220,7 @@ class Engine(_Facade[libfx.Engine]):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        Agent(self._inner._agent).__exit__(kind)
+        _wait(lambda: self._inner.__aexit__(kind))
 
     checkpoint = _blocking(libfx.Engine.checkpoint)
     close = _blocking(libfx.Engine.close)

@@ -113,7 +113,7 @@ def test_leaving_an_engines_iterator_cancels_its_turn():
 PROGRAM = """
 import asyncio, os, signal, sys, libfx
 signal.signal(signal.SIGINT, signal.default_int_handler)
-libfx.sync.INTERRUPTED_SECONDS = 0.2
+libfx.api.agent.INTERRUPTED_SECONDS = 0.2
 
 def make(answer):
     return libfx.sync.create_agent(model=libfx.ScriptedModel(answer), durability=libfx.local(sys.argv[1]))

@@ -3,7 +3,7 @@
 from libfx import FxStoreError
 from simulation.plan import LEASE, REQUEST_FAULTS
 
-WRITES = {"submit", "claim", "renew", "append", "release", "save_checkpoint", "put_blob", "enqueue"}
+WRITES = {"submit", "claim", "renew", "append", "release", "save_checkpoint", "put_blob", "note_wake", "enqueue"}
 
 
 class Network:

@@ -162,7 +162,10 @@ class _PerProcess(UserDict):
 
     @property
     def data(self):
-        return asyncio.get_running_loop().globals
+        return loop.globals if (loop := asyncio._get_running_loop()) else {}
+
+    def copy(self):
+        return self.data.copy()
 
 
 @contextlib.contextmanager
@@ -174,6 +177,6 @@ def _determinism(seed):
         patch("random.uniform", random.uniform),
         patch.object(Hold, "__hash__", lambda _: 0),
         patch.object(Tail, "__hash__", lambda _: 0),
-        patch.object(Courier, "_open", _PerProcess()),
+        patch.object(Courier._open, "_members", _PerProcess()),
     ):
         yield

@@ -1,5 +1,6 @@
 """An agent: a model, its instructions and tools, and a place to keep sessions."""
 
+import asyncio
 from typing import Any, Self, get_args
 
 from libfx.api.couriers import Courier, WakeHandler
@@ -16,6 +17,8 @@ from libfx.core.text import plain
 from libfx.models.provider import Model
 from libfx.net.transport import Transport
 from libfx.stores.base import Query
+
+INTERRUPTED_SECONDS = 2
 
 _NEW: Any = object()
 
@@ -122,7 +125,7 @@ class Agent:
 
         With a `timeout`, turns that would outlast it yield to another worker instead.
         """
-        if timeout is not None and not timeout >= 0:
+        if not (timeout is None or (isinstance(timeout, int | float) and timeout >= 0)):
             raise ValueError("timeout must be a number of seconds.")
         await self._link.close(timeout)
         if not self._released:
@@ -133,8 +136,15 @@ class Agent:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """After a cancel or Ctrl+C it does not wait out a long turn, but leaves it to be resumed."""
+        interrupted = kind and issubclass(kind, asyncio.CancelledError | KeyboardInterrupt)
+        try:
+            await self.close(timeout=INTERRUPTED_SECONDS if interrupted else None)
+        except asyncio.CancelledError:
+            if not interrupted:  # A second cancel waits for nothing.
+                await self.close(timeout=INTERRUPTED_SECONDS)
+            raise
 
 
 def check_instructions(text: str, limit: int) -> None:

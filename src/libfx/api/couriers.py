@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import gc
+import itertools
 from collections.abc import Awaitable, Callable
 from math import inf
 from typing import ClassVar
 
 from libfx.api.durability import Durability
+from libfx.api.roster import Roster
 from libfx.api.wakes import Wake, Wakes, read_wake
 from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
@@ -17,11 +20,13 @@ from libfx.stores.base import Lease
 
 WakeHandler = Callable[..., Awaitable[None]]
 
+_deliveries = itertools.count(1)
+
 
 class Courier:
     """One for each open agent. `options` is what agents of one name on one store must agree on."""
 
-    _open: ClassVar[dict[tuple[Durability, str], list["Courier"]]] = {}
+    _open: ClassVar[Roster["Courier"]] = Roster()
 
     def __init__(self, runtime: Runtime, durability: Durability, options: object) -> None:
         self.worker = Worker(runtime)
@@ -32,13 +37,17 @@ class Courier:
         self._durability = durability
         self._options = options
         self._loop: asyncio.AbstractEventLoop | None = None
-        if (peers := self._open.get((durability, runtime.agent))) and peers[0]._options != options:
+        self._queued = durability._backend is not None
+        self._served = 0
+        if self._clashes():
+            gc.collect()  # The other may have been dropped without being closed.
+        if self._clashes():
             raise FxError(
                 f"Another agent on this store is named {runtime.agent!r}, and has other options. "
                 "Give each its own name=, or close the first.",
                 code="FX_AGENT_NAME_IN_USE",
             )
-        self._open.setdefault((durability, runtime.agent), []).append(self)
+        self._open.add(self, keep=self._queued)  # A queue may bring it work at any time.
 
     def attend(self, session: str, owner: str, stir: asyncio.Event) -> contextlib.AbstractContextManager[None]:
         """Meanwhile someone awaits a turn of this session, so its owner here keeps an eye on it."""
@@ -53,7 +62,7 @@ class Courier:
         self._loop = asyncio.get_running_loop()
         if owner != self._runtime.agent:
             self._runtime.observer.event("session.forwarded", session_id=session, agent=owner)
-        if self._durability._backend is not None:
+        if self._queued:
             await self._wakes.send(session, input, owner)
         elif courier := self._local(owner):
             courier.tender.wake(session, lease)
@@ -64,10 +73,7 @@ class Courier:
         await serve(self._runtime, self.tender, concurrency, lambda: self.closing)
 
     async def close(self, timeout: float | None) -> None:
-        if self in (peers := self._open.get(key := (self._durability, self._runtime.agent), [])):
-            peers.remove(self)
-            if not peers:
-                del self._open[key]
+        self._open.remove(self)
         if timeout is not None:
             reserve = min(self._runtime.timing.reserve_of(timeout), timeout / 2)
             self.worker.end_by(self._runtime.clock.now() + timeout, reserve)
@@ -87,7 +93,7 @@ class Courier:
             try:
                 message = read_wake(wake)
             except ValueError as error:
-                for courier in [home] if home else [peer for peers in cls._open.copy().values() for peer in peers[:1]]:
+                for courier in [home] if home else cls._open.members():
                     courier._wakes.refuse(None, str(error))
                 return
             wakes = cls._route(message, home)._wakes
@@ -98,25 +104,35 @@ class Courier:
 
     @classmethod
     def _route(cls, wake: Wake, home: "Courier | None") -> "Courier":
-        known = list(cls._open)  # Another thread may be creating an agent.
-        stores = [durability for durability, name in known if (durability._name, name) == (wake.store, wake.agent)]
-        if not stores:
+        if not (peers := cls._at(wake.store, wake.agent)):
             raise FxError(f"No agent named {wake.agent!r:.80} is open on that store here.", code="FX_NO_AGENT")
         # A world shares its name with the store under it, whose own agents could queue nothing.
-        stores = [durability for durability in stores if durability._backend is not None] or stores
-        peers = cls._open[home._durability if home and home._durability in stores else stores[0], wake.agent]
-        peers.append(peers.pop(0))  # They take turns.
-        return peers[-1]
+        peers = [peer for peer in peers if peer._queued] or peers
+        # A later agent, as in a notebook, replaces one that was never closed.
+        chosen = home if home and any(peer._durability is home._durability for peer in peers) else peers[-1]
+        courier = min((peer for peer in peers if peer._durability is chosen._durability), key=lambda peer: peer._served)
+        courier._served = next(_deliveries)  # They take turns.
+        return courier
+
+    @classmethod
+    def _at(cls, store: str, agent: str) -> list["Courier"]:
+        return [peer for peer in cls._open.members() if (peer._durability._name, peer._runtime.agent) == (store, agent)]
+
+    def _clashes(self) -> bool:
+        peers = self._at(self._durability._name, self._runtime.agent)
+        return any(peer._durability is self._durability and peer._options != self._options for peer in peers)
 
     def _local(self, owner: str) -> "Courier | None":
         """The courier that would run the owner's sessions on this event loop, unless a queue does."""
-        if self._durability._backend is not None:
+        if self._queued:
             return None
         if owner == self._runtime.agent:
             return self
         here = asyncio.get_running_loop()
-        peers = self._open.get((self._durability, owner), [])
-        return next((peer for peer in peers if not peer._loop or peer._loop is here or peer._loop.is_closed()), None)
+        for peer in reversed(self._at(self._durability._name, owner)):
+            if not peer._queued and (not peer._loop or peer._loop is here or peer._loop.is_closed()):
+                return peer
+        return None
 
 
 def wake_handler() -> WakeHandler:

@@ -178,8 +178,8 @@ class Engine:
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        await self._agent.__aexit__(kind)
 
 
 def _time(seconds: float | None) -> float | None:

@@ -86,7 +86,8 @@ class Session:
 
     async def execute_plan(self, revision: int) -> Turn:
         """Start a turn, with every tool, that carries the plan out."""
-        state, _ = await recall.open_state(self._link.runtime, self.id)
+        async with self._link.reading():
+            state, _ = await recall.open_state(self._link.runtime, self.id)
         if state.turn or state.queue:
             raise FxError("The session is busy. Wait for its turn to end.", code="FX_SESSION_BUSY")
         if not state.plan or state.plan.revision != revision or state.plan.status not in ("draft", "active"):

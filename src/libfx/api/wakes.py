@@ -1,11 +1,18 @@
-"""Delivery by way of a host's queue. A wake is acknowledged only once another is queued for whatever is left."""
+"""Delivery by way of a host's queue.
+
+A wake is acknowledged only once another is queued for whatever is left. Each counts how often it has been
+queued again, and the store notes the highest count that is in the queue. A wake with less can then be
+dropped, so duplicates die out and a waiting session keeps one.
+"""
 
 import contextlib
 from collections.abc import Iterator
 from math import inf
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from libfx.api.durability import Durability
 from libfx.core.errors import FxError
@@ -17,18 +24,19 @@ from libfx.tools.threads import call_off_loop
 BACKSTOP_SECONDS = 5
 
 
-class Wake(Struct, frozen=True, rename="camel"):
+class Wake(Struct, frozen=True, rename="camel", omit_defaults=True):
     input_id: str
     session_id: str
     agent: str
     store: str
+    hops: Annotated[int, Meta(ge=0, lt=1 << 62)] = 0
 
 
 def read_wake(message: object) -> Wake:
     """From a dict or from JSON. Raises ValueError."""
     try:
         text = message if isinstance(message, str | bytes | bytearray | memoryview) else msgspec.json.encode(message)
-        return msgspec.json.decode(text, type=Wake)
+        return msgspec.json.decode(text, type=Wake, strict=False)
     except (msgspec.MsgspecError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"The wake is malformed: {error}") from None
 
@@ -77,14 +85,19 @@ class Wakes:
 
     async def _deliver(self, wake: Wake, delivery: str | None, deadline: float) -> None:
         look = (await self._worker.deliver(wake.session_id, delivery, deadline=deadline)).look
-        if look.at is not None and self._durability._backend is not None:
-            await self._enqueue(wake, max(look.at - self._runtime.clock.now(), 0))
+        if look.at is None or self._durability._backend is None or wake.hops < look.hops:
+            return
+        wake = replace(wake, hops=wake.hops + 1)
+        await self._enqueue(wake, max(look.at - self._runtime.clock.now(), 0))
+        with contextlib.suppress(FxError):  # Then duplicates last a little longer.
+            await self._runtime.store.note_wake(wake.session_id, look.epoch, wake.hops)
 
     async def _enqueue(self, wake: Wake, delay: float) -> None:
         assert self._durability._backend is not None
+        body = {key: str(value) for key, value in msgspec.to_builtins(wake).items()}
         with self._reported(wake.session_id):
             try:
-                await call_off_loop(self._durability._backend.enqueue, msgspec.to_builtins(wake), delay)
+                await call_off_loop(self._durability._backend.enqueue, body, delay)
             except Exception as error:
                 message = f"The wake could not be queued: {error!r}. Send the input again, with the same message id."
                 raise FxError(message, code="FX_WAKE_FAILED") from error

@@ -37,6 +37,8 @@ class Journal:
         self._recent: list[r.Entry] = []
         """The latest entries, kept until the conversation is recalled."""
         self._unsaved_bytes = 0
+        self._outdated = False
+        """The checkpoint is to be replaced, so that what is wrong with it is reported once."""
         self._pending: list[r.Record] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._head = 0
@@ -60,8 +62,13 @@ class Journal:
 
     async def load(self) -> None:
         """Read the checkpoint and what follows it. Nothing else may use the journal until this returns."""
-        self.state, self._recent = await recall.open_state(self._runtime, self.session)
+        self.state, self._recent, changed = await recall.open_checkpoint(self._runtime, self.session)
         self._unsaved_bytes = sum(RECORD_BYTES + r.weight(entry.record) for entry in self._recent)
+        if changed is None:
+            self._runtime.observer.event("checkpoint.skipped", session_id=self.session, error=None)
+        elif changed:
+            self._runtime.observer.event("checkpoint.mismatch", session_id=self.session, changed=changed)
+        self._outdated = changed != []
         about = {"session_id": self.session, "records": len(self._recent), "cursor": self.state.position}
         self._runtime.observer.event("journal.open", **about)
         self._runtime.observer.hook("journal.restore", **about)
@@ -79,9 +86,10 @@ class Journal:
 
     async def checkpoint_if_due(self) -> None:
         runtime = self._runtime
-        if self._unsaved_bytes < runtime.limits.checkpoint_after_bytes:
+        if self._unsaved_bytes < runtime.limits.checkpoint_after_bytes and not self._outdated:
             return
-        self._unsaved_bytes, about = 0, {"session_id": self.session, "cursor": self.state.position}
+        self._unsaved_bytes, self._outdated = 0, False
+        about = {"session_id": self.session, "cursor": self.state.position}
         try:
             data = encode_checkpoint(self.state, runtime.maker)
             await runtime.store.save_checkpoint(self._lease, self.state.position, data)

@@ -18,19 +18,22 @@ CHUNK_RECORDS = 128  # About 32 messages.
 
 async def open_state(runtime: Runtime, session: str) -> tuple[State, list[r.Entry]]:
     """The session's state, and the entries that were read to reach it."""
+    state, entries, _ = await open_checkpoint(runtime, session)
+    return state, entries
+
+
+async def open_checkpoint(runtime: Runtime, session: str) -> tuple[State, list[r.Entry], list[str] | None]:
+    """As `open_state`, and how the agent has changed since the checkpoint: None if that was unreadable."""
     data, entries = await runtime.store.open(session)
-    state = State()
+    state, changed = State(), list[str]() if data is None else None
     if data is not None:
         if checkpoint := decode_checkpoint(data):
-            state = checkpoint.state
-            if changed := checkpoint.maker.differences(runtime.maker):
-                runtime.observer.event("checkpoint.mismatch", session_id=session, changed=changed)
+            state, changed = checkpoint.state, checkpoint.maker.differences(runtime.maker)
         else:
-            runtime.observer.event("checkpoint.skipped", session_id=session, error=None)
             entries = await runtime.store.read(session)
     for entry in entries:
         state = fold(state, entry)
-    return state, entries
+    return state, entries, changed
 
 
 async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.Entry]) -> tuple[Conversation, int]:

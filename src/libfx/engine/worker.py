@@ -59,7 +59,7 @@ class Worker:
         if self._last_call:
             hold.end_by(*self._last_call)
         try:
-            return Delivered(NextLook(await hold.run()), hold.loop.journal.state)
+            return Delivered(NextLook(await hold.run(), epoch=lease.epoch), hold.loop.journal.state)
         except FxFencedError:
             self._runtime.observer.event("session.fenced", session_id=lease.session, epoch=lease.epoch)
             raise

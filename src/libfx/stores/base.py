@@ -40,6 +40,9 @@ class NextLook(Struct, frozen=True):
     at: float | None
     held: bool = False
     """`at` is when its holder's lease ends."""
+    epoch: int = 0
+    hops: int = 0
+    """What `note_wake` last recorded, if the session has not been claimed or released since."""
 
 
 class Query(Struct, frozen=True):
@@ -68,6 +71,9 @@ class Store(Protocol):
         self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
     ) -> Lease | NextLook:
         """Take a session that is due, unless a live holder has it under another `delivery`."""
+
+    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
+        """Record that a wake with so many `hops` is queued, unless one with more is, or the epoch is stale."""
 
     async def due(self, agent: str, limit: int) -> list[str]:
         """An agent's sessions that could be claimed now, those due longest first."""

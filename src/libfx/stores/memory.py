@@ -21,6 +21,7 @@ class _Log:
         self.checkpoint: tuple[int, bytes | None] = 0, None
         self.held_until: float | None = None
         self.delivery: str | None = None
+        self.hops = 0
 
 
 class MemoryStore:
@@ -47,12 +48,16 @@ class MemoryStore:
             return NextLook(None)
         now, due_at = self._clock.now(), self._due.get(session)
         if now < (log.held_until or 0) and (delivery is None or delivery != log.delivery):
-            return NextLook(log.held_until, held=True)
+            return NextLook(log.held_until, True, self._epochs[session], log.hops)
         if due_only and (due_at is None or now < due_at):
-            return NextLook(due_at)
+            return NextLook(due_at, False, self._epochs[session], log.hops)
         self._epochs[session] += 1
-        log.held_until, log.delivery = now + seconds, delivery
+        log.held_until, log.delivery, log.hops = now + seconds, delivery, 0
         return Lease(session, self._epochs[session])
+
+    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
+        if (log := self._logs.get(session)) and self._epochs[session] == epoch:
+            log.hops = max(log.hops, hops)
 
     async def due(self, agent: str, limit: int) -> list[str]:
         now = self._clock.now()
@@ -72,7 +77,7 @@ class MemoryStore:
         log = self._held(lease)
         if after is not None and len(log.entries) > after:
             return False
-        log.held_until = None
+        log.held_until, log.hops = None, 0
         if due_at is None:
             self._due.pop(lease.session, None)
         else:

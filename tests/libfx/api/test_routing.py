@@ -5,18 +5,20 @@ import queue
 import pytest
 
 import libfx
+from libfx.host import HostOptions
 from support.fleet import Fleet, Queue, settle
-from support.sdk import call, scripted
+from support.sdk import Gated, call, scripted
 
 
 def echo(name):
     return lambda request: f"{name} for {request.instructions}"
 
 
-async def test_input_sent_through_another_agent_runs_on_the_sessions_owner():
-    events, durability = [], libfx.memory()
+@pytest.mark.parametrize("shared", [True, False])
+async def test_input_sent_through_another_agent_runs_on_the_sessions_owner(tmp_path, shared):
+    events, durability = [], libfx.local(tmp_path)
     sales, _ = scripted(echo("sales"), durability, name="sales", instructions=str)
-    other, others = scripted(echo("other"), durability, on_event=events.append)
+    other, others = scripted(echo("other"), durability if shared else libfx.local(tmp_path), on_event=events.append)
     async with sales, other:
         await sales.session("s").prompt("Go.").result
         assert (await other.session("s", context="Ada").prompt("Again.").result).text == "sales for Ada"
@@ -27,13 +29,15 @@ async def test_input_sent_through_another_agent_runs_on_the_sessions_owner():
 async def test_forwarded_input_waits_for_its_owners_worker(tmp_path):
     sales, _ = scripted(lambda _: "sales", libfx.local(tmp_path), name="sales")
     other, others = scripted(lambda _: "other", libfx.local(tmp_path))
-    async with asyncio.TaskGroup() as group, sales, other:
+    async with sales:
         await sales.session("s").prompt("Go.").result
+    async with asyncio.TaskGroup() as group, other:
         group.create_task(other.run_worker())
         await (turn := other.session("s").prompt("Again.")).accepted
         await other.session("own").prompt("Go.").result
-        group.create_task(sales.run_worker())
-        assert ((await turn.result).text, len(others.requests)) == ("sales", 1)
+        async with scripted(lambda _: "sales", libfx.local(tmp_path), name="sales")[0] as sales:
+            group.create_task(sales.run_worker())
+            assert ((await turn.result).text, len(others.requests)) == ("sales", 1)
 
 
 @pytest.mark.parametrize("run_in_request", [False, True])
@@ -68,6 +72,24 @@ async def test_a_name_is_in_use_until_its_agent_closes(options):
         assert clash.value.code == "FX_AGENT_NAME_IN_USE"
         await scripted([], durability, name="other", **options)[0].close()
     await scripted([], durability, **options)[0].close()
+
+
+async def test_an_agent_that_was_dropped_gives_up_its_name():
+    agent, _ = scripted(["one"], durability := libfx.memory())
+    await agent.session("s").prompt("Go.").result
+    agent.cycle = agent
+    del agent
+    async with scripted(["two"], durability, instructions="Other.")[0] as agent:
+        assert (await agent.session("s").prompt("Go.").result).text == "two"
+
+
+async def test_a_wake_goes_to_the_latest_agent_though_nobody_refers_to_it():
+    async with Fleet() as fleet:
+        old, _ = fleet.agent(["old"])
+        scripted(["new"], fleet.durability(), host=HostOptions(clock=fleet.clock))
+        await (turn := old.session("s").prompt("Go.")).accepted
+        await libfx.wake_handler()(fleet.queue.pop()[0])
+        assert (await turn.result).text == "new"
 
 
 async def test_agents_share_the_default_store_and_each_folder_is_its_own(tmp_path, monkeypatch):
@@ -118,6 +140,7 @@ async def test_one_handler_routes_by_name_and_store(tmp_path, carry):
         lambda wake: wake | {"sessionId": "unknown"},
         lambda wake: wake | {"inputId": "unknown"},
         lambda wake: wake | {"agent": "other"},
+        lambda wake: wake | {"hops": "9" * 19},
     ],
 )
 async def test_a_wake_that_is_malformed_or_names_no_input_runs_and_writes_nothing(spoil):
@@ -164,6 +187,37 @@ async def test_a_timer_is_a_delayed_wake_which_may_come_early():
         await (await fleet.deliver(agent))
         await settle()
         assert ((await turn.result).text, fleet.queue) == ("done", [])
+
+
+@pytest.mark.parametrize("first", [call("durable_wait", duration_seconds=600, reason="Later."), call("slow")])
+async def test_duplicate_wakes_die_out_while_a_session_waits_or_is_held(first):
+    async with Fleet() as fleet:
+        slow = Gated(idempotent=False)
+        agent, _ = fleet.agent([first, "one", "two", "three"], slow.tool, built_in_tools=["durable_wait"])
+        turns = [agent.session("s").prompt(text) for text in "123"]
+        await turns[-1].accepted
+        for _ in range(4):
+            wakes, fleet.queue[:] = fleet.queue * 2, []
+            for wake, _ in wakes:
+                await fleet.deliver(agent, wake)
+            assert len(fleet.queue) == 1
+        slow.go.set()
+        await settle()
+        fleet.clock.advance(600)
+        await (await fleet.deliver(agent))
+        assert ([(await turn.result).text for turn in turns], fleet.queue) == (["one", "two", "three"], [])
+
+
+async def test_a_wake_is_kept_if_its_successor_was_never_queued():
+    async with Fleet() as fleet:
+        agent, _ = fleet.agent([call("durable_wait", duration_seconds=9, reason="")], built_in_tools=["durable_wait"])
+        await agent.session("s").prompt("Go.").accepted
+        wake, fleet.queue.enqueue = fleet.queue.pop()[0], lambda *_: 1 / 0
+        with pytest.raises(libfx.FxError):
+            await agent.wake_handler()(wake)
+        del fleet.queue.enqueue
+        await agent.wake_handler()(wake)
+        assert [delay for _, delay in fleet.queue] == [9]
 
 
 def test_a_blocking_queue_serves_a_blocking_agent():

@@ -59,13 +59,16 @@ async def test_a_checkpoint_that_cannot_be_read_is_skipped_for_the_journal(proce
     agent, model = scripted(["b"], process(), on_event=events.append)
     async with agent:
         await agent.session("s").prompt("2").result
-    assert (texts_seen(model)[1:], about_checkpoints(events)) == (["a", "2"], ["checkpoint.save", "checkpoint.skipped"])
+    assert texts_seen(model)[1:] == ["a", "2"]
+    assert about_checkpoints(events) == ["checkpoint.save", "checkpoint.skipped", "checkpoint.save"]
 
 
-async def test_a_session_saved_with_other_tools_goes_on_and_the_change_is_named(process):
+async def test_a_session_saved_with_other_tools_goes_on_and_the_change_is_named_once(process):
     async with scripted(["a"], process(), limits=SMALL, built_in_tools=["ask_user"])[0] as agent:
         await agent.session("s").prompt("x" * 2000).result
     events = []
-    async with scripted(["b"], process(), on_event=events.append)[0] as agent:
-        assert (await agent.session("s").prompt("2").result).text == "b"
+    for _ in range(2):
+        async with scripted(["b"], process(), on_event=events.append)[0] as agent:
+            await agent.session("s").snapshot()
+            assert (await agent.session("s").prompt("2").result).text == "b"
     assert [event.changed for event in events if event.type == "checkpoint.mismatch"] == [["tools"]]

@@ -9,6 +9,10 @@ from support.sdk import Gated, call, results_seen, until
 from support.waiting import eventually
 
 
+def again(wake):
+    return wake | {"hops": "1"}
+
+
 async def begin(fleet, slow, *more, answers=("first",), **delivery):
     """A worker that holds the session, inside the slow tool."""
     calls = [call(tool.name) for tool in (slow.tool, *more)]
@@ -25,7 +29,7 @@ async def test_one_worker_holds_a_session_and_each_claim_raises_the_epoch():
         turn, wake, handling = await begin(fleet, slow := Gated(idempotent=False))
         other, model = fleet.agent(["second"])
         await (await fleet.deliver(other, wake))
-        assert (model.requests, fleet.queue) == ([], [(wake, 15)])
+        assert (model.requests, fleet.queue) == ([], [(again(wake), 15)])
         slow.go.set()
         await handling
         assert (await turn.result).text == "first"
@@ -49,7 +53,7 @@ async def test_a_lease_is_renewed_each_third_of_its_length_until_it_is_released(
         _, wake, handling = await begin(fleet, slow := Gated(idempotent=False))
         await fleet.pass_time(10)
         await (await fleet.deliver(fleet.agent([])[0], wake))
-        assert fleet.queue == [(wake, 8)]
+        assert fleet.queue == [(again(wake), 8)]
         slow.go.set()
         await handling
         await fleet.pass_time(10)
@@ -69,7 +73,7 @@ async def test_a_silent_holders_session_frees_when_its_lease_lapses():
         other, model = fleet.agent(["second"])
         fleet.clock.advance(14, wake=False)
         await (await fleet.deliver(other, wake))
-        assert (model.requests, fleet.queue) == ([], [(wake, 1)])
+        assert (model.requests, fleet.queue) == ([], [(again(wake), 1)])
         fleet.clock.advance(1, wake=False)
         await (await fleet.deliver(other))
         assert (await turn.result).text == "second"
@@ -82,7 +86,7 @@ async def test_with_queue_leases_nothing_is_renewed_and_another_message_waits_fo
         await fleet.pass_time(40)
         other, model = fleet.agent(["second"])
         await (await fleet.deliver(other, wake, delivery_id=strangers))
-        assert (fleet.store.renewals, model.requests, fleet.queue) == ([], [], [(wake, 60)])
+        assert (fleet.store.renewals, model.requests, fleet.queue) == ([], [], [(again(wake), 60)])
 
 
 async def test_with_queue_leases_the_holders_own_message_takes_over_at_once():
@@ -112,7 +116,7 @@ async def test_a_replaced_worker_stores_nothing_and_starts_no_effect():
         await handling
         assert fleet.seen("session.error", "error") == []
         # In case its successor dies too, it has left a wake.
-        assert fleet.queue == [(wake, 15)]
+        assert fleet.queue == [(again(wake), 15)]
         fleet.clock.advance(15)
         successors.go.set()
         await fleet.deliver(fleet.agent([], successors.tool, pay.tool)[0])
@@ -217,3 +221,23 @@ async def test_close_awaits_a_turn_that_nobody_reads_and_leaves_a_shared_store_o
         assert len(model.requests) == 2
         assert (await other.open_session("s")).history[-1].text == "done"
     assert list((tmp_path / "holders").iterdir()) == []
+
+
+@pytest.mark.parametrize("inside", [True, False])
+async def test_a_cancelled_block_leaves_a_long_turn_to_be_resumed(inside):
+    async with Fleet(queued=False) as fleet:
+        agent, _ = fleet.agent([call("slow")], (slow := Gated(idempotent=False)).tool)
+
+        async def main():
+            async with agent:
+                turn = agent.session("s").prompt("Go.")
+                await (turn.result if inside else turn.accepted)
+
+        running = asyncio.create_task(main())
+        await settle()
+        running.cancel()
+        await fleet.pass_time(3)
+        assert running.cancelled()
+        other, model = fleet.agent(["done"], slow.tool)
+        assert (await other.session("s").resume().result).text == "done"
+        assert ([message.status for message in results_seen(model)], len(slow.runs)) == (["outcome_unknown"], 1)

@@ -125,7 +125,7 @@ async def test_a_session_is_not_released_over_unseen_input(store):
     assert not await store.release(lease, 2)
     assert (await store.claim("s", 15)).held
     assert await store.release(lease, 3)
-    assert await store.claim("s", 15) == NextLook(None)
+    assert (await store.claim("s", 15)).at is None
 
 
 async def test_awkward_text_and_ids_come_back_whole(store):
@@ -203,7 +203,7 @@ async def test_a_session_is_due_from_an_input_until_it_is_released(store, clock)
     clock.advance(16)
     assert await store.due("agent", 10) == ["s"]
     await store.release(lease, 2, alarm := clock.time + 60)
-    assert (await store.due("agent", 10), await store.claim("s", 15)) == ([], NextLook(alarm))
+    assert (await store.due("agent", 10), await store.claim("s", 15)) == ([], NextLook(alarm, epoch=1))
     clock.advance(60)
     await store.submit("later", prompt("m1"), ORIGIN)
     clock.advance(1)
@@ -220,6 +220,18 @@ async def test_only_the_same_delivery_takes_over_from_a_live_holder(store):
     first = await store.claim("s", 15, delivery="a")
     assert (await store.claim("s", 15, delivery="b")).held and (await store.claim("s", 15)).held
     assert await store.claim("s", 15, delivery="a") == Lease("s", first.epoch + 1)
+
+
+async def test_a_noted_wake_counts_until_the_session_is_released_or_claimed(store, clock):
+    lease = await held(store)
+    for epoch, hops in ((lease.epoch, 2), (lease.epoch, 1), (lease.epoch - 1, 3)):
+        await store.note_wake("s", epoch, hops)
+    assert await store.claim("s", 15) == NextLook(clock.now() + 15, True, lease.epoch, 2)
+    await store.release(lease, None, alarm := clock.now() + 60)
+    assert await store.claim("s", 15) == NextLook(alarm, False, lease.epoch, 0)
+    await store.note_wake("s", lease.epoch, 3)
+    await store.claim("s", 15, due_only=False)
+    assert (await store.claim("s", 15)).hops == 0
 
 
 async def test_opening_gives_the_checkpoint_and_only_what_follows(store, clock):

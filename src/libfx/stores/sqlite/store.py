@@ -71,25 +71,27 @@ class SqliteStore:
         self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
     ) -> Lease | NextLook:
         def claim(db: Connection) -> Lease | NextLook:
-            found = db.execute(
-                "SELECT epoch, holder, held_until, delivery, due_at FROM sessions WHERE id = ? AND head > 0", (session,)
-            ).fetchone()
-            if found is None:
+            sql = "SELECT epoch, holder, held_until, delivery, due_at, hops FROM sessions WHERE id = ? AND head > 0"
+            if (found := db.execute(sql, (session,)).fetchone()) is None:
                 return NextLook(None)
-            epoch, holder, held_until, held_for, due_at = found
+            epoch, holder, held_until, held_for, due_at, hops = found
             now = self._clock.now()
             redelivered = delivery is not None and delivery == held_for
             if holder and now < held_until and not redelivered and self._holders.is_alive(holder):
-                return NextLook(held_until, held=True)
+                return NextLook(held_until, True, epoch, hops)
             if due_only and (due_at is None or now < due_at):
-                return NextLook(due_at)
+                return NextLook(due_at, False, epoch, hops)
             db.execute(
-                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ? WHERE id = ?",
+                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ?, hops = 0 WHERE id = ?",
                 (epoch + 1, self._holders.own(), now + seconds, delivery, session),
             )
             return Lease(session, epoch + 1)
 
         return await self._writer.run("write", claim)
+
+    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
+        sql = "UPDATE sessions SET hops = max(hops, ?) WHERE id = ? AND epoch = ?"
+        await self._writer.run("write", lambda db: db.execute(sql, (hops, session, epoch)).close())
 
     async def due(self, agent: str, limit: int) -> list[str]:
         def due(db: Connection) -> list[str]:
@@ -129,7 +131,7 @@ class SqliteStore:
             row = sessions.held(db, lease)
             if after is not None and row.head > after:
                 return False
-            db.execute("UPDATE sessions SET holder = NULL, due_at = ? WHERE key = ?", (due_at, row.key))
+            db.execute("UPDATE sessions SET holder = NULL, hops = 0, due_at = ? WHERE key = ?", (due_at, row.key))
             return True
 
         return await self._writer.run("write", release)
