@@ -1,5 +1,6 @@
 """The coding agent that every front end drives."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from math import inf
@@ -60,10 +61,11 @@ class Coder:
         self._equipment: dict[Context, _Equipment] = {}
         secrets = key_variables(settings, model.route if isinstance(model, Choice) else None)
         self.runner = Runner(secrets, warn, self._forget_commands)
+        provider = model.provider if isinstance(model, Choice) else None
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
-            provider=model.provider if isinstance(model, Choice) else None,
+            provider=provider,
             instructions=self._instructions,
             tool_sources=[self],
             durability=durability,
@@ -74,6 +76,7 @@ class Coder:
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
             close_cut_turns=True,
+            on_event=_trace_log(provider, warn),
             host=HostOptions(gate=self._gate, exclusive=True),
         )
 
@@ -142,3 +145,13 @@ class Coder:
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             self._equipment[context] = _Equipment(gate, tools_for(bench), briefing)
         return self._equipment[context]
+
+
+def _trace_log(
+    provider: libfx.Provider | None, warn: Callable[[str], None]
+) -> Callable[[libfx.Diagnostic], None] | None:
+    if os.environ.get("FX_TRACE", "").lower() in ("", "0", "false", "off") and not os.environ.get("FX_TRACE_LOG"):
+        return None
+    from fx.agent.trace_log import TraceLog
+
+    return TraceLog(provider, warn)

@@ -205,6 +205,19 @@ COMMANDS = {
     "doctor": Command(
         "doctor [options]", "Check the settings, the store and this machine", "handlers.doctor:run", (_JSON, *_SETTINGS)
     ),
+    "replay": Command(
+        "replay FILE [options]",
+        "Show the last screen of a recording of the shell",
+        "handlers.replay:run",
+        (
+            Option("--frames", "Show the screen after each frame"),
+            Option("--golden", "Write the last screen to this file", "PATH"),
+            Option("--frames-dir", "Write each frame's screen to a file in this folder", "PATH"),
+            _JSON,
+        ),
+        "`fx --record`, or FX_RECORD=PATH, makes a recording. It is asciicast v2, which `asciinema play` shows too.",
+        words=1,
+    ),
     "demo": Command(
         "demo", "Watch a scripted model repair a small project; it needs no key or network", "demo:run", (_NO_COLOR,)
     ),
