@@ -59,7 +59,7 @@ def overrides(settings: Settings, provider: str, model: str | None = None) -> li
     for layer in settings.layers:
         if layer.source not in ("environment", "workspace"):
             continue
-        if layer.base_url:
+        if layer.base_url and provider in provider_names(settings):
             found.append("FX_BASE_URL is set, and overrides the provider.")
         named = {"provider": (layer.provider, provider), "model": (layer.models.get(provider) or layer.model, model)}
         for key, (theirs, saved) in named.items():

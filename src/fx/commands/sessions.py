@@ -1,4 +1,4 @@
-"""`sessions` and `session`: what is saved."""
+"""`sessions` and `session`: what is saved. And the two changes that a person can make to one."""
 
 import time
 from typing import Any
@@ -9,7 +9,9 @@ from fx.agent.launch import AGENT, saved_sessions
 from fx.commands.report import Report, table
 from fx.commands.transcript import CallLog, TurnLog, turn_logs
 from fx.workspace.paths import Workspace
-from libfx.host import Archive, Query, well_formed
+from libfx.host import TITLE_MEMO, Archive, Query, one_line, reset_context, well_formed, write_memo
+
+TITLE_CHARACTERS = 120
 
 
 async def find_session(archive: Archive, workspace: Workspace, id: str | None) -> libfx.SessionInfo:
@@ -56,6 +58,17 @@ async def show_session(workspace: Workspace, id: str | None) -> Report:
         return Report({"kind": "session_summary", **_summary(info)}, f"{header}\nTo read it: fx session {info.id}")
     data = {"kind": "session_detail", **_summary(info), "history": [_entry(turn) for turn in turns]}
     return Report(data, "\n\n".join([header, *map(_turn_text, turns)]))
+
+
+async def rename_session(session: libfx.Session, title: str) -> Report:
+    await write_memo(session, TITLE_MEMO, title := one_line(well_formed(title), TITLE_CHARACTERS))
+    return Report({"kind": "session_rename", "id": session.id, "title": title}, f"The session is now named: {title}")
+
+
+async def reset_session(session: libfx.Session) -> Report:
+    """Empty its context. Its transcript stays. Raises FxError if it has a turn that is unfinished."""
+    await reset_context(session, notice := "The context was reset: the model knows nothing of what came before.")
+    return Report({"kind": "session_reset", "id": session.id}, notice)
 
 
 def _summary(info: libfx.SessionInfo) -> dict[str, Any]:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from fx import __version__
 from fx.agent.launch import Launch
 from fx.commands.report import Report, table
@@ -10,11 +13,22 @@ from fx.config.choice import choose_model, window_advice
 from fx.config.credentials import has_credentials
 from fx.config.document import ConfigError
 from fx.config.routes import choose_route
+from fx.config.settings import Mode
 from libfx.host import PRESETS
 
 
-def status(launch: Launch) -> Report:
+class Sitting(Struct, frozen=True):
+    """What only a front end that has a session open can say."""
+
+    session: str
+    mode: Mode
+    turns: int
+    grants: int
+
+
+def status(launch: Launch, sitting: Sitting | None = None) -> Report:
     settings, (model, warnings) = launch.settings(), model_facts(launch)
+    settings = replace(settings, permission_mode=sitting.mode) if sitting else settings
     sandbox = sandbox_report(settings, launch.workspace.root)
     data = {
         "kind": "status",
@@ -25,8 +39,8 @@ def status(launch: Launch) -> Report:
         "permission_mode": settings.permission_mode,
         **sandbox.data,
         "workspace": launch.workspace.root,
-        "history_turns": 0,
-        "session_permission_grants": 0,
+        "history_turns": sitting.turns if sitting else 0,
+        "session_permission_grants": sitting.grants if sitting else 0,
         "agent_step_limit": settings.max_agent_steps,
     }
     rows = {
@@ -39,6 +53,8 @@ def status(launch: Launch) -> Report:
         "step limit": settings.max_agent_steps or "none",
         "workspace": launch.workspace.root,
     }
+    if sitting:
+        rows |= {"session": sitting.session, "turns": sitting.turns, "grants": sitting.grants}
     return Report(data, "\n\n".join(filter(None, [table(rows), *settings.warnings, *warnings, model.get("auth_help")])))
 
 
@@ -79,7 +95,8 @@ def credential_line(model: dict[str, Any]) -> str:
 def _model_line(model: dict[str, Any]) -> str:
     if not model["model"]:
         return "none"
-    source = "the default" if model["model_source"] == "default" else f"from the {model['model_source']}"
+    named = {"default": "the default", "session": "chosen here"}
+    source = named.get(model["model_source"], f"from the {model['model_source']}")
     asked = {
         f"effort {model['effort']}": model["effort"] != "auto",
         "fast": model["fast_mode"],

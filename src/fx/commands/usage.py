@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+import libfx
 from fx.agent.launch import AGENT, saved_sessions
 from fx.commands.report import Report, columns
 from libfx.host import Tally, read_ledger
@@ -47,6 +48,29 @@ async def usage(period: str) -> Report:
     return Report(data, _text(models, total, PERIODS[period]))
 
 
+async def overview(events: list[libfx.Event]) -> Report:
+    """One session, whose `events` these are, beside everything of the last day, week and month."""
+    tallies, now = {"this session": tally_of(events)}, time.time()
+    for period in _DAYS:
+        statement = await read_ledger(saved_sessions(), AGENT, period_start(period, now))
+        tallies[PERIODS[period].removeprefix("in the ")] = _sum(statement.models.values())
+    data = {"kind": "usage", "periods": {name: _totals(tally) for name, tally in tallies.items()}}
+    return Report(data, _grid("", list(tallies.items())))
+
+
+def tally_of(events: list[libfx.Event]) -> Tally:
+    """A turn's end also counts what its reviews and tools asked of a model. Until then, its replies stand in."""
+    replies = [event for event in events if isinstance(event, libfx.ReplyEnd)]
+    ended = {event.message_id: event.usage for event in events if isinstance(event, libfx.TurnEnd)}
+    parts = [*ended.values(), *(reply.usage for reply in replies if reply.message_id not in ended)]
+    return Tally(
+        requests=len(replies),
+        unpriced=sum(part.cost is None and part.input_tokens > 0 for part in parts),
+        known_cost=sum(part.cost or 0 for part in parts),
+        **{name: sum(getattr(part, name) for part in parts) for name in _TOKENS},
+    )
+
+
 def period_start(period: str, now: float) -> float:
     """A whole minute. A day and a month begin by the local clock."""
     if period in _DAYS:
@@ -73,11 +97,7 @@ def _totals(tally: Tally) -> dict[str, Any]:
 def _text(models: dict[str, Tally], total: Tally, when: str) -> str:
     if not models:
         return f"No model was used {when}."
-    rows = [["model", "requests", "input", "of that cached", "output", "cost"]]
-    for name, tally in [*models.items(), *[("total", total)] * (len(models) > 1)]:
-        counts = tally.requests, tally.input_tokens, tally.cache_read_tokens, tally.output_tokens
-        rows.append([name, *(f"{count:,}" for count in counts), _cost(tally)])
-    lines = [f"Usage {when}", "", columns(rows, numbers_from=1)]
+    lines = [f"Usage {when}", "", _grid("model", [*models.items(), *[("total", total)] * (len(models) > 1)])]
     if total.unpriced:
         lines += ["", f"Requests with no known price: {total.unpriced:,}. `fx help usage` says where prices come from."]
     if total.estimated:
@@ -85,7 +105,15 @@ def _text(models: dict[str, Tally], total: Tally, when: str) -> str:
     return "\n".join(lines)
 
 
-def _cost(tally: Tally) -> str:
+def _grid(heading: str, tallies: list[tuple[str, Tally]]) -> str:
+    rows = [[heading, "requests", "input", "of that cached", "output", "cost"]]
+    for name, tally in tallies:
+        counts = tally.requests, tally.input_tokens, tally.cache_read_tokens, tally.output_tokens
+        rows.append([name, *(f"{count:,}" for count in counts), cost_text(tally)])
+    return columns(rows, numbers_from=1)
+
+
+def cost_text(tally: Tally) -> str:
     if tally.unpriced and not tally.known_cost:
         return "unknown"
     cost = tally.known_cost

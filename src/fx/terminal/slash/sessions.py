@@ -1,10 +1,62 @@
 """Commands that start, change and leave a session."""
 
+import asyncio
+
+import libfx
+from fx.commands.search import SessionSearch
+from fx.commands.sessions import find_session, rename_session, reset_session
 from fx.terminal.shell.shell import Shell
+from fx.terminal.slash.processes import own_jobs
+from fx.terminal.slash.session_picker import SessionPicker
+from fx.terminal.slash.table import misuse
+from libfx.host import Archive, well_formed
 
 
 async def new(shell: Shell, words: str) -> None:
+    running = [job for job in own_jobs(shell).values() if job.running]
+    await asyncio.gather(*(job.stop() for job in running))
     await shell.open(None)
+    shell.notify("This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
+
+
+async def clear(shell: Shell, words: str) -> None:
+    await shell.open(None)
+    shell.notify("This is a new session.")
+
+
+async def reset(shell: Shell, words: str) -> None:
+    try:
+        shell.notify((await reset_session(shell.chat.session)).text)
+    except libfx.FxError as error:
+        advice = " /continue finishes it, and /new leaves it." * (error.code == "FX_SESSION_BUSY")
+        raise libfx.FxError(f"{error}{advice}", code=error.code) from None
+    shell.conversation.context_tokens = 0
+
+
+async def resume(shell: Shell, words: str) -> None:
+    workspace = shell.chat.workspace
+    async with Archive(shell.chat.durability) as archive:
+        if words == "last" or (words and await archive.describe(well_formed(words))):
+            id = (await find_session(archive, workspace, None if words == "last" else words)).id
+        else:
+            picker = SessionPicker(SessionSearch(archive), workspace, words, shell.refresh)
+            try:
+                id = await shell.show(picker)
+            finally:
+                await picker.stop()
+    await shell.open(id)
+
+
+async def rename(shell: Shell, words: str) -> None:
+    if not words:
+        raise misuse("rename")
+    shell.notify((await rename_session(shell.chat.session, words)).text)
+
+
+async def plan(shell: Shell, words: str) -> None:
+    shell.chat.planning = bool(words) or not shell.chat.planning
+    if words:
+        shell.send(words)
 
 
 async def quit(shell: Shell, words: str) -> None:

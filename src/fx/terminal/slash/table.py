@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import libfx
+
 
 class Command(NamedTuple):
     name: str
@@ -16,7 +18,68 @@ class Command(NamedTuple):
     """It is refused while a turn runs."""
 
 
-COMMANDS = (
-    Command("new", "Start a new session", "sessions:new", needs_idle=True),
-    Command("quit", "Leave fx", "sessions:quit", aliases=("exit",)),
-)
+TOPICS = {
+    "Session": (
+        Command("new", "Start a new session, and stop background commands", "sessions:new", needs_idle=True),
+        Command("clear", "Start a new session, and keep background commands", "sessions:clear", needs_idle=True),
+        Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
+        Command("resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", (), True),
+        Command("rename", "Give this session a title", "sessions:rename", "TITLE"),
+        Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
+        Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
+    ),
+    "Model": (
+        Command("model", "Choose the model, its effort and its speed", "models:model", "[ID|TEXT]", (), True),
+        Command("models", "Browse the provider's models", "models:browse", "[TEXT]", needs_idle=True),
+        Command("effort", "Set how hard the model thinks", "models:effort", "[LEVEL]", needs_idle=True),
+        Command("fast", "Use the model's faster, dearer tier", "models:fast", "[on|off]", needs_idle=True),
+        Command("ultrafast", "Use its fastest tier", "models:ultrafast", "[on|off]", needs_idle=True),
+    ),
+    "Account": (
+        Command("setup", "Set up a provider, a key and a model", "accounts:setup", "[PROVIDER]", needs_idle=True),
+        Command("provider", "Switch to another provider", "accounts:provider", "[NAME]", needs_idle=True),
+        Command("login", "Sign in to a plan, or to Vercel", "accounts:login", "[vercel|codex|grok]", (), True),
+        Command("logout", "Sign out, or forget a stored key", "accounts:logout", "[VENDOR|PROVIDER]", (), True),
+        Command("usage", "Show tokens and cost", "reports:usage", "[24h|7d|30d|today|month]", ("cost",)),
+        Command("credits", "Show the balance at the AI Gateway", "reports:credits", aliases=("balance",)),
+    ),
+    "Access": (
+        Command(
+            "permissions",
+            "Show or set the permission mode",
+            "access:permissions",
+            "[ask|auto|yolo|reset|remember allow|deny TOOL JSON|revoke ID]",
+        ),
+        Command(
+            "allowlist",
+            "Show or change the saved allow rules",
+            "access:allowlist",
+            "[view] [local|user] [add|remove KIND PATTERN|reset GROUP]",
+        ),
+        Command("sandbox", "Show or set how commands are confined", "access:sandbox", "[auto|os|none]"),
+        Command("workspace", "List, add or remove folders", "access:workspace", "[list|add PATH|remove PATH|clear]"),
+    ),
+    "Commands": (
+        Command("background", "List or stop background commands", "processes:background", "[open|logs|stop ID|last]"),
+        Command("shell", "Read your shell's start-up files again", "processes:reload_shell", "reload"),
+    ),
+    "General": (
+        Command("help", "List the commands and the keys", "help:help", "[COMMAND]"),
+        Command("status", "Show the settings in effect", "reports:status"),
+        Command("stats", "Count what this session has done", "reports:stats"),
+        Command("trace", "Write a private diagnostic for a bug report", "reports:trace", "[NOTE]", ("feedback",)),
+        Command("version", "Show the version", "reports:version"),
+        Command("quit", "Leave fx", "sessions:quit", aliases=("exit",)),
+    ),
+}
+COMMANDS = tuple(command for commands in TOPICS.values() for command in commands)
+
+
+def find(name: str) -> Command | None:
+    return next((command for command in COMMANDS if name in (command.name, *command.aliases)), None)
+
+
+def misuse(name: str, why: str = "") -> libfx.FxError:
+    """The error that says how a command is used."""
+    usage = next(command.usage for command in COMMANDS if command.name == name)
+    return libfx.FxError(f"{why} Use: /{name} {usage}".strip(), code="InvalidArguments")

@@ -1,0 +1,57 @@
+"""Finds saved sessions by what was said in them. It reads the journals themselves, so there is no index to go stale."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+import libfx
+from fx.agent.launch import AGENT
+from libfx.host import Archive, Query, one_line
+
+PAGE = 200
+KEPT_CHARACTERS = 32 << 20
+_BEFORE, _EXCERPT = 16, 160
+
+
+class Hit(NamedTuple):
+    info: libfx.SessionInfo
+    excerpt: str
+    """The text around a match. It is empty if the title has every word."""
+
+
+class SessionSearch:
+    """It keeps the text that it has read, so that each further letter of a query costs little."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._texts: dict[str, str] = {}
+        self._kept = 0
+
+    async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit | None]:
+        """The sessions that hold every word, latest first, with None for each that does not."""
+        words, before = query.lower().split(), None
+        while page := await self._archive.sessions(Query(agent=AGENT, scope=scope, before=before, limit=PAGE)):
+            for info in page:
+                if info.turns or info.unfinished:
+                    yield await self._match(info, words)
+            before = page[-1].updated_at, page[-1].id
+
+    async def _match(self, info: libfx.SessionInfo, words: list[str]) -> Hit | None:
+        missing = [word for word in words if word not in info.title.lower() and word != info.id.lower()]
+        if not missing:
+            return Hit(info, "")
+        lowered = (text := await self._text(info.id)).lower()
+        if not all(word in lowered for word in missing):
+            return None
+        at = lowered.find(" ".join(words))
+        start = max((lowered.index(missing[0]) if at < 0 else at) - _BEFORE, 0)
+        return Hit(info, "…" * bool(start) + one_line(text[start : start + 2 * _EXCERPT], _EXCERPT))
+
+    async def _text(self, session: str) -> str:
+        if (text := self._texts.get(session)) is None:
+            try:
+                text = await self._archive.spoken(session)
+            except libfx.FxJournalVersionError:  # One that a later fx wrote must not hide the rest.
+                text = ""
+            if self._kept + len(text) <= KEPT_CHARACTERS:
+                self._texts[session], self._kept = text, self._kept + len(text)
+        return text

@@ -1,0 +1,95 @@
+"""Picks a saved session, by its title or by anything that was said in it."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Sequence
+
+import libfx
+from fx.agent.context import scope_of, workspace_of
+from fx.commands.search import Hit, SessionSearch
+from fx.terminal.shell.keys import Key
+from fx.terminal.slash.picker import Picker, Row
+from fx.workspace.paths import Workspace
+
+MOST = 200
+"""It stops looking once it has this many. An older one is found by typing more."""
+_REDRAW_SECONDS = 0.05
+_UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
+
+
+class SessionPicker(Picker):
+    """Sessions are listed as they are found, latest first, so the wait does not grow with their number."""
+
+    keys = ("↑↓ move", "Enter resume", "Tab all folders or this one", "Esc close")
+
+    def __init__(self, search: SessionSearch, workspace: Workspace, query: str, redraw: Callable[[], None]) -> None:
+        super().__init__("", query=query)
+        self._search = search
+        self._home = scope_of(workspace)
+        self._everywhere = False
+        self._redraw = redraw
+        self._looking: asyncio.Task[None] | None = None
+        self._is_chosen = False
+        """Enter came before the first row did."""
+        self.on_query()
+
+    async def stop(self) -> None:
+        if self._looking:
+            self._looking.cancel()
+            await asyncio.wait([self._looking])
+
+    def matches(self) -> Sequence[Row]:
+        return self.rows
+
+    def on_query(self) -> None:
+        if self._looking:
+            self._looking.cancel()
+        self.title = "Sessions in all folders" if self._everywhere else "Sessions in this folder"
+        self.rows, self.empty, self._is_chosen = [], "Searching...", False
+        self.update()
+        self._looking = asyncio.create_task(self._look())
+
+    def press(self, key: Key) -> None:
+        if key.name == "tab":
+            self._everywhere = not self._everywhere
+            self.on_query()
+        else:
+            self._is_chosen = key.name == "enter"
+            super().press(key)
+
+    async def _look(self) -> None:
+        rows, drawn_at = list[Row](), 0.0
+        self.rows = rows
+        try:
+            async for hit in self._search.find(self.query, None if self._everywhere else self._home):
+                if hit:
+                    rows.append(self._row(hit))
+                if len(rows) == MOST or (rows and self._is_chosen):
+                    break
+                if time.monotonic() - drawn_at > _REDRAW_SECONDS:
+                    drawn_at = time.monotonic()
+                    self._show()
+            what = "Nothing matches" if self.query else "No session is saved"
+            self.empty = f"{what}." if self._everywhere else f"{what} in this folder. Tab looks in all of them."
+        except libfx.FxError as error:
+            self.empty = self.warning = str(error)
+        self._show()
+
+    def _show(self) -> None:
+        self.update(self.selected and self.selected.key)
+        if self._is_chosen and self.selected and not self.result.done():
+            self.on_choice(self.selected)
+        self._redraw()
+
+    def _row(self, hit: Hit) -> Row:
+        info, root = hit.info, workspace_of(hit.info.scope).root if hit.info.scope else ""
+        latest = "" if info.preview.startswith(info.title.removesuffix("…")) else info.preview
+        detail = hit.excerpt or (os.path.basename(root) if self._everywhere else latest)
+        facts = [f"{info.turns} turn{'s' * (info.turns != 1)}", "unfinished" * bool(info.unfinished), info.id, root]
+        note = f"{' · '.join(filter(None, facts))}\n{hit.excerpt or info.preview}"
+        return Row(info.id, info.title or "(an image)", detail, _ago(time.time() - info.updated_at), note)
+
+
+def _ago(seconds: float) -> str:
+    return next((f"{int(seconds // size)}{unit} ago" for unit, size in _UNITS if seconds >= size), "now")
