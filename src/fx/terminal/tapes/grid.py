@@ -89,9 +89,14 @@ class Grid:
     def _command(self, final: str, numbers: list[int]) -> None:
         row, column, count = self.row, min(self.column, self.columns - 1), numbers[0] or 1
         places = {
-            "A": (row - count, column), "B": (row + count, column), "C": (row, column + count),
-            "D": (row, column - count), "E": (row + count, 0), "F": (row - count, 0),
-            "G": (row, count - 1), "d": (count - 1, column),
+            "A": (row - count, column),
+            "B": (row + count, column),
+            "C": (row, column + count),
+            "D": (row, column - count),
+            "E": (row + count, 0),
+            "F": (row - count, 0),
+            "G": (row, count - 1),
+            "d": (count - 1, column),
             **dict.fromkeys("Hf", (count - 1, [*numbers, 0][1] - 1)),
         }
         if final in places:
