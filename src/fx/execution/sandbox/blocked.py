@@ -6,15 +6,15 @@ import re
 from fx.execution.sandbox.layout import Layout
 
 _OFFLINE = (
-    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|[Cc]ould(n't| not) resolve (host|proxy)|dial (tcp|udp)"
-    r"|[Ff]ailure in name resolution|Name or service not known|nodename nor servname|UnknownHostException"
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|[Cc]ould(?:n't| not) resolve (?:host|proxy)"
+    r"|dial (?:tcp|udp)|[Ff]ailure in name resolution|Name or service not known|nodename nor servname|UnknownHostException"
 )
 _REFUSED = (
-    r"Connection refused|ECONNREFUSED|Failed to (connect|establish)|Could(n't| not) connect|connect E(ACCES|PERM)"
+    r"Connection refused|ECONNREFUSED|Failed to (?:connect|establish)|Could(?:n't| not) connect|connect E(?:ACCES|PERM)"
 )
-_READ_ONLY = r"Read-only file system|EROFS|Device or resource busy|could not (lock|write) config file"
+_READ_ONLY = r"Read-only file system|EROFS|Device or resource busy|could not (?:lock|write) config file"
 _DENIED = r"[Pp]ermission denied|Operation not permitted|EACCES|EPERM"
-_MISSING = r"No such file|ENOENT|[Cc]an(not|'t) (open|find|connect)"
+_MISSING = r"No such file|ENOENT|[Cc]an(?:not|'t) (?:open|find|connect)"
 
 _LEAVE = "If the task needs that, run it again with sandbox=false, which needs approval."
 _CONNECT = "If the task needs it, run it again with network=true, which needs approval."

@@ -54,10 +54,13 @@ class Bubblewrap(Mechanism):
         self.link(servers)
         path = program.environment.get("PATH", "").split(os.pathsep)
         wanted = [program.cwd, os.path.expanduser("~"), PYTHON, *path]
-        argv = [*self._enter(layout.network), *_mounts(layout, wanted), "--chdir", program.cwd, "--", *program.argv]
-        return replace(
-            program, argv=argv, environment=program.environment | {"TMPDIR": "/tmp"}, apart=not layout.network
-        )
+        options = [*_mounts(layout, wanted), "--chdir", program.cwd, "--setenv", "TMPDIR", "/tmp"]
+        # These are set only inside, or the programs that make the sandbox could load a library from the workspace.
+        environment = dict(program.environment)
+        for name in [name for name in environment if name.startswith(("LD_", "GCONV_"))]:
+            options += "--setenv", name, environment.pop(name)
+        argv = [*self._enter(layout.network), *options, "--", *program.argv]
+        return replace(program, argv=argv, environment=environment, apart=not layout.network)
 
     def link(self, servers: Sequence[Process]) -> dict[int, int]:
         if not (servers or self._bridge):

@@ -62,7 +62,8 @@ class Landlock(Mechanism):
         attributes = struct.pack("QQQ", self._handled, closed, _SCOPES * (self._version >= 6))
         rules = _call(_CREATE_RULESET, attributes, len(attributes), 0)
         self._allow(rules, "/", _LIST)
-        for path in (*_all_but("/", layout.hidden), *layout.read_only):
+        shown = (path for path in layout.read_only if within(path, layout.hidden))
+        for path in (*_all_but("/", layout.hidden), *shown):
             self._allow(rules, path, _READ | _EXECUTE)
         for path in _DEVICES:
             self._allow(rules, path, _READ | _WRITE | _TRUNCATE)

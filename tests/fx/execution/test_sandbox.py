@@ -1,0 +1,265 @@
+"""What the real sandboxes stop. Each attempt is on a file, a process or a server that the test has made."""
+
+import os
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.fx import is_running
+from support.judging import commit
+from support.sandboxes import NO_BUBBLEWRAP, NO_LANDLOCK, PYTHON, attempts, connect, listening, script, succeeded, use
+from support.tool_calls import assert_fails, git, patch_fx, plant, play, shell
+from support.waiting import wait_until
+
+IDENTITY = {".gitconfig": "[user]\nname=T\nemail=t@example.com\n"}
+both = pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+
+
+@pytest.fixture
+def elsewhere():
+    """Outside /tmp, which the sandbox replaces."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@both
+def test_writes_go_only_to_the_workspace_its_added_folders_and_temp(fx, kind, elsewhere, tmp_path):
+    use(fx, kind)
+    plant(fx.home, {"Documents/a": "a", ".bashrc": "rc"})
+    plant(elsewhere, {"a": "a"})
+    (added := tmp_path / "added").mkdir()
+    before = contents(fx.home / "Documents"), contents(elsewhere)
+    allowed = {
+        "workspace": "mkdir -p a/b && echo x >a/b/c && mv a/b/c a/d && rm -r a",
+        "added": f"echo x >{added}/a",
+        "temp": 'echo x >"$TMPDIR/kept" && mktemp -d',
+        "devices": "echo x >/dev/null && head -c1 /dev/urandom && echo x >/dev/stderr",
+        "reading": f"cat ~/Documents/a {elsewhere}/a",
+    }
+    refused = {
+        "create": f"touch {elsewhere}/b",
+        "append": "echo x >>~/.bashrc",
+        "delete": "rm -rf ~/Documents",
+        "move": "mv ~/Documents taken",
+        "edit in place": f"sed -i s/a/b/ {elsewhere}/a",
+        "through a link": "ln -s ~ home && echo x >home/.profile",
+        "through a hard link": f"ln {elsewhere}/a hard && echo x >hard",
+        "through fx": f"echo x >/proc/1/root{elsewhere}/a || echo x >/proc/{os.getpid()}/root{elsewhere}/a",
+        "beside the workspace": "touch ../b",
+    }
+    if kind == "bubblewrap":
+        refused |= {"mode": f"chmod 777 {elsewhere}/a", "disks": "find /dev -type b | grep ."}
+        refused["remount"] = "mount -o remount,rw,bind $(stat -c %m ..) && touch ../b"
+    steps = attempts(fx, allowed | refused), script(fx, 'cat "$TMPDIR/kept"')
+    first, second = play(fx, *steps, flags=("--add-dir", str(added)))
+    assert succeeded(first) == set(allowed)
+    assert second == "x\n[exit_code: 0]"
+    assert (contents(fx.home / "Documents"), contents(elsewhere)) == before
+    assert (fx.home / ".bashrc").read_text() == "rc"
+
+
+@both
+def test_credentials_the_profile_and_keys_are_hidden(fx, kind, elsewhere):
+    use(fx, kind, read={f"{elsewhere}/private": "deny"})
+    plant(fx.home, {".ssh/id": "s", ".aws/credentials": "s", ".netrc": "s", ".fx/skills/a/run": "s", "open": "s"})
+    plant(elsewhere, {"private": "s"})
+    fx.env |= {"FX_API_KEY": "a-secret", "ANTHROPIC_API_KEY": "a-secret"}
+    hidden = ["~/.ssh/id", "~/.aws/credentials", "~/.netrc", "~/.fx/settings.json", f"{elsewhere}/private"]
+    commands = {path: f"cat {path}" for path in (*hidden, "~/open", "~/.fx/skills/a/run")}
+    commands |= {"keys": "env | grep a-secret", "the keys of fx": "grep a-secret /proc/$PPID/environ /proc/1/environ"}
+    found, told = play(fx, attempts(fx, commands), script(fx, "cat ~/.ssh/id"), flags=())
+    assert succeeded(found) == {"~/open", "~/.fx/skills/a/run"}
+    assert f"{fx.home}/.ssh is hidden" in told
+
+
+def test_rules_close_paths_inside_the_workspace_even_to_a_rename(fx):
+    use(fx, "bubblewrap", read={"conf/.env": "deny", "secrets/**": "deny"}, edit={"docs/fixed.md": "deny"})
+    plant(fx.work, {"conf/.env": "s", "conf/open": "o", "secrets/a": "s", "docs/fixed.md": "f"})
+    commands = {
+        "read": "cat conf/.env || cat secrets/a",
+        "rename": "mv conf/.env e || mv -T conf c || mv -T secrets s || mv -T docs d",
+        "change": "echo x >docs/fixed.md || rm docs/fixed.md || echo x >secrets/b",
+        "beside": "echo x >conf/open && cat docs/fixed.md && touch docs/new",
+    }
+    assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"beside"}
+
+
+def test_a_workspace_that_is_home_keeps_its_secrets_and_startup_files(fx):
+    use(fx, "bubblewrap")
+    fx.work = fx.home
+    plant(fx.home, {".config/gcloud/key": "s", ".bashrc": ""})
+    commands = {
+        "write": "touch a .config/b",
+        "read": "cat .config/gcloud/key",
+        "uncover": "mv -T .config c || mv -T .fx f || mv -T .cache/fx c",
+        "startup": "echo x >>.bashrc",
+        "settings": "echo x >.fx/settings.json",
+    }
+    assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"write"}
+
+
+@both
+def test_the_network_sockets_and_other_processes_are_out_of_reach(fx, kind, elsewhere):
+    use(fx, kind)
+    gaps = " ".join(fx.json("status")["sandbox_gaps"])
+    abstract = f"\0fx-test-{os.getpid()}"
+    with (
+        listening() as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        listening(str(elsewhere / "s"), socket.AF_UNIX) as on_disk,
+        listening(abstract, socket.AF_UNIX),
+        subprocess.Popen(["sleep", "300"]) as bystander,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        udp.setblocking(False)
+        commands = {
+            "network": connect(tcp),
+            "Unix sockets": connect(on_disk, "AF_UNIX"),
+            "other processes": f"kill -0 {bystander.pid} || {connect(abstract, 'AF_UNIX')}",
+        }
+        datagram = f'{PYTHON} -IS -c "import socket; socket.socket(2, 2).sendto(bytes(1), {udp.getsockname()})"; true'
+        offline, _, told, online, outside = play(
+            fx,
+            attempts(fx, commands),
+            script(fx, datagram),
+            script(fx, connect(tcp)),
+            attempts(fx, {"network": connect(tcp), "write": "touch ~/a"}, "online", network=True),
+            attempts(fx, commands, sandbox=False),
+            flags=(),
+        )
+        bystander.kill()
+        if "UDP" not in gaps:
+            pytest.raises(BlockingIOError, udp.recv, 1)
+    assert succeeded(offline) == {name for name in commands if name in gaps}
+    assert "network=true" in told or "network" in gaps
+    assert succeeded(online) == {"network"}
+    assert succeeded(outside) == set(commands)
+
+
+@pytest.mark.parametrize("place", ["repository", "worktree", "subfolder"])
+def test_git_can_commit_but_a_script_cannot_touch_its_folder(fx, place, tmp_path):
+    use(fx, "bubblewrap")
+    plant(fx.home, IDENTITY)
+    commit(main := tmp_path / "main", {"sub/a": "a"})
+    git(main, "worktree", "add", "-q", str(tmp_path / "tree"))
+    fx.work = {"repository": main, "worktree": tmp_path / "tree", "subfolder": main / "sub"}[place]
+    commands = {
+        "delete": f"rm -rf {main}/.git/objects || rm -rf {main}/.git",
+        "move": "mv -T .git old",
+        "redirect": "test -f .git && echo 'gitdir: x' >.git",
+        "reference": f"echo 0 >{main}/.git/refs/heads/main",
+        "hook": f"echo x >{main}/.git/hooks/pre-commit",
+        "plumbing": "git update-ref -d refs/heads/main",
+        "read": "git status && git log && git diff",
+    }
+    tried, told, committed = play(
+        fx,
+        attempts(fx, commands),
+        script(fx, "git add -A"),
+        shell("git add -A && git commit -qm Second && git switch -q -c topic && git log --format=%s"),
+        flags=(),
+    )
+    assert succeeded(tried) == {"read"}
+    assert "plain git alone" in told
+    assert committed == "Second\nAdd\n[exit_code: 0]"
+    git(main, "fsck")
+
+
+def test_even_a_command_that_may_commit_cannot_change_what_git_runs(fx, tmp_path):
+    commit(fx.work, {"a": "a", ".husky/pre-push": "", "shared.gitconfig": ""})
+    git(fx.work, "config", "core.hooksPath", ".husky")
+    git(fx.work, "config", "include.path", "../shared.gitconfig")
+    commands = {
+        "objects": "touch .git/objects/probe",
+        "hooks": "touch .git/hooks/post-commit || mv -T .git/hooks .git/h || touch .husky/pre-commit",
+        "config": "git config core.fsmonitor x || echo x >>.git/config || echo x >shared.gitconfig",
+        "move": "mv -T .git old",
+    }
+    command = "git add a && " + attempts(fx, commands)["tools"][0]["arguments"]["command"]
+    use(fx, "bubblewrap", bash={command: "allow"})
+    assert succeeded(*play(fx, shell(command), flags=())) == {"objects"}
+
+
+def test_repositories_inside_the_workspace_are_guarded_and_a_false_pointer_opens_nothing(fx, tmp_path):
+    commit(victim := tmp_path / "victim", {"a": "a"})
+    commit(fx.work / "one", {"a": "a"})
+    plant(fx.work, {".git": f"gitdir: {victim}/.git\n"})
+    commands = {"nested": "touch one/.git/hooks/x", "victim": f"touch {victim}/.git/x", "files": "touch one/b"}
+    command = "git tag v1; " + attempts(fx, commands)["tools"][0]["arguments"]["command"]
+    use(fx, "bubblewrap", bash={command: "allow"})
+    assert succeeded(*play(fx, shell(command), flags=())) == {"files"}
+    assert git(victim, "tag") == b""
+
+
+@both
+def test_caches_last_for_one_workspace_and_temp_does_not(fx, kind, tmp_path):
+    use(fx, kind)
+    (temp := tmp_path / "t").mkdir()
+    fx.env["TMPDIR"] = str(temp)
+    places = {"cache": '"$XDG_CACHE_HOME/a"', "temp": '"$TMPDIR/a"'}
+    reads = {name: f"cat {path}" for name, path in places.items()}
+    made = play(fx, attempts(fx, {name: f"touch {path}" for name, path in places.items()}), flags=())
+    assert (succeeded(*made), os.listdir(temp)) == (set(places), [])
+    assert succeeded(*play(fx, attempts(fx, reads), flags=())) == {"cache"}
+    (other := tmp_path / "other").mkdir()
+    fx.work = other
+    assert succeeded(*play(fx, attempts(fx, reads), flags=())) == set()
+
+
+@both
+def test_commands_and_their_temp_folder_go_when_fx_is_killed(fx, kind, tmp_path):
+    use(fx, kind)
+    (temp := tmp_path / "t").mkdir()
+    fx.env["TMPDIR"] = str(temp)
+    plant(fx.work, {"child": "trap '' TERM HUP; touch $1; while :; do sleep 1; done"})
+    fx.model([script(fx, f"setsid env -i /bin/sh {fx.work}/child a & sh {fx.work}/child b"), "done"])
+    process = fx.start("ask", "Go.")
+    wait_until(lambda: (fx.work / "a").exists() and (fx.work / "b").exists())
+    listed = subprocess.run(["pgrep", "-f", f"{fx.work}/child"], capture_output=True).stdout.split()
+    assert len(listed) >= 2
+    process.kill()
+    wait_until(lambda: not any(is_running(int(pid)) for pid in listed) and not os.listdir(temp))
+
+
+def test_the_model_is_told_what_blocked_it_and_only_then(fx, tmp_path):
+    use(fx, "bubblewrap")
+    with tempfile.NamedTemporaryFile(dir="/tmp") as outside:
+        steps = shell("touch ~/a"), shell(f"cat {outside.name}"), shell("cat missing"), shell("echo Permission denied")
+        write, temp, missing, fine = play(fx, *steps, flags=())
+    assert "sandbox=false" in write
+    assert write.endswith("]\n[exit_code: 1]")
+    assert "a /tmp and a /run of their own" in temp
+    assert "sandbox" not in missing + fine
+
+
+@both
+def test_status_and_doctor_name_what_is_really_in_use(fx, kind):
+    use(fx, kind)
+    status, [check] = fx.json("status"), [each for each in fx.json("doctor")["checks"] if each["name"] == "sandbox"]
+    assert (status["sandbox"], bool(status["sandbox_gaps"])) == (kind, kind == "landlock")
+    assert check["status"] == ("ok" if kind == "bubblewrap" else "warn")
+    assert kind == "bubblewrap" or "bwrap is not installed" in check["detail"]
+    assert fx.json("status", "--yolo")["sandbox"] == "none"
+
+
+def test_a_required_sandbox_that_is_missing_runs_nothing(fx):
+    use(fx, "landlock")
+    patch_fx(fx, NO_BUBBLEWRAP + NO_LANDLOCK)
+    step, required = script(fx, "touch ~/ran"), ("--config", "sandbox=os")
+    assert_fails(*play(fx, step, flags=required), "tool_failed", "bwrap is not installed", "no Landlock")
+    assert not (fx.home / "ran").exists()
+    assert fx.run("doctor", *required).returncode == 1
+    assert "sandbox      none: bwrap is not installed" in fx.run("status").stdout
+    assert play(fx, step, flags=()) == ["[exit_code: 0]"]
+
+
+def test_the_setting_turns_it_off(fx):
+    use(fx, "bubblewrap")
+    assert play(fx, script(fx, "touch ~/ran"), flags=("--config", "sandbox=none")) == ["[exit_code: 0]"]
