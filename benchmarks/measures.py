@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import subprocess
 import time
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,8 @@ MEASURES = (
 STEPS = 50
 LONG_STEPS = 500
 FLOOR = "floor"
+BUBBLEWRAP = "bubblewrap"
+_BARE_START = ("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/true")
 _BASELINES = {"python -c pass": "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"}
 
 
@@ -49,6 +52,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     if measure == "start" and site.python.exists():
         box = Sandbox(site, site.python)
         found = {name: partial(baseline, box, code) for name, code in _BASELINES.items()}
+    if FX_AUTO in peers:
+        found[BUBBLEWRAP] = bare_start
     for peer in peers:
         found[peer.name] = partial(function, peer, Sandbox.for_peer(site, peer))
     return found
@@ -56,6 +61,16 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
 
 def baseline(box: Sandbox, code: str) -> Figures:
     return {"process_ms": box.run("-c", code).seconds * 1e3}
+
+
+def bare_start() -> Figures:
+    times = []
+    for _ in range(STEPS):
+        began = time.monotonic()
+        if status := subprocess.call(_BARE_START):
+            raise RunFailed(f"bwrap's exit status was {status}")
+        times.append((time.monotonic() - began) * 1e3)
+    return {"command_ms": statistics.median(times)}
 
 
 def start(peer: Peer, box: Sandbox) -> Figures:
@@ -73,6 +88,8 @@ def start(peer: Peer, box: Sandbox) -> Figures:
 
 
 def loop(peer: Peer, box: Sandbox) -> Figures:
+    if peer is FX_AUTO and json.loads(box.run("status", "--json").output)["sandbox"] != BUBBLEWRAP:
+        raise RunFailed("fx cannot use bubblewrap here; `fx doctor` says why")
     scripts = {"read": read_steps(peer.read, box, STEPS)} if peer.read else {}
     scripts["command"] = command_steps(peer.shell, STEPS)
     turns = {kind: run_turn(peer, box, steps)[1] for kind, steps in scripts.items()}

@@ -65,14 +65,13 @@ FX = Peer(
     files={".fx/settings.json": json.dumps(_FX_SETTINGS)},
 )
 
-# The default permission mode. Commands still pass the gate, where a rule allows them.
+# The defaults: the gate judges each command, and the sandbox confines it.
 FX_AUTO = replace(
     FX,
     name="fx-auto",
     ask=("ask",),
     resume=("ask", "--resume", "last"),
     recover=None,
-    files={".fx/settings.json": json.dumps({**_FX_SETTINGS, "permission": {"bash": "allow"}})},
 )
 
 _PI_SETTINGS = {"defaultProvider": "mock", "defaultModel": MODEL, "enableAnalytics": False}

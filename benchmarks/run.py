@@ -3,7 +3,7 @@
 Fill FOLDER with benchmarks/install first. Needs Linux, with unshare, ip and git. The agents run in a
 network namespace that has only loopback, each with a scratch HOME and none of your environment, and with
 update checks and telemetry off. So are permission checks and sandboxes, except in the row "fx-auto", which
-is fx in its default permission mode with a rule that allows commands.
+is fx as it comes: auto mode, with the gate and the sandbox. That row needs bubblewrap.
 
 measures:
   start    --version, and a headless prompt with a one-word reply, after one run to warm the caches.
@@ -11,7 +11,8 @@ measures:
            `python -c "import asyncio, sqlite3, msgspec, pyqwest"` on fx's interpreter.
   loop     A turn of 50 file reads (codex has no such tool) and one of 50 shell builtins. A step lasts
            from the end of one response to the arrival of the next request. side_requests are model
-           requests outside the loop, as for a title; `connections` leaves them out.
+           requests outside the loop, as for a title; `connections` leaves them out. The row
+           "bubblewrap" is the sandbox's bare start: `true` in new namespaces, with a read-only root.
   storage  fx only. What turns of 50 and 500 reads leave in a new ~/.fx/sessions, less what a turn
            without steps leaves.
   crash    Kill the agent with SIGKILL during a command, then resume with a new prompt. Did the command

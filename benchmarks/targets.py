@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from figures import Runs
-from measures import FLOOR, LONG_STEPS, STEPS
+from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, STEPS
 from peers import OTHER_SDKS
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WIRE_STEPS
 
@@ -34,13 +34,22 @@ class BestSdk(NamedTuple):
         return None if None in medians else max(filter(None, medians))
 
 
+class Sum(NamedTuple):
+    first: Cell
+    second: Cell
+
+    def median(self, results: Results) -> float | None:
+        first, second = self.first.median(results), self.second.median(results)
+        return None if first is None or second is None else first + second
+
+
 @dataclass(frozen=True)
 class Target:
     """Met when `ours` is at most, or `at_least`, `limit` times `reference`."""
 
     name: str
     ours: Cell
-    reference: Cell | BestSdk | float
+    reference: Cell | BestSdk | Sum | float
     limit: float
     at_least: bool = False
 
@@ -48,7 +57,7 @@ class Target:
         return ratio >= self.limit if self.at_least else ratio <= self.limit
 
     def medians(self, results: Results) -> tuple[float | None, float | None]:
-        reference = self.reference.median(results) if isinstance(self.reference, Cell | BestSdk) else self.reference
+        reference = self.reference if isinstance(self.reference, int | float) else self.reference.median(results)
         return self.ours.median(results), reference
 
 
@@ -70,6 +79,12 @@ TARGETS = (
         Cell("loop", "fx", "command_ms"),
         Cell("loop", "pi", "command_ms"),
         limit=0.8,
+    ),
+    Target(
+        "sandboxed command step against pi's plus the sandbox's bare start, ms",
+        Cell("loop", "fx-auto", "command_ms"),
+        Sum(Cell("loop", "pi", "command_ms"), Cell("loop", BUBBLEWRAP, "command_ms")),
+        limit=1,
     ),
     Target(f"connections for a {STEPS}-step turn", Cell("loop", "fx", "connections"), 1, limit=1),
     Target(

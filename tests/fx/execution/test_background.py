@@ -136,14 +136,11 @@ def test_a_server_is_reached_by_the_next_command_and_by_the_user(fx, kind, name)
         seen.extend([url := wait_until(lambda: record(fx).get("server_url")), fetch(f"{url}page")])
         return attempts(fx, {"reached": connect(("127.0.0.1", int(re.search(r"\d+", url)[0])))})
 
-    _, reached, _, _ = play(
-        fx,
-        script(fx, f"{SERVER} 0 &", name),
-        visit,
-        stop(),
-        lambda _: pytest.raises(OSError, fetch, seen[0]) and script(fx, "true"),
-        flags=(),
-    )
+    def find_it_gone(_):
+        with pytest.raises(OSError, match="refused"):
+            fetch(seen[0])
+
+    _, reached, _ = play(fx, script(fx, f"{SERVER} 0 &", name), visit, stop(), find_it_gone, flags=())
     assert (succeeded(reached), seen[1]) == ({"reached"}, b"x" * 300_000)
 
 

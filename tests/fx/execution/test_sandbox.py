@@ -136,7 +136,8 @@ def test_the_network_sockets_and_other_processes_are_out_of_reach(fx, kind, else
         )
         bystander.kill()
         if "UDP" not in gaps:
-            pytest.raises(BlockingIOError, udp.recv, 1)
+            with pytest.raises(BlockingIOError):
+                udp.recv(1)
     assert succeeded(offline) == {name for name in commands if name in gaps}
     assert "network=true" in told or "network" in gaps
     assert succeeded(online) == {"network"}

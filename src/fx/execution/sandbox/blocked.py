@@ -7,7 +7,8 @@ from fx.execution.sandbox.layout import Layout
 
 _OFFLINE = (
     r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|[Cc]ould(?:n't| not) resolve (?:host|proxy)"
-    r"|dial (?:tcp|udp)|[Ff]ailure in name resolution|Name or service not known|nodename nor servname|UnknownHostException"
+    r"|dial (?:tcp|udp)|[Ff]ailure in name resolution|Name or service not known|nodename nor servname"
+    r"|UnknownHostException"
 )
 _REFUSED = (
     r"Connection refused|ECONNREFUSED|Failed to (?:connect|establish)|Could(?:n't| not) connect|connect E(?:ACCES|PERM)"

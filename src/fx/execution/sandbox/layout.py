@@ -9,6 +9,7 @@ from fx.config.profile import profile_path
 from fx.execution.sandbox.repositories import git_paths
 from fx.execution.snapshot import STARTUP_FILES
 from fx.execution.terms import Terms
+from fx.workspace.paths import is_within
 
 CREDENTIALS = (
     ".ssh",
@@ -49,10 +50,9 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
     home = os.path.realpath(os.path.expanduser("~"))
     writable, read_only = [*folders, cache], [*terms.read_only, os.path.dirname(temp)]
     for folder in folders:
-        stores, guarded = git_paths(folder)
-        if terms.git_writable:
-            writable += stores
-        read_only += guarded if terms.git_writable else [*stores, *guarded]
+        stores, guarded = git_paths(folder, writing=terms.git_writable)
+        writable += stores
+        read_only += guarded
         if within(home, [folder]):
             read_only += (f"{home}/{name}" for name in _RUN_LATER)
     hidden = _real([*(f"{home}/{name}" for name in CREDENTIALS), profile_path(), *terms.hidden])
@@ -68,7 +68,7 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
 
 
 def within(path: str, folders: Iterable[str]) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+    return any(is_within(path, folder) for folder in folders)
 
 
 def anchors(layout: Layout) -> list[str]:
@@ -81,4 +81,4 @@ def anchors(layout: Layout) -> list[str]:
 
 
 def _real(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(os.path.realpath(path) for path in paths if os.access(path, os.F_OK)))
+    return tuple(dict.fromkeys(os.path.realpath(path) for path in dict.fromkeys(paths) if os.access(path, os.F_OK)))

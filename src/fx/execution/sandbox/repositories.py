@@ -1,60 +1,74 @@
-"""Finds what git keeps for a folder, by reading files alone."""
+"""Finds what git keeps for a folder, and which of it says what programs git runs."""
 
 import contextlib
 import os
 import re
 
+from fx.config.document import read_start
+from fx.workspace.git.config import read_config
+from fx.workspace.git.layout import Layout, Unreadable, find_repository, repository_at
+from fx.workspace.paths import is_within
+
 MAX_NESTED = 64
 _SETTINGS = ("config", "config.worktree", "commondir", "gitdir", "hooks")
 
 
-def git_paths(folder: str) -> tuple[list[str], list[str]]:
-    """The folders that a commit writes to, and the paths that say which programs git runs. Some may not exist.
+def git_paths(folder: str, *, writing: bool) -> tuple[list[str], list[str]]:
+    """The paths to open for writing, and those to keep read-only. Some may not exist.
 
     They are those of the repository around `folder`, of its submodules, and of repositories directly inside it.
     """
-    stores, guarded = list[str](), list[str]()
-    for top in _working_trees(folder):
-        if os.path.isfile(entry := f"{top}/.git"):
-            guarded.append(entry)
-        for store in _stores(top):
-            stores.append(store)
-            guarded += _settings(store, top)
-    return stores, guarded
+    around = find_repository(folder)
+    opened, guarded = list[str](), [f"{folder}/.git"] * (around is None or around.root != folder)
+    for repository in filter(None, [around, *_nested(folder, around)]):
+        entry, store = f"{repository.root}/.git", repository.common_dir
+        if repository is around or writing:
+            guarded += _configured(repository)
+        if writing and _is_its_own(repository):
+            opened.append(store)
+            guarded += [*_settings(store), *[entry] * os.path.isfile(entry)]
+        else:
+            guarded += entry, store, repository.git_dir, f"{store}/hooks"  # That may be a link.
+    return opened, guarded
 
 
-def _working_trees(folder: str) -> list[str]:
-    top = folder
-    while top != "/" and not os.path.lexists(f"{top}/.git"):
-        top = os.path.dirname(top)
-    inside = [*_folders_in(folder), *(f"{top}/{path}" for path in _values(f"{top}/.gitmodules", "path"))]
-    nested = {os.path.realpath(path) for path in inside if os.access(f"{path}/.git", os.F_OK)}
-    return [top, *sorted(path for path in nested if path.startswith(f"{folder}/"))[:MAX_NESTED]]
+def _nested(folder: str, around: Layout | None) -> list[Layout | None]:
+    inside = _folders_in(folder)
+    if around:
+        paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", _text(f"{around.root}/.gitmodules"))
+        inside += (os.path.realpath(f"{around.root}/{path}") for path in paths[:MAX_NESTED])
+    tops = {path for path in inside if path.startswith(f"{folder}/") and os.access(f"{path}/.git", os.F_OK)}
+    return [repository_at(top) for top in sorted(tops)[:MAX_NESTED]]
 
 
-def _stores(top: str) -> list[str]:
-    """A `.git` file can name any folder, so it is believed only if that folder is this tree's."""
-    if os.path.isdir(entry := f"{top}/.git"):
-        return [entry] if os.path.realpath(entry) == entry or os.path.isfile(f"{entry}/HEAD") else []
-    if not (pointer := _read(entry)).startswith("gitdir: "):
+def _is_its_own(repository: Layout) -> bool:
+    """`.git` can point to any repository, so one that is elsewhere must point back."""
+    root, git_dir = repository.root, repository.git_dir
+    if is_within(repository.common_dir, root):
+        return True
+    if os.path.dirname(git_dir) == f"{repository.common_dir}/worktrees":
+        return os.path.realpath(os.path.join(git_dir, _text(f"{git_dir}/gitdir"))) == f"{root}/.git"
+    with contextlib.suppress(Unreadable):
+        if git_dir == repository.common_dir and (tree := read_config(repository).get("core.worktree")):
+            return os.path.realpath(os.path.join(git_dir, tree)) == root
+    return False
+
+
+def _configured(repository: Layout) -> list[str]:
+    """The files that its config includes, and the folder that it names for hooks."""
+    try:
+        config = read_config(repository)
+    except Unreadable:  # Then git itself does not run.
         return []
-    store = _resolve(top, pointer.removeprefix("gitdir: "))
-    if _resolve(store, _read(f"{store}/gitdir")) == entry and os.path.basename(os.path.dirname(store)) == "worktrees":
-        return [os.path.dirname(os.path.dirname(store))]
-    named = [_resolve(store, path) for path in _values(f"{store}/config", "worktree")]
-    return [store] if top in named or store.startswith(f"{top}/") else []
+    hooks = config.path("core.hookspath")
+    return [*config.files, *([os.path.join(repository.root, hooks)] if hooks else [])]
 
 
-def _settings(store: str, top: str) -> list[str]:
-    if os.path.isfile(f"{store}/HEAD") and not os.path.lexists(f"{store}/hooks"):
-        with contextlib.suppress(OSError):  # Only what exists can be kept read-only.
-            os.mkdir(f"{store}/hooks")
+def _settings(store: str) -> list[str]:
+    with contextlib.suppress(OSError):  # Only what exists can be kept read-only.
+        os.mkdir(f"{store}/hooks")
     owners = [store, *_folders_in(f"{store}/worktrees"), *_folders_in(f"{store}/modules")]
-    return [
-        *(f"{owner}/{name}" for owner in owners for name in _SETTINGS),
-        *(_resolve(top, path) for path in _values(f"{store}/config", "hookspath")),
-        *(_resolve(store, path) for path in _values(f"{store}/config", "path")),  # Those that it includes.
-    ]
+    return [f"{owner}/{name}" for owner in owners for name in _SETTINGS]
 
 
 def _folders_in(folder: str) -> list[str]:
@@ -65,16 +79,8 @@ def _folders_in(folder: str) -> list[str]:
         return []
 
 
-def _values(file: str, key: str) -> list[str]:
-    return re.findall(rf'(?im)^[ \t]*{key}[ \t]*=[ \t]*"?([^"\n#;]*[^"\s#;])', _read(file))
-
-
-def _resolve(folder: str, path: str) -> str:
-    return os.path.realpath(os.path.join(folder, os.path.expanduser(path)))
-
-
-def _read(path: str) -> str:
-    if os.path.isfile(path):  # A FIFO would never answer.
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            return os.fsdecode(file.read(1 << 18)).replace("\0", "").strip()
-    return ""
+def _text(path: str) -> str:
+    try:
+        return os.fsdecode(read_start(path, 1 << 18) or b"").replace("\0", "").strip()
+    except OSError:
+        return ""
