@@ -45,6 +45,6 @@ class Markdown:
         return min(max(self._look.columns * self._look.live_rows // 2, 200), 600)
 
 
-def markdown_lines(look: Look, text: str, role: str = "") -> list[str]:
+def markdown_lines(text: str, look: Look, role: str = "") -> list[str]:
     markdown = Markdown(look, role)
     return markdown.add(text) + markdown.end()
