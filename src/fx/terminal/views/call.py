@@ -87,7 +87,8 @@ def _body(look: Look, call: CallLog) -> list[str]:
     if look.expanded:
         return [line for row in output_rows(text) for line in wrapped(row, theme, columns, "dim", words=False)]
     if is_command:
-        rows, limit = output_rows(text), OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS
+        rows = [row for row in output_rows(text) if row.strip()]
+        limit = OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS
         hidden = len(rows) - limit if len(rows) > limit + 1 else 0
         return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], theme, columns)
     return wrapped(text, theme, columns, "dim") if call.name in _QUESTIONS else []

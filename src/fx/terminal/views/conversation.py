@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import libfx
-from fx.terminal.cells import clip
 from fx.terminal.views.calls import Calls
 from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
@@ -31,6 +30,7 @@ class Conversation(Look):
         self.context_tokens = 0
         """How full the context was at the last reply."""
         self._turn = ""
+        """The id of the turn that is open."""
         self._block = ""
         """The kind of block that the last line belongs to, if it may go on."""
         self._reply, self._calls, self._progress = Reply(self), Calls(self), Progress(self, None)
@@ -64,6 +64,8 @@ class Conversation(Look):
 
     def live(self, now: float, rows: int) -> list[str]:
         """At most `rows` lines, each of which fits."""
+        if not self._turn:
+            return []
         thoughts = self._reasoning.live() if self._reasoning else []
         lines, block = [], self._block
         for kind, part in (("calls", self._calls.live() + thoughts), ("text", self._reply.live())):
@@ -72,7 +74,7 @@ class Conversation(Look):
                 block = kind
         activity = "Running" if self._calls.are_running else "Thinking" if self._reasoning else "Working"
         lines += ["", self._progress.live(now, "Waiting for you" if self.waiting else activity, is_still=self.waiting)]
-        return [clip(line, self.columns) for line in lines[max(len(lines) - rows, 0) :]]
+        return lines[max(len(lines) - rows, 0) :]
 
     def replay(self, events: Iterable[libfx.Event]) -> list[str]:
         """All the lines of stored events, also those of a turn that has not ended."""
@@ -87,6 +89,7 @@ class Conversation(Look):
         if not info or info.turns <= starts:
             return self.replay(events)
         left_out = counted(info.turns - starts, "earlier turn") if starts else "earlier steps"
+        self._turn = events[0].message_id if events and not starts else ""
         note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
         return self._apart(note) + self.replay(events)
 
@@ -99,10 +102,10 @@ class Conversation(Look):
             case libfx.SteerMessage():
                 return self._end_reply() + self._apart(prompt_lines(self, event.text))
             case libfx.TurnResume():
-                self._progress.began = now
+                self._turn, self._progress.began = event.message_id, now
                 return self._apart(notice_lines(self, "Continuing the turn that was cut short.", "dim"))
             case libfx.TurnEnd() if self._turn in ("", event.message_id):  # Any other never started.
-                context = self.context_tokens, self.context_window
+                self._turn, context = "", (self.context_tokens, self.context_window)
                 return self._settle() + self._apart(self._progress.end(event, now, context))
         return []
 

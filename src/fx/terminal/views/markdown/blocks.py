@@ -11,7 +11,8 @@ from fx.terminal.views.markdown.inline import spans
 from fx.terminal.views.markdown.tables import Table
 from fx.terminal.views.wrap import Span, painted, shown, wrap
 
-_QUOTE = re.compile(r" {0,3}> ?(?![=>]\S|>> )")
+_LONGEST_RULE = 72
+_QUOTE = re.compile(r" {0,3}>(?![=>]) ?")
 _ITEM = re.compile(r"( *)([-*+]|\d{1,9}[.)]) (?: {0,2}(?=\S))?")
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,} *")
 _HEADING = re.compile(r" {0,3}(#{1,6}) +(?=\S)")
@@ -21,8 +22,8 @@ class _Container(NamedTuple):
     """A quote, or an item of a list."""
 
     margin: str
-    indent: int | None = None
-    """How far an item's text is indented in the source."""
+    indents: tuple[int, int] | None = None
+    """Where an item's marker, and its text, start in the source."""
     marker: str = ""
     """What its next row has in place of the margin."""
 
@@ -84,17 +85,15 @@ class Blocks:
     def _continued(self, text: str) -> tuple[int, str]:
         """How many of the open containers a line is in, and its text inside them."""
         for kept, container in enumerate(self._containers):
-            if container.indent is None:
+            if container.indents is None:
                 if not (quote := _QUOTE.match(text)):
                     return kept, text
                 text = text[quote.end() :]
             else:
-                indent = len(text) - len(text.lstrip(" "))
-                if text.strip() and indent < min(container.indent, 2):  # Models nest by two spaces under any marker.
+                indent, (at_marker, at_text) = len(text) - len(text.lstrip(" ")), container.indents
+                if text.strip() and indent < at_marker + 2:  # Models nest by two spaces under any marker.
                     return kept, text
-                if indent < container.indent and (item := _ITEM.match(text)) and item[2][0].isdigit() and indent < 3:
-                    return kept, text  # Numbers that are aligned on their right.
-                text = text[min(indent, container.indent) :]
+                text = text[min(indent, at_text) :]
         return len(self._containers), text
 
     def _opened(self, text: str) -> str:
@@ -103,9 +102,9 @@ class Blocks:
             if mark := _QUOTE.match(text):
                 container = _Container("│ ")
             elif mark := _ITEM.match(text):
-                # A plus may be a sign, or a line of a diff.
-                marker = f"{mark[2]} " if mark[2] not in "-*" else "◦ " if self._containers else "• "
-                container = _Container(" " * len(marker), mark.end(), marker)
+                bullet = "◦ " if any(container.indents for container in self._containers) else "• "
+                marker = bullet if mark[2] in "-*" else f"{mark[2]} "  # A plus may be a sign, or a line of a diff.
+                container = _Container(" " * len(marker), (mark.start(2), mark.end()), marker)
             else:
                 break
             self._leave_gap()
@@ -179,7 +178,7 @@ class Blocks:
 
     def _rule(self, label: str = "") -> None:
         text = f"── {label} " if label else ""
-        rule = text + "─" * (min(self._width, 40) - cells.width(text))
+        rule = text + "─" * (min(self._width, _LONGEST_RULE) - cells.width(text))
         self._emit(*wrap([(rule, "dim")], self._width))
 
     def _leave_gap(self) -> None:
@@ -194,5 +193,5 @@ class Blocks:
             margin = "".join(container.marker or container.margin for container in self._containers)
             role = "dim" if margin.strip() else ""
             self._lines.append(painted(self._look.theme, [(margin, role), *row]))
-            self._containers = tuple(_Container(margin, indent) for margin, indent, _ in self._containers)
+            self._containers = tuple(_Container(margin, indents) for margin, indents, _ in self._containers)
             self._begun = True

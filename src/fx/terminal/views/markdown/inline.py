@@ -7,7 +7,7 @@ from fx.terminal.views.wrap import Span
 
 _TOKEN = re.compile(
     r"""(?<!`)(?P<ticks>`++)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)
-    | (?<![\w:])\\(?P<escaped>[*`]) | \\(?P<underscore>_)
+    | (?<!:)\\(?P<escaped>[*`_])(?!\.\w) | \\[*_]
     | (?<![A-Za-z0-9_\])])\[(?P<label>(?:[^][]|\[[^][]*\])++)\]\((?P<address>(?:[^()]|\([^()]*\))++)\)
     | (?P<literal>https?://[^\s*`<>]+ | \b__\w+__\b)
     | (?P<marks>\*+|_+|~~+)
@@ -70,7 +70,7 @@ class _Line:
             if token["address"] != label:  # The address stays in view, so that a label cannot disguise it.
                 self.spans.append((f" ({token['address']})", "dim"))
         else:
-            self.spans.append((token["escaped"] or token["underscore"] or token[0], ""))
+            self.spans.append((token["escaped"] or token[0], ""))
         return None
 
     def _marks(self, marks: str, start: int, end: int) -> None:

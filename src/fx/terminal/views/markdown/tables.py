@@ -9,7 +9,7 @@ from fx.terminal.views.look import Look
 from fx.terminal.views.markdown.inline import spans
 from fx.terminal.views.wrap import Span, plain, wrap
 
-_CELL = re.compile(r"(?:\\\||`(?! *\|)[^`]*`(?!\w)|[^|])*")
+_CELL = re.compile(r"(?:\\\||`(?! +\|)[^`]*`(?!\w)|[^|])*")
 _RULE = re.compile(r":?-+:?")
 _GUTTER = 2
 _NARROWEST = 10
