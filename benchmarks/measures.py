@@ -9,6 +9,7 @@ from pathlib import Path
 
 import index_measures
 import sdk_measures
+import view_measures
 from figures import Figures, Rows, folded_size
 from peers import FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
@@ -26,6 +27,8 @@ MEASURES = (
     "sdk-open",
     "wires",
     "index",
+    "delta",
+    "resume",
 )
 STEPS = 50
 LONG_STEPS = 500
@@ -41,6 +44,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "index":
         return index_measures.rows(site) if FX in peers else {}
+    if measure in ("delta", "resume"):
+        return view_measures.rows(measure, site) if FX in peers else {}
     if measure == "storage":
         return {FX.name: partial(storage, site)} if FX in peers else {}
     if measure != "loop":

@@ -29,6 +29,10 @@ measures:
            figure is a whole `git ls-files -co --exclude-standard`. A search is a whole step of fx in its
            default mode, on a warm index, against a whole `rg -n` or `rg -c`. Its pattern is in 1% of the
            files, or if common in all of them. fx stops at 2,000 matches unless it is counting.
+  delta    fx only. CPU time for the shell's views to take 8 characters of a reply and make the live rows, from
+           line 5 and from line 5,000 of one paragraph, list, code block or table. No terminal is written to.
+  resume   fx only. From starting `fx --resume` on a pseudo-terminal until the last reply is on it, for sessions
+           of 10 and 1,000 turns that each read a file and answer.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and

@@ -9,6 +9,7 @@ from figures import Runs
 from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, STEPS
 from peers import OTHER_SDKS
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WIRE_STEPS
+from view_measures import BLOCKS
 
 Results = Mapping[str, Runs]  # By measure.
 
@@ -111,6 +112,21 @@ TARGETS = (
             ("a regex", "grep_regex_ms"),
             ("a common word", "grep_common_ms"),
         )
+    ),
+    *(
+        Target(
+            f"delta at line 5,000 of a {block} against line 5, CPU us",
+            Cell("delta", "fx", f"{block}_us_5000"),
+            Cell("delta", "fx", f"{block}_us_5"),
+            limit=1.2,
+        )
+        for block in BLOCKS
+    ),
+    Target(
+        "resuming 1,000 turns against 10, ms",
+        Cell("resume", "fx", "resume_ms_1000"),
+        Cell("resume", "fx", "resume_ms_10"),
+        limit=2,
     ),
     Target(
         "turns per CPU-second against the best other SDK",
