@@ -14,6 +14,8 @@ from fx.terminal.views.wrap import Span, clipped, painted, shown, wrap, wrapped
 from libfx.host import to_json
 
 TITLE_ROWS, OUTPUT_ROWS, FAILURE_ROWS, DIFF_ROWS = 2, 3, 8, 24
+# How a command ended, as the model is told. The title says it to the user.
+_ENDING = re.compile(r"(?m)(?:^\[(?:exit_code|killed by|timed out|still running|what it started).*\]\n?){1,2}\Z")
 _QUESTIONS = ("ask_user", "ask_user_question")
 
 
@@ -33,7 +35,7 @@ def title_lines(look: Look, role: str, verb: str, subject: str, notes: list[Span
 
 def call_lines(look: Look, call: CallLog) -> list[str]:
     """For a call that has ended, or never will."""
-    notes = [(f" · {note}", role) for note, role in _notes(call) if note] + change_counts(call.changes)
+    notes = [(f" · {shown(note)}", role) for note, role in _notes(call) if note] + change_counts(call.changes)
     role = {"success": "success", "error": "error", "pending": "warning"}[call.status]
     body = _body(Look(look.theme, look.columns - 2, expanded=look.expanded), call)
     return [*title_lines(look, role, *words_of(call), notes), *indented(body)]
@@ -71,7 +73,10 @@ def _notes(call: CallLog) -> list[Span]:
     if call.end is None:
         return [("not finished", "warning")]
     seconds = call.detail.get("duration_ms", 0) / 1000
-    return [(duration(seconds) * (seconds >= 1), "dim"), (exit_failure(call), "error")]
+    notes = [(duration(seconds) * (seconds >= 1), "dim"), (exit_failure(call), "error")]
+    if call.detail.get("state") == "running":
+        notes += [(f"running as {call.detail['session_id']}", "accent"), (call.detail["server_url"] or "", "accent")]
+    return notes
 
 
 def _body(look: Look, call: CallLog) -> list[str]:
@@ -83,7 +88,7 @@ def _body(look: Look, call: CallLog) -> list[str]:
     if call.changes:
         return [line for file in call.changes for line in _file_lines(look, call, file)]
     is_command = "exit_code" in call.detail
-    text = call.end.content.rpartition("\n")[0] if is_command else call.end.content  # The title says how it ended.
+    text = _ENDING.sub("", call.end.content) if is_command else call.end.content
     if look.expanded:
         return [line for row in output_rows(text) for line in wrapped(row, theme, columns, "dim", words=False)]
     if is_command:

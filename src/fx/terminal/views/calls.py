@@ -74,7 +74,12 @@ class Calls:
         look, went_well = self._look, call.status == "success"
         if went_well and call.name == "write_todos":
             return []  # Its plan is drawn instead.
-        if not went_well or look.expanded or not (look.collapse or call.name == "read_file"):
+        if (
+            not went_well
+            or look.expanded
+            or "session_id" in call.detail
+            or not (look.collapse or call.name == "read_file")
+        ):
             return self.flush() + call_lines(look, call)
         is_full = not look.collapse and width(f"● Read {_paths([*self._group, call])}") > look.columns
         lines = self.flush() if is_full else []

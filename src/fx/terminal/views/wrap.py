@@ -76,10 +76,12 @@ def _between_words(text: str, start: int, end: int, columns: int) -> int:
         if text[at] == " " and text[at - 1] != " ":
             # A word that no row can hold, such as an address, may as well start on this one.
             after = _fit(text, columns, at + 1)
-            return end if after < len(text) and " " not in text[at + 1 : after + 1] and at + 8 < end else at
+            if after == len(text) or " " in text[at + 1 : after + 1] or at + 8 >= end:
+                return at
+            break
         if text[at] >= "\u2e80" and text[at].isalpha() and cells(text[at]) == 2:
             return at
-    return end
+    return text.rfind("/", max(end - 8, start + 1), end) + 1 or end
 
 
 def _fit(text: str, columns: int, start: int) -> int:

@@ -53,7 +53,8 @@ class Table:
         lines = []
         if self._widths is None:
             slack *= sum(needed) + slack * len(needed) <= self._room
-            self._widths = _share([width + slack for width in needed], self._room)
+            words = [_longest_word(column) for column in zip(self._header, *rows, strict=True)]
+            self._widths = _share([width + slack for width in needed], words, self._room)
             self._spaced = sum(needed) > self._room
             if self._widths:
                 rule = (" " * _GUTTER).join("─" * width for width in self._widths)
@@ -101,10 +102,17 @@ def _split(line: str) -> list[str]:
     return texts or [""]
 
 
-def _share(needed: list[int], room: int) -> list[int]:
-    """Narrow columns get what they need, and the others equal shares of the rest."""
-    widths = list(needed)
-    for done, column in enumerate(sorted(range(len(needed)), key=needed.__getitem__)):
-        widths[column] = min(needed[column], room // (len(needed) - done))
-        room -= widths[column]
-    return widths if all(width >= min(need, _NARROWEST) for width, need in zip(widths, needed, strict=True)) else []
+def _longest_word(column: tuple[list[Span], ...]) -> int:
+    return max((cells.width(word) for cell in column for word in plain(cell).split()), default=1)
+
+
+def _share(needed: list[int], words: list[int], room: int) -> list[int]:
+    """The narrowest column grows first: until no word is cut, and then until no cell wraps."""
+    widths = [min(need, _NARROWEST) for need in needed]
+    if (spare := room - sum(widths)) < 0:
+        return []
+    for wanted in (words, needed):
+        while spare and (short := [column for column, width in enumerate(widths) if width < wanted[column]]):
+            widths[min(short, key=widths.__getitem__)] += 1
+            spare -= 1
+    return widths
