@@ -107,6 +107,12 @@ def test_a_running_command_shows_its_latest_output():
     assert view.showing(9).endswith("Waiting for you")
 
 
+def test_a_command_that_goes_on_in_the_background_says_where():
+    detail = {"exit_code": None, "state": "running", "session_id": "b1", "server_url": "http://localhost:80"}
+    command = calls("shell", '[ready]\n[still running, as session_id "b1".]', detail, command="serve")
+    assert View(collapse=True).show(command) == "● Run serve · running as b1 · http://localhost:80\n  [ready]"
+
+
 def test_what_is_shortened_says_so_and_is_whole_in_the_transcript():
     lines = "".join(f"line {number}.\n" for number in range(100))
     thought = [libfx.ReasoningDelta(*AT, lines)]

@@ -92,6 +92,11 @@ def test_a_table_with_too_many_columns_becomes_records():
     assert drawn(table) == f"{record}\n\n{record}"
 
 
+def test_a_table_wraps_its_prose_before_it_cuts_a_word():
+    rows = drawn("|File|Why|\n|-|-|\n|src/a/rather/long/name.py|it is the one that broke|").split("\n")
+    assert rows[2:] == ["src/a/rather/long/name.py  it is the one", f"{' ' * 27}that broke"]
+
+
 def test_a_late_cell_widens_its_column_and_is_not_cut():
     assert drawn("|n|\n|-|\n" + "|1|\n" * 50 + "|1234567|").endswith("\n1\n1234567")
 
