@@ -43,13 +43,13 @@ class RawReplies:
 class MarkdownReplies:
     """The shell's view of a reply. Only final lines are printed, so the cursor never moves back."""
 
-    def __init__(self, out: Stream) -> None:
+    def __init__(self, out: Stream, theme: str | None = None) -> None:
         from fx.terminal.views.look import Look
         from fx.terminal.views.reply import Reply
         from fx.terminal.views.theme import Theme, choose_theme
 
         self._out = out
-        self._look = Look(choose_theme(None, os.environ) if out.color else Theme(color=False), out.columns)
+        self._look = Look(choose_theme(theme, os.environ) if out.color else Theme(color=False), out.columns)
         self._reply = Reply(self._look)
         self._has_printed = self._owes_gap = False
 

@@ -13,9 +13,9 @@ DIM, RED, YELLOW = "2", "31", "33"
 class TurnView:
     """`detailed` also prints each edit's diff and each command's output."""
 
-    def __init__(self, out: Stream, progress: Stream, *, detailed: bool = False) -> None:
+    def __init__(self, out: Stream, progress: Stream, *, detailed: bool = False, theme: str | None = None) -> None:
         self.log = TurnLog()
-        self._replies = MarkdownReplies(out) if out.is_terminal else RawReplies(out)
+        self._replies = MarkdownReplies(out, theme) if out.is_terminal else RawReplies(out)
         self._progress = progress
         self._detailed = detailed
         self._announced: CallLog | None = None

@@ -89,7 +89,10 @@ class Conversation(Look):
         if not info or info.turns <= starts:
             return self.replay(events)
         left_out = counted(info.turns - starts, "earlier turn") if starts else "earlier steps"
-        self._turn = events[0].message_id if events and not starts else ""
+        if events and not starts:  # They begin inside a turn, perhaps after a call was asked for.
+            self._turn = events[0].message_id
+            asked = {event.id for event in events if isinstance(event, libfx.ToolStart)}
+            events = [event for event in events if not isinstance(event, libfx.ToolEnd) or event.id in asked]
         note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
         return self._apart(note) + self.replay(events)
 
