@@ -8,6 +8,7 @@ from libfx.api.heads import reset_context
 from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
+from libfx.builtins.plans import write_todos
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
@@ -48,4 +49,5 @@ __all__ = [
     "to_json",
     "well_formed",
     "write_memo",
+    "write_todos",
 ]

@@ -70,5 +70,5 @@ class Shell(Terminal):
         self.type(text + ENTER)
 
     def quit(self):
-        self.send("/quit")
+        self.send(ctrl("u") + "/quit")
         return self.finish()

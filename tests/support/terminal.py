@@ -14,7 +14,7 @@ from support.fx import COMMAND
 from support.screens import Screen
 from support.waiting import PATIENCE, wait_until
 
-_KEYBOARD_MODE = re.compile(rb"\x1b\[[<>]\d*u")  # pyte would print part of it.
+_KEYBOARD_MODE = re.compile(rb"\x1b\[[<>][\d;]*[um]")  # pyte would print part of it.
 
 
 class Terminal:

@@ -1,19 +1,33 @@
 """One person's sitting with fx: the session that they are in, and the model and mode that it uses."""
 
+import asyncio
+import contextlib
 from collections.abc import Callable
 
 import libfx
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch
+from fx.agent.recovery import GO_ON, own_workspace, was_stopped
 from fx.config.choice import Choice, choose_model
+from fx.config.document import ConfigError
 from fx.config.settings import Mode, Settings
+from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker
-from libfx.host import new_id
+from fx.tools.inquiries import Inquirer
+from libfx.host import Archive, new_id
+
+NOT_SET_UP = ("NoModel", "MissingCredentials")
 
 
 class Chat:
     def __init__(
-        self, launch: Launch, durability: libfx.Durability, *, asker: Asker, warn: Callable[[str], None]
+        self,
+        launch: Launch,
+        durability: libfx.Durability,
+        *,
+        asker: Asker,
+        inquirer: Inquirer,
+        warn: Callable[[str], None],
     ) -> None:
         self.launch = launch
         self.workspace = launch.workspace
@@ -24,18 +38,26 @@ class Chat:
         """None until a model is set up."""
         self.planning = False
         """Whether the next prompts may only plan."""
+        self.notes: list[str] = []
+        """What the model is to be told with the next prompt."""
         self._asker = asker
+        self._inquirer = inquirer
         self._warn = warn
         self._coder: Coder | None = None
+        self._mode: Mode | None = None
+        self._settings = launch.settings()
 
     @property
     def settings(self) -> Settings:
-        return self.launch.settings()
+        """While the file is broken, they are the last that could be read."""
+        with contextlib.suppress(ConfigError):
+            self._settings = self.launch.settings()
+        return self._settings
 
     @property
     def coder(self) -> Coder:
         if self._coder is None:
-            raise libfx.FxError("No model is set up yet. Run /setup.", code="NoModel")
+            raise _no_model()
         return self._coder
 
     @property
@@ -44,19 +66,81 @@ class Chat:
 
     @property
     def mode(self) -> Mode:
-        return (self._coder and self._coder.consent(self.id).mode) or self.settings.permission_mode
+        return self._chosen_mode or self.settings.permission_mode
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        self.coder.consent(self.id).mode = mode
+        self._choose_mode(mode)
+
+    def policy(self) -> Policy:
+        return Policy(self.launch.widened(self.workspace), [layer.rules for layer in self.settings.layers])
+
+    def reload(self) -> None:
+        """Raises ConfigError."""
+        self.launch.reload()
+        self.launch.settings()
+
+    def check(self, *, has_images: bool) -> None:
+        """Raises FxError if a prompt could not be sent now."""
+        self.launch.settings()
+        if self.choice is None:
+            raise _no_model()
+        if has_images:
+            self.coder.traits.require_sight(self.choice.model.id)
+
+    def open(self, session: str | None) -> None:
+        """A mode that the user chose goes with them. Grants do not."""
+        mode, self.id, self.notes = self._chosen_mode, session or new_id(), []
+        self._choose_mode(mode)
 
     async def use(self, choice: Choice | None) -> None:
-        choice = choice or choose_model(self.settings)
-        choice.require_key()
-        await self.close()
-        self.choice = choice
-        self._coder = Coder(choice, self.launch, self.durability, asker=self._asker, warn=self._warn)
+        """Grants and background commands outlast it. Raises FxError."""
 
-    async def close(self) -> None:
+        def choose() -> Choice:
+            (chosen := choice or choose_model(self.launch.settings())).require_key()
+            return chosen
+
+        try:
+            chosen = await asyncio.to_thread(choose)  # A keyring can take seconds to open.
+        except ConfigError as error:
+            if choice is None and error.code in NOT_SET_UP:  # As after signing out: the old key must not be used.
+                self.choice = None
+            raise
         if self._coder:
-            await self._coder.__aexit__()
+            await self._coder.switch(chosen)
+        else:
+            self._coder = Coder(
+                chosen, self.launch, self.durability, asker=self._asker, inquirer=self._inquirer, warn=self._warn
+            )
+            self._choose_mode(self._mode)
+        self.choice = chosen
+        for warning in chosen.warnings:
+            self._warn(warning)
+
+    async def resume(self, signal: asyncio.Event) -> libfx.Turn:
+        self.check(has_images=False)
+        async with Archive(self.durability) as archive:
+            info = await archive.describe(self.id)
+        if info and info.unfinished:
+            return self.coder.session(own_workspace(info), self.id).resume(signal=signal)
+        if info and was_stopped(info):
+            return self.session.prompt(GO_ON, signal=signal, plan_mode=self.planning)
+        raise libfx.FxError("There is no unfinished turn to go on with.", code="NothingToRecover")
+
+    async def close(self, *, wait: bool = True) -> None:
+        """Without `wait`, a running turn is left as a crash would leave it."""
+        if self._coder:
+            await self._coder.close(timeout=None if wait else 0)
+
+    @property
+    def _chosen_mode(self) -> Mode | None:
+        return self._coder.consent(self.id).mode if self._coder else self._mode
+
+    def _choose_mode(self, mode: Mode | None) -> None:
+        self._mode = mode
+        if self._coder:
+            self._coder.consent(self.id).mode = mode
+
+
+def _no_model() -> libfx.FxError:
+    return libfx.FxError("No model is set up yet. Run /setup.", code="NoModel")

@@ -24,6 +24,7 @@ from fx.permissions.gate import Desk, Gate
 from fx.permissions.questions import Asker
 from fx.tools import tools_for
 from fx.tools.bench import Bench
+from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits, traits_of
 from fx.workspace.files import Disk
 from fx.workspace.instructions import Loader
@@ -49,45 +50,33 @@ class Coder:
         *,
         asker: Asker | None,
         warn: Callable[[str], None],
+        inquirer: Inquirer | None = None,
     ) -> None:
-        settings = launch.settings()
         self._launch = launch
-        reviewer = model.route.connection.reviewer_model if isinstance(model, Choice) else None
-        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, reviewer=reviewer)
-        self._warn_once = cache(warn)
-        self._traits = Traits()
-        if isinstance(model, Choice):
-            self._traits = traits_of(model.provider, model.model.id, settings.vision_model)
-        self._equipment: dict[Context, _Equipment] = {}
-        secrets = key_variables(settings, model.route if isinstance(model, Choice) else None)
-        self.runner = Runner(secrets, warn, self._forget_commands)
-        provider = model.provider if isinstance(model, Choice) else None
-        self._agent = libfx.create_agent(
-            name=AGENT,
-            model=model.model if isinstance(model, Choice) else model,
-            provider=provider,
-            instructions=self._instructions,
-            tool_sources=[self],
-            durability=durability,
-            max_steps=settings.max_agent_steps or None,
-            max_tool_result_bytes=settings.max_tool_result_bytes,
-            # In base64, that many bytes of images leave room for text in the smallest request limit, 32 MB.
-            limits=libfx.Limits(instructions_bytes=2 * MAX_CONTEXT_BYTES, context_image_bytes=20 << 20),
-            # A local model can be slow, and silence has a timeout of its own.
-            run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
-            close_cut_turns=True,
-            on_event=_trace_log(provider, warn),
-            host=HostOptions(gate=self._gate, exclusive=True),
-        )
+        self._durability = durability
+        self._inquirer = inquirer
+        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
+        self._warn, self._warn_once = warn, cache(warn)
+        self.runner = Runner((), warn, self._forget_commands)
+        self._take_up(model)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self, *, timeout: float | None = None) -> None:
         try:
-            await self._agent.close()
+            await self._agent.close(timeout=timeout)
         finally:
             self.runner.close()
+
+    async def switch(self, model: Choice) -> None:
+        """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
+        self._launch.settings()  # If they are broken, the agent stays open.
+        await self._agent.close()
+        self._take_up(model)
 
     def session(
         self, workspace: Workspace, id: str | None = None, *, system: str | None = None, timeout: float | None = None
@@ -109,6 +98,33 @@ class Coder:
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
         equipment = self._equip(context)
         return [tool for tool in equipment.tools if equipment.gate.offers(tool.name)]
+
+    def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
+        settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
+        self._desk.reviewer = route.connection.reviewer_model if route else None
+        self.runner.secrets.update(key_variables(settings, route))
+        self.traits = Traits()
+        if isinstance(model, Choice):
+            self.traits = traits_of(model.provider, model.model.id, settings.vision_model)
+        self._equipment: dict[Context, _Equipment] = {}
+        provider = model.provider if isinstance(model, Choice) else None
+        self._agent = libfx.create_agent(
+            name=AGENT,
+            model=model.model if isinstance(model, Choice) else model,
+            provider=provider,
+            instructions=self._instructions,
+            tool_sources=[self],
+            durability=self._durability,
+            max_steps=settings.max_agent_steps or None,
+            max_tool_result_bytes=settings.max_tool_result_bytes,
+            # In base64, that many bytes of images leave room for text in the smallest request limit, 32 MB.
+            limits=libfx.Limits(instructions_bytes=2 * MAX_CONTEXT_BYTES, context_image_bytes=20 << 20),
+            # A local model can be slow, and silence has a timeout of its own.
+            run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
+            close_cut_turns=True,
+            on_event=_trace_log(provider, self._warn),
+            host=HostOptions(gate=self._gate, exclusive=True),
+        )
 
     async def _gate(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
         equipment = self._equip(request.context)
@@ -137,7 +153,8 @@ class Coder:
                 may_show=gate.shows,
                 withheld=gate.withheld,
                 terms=gate.terms,
-                traits=self._traits,
+                inquire=self._inquirer,
+                traits=self.traits,
                 max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from fx.cli.grammar import COMMANDS, GENERAL, Option
+from fx.cli.grammar import COMMANDS, GENERAL, SHELL, Option
 
-_OPTIONS = {option.flag: option for command in COMMANDS.values() for option in (*command.options, *GENERAL)}
+_OPTIONS = {option.flag: option for command in (SHELL, *COMMANDS.values()) for option in (*command.options, *GENERAL)}
 
 
 class UsageError(Exception):
@@ -49,15 +49,18 @@ def parse(words: list[str]) -> Arguments:
     arguments, rest = Arguments(), words.copy()
     while rest:
         try:
+            may_be_command = not (arguments.command or arguments.words or rest[0] == "--")
             _take(arguments, rest)
-            if arguments.words and not arguments.command:
-                arguments.command = _command(arguments.words.pop(0))
+            if may_be_command and arguments.words and _is_command(arguments.words[0]):
+                arguments.command = arguments.words.pop(0)
+            elif (arguments.command, arguments.words) == ("session", ["resume"]):
+                arguments.command = arguments.words.pop()
         except UsageError as error:
             arguments.mistake = arguments.mistake or error
-    if arguments.command and not arguments.mistake:
-        allowed = {"-h", "--help", *(option.flag for option in COMMANDS[arguments.command].options)}
+    if not arguments.mistake and (arguments.command or not ("--help" in arguments or "--version" in arguments)):
+        allowed = {"-h", "--help", *(option.flag for option in COMMANDS.get(arguments.command, SHELL).options)}
         if wrong := [flag for flag in arguments.spelled if flag not in allowed]:
-            arguments.mistake = UsageError(f"`fx {arguments.command}` has no option {wrong[0]}.")
+            arguments.mistake = UsageError(f"`{f'fx {arguments.command}'.strip()}` has no option {wrong[0]}.")
     return arguments
 
 
@@ -69,7 +72,7 @@ def _take(arguments: Arguments, rest: list[str]) -> None:
         rest.clear()
     elif flag in _OPTIONS:
         arguments.spelled.append(flag)
-        own = COMMANDS[arguments.command].options if arguments.command else ()
+        own = COMMANDS.get(arguments.command, SHELL).options
         option = next((option for option in own if option.flag == flag), _OPTIONS[flag])
         arguments.given.append(_read(option, value if equals else None, rest))
     elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
@@ -84,6 +87,8 @@ def _read(option: Option, value: str | None, rest: list[str]) -> tuple[str, str]
         if value is not None:
             raise UsageError(f"{option.flag} takes no value.")
         return option.means or (option.flag, "")
+    if value is None and option.value.startswith("[") and not (rest and rest[0][:1].isalnum() and " " not in rest[0]):
+        return option.flag, "last"
     if value is None and rest and (not rest[0].startswith("--") or " " in rest[0]):
         value = rest.pop(0)
     # An empty one is most often an unset variable. To ignore --base-url "" would send the work elsewhere.
@@ -92,11 +97,11 @@ def _read(option: Option, value: str | None, rest: list[str]) -> tuple[str, str]
     return option.flag, value
 
 
-def _command(word: str) -> str:
-    if word not in COMMANDS:
-        advice = _suggest(word, COMMANDS) or ' To give fx a task, write: fx ask "..."'
-        raise UsageError(f"There is no command {word[:60]!r}.{advice}")
-    return word
+def _is_command(word: str) -> bool:
+    """Else it begins a prompt for the shell. A slip in a command's name is not sent to a model."""
+    if word not in COMMANDS and len(word.split()) == 1 and (advice := _suggest(word, COMMANDS)):
+        raise UsageError(f"There is no command {word[:60]!r}.{advice} If it is a prompt, put -- before it.")
+    return word in COMMANDS
 
 
 def _suggest(word: str, choices: Iterable[str]) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 import libfx
 from fx.agent.coder import Coder
-from fx.agent.context import workspace_of
 from fx.agent.launch import Launch, keep_charges, saved_sessions
+from fx.agent.recovery import GO_ON, own_workspace, was_stopped
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.ask_json import ask_json
 from fx.cli.flags import launch_from
@@ -23,10 +23,8 @@ from fx.permissions.questions import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
 from fx.tools.traits import traits_of
-from fx.workspace.paths import Workspace
 from libfx.host import Archive
 
-_GO_ON = "The last turn stopped before it was finished. Go on with it."
 _STOPS = {
     "cancelled": ("Cancelled", "The turn was cancelled."),
     "refused": ("ModelRefused", "The model refused to answer."),
@@ -83,15 +81,18 @@ class _Ask:
         durability = saved_sessions() if self._saves else libfx.memory()
         async with Coder(self._choice, self._launch, durability, asker=self._asker(), warn=self._warn) as coder:
             info = await self._resumed(durability)
-            workspace = _own_workspace(info) if info and prompt is None else self._launch.workspace
+            workspace = own_workspace(info) if info and prompt is None else self._launch.workspace
             system, timeout = self._arguments.get("--system"), _timeout(self._arguments)
             session = coder.session(workspace, info.id if info else None, system=system, timeout=timeout)
-            if info and prompt is None and not info.unfinished and info.stop_reason not in ("end_turn", "refused"):
-                prompt = _GO_ON  # The turn was closed, by an error or a cancel, with its work not done.
+            if info and prompt is None and was_stopped(info):
+                prompt = GO_ON
             elif info and prompt is not None and info.unfinished:
                 self._warn("The last turn is unfinished. Its steps are kept, and this prompt follows them.")
             signal = interruption.event
-            turn = session.resume(signal=signal) if prompt is None else session.prompt([prompt, *images], signal=signal)
+            if prompt is None:
+                turn = session.resume(signal=signal)
+            else:
+                turn = session.prompt([prompt, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
         if not self._saves:
             await keep_charges(durability)
@@ -105,10 +106,7 @@ class _Ask:
         from fx.workspace.images import image_blocks
 
         blocks, model = await image_blocks(paths), self._choice.model.id
-        traits = traits_of(self._choice.provider, model, self._launch.settings().vision_model)
-        if not (traits.sees or traits.viewer):
-            message = f'{model} cannot see images. Choose another model, or name one that can in "vision_model".'
-            raise libfx.FxError(message, code="InvalidImage")
+        traits_of(self._choice.provider, model, self._launch.settings().vision_model).require_sight(model)
         return blocks
 
     def _asker(self) -> Asker | None:
@@ -160,14 +158,3 @@ class _Ask:
 
     def _warn(self, text: str) -> None:
         self._err.line(f"fx: {text}", YELLOW)
-
-
-def _own_workspace(info: libfx.SessionInfo) -> Workspace:
-    """A cut turn's calls hold paths that mean something only where it began."""
-    workspace = workspace_of(info.scope or "/")
-    if not info.scope or not os.path.isdir(workspace.root):
-        raise libfx.FxError(
-            f"The session's folder, {workspace.root}, is gone. To go on here instead, resume it with a prompt.",
-            code="WorkspaceMissing",
-        )
-    return workspace

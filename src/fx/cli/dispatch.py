@@ -5,7 +5,7 @@ from importlib import import_module
 
 from fx import __version__
 from fx.cli.arguments import Arguments, UsageError, parse
-from fx.cli.grammar import COMMANDS
+from fx.cli.grammar import COMMANDS, SHELL
 from fx.terminal.streams import Stream
 
 
@@ -30,26 +30,23 @@ def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
     if "--version" in arguments:
         out.line(__version__)
         return 0
-    if not arguments.command and "--help" not in arguments and out.is_terminal:
-        from fx.cli.interactive import run
-
-        return run(arguments)
-    if "--help" in arguments or arguments.command in ("", "help"):
+    is_bare = not (arguments.command or arguments.given or arguments.words)
+    if "--help" in arguments or arguments.command == "help" or (is_bare and not out.is_terminal):
         from fx.cli.help import help_text
 
-        if not arguments.command and arguments.given and "--help" not in arguments:
-            raise UsageError('Add a command, as in: fx ask "..."')
         out.line(help_text(" ".join(arguments.words) if arguments.command == "help" else arguments.command))
         return 0
-    command = COMMANDS[arguments.command]
+    command = COMMANDS.get(arguments.command, SHELL)
     if command.words is not None:
         arguments.expect_words(command.words)
     module, _, function = command.handler.partition(":")
-    import libfx
-
     try:
         return int(getattr(import_module(f"fx.cli.{module}"), function)(arguments, out, err))
-    except (libfx.FxError, OSError) as error:
+    except Exception as error:
+        import libfx  # Not sooner, since the shell's first frame does not wait for it.
+
+        if not isinstance(error, libfx.FxError | OSError):
+            raise
         return _fail(arguments, out, err, str(error), getattr(error, "code", type(error).__name__), 1)
 
 

@@ -7,7 +7,7 @@ class Option(NamedTuple):
     flag: str
     help: str
     value: str = ""
-    """What its value is called, if it takes one."""
+    """What its value is called, if it takes one. One in brackets may be left out, and is then "last"."""
     means: tuple[str, str] | None = None
     """The flag and value that it is short for."""
 
@@ -69,6 +69,25 @@ GENERAL = (
     Option("-v", "The same as --version", means=("--version", "")),
 )
 
+_PLAN = Option("--plan", "Start in plan mode, which reads but changes nothing")
+
+SHELL = Command(
+    "[options] [PROMPT]",
+    "Open the shell in this folder",
+    "interactive:run",
+    (
+        Option("--resume", "Go on with a saved session; by default, this folder's latest", "[last|ID]"),
+        Option("--continue", "The same as --resume last", means=("--resume", "last")),
+        Option("-c", "The same as --continue", means=("--resume", "last")),
+        Option("--resume-last", "The same as --continue", means=("--resume", "last")),
+        Option("-r", "Pick a saved session from a list", means=("--pick", "")),
+        _PLAN,
+        *_SETTINGS,
+    ),
+    "In the shell, /help lists the commands and the keys.",
+    words=None,
+)
+
 COMMANDS = {
     "ask": Command(
         "ask [options] [--] PROMPT",
@@ -92,6 +111,14 @@ COMMANDS = {
         "wait for a pipe that is silent at first; give - as one of the prompt's words to make it wait.\n\n"
         "Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted, 143 terminated.",
         words=None,
+    ),
+    "resume": Command(
+        "resume [last|ID] [options]",
+        "Go on with a saved session in the shell",
+        "interactive:run",
+        (_PLAN, *_SETTINGS),
+        "`fx session resume` is the same. A session that began in another folder goes on in this one.",
+        words=1,
     ),
     "sessions": Command(
         "sessions [options]",

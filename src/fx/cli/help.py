@@ -1,7 +1,7 @@
 """Help, written from the grammar."""
 
 from fx.cli.arguments import UsageError
-from fx.cli.grammar import COMMANDS
+from fx.cli.grammar import COMMANDS, SHELL
 
 _SETTINGS = """\
 Settings live in ~/.fx/settings.json (FX_HOME moves the folder). `fx setup` writes those for a model.
@@ -36,13 +36,14 @@ def help_text(topic: str) -> str:
         commands = _columns([(name, command.summary) for name, command in COMMANDS.items()])
         return (
             "fx is a coding agent that loses no work when it is killed.\n\n"
-            f"Usage: fx COMMAND [options]\n\n{commands}\n\n"
-            'Try `fx demo`. Then run `fx setup`, and `fx ask "why does the build fail?"`.\n'
+            f"Usage: fx {SHELL.usage}  {SHELL.summary}; see `fx help shell`\n"
+            f"       fx COMMAND [options]\n\n{commands}\n\n"
+            'Try `fx demo`. Then run `fx`, or `fx ask "why does the build fail?"`.\n'
             "`fx help COMMAND` lists a command's options, and `fx --version` prints the version."
         )
-    if topic not in COMMANDS:
+    if topic not in (*COMMANDS, "shell"):
         raise UsageError(f"There is no help on {topic!r}.")
-    command = COMMANDS[topic]
+    command = COMMANDS.get(topic, SHELL)
     options = _columns([(f"{option.flag} {option.value}", option.help) for option in command.options])
     return "\n\n".join(filter(None, [f"{command.summary}.", f"Usage: fx {command.usage}", options, command.notes]))
 

@@ -1,24 +1,22 @@
-"""Bare `fx`: the shell, on this process's terminal."""
+"""Bare `fx`, and `fx resume`: the shell, on this process's terminal. It imports the rest after its first frame."""
 
-import asyncio
+import os
+import signal
+import sys
 
-from fx.agent.launch import saved_sessions
-from fx.cli.arguments import Arguments
-from fx.cli.flags import launch_from
-from fx.config.profile import create_profile
-from fx.terminal.shell.opening import Opening
-from fx.terminal.shell.shell import Shell
-from fx.terminal.shell.tty import Tty
+from fx.cli.arguments import Arguments, UsageError
+from fx.terminal.shell.opening import KEYBOARD, Opening
+from fx.terminal.streams import Stream
 
 
-def run(arguments: Arguments) -> int:
-    async def serve() -> int:
-        return await Shell(Tty(opening), launch, saved_sessions()).run()
+def run(arguments: Arguments, out: Stream, err: Stream) -> int:
+    if not (out.is_terminal and os.isatty(KEYBOARD)):
+        raise UsageError('The shell needs a terminal for its input and its output. Without one, write: fx ask "..."')
+    if "--resume" in arguments and "--pick" in arguments:
+        raise UsageError("Give -r, or else -c or --resume, not both.")
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):  # Until the shell listens for them.
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    with Opening() as opening:
+        from fx.cli.sitting import sit
 
-    launch = launch_from(arguments)
-    create_profile()
-    opening = Opening()
-    try:
-        return asyncio.run(serve())
-    finally:
-        opening.restore()
+        return sit(arguments, opening)

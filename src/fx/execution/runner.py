@@ -57,7 +57,8 @@ class Runner:
         on_new_shell: Callable[[], None] = lambda: None,
     ) -> None:
         self.shell = find_shell()
-        self._secrets = secrets
+        self.secrets = set(secrets)
+        """The variables that no command is given."""
         self._guardian = Guardian()
         self._login = LoginShell(self.shell, self._guardian, warn, on_new_shell)
         self._sandboxes: dict[str, Sandbox] = {}
@@ -106,5 +107,5 @@ class Runner:
     async def _program(self, order: Order) -> Program:
         snapshot = await self._login.snapshot() if order.profile == "user" else self._login.clean
         argv = order.terms.argv or [self.shell, *snapshot.arguments(order.command)]
-        environment = command_environment(snapshot.environment, self._secrets) | order.terms.environment
+        environment = command_environment(snapshot.environment, self.secrets) | order.terms.environment
         return Program(on_terminal(argv) if order.tty else argv, order.cwd, environment, order.tty)

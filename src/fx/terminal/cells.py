@@ -59,6 +59,14 @@ def clip(line: str, columns: int) -> str:
     return line if width(line) <= columns else fold(line, max(columns - 1, 1))[0] + "…"
 
 
+def reverse_at(line: str, column: int) -> str:
+    """Show the cell at `column` as a block cursor would. No style may change from there on."""
+    head = fold(line, column)[0].removesuffix(RESET) if column else ""
+    head += RESET * line.startswith(RESET, len(head))
+    cell = next(graphemes(rest := line[len(head) :]), " ")
+    return f"{head}\x1b[7m{cell}\x1b[27m{rest[len(cell) :]}" if cell != "\x1b" else line
+
+
 def _extends(cluster: str, char: str) -> bool:
     if char < "\u0300" or cluster == "\n":
         return False

@@ -4,10 +4,15 @@ from importlib import import_module
 
 import libfx
 from fx.tools.bench import Bench
+from libfx.host import write_todos
 
 
 def tools_for(bench: Bench) -> list[libfx.Tool]:
     editor = "apply_patch" if bench.traits.patches else "edit_file"
-    names = ["read_file", editor, "write_file", "glob_files", "grep_files", "shell"]
+    names = ["read_file", editor, "write_file", "glob_files", "grep_files", "shell", "ask_user_question"]
     names += ["vision"] * bool(bench.traits.viewer)
-    return [*(import_module(f"fx.tools.{name}").make(bench) for name in names), libfx.read_tool_result]
+    return [
+        *(import_module(f"fx.tools.{name}").make(bench) for name in names),
+        libfx.read_tool_result,
+        write_todos,
+    ]

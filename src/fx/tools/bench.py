@@ -11,6 +11,7 @@ import libfx
 from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.execution.terms import Command, Terms
+from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits
 from fx.workspace.files import Files
 from fx.workspace.paths import Workspace
@@ -39,6 +40,7 @@ class Bench(Struct, frozen=True, kw_only=True):
     """The same question for many files at once: given a session and a folder, which of them may not be shown."""
     terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]
     """How the gate lets a command run."""
+    inquire: Inquirer | None
     traits: Traits
     max_result_bytes: int
     command_timeout: float | None

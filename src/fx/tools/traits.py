@@ -17,6 +17,11 @@ class Traits(Struct, frozen=True):
     viewer: str | None = None
     """The model that looks at images for it."""
 
+    def require_sight(self, model: str) -> None:
+        if not (self.sees or self.viewer):
+            message = f'{model} cannot see images. Choose another model, or name one that can in "vision_model".'
+            raise libfx.FxError(message, code="InvalidImage")
+
 
 def traits_of(provider: libfx.Provider, model: str, viewer: str | None) -> Traits:
     """With no `viewer` named, a model that cannot see gets the provider's cheapest that can."""

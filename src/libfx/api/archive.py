@@ -4,6 +4,7 @@ from typing import Self
 
 from libfx.api.durability import Durability
 from libfx.core import records as r
+from libfx.core.checkpoints import decode_checkpoint
 from libfx.core.conversation import placed_input
 from libfx.core.events import Event
 from libfx.core.fold import fold
@@ -43,6 +44,15 @@ class Archive:
             if event := projector.project(entry):
                 events.append(event)
         return events
+
+    async def head(self, session: str) -> int:
+        """The cursor at the session's end."""
+        data, entries = await self._store.open(session)
+        if data and not entries:
+            if checkpoint := decode_checkpoint(data):
+                return checkpoint.state.position
+            entries = await self._store.read(session)
+        return entries[-1].position if entries else 0
 
     async def latest(self, session: str, cursor: int, *, turns: int, records: int) -> list[Event]:
         """The events of the last `turns` up to a cursor. However long the session, about `records` are read at most."""

@@ -47,16 +47,17 @@ class Session:
         message_id: str | None = None,
         signal: asyncio.Event | None = None,
         output: Any = None,
-        plan_mode: bool = False,
+        plan_mode: bool | None = None,
     ) -> Turn:
         """Add a turn, which runs after those before it.
 
         A `message_id` that the session has seen runs nothing, and gives the first turn instead.
         Setting `signal` cancels this turn and no other. With a type as `output`, the result holds a
-        value of it. In `plan_mode`, the model may only write a plan.
+        value of it. In `plan_mode`, the model may only write a plan. By default that holds while there
+        is a draft.
         """
         tool = self._output_tool(output)
-        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=bool(plan_mode))
+        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=_switch(plan_mode))
         return Turn(self._link, self.id, prompt, images=images, output=tool, signal=signal)
 
     def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
@@ -64,9 +65,9 @@ class Session:
         self._check_size(resume := r.Resume(new_id(), plain(self._context)))
         return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
 
-    async def steer(self, input: PromptInput, *, message_id: str | None = None) -> str:
-        """Add a message to the turn in hand, or start a turn with it. Returns its id once it is stored."""
-        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None))
+    async def steer(self, input: PromptInput, *, message_id: str | None = None, plan_mode: bool | None = None) -> str:
+        """Add a message to the turn in hand, or start one with it, in `plan_mode`. Returns its id once it is stored."""
+        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), plan_mode=_switch(plan_mode))
         await self._link.send(self.id, steer, images)
         return steer.id
 
@@ -183,6 +184,10 @@ class Session:
         self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
         async with self._link.reading():
             return await answers.answer(self._link, self.id, answer)
+
+
+def _switch(value: object) -> bool | None:
+    return None if value is None else bool(value)
 
 
 def with_model(settings: r.Settings, model: str | Model) -> r.Settings:

@@ -112,7 +112,7 @@ def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
 
 def _start(first: Queued, state: State) -> State:
     has_draft = state.plan is not None and state.plan.status == "draft"
-    planning = first.executes is None and (first.plan_mode or has_draft)
+    planning = first.executes is None and (has_draft if first.plan_mode is None else first.plan_mode)
     turn = OpenTurn(
         first.id,
         first.position,

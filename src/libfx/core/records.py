@@ -76,7 +76,8 @@ class Said(_Stored, frozen=True):
     context: Any = None
     settings: Settings = Settings()
     scope: str | None = None
-    plan_mode: bool = False
+    plan_mode: bool | None = None
+    """With None, its turn plans if there is a draft."""
     executes: int | None = None
     """The revision of the plan that its turn carries out."""
     output_schema: dict[str, Any] | None = None

@@ -55,7 +55,7 @@ class Queued(Struct, frozen=True):
     ends_turn: str | None = None
     """The turn that it cannot join, because it has more than text, and so ends."""
     cancelled: bool = False
-    plan_mode: bool = False
+    plan_mode: bool | None = None
     executes: int | None = None
     wants_output: bool = False
     yield_at: float | None = None

@@ -38,7 +38,6 @@ def test_a_quoted_prompt_may_start_with_a_dash():
         (["ask", "--jsno"], "Did you mean --json?"),
         (["ask", "explain", "-O2"], "put -- before it"),
         (["sesions"], "Did you mean sessions?"),
-        (["fix the build"], 'fx ask "..."'),
         (["ask", "--model"], "--model needs a value"),
         (["ask", "--model", "--json", "hi"], "--model needs a value"),
         (["ask", "--base-url", "", "hi"], "--base-url needs a value"),

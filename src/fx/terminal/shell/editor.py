@@ -10,7 +10,7 @@ from fx.terminal.shell.screen import Frame
 from fx.terminal.streams import inert
 
 UNDO_DEPTH = 200
-_CHIP = re.compile(r"\[(?:Pasted text #\d+, \d+ lines?|Image #\d+)\]")
+CHIP = re.compile(r"\[Pasted text #\d+, \d+ lines?\]")
 _NEAR = 64
 """No grapheme or chip that matters is longer, so a step need not read the whole text."""
 
@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 class Editor:
-    """A chip, such as `[Image #1]`, is passed over and deleted as one character."""
+    """The chip that stands for a long paste is passed over and deleted as one character."""
 
     def __init__(self, text: str = "") -> None:
         self.text = text
@@ -141,7 +141,7 @@ class Editor:
         return (self.text + "\n").index("\n", self.cursor)
 
     def _past_chip(self, to: int) -> int:
-        for chip in _CHIP.finditer(self.text, max(to - _NEAR, 0), to + _NEAR):
+        for chip in CHIP.finditer(self.text, max(to - _NEAR, 0), to + _NEAR):
             if chip.start() < to < chip.end():
                 return chip.start() if to < self.cursor else chip.end()
         return to

@@ -30,6 +30,10 @@ class Decoder:
         """It holds what is either Esc or the start of a sequence. If no more comes soon, call `settle`."""
         return bool(self._rest) and self._paste is None
 
+    @property
+    def may_be_escape(self) -> bool:
+        return not self._rest.strip("\x1b")
+
     def feed(self, text: str) -> list[Key]:
         text, at, keys = self._rest + text, 0, list[Key]()
         while at < len(text):
@@ -55,8 +59,8 @@ class Decoder:
     def settle(self) -> list[Key]:
         if not self.is_unsure:
             return []
-        rest, self._rest = self._rest, ""
-        return [] if rest.strip("\x1b") else [Key("escape")] * len(rest)
+        keys, self._rest = [Key("escape")] * len(self._rest) * self.may_be_escape, ""
+        return keys
 
 
 def _read(text: str, at: int) -> tuple[Key | None, int]:

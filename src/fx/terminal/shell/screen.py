@@ -3,7 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fx.terminal.cells import clip
+from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
+from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
+
+Size = tuple[int, int]
+_ALTERNATE = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
 
 
 class Frame(NamedTuple):
@@ -18,15 +22,100 @@ class Frame(NamedTuple):
     def over(self, lines: Sequence[str]) -> "Frame":
         return Frame([*self.lines, *lines], self.caret)
 
+    def fitted(self, columns: int, rows: int) -> "Frame":
+        """It loses rows from its top, but not the caret's."""
+        first = max(min(len(self.lines) - rows, self.caret[0] if self.caret else len(self.lines)), 0)
+        lines = [clip(line, columns) for line in self.lines[first : first + rows]]
+        return Frame(lines or [""], self.caret and (self.caret[0] - first, min(self.caret[1], columns - 1)))
+
+    def with_painted_caret(self) -> "Frame":
+        """With no caret to stand at, the cursor rests at the frame's top, where no resize can lose track of it."""
+        if self.caret is None:
+            return self
+        row, column = self.caret
+        return Frame([reverse_at(line, column) if index == row else line for index, line in enumerate(self.lines)])
+
 
 class Screen:
+    """It only ever moves within its frame and erases below it, so the scrollback is never cleared or repeated."""
+
     def __init__(self, write: Callable[[str], None]) -> None:
         self._write = write
-        self._row = 0
+        self._shown = Frame([])
+        self._size = (0, 0)
+        self._title = ""
+        self._is_alternate = False
 
-    def draw(self, final: Sequence[str], frame: Frame, size: tuple[int, int], *, fullscreen: bool = False) -> None:
-        out = "\r" + f"\x1b[{self._row}A" * bool(self._row) + "\x1b[J" + "".join(f"{line}\r\n" for line in final)
-        lines = [clip(line, size[0]) for line in frame.lines][-size[1] :] or [""]
-        self._row, column = frame.caret or (len(lines) - 1, 0)
-        up = len(lines) - 1 - self._row
-        self._write(out + "\r\n".join(lines) + f"\x1b[{up}A" * (up > 0) + f"\x1b[{column + 1}G")
+    def enter(self) -> None:
+        self._write(MODES_ON + "\x1b[22;2t")  # The terminal keeps the old title.
+
+    def leave(self) -> None:
+        back = _ALTERNATE[False] if self._is_alternate else self._to_top(self._size[0])
+        self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
+        self._shown, self._title, self._is_alternate = Frame([]), "", False
+
+    def control(self, sequence: str) -> None:
+        """Send something that moves no cursor."""
+        self._write(sequence)
+
+    def entitle(self, title: str) -> None:
+        if title != self._title:
+            self._title = title
+            self.control(f"\x1b]2;{title}\x07")
+
+    def forget(self) -> None:
+        """Have the next frame drawn whole."""
+        self._size = (self._size[0], 0)
+
+    def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
+        """There can be no `final` lines while it is `fullscreen`."""
+        frame, old = frame.fitted(*size), self._shown.lines
+        is_whole = bool(final) or size != self._size or fullscreen != self._is_alternate
+        if not is_whole and frame == self._shown:
+            return
+        out = "\x1b[H" if self._is_alternate else self._to_top(size[0])
+        if is_whole:
+            out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self._is_alternate)
+            out += "".join(f"{line}\r\n" for line in final)
+            old = []
+        rows = ("" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines))
+        # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row.
+        out += "\x1b[?7l" + "\r\n".join(rows) + "\x1b[?7h"
+        out += f"\r\n{ERASE_DOWN}\x1b[A" * (len(old) > len(frame.lines))
+        row, column = frame.caret or (0, 0)
+        out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
+        self._write(f"\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")  # Shown all at once, where the terminal can.
+        self._shown, self._size, self._is_alternate = frame, size, fullscreen
+
+    def _to_top(self, columns: int) -> str:
+        """A terminal that has been narrowed has wrapped the rows that were too wide for it."""
+        row, column = self._shown.caret or (0, 0)
+        return "\r" + _up(sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns)
+
+
+class DumbScreen(Screen):
+    """For a terminal that has only the carriage return. The caret's row is redrawn; the others are printed."""
+
+    def enter(self) -> None:
+        self._typed = ""
+
+    def leave(self) -> None:
+        self._write(f"\r{' ' * width(self._typed)}\r")
+
+    def control(self, sequence: str) -> None:
+        pass
+
+    def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
+        frame = frame.fitted(size[0] - 1, size[1])
+        lines = [unstyled(line) for line in frame.lines]
+        typed = lines.pop(frame.caret[0]) if frame.caret else ""
+        printed = [*map(unstyled, final), *(lines if lines != self._shown.lines else ())]
+        if printed or typed != self._typed or frame.caret != self._shown.caret:
+            self.leave()
+            before = fold(typed, frame.caret[1])[0] if frame.caret else ""
+            self._write("".join(f"{line}\r\n" for line in printed) + typed + f"\r{before}" * (before != typed))
+        self._shown, self._typed = Frame(lines, frame.caret), typed
+
+
+def _up(rows: int) -> str:
+    return f"\x1b[{rows}A" * (rows > 0)

@@ -1,63 +1,98 @@
-"""The shell, as its commands see it."""
+"""The shell: its parts, its life from start to end, and what its commands may ask of it."""
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Coroutine, Mapping, Sequence
-from importlib import import_module
+import io
+import os
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import libfx
-from fx.agent.chat import Chat
+from fx.agent.chat import NOT_SET_UP, Chat
+from fx.agent.context import scope_of
 from fx.agent.launch import Launch
 from fx.commands.dialog import NoAnswer
 from fx.config.choice import Choice
-from fx.permissions.questions import Answer, Question
-from fx.terminal.shell.editor import Editor
-from fx.terminal.shell.keys import Decoder, Key
-from fx.terminal.shell.panel import Panel
+from fx.terminal.shell.commands import SLASH_MENU, run_command
+from fx.terminal.shell.composer import Composer, Image
+from fx.terminal.shell.controls import Controls
+from fx.terminal.shell.display import Display
+from fx.terminal.shell.dress import Dress
+from fx.terminal.shell.history import History
+from fx.terminal.shell.lines import Lines
+from fx.terminal.shell.mentions import Mentions
+from fx.terminal.shell.modes import ASK_BACKGROUND
+from fx.terminal.shell.opening import GREETING, NAME
+from fx.terminal.shell.panel import Panel, Panels
 from fx.terminal.shell.questions import Ask, Choose
-from fx.terminal.shell.screen import Frame, Screen
+from fx.terminal.shell.scenes import compose
 from fx.terminal.shell.terminal import Terminal
-from fx.terminal.slash.table import COMMANDS
+from fx.terminal.shell.turns import Turns
 from fx.terminal.streams import inert
 from fx.terminal.views.conversation import Conversation
-from fx.terminal.views.status import Status, status_line
-from fx.terminal.views.theme import Theme
-from libfx.host import Archive, new_id
+from fx.terminal.views.parts import notice_lines
+from fx.terminal.views.theme import choose_theme
+from libfx.host import Archive
 
 T = TypeVar("T")
 
 
 class Shell:
-    """It is a `Dialog` too."""
+    """It is a `Dialog` for its commands, and the `Listener` of its terminal."""
 
     interactive = True
 
     def __init__(self, terminal: Terminal, launch: Launch, durability: libfx.Durability) -> None:
         self.terminal = terminal
-        self.theme = Theme(color=not terminal.environment.get("NO_COLOR"))
-        self.chat = Chat(launch, durability, asker=self._approve, warn=self.warn)
-        self.conversation = Conversation(self.theme, terminal.size[0])
-        self.busy = False
-        """Whether a turn is running."""
-        self._screen, self._keys, self._editor = Screen(terminal.write), Decoder(), Editor()
-        self._final = ["fx · /help for commands"]
-        self._panels: list[Panel[Any]] = []
+        self.theme = choose_theme(launch.settings().theme, terminal.environment)
+        self.is_ready = False
+        self.display = Display(terminal, lambda columns, rows: compose(self, columns, rows))
+        self.panels = Panels(self.refresh)
+        self.turns = Turns(self)
+        self.chat = Chat(launch, durability, asker=self.turns.approve, inquirer=self.turns.inquire, warn=self.warn)
+        self.conversation = Conversation(self.theme, *terminal.size)
+        self._mentions = Mentions(self.chat.policy)
+        history = History(scope_of(launch.workspace))
+        self.composer = Composer(history, [SLASH_MENU, self._mentions.source], self.refresh)
+        self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._following: asyncio.Task[None] | None = None
+        self._reported: set[str] = set()
         self._exit: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+
+    async def run(self, *, session: str | None = None, command: str = "", prompt: str = "") -> int:
+        """Serve the user until they leave, and give the exit code. `command` and then `prompt` go first."""
+        if not self.chat.settings.startup_scrollback:
+            self.display.screen.control("\x1b[H\x1b[2J")
+        self.print([self.theme.paint("bold", NAME) + self.theme.paint("dim", GREETING)])
+        if prompt:
+            self.lines.add(prompt)
+        with self.terminal.listening(self), self.display.shown():
+            if self.dress.is_light is None:
+                self.display.screen.control(ASK_BACKGROUND)
+            self.spawn(self.controls.serve())
+            self.spawn(self._serve(session, command))
+            try:
+                return await self._exit
+            finally:
+                await self._close()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a turn is running."""
+        return self.turns.work is not None
 
     def print(self, lines: Sequence[str]) -> None:
         """Add styled lines to the scrollback. Whatever they quote must be `inert` already."""
-        self._final += lines
-        self.refresh()
+        self.display.print(lines)
 
     def notify(self, text: str) -> None:
         self.print(inert(text).split("\n"))
 
     def warn(self, text: str) -> None:
-        self.print([self.theme.paint("warning", line) for line in inert(text).split("\n")])
+        self.print(notice_lines(self.conversation, text))
+
+    def refresh(self) -> None:
+        self.display.refresh()
 
     async def ask(self, question: str, *, secret: bool = False) -> str:
         return await self.show(Ask(question, secret=secret))
@@ -67,121 +102,151 @@ class Shell:
 
     async def show(self, panel: Panel[T]) -> T:
         """Raises NoAnswer if the user leaves it, which ends a command without a word."""
-        self._panels.append(panel)
-        try:
-            self.refresh()
-            return await panel.result
-        finally:
-            self._panels.remove(panel)
-            self.refresh()
+        return await self.panels.show(panel)
 
     async def open(self, session: str | None) -> None:
         """Go to a stored session and redraw it, or to a new one."""
-        self.chat.id, cursor = session or new_id(), 0
-        self.conversation = Conversation(self.theme, self.terminal.size[0])
+        self._require_idle()
+        conversation, cursor, info = Conversation(self.theme, *self.terminal.size), 0, None
         if session:
-            cursor = (await self.chat.session.snapshot()).cursor
             async with Archive(self.chat.durability) as archive:
-                self.print(await self.conversation.recall(archive, session, cursor))
-        self._cursor = cursor
-        self._listen()
+                info, cursor = await archive.describe(session), await archive.head(session)
+                self.print(await conversation.recall(archive, session, cursor))
+        self.chat.open(session)
+        self.conversation, self.turns.cursor = conversation, cursor
+        if info and info.unfinished:
+            self.print([""])
+            self.warn("The last turn is unfinished. /continue finishes it; a new prompt closes it and keeps its steps.")
+        self.dress.apply()
+        self.dress.look_around()
 
     async def use(self, choice: Choice | None = None) -> None:
         """Switch model or provider: by default, to what the settings now say."""
+        self._require_idle()
         await self.chat.use(choice)
-        self._listen()
+        self.dress.apply()
+
+    def reload(self) -> None:
+        """Follow the settings as they now are."""
+        self.chat.reload()
+        self.dress.apply()
+        self.dress.look_around()
 
     def send(self, text: str) -> None:
         """Send a prompt, or steer the running turn."""
-        if self.busy:
-            self._spawn(self.chat.session.steer(text))
-        else:
-            self.chat.session.prompt(text, plan_mode=self.chat.planning)
+        self.turns.send(text)
+
+    def resume(self) -> None:
+        """Go on with the last turn, if it was cut or stopped."""
+        self._require_idle()
+        self.turns.start(self.chat.resume)
+
+    async def attach(self, path: str) -> None:
+        from fx.workspace.images import image_blocks
+
+        self._attach(os.path.basename(path), *await image_blocks([self.chat.workspace.spell_out(path)]))
+
+    async def paste_image(self) -> None:
+        from fx.terminal.shell.outside import clipboard_image
+        from fx.workspace.images import read_image
+
+        try:
+            data = await read_image(io.BytesIO(await clipboard_image(self.terminal)))
+        except ValueError as error:
+            raise libfx.FxError(f"The clipboard: {error}", code="InvalidImage") from None
+        self._attach("from the clipboard", {"type": "image", "data": data})
+
+    async def copy(self, text: str) -> None:
+        from fx.terminal.shell.outside import copy
+
+        await copy(self.terminal, text)
 
     def quit(self) -> None:
         self.on_close(0)
 
-    def refresh(self) -> None:
-        columns, rows = size = self.terminal.size
-        if self._panels:
-            frame = self._panels[-1].draw(self.theme, columns, rows)
-        else:
-            status = Status(mode=self.chat.mode, model=self.chat.choice.model.id if self.chat.choice else "")
-            frame = self._editor.draw("┃ ", columns, 10).over([status_line(status, self.theme, columns)])
-        final, self._final = self._final, []
-        if not (self._panels and self._panels[-1].fullscreen):
-            frame = frame.under([*self.conversation.live(time.time(), rows // 2), ""])
-        self._screen.draw(final, frame, size)
+    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """Run it beside the rest, until the shell ends at the latest. If it fails, the user is told."""
 
-    async def run(self) -> int:
-        self._cursor = 0
-        with self.terminal.listening(self):
-            await self._guard(self.use())
+        async def guarded() -> None:
+            with self.guarded():
+                await work
             self.refresh()
-            code = await self._exit
-            for task in self._tasks:
-                task.cancel()
-            await self.chat.close()
-            self._screen.draw([], Frame([]), self.terminal.size)
-            return code
+
+        self._tasks.add(task := asyncio.create_task(guarded()))
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # It may have been cancelled before it began.
+        return task
+
+    @contextlib.contextmanager
+    def guarded(self, *, once: bool = False) -> Iterator[None]:
+        """An error is shown, and the shell goes on. With `once`, for a view that would fail in every frame."""
+        try:
+            yield
+        except NoAnswer:
+            pass
+        except Exception as error:
+            if not (once and type(error).__name__ in self._reported):
+                self._reported |= {type(error).__name__} if once else set()
+                self.report(error)
+
+    def report(self, error: BaseException) -> None:
+        is_foreseen = isinstance(error, libfx.FxError | OSError)
+        text = str(error) if is_foreseen else f"fx has a fault: {type(error).__name__}: {error}. Your work is saved."
+        self.print(notice_lines(self.conversation, text, "error"))
 
     def on_input(self, text: str) -> None:
-        for key in self._keys.feed(text) + self._keys.settle():
-            self._press(key)
-        self.refresh()
+        self.controls.feed(text)
 
     def on_resize(self) -> None:
-        self.conversation.columns = self.terminal.size[0]
-        self.refresh()
+        self.display.screen.forget()
+        self.display.refresh(at_once=True)
 
     def on_close(self, exit_code: int) -> None:
         if not self._exit.done():
             self._exit.set_result(exit_code)
 
-    def _press(self, key: Key) -> None:
-        if panel := next((panel for panel in reversed(self._panels) if not panel.result.done()), None):
-            panel.leave() if key.name in ("escape", "ctrl+c") else panel.press(key)
-        elif key.name in ("ctrl+c", "ctrl+d"):
-            self.quit()
-        elif key.name == "enter":
-            self._spawn(self._submit(self._editor.text))
-            self._editor.set("")
-        else:
-            self._editor.press(key)
-
-    async def _submit(self, text: str) -> None:
-        name, _, words = text.partition(" ")
-        for command in COMMANDS:
-            if name.startswith("/") and name[1:] in (command.name, *command.aliases):
-                module, _, function = command.handler.partition(":")
-                await getattr(import_module(f"fx.terminal.slash.{module}"), function)(self, words.strip())
-                return
-        self.send(text)
-
-    async def _approve(self, question: Question) -> Answer:
-        return Answer("once" if await self.choose("Allow it?", {"yes": "", "no": ""}) == "yes" else "no")
-
-    def _listen(self) -> None:
-        async def follow() -> None:
-            async with contextlib.aclosing(self.chat.session.stream(self._cursor)) as events:
-                async for event in events:
-                    self._cursor, self.busy = event.cursor, not isinstance(event, libfx.TurnEnd)
-                    self.print(self.conversation.add(event, time.time()))
-
-        if self._following:
-            self._following.cancel()
-        self._following = self._spawn(follow())
-
-    def _spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(self._guard(work)))
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    async def _guard(self, work: Coroutine[Any, Any, object]) -> None:
-        try:
-            await work
-        except NoAnswer:
-            pass
-        except Exception as error:
-            self.warn(str(error) if isinstance(error, libfx.FxError) else repr(error))
+    async def _serve(self, session: str | None, command: str) -> None:
+        needs_setup = False
+        for warning in self.chat.settings.warnings:
+            self.warn(warning)
+        with self.guarded():
+            try:
+                await self.use()
+            except libfx.FxError as error:
+                needs_setup = error.code in NOT_SET_UP and not self.terminal.environment.get("FX_SKIP_ONBOARDING")
+                if not needs_setup:
+                    raise
+        with self.guarded():
+            await self.open(session) if session else self.dress.apply()
+        self.is_ready = True
+        for name in filter(None, ["setup" * needs_setup, command]):
+            with self.guarded():
+                await run_command(self, name)
         self.refresh()
+        await self.lines.serve()
+
+    async def _close(self) -> None:
+        self._mentions.is_closed = True
+        self.composer.take()  # The history keeps a draft that was never sent.
+        self.lines.cancel()
+        has_stopped = await self.turns.stop()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks, timeout=2) if self._tasks else None
+        with self.guarded():
+            await self.chat.close(wait=has_stopped)
+        if self.dress.is_saved or self.turns.cursor:
+            self.print(["", self.theme.paint("dim", f"To go on: fx --resume {inert(self.chat.id)}")])
+
+    def _attach(self, name: str, block: dict[str, Any]) -> None:
+        from fx.workspace.images import MAX_IMAGES
+
+        self.chat.check(has_images=True)
+        if len(self.composer.images) >= MAX_IMAGES:
+            raise libfx.FxError(f"A prompt may hold at most {MAX_IMAGES} images.", code="InvalidImage")
+        self.composer.images.append(Image(name, block))
+        self.refresh()
+
+    def _require_idle(self) -> None:
+        if self.busy:
+            raise libfx.FxError("That must wait for the turn to end. Esc interrupts it.", code="SessionBusy")

@@ -1,4 +1,4 @@
-"""The terminal that this process was started on."""
+"""The terminal that this process was started on, with the signals that belong to it."""
 
 import asyncio
 import codecs
@@ -7,7 +7,7 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 
-from fx.terminal.shell.opening import KEYBOARD, Opening, size, write
+from fx.terminal.shell.opening import KEYBOARD, Opening, read, size, write
 from fx.terminal.shell.terminal import Listener
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -19,41 +19,74 @@ class Tty:
     def __init__(self, opening: Opening) -> None:
         self._opening = opening
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._loop = asyncio.get_running_loop()
+        self._is_lent = False
 
     @property
     def size(self) -> tuple[int, int]:
         return size()
 
     def write(self, text: str) -> None:
-        write(text)
+        write(self._opening.eraser() + text)
 
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
-        loop, self._listener = asyncio.get_running_loop(), listener
+        self._listener = listener
         for number in _ENDINGS:
-            loop.add_signal_handler(number, listener.on_close, 128 + number)
-        loop.add_signal_handler(signal.SIGWINCH, listener.on_resize)
-        loop.add_reader(KEYBOARD, self._read)
+            self._loop.add_signal_handler(number, self._end, number)
+        self._loop.add_signal_handler(signal.SIGWINCH, listener.on_resize)
+        self._loop.add_signal_handler(signal.SIGCONT, self._continue)
+        self._attend()
+        listener.on_input(self._decoder.decode(self._opening.hand_over()))
         try:
             yield
         finally:
-            loop.remove_reader(KEYBOARD)
+            self._loop.remove_reader(KEYBOARD)
 
     def suspend(self) -> None:
-        self._opening.restore()
-        os.kill(0, signal.SIGTSTP)
-        self._opening.take()
+        with self._given_up():
+            os.kill(0, signal.SIGTSTP)
 
     async def lend(self, command: Sequence[str]) -> int:
-        raise OSError
+        with self._given_up():
+            program = await asyncio.create_subprocess_exec(*command)
+            try:
+                return await program.wait()
+            except asyncio.CancelledError:
+                program.terminate()
+                await program.wait()
+                raise
+
+    @contextlib.contextmanager
+    def _given_up(self) -> Iterator[None]:
+        self._loop.remove_reader(KEYBOARD)
+        self._loop.remove_signal_handler(signal.SIGTSTP)
+        self._opening.restore()
+        self._is_lent = True
+        try:
+            yield
+        finally:
+            self._opening.take()
+            self._is_lent = False
+            self._attend()
+
+    def _attend(self) -> None:
+        self._loop.add_reader(KEYBOARD, self._read)
+        self._loop.add_signal_handler(signal.SIGTSTP, self._listener.on_input, "\x1a")  # As Ctrl+Z.
+
+    def _end(self, number: int) -> None:
+        if not (self._is_lent and number in (signal.SIGINT, signal.SIGQUIT)):  # Those keys were the borrower's.
+            self._listener.on_close(128 + number)
+
+    def _continue(self) -> None:
+        """After SIGSTOP, the user's own shell has set the terminal up for itself."""
+        if not self._is_lent:
+            self._opening.take()
+            self._listener.on_resize()
 
     def _read(self) -> None:
-        try:
-            data = os.read(KEYBOARD, 65_536)
-        except OSError:
-            data = b""
-        if data:
+        if data := read():
             self._listener.on_input(self._decoder.decode(data))
         else:
-            asyncio.get_running_loop().remove_reader(KEYBOARD)
+            self._loop.remove_reader(KEYBOARD)
             self._listener.on_close(128 + signal.SIGHUP)

@@ -10,7 +10,7 @@ from fx.terminal.views.wrap import wrapped
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
-_USER_COMMANDS = re.compile(r"\A(?:<user_command>.*?</user_command>\n\n)+", re.DOTALL)
+_USER_COMMANDS = re.compile(r"\n\n<user_command>\nThe user ran: .*\n</user_command>\Z", re.DOTALL)
 _TASKS = {
     "completed": ("success", "✓", "dim"),
     "in_progress": ("accent", "▸", "bold"),

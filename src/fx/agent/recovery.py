@@ -1,0 +1,25 @@
+"""How a front end goes on with a session's last turn."""
+
+import os
+
+import libfx
+from fx.agent.context import workspace_of
+from fx.workspace.paths import Workspace
+
+GO_ON = "The last turn stopped before it was finished. Go on with it."
+
+
+def was_stopped(info: libfx.SessionInfo) -> bool:
+    """Whether the turn was closed, by an error or a cancel, with its work not done. `GO_ON` then takes it up."""
+    return not info.unfinished and info.stop_reason not in (None, "end_turn", "refused")
+
+
+def own_workspace(info: libfx.SessionInfo) -> Workspace:
+    """A cut turn's calls hold paths that mean something only where it began."""
+    workspace = workspace_of(info.scope or "/")
+    if not info.scope or not os.path.isdir(workspace.root):
+        raise libfx.FxError(
+            f"The session's folder, {workspace.root}, is gone. To go on here instead, resume it with a prompt.",
+            code="WorkspaceMissing",
+        )
+    return workspace

@@ -1,0 +1,34 @@
+"""Runs the shell as the command line asks."""
+
+import asyncio
+
+from fx.agent.launch import saved_sessions
+from fx.cli.arguments import Arguments
+from fx.cli.flags import launch_from
+from fx.config.profile import create_profile
+from fx.terminal.shell.opening import Opening
+from fx.terminal.shell.shell import Shell
+from fx.terminal.shell.tty import Tty
+from libfx.host import Archive
+
+
+def sit(arguments: Arguments, opening: Opening) -> int:
+    return asyncio.run(_sit(arguments, opening))
+
+
+async def _sit(arguments: Arguments, opening: Opening) -> int:
+    launch, durability, words = launch_from(arguments), saved_sessions(), " ".join(arguments.words)
+    session, prompt = (words or "last", "") if arguments.command else (arguments.get("--resume"), words)
+    shell = Shell(Tty(opening), launch, durability)
+    shell.chat.planning = "--plan" in arguments
+    create_profile()
+    # A traceback on stderr would tear the frame.
+    asyncio.get_running_loop().set_exception_handler(
+        lambda _, context: shell.report(context.get("exception") or RuntimeError(context["message"]))
+    )
+    async with Archive(durability) as archive:
+        if session:
+            from fx.commands.sessions import find_session
+
+            session = (await find_session(archive, launch.workspace, None if session == "last" else session)).id
+        return await shell.run(session=session, command="resume" * ("--pick" in arguments), prompt=prompt)

@@ -1,0 +1,92 @@
+"""Asks whether a call may run, showing all that it would do."""
+
+from collections.abc import Sequence
+
+from fx.permissions.access import ON_COMMANDS, Access
+from fx.permissions.questions import Question
+from fx.terminal.shell.keys import Key
+from fx.terminal.shell.menu import Item
+from fx.terminal.shell.questions import Decide
+from fx.terminal.views.diffs import diff_lines
+from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import wrapped
+from fx.tools.previews import Preview
+from libfx.host import to_json
+
+_DOINGS = {
+    "bash": "Run a command",
+    "network": "Run a command with the network",
+    "unsandboxed": "Run a command outside the sandbox",
+}
+
+
+class Approve(Decide):
+    def __init__(self, question: Question, previews: Sequence[Preview]) -> None:
+        options = [
+            Item("once", "Yes"),
+            Item("session", f"Yes, and allow {_granted(question)} for this session"),
+            Item("no", "No"),
+            *[Item("workspace", "Yes, and always allow the network in this workspace")] * question.offers_network,
+        ]
+        super().__init__("Allow it?", options, leaving="Esc refuses")
+        self._asked = question
+        self._previews = previews
+        self._lines: tuple[Theme, int, list[str]] | None = None
+        self._top = 0
+        self._page = 1
+
+    def takes(self, key: Key) -> bool:
+        return key.name in ("pageup", "pagedown") or super().takes(key)
+
+    def press(self, key: Key) -> None:
+        if key.name in ("pageup", "pagedown"):
+            self._top += self._page if key.name == "pagedown" else -self._page
+        else:
+            super().press(key)
+
+    def subject(self, theme: Theme, columns: int, rows: int) -> list[str]:
+        if not self._lines or self._lines[:2] != (theme, columns):
+            self._lines = theme, columns, self._describe(theme, columns)
+        if len(lines := self._lines[2]) < rows:
+            return [*lines, ""]
+        self._page = max(rows - 1, 1)
+        self._top = max(0, min(self._top, len(lines) - self._page))
+        place = f"Lines {self._top + 1}-{self._top + self._page} of {len(lines)} · PgUp PgDn"
+        return [*lines[self._top : self._top + self._page], theme.paint("warning", place)]
+
+    def _describe(self, theme: Theme, columns: int) -> list[str]:
+        question, request = self._asked, self._asked.request
+        lines = list[str]()
+
+        def say(text: str, role: str, margin: str = "", *, words: bool = True) -> None:
+            lines.extend(wrapped(text, theme, columns, role, margin, words=words))
+
+        command = request.input.get("command") if request.name == "shell" else None
+        doings = (_doing(need.access, has_command=bool(command)) for need in question.needs)
+        for doing in dict.fromkeys(doings):
+            say(doing, "bold")
+        reasons = [need.reason for need in question.needs if need.otherwise == "ask" and need.reason]
+        for reason in dict.fromkeys(reasons):
+            say(f"It is held because {reason}.", "dim")
+        if question.caution:
+            say(f"Caution: {question.caution}", "warning")
+        if command:
+            say(str(command), "code", "  ", words=False)
+        elif any(need.access == Access(request.name) for need in question.needs):
+            say(to_json(request.input), "", "  ", words=False)
+        for preview in self._previews:
+            if len(self._previews) > 1 or preview.note:
+                say(f"{preview.path} {preview.note}", "dim", "  ")
+            lines += [f"  {line}" for line in diff_lines(preview.diff, theme, columns - 2)]
+        return lines
+
+
+def _doing(access: Access, *, has_command: bool) -> str:
+    where = f" in {access.cwd}" * (access.cwd not in ("", "."))
+    text = _DOINGS[access.permission] if has_command and access.permission in _DOINGS else str(access)
+    return text[0].upper() + text[1:] + where
+
+
+def _granted(question: Question) -> str:
+    names = ("this command" if grant.permission in ON_COMMANDS else str(grant) for grant in question.grants)
+    return ", ".join(dict.fromkeys("this tool" if name == "*" else name for name in names))

@@ -1,0 +1,54 @@
+"""Finds slash commands: for the `/` menu, and for a line that has been sent."""
+
+import re
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import libfx
+from fx.terminal.shell.completion import Source
+from fx.terminal.shell.menu import Item
+from fx.terminal.slash.table import COMMANDS, Command, misuse
+
+if TYPE_CHECKING:
+    from fx.terminal.shell.shell import Shell
+
+_BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
+
+
+def read_command(line: str) -> tuple[str, str] | None:
+    """The name and what follows it. A line that starts with a path, such as /etc/hosts, is no command."""
+    found = re.fullmatch(r"/([A-Za-z][\w-]*)(?:\s+(.*))?", line.strip(), re.DOTALL)
+    return (found[1].lower(), found[2] or "") if found else None
+
+
+async def run_command(shell: "Shell", name: str, words: str = "") -> None:
+    if (command := _BY_NAME.get(name)) is None:
+        from difflib import get_close_matches
+
+        meant = "".join(f" Did you mean /{each}?" for each in get_close_matches(name, list(_BY_NAME), 1))
+        raise libfx.FxError(f"There is no command /{name[:60]}.{meant or ' /help lists them.'}", code="UnknownCommand")
+    if command.needs_idle and shell.busy:
+        raise libfx.FxError(f"/{name} must wait for the turn to end. Esc interrupts it.", code="SessionBusy")
+    if words and not command.usage:
+        raise misuse(command.name)
+    module, _, function = command.handler.partition(":")
+    handler: Callable[[Shell, str], Awaitable[None]] = getattr(import_module(f"fx.terminal.slash.{module}"), function)
+    await handler(shell, words)
+
+
+async def _find(word: str) -> list[Item]:
+    """Exact matches come first, then those that start so, then the rest."""
+    wanted, items = word[1:].lower(), dict[Command, Item]()
+    for name in sorted(_BY_NAME, key=lambda name: (name != wanted, not name.startswith(wanted))):
+        if wanted in name:
+            command = _BY_NAME[name]
+            items.setdefault(command, Item(f"/{name} ", f"/{name}", command.summary))
+    return list(items.values())
+
+
+def _is_whole(item: Item) -> bool:
+    return _BY_NAME[item.label[1:]].usage[:1] in ("", "[")
+
+
+SLASH_MENU = Source(re.compile(r"\A(/[\w-]*)\Z"), _find, _is_whole)

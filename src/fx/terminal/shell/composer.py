@@ -1,0 +1,133 @@
+"""The draft: its text, its long pastes and images, and the earlier prompts that can take its place."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from fx.terminal.shell.completion import Completion, Source
+from fx.terminal.shell.editor import CHIP, Editor
+from fx.terminal.shell.history import History
+from fx.terminal.shell.keys import Key
+from fx.terminal.shell.menu import Item, Menu
+from fx.terminal.shell.opening import RAIL
+from fx.terminal.shell.panel import Panel
+from fx.terminal.shell.screen import Frame
+from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import shown
+
+COLLAPSED_CHARS = 1000
+_NEW_LINE = ("shift+enter", "alt+enter", "ctrl+enter", "ctrl+j")
+
+
+class Image(NamedTuple):
+    name: str
+    block: dict[str, Any]
+
+
+class Composer:
+    def __init__(self, history: History, sources: Sequence[Source], on_change: Callable[[], None]) -> None:
+        self.editor = Editor()
+        self.history = history
+        self.completion = Completion(self.editor, sources, on_change)
+        self.images: list[Image] = []
+        """They go with the next prompt."""
+        self._pastes: dict[str, str] = {}
+        self._recalled: list[str] = []
+        """While Up and Down go through the history: the draft, and then the entries."""
+        self._depth = 0
+
+    @property
+    def text(self) -> str:
+        """With each paste in its chip's place."""
+        return CHIP.sub(lambda chip: self._pastes.get(chip[0], chip[0]), self.editor.text)
+
+    async def press(self, key: Key) -> bool:
+        """Whether the key asks for the draft to be sent."""
+        editor, completion = self.editor, self.completion
+        if key.name in ("enter", "tab", "up", "down"):
+            await completion.settle()
+        if key.name in ("enter", "tab") and completion.menu.chosen:
+            if completion.accept() and key.name == "enter":
+                return True
+        elif completion.menu.press(key):
+            return False
+        elif key.name == "enter" and editor.text.endswith("\\", 0, editor.cursor):
+            editor.replace(editor.cursor - 1, editor.cursor, "\n")
+        elif key.name == "enter":
+            return True
+        elif key.name in _NEW_LINE:
+            editor.insert("\n")
+        elif key.name == "paste":
+            editor.insert(self._collapsed(key.text))
+            completion.close()
+            return False
+        elif key.name == "backspace" and not editor.text and self.images:
+            self.images.pop()
+        elif key.name in ("up", "down"):
+            if not editor.press(key):
+                self._recall(1 if key.name == "up" else -1)
+            return False
+        elif not editor.press(key):
+            return False
+        completion.update()
+        return False
+
+    def take(self) -> str:
+        """Empty it. Its text joins the history."""
+        if (text := self.text).strip():
+            self.history.add(text)
+        self.set("")
+        return text
+
+    def set(self, text: str) -> None:
+        self.editor.set(text)
+        self.completion.close()
+        self._depth = 0
+
+    def recall(self, text: str) -> None:
+        self.set(self._collapsed(text))
+
+    def put_back(self, text: str) -> None:
+        """Text that could not be sent goes before whatever has been typed since."""
+        self.set("\n".join(filter(None, [self._collapsed(text), self.editor.text])))
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
+        images = [theme.paint("dim", f"[Image #{n}] {shown(image.name)}") for n, image in enumerate(self.images, 1)]
+        role = "warning" if self.editor.text.startswith("!") else "accent"
+        frame = self.editor.draw(theme.paint(role, RAIL), columns, max(rows // 2, 1)).under(images)
+        return frame.over(self.completion.menu.draw(theme, columns, rows - len(frame.lines) - 2))
+
+    def _collapsed(self, text: str) -> str:
+        if len(text) <= COLLAPSED_CHARS and not CHIP.search(text):
+            return text
+        lines = text.count("\n", 0, -1) + 1
+        chip = f"[Pasted text #{len(self._pastes) + 1}, {lines} line{'s' * (lines > 1)}]"
+        chip = next((known for known, pasted in self._pastes.items() if pasted == text), chip)
+        self._pastes[chip] = text
+        return chip
+
+    def _recall(self, step: int) -> None:
+        if not self._depth:
+            self._recalled = [self.editor.text, *self.history.entries()]
+        if 0 <= (depth := self._depth + step) < len(self._recalled):
+            self._recalled[self._depth] = self.text if self._depth else self.editor.text  # An edit is kept.
+            self.set(self._collapsed(self._recalled[depth]) if depth else self._recalled[0])
+            self._depth = depth
+
+
+class HistorySearch(Panel[str]):
+    def __init__(self, entries: Sequence[str]) -> None:
+        super().__init__()
+        self._items = [Item(entry, entry) for entry in entries]
+        self._editor = Editor()
+        self._menu = Menu(self._items)
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
+        items = self._menu.draw(theme, columns, rows - 2) or [theme.paint("dim", "  Nothing matches.")]
+        return self._editor.draw(theme.paint("accent", "Search history: "), columns).over(items)
+
+    def press(self, key: Key) -> None:
+        if key.name in ("enter", "tab") and self._menu.chosen:
+            self.close(self._menu.chosen.value)
+        elif not self._menu.press(Key("down") if key.name == "ctrl+r" else key) and self._editor.press(key):
+            words = self._editor.text.casefold().split()
+            self._menu = Menu([item for item in self._items if all(word in item.value.casefold() for word in words)])

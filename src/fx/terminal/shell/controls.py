@@ -1,0 +1,168 @@
+"""Sends each key to a panel, to the shell itself or to the composer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, get_args
+
+from fx.config.settings import Mode
+from fx.terminal.shell.commands import run_command
+from fx.terminal.shell.composer import HistorySearch
+from fx.terminal.shell.keys import Decoder, Key
+
+if TYPE_CHECKING:
+    from fx.terminal.shell.shell import Shell
+
+ESCAPE_SECONDS = 0.03
+"""How long the rest of a sequence may take to follow its Esc."""
+CLEAR_SECONDS, EXIT_SECONDS = 0.5, 3
+_COMMANDS = {"ctrl+o": "transcript", "ctrl+p": "model"}
+_LEAVE, _CLEAR = "Ctrl+C again to leave", "Esc again to clear"
+
+
+class Controls:
+    def __init__(self, shell: "Shell") -> None:
+        self.hint_until = 0.0
+        self._hint = ""
+        self._shell = shell
+        self._loop = asyncio.get_running_loop()
+        self._decoder = Decoder()
+        self._keys: asyncio.Queue[Key] = asyncio.Queue()
+        self._settling: asyncio.TimerHandle | None = None
+        self._interrupted_at = -1.0
+        self._actions: dict[str, Callable[[], Awaitable[None]]] = {
+            "escape": self._escape,
+            "shift+tab": self._next_mode,
+            "ctrl+g": self._edit,
+            "ctrl+l": self._redraw,
+            "ctrl+r": self._search,
+            "ctrl+v": shell.paste_image,
+        }
+
+    @property
+    def hint(self) -> str:
+        """What pressing the last key again would do, for as long as it would."""
+        return self._hint if self._loop.time() < self.hint_until else ""
+
+    def feed(self, text: str) -> None:
+        if self._settling:
+            self._settling.cancel()
+        self._take(self._decoder.feed(text))
+        if self._decoder.is_unsure:
+            patience = ESCAPE_SECONDS if self._decoder.may_be_escape else 1
+            self._settling = self._loop.call_later(patience, lambda: self._take(self._decoder.settle()))
+
+    async def serve(self) -> None:
+        while True:
+            key = await self._keys.get()
+            with self._shell.guarded():
+                await self._press(key)
+            self._shell.display.refresh(at_once=True)
+
+    def _take(self, keys: list[Key]) -> None:
+        for key in keys:
+            if key.name == "background":
+                self._shell.dress.hear_background(key.text)
+            else:
+                self._keys.put_nowait(key)
+
+    async def _press(self, key: Key) -> None:
+        shell, composer = self._shell, self._shell.composer
+        if key.name not in ("ctrl+c", "escape"):
+            self._hint = ""
+        if key.name == "ctrl+z":
+            with shell.display.hidden():
+                shell.terminal.suspend()
+        elif key.name == "ctrl+c":
+            self._cancel()
+        elif panel := shell.panels.taker(key):
+            try:
+                panel.leave() if key.name == "escape" else panel.press(key)
+            except Exception as error:
+                panel.result.set_exception(error)
+            if panel.result.done():
+                await self._let_it_open()
+        elif key.name in self._actions:
+            await self._actions[key.name]()
+        elif key.name in _COMMANDS and not composer.completion.menu.items:
+            shell.spawn(run_command(shell, _COMMANDS[key.name]))
+            await self._let_it_open()
+        elif key.name == "ctrl+d" and not (composer.editor.text or shell.busy or shell.lines.is_running):
+            shell.lines.add("/quit", "/") if shell.lines.waiting else shell.quit()
+        else:
+            await self._type(key)
+
+    async def _type(self, key: Key) -> None:
+        shell = self._shell
+        if await shell.composer.press(key):
+            shell.lines.submit()
+            await self._let_it_open()
+        if shell.composer.editor.text or shell.panels.is_asking:
+            shell.panels.typed()
+        else:
+            shell.panels.quiet_at = 0
+
+    async def _let_it_open(self) -> None:
+        """If a key leads straight to a panel, the keys typed after it are the panel's."""
+        for _ in range(5):
+            await asyncio.sleep(0)
+
+    def _cancel(self) -> None:
+        shell, composer = self._shell, self._shell.composer
+        if panel := shell.panels.opened:
+            panel.abandon()
+        elif self.hint == _LEAVE:
+            shell.quit()
+        else:
+            if not self._interrupt():
+                shell.turns.withdraw_offer()
+                composer.set("")
+                composer.images.clear()
+            self._say(_LEAVE, EXIT_SECONDS)
+
+    async def _escape(self) -> None:
+        composer = self._shell.composer
+        if composer.completion.menu.items:
+            composer.completion.close()
+        elif self._loop.time() < self._interrupted_at + 1:
+            pass  # A second press must not stop the steer that the first let through.
+        elif self._interrupt():
+            self._interrupted_at = self._loop.time()
+        elif self.hint == _CLEAR:
+            composer.set("")
+            self._hint = ""
+        elif composer.editor.text:
+            self._say(_CLEAR, CLEAR_SECONDS)
+
+    def _interrupt(self) -> bool:
+        if self._shell.lines.cancel():
+            return True
+        self._shell.turns.interrupt()
+        return self._shell.busy
+
+    async def _next_mode(self) -> None:
+        chat, modes = self._shell.chat, get_args(Mode)
+        chat.mode = modes[(modes.index(chat.mode) + 1) % len(modes)]
+        if chat.mode == "yolo":
+            self._say("Nothing is asked or sandboxed", EXIT_SECONDS)
+
+    async def _edit(self) -> None:
+        from fx.terminal.shell.outside import edit
+
+        shell = self._shell
+        with shell.display.hidden():
+            text = await edit(shell.terminal, shell.composer.text)
+        shell.composer.set(text)
+
+    async def _redraw(self) -> None:
+        self._shell.display.screen.forget()
+
+    async def _search(self) -> None:
+        async def search() -> None:
+            composer = self._shell.composer
+            composer.recall(await self._shell.show(HistorySearch(composer.history.entries())))
+
+        self._shell.spawn(search())
+        await self._let_it_open()
+
+    def _say(self, hint: str, seconds: float) -> None:
+        self._hint, self.hint_until = hint, self._loop.time() + seconds

@@ -1,0 +1,81 @@
+"""What surrounds the conversation and follows the settings: the theme, the status line and the tab's title."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from fx.terminal.shell.opening import NAME
+from fx.terminal.views.status import Status
+from fx.terminal.views.theme import choose_theme
+from fx.terminal.views.wrap import clipped
+from libfx.host import Archive
+
+if TYPE_CHECKING:
+    from fx.terminal.shell.shell import Shell
+
+
+class Dress:
+    def __init__(self, shell: "Shell") -> None:
+        self.is_light: bool | None = None
+        """What the terminal has said of its background."""
+        self.session_title = ""
+        self.is_saved = False
+        """Whether the session is in the store."""
+        self._shell = shell
+        self._branch = ""
+
+    def apply(self) -> None:
+        shell, settings, choice = self._shell, self._shell.chat.settings, self._shell.chat.choice
+        shell.theme = shell.conversation.theme = choose_theme(settings.theme, shell.terminal.environment, self.is_light)
+        shell.conversation.collapse = settings.collapse_tool_calls
+        shell.conversation.context_window = choice.provider.context_window(choice.model.id) if choice else None
+        shell.composer.history.is_saved = settings.prompt_history.enabled
+        shell.refresh()
+
+    def hear_background(self, report: str) -> None:
+        if found := re.match(r"rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})", report.lower()):
+            red, green, blue = (int(digits, 16) / (16 ** len(digits) - 1) for digits in found.groups())
+            self.is_light = 0.299 * red + 0.587 * green + 0.114 * blue > 0.5
+            self.apply()
+
+    def look_around(self) -> None:
+        """Read the session's title and the branch again."""
+        self._shell.spawn(self._look())
+
+    def status(self, hint: str, queued: int) -> Status:
+        chat, conversation = self._shell.chat, self._shell.conversation
+        wanted, model = chat.settings.status_line, chat.choice and chat.choice.model
+        return Status(
+            hint=hint or "No model yet: /setup" * (model is None),
+            queued=queued,
+            mode=chat.mode,
+            planning=chat.planning,
+            model=model.id if model else "",
+            effort=model.effort if model else None,
+            fast=bool(model and (model.fast or model.ultrafast)),
+            title=self.session_title * wanted.session,
+            context=(conversation.context_tokens, conversation.context_window or 0) if wanted.context else None,
+            workspace=self._folder * wanted.workspace,
+            branch=self._branch * wanted.workspace,
+        )
+
+    @property
+    def tab_title(self) -> str:
+        chat = self._shell.chat
+        name = (chat.settings.session_titles and self.session_title) or self._folder
+        return " · ".join(clipped(part, 40) for part in (NAME, name, chat.choice and chat.choice.model.id) if part)
+
+    @property
+    def _folder(self) -> str:
+        return os.path.basename(self._shell.chat.workspace.root) or "/"
+
+    async def _look(self) -> None:
+        chat = self._shell.chat
+        if chat.settings.status_line.workspace:
+            from fx.workspace.git.layout import current_branch, find_repository
+
+            self._branch = ((layout := find_repository(chat.workspace.root)) and current_branch(layout)) or ""
+        async with Archive(chat.durability) as archive:
+            info = await archive.describe(id := chat.id)
+        if id == chat.id:
+            self.session_title, self.is_saved = info.title if info else "", info is not None

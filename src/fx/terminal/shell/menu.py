@@ -1,0 +1,49 @@
+"""A list to pick from with the arrow keys."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fx.terminal.cells import clip, width
+from fx.terminal.shell.keys import Key
+from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import clipped
+
+SHOWN = 8
+POINTER = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
+_STEPS = {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1, "pageup": -SHOWN, "pagedown": SHOWN}
+
+
+class Item(NamedTuple):
+    value: str
+    label: str
+    note: str = ""
+
+
+class Menu:
+    def __init__(self, items: Sequence[Item] = (), index: int = 0) -> None:
+        self.items = items
+        self.index = index
+
+    @property
+    def chosen(self) -> Item | None:
+        return self.items[self.index] if self.items else None
+
+    def press(self, key: Key) -> bool:
+        if not (self.items and (step := _STEPS.get(key.name))):
+            return False
+        index = self.index + step
+        self.index = index % len(self.items) if abs(step) == 1 else max(0, min(index, len(self.items) - 1))
+        return True
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> list[str]:
+        count = max(min(SHOWN, rows - 1), 1)
+        first = max(0, min(self.index - count // 2, len(self.items) - count))
+        shown = [
+            (clipped(item.label, columns), clipped(item.note, columns)) for item in self.items[first : first + count]
+        ]
+        tab = min(max((width(label) for label, note in shown if note), default=0), columns // 2)
+        lines = []
+        for index, (label, note) in enumerate(shown, first):
+            line = theme.paint("accent", f"{POINTER} {label}") if index == self.index else f"  {label}"
+            lines.append(clip(line + theme.paint("dim", note and " " * (tab - width(label)) + f"  {note}"), columns))
+        return lines + [theme.paint("dim", f"  {self.index + 1} of {len(self.items)}")] * (len(self.items) > count)

@@ -1,0 +1,171 @@
+"""Shows the agent's work, and puts its questions to the user."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar, cast
+
+import libfx
+from fx.agent.work import Input, Work
+from fx.commands.dialog import NoAnswer
+from fx.permissions.questions import Answer, Choice, Question
+from fx.terminal.shell.composer import Image
+from fx.terminal.shell.menu import Item
+from fx.terminal.shell.panel import Panel
+from fx.terminal.shell.questions import Decide, Inquire
+from fx.tools.inquiries import Inquiry
+from fx.workspace.files import Disk
+
+if TYPE_CHECKING:
+    from fx.terminal.shell.shell import Shell
+
+T = TypeVar("T")
+STOP_SECONDS = 10
+
+
+class Turns:
+    def __init__(self, shell: "Shell") -> None:
+        self.work: Work | None = None
+        self.cursor = 0
+        """That of the last event shown."""
+        self.is_held_up = False
+        """Whether another process has the session."""
+        self._shell = shell
+        self._following: asyncio.Task[None] | None = None
+        self._offer: asyncio.Task[None] | None = None
+        self._proposed: int | None = None
+        """The revision of the plan that the work has drafted."""
+
+    def send(self, text: str, images: Sequence[Image] = ()) -> None:
+        """If it cannot be stored, it returns to the composer."""
+        shell, chat = self._shell, self._shell.chat
+        notes, chat.notes = chat.notes, []
+        marks = " ".join(f"[Image #{number}]" for number in range(1, len(images) + 1))
+        input: Input = ["\n\n".join(filter(None, [text, marks, *notes])), *(image.block for image in images)]
+
+        def undo() -> None:
+            shell.composer.put_back(text)
+            shell.composer.images[:0], chat.notes[:0] = images, notes
+
+        async def steer(work: Work) -> None:
+            try:
+                await work.steer(input, text or marks, plan_mode=chat.planning)
+            except Exception:
+                undo()
+                raise
+
+        async def prompt(signal: asyncio.Event) -> libfx.Turn:
+            return chat.session.prompt(input, signal=signal, plan_mode=chat.planning)
+
+        try:
+            chat.check(has_images=bool(images))
+        except libfx.FxError:
+            undo()
+            raise
+        if self.work:
+            shell.spawn(steer(self.work))
+        else:
+            self.start(prompt, undo)
+
+    def start(
+        self, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]], undo: Callable[[], None] = lambda: None
+    ) -> None:
+        """`begin` is given the signal that interrupts its turn. `undo` is called if that turn is never stored."""
+        self.withdraw_offer()
+        self.work, self._proposed = Work(self._shell.chat.session, self.cursor), None
+        self._following = self._shell.spawn(self._follow(self.work, begin, undo))
+
+    def interrupt(self) -> None:
+        if self.work:
+            self._shell.spawn(self.work.interrupt())
+
+    async def stop(self) -> bool:
+        """End the work, which saves it. False if it will not end."""
+        if self.work and self._following:
+            self._shell.spawn(self.work.interrupt(for_good=True))
+            await asyncio.wait([self._following], timeout=STOP_SECONDS)
+        return self.work is None
+
+    def withdraw_offer(self) -> None:
+        if self._offer:
+            self._offer.cancel()
+
+    async def approve(self, question: Question) -> Answer:
+        from fx.terminal.shell.approval import Approve
+        from fx.tools.previews import previews
+
+        request = question.request
+        changes = await previews(request.name, request.input, self._shell.chat.workspace, Disk())
+        try:
+            choice, note = await self._ask(Approve(question, changes))
+        except NoAnswer:
+            return Answer("no")
+        return Answer(cast(Choice, choice), note)
+
+    async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
+        answers = []
+        with contextlib.suppress(NoAnswer):
+            for number, each in enumerate(questions, 1):
+                options = [Item(option.label, option.label, option.description) for option in each.options]
+                place = f" ({number} of {len(questions)})" * (len(questions) > 1)
+                answer = await self._ask(Inquire(each.question + place, options), rings=number == 1)
+                answers.append("\n".join(filter(None, answer)))
+        return answers
+
+    async def _ask(self, panel: Panel[T], *, rings: bool = True) -> T:
+        if rings and self._shell.chat.settings.notifications.attention_required:
+            self._shell.display.ring()
+        return await self._shell.panels.show(panel, unasked=True)
+
+    async def _follow(
+        self, work: Work, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]], undo: Callable[[], None]
+    ) -> None:
+        try:
+            if turn := await self._stored(begin(work.stop), undo):
+                await work.follow(turn, self._show)
+        finally:
+            self.work, self.cursor = None, work.cursor
+            self._shell.dress.look_around()
+        if self._proposed and self._shell.chat.planning:
+            self._offer = self._shell.spawn(self._offer_plan(self._proposed))
+        elif self._shell.chat.settings.notifications.turn_end and not work.stop.is_set():
+            self._shell.display.ring()
+
+    async def _stored(self, beginning: Awaitable[libfx.Turn], undo: Callable[[], None]) -> libfx.Turn | None:
+        late = asyncio.get_running_loop().call_later(1, setattr, self, "is_held_up", True)
+        try:
+            await (turn := await beginning).accepted
+        except Exception as error:
+            undo()
+            if getattr(error, "code", None) == "FX_NOT_STORED":
+                return None
+            raise
+        finally:
+            late.cancel()
+            self.is_held_up = False
+        return turn
+
+    def _show(self, event: libfx.Event) -> None:
+        shell = self._shell
+        with shell.guarded():
+            shell.print(shell.conversation.add(event, time.time()))
+        match event:
+            case libfx.TurnStart():
+                shell.dress.look_around()
+            case libfx.PlanUpdated(plan=plan):
+                self._proposed = plan.revision if plan.status == "draft" else None
+            case libfx.TurnEnd() if event.stop_reason != "end_turn":
+                self._proposed = None
+
+    async def _offer_plan(self, revision: int) -> None:
+        chat = self._shell.chat
+        options = [Item("run", "Yes, carry it out"), Item("plan", "No, keep planning")]
+        choice, note = await self._ask(Decide("Go ahead with this plan?", options, leaving="Esc keeps planning"))
+        self._offer = None
+        if choice == "run":
+            chat.planning = False
+            self.start(lambda _: chat.session.execute_plan(revision))
+        if note:
+            await asyncio.sleep(0)
+            self.send(note)

@@ -1,0 +1,21 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+import libfx
+from fx.tools.bench import Bench
+from fx.tools.inquiries import Inquiry
+
+
+def make(bench: Bench) -> libfx.Tool:
+    @libfx.tool(effect="read", requires_approval=False)
+    async def ask_user_question(questions: Annotated[list[Inquiry], Meta(min_length=1, max_length=4)]) -> str:
+        """Ask the user to choose, when the choice is theirs and you cannot go on without it. They may answer freely."""
+        if bench.inquire is None:
+            return "unavailable: nobody is here to answer. Choose what is most reasonable, and say what you assumed."
+        answers = await bench.inquire(questions)
+        lines = [f"{question.question}\nAnswer: {answer}" for question, answer in zip(questions, answers, strict=False)]
+        lines += ["The user chose not to answer. Do not ask this again."] * (len(answers) < len(questions))
+        return "\n\n".join(lines)
+
+    return ask_user_question
