@@ -4,6 +4,7 @@ A store's checkpoint is a saved `State`: a cache, which can always be made again
 An export carries a conversation and its blobs out of the store, and must open in every later version.
 """
 
+import re
 import zlib
 
 import msgspec
@@ -70,6 +71,8 @@ def decode_export(data: bytes) -> Export:
             )
         return msgspec.json.decode(data, type=Export)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if re.fullmatch(r"Invalid value '.*' - at `.*\.record\.type`", str(error)):
+            raise FxJournalVersionError(f"This data was written by a newer libfx ({error}). Upgrade libfx.") from None
         raise FxJournalInvalidError(f"This is not a libfx checkpoint or journal, or it is damaged: {error}.") from None
 
 

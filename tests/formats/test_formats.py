@@ -1,0 +1,124 @@
+"""What any release stored opens whole, and its sessions go on."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import re
+import shutil
+import sqlite3
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import libfx
+from formats.making import LONG, USAGE, make, options, shown
+from libfx.core.records import Record
+from libfx.engine.results import HANDLE
+from support.pictures import png
+from support.sdk import call, results_seen, scripted, texts_seen
+
+RELEASES = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sessions.db"))
+PICTURES = {png("prompt"), png("result")}
+
+
+@pytest.fixture(scope="module", params=[*RELEASES, "today"])
+def release(request, tmp_path_factory):
+    if request.param in RELEASES:
+        return Path(__file__).parent / request.param
+    asyncio.run(make(folder := tmp_path_factory.mktemp("formats") / "today"))
+    return folder
+
+
+@pytest.fixture
+def store(release, tmp_path):
+    shutil.copy(release / "sessions.db", tmp_path)
+    return tmp_path
+
+
+def narrowed(now, then):
+    """`now`, without the fields that have been added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: narrowed(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(narrowed, now, then))
+    return now
+
+
+def read_long_result(request):
+    if request.messages[-1].role == "tool":
+        return "Read."
+    looked = next(message for message in request.messages if message.role == "tool" and message.name == "look")
+    return call("read_tool_result", handle=re.search(HANDLE, looked.text)[0])
+
+
+def assert_nothing_is_missing(model):
+    assert set(model.requests[-1].images.values()) == PICTURES
+    assert texts_seen(model)[0].startswith("Look: é\u2028🙂") and "Looked." in texts_seen(model)
+    assert LONG[1000:1100] in results_seen(model)[-1].text
+
+
+def test_this_version_has_fixtures():
+    assert libfx.__version__ in RELEASES, "Run `python -m formats` in tests/."
+
+
+def test_every_record_is_read_and_none_of_its_fields_is_ignored(release):
+    for record in json.loads((release / "records.json").read_bytes()):
+        read = json.loads(msgspec.json.encode(msgspec.json.decode(json.dumps(record), type=Record)))
+        assert narrowed(read, record) == record
+
+
+@pytest.mark.parametrize("checkpoints", [True, False])
+async def test_a_store_shows_what_it_showed(release, store, checkpoints):
+    if not checkpoints:
+        with contextlib.closing(sqlite3.connect(store / "sessions.db")) as db, db:
+            assert db.execute("DELETE FROM checkpoints").rowcount
+    then = json.loads((release / "shown.json").read_bytes())
+    assert narrowed(await shown(store), then) == then
+
+
+async def test_a_stored_conversation_goes_on_and_remembers_its_ids(store):
+    agent, model = scripted(read_long_result, libfx.local(store), **options([]))
+    async with agent:
+        again = await agent.session("whole").prompt("Again.", message_id="m1").result
+        assert (again.repeated, again.text, again.usage, model.requests) == (True, "Looked.", USAGE, [])
+        await agent.session("whole").prompt("More.").result
+    assert_nothing_is_missing(model)
+
+
+async def test_a_stored_wait_goes_on_and_a_cut_write_is_not_repeated(store):
+    agent, model = scripted(["Cut.", "Paid."], libfx.local(store), **options(paid := []))
+    async with agent:
+        assert (await agent.session("cut").resume().result).text == "Cut."
+        assert [message.status for message in results_seen(model)] == ["outcome_unknown"]
+        [interrupt] = (await agent.session("waiting").snapshot()).interrupts
+        assert await agent.session("waiting").resolve_interrupt(interrupt.id, approved=True)
+    assert paid == [500]
+
+
+async def test_an_export_starts_a_session(release):
+    agent, model = scripted(read_long_result, checkpoint=(release / "export.json").read_bytes(), **options([]))
+    async with agent:
+        await agent.session("s").prompt("More.").result
+        assert [task.content for task in (await agent.session("s").snapshot()).plan.tasks] == ["Pay"]
+    assert_nothing_is_missing(model)
+
+
+@pytest.mark.parametrize("checkpoint", [True, False])
+async def test_an_engine_resumes_from_its_hosts_records(release, checkpoint):
+    kept, host = json.loads((release / "engine.json").read_bytes()), libfx.create_memory_persistence()
+    host.records = [record.encode() for record in kept["records"]]
+    host.images = {name: base64.b64decode(data) for name, data in kept["images"].items()}
+    if checkpoint:
+        host.checkpoint = kept["through"], kept["checkpoint"].encode()
+    model = libfx.ScriptedModel(read_long_result)
+    async with await libfx.create_engine(model=model, persistence=host, **options([])) as engine:
+        assert (await engine.resume().result).text == "Read."
+    assert_nothing_is_missing(model)
+
+
+def test_a_record_that_a_later_version_adds_is_not_taken_for_damage(release):
+    export = (release / "export.json").read_bytes().replace(b'"plan_changed"', b'"yet_to_come"')
+    with pytest.raises(libfx.FxJournalVersionError, match="Upgrade"):
+        scripted([], checkpoint=export)
