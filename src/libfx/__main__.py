@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import functools
 import importlib
 import inspect
 import operator
@@ -10,7 +11,9 @@ import sys
 from typing import Any, NoReturn
 
 import libfx
+import libfx.sync
 from libfx.engine.tasks import first_of
+from libfx.tools.threads import call_off_loop
 
 
 def main() -> None:
@@ -59,8 +62,7 @@ def _takes_nothing(function: Any) -> bool:
 async def _work(found: Any, concurrency: int, drain: float) -> None:
     agent = found() if _takes_nothing(found) else found
     agent = await agent if inspect.isawaitable(agent) else agent
-    agent = getattr(agent, "_inner", agent)  # One from libfx.sync.
-    if not isinstance(agent, libfx.Agent):
+    if not isinstance(agent, libfx.Agent | libfx.sync.Agent):
         _fail(f"Name an agent, or a function of no arguments that returns one. That gave a {type(agent).__name__}.")
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
@@ -72,12 +74,17 @@ async def _work(found: Any, concurrency: int, drain: float) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, on_signal)
     sys.stderr.write(f"libfx: Serving the agent {agent.name}.\n")
-    serving = asyncio.create_task(agent.run_worker(concurrency=concurrency))
+    serving = asyncio.create_task(_call(agent.run_worker, concurrency=concurrency))
     await first_of(asyncio.shield(serving), stop.wait())
     if stop.is_set():
         sys.stderr.write(f"libfx: Draining, for up to {drain:g} s.\n")
-    await agent.close(timeout=drain)
+    await _call(agent.close, timeout=drain)
     await serving
+
+
+async def _call(method: Any, **options: Any) -> None:
+    """A blocking agent stays on its own loop, where its tools may use it too."""
+    await call_off_loop(functools.partial(method, **options))
 
 
 def _fail(message: str) -> NoReturn:

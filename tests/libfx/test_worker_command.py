@@ -33,6 +33,10 @@ async def make_later():
 class Blocking:
     agent = make(libfx.sync.create_agent)
 
+def used():
+    Blocking.agent.session("other").cancel()
+    return Blocking.agent
+
 agent, misplaced = make(), make(folder="damaged")
 """
 COMMAND = [sys.executable, "-m", "libfx", "worker"]
@@ -70,7 +74,12 @@ def last_text(session):
 
 @pytest.mark.parametrize(
     ("target", "number"),
-    [("app:agent", signal.SIGTERM), ("app:make_later", signal.SIGINT), ("app:Blocking.agent", signal.SIGTERM)],
+    [
+        ("app:agent", signal.SIGTERM),
+        ("app:make_later", signal.SIGINT),
+        ("app:Blocking.agent", signal.SIGTERM),
+        ("app:used", signal.SIGTERM),
+    ],
 )
 def test_a_signal_lets_the_turn_in_hand_end(tmp_path, session, target, number):
     with worker(tmp_path, target, "--drain", "600") as process:

@@ -49,6 +49,16 @@ class Courier:
             )
         self._open.add(self, keep=self._queued)  # A queue may bring it work at any time.
 
+    def bind(self) -> None:
+        """Its tasks and locks are the running loop's from now on. Two loops at once would strand each other's."""
+        here = asyncio._get_running_loop()
+        if self._loop and self._loop is not here and self._loop.is_running():
+            raise RuntimeError(
+                "This agent is in use on another thread's event loop. "
+                "To share one among threads, make it with libfx.sync.create_agent."
+            )
+        self._loop = here
+
     def attend(self, session: str, owner: str, stir: asyncio.Event) -> contextlib.AbstractContextManager[None]:
         """Meanwhile someone awaits a turn of this session, so its owner here keeps an eye on it."""
         courier = self._local(owner)
@@ -59,7 +69,6 @@ class Courier:
 
     async def announce(self, session: str, input: str, owner: str, lease: Lease | None) -> None:
         """An input has been stored. Raises if its wake could not be queued."""
-        self._loop = asyncio.get_running_loop()
         if owner != self._runtime.agent:
             self._runtime.observer.event("session.forwarded", session_id=session, agent=owner)
         if self._queued:
@@ -69,7 +78,7 @@ class Courier:
 
     async def serve(self, concurrency: int) -> None:
         """Run due sessions until the agent closes."""
-        self._loop = asyncio.get_running_loop()
+        self.bind()
         await serve(self._runtime, self.tender, concurrency, lambda: self.closing)
 
     async def close(self, timeout: float | None) -> None:
@@ -131,6 +140,7 @@ class Courier:
         here = asyncio.get_running_loop()
         for peer in reversed(self._at(self._durability._name, owner)):
             if not peer._queued and (not peer._loop or peer._loop is here or peer._loop.is_closed()):
+                peer._loop = here
                 return peer
         return None
 

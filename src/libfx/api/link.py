@@ -53,9 +53,13 @@ class Link:
 
         One that `cancels` is taken even while the agent closes, which may be waiting for that very turn.
         """
-        if self._closed or (self.courier.closing and not cancels):
+        try:
+            if self._closed or (self.courier.closing and not cancels):
+                raise closed_error()
+            self.courier.bind()
+        except Exception:
             work.close()
-            raise closed_error()
+            raise
         return self._sending.spawn(work)
 
     def send(

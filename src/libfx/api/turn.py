@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 
 from msgspec.structs import replace
 
@@ -30,11 +30,18 @@ class Accepted(NamedTuple):
 class _Lazy(Generic[T]):
     """Does nothing until it is awaited, and may be awaited again."""
 
-    def __init__(self, work: Callable[[], Awaitable[T]]) -> None:
+    def __init__(self, name: str, work: Callable[[], Awaitable[T]]) -> None:
+        self._name = name
         self._work = work
 
     def __await__(self) -> Generator[Any, None, T]:
         return self._work().__await__()
+
+    def __call__(self) -> NoReturn:
+        raise TypeError(f"Write `await turn.{self._name}`, with no brackets.")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"Await it first, as in `(await turn.{vars(self).get('_name')}).{name}`.")
 
 
 class Turn:
@@ -67,12 +74,12 @@ class Turn:
     @property
     def accepted(self) -> Awaitable[Accepted]:
         """Resolves once the input is on the disk, and raises if it was not stored."""
-        return _Lazy(self._accepted)
+        return _Lazy("accepted", self._accepted)
 
     @property
     def result(self) -> Awaitable[TurnResult]:
         """Resolves once the turn's end is on the disk. A turn that fails resolves too, with its `error`."""
-        return _Lazy(self._finished)
+        return _Lazy("result", self._finished)
 
     async def __aiter__(self) -> AsyncIterator[e.TurnEvent]:
         """Text, reasoning, tool calls, waits and notices, from the turn's start."""

@@ -19,5 +19,6 @@ def checked(kind: str, value: object) -> str:
     """Return `value` if it is a valid name of its kind, else raise ValueError."""
     pattern, rule = _PATTERNS[kind]
     if not isinstance(value, str) or not re.fullmatch(pattern, value):
-        raise ValueError(f"{value!r:.140} is not a valid {kind}: use {rule}.")
+        form = "" if isinstance(value, str) else "a string of "
+        raise ValueError(f"{value!r:.140} is not a valid {kind}: use {form}{rule}.")
     return value

@@ -28,7 +28,7 @@ def _dump(value: Any) -> Any:
         return value.model_dump(mode="json", by_alias=True)
     if isinstance(value, PathLike):
         return fspath(value)
-    raise TypeError(f"A {type(value).__name__} has no JSON form.")
+    raise TypeError(f"A value of type {type(value).__name__} has no JSON form.")
 
 
 def _mend(value: Any) -> Any:

@@ -55,7 +55,7 @@ class Tender:
         self._stopping = False
 
     def __contains__(self, session: str) -> bool:
-        return session in self._tended
+        return bool((tended := self._tended.get(session)) and tended.task and not tended.task.done())
 
     @property
     def busy(self) -> int:
@@ -67,13 +67,14 @@ class Tender:
         tended = self._tended.setdefault(session, _Tended())
         tended.woken, tended.lease = True, lease or tended.lease
         tended.stirred.set()
-        tended.task = tended.task or asyncio.create_task(self._tend(session, tended))
+        if not tended.task or tended.task.done():  # A loop that ends may cancel one before it has begun.
+            tended.task = asyncio.create_task(self._tend(session, tended))
 
     @contextlib.contextmanager
     def attend(self, session: str, on_failure: asyncio.Event) -> Iterator[None]:
         """Meanwhile, fire the session's timers, and take it over if its holder dies."""
         self._audience.setdefault(session, []).append(on_failure)
-        if session not in self._tended and session not in self.failures and not self._closing:
+        if session not in self and session not in self.failures and not self._closing:
             self.wake(session)
         try:
             yield
@@ -87,10 +88,10 @@ class Tender:
     async def close(self, *, hurry: bool) -> None:
         """Wait for the work in hand. In a `hurry`, a turn that yields is left to another process."""
         self._closing, self._stopping = True, self._stopping or hurry
-        while self._tended:
+        while running := [tended.task for tended in self._tended.values() if tended.task and not tended.task.done()]:
             for tended in self._tended.values():
                 tended.stirred.set()
-            await asyncio.wait([tended.task for tended in self._tended.values() if tended.task])
+            await asyncio.wait(running)
 
     async def _tend(self, session: str, tended: _Tended) -> None:
         stop_watching = self._runtime.store.watch(session, tended.on_growth)
