@@ -11,7 +11,6 @@ import sys
 from typing import Any, NoReturn
 
 import libfx
-import libfx.sync
 from libfx.engine.tasks import first_of
 from libfx.tools.threads import call_off_loop
 
@@ -62,7 +61,7 @@ def _takes_nothing(function: Any) -> bool:
 async def _work(found: Any, concurrency: int, drain: float) -> None:
     agent = found() if _takes_nothing(found) else found
     agent = await agent if inspect.isawaitable(agent) else agent
-    if not isinstance(agent, libfx.Agent | libfx.sync.Agent):
+    if not isinstance(getattr(agent, "_inner", agent), libfx.Agent):  # One from libfx.sync wraps it.
         _fail(f"Name an agent, or a function of no arguments that returns one. That gave a {type(agent).__name__}.")
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
 

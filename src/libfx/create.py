@@ -47,7 +47,7 @@ async def create_engine(
     if options.get("media_store") is None:
         options["media_store"] = HostImages.of(persistence)
     agent = assemble(options, Durability(store), _BUILT_IN)
-    return await Engine.open(agent, store, session_id, context)
+    return await Engine._open(agent, store, session_id, context)
 
 
 def create_memory_persistence() -> MemoryPersistence:

@@ -133,7 +133,7 @@ class Engine:
         self._agent = agent
 
     @classmethod
-    async def open(cls, agent: Agent, store: PersistedStore, session_id: str, context: object) -> "Engine":
+    async def _open(cls, agent: Agent, store: PersistedStore, session_id: str, context: object) -> "Engine":
         runtime = agent._link.runtime
         try:
             session = agent.session(session_id, context=context)
