@@ -20,4 +20,4 @@ class Look:
     @property
     def live_rows(self) -> int:
         """The most that a reply may keep redrawing."""
-        return max(self.rows // 2 - 2, 2)
+        return max(self.rows // 2 - 3, 2)

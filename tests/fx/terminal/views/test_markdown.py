@@ -28,6 +28,7 @@ def drawn(text, columns=40, theme=THEME):
         ("- a\n  - b\n    1. c\n- d", "• a\n  ◦ b\n    1. c\n• d"),
         ("- a\n    - b\n    - c\n- d", "• a\n  ◦ b\n  ◦ c\n• d"),
         ("1. a\n  - b\n2. c", "1. a\n   ◦ b\n2. c"),
+        ("- ```\n*x*\n  ```\n*y*", f"• {'─' * 38}\n  *x*\n  {'─' * 38}\ny"),
         ("7) a\n7) b", "7) a\n7) b"),
         ("- " + "word " * 10, "• " + "word " * 6 + "word\n  word word word"),
         ("> a\n>\n> > b\n> - c\n\nd", "│ a\n│\n│ │ b\n│ • c\n\nd"),
@@ -84,6 +85,12 @@ def test_without_colour_the_marks_that_carry_meaning_stay():
 def test_a_string_or_comment_is_highlighted_over_several_lines(language, code, role):
     _, _, inside, _, after, _ = styled(f"```{language}\n{code}\n```")
     assert (inside, after) == (THEME.paint(role, "if b"), THEME.paint("keyword", "if") + " c")
+
+
+@pytest.mark.parametrize("language", ["mime", "raw", "console", "no-such-language"])
+def test_code_is_shown_whatever_its_lexer_does(language):
+    code = "Content-Type: multipart/x; boundary="
+    assert drawn(f"```{language}\n{code}\n```").split("\n")[1] == code
 
 
 def test_a_table_with_too_many_columns_becomes_records():

@@ -91,7 +91,8 @@ class Blocks:
                 text = text[quote.end() :]
             else:
                 indent, (at_marker, at_text) = len(text) - len(text.lstrip(" ")), container.indents
-                if text.strip() and indent < at_marker + 2:  # Models nest by two spaces under any marker.
+                # Models nest by two spaces under any marker, and may not indent an item's code at all.
+                if text.strip() and indent < at_marker + 2 and not self._fence:
                     return kept, text
                 text = text[min(indent, at_text) :]
         return len(self._containers), text

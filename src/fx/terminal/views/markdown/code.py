@@ -85,7 +85,10 @@ def _lexer(language: str) -> "Lexer | None":
 
 
 def _lex(lexer: "Lexer", text: str) -> list[Span]:
-    return [(part, _role_of(kind)) for _, kind, part in lexer.get_tokens_unprocessed(text)]
+    try:
+        return [(part, _role_of(kind)) for _, kind, part in lexer.get_tokens_unprocessed(text)]
+    except Exception:  # Some lexers fail on text that they don't expect.
+        return [(text, "")]
 
 
 @lru_cache(512)
