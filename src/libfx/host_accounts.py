@@ -9,7 +9,7 @@ from libfx.models.accounts.supplied import supplied
 from libfx.models.credentials import Kind, check_issuer
 from libfx.models.exchange import fetch
 from libfx.models.provider import Provider
-from libfx.net.transport import DefaultTransport
+from libfx.net.transport import DefaultTransport, TransportError, read_and_close
 
 if TYPE_CHECKING:
     from libfx.models.accounts.issuer import Issuer
@@ -19,11 +19,13 @@ __all__ = [
     "DefaultTransport",
     "Kind",
     "Source",
+    "TransportError",
     "check_issuer",
     "connect",
     "fetch",
     "kinds_for",
     "list_teams",
+    "read_and_close",
     "routed",
     "supplied",
 ]

@@ -26,6 +26,7 @@ from fx.tools import tools_for
 from fx.tools.bench import Bench
 from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits, traits_of
+from fx.web.searcher import choose_searcher
 from fx.workspace.files import Disk
 from fx.workspace.instructions import Loader
 from fx.workspace.paths import Workspace
@@ -108,6 +109,9 @@ class Coder:
             self.traits = traits_of(model.provider, model.model.id, settings.vision_model)
         self._equipment: dict[Context, _Equipment] = {}
         provider = model.provider if isinstance(model, Choice) else None
+        self._searcher = choose_searcher(settings, provider.name if provider else None, self._warn_once)
+        if self._searcher and self._searcher.key_variable:
+            self.runner.secrets.add(self._searcher.key_variable)
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
@@ -154,7 +158,11 @@ class Coder:
                 withheld=gate.withheld,
                 terms=gate.terms,
                 inquire=self._inquirer,
+                may_follow=gate.follows,
                 traits=self.traits,
+                searcher=self._searcher,
+                settings=settings,
+                warn=self._warn_once,
                 max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )

@@ -37,6 +37,8 @@ def _call(call: CallLog) -> dict[str, Any]:
     if call.name == "shell" and call.ran and call.detail:
         files = dict.fromkeys(("output_file", "stdout_file", "stderr_file"))
         data["command_result"] = {"kind": "foreground", "command": call.input.get("command"), **files, **call.detail}
+    elif call.name in ("web_fetch", "web_search") and call.detail:
+        data[call.name] = call.detail
     return data
 
 

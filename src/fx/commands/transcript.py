@@ -13,6 +13,8 @@ _LABELS = {
     "edit_file": ("Edit", "path"),
     "glob_files": ("Find", "pattern"),
     "grep_files": ("Search", "pattern"),
+    "web_fetch": ("Fetch", "url"),
+    "web_search": ("Search the web for", "query"),
     "vision": ("Look:", "focus"),
     "shell": ("Run", "command"),
     "read_tool_result": ("Read", "handle"),

@@ -36,13 +36,16 @@ def read_start(path: str, limit: int) -> bytes | None:
         os.close(fd)
 
 
-def decode(data: bytes) -> str:
-    """Text with plain newlines, from UTF-8, from UTF-16 with its mark, or else from Windows-1252."""
+def decode(data: bytes, *, cut: bool = False) -> str:
+    """Text with plain newlines, from UTF-8, from UTF-16 with its mark, or else from Windows-1252.
+
+    What was `cut` may end in the middle of a character.
+    """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
     else:
         try:
-            text = codecs.getincrementaldecoder("utf-8")().decode(data)  # It may have been cut mid-character.
+            text = codecs.getincrementaldecoder("utf-8")().decode(data, final=not cut)
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

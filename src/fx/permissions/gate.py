@@ -84,6 +84,10 @@ class Gate:
         """Whether a call that was allowed may show what this file holds."""
         return self.mode(session) == "yolo" or self.policy.may_show(path)
 
+    def follows(self, session: str, domain: str) -> bool:
+        """Whether a fetch that was allowed may be redirected there."""
+        return self.mode(session) == "yolo" or self.policy.on_name("web_fetch", domain) in (None, "allow")
+
     def withheld(self, session: str, folder: str, paths: list[str]) -> set[str]:
         """Those of a folder's files, given by their relative paths, for which `shows` is false."""
         return set() if self.mode(session) == "yolo" else self.policy.withheld(folder, paths)

@@ -10,6 +10,7 @@ from libfx.host import write_todos
 def tools_for(bench: Bench) -> list[libfx.Tool]:
     editor = "apply_patch" if bench.traits.patches else "edit_file"
     names = ["read_file", editor, "write_file", "glob_files", "grep_files", "shell", "ask_user_question"]
+    names += ["web_fetch"] + ["web_search"] * bool(bench.searcher)
     names += ["vision"] * bool(bench.traits.viewer)
     return [
         *(import_module(f"fx.tools.{name}").make(bench) for name in names),

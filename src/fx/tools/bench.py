@@ -8,11 +8,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from msgspec import Struct
 
 import libfx
+from fx.config.settings import Settings
 from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.execution.terms import Command, Terms
 from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits
+from fx.web.searcher import Searcher
 from fx.workspace.files import Files
 from fx.workspace.paths import Workspace
 
@@ -41,7 +43,12 @@ class Bench(Struct, frozen=True, kw_only=True):
     terms: Callable[[libfx.ToolContext, Command], Awaitable[Terms]]
     """How the gate lets a command run."""
     inquire: Inquirer | None
+    may_follow: Callable[[str, str], bool]
+    """Whether a session's fetch may be redirected to this domain."""
     traits: Traits
+    searcher: Searcher | None
+    settings: Settings
+    warn: Callable[[str], None]
     max_result_bytes: int
     command_timeout: float | None
 

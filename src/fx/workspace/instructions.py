@@ -89,7 +89,7 @@ class Loader(Struct, frozen=True):
         except OSError as error:
             self.warn(f"{source.path} was not loaded: {error.strerror}.")
             return ""
-        text = decode(data[:limit])
+        text = decode(data[:limit], cut=len(data) > limit)
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             self.warn(f"{source.path} was not loaded: line {line} holds a NUL byte. Save it as UTF-8 text.")

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from libfx.core import records as r
 from libfx.core.errors import ModelError
 from libfx.core.images import identify
-from libfx.core.messages import UserMessage
-from libfx.core.text import well_formed
+from libfx.core.messages import UserMessage, WebSource
+from libfx.core.text import one_line, well_formed
 from libfx.engine import spend
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest
+from libfx.tools.provider_tool import ProviderTool
+from libfx.tools.tool import Tool
 
 
 class Consultant:
@@ -31,15 +33,19 @@ class Consultant:
         model: str | None = None,
         effort: str | None = None,
         timeout: float = 120,
+        search: Tool | None = None,
     ) -> str:
         runtime, journal = self._runtime, self._journal
         if not self._is_open():
             raise ModelError("The call has ended, so it can no longer ask a model.")
+        if search is not None and not isinstance(search, ProviderTool):
+            raise TypeError('search must be a libfx.ProviderTool("web_search").')
         named = {identify(data): data for data in images}
         request = ModelRequest(
             model=model or journal.conversation.prompt.settings.model or runtime.model.id,
             instructions=well_formed(instructions),
             messages=[UserMessage(well_formed(prompt), tuple(named))],
+            tools=(search.spec,) if search else (),
             effort=effort,
             images={image.sha256: data for image, data in named.items()},
         )
@@ -58,11 +64,18 @@ class Consultant:
                 journal.add(r.Consulted(self._call, reply.origin or request.model, reply.usage))
         if reply.finish == "refused":
             raise ModelError("The model refused to answer.")
-        return "".join(heard.pieces)
+        return "".join(heard.pieces) + (_listed(reply.sources) if search else "")
 
     def _is_open(self) -> bool:
         turn = self._journal.state.turn
         return bool(turn and any(call.id == self._call for call in turn.calls))
+
+
+def _listed(sources: Sequence[WebSource]) -> str:
+    if not sources:
+        return "\n\nNo page was found, so none of this has a source."
+    lines = (one_line(f"- {source.title} {source.url} {source.excerpt[:300]}", 2000) for source in sources)
+    return "\n".join(["\n\nSources:", *lines])
 
 
 class _Text:

@@ -34,10 +34,12 @@ class AskModel(Protocol):
         model: str | None = None,
         effort: str | None = None,
         timeout: float = 120,
+        search: "Tool | None" = None,
     ) -> str:
         """Make one request, with no history and no tools, to the turn's model or another of its provider's.
 
         The spend limit applies, and the usage counts toward the turn. Raises ModelError, and does not retry.
+        With a `ProviderTool` as `search`, the provider may search the web, and the answer ends with what it found.
         """
 
 

@@ -1,0 +1,1 @@
+"""Reading the public web: pages, and searches."""
