@@ -1,11 +1,12 @@
 """Files that people write by hand: read however they were saved, and blamed by line and column."""
 
 import codecs
+import functools
 import json
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -104,14 +105,13 @@ class Document:
         return ConfigError(f"{self.where(keys)}: {problem}. Correct it and run fx again.")
 
     def where(self, keys: tuple[str, ...]) -> str:
-        offset = 0
-        for key in keys:
-            offset = next((start for start in self._places(key) if start > offset), offset)
+        """Of the last of these keys that is there."""
+        offset = next((self._places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self._places), 0)
         return self._at(offset) + (f", {'.'.join(keys)}" if keys else "")
 
-    def _places(self, key: str) -> list[int]:
-        quoted = re.escape(json.dumps(key, ensure_ascii=False))
-        return [found.start() for found in re.finditer(rf"{quoted}\s*:", self._text)]
+    @functools.cached_property
+    def _places(self) -> dict[tuple[str, ...], int]:
+        return dict(_keys_in(self._text))
 
     def _at(self, offset: int) -> str:
         line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
@@ -119,12 +119,12 @@ class Document:
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep the last of two equal keys, and the first might hold a deny rule.
-        result: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in result:
-                where = self._at(max(self._places(key), default=0))
-                raise ConfigError(f'{where}: "{key}" is given twice in one object. Merge the two.')
-            result[key] = value
+        if len(result := dict(pairs)) < len(pairs):
+            seen = set()
+            for path, offset in _keys_in(self._text):
+                if path in seen:
+                    raise ConfigError(f'{self._at(offset)}: "{path[-1]}" is given twice in one object. Merge the two.')
+                seen.add(path)
         return result
 
     def _syntax_error(self, error: json.JSONDecodeError) -> ConfigError:
@@ -136,4 +136,21 @@ class Document:
             offset, problem = len(before) - 1, "JSON allows no comma after the last item"
         elif after.startswith(("//", "/*", "#")):
             problem = "JSON allows no comments"
+        elif after.startswith("```"):
+            problem = "the ``` lines belong to Markdown, not to JSON"
+        elif after.startswith(("'", "\u201c", "\u201d")):
+            problem = "JSON takes only straight double quotes"
         return ConfigError(f"{self._at(offset)}: {problem}. Correct it and run fx again.")
+
+
+def _keys_in(text: str) -> Iterator[tuple[tuple[str, ...], int]]:
+    """The path and the offset of each key in JSON text. Each later object of a list gets a path of its own."""
+    opened: list[tuple[str, ...]] = []
+    path: tuple[str, ...] = ()
+    for token in re.finditer(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]', text):
+        if token[2]:
+            yield (path := (*opened[-1], json.loads(token[1]))), token.start()
+        elif token[0] == "{":
+            opened.append(path)
+        elif token[0] == "}":
+            path = (*opened.pop(), str(token.start()))
