@@ -82,6 +82,7 @@ SHELL = Command(
         Option("--resume-last", "The same as --continue", means=("--resume", "last")),
         Option("-r", "Pick a saved session from a list", means=("--pick", "")),
         _PLAN,
+        Option("--record", "Record the screen, for `fx replay`; FX_RECORD=PATH says where"),
         *_SETTINGS,
     ),
     "In the shell, /help lists the commands and the keys.",

@@ -1,6 +1,7 @@
 """Runs the shell as the command line asks."""
 
 import asyncio
+import os
 
 from fx.agent.launch import saved_sessions
 from fx.cli.arguments import Arguments
@@ -8,6 +9,7 @@ from fx.cli.flags import launch_from
 from fx.config.profile import create_profile
 from fx.terminal.shell.opening import Opening
 from fx.terminal.shell.shell import Shell
+from fx.terminal.shell.terminal import Terminal
 from fx.terminal.shell.tty import Tty
 from libfx.host import Archive
 
@@ -17,9 +19,23 @@ def sit(arguments: Arguments, opening: Opening) -> int:
 
 
 async def _sit(arguments: Arguments, opening: Opening) -> int:
-    launch, durability, words = launch_from(arguments), saved_sessions(), " ".join(arguments.words)
+    def shell_on(terminal: Terminal) -> Shell:
+        return Shell(terminal, launch, saved_sessions())
+
+    launch, terminal = launch_from(arguments), Tty(opening)
+    if not ((path := os.environ.get("FX_RECORD")) or "--record" in arguments):
+        return await _serve(arguments, shell_on(terminal))
+    from fx.terminal.tapes.recorder import Recorder
+
+    with Recorder(terminal, path) as recorder:
+        shell = shell_on(recorder)
+        recorder.redact.in_use = lambda: shell.chat.choice.provider.access.masks if shell.chat.choice else ()
+        return await _serve(arguments, shell)
+
+
+async def _serve(arguments: Arguments, shell: Shell) -> int:
+    launch, durability, words = shell.chat.launch, shell.chat.durability, " ".join(arguments.words)
     session, prompt = (words or "last", "") if arguments.command else (arguments.get("--resume"), words)
-    shell = Shell(Tty(opening), launch, durability)
     shell.chat.planning = "--plan" in arguments
     create_profile()
     # A traceback on stderr would tear the frame.

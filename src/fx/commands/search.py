@@ -1,5 +1,6 @@
 """Finds saved sessions by what was said in them. It reads the journals themselves, so there is no index to go stale."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
@@ -26,19 +27,20 @@ class SessionSearch:
         self._texts: dict[str, str] = {}
         self._kept = 0
 
-    async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit | None]:
-        """The sessions that hold every word, latest first, with None for each that does not."""
+    async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit]:
+        """The sessions that hold every word, latest first."""
         words, before = query.lower().split(), None
         while page := await self._archive.sessions(Query(agent=AGENT, scope=scope, before=before, limit=PAGE)):
             for info in page:
-                if info.turns or info.unfinished:
-                    yield await self._match(info, words)
+                if (info.turns or info.unfinished) and (hit := await self._match(info, words)):
+                    yield hit
             before = page[-1].updated_at, page[-1].id
 
     async def _match(self, info: libfx.SessionInfo, words: list[str]) -> Hit | None:
         missing = [word for word in words if word not in info.title.lower() and word != info.id.lower()]
         if not missing:
             return Hit(info, "")
+        await asyncio.sleep(0)  # Text that is at hand needs no wait, and keys must get their turn.
         lowered = (text := await self._text(info.id)).lower()
         if not all(word in lowered for word in missing):
             return None

@@ -42,7 +42,8 @@ async def help(shell: Shell, words: str) -> None:
         for command in commands
     ]
     rows += [Row(key, key, meaning, "Keys", meaning) for key, meaning in KEYS.items()]
-    await shell.show(Help("Commands and keys", rows, query=words))
+    name = await shell.show(Help("Commands and keys", rows, query=words))
+    shell.composer.put_back(f"/{name} ")
 
 
 def _usage(command: Command) -> str:

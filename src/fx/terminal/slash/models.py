@@ -1,23 +1,15 @@
 """Commands that choose the model, and what is asked of it."""
 
+import asyncio
+
 import libfx
 from fx.commands.model_choice import efforts_of, speed_of, speeds_of, use_model
-from fx.commands.models import catalog_of, facts, summary
 from fx.config.choice import Choice, named_model
 from fx.config.routes import Route, choose_route
 from fx.terminal.shell.shell import Shell
+from fx.terminal.slash.model_picker import CURRENT, ModelPicker
 from fx.terminal.slash.picker import Picker, Row
 from fx.terminal.slash.table import misuse
-
-_CURRENT = "current"
-
-
-class ModelPicker(Picker):
-    """A catalog may be incomplete, so what was typed can be chosen too, once nothing else matches."""
-
-    def matches(self) -> list[Row]:
-        typed = [Row(self.query, self.query, "Not in the list: use it anyway")] * (len(self.query.split()) == 1)
-        return [*super().matches()] or typed
 
 
 async def model(shell: Shell, words: str) -> None:
@@ -53,35 +45,26 @@ async def _choose(shell: Shell, words: str, *, may_skip_list: bool) -> None:
     route = choose_route(settings)
     current = choice.model.id if choice else (named_model(settings, route) or [""])[0]
     level, speed = (choice.model.effort or "auto", speed_of(choice.model)) if choice else ("auto", "standard")
-    picker = ModelPicker(f"Models of {route.provider.name}", query=words)
-    if may_skip_list and words in route.provider.models:
-        id = words
-    else:
-        await _list(shell, route, picker, current)
-        id = words if may_skip_list and words in route.provider.models else await shell.show(picker)
+    picker = ModelPicker(route, current, words)
+    loading = shell.spawn(picker.load(shell))
+    try:
+        if may_skip_list and words and words not in route.provider.models:
+            await asyncio.wait([loading])
+        is_exact = may_skip_list and words in route.provider.models
+        id = words if is_exact else await shell.show(picker)
+    finally:
+        loading.cancel()
     info = route.provider.info(id)
     levels, speeds = efforts_of(info), speeds_of(info)
     level, speed = level if level in levels else "auto", speed if speed in speeds else "standard"
-    if not (may_skip_list and id == words):
+    if not is_exact:
         level = await _pick(shell, f"Effort for {id}", levels, level) if info.efforts else level
         speed = await _pick(shell, f"Speed for {id}", speeds, speed) if len(speeds) > 1 else speed
     await _use(shell, route, id, level, speed)
 
 
-async def _list(shell: Shell, route: Route, picker: Picker, current: str) -> None:
-    try:
-        route.provider.models = route.connection.describe(await catalog_of(route, shell))
-    except libfx.ModelError as error:
-        picker.warning = f"The models could not be listed. {error}"
-    known = {**({current: route.provider.info(current)} if current else {}), **route.provider.models}
-    picker.rows = [
-        Row(id, id, summary(known[id]), _CURRENT * (id == current), facts(known[id])[2]) for id in sorted(known)
-    ]
-    picker.update(None if picker.query else current)
-
-
 async def _pick(shell: Shell, title: str, options: dict[str, str], current: str) -> str:
-    rows = [Row(name, name, meaning, _CURRENT * (name == current)) for name, meaning in options.items()]
+    rows = [Row(name, name, meaning, CURRENT * (name == current)) for name, meaning in options.items()]
     return await shell.show(Picker(title, rows, at=current))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fx.terminal.cells import width
 from fx.terminal.shell.editor import Editor
 from fx.terminal.shell.keys import Key
+from fx.terminal.shell.menu import POINTER
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.slash.page import MARGIN_ROWS, fit, one_row, page
@@ -40,6 +41,9 @@ class Picker(Panel[str]):
         """What stands in for an empty list."""
         self.warning = ""
         """It takes the note's place until the next key."""
+        self.is_loading = False
+        """More rows may come, so an Enter that finds none waits for them."""
+        self._is_owed_choice = False
         self._editor = Editor(query)
         self._shown: Sequence[Row] = []
         self._index = 0
@@ -69,6 +73,7 @@ class Picker(Panel[str]):
         """Match again, and select the row with this key, or else the first."""
         self._shown = self.matches()
         self._index = next((index for index, row in enumerate(self._shown) if row.key == at), 0)
+        self._choose_if_owed()
 
     def on_query(self) -> None:
         self.update()
@@ -78,9 +83,9 @@ class Picker(Panel[str]):
 
     def press(self, key: Key) -> None:
         self.warning, before, count = "", self.query, max(len(self._shown), 1)
+        self._is_owed_choice = key.name == "enter"
         if key.name == "enter":
-            if self.selected:
-                self.on_choice(self.selected)
+            self._choose_if_owed()
         elif step := {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}.get(key.name):
             self._index = (self._index + step) % count
         elif step := {"pageup": -self._room, "pagedown": self._room}.get(key.name):
@@ -95,13 +100,19 @@ class Picker(Panel[str]):
         below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][: _NOTE_ROWS * (rows >= 14)]
         self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
         listed = [*self._list(theme, columns), *[""] * self._room][: self._room]
-        place = f"{self._index + 1}/{len(self._shown)}" if self._shown else ""
+        place = f"{self._index + 1}/{len(self._shown)}{'…' * self.is_loading}" if self._shown else ""
         lines = page(self.title, place, [search, "", *listed, "", *below], self.keys, theme, (columns, rows))
         return Frame(lines, field.caret and (2, field.caret[1]))
 
+    def _choose_if_owed(self) -> None:
+        is_owed, self._is_owed_choice = self._is_owed_choice, self._is_owed_choice and self.is_loading
+        if is_owed and self.selected and not self.result.done():
+            self._is_owed_choice = False
+            self.on_choice(self.selected)
+
     def _list(self, theme: Theme, columns: int) -> list[str]:
         if not self._shown:
-            return wrapped(self.empty, theme, columns, "dim")
+            return wrapped("Looking..." if self.is_loading else self.empty, theme, columns, "dim")
         first = max(0, min(self._index - self._room // 2, len(self._shown) - self._room))
         # Measuring the rows nearby keeps the columns steady, without reading a long list at every key.
         near = self._shown[max(first - 100, 0) : first + self._room + 100]
@@ -118,7 +129,9 @@ class Picker(Panel[str]):
             rest = fit(f"  {one_row(row.detail)}", room - label) + " " * (columns - 2 - room - width(word)) + word
             is_selected = index == self._index
             lines.append(
-                theme.paint("accent", f"> {name}") + rest if is_selected else f"  {name}{theme.paint('dim', rest)}"
+                theme.paint("accent", f"{POINTER} {name}") + rest
+                if is_selected
+                else f"  {name}{theme.paint('dim', rest)}"
             )
         return lines
 

@@ -14,7 +14,6 @@ from fx.workspace.paths import Workspace
 
 MOST = 200
 """It stops looking once it has this many. An older one is found by typing more."""
-_REDRAW_SECONDS = 0.05
 _UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
@@ -30,8 +29,6 @@ class SessionPicker(Picker):
         self._everywhere = False
         self._redraw = redraw
         self._looking: asyncio.Task[None] | None = None
-        self._is_chosen = False
-        """Enter came before the first row did."""
         self.on_query()
 
     async def stop(self) -> None:
@@ -46,7 +43,7 @@ class SessionPicker(Picker):
         if self._looking:
             self._looking.cancel()
         self.title = "Sessions in all folders" if self._everywhere else "Sessions in this folder"
-        self.rows, self.empty, self._is_chosen = [], "Searching...", False
+        self.rows, self.is_loading = [], True
         self.update()
         self._looking = asyncio.create_task(self._look())
 
@@ -55,31 +52,25 @@ class SessionPicker(Picker):
             self._everywhere = not self._everywhere
             self.on_query()
         else:
-            self._is_chosen = key.name == "enter"
             super().press(key)
 
     async def _look(self) -> None:
-        rows, drawn_at = list[Row](), 0.0
-        self.rows = rows
+        self.rows = rows = list[Row]()
         try:
             async for hit in self._search.find(self.query, None if self._everywhere else self._home):
-                if hit:
-                    rows.append(self._row(hit))
-                if len(rows) == MOST or (rows and self._is_chosen):
+                rows.append(self._row(hit))
+                if len(rows) == MOST:
                     break
-                if time.monotonic() - drawn_at > _REDRAW_SECONDS:
-                    drawn_at = time.monotonic()
-                    self._show()
+                self._show()
             what = "Nothing matches" if self.query else "No session is saved"
             self.empty = f"{what}." if self._everywhere else f"{what} in this folder. Tab looks in all of them."
         except libfx.FxError as error:
             self.empty = self.warning = str(error)
+        self.is_loading = False
         self._show()
 
     def _show(self) -> None:
         self.update(self.selected and self.selected.key)
-        if self._is_chosen and self.selected and not self.result.done():
-            self.on_choice(self.selected)
         self._redraw()
 
     def _row(self, hit: Hit) -> Row:

@@ -5,6 +5,7 @@ import asyncio
 import libfx
 from fx.commands.search import SessionSearch
 from fx.commands.sessions import find_session, rename_session, reset_session
+from fx.commands.transcript import turn_logs
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.processes import own_jobs
 from fx.terminal.slash.session_picker import SessionPicker
@@ -51,12 +52,27 @@ async def rename(shell: Shell, words: str) -> None:
     if not words:
         raise misuse("rename")
     shell.notify((await rename_session(shell.chat.session, words)).text)
+    shell.reload()
+
+
+async def carry_on(shell: Shell, words: str) -> None:
+    shell.resume()
 
 
 async def plan(shell: Shell, words: str) -> None:
     shell.chat.planning = bool(words) or not shell.chat.planning
     if words:
         shell.send(words)
+
+
+async def copy(shell: Shell, words: str) -> None:
+    async with Archive(shell.chat.durability) as archive:
+        turns = turn_logs(await archive.events(shell.chat.id))
+    replies = [step for turn in turns for step in turn.steps_so_far if isinstance(step, str)]
+    if not replies:
+        raise libfx.FxError("There is no reply to copy yet.", code="NotFound")
+    await shell.copy(replies[-1])
+    shell.notify(f"Copied the last reply: {len(replies[-1]):,} characters.")
 
 
 async def quit(shell: Shell, words: str) -> None:

@@ -25,8 +25,10 @@ TOPICS = {
         Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
         Command("resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", (), True),
         Command("rename", "Give this session a title", "sessions:rename", "TITLE"),
+        Command("continue", "Finish a turn that was cut off", "sessions:carry_on", needs_idle=True),
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
+        Command("copy", "Copy the last reply", "sessions:copy"),
     ),
     "Model": (
         Command("model", "Choose the model, its effort and its speed", "models:model", "[ID|TEXT]", (), True),
@@ -62,6 +64,18 @@ TOPICS = {
     "Commands": (
         Command("background", "List or stop background commands", "processes:background", "[open|logs|stop ID|last]"),
         Command("shell", "Read your shell's start-up files again", "processes:reload_shell", "reload"),
+    ),
+    "Images": (
+        Command("image", "Attach an image to the next prompt", "images:image", "PATH", ("img",)),
+        Command("images", "List or drop the attached images", "images:images", "[clear]"),
+        Command("paste", "Attach the image on the clipboard", "images:paste"),
+    ),
+    "Settings": (
+        Command("settings", "Change the settings", "settings:settings", "[TEXT]", needs_idle=True),
+        Command(
+            "statusline", "Add to the status line, or take away", "settings:statusline", "context|session|workspace"
+        ),
+        Command("sound", "Turn the bell on or off", "settings:sound", "[on|off|max]"),
     ),
     "General": (
         Command("help", "List the commands and the keys", "help:help", "[COMMAND]"),

@@ -5,59 +5,50 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
 
 import libfx
 from fx.config.private_files import in_profile, open_private
 from fx.config.redaction import Redactor
 from fx.terminal.shell.terminal import Listener, Terminal
+from fx.terminal.streams import inert
 
 
-class Tape:
-    """Each event is written at once, so a crash leaves a recording that plays up to it."""
+class Recorder:
+    """A `Terminal` that stands in for another. Use it in `with`, which ends by saying where the recording is.
 
-    def __init__(self, path: str | None, size: tuple[int, int], environment: Mapping[str, str]) -> None:
-        """With no path, it goes in the profile. Raises FxError."""
+    Each event is written at once, so a crash leaves a recording that plays up to it.
+    """
+
+    def __init__(self, terminal: Terminal, path: str | None) -> None:
+        """With no path, it records in the profile. Raises FxError."""
         self.redact = Redactor()
-        self.failure: str | None = None
-        """Why the recording stopped early, if it did."""
+        self._terminal = terminal
+        self._size = columns, rows = terminal.size
+        self._began = time.monotonic()
+        self._failure: str | None = None
         try:
-            self.path = os.path.abspath(os.path.expanduser(path)) if path else in_profile("recordings", "{}.cast")
-            self._file = open_private(self.path, os.O_TRUNC)
+            self._path = os.path.abspath(os.path.expanduser(path)) if path else in_profile("recordings", "{}.cast")
+            self._file = open_private(self._path, os.O_TRUNC)
         except OSError as error:
             message = f"Cannot record to {error.filename}: {error.strerror}. Set FX_RECORD to another path."
             raise libfx.FxError(message, code="CannotRecord") from None
-        self._began = time.monotonic()
-        header = {"version": 2, "width": size[0], "height": size[1], "timestamp": int(time.time())}
-        self._put(header | {"env": {"TERM": environment.get("TERM", "")}})
+        header = {"version": 2, "width": columns, "height": rows, "timestamp": int(time.time())}
+        self._put(header | {"env": {"TERM": self.environment.get("TERM", "")}})
 
-    def add(self, code: str, text: str) -> None:
-        self._put([round(time.monotonic() - self._began, 6), code, self.redact(text)])
+    def __enter__(self) -> Self:
+        return self
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         os.close(self._file)
-
-    def _put(self, value: object) -> None:
-        line = f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="replace")
-        try:
-            while line and not self.failure:
-                line = line[os.write(self._file, line) :]
-        except OSError as error:
-            self.failure = error.strerror
-
-
-class Recorded:
-    """A `Terminal` that keeps a tape of another."""
-
-    def __init__(self, terminal: Terminal, tape: Tape) -> None:
-        self._terminal = terminal
-        self._tape = tape
-        self._size = terminal.size
+        cut = f", until writing failed: {self._failure}" if self._failure else ""
+        self._terminal.write(f"Recorded to {inert(self._path)}{cut}\r\n")
 
     @property
     def size(self) -> tuple[int, int]:
         if (size := self._terminal.size) != self._size:
             self._size = size
-            self._tape.add("r", "{}x{}".format(*size))
+            self._add("r", "{}x{}".format(*size))
         return size
 
     @property
@@ -68,7 +59,7 @@ class Recorded:
         self._terminal.write(text)
         # What is copied to the clipboard travels in base64, where no secret could be found. Nor is it on the screen.
         if text and not text.startswith("\x1b]52;"):
-            self._tape.add("o", text)
+            self._add("o", self.redact(text))
 
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
@@ -83,7 +74,7 @@ class Recorded:
         return await self._terminal.lend(command)
 
     def on_input(self, text: str) -> None:
-        self._tape.redact.learn(text)
+        self.redact.learn(text)
         self._listener.on_input(text)
 
     def on_resize(self) -> None:
@@ -91,3 +82,14 @@ class Recorded:
 
     def on_close(self, exit_code: int) -> None:
         self._listener.on_close(exit_code)
+
+    def _add(self, code: str, text: str) -> None:
+        self._put([round(time.monotonic() - self._began, 6), code, text])
+
+    def _put(self, value: object) -> None:
+        line = f"{json.dumps(value, ensure_ascii=False)}\n".encode(errors="replace")
+        try:
+            while line and not self._failure:
+                line = line[os.write(self._file, line) :]
+        except OSError as error:
+            self._failure = error.strerror

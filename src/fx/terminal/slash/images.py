@@ -1,0 +1,27 @@
+"""Commands for the images that go with the next prompt."""
+
+from fx.terminal.shell.shell import Shell
+from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import typed_path
+
+
+async def image(shell: Shell, words: str) -> None:
+    if not words:
+        raise misuse("image")
+    await shell.attach(typed_path(words))
+
+
+async def images(shell: Shell, words: str) -> None:
+    if words not in ("", "clear"):
+        raise misuse("images")
+    if not (attached := shell.composer.images):
+        shell.notify("No image is attached. /image PATH attaches one.")
+    elif words:
+        shell.notify(f"Dropped {', '.join(each.name for each in attached)}.")
+        attached.clear()
+    else:
+        shell.notify(f"The next prompt takes {', '.join(each.name for each in attached)}.")
+
+
+async def paste(shell: Shell, words: str) -> None:
+    await shell.paste_image()
