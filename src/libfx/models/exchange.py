@@ -177,4 +177,4 @@ async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, pr
 def _unreachable(provider: Provider, error: TransportError, *, connected: bool) -> ModelError:
     lost = f"The connection to {provider.name} was lost: {error.cause}."
     message = lost if connected else error.explain(provider.base_url)
-    return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=not error.untrusted)
+    return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=error.retryable)

@@ -13,12 +13,11 @@ MAX_UNREAD_BYTES = 1024 * 1024
 MAX_HEAD_BYTES = 256 * 1024
 
 
-class Connection(asyncio.BufferedProtocol):
+class Connection(asyncio.Protocol):
     def __init__(self) -> None:
         self.pipe: asyncio.Transport
         self.response: Response | None = None
         self.idle_since = 0.0
-        self._buffer = memoryview(bytearray(PIECE_BYTES))
 
     async def send(self, request: bytes, reuse: "Callable[[Connection], None]") -> "Response":
         """`reuse` is given the connection if the response is read to its end, and leaves it fit for another."""
@@ -34,18 +33,32 @@ class Connection(asyncio.BufferedProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.pipe = cast(asyncio.Transport, transport)
 
-    def get_buffer(self, sizehint: int) -> memoryview:
-        return self._buffer
-
-    def buffer_updated(self, nbytes: int) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self.response:
-            self.response.feed(self._buffer[:nbytes])
+            self.response.feed(data)
         else:  # Nothing was asked, so this is a farewell.
             self.pipe.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self.response:
             self.response.lose(exc)
+
+
+class PlainConnection(Connection, asyncio.BufferedProtocol):
+    """Reads into a buffer of its own, where asyncio would allocate a large one for each piece.
+
+    It is not for TLS: when the server hangs up, asyncio fills such a buffer once more, and drops the rest.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._buffer = memoryview(bytearray(PIECE_BYTES))
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(self._buffer[:nbytes])
 
 
 class Response:
@@ -90,7 +103,7 @@ class Response:
             else:  # Hanging up is also what tells a model's server to stop generating.
                 connection.pipe.abort()
 
-    def feed(self, data: memoryview) -> None:
+    def feed(self, data: bytes | memoryview) -> None:
         assert self._parser and self._connection
         try:
             self._parser.feed_data(data)

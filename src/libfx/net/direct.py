@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from libfx.core.version import VERSION
-from libfx.net.connection import Connection, Response
+from libfx.net.connection import Connection, PlainConnection, Response
 from libfx.net.transport import TransportError
 
 CONNECT_SECONDS = 30
@@ -66,14 +66,17 @@ class DirectTransport:
 
     def _keep(self, server: _Server, connection: Connection) -> None:
         connection.idle_since = time.time()  # Unlike the loop's clock, it runs on while a laptop sleeps.
-        connection.pipe.abort() if self._closed else self._idle.setdefault(server, []).append(connection)
+        if self._closed:
+            connection.pipe.abort()
+        else:
+            self._idle.setdefault(server, []).append(connection)
 
     async def _connect(self, server: _Server) -> Connection:
         if server.tls and self._tls is None:
             self._tls = _tls_context()
         async with asyncio.timeout(CONNECT_SECONDS):
             pipe, connection = await asyncio.get_running_loop().create_connection(
-                Connection,
+                Connection if server.tls else PlainConnection,
                 server.host,
                 server.port,
                 ssl=self._tls if server.tls else None,
@@ -127,8 +130,8 @@ def _cause(error: OSError | ValueError) -> str:
         return f"TLS failed ({str(error.reason).lower().replace('_', ' ')})"
     if isinstance(error, socket.gaierror):
         return "its name could not be resolved"
-    if isinstance(error, OSError) and (
-        number := error.errno or int(max(re.findall(r"Errno (\d+)|$", str(error))) or 0)
-    ):
-        return os.strerror(number)  # With several addresses, asyncio keeps the number only in its text.
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno)
+    if number := re.search(r"Errno (\d+)", str(error)):  # With several addresses, asyncio keeps it only in its text.
+        return os.strerror(int(number[1]))
     return str(error) or ("no answer in time" if isinstance(error, TimeoutError) else "the connection was closed")

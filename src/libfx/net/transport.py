@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import httpx2
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
+_UNTRUSTED = "certificate"
+_NOT_TLS = "wrong version number|record layer failure"
 
 
 class TransportError(Exception):
@@ -25,14 +27,15 @@ class TransportError(Exception):
         return one_line(re.sub(r"^\[SSL: \w+\] | \(_ssl\.c:\d+\)$", "", str(self)), 200).rstrip(".")
 
     @property
-    def untrusted(self) -> bool:
-        """The server's certificate was refused, so another try cannot help."""
-        return "certificate" in self.cause.lower()
+    def retryable(self) -> bool:
+        return not re.search(f"{_UNTRUSTED}|{_NOT_TLS}", self.cause, re.IGNORECASE)
 
     def explain(self, url: str) -> str:
         """Why `url` could not be reached, and what to do."""
-        if self.untrusted:
+        if re.search(_UNTRUSTED, self.cause, re.IGNORECASE):
             return f"Could not trust {url}: {self.cause}. For a private authority, set SSL_CERT_FILE."
+        if re.search(_NOT_TLS, self.cause, re.IGNORECASE):
+            return f"Could not reach {url}: it does not answer in TLS. Check the port, and whether it wants http."
         if proxy := proxy_variable(url):
             return f"Could not reach {url}: {self.cause}. Check the address, and the proxy in {proxy}."
         return f"Could not reach {url}: {self.cause}. Check the address, and that its server is running."

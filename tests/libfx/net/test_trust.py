@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import datetime
 import ipaddress
+import socket
 import ssl
 from urllib.parse import urlsplit
 
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 import libfx
 from libfx.models.provider import PROTOCOLS
 from libfx.net.oauth.requests import Server
-from libfx.net.transport import DefaultTransport
+from libfx.net.transport import DefaultTransport, read_and_close
 from support.wire import Client
 
 
@@ -78,6 +79,38 @@ async def test_a_model_behind_a_private_authority_needs_ssl_cert_file(serve, aut
         monkeypatch.setenv("SSL_CERT_FILE", authority[0])
         async with Client(url, provider={"protocol": protocol}) as client:
             assert (await client.ask()).result.text == "Hi"
+
+
+@pytest.mark.parametrize("size", [200_000, 3_000_000])
+@pytest.mark.parametrize("framed", [True, False])
+async def test_a_long_answer_is_whole_though_its_server_hangs_up_at_once(authority, monkeypatch, size, framed):
+    def answer():
+        with authority[1].wrap_socket(listener.accept()[0], server_side=True) as client:
+            client.recv(65536)
+            client.sendall(b"HTTP/1.1 200 OK\r\n" + b"Content-Length: %d\r\n" % size * framed + b"\r\n" + b"x" * size)
+
+    async def get():
+        url = f"https://127.0.0.1:{listener.getsockname()[1]}/"
+        return await read_and_close(await transport.send("GET", url, {}, b""))
+
+    monkeypatch.setenv("SSL_CERT_FILE", authority[0])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback((transport := DefaultTransport()).close)
+            _, body = await asyncio.gather(asyncio.to_thread(answer), get())
+    assert len(body) == size
+
+
+async def test_https_to_a_plain_server_is_explained_and_not_retried():
+    async def refuse(reader, writer):
+        with contextlib.closing(writer):
+            await reader.read(65536)
+            writer.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        async with Client(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
+            outcome = await client.ask()
+    assert outcome.retried == [] and "whether it wants http" in outcome.result.error.message
 
 
 async def test_an_issuer_behind_a_private_authority_needs_it_too(oauth, authority, monkeypatch):

@@ -55,7 +55,7 @@ class Server:
             message = f"{self.name} sent nothing for {TIMEOUT_SECONDS} s. Try again later."
             raise SignInError(message, retryable=True) from None
         except TransportError as error:
-            raise SignInError(error.explain(url.partition("?")[0]), retryable=not error.untrusted) from None
+            raise SignInError(error.explain(url.partition("?")[0]), retryable=error.retryable) from None
         if not 200 <= response.status < 300:
             raise self._refusal(response.status, answer, secrets)
         return answer
