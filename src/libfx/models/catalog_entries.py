@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from libfx.models.provider import ModelInfo, Prices
+from libfx.models.provider import EFFORTS, ModelInfo, Prices
 
 MAX_MODELS = 10_000
 _WINDOWS = (
@@ -14,7 +14,6 @@ _WINDOWS = (
     "max_prompt_length",  # xAI
     "max_model_len",  # vLLM
 )
-_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 # OpenAI, Gemini and local servers list every kind of model, and say nothing of which is which.
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|dall-e|moderation|transcribe|realtime|\b(imagen|veo|sora)\b")
 _PER_TOKEN = 1_000_000
@@ -75,7 +74,7 @@ def _sees(entry: dict[str, Any]) -> bool | None:
 def _efforts(entry: dict[str, Any]) -> tuple[str, ...] | None:
     if isinstance(stated := _at(entry, "capabilities", "effort"), dict):
         # One that takes no named effort may still think within a budget, which an effort is turned into.
-        return tuple(name for name in _EFFORTS if _at(stated, name, "supported") is True) or None
+        return tuple(name for name in EFFORTS if _at(stated, name, "supported") is True) or None
     levels = [
         *(
             value

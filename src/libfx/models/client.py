@@ -68,13 +68,13 @@ class WireClient(Generic[D, R]):
                 break
             except Rejected as refusal:
                 refused.append(body)
-                if reader.began or not (encoder := self._corrected(encoder, request, refusal.body, refused)):
+                if reader.began or not (encoder := self._corrected(encoder, request, refusal, refused)):
                     raise
         if refused:  # A correction is remembered only once it has worked.
             cache[target.author.origin] = encoder
             self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
-        replay = (reply.replay or {}) | marks(first.fit, encoder.fit)
-        for notice in _differences(request, asked, target, lost_images="unseen" in replay):
+        replay = (reply.replay or {}) | marks(first.fit, encoder.fit, len(request.messages))
+        for notice in _differences(request, asked, target, replay.get("unseen")):
             listener.notice(notice)
         # A catalog's prices leave out the fees for speed and for searches.
         prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
@@ -110,7 +110,7 @@ class WireClient(Generic[D, R]):
         )
 
     def _corrected(
-        self, encoder: Encoder[D], request: ModelRequest, refusal: str, refused: list[bytes]
+        self, encoder: Encoder[D], request: ModelRequest, refusal: Rejected, refused: list[bytes]
     ) -> Encoder[D] | None:
         """The first correction that gives a request which has not been refused already."""
         for fit in corrections(encoder.fit, request, refusal, self._correct):
@@ -124,13 +124,15 @@ def in_header(model: str) -> str:
     return quote(model, safe="/:@+")
 
 
-def _differences(wanted: ModelRequest, asked: ModelRequest, target: Target, *, lost_images: bool) -> Iterator[str]:
-    """What the user should know was left out."""
+def _differences(wanted: ModelRequest, asked: ModelRequest, target: Target, spared: int | None) -> Iterator[str]:
+    """What the user should know was left out. If images were, `spared` counts the last messages that kept theirs."""
     if asked.effort != wanted.effort:
         yield f"{target.model} refused the effort {wanted.effort}, so it runs at its default."
     if asked.speed != wanted.speed:
         yield f"{target.model} refused the {wanted.speed} tier, so it runs at the standard one."
-    if lost_images:
+    if spared:
+        yield f"The request was too large for {target.provider.name}, so earlier images are replaced by notes."
+    elif spared == 0:
         yield f"{target.model} refused the images so far, so it gets a note in place of each."
     if len(asked.tools) < len(wanted.tools) and target.info.supports_tool_use:
         yield f"{target.provider.name} cannot search the web, so the model is not offered web_search."

@@ -18,9 +18,11 @@ _SPENT = (
 # Some providers answer these with a plain 400.
 _WRONG_KEY = r"api_key_invalid|api key not valid|(incorrect|invalid) api key"
 _NO_SUCH_MODEL = r"model.not.found|not a valid model|(invalid|unknown) model\b|model is not supported when"
+# OpenRouter answers these with a 404, and llama.cpp and Ollama with a 500.
+_UNFIT = r"image input|failed to (load|decode|process).{0,20}image|requires --jinja|support tool use"
 _OVERFLOW = (
     r"context_length_exceeded|exceeds the context (window|length)|maximum context length|prompt (is )?too long"
-    r"|request_too_large|input token count.{0,80}exceeds the maximum|maximum prompt length is"
+    r"|input token count.{0,80}exceeds the maximum|maximum prompt length is"
     r"|exceed context limit|exceeds the available context size|greater than the context length"
 )
 _STATUS_OF = {
@@ -39,7 +41,8 @@ _STATUS_OF = {
 _ADVICE = {
     r"enable-auto-tool-choice|tool-call-parser": "Start vLLM with --enable-auto-tool-choice --tool-call-parser.",
     r"tools.*reasoning_effort|reasoning_effort.*tools": "On this protocol the model needs the effort 'none'.",
-    r"not support tools": "Choose a model that can call tools.",
+    r"--jinja": "Start llama-server with --jinja.",
+    r"not support tools|support tool use": "Choose a model that can call tools.",
 }
 _CHECK_KEY = "Check the API key."
 _CHECK_PROXY = "Check the base URL, and any proxy or network sign-in page in between."
@@ -54,9 +57,16 @@ Redact = Callable[[str], str]
 class Rejected(ModelError):
     """The provider would not take the request as it was written. `body` is its answer in lower case."""
 
-    def __init__(self, message: str, body: str) -> None:
-        super().__init__(message, code="FX_MODEL_REJECTED")
+    def __init__(self, message: str, body: str, code: str = "FX_MODEL_REJECTED") -> None:
+        super().__init__(message, code=code)
         self.body = body
+
+
+class TooLarge(Rejected):
+    """In bytes. It is an overflow, unless leaving images out helps."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "", "FX_MODEL_CONTEXT_OVERFLOW")
 
 
 def http_failure(
@@ -100,8 +110,12 @@ def _classify(event: str, status: int, error: Any, redact: Redact, if_refused: s
         return ModelError(f"{what} The account's quota is spent: {remedy}, or change provider.", code="FX_MODEL_QUOTA")
     if status == 429 or "rate limit" in body:
         return ModelError(what, code="FX_MODEL_RATE_LIMITED", retryable=True)
-    if status == 413 or re.search(_OVERFLOW, body):
+    if re.search(_OVERFLOW, body):
         return ModelError(f"{what} {OVERFLOW_ADVICE}", code="FX_MODEL_CONTEXT_OVERFLOW")
+    if status == 413 or "request_too_large" in body:
+        return TooLarge(f"{what} {OVERFLOW_ADVICE}")
+    if re.search(_UNFIT, body):
+        return _rejected(what, body)
     if status == 407:
         advice = "The proxy wants a sign-in: put its user name and password in the address in HTTPS_PROXY."
         return ModelError(f"{what} {advice}", code="FX_MODEL_UNREACHABLE")
@@ -121,6 +135,10 @@ def _classify(event: str, status: int, error: Any, redact: Redact, if_refused: s
     if status in (404, 405) or status < 400:
         advice = "Check the model's id, and the base URL, which usually ends in /v1."
         return ModelError(f"{what} {advice}", code="FX_MODEL_NOT_FOUND")
+    return _rejected(what, body)
+
+
+def _rejected(what: str, body: str) -> Rejected:
     advice = next((f" {advice}" for pattern, advice in _ADVICE.items() if re.search(pattern, body)), "")
     return Rejected(what + advice, body)
 

@@ -10,6 +10,7 @@ from libfx.net.transport import is_loopback
 
 PROTOCOLS = ("openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway")
 DIALECTS = ("", "xai", "chatgpt", "codex", "grok")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 SAFE_CONTEXT_WINDOW = 32_768
 
 

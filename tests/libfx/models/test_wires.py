@@ -165,6 +165,32 @@ async def test_an_image_that_is_refused_does_not_end_the_session(serve, protocol
     assert notices(first) == ["blind refused the images so far, so it gets a note in place of each."]
 
 
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (500, "image input is not supported - hint: you may need to provide the mmproj"),
+        (500, "this model is missing data required for image input"),
+        (404, "No endpoints found that support image input"),
+        (413, "Request Entity Too Large"),
+    ],
+)
+async def test_nor_does_one_that_is_refused_under_another_status(serve, status, said):
+    server = serve(lambda request: {"status": status, "text": said} if "image" in kinds(request) else "Fine.")
+    async with Client(server.url) as client:
+        first, second = await client.ask([image(png())]), await client.ask()
+    assert (first.result.text, first.retried, second.result.text, len(server.requests)) == ("Fine.", [], "Fine.", 3)
+
+
+@each_wire
+async def test_a_request_that_is_too_large_keeps_its_newest_images(serve, tmp_path, protocol):
+    server = serve(lambda request: {"status": 413} if kinds(request).count("image") > 2 else "Fine.")
+    prompts = [[image(png(1)), image(png(2))], [image(png(3))], "And now?"]
+    outcomes = [(await ask(server, each, durability=libfx.local(tmp_path), **on(protocol)))[0] for each in prompts]
+    assert [kinds(request).count("image") for request in server.requests] == [2, 3, 1, 1]
+    assert server.requests[3].body.startswith(server.requests[2].body.removesuffix(b"]}"))
+    assert notices(outcomes[1]) == ["The request was too large for acme, so earlier images are replaced by notes."]
+
+
 @each_wire
 @pytest.mark.parametrize(
     ("model", "said", "mark"),

@@ -107,9 +107,9 @@ async def test_https_to_a_plain_server_is_explained_and_not_retried():
             await reader.read(65536)
             writer.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
 
-    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
-        async with Client(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
-            outcome = await client.ask()
+    server = await asyncio.start_server(refuse, "127.0.0.1", 0)
+    async with server, Client(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
+        outcome = await client.ask()
     assert outcome.retried == [] and "whether it wants http" in outcome.result.error.message
 
 
