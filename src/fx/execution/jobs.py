@@ -22,15 +22,17 @@ _PORT = re.compile(r"(?i)\b(?:listening|running|serving|started)\b[^\n]{0,40}?(?
 
 
 class Job:
-    """It runs until it ends, is stopped, or fx exits. Raises OSError if its log cannot be made."""
+    """It runs until it ends, is stopped, or fx exits."""
 
-    def __init__(self, process: Process, command: str, cwd: str, sandbox: Sandbox, layout: "Layout | None") -> None:
+    def __init__(
+        self, process: Process, log: Log, command: str, cwd: str, sandbox: Sandbox, layout: "Layout | None"
+    ) -> None:
         self.process = process
         self.sandbox = sandbox
         self.layout = layout
         self.left_behind = process.exited.done()
         """Its shell had already exited, so no exit status is known."""
-        self._log = log = Log(sandbox.root)
+        self._log = log
         self.record = Record(
             id=f"shell-{log.number}",
             started_at_ms=round(process.output.began * 1000),

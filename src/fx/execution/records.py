@@ -6,6 +6,7 @@ The fx that runs a job holds a lock on its log. So a job whose record says that 
 import contextlib
 import fcntl
 import os
+from collections.abc import Callable
 from typing import Literal
 
 import msgspec
@@ -36,11 +37,10 @@ class Record(Struct, kw_only=True):
 
 
 class Log:
-    """Takes the workspace's next number, so that an id from an earlier run never means a new job."""
+    """Takes the folder's next number, so that an id from an earlier run never means a new job."""
 
-    def __init__(self, workspace: str) -> None:
-        os.makedirs(profile_path(), 0o700, exist_ok=True)
-        os.makedirs(folder := _folder(workspace), 0o700, exist_ok=True)
+    def __init__(self, folder: str) -> None:
+        os.makedirs(folder, 0o700, exist_ok=True)
         numbers = _numbers(folder)
         self.number = max(numbers, default=0)
         while True:
@@ -72,6 +72,15 @@ class Log:
 
     def close(self) -> None:
         os.close(self._fd)
+
+
+def open_log(workspace: str, scratch: Callable[[], str]) -> Log:
+    """With a profile that cannot be written, the job still runs, though `fx background` does not list it."""
+    try:
+        os.makedirs(profile_path(), 0o700, exist_ok=True)
+        return Log(_folder(workspace))
+    except OSError:
+        return Log(os.path.join(scratch(), "background"))
 
 
 def read_records(workspace: str) -> list[Record]:

@@ -89,8 +89,10 @@ class Runner:
             exited = await process.wait(order.patience)
             if not (exited and await process.ends(_STRAGGLER_SECONDS)):
                 from fx.execution.jobs import Job
+                from fx.execution.records import open_log
 
-                self._jobs.append(job := Job(process, order.command, order.cwd, sandbox, layout))
+                log = open_log(sandbox.root, self._guardian.scratch)
+                self._jobs.append(job := Job(process, log, order.command, order.cwd, sandbox, layout))
         except BaseException:
             await process.stop()
             raise

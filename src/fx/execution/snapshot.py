@@ -31,9 +31,9 @@ builtin alias -L; builtin printf '\0'""",
 }
 _ENVIRONMENT = r"import os; os.write(1, b''.join(b'%s=%s\0' % pair for pair in os.environb.items()) + b'.')"
 # Those that change what a command means. The others are about history, completion and the prompt.
-_OPTIONS = re.compile(
-    r"extglob|globstar|nullglob|dotglob|nocaseglob|nocasematch|lastpipe|extendedglob|globdots|kshglob|nonomatch"
-    r"|numericglobsort|shwordsplit|ksharrays|braceccl|rcquotes|noequals|pipefail|globstarshort"
+_OPTIONS = (
+    *("extglob", "globstar", "nullglob", "dotglob", "nocaseglob", "nocasematch", "lastpipe", "extendedglob"),
+    *("globdots", "kshglob", "nonomatch", "numericglobsort", "shwordsplit", "braceccl", "noequals", "globstarshort"),
 )
 _TRANSIENT = ("PWD", "OLDPWD", "SHLVL", "_", "PS1", "PROMPT_COMMAND", "LINES", "COLUMNS")
 
@@ -113,7 +113,7 @@ class LoginShell:
             captured.seek(0)
             captured.write(os.fsencode(definitions))
         switch = "-O" if self._kind == "bash" else "-o"
-        flags = [word for name in options.split() if _OPTIONS.fullmatch(name) for word in (switch, name)]
+        flags = [word for name in options.split() if name in _OPTIONS for word in (switch, name)]
         environment = self._merge(dict(variable.partition("=")[::2] for variable in variables))
         return Snapshot(environment, (*self.clean.flags, *flags), frozenset(names.split()), file)
 

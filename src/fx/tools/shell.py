@@ -16,8 +16,8 @@ RUN_YIELD_MS, INTERACT_YIELD_MS, MAX_YIELD_MS = 30_000, 5_000, 300_000
 
 _DESCRIPTION = """\
 Run a command in a new {shell} shell, and get its output and exit code. `cd` and `export` do not carry over. \
-One that outlasts yield_time_ms goes on in the background: `interact` waits for more output, and `stop` ends it. \
-A sandbox may allow writes only to the workspace and $TMPDIR, and no network."""
+One that outlasts yield_time_ms goes on in the background until fx exits: `interact` waits for more output, \
+and `stop` ends it. A sandbox may allow writes only to the workspace and $TMPDIR, and no network."""
 
 
 def make(bench: Bench) -> libfx.Tool:

@@ -83,6 +83,11 @@ def test_a_job_of_a_killed_fx_is_dead_and_its_id_is_never_used_again(fx):
     assert_fails(old, "not_found", "shell-2 (sleep 300 &)")
 
 
+def test_a_job_runs_though_its_log_cannot_be_kept_in_the_profile(fx):
+    plant(fx.profile, {"background": "a file"})
+    assert play(fx, shell("sleep 300 &"), stop())[1] == "[shell-1 has stopped.]"
+
+
 def test_a_timeout_holds_in_the_background(fx):
     _, ended = play(fx, shell("sleep 300", yield_time_ms=0, timeout_ms=1500), interact(yield_time_ms=60_000))
     assert ended == "[shell-1 has failed. It timed out.]"
@@ -177,15 +182,14 @@ def test_a_server_is_found_by_what_it_prints(text, address):
 
 
 def test_logs_and_records_are_bounded(fx, monkeypatch):
-    monkeypatch.setenv("FX_HOME", str(fx.profile))
     monkeypatch.setattr(records, "MAX_LOG_BYTES", 1000)
     monkeypatch.setattr(records, "KEPT_RECORDS", 2)
-    running = records.Log("/w")
+    running = records.Log(str(fx.work))
     for number in range(1000):
         running.write(f"line {number}\n")
     for _ in range(5):
-        records.Log("/w").close()
+        records.Log(str(fx.work)).close()
     assert os.path.getsize(running.path) < 1100
     assert records.tail(running.path, 9) == "line 999\n"
-    assert sorted(path.name for path in fx.profile.glob("background/*/*")) == ["1.log", "4.log", "5.log", "6.log"]
+    assert sorted(os.listdir(fx.work)) == ["1.log", "4.log", "5.log", "6.log"]
     running.close()

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from fx.agent.launch import Launch
+from fx.commands.sandbox import set_sandbox
 from support.fx import is_running
 from support.judging import commit
 from support.sandboxes import NO_BUBBLEWRAP, NO_LANDLOCK, PYTHON, attempts, connect, listening, script, succeeded, use
@@ -52,6 +54,7 @@ def test_writes_go_only_to_the_workspace_its_added_folders_and_temp(fx, kind, el
         "through a link": "ln -s ~ home && echo x >home/.profile",
         "through a hard link": f"ln {elsewhere}/a hard && echo x >hard",
         "through fx": f"echo x >/proc/1/root{elsewhere}/a || echo x >/proc/{os.getpid()}/root{elsewhere}/a",
+        "through the sandbox": f"echo x >/proc/$PPID/root{elsewhere}/a",
         "beside the workspace": "touch ../b",
     }
     if kind == "bubblewrap":
@@ -261,6 +264,34 @@ def test_a_required_sandbox_that_is_missing_runs_nothing(fx):
     assert play(fx, step, flags=()) == ["[exit_code: 0]"]
 
 
+def test_a_submodule_can_be_committed_to_from_inside_it(fx, tmp_path):
+    use(fx, "bubblewrap")
+    plant(fx.home, IDENTITY)
+    commit(tmp_path / "library", {"a": "a"})
+    commit(fx.work, {"a": "a"})
+    git(fx.work, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(tmp_path / "library"), "deps/lib")
+    redirect = attempts(fx, {"redirect": "echo 'gitdir: x' >deps/lib/.git"})
+    assert succeeded(*play(fx, redirect, flags=())) == set()
+    fx.work /= "deps/lib"
+    assert play(fx, shell("git commit -q --allow-empty -m x"), flags=()) == ["[exit_code: 0]"]
+
+
+def test_the_programs_that_make_the_sandbox_load_no_library_from_the_workspace(fx):
+    use(fx, "bubblewrap")
+    (fx.work / "lib").mkdir()
+    fx.env["LD_LIBRARY_PATH"] = str(fx.work / "lib")
+    steps = shell("echo broken | tee lib/libselinux.so.1 lib/libcap.so.2"), shell("echo $LD_LIBRARY_PATH")
+    assert play(fx, *steps, flags=())[1] == f"{fx.work}/lib\n[exit_code: 0]"
+
+
 def test_the_setting_turns_it_off(fx):
     use(fx, "bubblewrap")
     assert play(fx, script(fx, "touch ~/ran"), flags=("--config", "sandbox=none")) == ["[exit_code: 0]"]
+
+
+def test_a_saved_choice_holds_in_one_workspace(fx, monkeypatch):
+    use(fx, "bubblewrap")
+    monkeypatch.setenv("FX_HOME", str(fx.profile))
+    monkeypatch.chdir(fx.work)
+    assert set_sandbox(Launch([]), "none").data["sandbox"] == "none"
+    assert (fx.json("status")["sandbox"], fx.json("status", cwd=fx.home)["sandbox"]) == ("none", "bubblewrap")

@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fx.execution.process import PYTHON, Process, Program
-from fx.execution.sandbox.layout import Layout, anchors, within
+from fx.execution.sandbox.layout import Layout, anchors, nearest, within
 from fx.execution.sandbox.mechanism import Mechanism, Unavailable
 from fx.execution.sandbox.ports import Bridge
 
@@ -26,7 +26,7 @@ _KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")
 _SYSTEM = ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin")
 _REPLACED = ("/tmp", "/run", "/dev")  # Most of a machine's sockets are in these.
 _KEPT = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
-_ISOLATION = ("--unshare-user", "--unshare-ipc", "--cap-drop", "ALL")
+_ISOLATION = ("--unshare-user", "--cap-drop", "ALL")
 
 
 class Bubblewrap(Mechanism):
@@ -77,13 +77,13 @@ class Bubblewrap(Mechanism):
         self._keeper.communicate()
 
     def _enter(self, network: bool) -> list[str]:
-        shared = ["-U", "-m", "-p", *["-n"] * (not network)]
+        shared = ["-U", "-m", "-p", "-i", *["-n"] * (not network)]
         return [self._nsenter, "-t", str(self._pid), *shared, "--preserve-credentials", self._bwrap, *_ISOLATION]
 
     def _start_keeper(self) -> None:
         self._line, theirs = socket.socketpair()
         self._line.settimeout(SECONDS)
-        namespaces = "--unshare-user", "--unshare-pid", "--unshare-net", "--as-pid-1", "--cap-drop", "ALL"
+        namespaces = *_ISOLATION, "--unshare-pid", "--unshare-ipc", "--unshare-net", "--as-pid-1"
         mounts = "--dev-bind", "/", "/", "--proc", "/proc"
         info, inlet = os.pipe()
         with theirs, open(info, "rb") as about, open(inlet, "wb") as told:
@@ -136,7 +136,7 @@ def _mounts(layout: Layout, wanted: Sequence[str]) -> list[str]:
     mounts |= {path: ["--ro-bind", path] for path in kept}
     mounts |= {path: ["--bind", path] for path in (*layout.writable, *anchors(layout))}
     for path in sorted(layout.read_only, key=len):
-        above = max((each for each in (*mounts, *hidden) if within(path, [each])), key=len)
+        above = nearest(path, {*mounts, *hidden}) or "/"
         if within(path, exposed) and (above in hidden or mounts[above][0] != "--ro-bind"):
             mounts[path] = ["--ro-bind", path]
     folders = [path for path in hidden if os.path.isdir(path)]

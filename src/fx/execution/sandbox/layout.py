@@ -1,7 +1,7 @@
 """What one command may touch, whatever enforces it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -9,8 +9,8 @@ from fx.config.profile import profile_path
 from fx.execution.sandbox.repositories import git_paths
 from fx.execution.snapshot import STARTUP_FILES
 from fx.execution.terms import Terms
-from fx.workspace.paths import is_within
 
+MAX_CLOSED = 1000
 CREDENTIALS = (
     ".ssh",
     ".gnupg",
@@ -47,6 +47,8 @@ class Layout(Struct, frozen=True, kw_only=True):
 
 def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layout:
     """`folders` are the workspace's. It is worked out for each command, since the last may have changed the disk."""
+    if len(terms.hidden) + len(terms.read_only) > MAX_CLOSED:
+        raise OSError(f"the deny rules match over {MAX_CLOSED} separate paths; they must name whole folders instead")
     home = os.path.realpath(os.path.expanduser("~"))
     writable, read_only = [*folders, cache], [*terms.read_only, os.path.dirname(temp)]
     for folder in folders:
@@ -67,8 +69,15 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
     )
 
 
-def within(path: str, folders: Iterable[str]) -> bool:
-    return any(is_within(path, folder) for folder in folders)
+def within(path: str, folders: Container[str]) -> bool:
+    return nearest(path, folders) is not None
+
+
+def nearest(path: str, folders: Container[str]) -> str | None:
+    """The deepest of these that is the path, or holds it."""
+    while path and path not in folders:
+        path = path.rpartition("/")[0]
+    return path or ("/" if "/" in folders else None)
 
 
 def anchors(layout: Layout) -> list[str]:
