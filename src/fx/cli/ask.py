@@ -71,7 +71,7 @@ class _Ask:
         self._err = err
         self._saves = "--no-save" not in arguments
         self._speaks = "--json" not in arguments and "--quiet" not in arguments
-        self._view = TurnView(out if self._speaks else Stream(None), err)
+        self._view = TurnView(out if self._speaks else Stream(None), err, theme=launch.settings().theme)
 
     async def run(self, prompt: str | None) -> int:
         """With no prompt, it finishes the resumed session's last turn."""

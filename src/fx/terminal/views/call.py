@@ -16,7 +16,6 @@ from libfx.host import to_json
 TITLE_ROWS, OUTPUT_ROWS, FAILURE_ROWS, DIFF_ROWS = 2, 3, 8, 24
 # How a command ended, as the model is told. The title says it to the user.
 _ENDING = re.compile(r"(?m)(?:^\[(?:exit_code|killed by|timed out|still running|what it started).*\]\n?){1,2}\Z")
-_QUESTIONS = ("ask_user", "ask_user_question")
 
 
 def title_lines(look: Look, role: str, verb: str, subject: str, notes: list[Span]) -> list[str]:
@@ -44,8 +43,8 @@ def call_lines(look: Look, call: CallLog) -> list[str]:
 def words_of(call: CallLog) -> tuple[str, str]:
     """A tool that fx has no words for shows its arguments."""
     verb, _, subject = call.label.partition(" ")
-    if call.name in _QUESTIONS:
-        return "Ask", str(call.input.get("question", ""))
+    if call.name == "ask_user_question":
+        return "Ask", "you"
     if verb == "Run":
         return verb, str(call.input.get("command", ""))
     if not subject and verb == call.name:
@@ -96,7 +95,7 @@ def _body(look: Look, call: CallLog) -> list[str]:
         limit = OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS
         hidden = len(rows) - limit if len(rows) > limit + 1 else 0
         return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], theme, columns)
-    return wrapped(text, theme, columns, "dim") if call.name in _QUESTIONS else []
+    return wrapped(text.replace("\n\n", "\n"), theme, columns, "dim") if call.name == "ask_user_question" else []
 
 
 def _file_lines(look: Look, call: CallLog, file: dict[str, str]) -> list[str]:

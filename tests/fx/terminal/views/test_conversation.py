@@ -102,7 +102,7 @@ def test_a_running_command_shows_its_latest_output():
     view = View()
     output = [libfx.ToolProgress(*AT, "c", f"{number}%\r") for number in range(1000)]
     view.show(start(), runs("fetch")[:2], output, now=0)
-    assert view.showing(3) == "● Run fetch\n  995%␍\n  996%␍\n  997%␍\n  998%␍\n  999%\n\n⠋ Running · 3s"
+    assert view.showing(3) == "● Run fetch\n  996%␍\n  997%␍\n  998%␍\n  999%\n\n⠋ Running · 3s"
     view.waiting = True
     assert view.showing(9).endswith("Waiting for you")
 
@@ -132,7 +132,7 @@ def test_a_failure_shows_its_cause_and_not_the_advice_to_the_model():
 
 
 def test_a_prompt_leaves_out_the_commands_that_the_user_ran():
-    assert View().show(start("<user_command>ls\nout</user_command>\n\nWhy?")) == "┃ Why?"
+    assert View().show(start("Why?\n\n<user_command>\nThe user ran: ls\nout\n</user_command>")) == "┃ Why?"
 
 
 def test_a_plan_is_a_task_list_that_follows_the_work():
@@ -175,7 +175,7 @@ def test_anyones_text_is_inert_and_fits(options, noise):
         *(start(noise), [libfx.ReasoningDelta(*AT, noise), libfx.Notice(*AT, noise)], says(noise)),
         *(calls(noise, noise, x=noise), calls("read_file", path=noise), calls("a", noise, failed=True)),
         *(runs(noise)[:2], [libfx.ToolProgress(*AT, "c", noise)], runs(noise, f"{noise}\n", 1)[2:]),
-        *(edits(f"+{noise}", noise), plans("pending", content=noise), calls("ask_user", noise, question=noise)),
+        *(edits(f"+{noise}", noise), plans("pending", content=noise), calls("ask_user_question", noise)),
         *([libfx.ModelRetry(*AT, error, 1, 2, 0)], end("error", error=error)),
     ]
     view = View(40, **options)
