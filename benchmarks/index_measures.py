@@ -6,7 +6,6 @@ import itertools
 import json
 import resource
 import shutil
-import statistics
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from peers import FX, FX_AUTO, PORT
 from processes import descendants_usage
 from sandbox import RunFailed, Sandbox, Site
 
-_REPEATS = 3
 _LIST = "ls-files", "-co", "--exclude-standard"
 # For each column: fx's arguments, what its result must say, and ripgrep's arguments.
 _SEARCHES = {
@@ -48,7 +46,7 @@ def fx(site: Site) -> Figures:
 
 def _searches(site: Site) -> Figures:
     """Whole steps of the real command, with its permission gate on, after one that warms the index."""
-    columns = ["warming", *(column for column in _SEARCHES for _ in range(_REPEATS))]
+    columns = ["warming", *_SEARCHES]
     spent: list[float] = []
 
     def script(request: Request) -> Step:
@@ -63,13 +61,13 @@ def _searches(site: Site) -> Figures:
         box.run(*FX_AUTO.ask, "Go.")
     if len(spent) != len(columns) + 1:
         raise box.failure(f"{len(spent)} requests, not {len(columns) + 1}")
-    costs: dict[str, list[float]] = {}
+    costs: Figures = {}
     steps = zip(columns, itertools.pairwise(spent), server.requests[1:], strict=True)
     for column, (before, after), request in itertools.islice(steps, 1, None):
         if _SEARCHES[column][1] not in request.json["messages"][-1]["content"]:
             raise box.failure(f"the result for {column} is wrong")
-        costs.setdefault(column, []).append((after - before) * 1e3)
-    return {column: statistics.median(times) for column, times in costs.items()}
+        costs[column] = (after - before) * 1e3
+    return costs
 
 
 def git(site: Site, program: Path) -> Figures:
@@ -85,12 +83,9 @@ def _cpu_ms(box: Sandbox, *arguments: str) -> float:
     def spent() -> float:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    times = []
-    for _ in range(_REPEATS):
-        before = spent()
-        box.run(*arguments)
-        times.append((spent() - before) * 1e3)
-    return statistics.median(times)
+    before = spent()
+    box.run(*arguments)
+    return (spent() - before) * 1e3
 
 
 def _in_tree(site: Site, box: Sandbox) -> Sandbox:

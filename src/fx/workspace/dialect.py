@@ -24,11 +24,20 @@ def for_ripgrep(pattern: str, *, ignore_case: bool) -> str | None:
     try:
         # Only Python's own parser knows what a pattern means. It is private, so any surprise leads to None.
         parsed = importlib.import_module("re._parser").parse(pattern, re.IGNORECASE if ignore_case else 0)
-        rewritten = _sequence(parsed, parsed.state.flags)
+        rewritten = _sequence(_trimmed(list(parsed)), parsed.state.flags)
         useful = parsed.getwidth()[0] > 0 and len(rewritten) < _MAX_LENGTH
     except (_Unsupported, ImportError, AttributeError, TypeError, ValueError, RecursionError):
         return None
     return f"(?-u){rewritten}" if useful else None
+
+
+def _trimmed(nodes: list[Any]) -> list[Any]:
+    """A line that holds `a+b` holds `ab`, which is quicker to look for."""
+    for end in (0, -1) if nodes else ():
+        kind, value = nodes[end]
+        if str(kind).endswith("_REPEAT") and value[0] <= _MAX_REPEAT:
+            nodes[end] = kind, (value[0], value[0], value[2])
+    return nodes
 
 
 def _sequence(nodes: Any, flags: int) -> str:

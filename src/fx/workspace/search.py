@@ -17,7 +17,7 @@ from msgspec import Struct, structs
 from fx.workspace.dialect import for_ripgrep
 
 SEARCH_SECONDS = 30
-RIPGREP_SECONDS = 5
+RIPGREP_SECONDS = 10
 """For one batch. ripgrep reads a named binary file to its end, however large, where the scanner stops at once."""
 _BATCH_BYTES = 128 << 10
 _RIPGREP_OPTIONS = "--no-config", "--no-ignore", "--no-mmap", "--files-with-matches", "--null"
