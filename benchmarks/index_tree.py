@@ -27,7 +27,8 @@ def plant(root: Path) -> None:
     tracked = [".gitignore"]
     for number in range(1, FILES):
         folder = Path(f"package{number // 1000}/module{number // 100 % 10}/part{number // 10 % 10}")
-        (root / folder).mkdir(parents=True, exist_ok=True)
+        if number == 1 or number % 10 == 0:
+            (root / folder).mkdir(parents=True)
         path = folder / f"{rng.choice(_WORDS)}_{number}.{rng.choice(['py', 'ts', 'c', 'md'])}"
         text = "".join(rng.choices(lines, k=50)) + f"{RARE}({number})\n" * (number % 100 == 7)
         if number % 500 == 0:
@@ -39,4 +40,4 @@ def plant(root: Path) -> None:
             tracked.append(str(path))
     # The entries have no objects behind them, which neither listing nor searching reads.
     add = ["git", "update-index", "--add", "--info-only", "--stdin"]
-    subprocess.run(add, cwd=root, input="\n".join(tracked), text=True, check=True, env={"HOME": str(root.parent)})
+    subprocess.run(add, cwd=root, input="\n".join(sorted(tracked)), text=True, check=True, env={"HOME": str(root.parent)})

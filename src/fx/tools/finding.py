@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern: str | None) -> "Listing":
     """Relative to `folder`. Its links are those that lead to files."""
-    from fx.workspace.listing import MAX_ENTRIES, Listing, TooManyFiles, list_files
+    from fx.workspace.listing import MAX_ENTRIES, Listing, Stopped, TooManyFiles, list_files
     from fx.workspace.patterns import compile_glob
 
     if pattern and pattern.startswith(folder + "/"):
@@ -34,6 +34,8 @@ async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern
 
     try:
         return await asyncio.to_thread(collect)
+    except Stopped:
+        raise libfx.ToolExecutionError("The listing was cancelled.") from None
     except TooManyFiles:
         message = f"There are over {MAX_ENTRIES} files there."
         raise libfx.ToolExecutionError(message, suggestion="Narrow the path.") from None
