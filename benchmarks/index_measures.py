@@ -36,8 +36,8 @@ def fx(site: Site) -> Figures:
     box = _in_tree(site, Sandbox(site, site.python))
     (box.home / ".fx").mkdir()
     driver = str(Path(__file__).resolve().with_name("index_driver.py"))
-    cold, saved = (json.loads(box.run(driver).output) for _ in range(2))
     by_git = sorted(_in_tree(site, Sandbox(site, Path("git"))).run(*_LIST).output.splitlines())
+    cold, saved = (json.loads(box.run(driver).output) for _ in range(2))
     digest = hashlib.sha256("\n".join(by_git).encode()).hexdigest()
     if len(by_git) != FILES or {cold["digest"], saved["digest"]} != {digest}:
         raise RunFailed("fx and git list different files")

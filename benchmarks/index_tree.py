@@ -40,4 +40,6 @@ def plant(root: Path) -> None:
             tracked.append(str(path))
     # The entries have no objects behind them, which neither listing nor searching reads.
     add = ["git", "update-index", "--add", "--info-only", "--stdin"]
-    subprocess.run(add, cwd=root, input="\n".join(sorted(tracked)), text=True, check=True, env={"HOME": str(root.parent)})
+    subprocess.run(
+        add, cwd=root, input="\n".join(sorted(tracked)), text=True, check=True, env={"HOME": str(root.parent)}
+    )

@@ -1,5 +1,6 @@
 """What a repository tracks: git's index, in versions 2 to 4, whole, split or sparse."""
 
+import operator
 import re
 import struct
 from collections.abc import Iterator
@@ -60,11 +61,12 @@ def _parse(data: bytes, width: int) -> _File:
     signature, version, count = struct.unpack_from(">4sII", data)
     if signature != b"DIRC" or version not in (2, 3, 4):
         raise ValueError
-    paths, details, path, at, flags = [], {}, b"", 12, 40 + width
+    paths, details, path, at = [], {}, b"", 12
+    flags, header = 40 + width, 42 + width
     for row in range(count):
-        start = at + flags + 2
-        extended, kind = data[start - 2] & _EXTENDED, data[at + 26] >> 4
-        if extended or kind == _SUBMODULE:
+        start = at + header
+        if data[at + flags] & _EXTENDED or data[at + 26] >> 4 == _SUBMODULE:
+            extended, kind = data[at + flags] & _EXTENDED, data[at + 26] >> 4
             details[row] = _Detail(kind, data[at + 40 : at + flags], bool(extended and data[start] & _SKIP_WORKTREE))
             start += 2 * bool(extended)
         if version == 4:
@@ -140,7 +142,9 @@ def _expand(layout: Layout, file: _File, width: int) -> Tracked:
             tracked.absent_ignores[path] = objects.read(detail.name) or b""
     if objects:
         tracked.paths = [path for path in tracked.paths if not path.endswith(b"/")]
-    tracked.paths = list(dict.fromkeys(sorted(tracked.paths)))  # A file in conflict has an entry for each side.
+    tracked.paths = sorted(tracked.paths)
+    if any(map(operator.eq, tracked.paths, tracked.paths[1:])):  # A file in conflict has an entry for each side.
+        tracked.paths = list(dict.fromkeys(tracked.paths))
     tracked.submodules.sort()
     return tracked
 

@@ -20,6 +20,7 @@ class Rules:
         """`folder` is where the file stands: empty, or a path that ends in a slash."""
         self._files: list[tuple[bytes, int]] = [(text, len(folder)), *(inherited._files if inherited else ())]
         self._fold = fold
+        self._runs: dict[bool, list[tuple[_Run, int]]] = {}
         above = inherited.digest if inherited else b""
         self.digest: bytes = hashlib.blake2b(b"%b%d %d %b" % (above, fold, len(folder), text), digest_size=12).digest()
 
@@ -33,11 +34,15 @@ class Rules:
 
     def _kept(self, folder: bytes, undecided: set[bytes], are_folders: bool) -> list[bytes]:
         kept: list[bytes] = []
-        for text, depth in self._files:
-            for run in _runs(text, self._fold, are_folders) if undecided else ():
-                if matched := run.matches(folder[depth:], undecided):
-                    undecided -= matched
-                    kept += matched if run.negated else ()
+        if (runs := self._runs.get(are_folders)) is None:
+            runs = [(run, depth) for text, depth in self._files for run in _runs(text, self._fold, are_folders)]
+            self._runs[are_folders] = runs
+        for run, depth in runs:
+            if matched := run.matches(folder[depth:], undecided):
+                undecided -= matched
+                kept += matched if run.negated else ()
+                if not undecided:
+                    break
         return [*kept, *undecided]
 
 
@@ -74,8 +79,9 @@ class _Run:
         matched = names & self._names
         if here := self._in_folder.get(folder):
             matched |= names & here
-        if endings := self._endings:
-            matched.update([name for name in names if name.endswith(endings)])
+        for name in names if self._endings else ():
+            if name.endswith(self._endings):
+                matched.add(name)
         if self._on_names:
             matched.update(filter(self._on_names.fullmatch, names))
         if self._on_paths and folder.startswith(self._starts):

@@ -75,22 +75,21 @@ class Walk:
         # An ignore file is read each time, since writing to it leaves its folder's stamp alone.
         has_ignore_file = b".gitignore" in files
         rules = self._rules(path, inherited, has_ignore_file)
-        has_git = False
-        for names in (files, links, folders):
-            for name in [name for name in names if name.lower() == b".git"] if tree.fold else (b".git",):
-                if name in names:
-                    names.remove(name)
-                    has_git = True
+        if has_git := b"/.git/" in tree.key(b"/".join([b"", *files, *links, *folders, b""])):
+            files, links, folders = ([n for n in names if tree.key(n) != b".git"] for names in (files, links, folders))
         untracked = tree.untracked(path, files + links)
         kept = rules.kept(path, untracked, are_folders=False) if rules and untracked else []
         if len(kept) < len(untracked):
             ignored = set(untracked).difference(kept)
-            files, links = ([name for name in names if name not in ignored] for names in (files, links))
-        entered = set(rules.kept(path, folders, are_folders=True)) if rules and folders else ()
-        children = [(path + name + b"/", name not in entered) for name in sorted(folders)]
-        below = [(child, ignored) for child, ignored in children if not ignored or tree.leads_to_tracked(child)]
+            files, links = [*set(files) - ignored], links and [*set(links) - ignored]
+        below = self._below(path, folders, rules) if folders else []
         lists = _run_together(path, files), _run_together(path, links), _run_together(path, kept)
         return Folder(stamp, self._digest(rules), has_ignore_file, *lists, below, has_git), rules
+
+    def _below(self, path: bytes, names: list[bytes], rules: Rules | None) -> list[tuple[bytes, bool]]:
+        kept = set(rules.kept(path, names, are_folders=True)) if rules else ()
+        children = [(path + name + b"/", name not in kept) for name in sorted(names)]
+        return [(child, ignored) for child, ignored in children if not ignored or self._tree.leads_to_tracked(child)]
 
     def _entries(self, path: bytes) -> tuple[list[bytes], list[bytes], list[bytes]]:
         """Files, links and folders. Pipes, sockets and devices are none of these."""
