@@ -1,7 +1,7 @@
 """Gives the model a folder's own AGENTS.md when a call first goes there.
 
 The text travels in a tool result, so the start of each request stays as it was. The result's detail names the files,
-and so the history alone says what the model knows: after a restart, a rewind or a compaction too.
+and so the history alone says what the model knows: after a restart or a rewind too.
 """
 
 import contextlib
