@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 
 from fx.cli.arguments import Arguments
 from fx.cli.json_line import print_json
+from fx.cli.signals import Interruption
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.terminal.dialog import TerminalDialog
@@ -17,7 +18,9 @@ def reporting(make: Callable[[Arguments, Dialog], Coroutine[None, None, Report]]
     """A handler that prints what `make` returns, as text or as JSON. Its dialog is on stdin and stderr."""
 
     def run(arguments: Arguments, out: Stream, err: Stream) -> int:
-        report = asyncio.run(make(arguments, TerminalDialog(0, err, may_ask="--json" not in arguments)))
+        dialog = TerminalDialog(0, err, may_ask="--json" not in arguments)
+        if isinstance(report := asyncio.run(_unless_interrupted(make(arguments, dialog))), int):
+            return report
         if "--json" in arguments:
             print_json(out, report.data)
         else:
@@ -25,3 +28,11 @@ def reporting(make: Callable[[Arguments, Dialog], Coroutine[None, None, Report]]
         return 0 if report.ok else 1
 
     return run
+
+
+async def _unless_interrupted(work: Coroutine[None, None, Report]) -> Report | int:
+    """A signal cancels it, so that it restores the terminal and saves a token that it has just renewed."""
+    interruption, task = Interruption(), asyncio.create_task(work)
+    asyncio.create_task(interruption.event.wait()).add_done_callback(lambda _: task.cancel())
+    await asyncio.wait([task])
+    return interruption.exit_code if task.cancelled() and interruption.exit_code else task.result()

@@ -162,6 +162,14 @@ def test_leaving_at_the_key_restores_the_terminal_and_saves_nothing(fx, key, exi
     assert not fx.profile.exists()
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_so_does_a_signal_at_the_key(fx, number):
+    with Terminal(fx, "setup", "anthropic", "--no-check") as terminal:
+        terminal.wait_for("API key")
+        terminal.process.send_signal(number)
+        assert terminal.finish() == 128 + number and terminal.is_as_found
+
+
 def test_provider_lists_and_switches_without_a_request(fx):
     fx.env |= {"XAI_API_KEY": "key", "GEMINI_API_KEY": "key"}
     assert "*  xai" in fx.run("provider").stdout
