@@ -12,16 +12,19 @@ from libfx.builtins.plans import write_todos
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
+from libfx.core.masks import MASK
 from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Deferral, Denial
 from libfx.models.images import fit_image
-from libfx.models.presets import PRESETS, Preset, gateway_at, maker_of
+from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
 from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query
 
 __all__ = [
+    "MASK",
+    "OIDC_VARIABLE",
     "PRESETS",
     "PROTOCOLS",
     "TITLE_MEMO",

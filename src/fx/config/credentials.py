@@ -12,10 +12,10 @@ from msgspec.structs import replace
 import libfx
 from fx.config.document import ConfigError
 from fx.config.secrets import Entry, Secret
+from libfx.host import OIDC_VARIABLE
 
 LOGINS = {"gateway": "vercel", "codex": "codex", "grok": "grok"}
 """For each provider that has a sign-in, the word that follows `fx login`."""
-OIDC_VARIABLE = "VERCEL_OIDC_TOKEN"
 _SECRET_FIELDS = ("api_key", "access_token", "refresh_token")
 
 

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 import libfx
 from fx.config.catalogs import cached_catalog
 from fx.config.connections import Auth, Connection
-from fx.config.credentials import OIDC_VARIABLE, Authorized, authorize, has_credentials
+from fx.config.credentials import Authorized, authorize, has_credentials
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
-from libfx.host import PRESETS, Preset, gateway_at, maker_of
+from libfx.host import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
 
 _STAND_INS = ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL")
 
@@ -86,6 +86,12 @@ def key_variables(settings: Settings, route: Route | None) -> set[str]:
     return {name for name in ("FX_API_KEY", *named, *in_use) if name}
 
 
+def _keys_in_environment(settings: Settings) -> list[str]:
+    """Those of every provider. What a tool prints goes to the one in use, which must not learn another's."""
+    of_presets = (name for preset in PRESETS.values() for name in preset.key_variables)
+    return [os.environ.get(name, "").strip() for name in {*key_variables(settings, None), *of_presets, OIDC_VARIABLE}]
+
+
 def _implied(settings: Settings) -> str:
     own = [name for name, connection in settings.connections.items() if connection.base_url]
     if len(own) > 1:
@@ -131,6 +137,7 @@ def _route(settings: Settings, name: str, connection: Connection, preset: Preset
     if is_kept and preset and connection.base_url is None and preset.address() != preset.base_url:
         # The vendor's URL variable moves the key that is set beside it, and none that fx keeps.
         return _route(settings, name, replace(connection, base_url=preset.base_url), preset, key)
+    authorized.provider.access.masks.add(*_keys_in_environment(settings))
     cached = cached_catalog(authorized.provider)
     authorized.provider.models = connection.describe(cached.models if cached else {})
     stands_in = preset and preset.name == "gateway" and provider.base_url != preset.base_url

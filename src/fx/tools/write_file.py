@@ -5,7 +5,7 @@ from fx.tools.bench import Bench
 from fx.tools.changes import changed
 from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
 from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, split_lines, usual_ending
-from libfx.host import well_formed
+from libfx.host import MASK, well_formed
 
 MAX_BYTES = 4 * 1024 * 1024
 
@@ -70,6 +70,12 @@ def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -
             f"{path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for.",
             suggestion="Edit only its ASCII parts.",
             kind="encoding",
+        )
+    if MASK in content and MASK not in old.text:
+        raise libfx.ToolExecutionError(
+            f"{path} does not hold {MASK}. That stands for a credential, which writing it would destroy.",
+            suggestion="Edit the other lines, and leave that one out of the edit.",
+            kind="masked",
         )
     return old
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+MASK = "[masked]"
 SHORTEST_SECRET = 12
 """A shorter key is a placeholder, such as "ollama", and masking it would spoil text."""
 MAX_SECRETS = 4096
@@ -28,7 +29,7 @@ class Masks:
     def __call__(self, text: str) -> str:
         # The longest goes first, in case one holds another.
         for secret in sorted((secret for secret in list(self._secrets) if secret in text), key=len, reverse=True):
-            text = text.replace(secret, "[masked]")
+            text = text.replace(secret, MASK)
         return text
 
     def within(self, value: Any) -> Any:

@@ -33,6 +33,18 @@ def test_a_replacement_character_is_never_written_over_what_it_stood_for(fx):
     assert {name: (fx.work / name).read_bytes() for name in files} == files
 
 
+def test_no_providers_key_is_shown_and_its_mask_is_never_written_over_it(fx):
+    keys = {"ANTHROPIC_API_KEY": "sk-ant-0123456789", "VERCEL_OIDC_TOKEN": "token-0123456789", "MINE": "k-0123456789"}
+    fx.env |= keys
+    connection = {"protocol": "ai-gateway", "base_url": "http://127.0.0.1:1", "auth": {"type": "bearer", "env": "MINE"}}
+    fx.settings({"providers": {"mine": connection}})
+    plant(fx.work, {"keys": (before := " ".join(keys.values()))})
+    shown, refused = play(fx, read("keys"), write("keys", "[masked]\nDEBUG=1"))
+    assert shown == "1\t[masked] [masked] [masked]"
+    assert_fails(refused, "masked", "other lines")
+    assert (fx.work / "keys").read_text() == before
+
+
 def test_a_rewrite_goes_through_links_and_keeps_the_mode(fx):
     plant(fx.work, {"script": "a long first version"})
     (fx.work / "script").chmod(0o750)

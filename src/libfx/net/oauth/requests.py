@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from libfx.core.errors import SignInError
+from libfx.core.masks import MASK
 from libfx.core.text import from_json, one_line, to_json
 from libfx.net.transport import Transport, TransportError, read_and_close
 
@@ -78,7 +79,7 @@ class Server:
         reason, description = _error_in(answer)
         said = ": ".join(filter(None, (reason, description)))
         for secret in filter(None, secrets):
-            said = said.replace(secret, "[masked]")
+            said = said.replace(secret, MASK)
         said = one_line(said, 300).rstrip(".")
         if reason in ("invalid_client", "unauthorized_client"):
             advice = "Check the client id."
