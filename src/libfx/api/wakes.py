@@ -1,11 +1,12 @@
 """Delivery by way of a host's queue.
 
-A wake is acknowledged only once another is queued for whatever is left. Each counts how often it has been
-queued again, and the store notes the highest count that is in the queue. A wake with less can then be
-dropped, so duplicates die out and a waiting session keeps one.
+A wake is acknowledged only once another is queued for whatever is left. The new one has a higher
+rank, and the store notes the highest that is in the queue. A wake with a lower one can then be dropped,
+so duplicates die out and a waiting session keeps one.
 """
 
 import contextlib
+import random
 from collections.abc import Iterator
 from math import inf
 from typing import Annotated
@@ -29,7 +30,7 @@ class Wake(Struct, frozen=True, rename="camel", omit_defaults=True):
     session_id: str
     agent: str
     store: str
-    hops: Annotated[int, Meta(ge=0, lt=1 << 62)] = 0
+    rank: Annotated[int, Meta(ge=0, lt=1 << 62)] = 0
 
 
 def read_wake(message: object) -> Wake:
@@ -85,12 +86,13 @@ class Wakes:
 
     async def _deliver(self, wake: Wake, delivery: str | None, deadline: float) -> None:
         look = (await self._worker.deliver(wake.session_id, delivery, deadline=deadline)).look
-        if look.at is None or self._durability._backend is None or wake.hops < look.hops:
+        if look.at is None or self._durability._backend is None or wake.rank < look.rank:
             return
-        wake = replace(wake, hops=wake.hops + 1)
+        # Duplicates tend to come together, before any is noted. Chance ranks their successors.
+        wake = replace(wake, rank=wake.rank + int(random.uniform(1, 1 << 20)))
         await self._enqueue(wake, max(look.at - self._runtime.clock.now(), 0))
         with contextlib.suppress(FxError):  # Then duplicates last a little longer.
-            await self._runtime.store.note_wake(wake.session_id, look.epoch, wake.hops)
+            await self._runtime.store.note_wake(wake.session_id, look.epoch, wake.rank)
 
     async def _enqueue(self, wake: Wake, delay: float) -> None:
         assert self._durability._backend is not None

@@ -41,7 +41,7 @@ class NextLook(Struct, frozen=True):
     held: bool = False
     """`at` is when its holder's lease ends."""
     epoch: int = 0
-    hops: int = 0
+    rank: int = 0
     """What `note_wake` last recorded, if the session has not been claimed or released since."""
 
 
@@ -72,8 +72,8 @@ class Store(Protocol):
     ) -> Lease | NextLook:
         """Take a session that is due, unless a live holder has it under another `delivery`."""
 
-    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
-        """Record that a wake with so many `hops` is queued, unless one with more is, or the epoch is stale."""
+    async def note_wake(self, session: str, epoch: int, rank: int) -> None:
+        """Record that a wake of this rank is queued, unless a higher one is, or the epoch is stale."""
 
     async def due(self, agent: str, limit: int) -> list[str]:
         """An agent's sessions that could be claimed now, those due longest first."""

@@ -21,7 +21,7 @@ class _Log:
         self.checkpoint: tuple[int, bytes | None] = 0, None
         self.held_until: float | None = None
         self.delivery: str | None = None
-        self.hops = 0
+        self.rank = 0
 
 
 class MemoryStore:
@@ -48,16 +48,16 @@ class MemoryStore:
             return NextLook(None)
         now, due_at = self._clock.now(), self._due.get(session)
         if now < (log.held_until or 0) and (delivery is None or delivery != log.delivery):
-            return NextLook(log.held_until, True, self._epochs[session], log.hops)
+            return NextLook(log.held_until, True, self._epochs[session], log.rank)
         if due_only and (due_at is None or now < due_at):
-            return NextLook(due_at, False, self._epochs[session], log.hops)
+            return NextLook(due_at, False, self._epochs[session], log.rank)
         self._epochs[session] += 1
-        log.held_until, log.delivery, log.hops = now + seconds, delivery, 0
+        log.held_until, log.delivery, log.rank = now + seconds, delivery, 0
         return Lease(session, self._epochs[session])
 
-    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
+    async def note_wake(self, session: str, epoch: int, rank: int) -> None:
         if (log := self._logs.get(session)) and self._epochs[session] == epoch:
-            log.hops = max(log.hops, hops)
+            log.rank = max(log.rank, rank)
 
     async def due(self, agent: str, limit: int) -> list[str]:
         now = self._clock.now()
@@ -77,7 +77,7 @@ class MemoryStore:
         log = self._held(lease)
         if after is not None and len(log.entries) > after:
             return False
-        log.held_until, log.hops = None, 0
+        log.held_until, log.rank = None, 0
         if due_at is None:
             self._due.pop(lease.session, None)
         else:

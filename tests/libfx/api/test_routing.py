@@ -1,6 +1,8 @@
 import asyncio
+import gc
 import json
 import queue
+import threading
 
 import pytest
 
@@ -8,6 +10,7 @@ import libfx
 from libfx.host import HostOptions
 from support.fleet import Fleet, Queue, settle
 from support.sdk import Gated, call, scripted
+from support.waiting import eventually
 
 
 def echo(name):
@@ -83,6 +86,20 @@ async def test_an_agent_that_was_dropped_gives_up_its_name():
         assert (await agent.session("s").prompt("Go.").result).text == "two"
 
 
+async def test_an_agent_that_was_dropped_finishes_its_turn_and_then_frees_its_thread_and_files(tmp_path):
+    slow, before = Gated(idempotent=False), set(threading.enumerate())
+    agent, model = scripted([call("slow"), "done"], libfx.local(tmp_path), tools=[slow.tool])
+    agent.prompt("Go.")
+    del agent
+    await slow.started.wait()
+    gc.collect()
+    assert list((tmp_path / "holders").iterdir())
+    slow.go.set()
+    await eventually(lambda: len(model.requests) == 2)
+    await eventually(lambda: gc.collect() >= 0 and set(threading.enumerate()) <= before)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["holders", "sessions.db", "setup.lock"]
+
+
 async def test_a_wake_goes_to_the_latest_agent_though_nobody_refers_to_it():
     async with Fleet() as fleet:
         old, _ = fleet.agent(["old"])
@@ -140,7 +157,7 @@ async def test_one_handler_routes_by_name_and_store(tmp_path, carry):
         lambda wake: wake | {"sessionId": "unknown"},
         lambda wake: wake | {"inputId": "unknown"},
         lambda wake: wake | {"agent": "other"},
-        lambda wake: wake | {"hops": "9" * 19},
+        lambda wake: wake | {"rank": "9" * 19},
     ],
 )
 async def test_a_wake_that_is_malformed_or_names_no_input_runs_and_writes_nothing(spoil):
@@ -206,6 +223,19 @@ async def test_duplicate_wakes_die_out_while_a_session_waits_or_is_held(first):
         fleet.clock.advance(600)
         await (await fleet.deliver(agent))
         assert ([(await turn.result).text for turn in turns], fleet.queue) == (["one", "two", "three"], [])
+
+
+async def test_duplicate_wakes_that_come_at_once_do_not_multiply(tmp_path):
+    answers, wakes = [call("durable_wait", duration_seconds=600, reason="Later.")], Queue()
+    async with scripted(answers, libfx.world(wakes, libfx.local(tmp_path)), built_in_tools=["durable_wait"])[
+        0
+    ] as agent:
+        await agent.prompt("Go.").accepted
+        await agent.wake_handler()(wakes.pop()[0])
+        for _ in range(6):
+            twice, wakes[:] = wakes * 2, []
+            await asyncio.gather(*(agent.wake_handler()(wake) for wake, _ in twice))
+        assert 1 <= len(wakes) <= 2
 
 
 async def test_a_wake_is_kept_if_its_successor_was_never_queued():

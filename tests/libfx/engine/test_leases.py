@@ -1,4 +1,5 @@
 import asyncio
+from unittest.mock import ANY
 
 import pytest
 
@@ -10,7 +11,7 @@ from support.waiting import eventually
 
 
 def again(wake):
-    return wake | {"hops": "1"}
+    return wake | {"rank": ANY}
 
 
 async def begin(fleet, slow, *more, answers=("first",), **delivery):

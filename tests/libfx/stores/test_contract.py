@@ -224,14 +224,14 @@ async def test_only_the_same_delivery_takes_over_from_a_live_holder(store):
 
 async def test_a_noted_wake_counts_until_the_session_is_released_or_claimed(store, clock):
     lease = await held(store)
-    for epoch, hops in ((lease.epoch, 2), (lease.epoch, 1), (lease.epoch - 1, 3)):
-        await store.note_wake("s", epoch, hops)
+    for epoch, rank in ((lease.epoch, 2), (lease.epoch, 1), (lease.epoch - 1, 3)):
+        await store.note_wake("s", epoch, rank)
     assert await store.claim("s", 15) == NextLook(clock.now() + 15, True, lease.epoch, 2)
     await store.release(lease, None, alarm := clock.now() + 60)
     assert await store.claim("s", 15) == NextLook(alarm, False, lease.epoch, 0)
     await store.note_wake("s", lease.epoch, 3)
     await store.claim("s", 15, due_only=False)
-    assert (await store.claim("s", 15)).hops == 0
+    assert (await store.claim("s", 15)).rank == 0
 
 
 async def test_opening_gives_the_checkpoint_and_only_what_follows(store, clock):

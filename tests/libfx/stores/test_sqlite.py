@@ -45,7 +45,8 @@ import asyncio, sys
 from libfx.stores.sqlite.store import SqliteStore
 
 async def main():
-    print(await SqliteStore(sys.argv[1]).claim("s", 3600), flush=True)
+    store = SqliteStore(sys.argv[1])
+    print(await store.claim("s", 3600), flush=True)
     await asyncio.Event().wait()
 
 asyncio.run(main())

@@ -23,7 +23,7 @@ MIGRATIONS = [
         held_until REAL,
         delivery TEXT,
         due_at REAL,
-        hops INTEGER NOT NULL DEFAULT 0,
+        rank INTEGER NOT NULL DEFAULT 0,
         info BLOB,
         agent TEXT,
         scope TEXT,

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from itertools import islice
@@ -40,7 +41,9 @@ class SqliteStore:
             self._inherited.append(self._running)
             self._running, self._holders = None, Holders(os.path.join(self._folder, "holders"))
         if self._running is None:
-            self._running = Writer(self._path, self._watchers.__bool__, self._report_heads)
+            self._running = Writer(self._path, self._watchers.__bool__, functools.partial(_report, self._watchers))
+            self._on_drop = weakref.finalize(self, _abandon, self._running, self._holders)
+            self._on_drop.atexit = False
         return self._running
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
@@ -71,27 +74,27 @@ class SqliteStore:
         self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
     ) -> Lease | NextLook:
         def claim(db: Connection) -> Lease | NextLook:
-            sql = "SELECT epoch, holder, held_until, delivery, due_at, hops FROM sessions WHERE id = ? AND head > 0"
+            sql = "SELECT epoch, holder, held_until, delivery, due_at, rank FROM sessions WHERE id = ? AND head > 0"
             if (found := db.execute(sql, (session,)).fetchone()) is None:
                 return NextLook(None)
-            epoch, holder, held_until, held_for, due_at, hops = found
+            epoch, holder, held_until, held_for, due_at, rank = found
             now = self._clock.now()
             redelivered = delivery is not None and delivery == held_for
             if holder and now < held_until and not redelivered and self._holders.is_alive(holder):
-                return NextLook(held_until, True, epoch, hops)
+                return NextLook(held_until, True, epoch, rank)
             if due_only and (due_at is None or now < due_at):
-                return NextLook(due_at, False, epoch, hops)
+                return NextLook(due_at, False, epoch, rank)
             db.execute(
-                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ?, hops = 0 WHERE id = ?",
+                "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ?, rank = 0 WHERE id = ?",
                 (epoch + 1, self._holders.own(), now + seconds, delivery, session),
             )
             return Lease(session, epoch + 1)
 
         return await self._writer.run("write", claim)
 
-    async def note_wake(self, session: str, epoch: int, hops: int) -> None:
-        sql = "UPDATE sessions SET hops = max(hops, ?) WHERE id = ? AND epoch = ?"
-        await self._writer.run("write", lambda db: db.execute(sql, (hops, session, epoch)).close())
+    async def note_wake(self, session: str, epoch: int, rank: int) -> None:
+        sql = "UPDATE sessions SET rank = max(rank, ?) WHERE id = ? AND epoch = ?"
+        await self._writer.run("write", lambda db: db.execute(sql, (rank, session, epoch)).close())
 
     async def due(self, agent: str, limit: int) -> list[str]:
         def due(db: Connection) -> list[str]:
@@ -131,7 +134,7 @@ class SqliteStore:
             row = sessions.held(db, lease)
             if after is not None and row.head > after:
                 return False
-            db.execute("UPDATE sessions SET holder = NULL, hops = 0, due_at = ? WHERE key = ?", (due_at, row.key))
+            db.execute("UPDATE sessions SET holder = NULL, rank = 0, due_at = ? WHERE key = ?", (due_at, row.key))
             return True
 
         return await self._writer.run("write", release)
@@ -236,6 +239,7 @@ class SqliteStore:
 
     async def close(self) -> None:
         if self._running and self._running.pid == os.getpid():
+            self._on_drop.detach()
             writer, self._running = self._running, None
             holders, self._holders = self._holders, Holders(os.path.join(self._folder, "holders"))
             await writer.close()
@@ -268,10 +272,18 @@ class SqliteStore:
             db.execute("UPDATE sessions SET head = ? WHERE key = ?", (row.head + len(entries), row.key))
         return entries
 
-    def _report_heads(self, db: Connection) -> None:
-        for session in self._watchers.sessions():
-            for [head] in db.execute("SELECT head FROM sessions WHERE id = ?", (session,)):
-                self._watchers.notify(session, head)
+
+def _report(watchers: Watchers, db: Connection) -> None:
+    for session in watchers.sessions():
+        for [head] in db.execute("SELECT head FROM sessions WHERE id = ?", (session,)):
+            watchers.notify(session, head)
+
+
+def _abandon(writer: Writer, holders: Holders) -> None:
+    """Free the thread and the files of a store that was dropped without being closed."""
+    if writer.pid == os.getpid():
+        writer.abandon()
+        holders.close()
 
 
 def _find_input(db: Connection, key: int, id: str) -> Entry | None:

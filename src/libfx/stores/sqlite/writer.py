@@ -46,7 +46,7 @@ class Writer:
         self._path = path
         self._watching = watching
         self._on_change = on_change
-        self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._db: sqlite3.Connection | None = None
         self._wal = False
         self._syncing: bool | None = None
@@ -63,20 +63,26 @@ class Writer:
     async def close(self) -> None:
         await self.run("close", lambda _: None)
 
+    def abandon(self) -> None:
+        """Close, with nobody to wait for it. A finalizer may call this."""
+        self._jobs.put(None)
+
     def _serve(self) -> None:
-        while True:
-            jobs = self._take()
-            if work := [job for job in jobs if job.need != "close"]:
-                self._commit(work)
-            closing = len(work) < len(jobs)
-            if closing and self._db:
-                schema.close_untouched(self._db, self._path) if self.damage else self._db.close()
-            _deliver(jobs)
-            if closing:
-                return
+        while self._finish(self._take()):
             self._poll()
 
-    def _take(self) -> list[_Job]:
+    def _finish(self, taken: list[_Job | None]) -> bool:
+        """False once it has closed."""
+        jobs = [job for job in taken if job]
+        if work := [job for job in jobs if job.need != "close"]:
+            self._commit(work)
+        closing = len(work) < len(taken)
+        if closing and self._db:
+            schema.close_untouched(self._db, self._path) if self.damage else self._db.close()
+        _deliver(jobs)
+        return not closing
+
+    def _take(self) -> list[_Job | None]:
         try:
             jobs = [self._jobs.get(timeout=POLL_SECONDS if self._watching() else None)]
         except queue.Empty:
