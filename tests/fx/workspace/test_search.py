@@ -81,6 +81,18 @@ async def test_ripgrep_rules_out_files_but_never_one_that_matches(seed, tmp_path
     assert ruled_out > 25
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    ["a.b", r"a\wb", r"a\Wb", r"a\sb", r"a\db", "a[^x]b", "a\ufffdb", "(?i)a[i-s]b", "(?i)a(i|k|s|é)b", "(?i)aſb"],
+)
+async def test_ripgrep_keeps_each_character_on_which_the_dialects_differ(pattern, tmp_path):
+    middles = [*map(str.encode, LETTERS), b"\xe9", b"\xf0\x9f\x98"]
+    plant(tmp_path, files := {middle.hex(): b"a%bb" % middle for middle in middles})
+    matching = {name for name, data in files.items() if matching_lines(data, pattern, False)}
+    kept = await searching._screen(require("rg"), for_ripgrep(pattern, ignore_case=False), str(tmp_path), list(files))
+    assert set() < matching <= set(kept)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_results_are_the_same_with_ripgrep_and_without(seed, tmp_path):
     rng = random.Random(seed)
