@@ -18,6 +18,11 @@ def paste(text):
     return f"\x1b[200~{text}\x1b[201~"
 
 
+def said(request):
+    """What the user has said in a request."""
+    return [message["content"] for message in request.json["messages"] if message["role"] == "user"]
+
+
 class Shell(Terminal):
     """Use it in `with`. `text` is the scrollback and the screen, or the alternate screen while that is up."""
 
@@ -72,3 +77,8 @@ class Shell(Terminal):
     def quit(self):
         self.send(ctrl("u") + "/quit")
         return self.finish()
+
+    def idle(self):
+        """Wait until no turn is running, which is when the terminal's own cursor is back in the composer."""
+        self.until(lambda: not self.screen.cursor.hidden and self.screen.shown[self.screen.cursor.y].startswith("┃"))
+        return self

@@ -14,7 +14,7 @@ from support.fx import COMMAND
 from support.screens import Screen
 from support.waiting import PATIENCE, wait_until
 
-_KEYBOARD_MODE = re.compile(rb"\x1b\[[<>][\d;]*[um]")  # pyte would print part of it.
+KEYBOARD_MODE = re.compile(rb"\x1b\[[<>][\d;]*[um]")  # pyte would print part of it.
 
 
 class Terminal:
@@ -48,7 +48,7 @@ class Terminal:
     def read(self):
         while self._master is not None and select.select([self._master], [], [], 0)[0] and (data := self._read()):
             self.received += data
-            self._parser.feed(_KEYBOARD_MODE.sub(b"", data))
+            self._parser.feed(KEYBOARD_MODE.sub(b"", data))
 
     @property
     def text(self):

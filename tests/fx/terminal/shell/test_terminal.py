@@ -1,0 +1,148 @@
+import os
+import shlex
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from support.fx import COMMAND, call, is_running
+from support.shell import ENTER, Shell, ctrl, said
+from support.waiting import PATIENCE, require, wait_until
+
+# It lets a test hold start-up at the first import that the first frame must not wait for.
+HELD = """
+import sys
+class Gate:
+    def find_spec(self, name, *_):
+        if name in ("asyncio", "libfx", "msgspec"):
+            sys.meta_path.remove(self)
+            open("gate").read()
+sys.meta_path.insert(0, Gate())
+from fx.cli.main import main
+code = main()
+open("modules", "w").write(" ".join(sys.modules))
+sys.exit(code)
+"""
+
+
+def held(fx, *arguments):
+    os.mkfifo(fx.work / "gate")
+    return Shell(fx, *arguments, program=[sys.executable, "-P", "-c", HELD])
+
+
+def test_keys_echo_before_anything_slow_and_an_early_prompt_waits(fx):
+    server = fx.model(["Hello."])
+    with held(fx) as shell:
+        shell.type("at ")
+        shell.wait_for("/help for commands")
+        shell.type("\x1b]11;rgb:ffff/ffff/eeee\x1b\\oncx\x7fe")
+        shell.wait_draft("at once")
+        shell.type(ENTER + "more")
+        (fx.work / "gate").write_text("")
+        shell.wait_for("Hello.")
+        shell.wait_draft("more")
+        assert shell.text.count("/help for commands") == 1
+        assert shell.cell("┃").fg == "005fd7"  # The light theme's accent.
+        assert shell.quit() == 0
+    assert said(server.requests[0]) == ["at once"]
+    assert not {"rich", "pygments", "PIL", "fx.workspace.listing"} & set((fx.work / "modules").read_text().split())
+
+
+def test_a_signal_during_start_up_restores_the_terminal(fx):
+    with held(fx) as shell:
+        shell.wait_for("┃")
+        shell.process.terminate()
+        assert shell.finish() == 143
+        assert shell.is_as_found
+        assert shell.text == ""
+
+
+@pytest.mark.parametrize(("way", "code"), [("term", 143), ("hang up", 129), ("ctrl+c", 0)])
+def test_every_way_out_saves_the_turn_and_ends_its_command(fx, way, code):
+    fx.model([call("shell", command="echo $$ > pid; sleep 600")])
+    with Shell(fx, "--yolo", "Go.") as shell:
+        pid = int(wait_until(lambda: (fx.work / "pid").exists() and (fx.work / "pid").read_text()))
+        {"term": shell.process.terminate, "hang up": shell.hang_up, "ctrl+c": lambda: shell.type("\3\3")}[way]()
+        assert shell.finish() == code
+        assert way == "hang up" or (shell.is_as_found and "To go on: fx --resume" in shell.text)
+    assert not is_running(pid)
+    assert "unfinished" not in fx.run("sessions").stdout
+
+
+def test_each_way_to_resume_redraws_the_session(fx):
+    fx.model(["Stored reply."])
+    id = fx.json("ask", "Stored prompt.")["session_id"]
+    for arguments in (["--resume"], ["resume", id], ["session", "resume"], ["-r"]):
+        with Shell(fx, *arguments) as shell:
+            if arguments == ["-r"]:
+                shell.wait_for("Stored prompt.")
+                shell.type(ENTER)
+            shell.wait_for("┃ Stored prompt.\n\nStored reply.")
+            shell.idle().type(ctrl("d"))
+            assert shell.finish() == 0
+    with Shell(fx, "--resume", "nothing") as shell:
+        assert shell.finish() == 1
+        assert shell.text.startswith("fx: There is no session nothing.")
+        assert shell.is_as_found
+
+
+def test_without_a_terminal_the_shell_points_to_ask(fx):
+    for arguments in (["fix the build"], ["-c"], ["resume"]):
+        done = fx.run(*arguments)
+        assert (done.returncode, 'fx ask "..."' in done.stderr) == (2, True)
+
+
+def test_a_dumb_terminal_is_sent_no_escape(fx):
+    fx.model([call("shell", command="touch a"), "**Done.**"])
+    fx.env["TERM"] = "dumb"
+    with Shell(fx, "--ask", columns=40) as shell:
+        shell.wait_for("┃")
+        shell.type("Go.x\x7f\r")
+        shell.wait_for("Allow it?")
+        shell.type("1")
+        shell.wait_for("Done.")
+        assert shell.quit() == 0
+        assert shell.text.count("Allow it?") == shell.text.count("Go.") == 1
+        assert b"\x1b" not in shell.received
+
+
+def test_suspending_gives_the_terminal_back_and_fg_redraws(fx):
+    fx.model([])
+    fx.env["PS1"] = "bash> "
+    with Shell(fx, program=[require("bash"), "--norc", "--noediting"]) as shell:
+        shell.wait_for("bash>")
+        shell.send(shlex.join(COMMAND))
+        shell.ready().type("draft" + ctrl("z"))
+        shell.wait_for("bash>", 2)
+        assert shell.is_as_found
+        assert "draft" not in shell.text
+        shell.send("fg")
+        shell.ready().type("!")
+        shell.wait_draft("draft!")
+
+
+def test_resizing_tmux_during_a_long_reply_repeats_and_loses_nothing(fx, tmp_path):
+    rows = [f"Row {n:03} " + "word " * 12 + "\n\n" for n in range(60)]
+    fx.model([{"text": rows, "event_delay": 0.01, "hold": (50, go_on := threading.Event())}])
+    command = [require("tmux"), "-u", "-f", os.devnull, "-S", tmp_path / "tmux"]
+
+    def tmux(*arguments):
+        return subprocess.check_output([*command, *arguments], cwd=fx.work, env=fx.env, text=True, timeout=PATIENCE)
+
+    def text():
+        return tmux("capture-pane", "-p", "-J", "-S", "-")
+
+    tmux("new-session", "-d", "-x", "100", "-y", "20", f"echo EARLIER; exec {shlex.join(COMMAND)} Go.")
+    try:
+        wait_until(lambda: "Row 002" in text())
+        tmux("send-keys", "DRAFT " + "long " * 30)
+        for columns, lines in [(50, 20), (120, 30), (40, 12), (80, 24)] * 2:
+            tmux("resize-window", "-x", str(columns), "-y", str(lines))
+        go_on.set()
+        wait_until(lambda: "Row 059" in (now := text()) and "Working" not in now.rpartition("Row 059")[2])
+        shown = text()
+    finally:
+        tmux("kill-session")
+    assert [shown.count(row[:7]) for row in rows] == [1] * 60, shown
+    assert [shown.count(word) for word in ("EARLIER", "DRAFT", "auto · mock", "Working")] == [1, 1, 1, 0], shown
