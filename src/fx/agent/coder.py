@@ -126,6 +126,7 @@ class Coder:
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
             close_cut_turns=True,
+            plan_mode_tools=lambda tool: tool.effect == "read",
             on_event=_trace_log(provider, self._warn),
             host=HostOptions(gate=self._gate, exclusive=True),
         )

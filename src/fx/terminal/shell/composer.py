@@ -47,6 +47,7 @@ class Composer:
             await completion.settle()
         if key.name in ("enter", "tab") and completion.menu.chosen:
             if completion.accept() and key.name == "enter":
+                editor.set(editor.text.rstrip(" "))
                 return True
         elif completion.menu.press(key):
             return False

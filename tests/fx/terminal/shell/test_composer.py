@@ -85,9 +85,9 @@ def test_the_slash_menu_ranks_completes_and_runs(fx):
         shell.wait_gone("Start a new session")
         shell.type(ctrl("u") + "/ename" + ENTER)
         shell.wait_draft("/rename")
-        shell.type(ctrl("u") + "/vers" + ENTER + "/stauts" + ENTER)
+        shell.type(ctrl("u") + "/vers" + ENTER + "/statuss" + ENTER)
         shell.wait_for("Did you mean /status?")
-        shell.wait_draft("/stauts")
+        shell.wait_draft("/statuss")
         assert "┃ /version\n" in shell.text
         shell.send(ctrl("u") + "/etc/hosts is odd")
         shell.wait_for("A path.")
