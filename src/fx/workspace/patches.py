@@ -8,6 +8,7 @@ from msgspec import Struct
 from fx.workspace.edits import EditError
 
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*)")
+_SEAM = re.compile(r"(?m)^\*\*\* End Patch\s+^\*\*\* Begin Patch *$(?=\n\*\*\* \w+ File:)")
 _FORMAT = (
     'Between "*** Begin Patch" and "*** End Patch", give each file a line "*** Add File: PATH", '
     '"*** Update File: PATH" or "*** Delete File: PATH". Start each line under it with "+", "-" or a space.'
@@ -31,7 +32,8 @@ class FilePatch(Struct):
 
 def parse_patch(text: str) -> list[FilePatch]:
     """Raises EditError. What stands outside the two markers, such as a code fence, is ignored."""
-    lines = text.replace("\r\n", "\n").split("\n")
+    # Patches that follow one another are read as one. Their lines keep their numbers.
+    lines = _SEAM.sub(lambda seam: "\n" * seam[0].count("\n"), text.replace("\r\n", "\n")).split("\n")
     marks = [line.rstrip() for line in lines]
     if "*** Begin Patch" not in marks or "*** End Patch" not in marks:
         raise _invalid('It needs a first line "*** Begin Patch" and a last line "*** End Patch".')

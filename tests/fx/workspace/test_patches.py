@@ -88,3 +88,9 @@ def test_any_patch_is_applied_or_refused(lines):
     with contextlib.suppress(EditError):
         for patch in parse_patch("\n".join(["*** Begin Patch", *lines, "*** End Patch"])):
             assert set(apply_hunks(decode_file(b"a\n\na\nkept\n"), patch.hunks).split()) <= {"a", "kept"}
+
+
+def test_patches_that_follow_one_another_are_read_as_one():
+    files = ["*** Add File: a\n+1", "*** Update File: b\n-2\n+3"]
+    apart = "\n\n".join(f"*** Begin Patch\n{file}\n*** End Patch" for file in files)
+    assert parse_patch(apart) == parse_patch("\n".join(["*** Begin Patch", *files, "*** End Patch"]))
