@@ -96,9 +96,10 @@ def _entry(turn: TurnLog) -> dict[str, Any]:
         }
         for id, call in turn.calls.items()
     ]
+    images = [{"sha256": i.sha256, "mime_type": i.mime_type, "size_bytes": i.size_bytes} for i in turn.images]
     return {
         "kind": "assistant" if turn.end and turn.end.stop_reason not in ("cancelled", "error") else "interrupted",
-        "user": {"text": turn.prompt, "images": []},
+        "user": {"text": turn.prompt, "images": images},
         "assistant": turn.text,
         "execution": {"tool_calls": calls, "stop_reason": turn.end and turn.end.stop_reason},
     }
@@ -106,6 +107,7 @@ def _entry(turn: TurnLog) -> dict[str, Any]:
 
 def _turn_text(turn: TurnLog) -> str:
     lines = [f"┃ {line}" for line in turn.prompt.split("\n")]
+    lines += (f"┃ [Image {image.sha256[:12]}]" for image in turn.images)
     for step in turn.steps_so_far:
         failed = isinstance(step, CallLog) and step.status != "success"
         lines.append(step if isinstance(step, str) else f"● {step.label}{f' ({step.status})' if failed else ''}")

@@ -60,6 +60,7 @@ class CallLog(Struct):
 class TurnLog:
     def __init__(self) -> None:
         self.prompt = ""
+        self.images: tuple[libfx.Image, ...] = ()
         self.calls: dict[str, CallLog] = {}
         self.steps: list[str | CallLog] = []
         """Replies and calls, in order."""
@@ -86,7 +87,7 @@ class TurnLog:
     def add(self, event: libfx.Event) -> None:
         match event:
             case libfx.TurnStart():
-                self.prompt = event.input
+                self.prompt, self.images = event.input, event.images
             case libfx.TextDelta():
                 self._draft.append(event.delta)
             case libfx.ModelRetry():

@@ -116,6 +116,7 @@ class Notice(Event, frozen=True, tag="notice"):
 class TurnStart(Event, frozen=True, tag="turn_start"):
     session_id: str
     input: str
+    images: tuple[Image, ...] = ()
 
 
 class TurnResume(Event, frozen=True, tag="turn_resume"):

@@ -34,8 +34,9 @@ class Projector:
             case r.Said():
                 self._queued[record.id] = record
             case r.TurnStarted():
-                self.turn = record.turn
-                return e.TurnStart(cursor, epoch, self.turn, self._session, self._take(record.turn))
+                self.turn, said = record.turn, self._queued.get(record.turn)
+                images = said.images if said else ()
+                return e.TurnStart(cursor, epoch, self.turn, self._session, self._take(record.turn), images)
             case r.SteerPlaced():
                 return e.SteerMessage(cursor, epoch, self.turn, record.steer, self._take(record.steer))
             case r.SteerDropped():
@@ -109,7 +110,7 @@ def to_line(event: e.Event) -> bytes:
     line: dict[str, Any] = msgspec.to_builtins(event)
     if isinstance(event, e.TurnEnd | e.ReplyEnd):
         line["usage"] = _camel(msgspec.structs.asdict(event.usage))
-    elif isinstance(event, e.ToolEnd):
+    elif isinstance(event, e.TurnStart | e.ToolEnd):
         line["images"] = [_camel(image) for image in line["images"]]
     elif isinstance(event, e.ToolStart) and len(input := msgspec.json.encode(event.input)) > MAX_INPUT_BYTES:
         del line["input"]

@@ -10,6 +10,7 @@ from PIL import Image
 import libfx
 from libfx.models.images import MAX_BYTES, fit_image, is_oversized
 from support.fx import call, tool_results
+from support.pictures import name_of
 from support.tool_calls import assert_fails, plant, read
 
 
@@ -33,6 +34,15 @@ def test_attached_images_go_by_their_bytes_and_are_scaled_down(fx):
     assert [(kind, image.size) for kind, image in sent(server.requests[0])] == [("jpeg", (8, 6)), ("jpeg", (500, 2000))]
     fx.run("ask", "--resume", "last", "And now?")
     assert server.requests[1].json["messages"][1] == server.requests[0].json["messages"][1]
+
+
+def test_a_saved_session_names_the_images_of_its_prompts(fx):
+    plant(fx.work, {"a.png": (data := picture())})
+    fx.model(["Red."])
+    id, name = fx.json("ask", "--image", "a.png", "Colour?")["session_id"], name_of(data)
+    [turn] = fx.json("session", id)["history"]
+    assert turn["user"]["images"] == [{"sha256": name, "mime_type": "image/png", "size_bytes": len(data)}]
+    assert f"┃ Colour?\n┃ [Image {name[:12]}]\nRed." in fx.run("session", id).stdout
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ async def test_each_line_has_exactly_its_keys(process, serve):
     ended = {"status": "succeeded", "isError": False, "detail": None, "images": [picture]}
     result = {"stopReason": "end_turn", "usage": tokens(15, 3), "error": None, "endedBySteer": False, "repeated": False}
     assert lines == [
-        {"type": "turn_start", "sessionId": "s", "input": "Go."},
+        {"type": "turn_start", "sessionId": "s", "input": "Go.", "images": []},
         {"type": "user_message", "id": "n", "text": "Now."},
         {"type": "tool_start", "id": "c", "name": "look", "input": {"at": "x"}},
         {"type": "reply_end", "complete": True, "usage": tokens(10, 2)},
