@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import inspect
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,20 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]  # Tests talk to loopback only.
+
+# A shell's background job ignores Ctrl+C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Fail a test that hangs, so that the rest still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hung"))
+    signal.alarm(PATIENCE * 4)
+    try:
+        return (yield)
+    finally:
+        signal.alarm(0)
 
 
 @pytest.hookimpl(tryfirst=True)
