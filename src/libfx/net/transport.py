@@ -1,7 +1,6 @@
 """The little of HTTP that libfx needs, so that any client can supply it."""
 
 import asyncio
-import contextlib
 import functools
 import os
 import re
@@ -64,11 +63,14 @@ class Transport(Protocol):
 
 
 async def read_all(response: Response) -> bytes:
-    """As much of a body as comes, up to a bound."""
+    """A body, up to a bound. Raises TransportError if it is cut, unless its status says enough without it."""
     body = bytearray()
-    with contextlib.suppress(TransportError):
+    try:
         while len(body) < MAX_BODY_BYTES and (piece := await response.read()):
             body += piece
+    except TransportError:
+        if response.status == 200:
+            raise
     return bytes(body)
 
 

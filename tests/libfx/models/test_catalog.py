@@ -210,3 +210,14 @@ def test_an_odd_entry_costs_nothing_but_its_own_facts(fields, other):
         assert "".join([id, *(info.efforts or ())]).isprintable()
         assert info.context_window is None or 0 < info.context_window < 2**31
         assert info.prices is None or 0 <= info.prices.input < 1e6
+
+
+async def test_a_list_that_is_cut_short_is_a_lost_connection():
+    async def half():
+        yield b'{"data": [{"id": "m"'
+        raise httpx2.ReadError("the server closed the connection")
+
+    async with httpx2.AsyncClient(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, content=half()))) as c:
+        with pytest.raises(libfx.ModelError, match="closed the connection") as caught:
+            await libfx.list_models("ollama", http_client=c)
+    assert caught.value.retryable
