@@ -54,6 +54,10 @@ def corrections(
         yield replace(fit, unseen=max(fit.unseen, max(replies, default=0)))
     if too_large or re.search(_BAD_IMAGE, refusal):
         yield replace(fit, unseen=len(request.messages))
+    # Whatever the words, a refusal of something in the history would come again on every request of the session.
+    if not too_large:
+        yield replace(fit, stripped=len(request.messages))
+        yield replace(fit, unseen=len(request.messages))
 
 
 def marks(before: Fit[D], after: Fit[D], messages: int) -> dict[str, Any]:

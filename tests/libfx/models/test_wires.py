@@ -172,13 +172,22 @@ async def test_an_image_that_is_refused_does_not_end_the_session(serve, protocol
         (500, "this model is missing data required for image input"),
         (404, "No endpoints found that support image input"),
         (413, "Request Entity Too Large"),
+        (400, "messages[1].content must be a string"),
     ],
 )
-async def test_nor_does_one_that_is_refused_under_another_status(serve, status, said):
+async def test_nor_does_one_that_is_refused_in_other_words(serve, status, said):
     server = serve(lambda request: {"status": status, "text": said} if "image" in kinds(request) else "Fine.")
     async with Client(server.url) as client:
         first, second = await client.ask([image(png())]), await client.ask()
     assert (first.result.text, first.retried, second.result.text, len(server.requests)) == ("Fine.", [], "Fine.", 3)
+
+
+@each_wire
+async def test_reasoning_that_is_refused_in_unknown_words_costs_no_image(serve, protocol):
+    server = serve([THOUGHTFUL, {"status": 400, "text": "Param incorrect"}, "Fine."])
+    outcome, _ = await ask(server, [image(png())], **on(protocol))
+    assert outcome.result.stop_reason == "end_turn" and notices(outcome) == []
+    assert {"image", "reasoning"} & set(kinds(server.requests[-1])) == {"image"}
 
 
 @each_wire
