@@ -44,9 +44,8 @@ class SessionSearch:
         lowered = (text := await self._text(info.id)).lower()
         if not all(word in lowered for word in missing):
             return None
-        at = lowered.find(" ".join(words))
-        start = max((lowered.index(missing[0]) if at < 0 else at) - _BEFORE, 0)
-        return Hit(info, "…" * bool(start) + one_line(text[start : start + 2 * _EXCERPT], _EXCERPT))
+        phrase = " ".join(words)
+        return Hit(info, _excerpt(text, lowered.index(phrase if phrase in lowered else max(missing, key=len))))
 
     async def _text(self, session: str) -> str:
         if (text := self._texts.get(session)) is None:
@@ -57,3 +56,10 @@ class SessionSearch:
             if self._kept + len(text) <= KEPT_CHARACTERS:
                 self._texts[session], self._kept = text, self._kept + len(text)
         return text
+
+
+def _excerpt(text: str, at: int) -> str:
+    """From the start of that line, or else of a word shortly before."""
+    line = text.rfind("\n", 0, at) + 1
+    start = line if at - line <= _BEFORE else text.find(" ", at - _BEFORE, at) + 1 or at
+    return "…" * (start > line) + one_line(text[start : start + 2 * _EXCERPT], _EXCERPT)

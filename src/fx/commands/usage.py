@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 import libfx
 from fx.agent.launch import AGENT, saved_sessions
-from fx.commands.report import Report, columns
+from fx.commands.report import Report, columns, table
 from libfx.host import Tally, read_ledger
 
 PERIODS = {
@@ -48,14 +48,19 @@ async def usage(period: str) -> Report:
     return Report(data, _text(models, total, PERIODS[period]))
 
 
-async def overview(events: list[libfx.Event]) -> Report:
-    """One session, whose `events` these are, beside everything of the last day, week and month."""
+async def overview(events: list[libfx.Event], width: int) -> Report:
+    """One session, whose `events` these are, beside the last day, week and month, in at most `width` columns."""
     tallies, now = {"this session": tally_of(events)}, time.time()
     for period in _DAYS:
         statement = await read_ledger(saved_sessions(), AGENT, period_start(period, now))
         tallies[PERIODS[period].removeprefix("in the ")] = _sum(statement.models.values())
     data = {"kind": "usage", "periods": {name: _totals(tally) for name, tally in tallies.items()}}
-    return Report(data, _grid("", list(tallies.items())))
+    rows = {
+        name: f"{each.requests:,} requests · {each.input_tokens:,} in · {each.output_tokens:,} out · {cost_text(each)}"
+        for name, each in tallies.items()
+    }
+    grid = _grid("", list(tallies.items()))
+    return Report(data, grid if grid.index("\n") <= width else table(rows))
 
 
 def tally_of(events: list[libfx.Event]) -> Tally:

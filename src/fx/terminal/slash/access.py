@@ -12,16 +12,16 @@ from fx.commands.sandbox import sandbox_report, set_sandbox
 from fx.config.settings import SandboxSetting
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import typed_path
+from fx.terminal.slash.words import say, typed_path
 
 
 async def permissions(shell: Shell, words: str) -> None:
     chat = shell.chat
-    shell.notify((await session_permissions(chat.launch, chat.coder, chat.session, words, shell)).text)
+    say(shell, (await session_permissions(chat.launch, chat.coder, chat.session, words, shell)).text)
 
 
 async def allowlist(shell: Shell, words: str) -> None:
-    shell.notify(rules.allowlist(shell.chat.launch, words).text)
+    say(shell, rules.allowlist(shell.chat.launch, words).text)
 
 
 async def sandbox(shell: Shell, words: str) -> None:
@@ -31,7 +31,7 @@ async def sandbox(shell: Shell, words: str) -> None:
     elif words:
         raise misuse("sandbox")
     settings = replace(chat.settings, permission_mode=chat.mode)
-    shell.notify(f"Sandbox: {(await asyncio.to_thread(sandbox_report, settings, chat.workspace.root)).text}")
+    say(shell, f"Sandbox: {(await asyncio.to_thread(sandbox_report, settings, chat.workspace.root)).text}")
 
 
 async def workspace(shell: Shell, words: str) -> None:
@@ -47,4 +47,4 @@ async def workspace(shell: Shell, words: str) -> None:
             report = folders.clear_folders(launch)
         case _:
             raise misuse("workspace")
-    shell.notify(report.text)
+    say(shell, report.text)

@@ -3,11 +3,12 @@
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
 from fx.terminal.slash.table import TOPICS, Command, find
+from fx.terminal.slash.words import say
 
 KEYS = {
     "Enter": "Send the prompt, or steer the running turn",
     "Shift+Enter": "Start a new line; so do Alt+Enter, Ctrl+J, and \\ then Enter",
-    "Esc Esc": "Interrupt the turn, or clear the draft",
+    "Esc": "Close a menu, or interrupt the turn; twice, clear the draft",
     "Ctrl+C": "Interrupt the turn, or clear the draft; again to leave",
     "Ctrl+D": "Leave, if the draft is empty",
     "Shift+Tab": "Go round the permission modes: ask, auto, yolo",
@@ -34,7 +35,7 @@ class Help(Picker):
 
 async def help(shell: Shell, words: str) -> None:
     if command := find(words.removeprefix("/")):
-        shell.notify(f"{_usage(command)}\n{command.summary}.")
+        say(shell, f"{_usage(command)}\n{command.summary}.")
         return
     rows = [
         Row(command.name, f"/{command.name}", command.summary, topic, f"{_usage(command)}\n{command.summary}")

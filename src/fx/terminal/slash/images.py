@@ -2,7 +2,7 @@
 
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import typed_path
+from fx.terminal.slash.words import say, typed_path
 
 
 async def image(shell: Shell, words: str) -> None:
@@ -15,12 +15,12 @@ async def images(shell: Shell, words: str) -> None:
     if words not in ("", "clear"):
         raise misuse("images")
     if not (attached := shell.composer.images):
-        shell.notify("No image is attached. /image PATH attaches one.")
+        say(shell, "No image is attached. /image PATH attaches one.")
     elif words:
-        shell.notify(f"Dropped {', '.join(each.name for each in attached)}.")
+        say(shell, f"Dropped {', '.join(each.name for each in attached)}.")
         attached.clear()
     else:
-        shell.notify(f"The next prompt takes {', '.join(each.name for each in attached)}.")
+        say(shell, f"The next prompt takes {', '.join(each.name for each in attached)}.")
 
 
 async def paste(shell: Shell, words: str) -> None:

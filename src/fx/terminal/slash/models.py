@@ -10,6 +10,7 @@ from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.model_picker import CURRENT, ModelPicker
 from fx.terminal.slash.picker import Picker, Row
 from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
 
 
 async def model(shell: Shell, words: str) -> None:
@@ -81,7 +82,7 @@ async def _switch(shell: Shell, speed: str, words: str) -> None:
 async def _use(shell: Shell, route: Route, id: str, level: str, speed: str) -> None:
     report = use_model(shell.chat.launch, route, id, level, speed)
     await shell.use()
-    shell.notify(report.text)
+    say(shell, report.text)
 
 
 def _in_use(shell: Shell) -> Choice:

@@ -119,8 +119,8 @@ class Picker(Panel[str]):
         aside = min(max(width(one_row(row.aside)) for row in near), columns // 3)
         room = columns - 2 - (aside and aside + 2)
         label = max(width(one_row(row.label)) for row in near)
-        if any(row.detail for row in near) and room - min(label, room * 3 // 5) - 2 >= _LEAST_DETAIL:
-            label = min(label, room * 3 // 5)
+        if any(row.detail for row in near) and room - min(label, room // 2) - 2 >= _LEAST_DETAIL:
+            label = min(label, room // 2)
         else:
             label = room
         lines = []

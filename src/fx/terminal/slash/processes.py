@@ -4,6 +4,7 @@ from fx.commands.background import list_background, open_background, show_backgr
 from fx.execution.jobs import Job
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
 
 
 async def background(shell: Shell, words: str) -> None:
@@ -21,14 +22,14 @@ async def background(shell: Shell, words: str) -> None:
             report = show_background(workspace, id)
         case _:
             raise misuse("background")
-    shell.notify(report.text)
+    say(shell, report.text)
 
 
 async def reload_shell(shell: Shell, words: str) -> None:
     if words != "reload":
         raise misuse("shell")
     await (runner := shell.chat.coder.runner).load_shell(again=True)
-    shell.notify(f"Commands now run with the PATH, aliases and functions that a new {runner.shell} has.")
+    say(shell, f"Commands now run with the PATH, aliases and functions that a new {runner.shell} has.")
 
 
 def own_jobs(shell: Shell) -> dict[str, Job]:

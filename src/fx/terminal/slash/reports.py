@@ -12,29 +12,31 @@ from fx.commands.stats import session_stats
 from fx.commands.trace import write_trace
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
 from libfx.host import Archive
 
 
 async def version(shell: Shell, words: str) -> None:
-    shell.notify(f"fx {__version__}")
+    say(shell, f"fx {__version__}")
 
 
 async def status(shell: Shell, words: str) -> None:
-    shell.notify((await _status(shell)).text)
+    say(shell, (await _status(shell)).text)
 
 
 async def stats(shell: Shell, words: str) -> None:
-    shell.notify(session_stats(await events_of(shell)).text)
+    say(shell, session_stats(await events_of(shell)).text)
 
 
 async def usage(shell: Shell, words: str) -> None:
     if words and words not in ledger.PERIODS:
         raise misuse("usage")
-    shell.notify((await ledger.usage(words) if words else await ledger.overview(await events_of(shell))).text)
+    report = await (ledger.usage(words) if words else ledger.overview(await events_of(shell), shell.terminal.size[0]))
+    say(shell, report.text)
 
 
 async def credits(shell: Shell, words: str) -> None:
-    shell.notify((await balances.credits(shell.chat.settings)).text)
+    say(shell, (await balances.credits(shell.chat.settings)).text)
 
 
 async def trace(shell: Shell, words: str) -> None:
@@ -42,7 +44,7 @@ async def trace(shell: Shell, words: str) -> None:
     facts = {name: environment[name] for name in ("TERM", "TERM_PROGRAM", "LANG", "TMUX") if name in environment}
     facts |= {"size": "{}x{}".format(*shell.terminal.size), **({"note": words} if words else {})}
     secrets = chat.choice.provider.access.masks if chat.choice else ()
-    shell.notify((await write_trace(chat.launch, await _status(shell), await events_of(shell), facts, secrets)).text)
+    say(shell, (await write_trace(chat.launch, await _status(shell), await events_of(shell), facts, secrets)).text)
 
 
 async def events_of(shell: Shell) -> list[libfx.Event]:

@@ -20,7 +20,7 @@ _UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 class SessionPicker(Picker):
     """Sessions are listed as they are found, latest first, so the wait does not grow with their number."""
 
-    keys = ("↑↓ move", "Enter resume", "Tab all folders or this one", "Esc close")
+    keys = ("Enter resume", "Tab folders", "↑↓ move", "Esc close")
 
     def __init__(self, search: SessionSearch, workspace: Workspace, query: str, redraw: Callable[[], None]) -> None:
         super().__init__("", query=query)

@@ -10,6 +10,7 @@ from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.processes import own_jobs
 from fx.terminal.slash.session_picker import SessionPicker
 from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
 from libfx.host import Archive, well_formed
 
 
@@ -17,21 +18,21 @@ async def new(shell: Shell, words: str) -> None:
     running = [job for job in own_jobs(shell).values() if job.running]
     await asyncio.gather(*(job.stop() for job in running))
     await shell.open(None)
-    shell.notify("This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
+    say(shell, "This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
 
 
 async def clear(shell: Shell, words: str) -> None:
     await shell.open(None)
-    shell.notify("This is a new session.")
+    say(shell, "This is a new session.")
 
 
 async def reset(shell: Shell, words: str) -> None:
     try:
-        shell.notify((await reset_session(shell.chat.session)).text)
+        say(shell, (await reset_session(shell.chat.session)).text)
     except libfx.FxError as error:
         advice = " /continue finishes it, and /new leaves it." * (error.code == "FX_SESSION_BUSY")
         raise libfx.FxError(f"{error}{advice}", code=error.code) from None
-    shell.conversation.context_tokens = 0
+    shell.conversation.context_tokens, shell.chat.notes = 0, []
 
 
 async def resume(shell: Shell, words: str) -> None:
@@ -51,7 +52,7 @@ async def resume(shell: Shell, words: str) -> None:
 async def rename(shell: Shell, words: str) -> None:
     if not words:
         raise misuse("rename")
-    shell.notify((await rename_session(shell.chat.session, words)).text)
+    say(shell, (await rename_session(shell.chat.session, words)).text)
     shell.reload()
 
 
@@ -63,6 +64,8 @@ async def plan(shell: Shell, words: str) -> None:
     shell.chat.planning = bool(words) or not shell.chat.planning
     if words:
         shell.send(words)
+    else:
+        say(shell, "Plan mode is on: fx reads, and changes nothing." if shell.chat.planning else "Plan mode is off.")
 
 
 async def copy(shell: Shell, words: str) -> None:
@@ -72,7 +75,7 @@ async def copy(shell: Shell, words: str) -> None:
     if not replies:
         raise libfx.FxError("There is no reply to copy yet.", code="NotFound")
     await shell.copy(replies[-1])
-    shell.notify(f"Copied the last reply: {len(replies[-1]):,} characters.")
+    say(shell, f"Copied the last reply: {len(replies[-1]):,} characters.")
 
 
 async def quit(shell: Shell, words: str) -> None:

@@ -15,13 +15,14 @@ from fx.config.settings import SETTINGS, Settings, StatusLine
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
 from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
 
 _ELSEWHERE = {
     *("provider", "models", "model", "codex_model", "grok_model", "effort", "fast_mode", "ultrafast_mode"),
-    *("yolo_acknowledged", "auto_upgrade", "update_channel", "notifications.max"),
+    *("yolo_acknowledged", "auto_upgrade", "update_channel", "notifications.max", "context_limits"),
 }
-"""Those that have a command of their own, or no effect."""
-_FIRST = ("theme", "statusLine", "notifications", "collapse_tool_calls", "permission_mode", "sandbox")
+"""Those that have a command of their own, no effect, or too little use for a menu."""
+_SAFETY = ("permission_mode", "sandbox")
 
 
 class SettingsPage(Picker):
@@ -70,7 +71,7 @@ async def statusline(shell: Shell, words: str) -> None:
         raise misuse("statusline")
     was_on = getattr(shell.chat.settings.status_line, words)
     caveat = _save(shell, f"statusLine.{words}", "off" if was_on else "on")
-    shell.notify(caveat or f"The status line {'no longer' if was_on else 'now'} shows the {words}.")
+    say(shell, caveat or f"The status line {'no longer' if was_on else 'now'} shows the {words}.")
 
 
 async def sound(shell: Shell, words: str) -> None:
@@ -79,7 +80,7 @@ async def sound(shell: Shell, words: str) -> None:
     now = shell.chat.settings.notifications
     word = words or ("off" if now.turn_end or now.attention_required else "on")
     said = "The bell is off." if word == "off" else "The bell rings when a turn ends, and when fx needs an answer."
-    shell.notify(_save(shell, "notifications", word) or said)
+    say(shell, _save(shell, "notifications", word) or said)
 
 
 def _save(shell: Shell, name: str, text: str) -> str:
@@ -93,12 +94,13 @@ def _save(shell: Shell, name: str, text: str) -> str:
 
 def _rows(launch: Launch) -> list[Row]:
     rows = []
-    for name in sorted(SETTINGS, key=lambda name: [*_FIRST, (group := name.partition(".")[0])].index(group)):
-        if name not in _ELSEWHERE and (setting := SETTINGS[name]).scope != "workspace":
+    for name, setting in sorted(SETTINGS.items(), key=lambda item: (not item[1].cosmetic, item[0] not in _SAFETY)):
+        if not {name, setting.path[0]} & _ELSEWHERE and setting.scope != "workspace":
             facts = get_setting(launch, name).data
             source = "the default" if facts["source"] == "default" else f"from the {facts['source']}"
-            note = f"{setting.help}.\n{' · '.join(_values(setting)) or _written(facts['value'])} ({source})"
-            rows.append(Row(name, name, setting.help, _written(facts["value"]), note))
+            value, takes = _written(facts["value"]), " | ".join(_values(setting))
+            note = f"{setting.help}.\n{value}, {source}" + f" ({takes})" * bool(takes)
+            rows.append(Row(name, name, setting.help, value, note))
     return rows
 
 

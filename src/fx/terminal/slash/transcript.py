@@ -6,6 +6,7 @@ from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.page import MARGIN_ROWS, page
+from fx.terminal.slash.words import say
 from fx.terminal.views.conversation import transcript_lines
 from fx.terminal.views.theme import Theme
 from libfx.host import Archive
@@ -24,7 +25,7 @@ async def transcript(shell: Shell, words: str) -> None:
     if info and turns:
         await shell.show(Transcript(f"{info.title} · {info.id}", turns, shell.theme, shell.terminal.size))
     else:
-        shell.notify("Nothing has been said in this session yet.")
+        say(shell, "Nothing has been said in this session yet.")
 
 
 class Transcript(Panel[None]):

@@ -1,6 +1,13 @@
-"""Reads what follows a command's name."""
+"""Reads what follows a command's name, and prints its answer."""
 
+import re
 import shlex
+
+from fx.terminal.cells import width
+from fx.terminal.shell.shell import Shell
+from fx.terminal.views.wrap import shown, wrapped
+
+_LABEL = re.compile(r"( *\S.*?  +| *)(.*)")
 
 
 def typed_path(text: str) -> str:
@@ -10,3 +17,21 @@ def typed_path(text: str) -> str:
     except ValueError:
         return text
     return words[0] if len(words) == 1 else text
+
+
+def say(shell: Shell, text: str) -> None:
+    """A line breaks between words, and a table's row goes on under its value.
+
+    A path or an address that no row can hold is left to the terminal to wrap, so that it can be copied whole.
+    """
+    columns, lines = shell.terminal.size[0], []
+    for line in map(shown, text.replace("\r\n", "\n").split("\n")):
+        label, value = found.groups() if (found := _LABEL.match(line)) else ("", line)
+        label, value = ("", line) if width(label) > columns // 2 else (label, value)
+        room = columns - width(label)
+        if width(value) <= room or any(width(word) > room for word in value.split()):
+            lines.append(line)
+        else:
+            first, *rest = wrapped(value, shell.theme, room)
+            lines += [label + first, *(" " * width(label) + row for row in rest)]
+    shell.print(lines)
