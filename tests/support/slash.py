@@ -1,6 +1,7 @@
 """Runs slash commands in the shell, and reads their pickers."""
 
 import json
+import re
 
 from support.shell import Shell
 
@@ -16,7 +17,7 @@ class Slash(Shell):
 
     def turn(self, prompt, reply):
         self.run(prompt, reply)
-        self.until(lambda: self.said.rpartition(reply)[2].count("↓") and "Esc" not in self.text.rpartition(reply)[2])
+        self.until(lambda: re.search(r"(?m)^\d+s · ↑", self.text.rpartition(reply)[2]))  # The turn's footer.
 
     def page(self, title):
         """Wait for the picker or page with this title."""

@@ -19,7 +19,14 @@ from fx.terminal.slash.words import say
 
 _ELSEWHERE = {
     *("provider", "models", "model", "codex_model", "grok_model", "effort", "fast_mode", "ultrafast_mode"),
-    *("yolo_acknowledged", "auto_upgrade", "update_channel", "notifications.max", "context_limits"),
+    *(
+        "yolo_acknowledged",
+        "auto_upgrade",
+        "update_channel",
+        "notifications.max",
+        "context_limits",
+        "slash_menu_categories",
+    ),
 }
 """Those that have a command of their own, no effect, or too little use for a menu."""
 _SAFETY = ("permission_mode", "sandbox")
