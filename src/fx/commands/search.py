@@ -26,26 +26,32 @@ class SessionSearch:
         self._archive = archive
         self._texts: dict[str, str] = {}
         self._kept = 0
+        self._lacked: dict[str, str] = {}
+        """A word that a session does not hold, and so none that grows from it."""
 
     async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit]:
-        """The sessions that hold every word, latest first."""
-        words, before = query.lower().split(), None
+        """The sessions that hold every word, latest first. Those whose title does come at once, before the rest."""
+        words, before, rest = query.lower().split(), None, []
         while page := await self._archive.sessions(Query(agent=AGENT, scope=scope, before=before, limit=PAGE)):
-            for info in page:
-                if (info.turns or info.unfinished) and (hit := await self._match(info, words)):
-                    yield hit
+            for info in (info for info in page if info.turns or info.unfinished):
+                if missing := [word for word in words if word not in info.title.lower() and word != info.id.lower()]:
+                    rest.append((info, missing))
+                else:
+                    yield Hit(info, "")
             before = page[-1].updated_at, page[-1].id
+        for info, missing in rest:
+            if (excerpt := await self._search(info.id, missing, " ".join(words))) is not None:
+                yield Hit(info, excerpt)
 
-    async def _match(self, info: libfx.SessionInfo, words: list[str]) -> Hit | None:
-        missing = [word for word in words if word not in info.title.lower() and word != info.id.lower()]
-        if not missing:
-            return Hit(info, "")
-        await asyncio.sleep(0)  # Text that is at hand needs no wait, and keys must get their turn.
-        lowered = (text := await self._text(info.id)).lower()
-        if not all(word in lowered for word in missing):
+    async def _search(self, session: str, words: list[str], phrase: str) -> str | None:
+        if (lacked := self._lacked.get(session)) and any(lacked in word for word in words):
             return None
-        phrase = " ".join(words)
-        return Hit(info, _excerpt(text, lowered.index(phrase if phrase in lowered else max(missing, key=len))))
+        await asyncio.sleep(0)  # Text that is at hand needs no wait, and keys must get their turn.
+        lowered = (text := await self._text(session)).lower()
+        if lacked := next((word for word in words if word not in lowered), None):
+            self._lacked[session] = lacked
+            return None
+        return _excerpt(text, lowered.index(phrase if phrase in lowered else max(words, key=len)))
 
     async def _text(self, session: str) -> str:
         if (text := self._texts.get(session)) is None:

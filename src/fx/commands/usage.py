@@ -68,9 +68,10 @@ def tally_of(events: list[libfx.Event]) -> Tally:
     replies = [event for event in events if isinstance(event, libfx.ReplyEnd)]
     ended = {event.message_id: event.usage for event in events if isinstance(event, libfx.TurnEnd)}
     parts = [*ended.values(), *(reply.usage for reply in replies if reply.message_id not in ended)]
+    unpriced = sum(reply.usage.cost is None for reply in replies)
     return Tally(
         requests=len(replies),
-        unpriced=sum(part.cost is None and part.input_tokens > 0 for part in parts),
+        unpriced=unpriced or sum(part.cost is None and part.input_tokens > 0 for part in parts),
         known_cost=sum(part.cost or 0 for part in parts),
         **{name: sum(getattr(part, name) for part in parts) for name in _TOKENS},
     )

@@ -100,7 +100,7 @@ class Picker(Panel[str]):
         below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][: _NOTE_ROWS * (rows >= 14)]
         self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
         listed = [*self._list(theme, columns), *[""] * self._room][: self._room]
-        place = f"{self._index + 1}/{len(self._shown)}{'…' * self.is_loading}" if self._shown else ""
+        place = f"{self._index + 1}/{'…' if self.is_loading else len(self._shown)}" if self._shown else ""
         lines = page(self.title, place, [search, "", *listed, "", *below], self.keys, theme, (columns, rows))
         return Frame(lines, field.caret and (2, field.caret[1]))
 

@@ -18,7 +18,7 @@ _UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
 class SessionPicker(Picker):
-    """Sessions are listed as they are found, latest first, so the wait does not grow with their number."""
+    """Sessions are listed as they are found, so the wait for the first does not grow with their number."""
 
     keys = ("Enter resume", "Tab folders", "↑↓ move", "Esc close")
 

@@ -49,9 +49,14 @@ def test_replay_reports_frames_and_writes_screens(fx):
     (fx.work / "t.cast").write_text(HEADER + "".join(f"{json.dumps(event)}\n" for event in events) + '[2, "o", "cu')
     frames = [(500, "stdout", 8), (250, "stdout", 6), (250, "resize", 3), (0, "stdin", 1)]
     assert fx.json("replay", "t.cast", "--golden", "last.txt", "--frames-dir", "frames") == {
-        "cols": 10, "rows": 3, "epoch_ms": 1_700_000_000_000, "version": 2,
+        "cols": 10,
+        "rows": 3,
+        "epoch_ms": 1_700_000_000_000,
+        "version": 2,
         "frames": [{"delta_ms": delta, "kind": kind, "len": size} for delta, kind, size in frames],
-        "frame_count": 4, "resize_count": 1, "stdout_bytes": 14,
+        "frame_count": 4,
+        "resize_count": 1,
+        "stdout_bytes": 14,
     }
     assert (fx.work / "last.txt").read_text() == "on\ntw\n"
     assert [path.read_text() for path in sorted((fx.work / "frames").iterdir())][:2] == ["one\n", "one\ntwø\n"]
