@@ -13,10 +13,12 @@ import view_measures
 from figures import Figures, Rows, folded_size
 from peers import FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
+from tui_measures import tui
 from turns import command_steps, marker, marker_command, read_steps, run_turn, serve
 
 MEASURES = (
     "start",
+    "tui",
     "loop",
     "storage",
     "crash",
@@ -32,10 +34,10 @@ MEASURES = (
 )
 STEPS = 50
 LONG_STEPS = 500
-FLOOR = "floor"
+PYTHON, FLOOR = "python -c pass", "floor"
 BUBBLEWRAP = "bubblewrap"
 _BARE_START = ("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/true")
-_BASELINES = {"python -c pass": "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"}
+_BASELINES = {PYTHON: "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"}
 
 
 def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
@@ -52,9 +54,9 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
         peers = [peer for peer in peers if peer is not FX_AUTO]
     if measure == "recover":
         peers = [peer for peer in peers if peer.recover]
-    function = {"start": start, "loop": loop, "crash": crash, "recover": recover}[measure]
+    function = {"start": start, "tui": tui, "loop": loop, "crash": crash, "recover": recover}[measure]
     found: Rows = {}
-    if measure == "start" and site.python.exists():
+    if measure in ("start", "tui") and site.python.exists():
         box = Sandbox(site, site.python)
         found = {name: partial(baseline, box, code) for name, code in _BASELINES.items()}
     if FX_AUTO in peers:

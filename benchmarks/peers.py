@@ -32,6 +32,7 @@ class Peer:
     ask: tuple[str, ...]  # Arguments for one headless turn; the prompt follows them.
     resume: tuple[str, ...]  # The same, in the latest session.
     shell: Tool
+    first_frame: str  # Text that shows once its interactive shell has drawn itself.
     files: Mapping[str, str]  # Settings, by path under HOME.
     read: Tool | None = None
     recover: tuple[str, ...] | None = None  # Arguments that finish a cut turn without a new prompt.
@@ -61,6 +62,7 @@ FX = Peer(
     resume=("ask", "--yolo", "--resume", "last"),
     recover=("ask", "--yolo", "--resume", "last", "--continue-recovery"),
     shell=Tool("shell", "command"),
+    first_frame="┃",
     read=Tool("read_file", "path"),
     files={".fx/settings.json": json.dumps(_FX_SETTINGS)},
 )
@@ -88,6 +90,7 @@ PI = Peer(
     ask=("-p",),
     resume=("--continue", "-p"),
     shell=Tool("bash", "command"),
+    first_frame=MODEL,
     read=Tool("read", "path"),
     env={"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"},
     files={
@@ -132,6 +135,7 @@ CODEX = Peer(
     ask=("exec",),
     resume=("exec", "resume", "--last"),
     shell=Tool("exec_command", "cmd"),
+    first_frame="\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}",
     env={"MOCK_KEY": "fake"},
     files={".codex/config.toml": _CODEX_SETTINGS},
 )

@@ -17,6 +17,12 @@ class Usage:
     peak_bytes: int  # The sum of each living process's peak resident size.
 
 
+@dataclass(frozen=True)
+class Activity:
+    switches: int  # How often the living threads have left the CPU. One that sleeps undisturbed adds none.
+    resident_bytes: int
+
+
 def adopt_orphans() -> None:
     """Keep a killed agent's commands among our descendants, where they can be found and ended."""
     if not Path("/proc/thread-self/children").exists():
@@ -44,6 +50,16 @@ def descendants_usage() -> Usage:
             if peak := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
                 peak_kib += int(peak[1])
     return Usage(ticks / os.sysconf("SC_CLK_TCK"), peak_kib * 1024)
+
+
+def descendants_activity() -> Activity:
+    switches = resident_kib = 0
+    for pid in descendants(os.getpid()):
+        with contextlib.suppress(OSError):
+            resident_kib += sum(map(int, re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())))
+            for status in Path(f"/proc/{pid}/task").glob("*/status"):
+                switches += sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status.read_text())))
+    return Activity(switches, resident_kib * 1024)
 
 
 def end_descendants() -> None:

@@ -9,6 +9,9 @@ measures:
   start    --version, and a headless prompt with a one-word reply, after one run to warm the caches.
            process_ms is a whole process: that prompt, `python -c pass`, or the floor, which is
            `python -c "import asyncio, sqlite3, msgspec, pyqwest"` on fx's interpreter.
+  tui      The interactive shell on a pseudo-terminal, after one run to warm the caches: the time until its first
+           frame, until a key typed at that frame shows, and until Home moves the cursor, which takes the whole
+           editor. After three seconds: its memory, and how often any of its threads wakes in two more.
   loop     A turn of 50 file reads (codex has no such tool) and one of 50 shell builtins. A step lasts
            from the end of one response to the arrival of the next request. side_requests are model
            requests outside the loop, as for a title; `connections` leaves them out. The row
@@ -94,7 +97,7 @@ def _benchmark(site: Site, peers: list[Peer | Sdk], what: list[str], count: int,
     failures = 0
     for measure, rows in tables.items():
         runs = results[measure] = {name: [] for name in rows}
-        for number in range(0 if measure == "start" else 1, count + 1):  # Run 0 only warms the caches.
+        for number in range(0 if measure in ("start", "tui") else 1, count + 1):  # Run 0 only warms the caches.
             for name, run in rows.items():
                 figures = _attempt(run)
                 label = {"what": measure, "peer": name, "run": number, "load": os.getloadavg()[0]}

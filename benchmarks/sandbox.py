@@ -95,17 +95,17 @@ class Sandbox:
         return box
 
     @contextlib.contextmanager
-    def start(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    def start(self, *arguments: str, terminal: int | None = None) -> Iterator[subprocess.Popen[bytes]]:
         """Start the program. Leaving the block sends SIGKILL to it alone, and not to its children."""
         with self._log.open("wb") as log:
             process = subprocess.Popen(
-                [self._program, *arguments],
+                [*(("setsid", "--ctty") if terminal else ()), self._program, *arguments],
                 cwd=self.workspace,
                 env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+                stdin=terminal or subprocess.DEVNULL,
+                stdout=terminal or log,
+                stderr=terminal or log,
+                start_new_session=not terminal,
             )
         try:
             yield process

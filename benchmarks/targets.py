@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from figures import Runs
-from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, STEPS
+from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
 from peers import OTHER_SDKS
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WIRE_STEPS
 from view_measures import BLOCKS
@@ -69,6 +69,12 @@ TARGETS = (
         Cell("start", FLOOR, "process_ms"),
         limit=1.5,
     ),
+    *(
+        Target(f"{what} against Python's start, ms", Cell("tui", "fx", column), Cell("tui", PYTHON, "process_ms"), 2.5)
+        for what, column in (("first frame", "frame_ms"), ("first key", "key_ms"))
+    ),
+    Target("idle memory against pi, MB", Cell("tui", "fx", "idle_mb"), Cell("tui", "pi", "idle_mb"), limit=0.5),
+    Target("wakes in an idle second", Cell("tui", "fx", "idle_wakes_per_s"), 1, limit=0),
     Target(
         "read step against pi, ms",
         Cell("loop", "fx", "read_ms"),
