@@ -56,7 +56,7 @@ async def overview(events: list[libfx.Event], width: int) -> Report:
         tallies[PERIODS[period].removeprefix("in the ")] = _sum(statement.models.values())
     data = {"kind": "usage", "periods": {name: _totals(tally) for name, tally in tallies.items()}}
     rows = {
-        name: f"{each.requests:,} requests · {each.input_tokens:,} in · {each.output_tokens:,} out · {cost_text(each)}"
+        name: f"{each.input_tokens:,} in, {each.output_tokens:,} out, cost {cost_text(each)}"
         for name, each in tallies.items()
     }
     grid = _grid("", list(tallies.items()))

@@ -97,7 +97,9 @@ class Picker(Panel[str]):
         field = self._editor.draw(theme.paint("accent", "/ "), columns)
         search = field.lines[0] + theme.paint("dim", "" if self._editor.text else "Type to search")
         note, role = self.warning or (self.selected.note if self.selected else ""), "warning" if self.warning else "dim"
-        below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][: _NOTE_ROWS * (rows >= 14)]
+        below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][
+            : _NOTE_ROWS * (rows >= 14 or bool(self.warning))
+        ]
         self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
         listed = [*self._list(theme, columns), *[""] * self._room][: self._room]
         place = f"{self._index + 1}/{'…' if self.is_loading else len(self._shown)}" if self._shown else ""

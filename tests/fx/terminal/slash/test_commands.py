@@ -72,7 +72,7 @@ def test_rules_folders_and_the_sandbox_change_while_the_shell_runs(fx):
 def test_settings_change_in_place_and_a_bad_value_changes_nothing(fx):
     fx.settings({"unknown_key": 1})
     server = fx.model([call("read_file", path="a")] * 3)
-    with Slash(fx, columns=60) as shell:
+    with Slash(fx, columns=60, rows=16) as shell:
         shell.ready().run("/statusline clock", "Use: /statusline context|session|workspace")
         shell.run("/statusline workspace", "now shows the workspace")
         shell.until(lambda: "work" in shell.status)
@@ -84,7 +84,7 @@ def test_settings_change_in_place_and_a_bad_value_changes_nothing(fx):
         shell.type(ENTER)
         shell.wait_selected("light")
         shell.type("max_agent")
-        for value, shown in [("many", "int"), ("1", "from the profile")]:
+        for value, shown in [("many", "The value"), ("1", "from the profile")]:
             shell.type(ENTER)
             shell.wait_for("Its new value")
             shell.send(value)
@@ -109,7 +109,7 @@ def test_help_is_searched_and_puts_its_choice_in_the_draft(fx):
         shell.ready().run("/help img", "/image PATH (or /img)")
         shell.run("/status", "grants")
         assert "\nstep limit   none\n" in shell.text and re.search(r"\nsandbox {6}\S.*\n {13}\S", shell.text)
-        shell.run("/usage", "this session 0 requests · 0 in")
+        shell.run("/usage", "this session 0 in, 0 out")
         shell.send("/help")
         shell.page("Commands and keys")
         shell.type("ctrl+o")
@@ -128,10 +128,9 @@ def test_images_are_attached_listed_dropped_and_sent(fx):
     Image.new("RGB", (4, 4)).save(fx.work / "a shot.png")
     (fx.work / "b.png").write_text("not one")
     (tools := fx.home / "bin").mkdir()
-    for name in ("wl-paste", "xclip", "pngpaste"):
-        (tools / name).write_text(f"#!/bin/sh\ncat '{fx.work}/a shot.png'\n")
-        (tools / name).chmod(0o755)
-    fx.env |= {"PATH": f"{tools}:{fx.env['PATH']}", "WAYLAND_DISPLAY": "test"}
+    (tools / "wl-paste").write_text(f"#!/bin/sh\ncat '{fx.work}/a shot.png'\n")
+    (tools / "wl-paste").chmod(0o755)
+    fx.env |= {"PATH": f"{tools}:{fx.env['PATH']}", "WAYLAND_DISPLAY": "test", "SSH_TTY": "1"}
     server = fx.model(["Seen."])
     with Slash(fx) as shell:
         shell.ready().run("/image", "Use: /image PATH")

@@ -28,6 +28,7 @@ def save(fx, conversations, folder=None):
 
 def test_a_session_is_renamed_reset_left_and_resumed(fx):
     server = fx.model(["Reply one.", "Reply two.", "Reply three.", "Reply four."])
+    fx.env["SSH_TTY"] = "1"  # So that a Mac's own clipboard is left alone.
     with Slash(fx) as shell:
         shell.ready().run("/copy", "no reply to copy")
         shell.run("/continue", "no unfinished turn")
