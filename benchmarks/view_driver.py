@@ -16,9 +16,10 @@ from pathlib import Path
 import libfx
 from fx.terminal.views.conversation import Conversation
 from fx.terminal.views.theme import Theme
+from model_server import ModelServer
 
 LINES, TURNS = (5, 5_000), (10, 1_000)
-MEASURED_LINES, DELTA_CHARS = 60, 8
+MEASURED_LINES, DELTA_CHARS, QUEUED_TURNS = 60, 8, 50
 BLOCKS = {  # What opens the block, and about one row of it.
     "paragraph": ("", "Some **plain** words, and `code`, that go on and on without any line break. "),
     "list": ("", "- An item with **plain** words and `code`\n"),
@@ -51,10 +52,10 @@ def resume():
     """From starting `fx --resume` on a pseudo-terminal until the last reply is on it."""
     figures = {}
     for turns in TURNS:
-        with tempfile.TemporaryDirectory() as home:
+        with tempfile.TemporaryDirectory() as home, ModelServer([]) as server:
             asyncio.run(_converse(Path(home), turns))
-            _resume(home, turns)  # It warms the caches.
-            figures[f"resume_ms_{turns}"], figures[f"resume_cpu_ms_{turns}"] = _resume(home, turns)
+            _resume(home, turns, server.url)  # It warms the caches.
+            figures[f"resume_ms_{turns}"], figures[f"resume_cpu_ms_{turns}"] = _resume(home, turns, server.url)
     return figures
 
 
@@ -73,12 +74,14 @@ async def _converse(home, turns):
     model, numbers = libfx.ScriptedModel(respond), iter(range(1, turns + 1))
     durability = libfx.local(home / "sessions")
     async with libfx.create_agent(name="fx", model=model, tools=[read_file], durability=durability) as agent:
-        for _ in range(turns):
-            await agent.session("long").prompt("Look at main.py.").result
+        for first in range(0, turns, QUEUED_TURNS):  # Turns that are queued together load the history once.
+            batch = [agent.session("long").prompt("Look at main.py.") for _ in range(min(QUEUED_TURNS, turns - first))]
+            for turn in batch:
+                await turn.result
 
 
-def _resume(home, turns):
-    env = os.environ | {"FX_HOME": home, "FX_BASE_URL": "http://127.0.0.1:1/v1", "FX_MODEL": "unused"}
+def _resume(home, turns, url):
+    env = os.environ | {"FX_HOME": home, "FX_BASE_URL": f"{url}/v1", "FX_MODEL": "unused"}
     screen, terminal = os.openpty()
     command, shown, began = [sys.executable, "-P", "-m", "fx", "--resume", "long"], b"", time.perf_counter()
     process = subprocess.Popen(command, env=env, stdin=terminal, stdout=terminal, stderr=terminal)

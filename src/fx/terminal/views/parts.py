@@ -58,7 +58,7 @@ def plan_lines(look: Look, plan: libfx.Plan) -> list[str]:
         mark_role, mark, role = _TASKS[task.status]
         lines += marked(Look(look.theme, look.columns - 2), paint(mark_role, mark), task.content, role)
     lines += [more(look, len(tasks) - end, "more task")] * (end < len(tasks))
-    return [f"{paint('accent', '●')} Plan {paint('dim', f'· {state}')}", *indented(lines)]
+    return [f"{paint('accent', '●')} {paint('bold', 'Plan')} {paint('dim', f'· {state}')}", *indented(lines)]
 
 
 def indented(lines: Sequence[str]) -> list[str]:
