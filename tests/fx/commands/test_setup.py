@@ -106,7 +106,7 @@ def test_a_presets_key_is_sent_and_kept_from_commands(fx, serve):
     assert fx.run("setup", "openrouter", "--base-url", f"{server.url}/v1").returncode == 0
     assert saved(fx)["providers"] == {"openrouter": {"base_url": f"{server.url}/v1"}}
     assert fx.run("ask", "--yolo", "Go.").returncode == 0
-    assert tool_results(server.requests[-1])[0].startswith("[|the-projects]")
+    assert tool_results(server.requests[-1])[0].startswith("[|[masked]]")
     assert server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
 
 
