@@ -40,7 +40,9 @@ class Progress:
             lines = notice_lines(look, end.error.message, "error")
         elif end.stop_reason in _STOPS and not end.ended_by_steer:
             lines = notice_lines(look, _STOPS[end.stop_reason])
-        parts = [] if now is None or self.began is None else [duration(now - self.began)]
+        parts = []
+        if now is not None and self.began is not None:
+            parts.append(duration(now - self.began) if now - self.began >= 1 else "<1s")
         parts += spending(end.usage)
         if used and window:
             parts.append(f"context {share(used, window)}")
