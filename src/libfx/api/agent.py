@@ -93,7 +93,9 @@ class Agent:
         if not (isinstance(scope, str | None) and isinstance(after, SessionInfo | None)):
             raise TypeError("scope is a string, and after is a session from an earlier page.")
         before = (after.updated_at, after.id) if after else None
-        query = Query(agent=self.name, scope=plain(scope), waiting_on=waiting_on, before=before, limit=limit)
+        query = Query(
+            agent=self.name, scope=plain(scope), children=True, waiting_on=waiting_on, before=before, limit=limit
+        )
         async with self._link.reading():
             return await self._link.runtime.store.sessions(query)
 

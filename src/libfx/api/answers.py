@@ -8,11 +8,15 @@ from libfx.core.state import State, Wait
 from libfx.engine import recall
 
 
-async def answer(link: Link, session: str, answer: r.Answer) -> bool:
+async def deliver(link: Link, session: str, answer: r.Answer) -> bool:
+    """The wait may be a subagent's."""
     runtime = link.runtime
     state, _ = await recall.open_state(runtime, session)
     wait = _open(state, answer, runtime.clock.now())
     if wait is None:
+        for child in state.awaited:
+            if await deliver(link, child, answer):
+                return True
         if state.turn and any(wait.id == answer.wait and wait.verdict for wait in state.turn.waits):
             await _wake_again(link, session, answer)
         return False

@@ -20,6 +20,7 @@ from libfx.core.masks import Masks
 from libfx.core.steps import Policy
 from libfx.core.text import plain
 from libfx.core.version import VERSION
+from libfx.engine.family import Family
 from libfx.engine.gate import ApprovalGate
 from libfx.engine.images import ImageStore
 from libfx.engine.observed_transport import ObservedTransport
@@ -36,7 +37,9 @@ from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
 
 
-def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool]) -> Agent:
+def assemble(
+    options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool], family: Family | None = None
+) -> Agent:
     check(options)
     host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
     provider = provider and with_credentials(provider, options, host.clock)
@@ -47,6 +50,7 @@ def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[st
     observed = ObservedTransport(transport, observer) if options.get("on_event") is not None else transport
     client, model = _client(options, provider, observed)
     toolbox = _toolbox(options, built_in)
+    gate = host.gate or ApprovalGate(options.get("on_permission"), observer)
     runtime = Runtime(
         agent=checked("agent name", options.get("name", "default")),
         maker=Maker(VERSION, model.id, tuple(sorted(toolbox.own))),
@@ -69,7 +73,8 @@ def assemble(options: AgentOptions, durability: Durability, built_in: Mapping[st
         spend_limit=options.get("spend_limit"),
         instructions=instructions,
         offers=Offers(toolbox, built_in["write_todos"], options.get("plan_mode_tools", ())),
-        gate=host.gate or ApprovalGate(options.get("on_permission"), observer),
+        gate=family.guard(gate) if family else gate,
+        family=family,
         interrupt_deadline=options.get("interrupt_deadline"),
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
         redact=provider.access.masks if provider else Masks(),

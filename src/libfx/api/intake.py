@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -39,16 +39,22 @@ class Intake:
                 self._lines[session] = lock, waiting - 1
 
     async def store(
-        self, session: str, input: r.Input, images: Mapping[str, bytes] = {}, unless: asyncio.Event | None = None
+        self,
+        session: str,
+        input: r.Input,
+        images: Mapping[str, bytes] = {},
+        unless: asyncio.Event | None = None,
+        origin: Sequence[r.Record] = (),
     ) -> Receipt | None:
         """Call it inside `in_order`. Stores nothing if `unless` is set first.
 
         Only a prompt, a steer or a memo creates a session: for any other input it raises FxSessionNotFoundError.
+        A new session begins with `origin`, if that is given.
         """
-        runtime, origin = self._runtime, list[r.Record]()
+        runtime = self._runtime
         if unless and unless.is_set():
             return None
-        if isinstance(input, r.Said | r.Memo):
+        if isinstance(input, r.Said | r.Memo) and not origin:
             origin = await self._origin(session)
         if isinstance(input, r.Said) and images and not await runtime.store.find_input(session, input.id):
             kept = await runtime.images.put_all(session, input.images, images)

@@ -20,7 +20,7 @@ async def read_ledger(durability: Durability, agent: str, since: float) -> State
 
 async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> None:
     """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
-    sessions = await unsaved._store.sessions(Query(agent=agent, limit=2**31))
+    sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=2**31))
     if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
         async with _local(into) as store:
             await store.enter(agent, charges)

@@ -112,6 +112,8 @@ class Link:
 
     async def close(self, timeout: float | None) -> None:
         self.courier.closing = True
+        if self.runtime.family:
+            self.runtime.family.stir()
         while True:
             await self._sending.finish()
             await self.courier.close(timeout)

@@ -26,11 +26,29 @@ if TYPE_CHECKING:
     import httpx2
 
 
+class Subagents(Struct, frozen=True, kw_only=True):
+    """Gives the model the `subagent` tool, within these limits."""
+
+    max_depth: int = 2
+    """At 1, a child may have no children."""
+    max_running: int = 8
+    """At once, of a session's children and theirs."""
+    max_children: int = 256
+    """Of one session, in all."""
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if type(value := getattr(self, name)) is not int or value < 1:
+                raise ValueError(f"Subagents.{name} must be a positive integer, not {value!r}.")
+
+
 class HostOptions(Struct, frozen=True, kw_only=True):
     """For a program that is itself an agent's front end. These are outside the compatibility promise."""
 
     gate: Gate | None = None
     """Judges every call, in place of `requires_approval` and `on_permission`."""
+    modes: tuple[str, ...] = ("ask", "code")
+    """Those that the gate knows and a subagent may be given, the strictest first."""
     exclusive: bool = False
     """Wait until a session is free before adding a turn to it, rather than hand the turn to its holder."""
     transport: Transport | None = None
@@ -55,6 +73,7 @@ class AgentOptions(TypedDict, total=False):
 
     tools: Iterable[Tool]
     built_in_tools: Iterable[str]
+    subagents: Subagents | None
     tool_sources: Iterable[ToolSource]
     tool_policies: Mapping[str, ToolPolicy]
     plan_mode_tools: PlanModeTools
@@ -112,6 +131,7 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "tools": _LIST,
     "built_in_tools": _LIST,
+    "subagents": (_is(Subagents | None), "a libfx.Subagents"),
     "tool_sources": _LIST,
     "tool_policies": (_is(Mapping), "a dict from a tool's name to a libfx.ToolPolicy"),
     "plan_mode_tools": (lambda v: _is_list(v) or callable(v), "a list of names, or a function of the tool"),

@@ -183,7 +183,7 @@ class Session:
         # A message id cannot hold a colon, so none can stand in this answer's way.
         self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
         async with self._link.reading():
-            return await answers.answer(self._link, self.id, answer)
+            return await answers.deliver(self._link, self.id, answer)
 
 
 def _switch(value: object) -> bool | None:

@@ -39,6 +39,7 @@ class SessionSnapshot(Struct, frozen=True, kw_only=True):
     plan: Plan | None
     usage: Usage
     interrupts: list[e.InterruptRaised]
+    """Its subagents' too."""
     queued: list[QueuedInput]
     messages: list[Message]
     """The latest 200."""
@@ -56,7 +57,7 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
         if info == await store.describe(session):  # Else the two may be of different moments.
             break
     waits = unsettled(state)
-    raised = [await began(runtime, session, wait) for wait in waits]
+    raised = await open_waits(runtime, session, state)
     events = [
         wait_event(record, (entry.position, entry.epoch, state.turn.id)) for entry, record in raised if state.turn
     ]
@@ -80,6 +81,14 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
 
 def unsettled(state: State) -> list[Wait]:
     return [wait for wait in state.turn.waits if not wait.verdict] if state.turn else []
+
+
+async def open_waits(runtime: Runtime, session: str, state: State) -> list[tuple[r.Entry, r.WaitBegan]]:
+    """A session's own, and those of the children that it awaits."""
+    waits = [await began(runtime, session, wait) for wait in unsettled(state)]
+    for child in state.awaited:
+        waits += await open_waits(runtime, child, (await recall.open_state(runtime, child))[0])
+    return waits
 
 
 async def began(runtime: Runtime, session: str, wait: Wait) -> tuple[r.Entry, r.WaitBegan]:

@@ -36,7 +36,7 @@ class OpenCall(Struct):
 
 def makes_message(record: r.Record | r.Damaged) -> bool:
     kinds = r.Replied | r.CallEnded | r.TurnStarted | r.SteerPlaced | r.Reminded | r.LossNoted | r.Copied
-    return isinstance(record, kinds)
+    return isinstance(record, kinds) or (isinstance(record, r.Reported) and bool(record.text))
 
 
 def placed_input(record: r.Record | r.Damaged) -> str | None:
@@ -89,7 +89,7 @@ class Conversation:
                 if isinstance(record, r.TurnStarted):
                     self.prompt, self._resume_context = said, None
                 return UserMessage(said.text, said.images)
-            case r.Reminded():
+            case r.Reminded() | r.Reported() if record.text:
                 return UserMessage(record.text)
             case r.LossNoted():
                 return UserMessage(_LOSS)

@@ -51,7 +51,7 @@ def _apply(state: State, entry: r.Entry) -> State:
 
 def _apply_to_session(state: State, record: r.Record) -> State | None:
     match record:
-        case r.Created() | r.Copied() | r.Noticed():
+        case r.Created() | r.Copied() | r.Noticed() | r.Relayed():
             return state
         case r.NothingToResume():
             return replace(state, resume_request=None)
@@ -61,10 +61,15 @@ def _apply_to_session(state: State, record: r.Record) -> State | None:
             return replace(state, plan=record.plan, turn=state.turn and replace(state.turn, executes=None))
         case r.Granted():
             return replace(state, grants=(*state.grants, record.tool))
+        case r.Delegated(child):
+            return state if child in state.awaited else replace(state, awaited=(*state.awaited, child))
+        case r.Reported(child):
+            awaited = tuple(each for each in state.awaited if each != child)
+            return replace(state, awaited=awaited, turn=state.turn and fold_turn.reported_to(state.turn))
         case r.SessionFailed():
             return replace(state, failure=record.reason)
         case r.HeadMoved() if state.turn is None:
-            return replace(state, context_bytes=record.context_bytes, failure=None)
+            return replace(state, context_bytes=record.context_bytes, failure=None, awaited=())
     return None
 
 

@@ -63,6 +63,11 @@ def resumed(turn: OpenTurn) -> OpenTurn:
     return replace(turn, cut=False, yielded=False, owes_reminder=turn.owes_reminder or not turn.yielded)
 
 
+def reported_to(turn: OpenTurn) -> OpenTurn:
+    """A reply that came before a child's report was not the last."""
+    return replace(turn, outcome=None) if turn.outcome == "end_turn" else turn
+
+
 def distrusted(turn: OpenTurn) -> OpenTurn:
     """A lost record may have been the start of any open call."""
     turn = _each_call(turn, lambda call: replace(call, attempts=call.attempts or 1, wait=None))

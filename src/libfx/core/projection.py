@@ -90,6 +90,10 @@ def _of_session(record: r.Record | r.Damaged, at: _Place) -> e.Event | None:
             return e.PlanUpdated(*at, record.plan)
         case r.Noticed():
             return e.Notice(*at, record.text)
+        case r.Reported() if record.headline:
+            return e.Notice(*at, record.headline)
+        case r.Relayed():
+            return _of_step(record.wait, at)
         case r.LossNoted():
             lost = len(record.positions)
             return e.Notice(*at, f"The end of this session was damaged: {lost} of its records could not be read.")

@@ -300,6 +300,30 @@ class TaskPolled(_Stored, frozen=True, tag="task_polled"):
     until: float
 
 
+# Subagents
+
+
+class Delegated(_Stored, frozen=True, tag="delegated"):
+    """Written before a child is given work. From here the session awaits its report."""
+
+    child: str
+
+
+class Reported(_Stored, frozen=True, tag="reported"):
+    """What the model is told of a child's work. It has no text if a call's result tells it instead."""
+
+    child: str
+    text: str = ""
+    headline: str = ""
+    """What the user is told."""
+
+
+class Relayed(_Stored, frozen=True, tag="relayed"):
+    """A child's approval or question, for those who watch only this session."""
+
+    wait: WaitBegan | WaitEnded
+
+
 # The session
 
 
@@ -363,6 +387,9 @@ Record = (
     | WaitBegan
     | WaitEnded
     | TaskPolled
+    | Delegated
+    | Reported
+    | Relayed
     | PlanChanged
     | Granted
     | SessionFailed
@@ -397,7 +424,7 @@ def weight(record: Record | Damaged) -> int:
     match record:
         case TextWritten(text) | ReasoningWritten(text) | Reminded(text) | CallEnded(content=text):
             pass
-        case CallRequested(arguments=text) | Said(text=text):
+        case CallRequested(arguments=text) | Said(text=text) | Reported(text=text):
             pass
         case Copied(message):
             text = message.text

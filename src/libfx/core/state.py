@@ -120,6 +120,8 @@ class State(Struct, frozen=True):
     plan: Plan | None = None
     grants: tuple[str, ...] = ()
     memos: dict[str, Any] = {}
+    awaited: tuple[str, ...] = ()
+    """The children whose reports it has yet to hear."""
     context_bytes: int = 0
     failure: str | None = None
     damaged: tuple[int, ...] = ()

@@ -13,6 +13,8 @@ from libfx.core.text import one_line
 WaitingOn = Literal["user_message", r.WaitKind]
 TITLE_MEMO = "title"
 """The kind of memo whose text names the session."""
+PARENT_MEMO = "parent"
+"""The kind of memo that gives the session another parent, or none."""
 _CHANGES = (
     r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed | r.HeadMoved
 )
@@ -58,7 +60,7 @@ def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
 
 def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
     if isinstance(record, r.Memo):
-        return record.kind == TITLE_MEMO
+        return record.kind in (TITLE_MEMO, PARENT_MEMO)
     return isinstance(record, _CHANGES) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
 
 
@@ -75,6 +77,8 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
             }
         case r.Memo(kind, str() as title) if kind == TITLE_MEMO:
             return {"title": title}
+        case r.Memo(kind, str() | None as parent) if kind == PARENT_MEMO:
+            return {"parent": parent}
         case r.TurnStarted():
             return {"turns": info.turns + 1}
         case r.TurnEnded():

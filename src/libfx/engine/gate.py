@@ -12,6 +12,18 @@ from libfx.tools.threads import call_off_loop
 from libfx.tools.tool import AskModel, Tool
 
 
+class Kin(Struct, frozen=True, kw_only=True):
+    """A subagent, or a session above one."""
+
+    session_id: str
+    name: str
+    mode: str | None
+    """The most that it, and those below it, may do. None leaves that to those above."""
+    memos: Mapping[str, Any]
+    history: Sequence[Message]
+    """Empty unless this process is running it."""
+
+
 class PermissionRequest(Struct, frozen=True, kw_only=True):
     session_id: str
     call_id: str
@@ -25,6 +37,8 @@ class PermissionRequest(Struct, frozen=True, kw_only=True):
     history: Sequence[Message]
     memos: Mapping[str, Any]
     ask_model: AskModel
+    lineage: tuple[Kin, ...] = ()
+    """If a subagent calls: the user's own session, each one below it, and last the caller."""
 
     @property
     def name(self) -> str:

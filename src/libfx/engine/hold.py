@@ -50,6 +50,8 @@ class Hold:
             raise
         finally:
             self.ended.set()
+            if self.loop.minder:
+                self.loop.minder.close()
             for chore in self._chores:
                 chore.cancel()
 

@@ -17,6 +17,7 @@ class Loop:
     def __init__(self, runtime: Runtime, lease: Lease, shift: steps.Shift) -> None:
         self.journal = journal = Journal(runtime, lease)
         self.shift = shift
+        self.minder = runtime.family.mind(journal, lambda: self.shift) if runtime.family else None
         self._runtime = runtime
         self._lease = lease
         self._requester = Requester(runtime, journal)
@@ -31,6 +32,8 @@ class Loop:
         while True:
             await journal.commit()
             match step := steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
+                case _ if journal.state.awaited and self.minder and await self.minder.precede(step):
+                    pass
                 case steps.Write(record):
                     journal.add(record)
                     if isinstance(record, r.TurnEnded):

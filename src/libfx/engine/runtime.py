@@ -10,6 +10,7 @@ from libfx.core.clock import Clock
 from libfx.core.limits import Limits, ModelLimit
 from libfx.core.masks import Masks
 from libfx.core.steps import Policy
+from libfx.engine.family import Family
 from libfx.engine.gate import Gate
 from libfx.engine.images import ImageStore
 from libfx.engine.observer import Observer
@@ -55,3 +56,4 @@ class Runtime(Struct, frozen=True, kw_only=True):
     interrupt_deadline: float | None
     max_result_bytes: int
     redact: Masks
+    family: Family | None = None

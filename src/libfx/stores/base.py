@@ -51,6 +51,8 @@ class Query(Struct, frozen=True):
     agent: str | None = None
     scope: str | None = None
     parent: str | None = None
+    children: bool = False
+    """With no `parent`: whether sessions that have one are listed too."""
     waiting_on: str | None = None
     before: tuple[float, str] | None = None
     """The `updated_at` and id of the last session on the page before."""

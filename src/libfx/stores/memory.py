@@ -125,7 +125,7 @@ class MemoryStore:
             for info in (log.info for log in self._logs.values())
             if query.agent in (None, info.agent)
             and query.scope in (None, info.scope)
-            and query.parent in (None, info.parent)
+            and (query.parent == info.parent or (query.children and query.parent is None))
             and query.waiting_on in (None, info.waiting_on)
             and (query.before is None or (info.updated_at, info.id) < query.before)
         ]

@@ -178,14 +178,15 @@ async def test_sessions_are_listed_latest_first_by_filter_and_page(store, clock)
     await store.append(await store.claim("s0", 15), 2, [r.TurnEnded("m", "cancelled")], sync=False)
 
     async def ids(**filters):
-        return " ".join(info.id for info in await store.sessions(Query(**filters)))
+        return " ".join(info.id for info in await store.sessions(Query(**{"children": True} | filters)))
 
     assert await ids() == "s5 s0 s4 s3 s2 s1"
     assert await ids(agent="odd") == "s5 s3 s1"
     assert await ids(scope="/low", agent="even") == "s0 s2"
     assert await ids(parent="s0") == "s5 s4"
+    assert await ids(children=False) == "s0 s3 s2 s1"
     assert await ids(waiting_on="user_message") == "s0"
-    last = (await store.sessions(Query(limit=3)))[-1]
+    last = (await store.sessions(Query(children=True, limit=3)))[-1]
     assert await ids(before=(last.updated_at, last.id), limit=2) == "s3 s2"
 
 

@@ -212,6 +212,8 @@ class SqliteStore:
         filters = {name: getattr(query, name) for name in ("agent", "scope", "parent", "waiting_on")}
         conditions = [f"{name} = ?" for name, value in filters.items() if value is not None]
         values = [value for value in filters.values() if value is not None]
+        if query.parent is None and not query.children:
+            conditions.append("parent IS NULL")
         if query.before:
             conditions.append("(updated_at, id) < (?, ?)")
             values += query.before
