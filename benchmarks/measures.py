@@ -56,9 +56,11 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
         peers = [peer for peer in peers if peer.recover]
     function = {"start": start, "tui": tui, "loop": loop, "crash": crash, "recover": recover}[measure]
     found: Rows = {}
-    if measure in ("start", "tui") and site.python.exists():
+    if measure == "start" and site.python.exists():
         box = Sandbox(site, site.python)
         found = {name: partial(baseline, box, code) for name, code in _BASELINES.items()}
+    if measure == "tui" and site.python.exists():
+        found = {PYTHON: partial(baseline, Sandbox(site, site.python), "pass")}
     if FX_AUTO in peers:
         found[BUBBLEWRAP] = bare_start
     for peer in peers:

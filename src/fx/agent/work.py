@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import Any
 
 import libfx
@@ -24,18 +24,19 @@ class Work:
         """The first turn's signal. It works even while that waits for another process to leave the session."""
         self.steers: dict[str, str] = {}
         """The text of those that no request has carried yet, by id."""
+        self._begun: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        """Whether the first turn was stored."""
         self._is_running = True
-        self._has_begun = False
         self._is_ending = False
         self._later: asyncio.Task[None] | None = None
 
     async def follow(self, turn: libfx.Turn, on_event: Callable[[libfx.Event], None]) -> None:
-        self._has_begun = True
+        """Give it the first turn once that is stored."""
+        self._begun.set_result(True)
         if self.stop.is_set():
             await turn.cancel()
         await self._read(turn.lines(), on_event)
-        self._is_running = False
-        if self.steers:
+        while self.steers:
             self._later = asyncio.create_task(self._read(self.session.stream(self.cursor), on_event))
             try:
                 await asyncio.wait([self._later])
@@ -44,21 +45,33 @@ class Work:
             if not self._later.cancelled():
                 self._later.result()
 
-    async def steer(self, input: Input, label: str, *, plan_mode: bool) -> None:
-        self.steers[id := new_id()] = label
-        try:
-            await self.session.steer(input, message_id=id, plan_mode=plan_mode)
-        except Exception:
-            del self.steers[id]
-            if self._later and not (self._is_running or self.steers):
-                self._later.cancel()
-            raise
+    def close(self) -> None:
+        if not self._begun.done():
+            self._begun.set_result(False)
+
+    def steer(self, input: Input, label: str, *, plan_mode: bool) -> Awaitable[None]:
+        """It counts from this call on, so the work cannot end without it."""
+        id = new_id()
+
+        async def store() -> None:
+            try:
+                if not await asyncio.shield(self._begun):
+                    raise libfx.FxError("That was not sent, since the turn before it did not begin.", code="NotSent")
+                await self.session.steer(input, message_id=id, plan_mode=plan_mode)
+            except Exception:
+                del self.steers[id]
+                if self._later and not (self._is_running or self.steers):
+                    self._later.cancel()
+                raise
+
+        self.steers[id] = label
+        return store()
 
     async def interrupt(self, *, for_good: bool = False) -> None:
         """Stop the turn in hand. A waiting steer then starts its own, which `for_good` stops as well."""
         self._is_ending |= for_good
         self.stop.set()
-        if self._has_begun:
+        if self._begun.done() and self._begun.result():
             await self.session.cancel()
 
     async def _read(self, events: AsyncGenerator[libfx.Event, None], on_event: Callable[[libfx.Event], None]) -> None:

@@ -46,8 +46,8 @@ class StatusLine(Struct, frozen=True):
 
 class Notifications(Struct, frozen=True):
     turn_end: Annotated[bool, Setting("Ring when a turn ends")] = sys.platform == "darwin"
-    attention_required: Annotated[bool, Setting("Ring when fx needs an answer")] = sys.platform == "darwin"
-    max: Annotated[bool, Setting("Ring at lesser events too")] = False
+    attention_required: Annotated[bool, Setting("Ring when fx needs an answer")] = True
+    max: Annotated[bool, Setting("Ring after a slow /command or !command too")] = False
 
 
 class PromptHistory(Struct, frozen=True):

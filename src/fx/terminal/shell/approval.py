@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from fx.permissions.access import ON_COMMANDS, Access
+from fx.permissions.access import ON_COMMANDS, ON_PATHS, Access
+from fx.permissions.consent import Grant
 from fx.permissions.questions import Question
 from fx.terminal.shell.keys import Key
 from fx.terminal.shell.menu import Item
@@ -11,6 +12,7 @@ from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
 from fx.tools.previews import Preview
+from fx.workspace.paths import Workspace
 from libfx.host import to_json
 
 _DOINGS = {
@@ -21,10 +23,10 @@ _DOINGS = {
 
 
 class Approve(Decide):
-    def __init__(self, question: Question, previews: Sequence[Preview]) -> None:
+    def __init__(self, question: Question, previews: Sequence[Preview], workspace: Workspace) -> None:
         options = [
             Item("once", "Yes"),
-            Item("session", f"Yes, and allow {_granted(question)} for this session"),
+            Item("session", f"Yes, and allow {_granted(question, workspace)} for this session"),
             Item("no", "No"),
             *[Item("workspace", "Yes, and always allow the network in this workspace")] * question.offers_network,
         ]
@@ -87,6 +89,16 @@ def _doing(access: Access, *, has_command: bool) -> str:
     return text[0].upper() + text[1:] + where
 
 
-def _granted(question: Question) -> str:
-    names = ("this command" if grant.permission in ON_COMMANDS else str(grant) for grant in question.grants)
-    return ", ".join(dict.fromkeys("this tool" if name == "*" else name for name in names))
+def _granted(question: Question, workspace: Workspace) -> str:
+    return ", ".join(dict.fromkeys(_covered(grant, workspace) for grant in question.grants))
+
+
+def _covered(grant: Grant, workspace: Workspace) -> str:
+    if grant.permission in ON_COMMANDS:
+        return "this command"
+    if grant.permission not in ON_PATHS:
+        return grant.target or "this tool"
+    doing, name = "changing" if grant.permission == "edit" else "reading", workspace.name(grant.target)
+    if not grant.tree:
+        return f"{doing} {name}"
+    return f"{doing} files in {'the workspace' if grant.target == workspace.root else name}"

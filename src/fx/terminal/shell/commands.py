@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import libfx
 from fx.terminal.shell.completion import Source
 from fx.terminal.shell.menu import Item
-from fx.terminal.slash.table import COMMANDS, Command, misuse
+from fx.terminal.slash.table import COMMANDS, TOPICS, Command, misuse
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
 _BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
+_TOPIC_OF = {command: topic for topic, commands in TOPICS.items() for command in commands}
 
 
 def read_command(line: str) -> tuple[str, str] | None:
@@ -37,18 +38,22 @@ async def run_command(shell: "Shell", name: str, words: str = "") -> None:
     await handler(shell, words)
 
 
-async def _find(word: str) -> list[Item]:
+def slash_menu(shows_topics: Callable[[], bool]) -> Source:
+    async def find(word: str) -> list[Item]:
+        return _matches(word, shows_topics())
+
+    return Source(re.compile(r"\A(/[\w-]*)\Z"), find, _is_whole)
+
+
+def _matches(word: str, with_topics: bool) -> list[Item]:
     """Exact matches come first, then those that start so, then the rest."""
     wanted, items = word[1:].lower(), dict[Command, Item]()
     for name in sorted(_BY_NAME, key=lambda name: (name != wanted, not name.startswith(wanted))):
         if wanted in name:
             command = _BY_NAME[name]
-            items.setdefault(command, Item(f"/{name} ", f"/{name}", command.summary))
+            items.setdefault(command, Item(f"/{name} ", f"/{name}", command.summary, _TOPIC_OF[command] * with_topics))
     return list(items.values())
 
 
 def _is_whole(item: Item) -> bool:
     return _BY_NAME[item.label[1:]].usage[:1] in ("", "[")
-
-
-SLASH_MENU = Source(re.compile(r"\A(/[\w-]*)\Z"), _find, _is_whole)

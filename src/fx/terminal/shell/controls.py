@@ -1,9 +1,14 @@
 """Sends each key to a panel, to the shell itself or to the composer."""
 
 import asyncio
+import contextlib
+import os
+import re
+import shlex
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, get_args
 
+import libfx
 from fx.config.settings import Mode
 from fx.terminal.shell.commands import run_command
 from fx.terminal.shell.composer import HistorySearch
@@ -12,8 +17,6 @@ from fx.terminal.shell.keys import Decoder, Key
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
-ESCAPE_SECONDS = 0.03
-"""How long the rest of a sequence may take to follow its Esc."""
 CLEAR_SECONDS, EXIT_SECONDS = 0.5, 3
 _COMMANDS = {"ctrl+o": "transcript", "ctrl+p": "model"}
 _LEAVE, _CLEAR = "Ctrl+C again to leave", "Esc again to clear"
@@ -47,8 +50,7 @@ class Controls:
         if self._settling:
             self._settling.cancel()
         self._take(self._decoder.feed(text))
-        if self._decoder.is_unsure:
-            patience = ESCAPE_SECONDS if self._decoder.may_be_escape else 1
+        if patience := self._decoder.patience:
             self._settling = self._loop.call_later(patience, lambda: self._take(self._decoder.settle()))
 
     async def serve(self) -> None:
@@ -93,6 +95,8 @@ class Controls:
 
     async def _type(self, key: Key) -> None:
         shell = self._shell
+        if key.name == "paste" and await self._attach_dropped(key.text):
+            return
         if await shell.composer.press(key):
             shell.lines.submit()
             await self._let_it_open()
@@ -100,6 +104,16 @@ class Controls:
             shell.panels.typed()
         else:
             shell.panels.quiet_at = 0
+
+    async def _attach_dropped(self, text: str) -> bool:
+        """A file that is dropped on a terminal arrives as a paste of its path, quoted for a shell."""
+        is_for_command = self._shell.composer.editor.text.startswith(("/", "!"))
+        if not is_for_command and re.fullmatch(r"(?i)['\"]?/.{1,4096}\.(png|jpe?g|gif|webp)['\"]? ?", text):
+            with contextlib.suppress(ValueError, libfx.FxError):
+                [path] = [text] if os.path.isfile(text) else shlex.split(text)
+                await self._shell.attach(path)
+                return True
+        return False
 
     async def _let_it_open(self) -> None:
         """If a key leads straight to a panel, the keys typed after it are the panel's."""

@@ -20,7 +20,7 @@ class Scene(NamedTuple):
 
 
 class Display:
-    """`compose` is given the columns and rows."""
+    """`compose` is given the columns and rows. A dumb terminal's last column is left out, since it may wrap."""
 
     def __init__(self, terminal: Terminal, compose: Callable[[int, int], Scene]) -> None:
         self.is_dumb = terminal.environment.get("TERM") == "dumb"
@@ -73,7 +73,7 @@ class Display:
 
     def _draw(self) -> None:
         self._due, self._drawn_at, size = None, self._loop.time(), self._terminal.size
-        scene, final = self._compose(*size), list[str]()
+        scene, final = self._compose(max(size[0] - self.is_dumb, 1), size[1]), list[str]()
         if not scene.fullscreen:
             final, self._final = self._final, []
         self.screen.draw(final, scene.frame, size, fullscreen=scene.fullscreen)

@@ -32,6 +32,7 @@ class Editor:
         self._killed = ""
         self._last = ""
         """The kind of the last change. A run of typing is undone, and a run of kills is yanked, as one."""
+        self._wrapped: tuple[str, int, list[Row]] = "", 0, []
         self._undo: list[tuple[str, int]] = []
 
     def press(self, key: Key) -> bool:
@@ -78,6 +79,11 @@ class Editor:
         return Frame(lines, (index - first, width(prefix) + min(column, self._columns)))
 
     def _rows(self) -> list[Row]:
+        if self._wrapped[:2] != (self.text, self._columns):
+            self._wrapped = self.text, self._columns, self._wrap()
+        return self._wrapped[2]
+
+    def _wrap(self) -> list[Row]:
         """Lines break between words where they can."""
         rows, start, at, used, gap = [], 0, 0, 0, 0
         for grapheme in graphemes(self.text):

@@ -11,6 +11,7 @@ class Key(NamedTuple):
     text: str = ""
 
 
+ESCAPE_SECONDS = 0.03
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _CONTROLS = {0: "ctrl+space", 8: "backspace", 9: "tab", 13: "enter", 27: "escape", 31: "ctrl+_", 127: "backspace"}
 _LETTERS = {"A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end", "Z": "shift+tab"}
@@ -26,13 +27,11 @@ class Decoder:
         self._paste: list[str] | None = None
 
     @property
-    def is_unsure(self) -> bool:
-        """It holds what is either Esc or the start of a sequence. If no more comes soon, call `settle`."""
-        return bool(self._rest) and self._paste is None
-
-    @property
-    def may_be_escape(self) -> bool:
-        return not self._rest.strip("\x1b")
+    def patience(self) -> float | None:
+        """If it holds the start of something: the seconds to wait for the rest, before calling `settle`."""
+        if self._paste is not None:
+            return 5
+        return None if not self._rest else 1 if self._rest.strip("\x1b") else ESCAPE_SECONDS
 
     def feed(self, text: str) -> list[Key]:
         text, at, keys = self._rest + text, 0, list[Key]()
@@ -57,10 +56,11 @@ class Decoder:
         return keys
 
     def settle(self) -> list[Key]:
-        if not self.is_unsure:
-            return []
-        keys, self._rest = [Key("escape")] * len(self._rest) * self.may_be_escape, ""
-        return keys
+        """Nothing more has come. A paste that never ended must not swallow the keys for ever."""
+        if self._paste is not None:
+            return self.feed(_PASTE_END)
+        rest, self._rest = self._rest, ""
+        return [] if rest.strip("\x1b") else [Key("escape")] * len(rest)
 
 
 def _read(text: str, at: int) -> tuple[Key | None, int]:
@@ -71,7 +71,7 @@ def _read(text: str, at: int) -> tuple[Key | None, int]:
         if found[5] is not None:
             return Key("background", found[5][3:]) if found[5].startswith("11;") else None, found.end()
         return _special(found[1] or "", found[2] or found[4]), found.end()
-    if text[at + 1] != "\x1b":
+    if text[at + 1] >= " " or text[at + 1] in "\r\b":
         key = _plain(text[at + 1])
         return Key(f"alt+{key.text or key.name}"), at + 2
     if (found := _SEQUENCE.match(text, at + 1)) and found[0][2:] in ("A", "B", "C", "D"):

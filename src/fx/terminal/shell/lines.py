@@ -53,8 +53,9 @@ class Lines:
             del composer.images[: len(images)]
             self.add(composer.take(), kind, images)
 
-    def add(self, text: str, kind: str = "", images: Sequence[Image] = ()) -> None:
-        self._queue.append((kind, text, images))
+    def add(self, text: str, kind: str = "", images: Sequence[Image] = (), *, first: bool = False) -> None:
+        """`kind` is "/", "!", or empty for a prompt."""
+        self._queue.insert(0 if first else len(self._queue), (kind, text, images))
         self._grown.set()
 
     def cancel(self) -> bool:
@@ -77,6 +78,8 @@ class Lines:
             self.slow_at = asyncio.get_running_loop().time() + SLOW_SECONDS
             self._running = self._shell.spawn(self._handle(*self._queue.popleft()))
             await asyncio.wait([self._running])
+            if self.hint and self._shell.chat.settings.notifications.max:
+                self._shell.display.ring()
             self._running, self.slow_at = None, 0
             self._shell.refresh()
 

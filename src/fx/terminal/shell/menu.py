@@ -10,6 +10,7 @@ from fx.terminal.views.wrap import clipped
 
 SHOWN = 8
 POINTER = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
+_WIDEST = 80
 _STEPS = {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1, "pageup": -SHOWN, "pagedown": SHOWN}
 
 
@@ -17,6 +18,8 @@ class Item(NamedTuple):
     value: str
     label: str
     note: str = ""
+    tag: str = ""
+    """It stands at the right, if there is room."""
 
 
 class Menu:
@@ -38,12 +41,14 @@ class Menu:
     def draw(self, theme: Theme, columns: int, rows: int) -> list[str]:
         count = max(min(SHOWN, rows - 1), 1)
         first = max(0, min(self.index - count // 2, len(self.items) - count))
-        shown = [
-            (clipped(item.label, columns), clipped(item.note, columns)) for item in self.items[first : first + count]
-        ]
-        tab = min(max((width(label) for label, note in shown if note), default=0), columns // 2)
+        shown = self.items[first : first + count]
+        tab = min(max((width(clipped(item.label, columns)) for item in shown if item.note), default=0), columns // 2)
         lines = []
-        for index, (label, note) in enumerate(shown, first):
+        for index, item in enumerate(shown, first):
+            label, note = clipped(item.label, columns), clipped(item.note, columns)
+            rest = note and " " * (tab - width(label)) + f"  {note}"
+            if item.tag and (gap := min(columns, _WIDEST) - width(f"  {label}{rest}{item.tag}")) > 1:
+                rest += " " * gap + item.tag
             line = theme.paint("accent", f"{POINTER} {label}") if index == self.index else f"  {label}"
-            lines.append(clip(line + theme.paint("dim", note and " " * (tab - width(label)) + f"  {note}"), columns))
+            lines.append(clip(line + theme.paint("dim", rest), columns))
         return lines + [theme.paint("dim", f"  {self.index + 1} of {len(self.items)}")] * (len(self.items) > count)

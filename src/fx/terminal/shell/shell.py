@@ -13,7 +13,7 @@ from fx.agent.context import scope_of
 from fx.agent.launch import Launch
 from fx.commands.dialog import NoAnswer
 from fx.config.choice import Choice
-from fx.terminal.shell.commands import SLASH_MENU, run_command
+from fx.terminal.shell.commands import slash_menu
 from fx.terminal.shell.composer import Composer, Image
 from fx.terminal.shell.controls import Controls
 from fx.terminal.shell.display import Display
@@ -53,10 +53,11 @@ class Shell:
         self.conversation = Conversation(self.theme, *terminal.size)
         self._mentions = Mentions(self.chat.policy)
         history = History(scope_of(launch.workspace))
-        self.composer = Composer(history, [SLASH_MENU, self._mentions.source], self.refresh)
+        sources = [slash_menu(lambda: self.chat.settings.slash_menu_categories), self._mentions.source]
+        self.composer = Composer(history, sources, self.refresh)
         self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._reported: set[str] = set()
+        self._reported: set[type[Exception]] = set()
         self._exit: asyncio.Future[int] = asyncio.get_running_loop().create_future()
 
     async def run(self, *, session: str | None = None, command: str = "", prompt: str = "") -> int:
@@ -64,16 +65,19 @@ class Shell:
         if not self.chat.settings.startup_scrollback:
             self.display.screen.control("\x1b[H\x1b[2J")
         self.print([self.theme.paint("bold", NAME) + self.theme.paint("dim", GREETING)])
+        if command:
+            self.lines.add(f"/{command}", "/")
         if prompt:
             self.lines.add(prompt)
         with self.terminal.listening(self), self.display.shown():
             if self.dress.is_light is None:
                 self.display.screen.control(ASK_BACKGROUND)
-            self.spawn(self.controls.serve())
-            self.spawn(self._serve(session, command))
+            servers = self.spawn(self.controls.serve()), self.spawn(self._serve(session))
             try:
                 return await self._exit
             finally:
+                for server in servers:
+                    server.cancel()
                 await self._close()
 
     @property
@@ -185,9 +189,10 @@ class Shell:
         except NoAnswer:
             pass
         except Exception as error:
-            if not (once and type(error).__name__ in self._reported):
-                self._reported |= {type(error).__name__} if once else set()
+            if not (once and type(error) in self._reported):
                 self.report(error)
+            if once:
+                self._reported.add(type(error))
 
     def report(self, error: BaseException) -> None:
         is_foreseen = isinstance(error, libfx.FxError | OSError)
@@ -205,23 +210,19 @@ class Shell:
         if not self._exit.done():
             self._exit.set_result(exit_code)
 
-    async def _serve(self, session: str | None, command: str) -> None:
-        needs_setup = False
+    async def _serve(self, session: str | None) -> None:
         for warning in self.chat.settings.warnings:
             self.warn(warning)
         with self.guarded():
             try:
                 await self.use()
             except libfx.FxError as error:
-                needs_setup = error.code in NOT_SET_UP and not self.terminal.environment.get("FX_SKIP_ONBOARDING")
-                if not needs_setup:
+                if error.code not in NOT_SET_UP or self.terminal.environment.get("FX_SKIP_ONBOARDING"):
                     raise
+                self.lines.add("/setup", "/", first=True)
         with self.guarded():
             await self.open(session) if session else self.dress.apply()
         self.is_ready = True
-        for name in filter(None, ["setup" * needs_setup, command]):
-            with self.guarded():
-                await run_command(self, name)
         self.refresh()
         await self.lines.serve()
 
@@ -232,7 +233,8 @@ class Shell:
         has_stopped = await self.turns.stop()
         for task in self._tasks:
             task.cancel()
-        await asyncio.wait(self._tasks, timeout=2) if self._tasks else None
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=2)
         with self.guarded():
             await self.chat.close(wait=has_stopped)
         if self.dress.is_saved or self.turns.cursor:

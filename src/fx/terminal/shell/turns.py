@@ -48,9 +48,9 @@ class Turns:
             shell.composer.put_back(text)
             shell.composer.images[:0], chat.notes[:0] = images, notes
 
-        async def steer(work: Work) -> None:
+        async def steer(storing: Awaitable[None]) -> None:
             try:
-                await work.steer(input, text or marks, plan_mode=chat.planning)
+                await storing
             except Exception:
                 undo()
                 raise
@@ -64,7 +64,7 @@ class Turns:
             undo()
             raise
         if self.work:
-            shell.spawn(steer(self.work))
+            shell.spawn(steer(self.work.steer(input, text or marks, plan_mode=chat.planning)))
         else:
             self.start(prompt, undo)
 
@@ -95,10 +95,10 @@ class Turns:
         from fx.terminal.shell.approval import Approve
         from fx.tools.previews import previews
 
-        request = question.request
-        changes = await previews(request.name, request.input, self._shell.chat.workspace, Disk())
+        request, workspace = question.request, self._shell.chat.workspace
+        changes = await previews(request.name, request.input, workspace, Disk())
         try:
-            choice, note = await self._ask(Approve(question, changes))
+            choice, note = await self._ask(Approve(question, changes, workspace))
         except NoAnswer:
             return Answer("no")
         return Answer(cast(Choice, choice), note)
@@ -125,9 +125,10 @@ class Turns:
             if turn := await self._stored(begin(work.stop), undo):
                 await work.follow(turn, self._show)
         finally:
+            work.close()
             self.work, self.cursor = None, work.cursor
             self._shell.dress.look_around()
-        if self._proposed and self._shell.chat.planning:
+        if self._proposed:
             self._offer = self._shell.spawn(self._offer_plan(self._proposed))
         elif self._shell.chat.settings.notifications.turn_end and not work.stop.is_set():
             self._shell.display.ring()
@@ -167,5 +168,4 @@ class Turns:
             chat.planning = False
             self.start(lambda _: chat.session.execute_plan(revision))
         if note:
-            await asyncio.sleep(0)
             self.send(note)

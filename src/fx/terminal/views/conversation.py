@@ -99,7 +99,9 @@ class Conversation(Look):
     def _mark_out(self, event: libfx.Event, now: float | None) -> list[str]:
         match event:
             case libfx.TurnStart():
-                lines = self._settle() + self._apart(prompt_lines(self, event.input))
+                # The prompt that runs a plan is libfx's own, and repeats the list.
+                text = "Carry out the plan." if event.message_id.startswith("plan.") else event.input
+                lines = self._settle() + self._apart(prompt_lines(self, text))
                 self._turn, self._calls, self._progress = event.message_id, Calls(self), Progress(self, now)
                 return lines
             case libfx.SteerMessage():

@@ -142,16 +142,17 @@ def test_ctrl_g_edits_the_draft_and_a_failing_editor_loses_nothing(fx):
         shell.wait_draft("draft and more")
 
 
-def test_an_image_from_the_clipboard_goes_with_the_next_prompt(fx):
+def test_an_image_that_is_pasted_or_dropped_goes_with_the_next_prompt(fx):
     server = fx.model(["A square."])
     Image.new("RGB", (2, 2)).save(fx.home / "copied", "PNG")
     data = (fx.home / "copied").read_bytes()
+    (fx.home / "my shot.png").write_bytes(data)
     (program := fx.home / "wl-paste").write_text('#!/bin/sh\ncat "$HOME/copied"\n')
     program.chmod(0o755)
     fx.env |= {"WAYLAND_DISPLAY": "test", "PATH": f"{fx.home}:{fx.env['PATH']}"}
     with Shell(fx) as shell:
-        shell.ready().type(ctrl("v") * 2)
-        shell.wait_for("[Image #2]")
+        shell.ready().type(ctrl("v") + paste(f"'{fx.home}/my shot.png' ") + paste("/gone.png") + ctrl("u"))
+        shell.wait_for("[Image #2] my shot.png")
         shell.type(BACKSPACE)
         shell.wait_gone("[Image #2]")
         (fx.home / "copied").write_text("text")

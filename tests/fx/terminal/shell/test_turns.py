@@ -50,6 +50,8 @@ def test_a_steer_waits_for_a_command_and_esc_lets_it_through(fx):
         shell.send("Try the other way.")
         shell.wait_for("↳ Try the other way.")
         assert "1 queued" in shell.status
+        assert shell.screen.cursor.hidden
+        assert shell.screen.buffer[shell.screen.shown.index("┃")][2].reverse
         shell.type(ESC + ESC)
         shell.wait_for("Changed course.")
         assert not is_running(pid)
@@ -57,7 +59,7 @@ def test_a_steer_waits_for_a_command_and_esc_lets_it_through(fx):
 
 
 def test_each_answer_to_an_approval_does_what_it_says(fx):
-    fx.settings({"notifications": {"attention_required": True, "turn_end": False}})
+    fx.settings({"notifications": {"turn_end": False}})
     server = fx.model([*map(append, ["a", "b", "b", "c", "d", "e", "f"]), "Done."])
     answers = {"a": "1", "b": DOWN + ENTER, "c": "3", "d": ESC, "e": TAB + "be quick" + ENTER}
     with Shell(fx, "--ask", "Go.") as shell:
@@ -145,8 +147,9 @@ def test_plan_mode_only_reads_until_its_plan_is_accepted(fx):
     with Shell(fx, "--plan", "--yolo", "Go.") as shell:
         shell.wait_for("Go ahead with this plan?")
         assert os.listdir(fx.work) == []
-        shell.type("1")
+        shell.type(TAB + "Be quick." + ENTER)
         shell.wait_for("Done.")
+        assert "┃ Be quick." in shell.text
         assert "1 of 1 done" in shell.text
         assert "plan" not in shell.status
     offered = {tool["function"]["name"] for tool in server.requests[0].json["tools"]}
