@@ -8,6 +8,7 @@ from libfx.api.heads import reset_context
 from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
+from libfx.api.timeline import Mark, Timeline, open_timeline
 from libfx.builtins.plans import write_todos
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
@@ -33,9 +34,11 @@ __all__ = [
     "Deferral",
     "Denial",
     "HostOptions",
+    "Mark",
     "Preset",
     "Query",
     "Tally",
+    "Timeline",
     "abridge",
     "carry_charges",
     "check_support",
@@ -45,6 +48,7 @@ __all__ = [
     "maker_of",
     "new_id",
     "one_line",
+    "open_timeline",
     "read_ledger",
     "read_memo",
     "reset_context",

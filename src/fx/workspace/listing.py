@@ -60,6 +60,24 @@ def list_files(folder: str, stopped: Callable[[], bool] = lambda: False) -> List
     return listing if listing.files or listing.links else _list(Tree(folder, unfiltered=True), folder, budget)
 
 
+def list_folders(folder: str, stopped: Callable[[], bool], max_entries: int) -> set[bytes]:
+    """The folders that `list_files` looks into, even the empty ones. These paths are absolute, and end in a slash.
+
+    Raises TooManyFiles or Stopped.
+    """
+    budget, tree = _Budget(stopped, max_entries), _open(folder, find_repository(folder))
+    found, pending = set[bytes](), [(tree, _start(tree, folder))]
+    while pending:
+        tree, start = pending.pop()
+        walk, top = Walk(tree, start, budget), os.fsencode(tree.root.rstrip("/") + "/")
+        if start and start not in walk.seen:  # A repository around it ignores it.
+            pending.append((Tree(folder), b""))
+        found.update([top + path for path in walk.seen])
+        inner = (layout for path, layout in walk.repositories.items() if layout and path.startswith(start))
+        pending += [(_open(layout.root, layout), b"") for layout in inner]
+    return found
+
+
 def _list(tree: Tree, folder: str, budget: "_Budget") -> Listing:
     files, links, pending = [], [], [(tree, _start(tree, folder), b"")]
     while pending:
@@ -98,9 +116,9 @@ def _split(runs: list[bytes]) -> list[str]:
 
 
 class _Budget:
-    def __init__(self, stopped: Callable[[], bool]) -> None:
+    def __init__(self, stopped: Callable[[], bool], entries: int | None = None) -> None:
         self._stopped = stopped
-        self._left = MAX_ENTRIES
+        self._left = entries or MAX_ENTRIES
 
     def __call__(self, entries: int) -> None:
         self._left -= entries

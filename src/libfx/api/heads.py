@@ -2,10 +2,10 @@
 
 from libfx.api.session import Session
 from libfx.core import records as r
+from libfx.core.clock import Clock
 from libfx.core.errors import FxError
 from libfx.engine import recall
-from libfx.engine.runtime import Runtime
-from libfx.stores.base import Lease
+from libfx.stores.base import Lease, Store
 
 _TRIES = 20
 _PAUSE_SECONDS = 0.05
@@ -18,7 +18,7 @@ async def reset_context(session: Session, notice: str) -> None:
     """
     link, runtime = session._link, session._link.runtime
     async with link.reading(), link.intake.in_order(session.id):
-        if (lease := await _claim(runtime, session.id)) is None:
+        if (lease := await claim_between_turns(runtime.store, runtime.clock, session.id, runtime.timing.lease)) is None:
             return
         is_released = False
         try:
@@ -33,15 +33,15 @@ async def reset_context(session: Session, notice: str) -> None:
                 await runtime.store.release(lease, None, runtime.clock.now())
 
 
-async def _claim(runtime: Runtime, session: str) -> Lease | None:
+async def claim_between_turns(store: Store, clock: Clock, session: str, seconds: float) -> Lease | None:
     """None if there is no such session. A holder lets go a moment after its turn is seen to end."""
     for _ in range(_TRIES):
-        claimed = await runtime.store.claim(session, runtime.timing.lease, due_only=False)
+        claimed = await store.claim(session, seconds, due_only=False)
         if isinstance(claimed, Lease):
             return claimed
         if not claimed.held:
             return None
-        await runtime.clock.sleep(_PAUSE_SECONDS)
+        await clock.sleep(_PAUSE_SECONDS)
     raise _busy()
 
 

@@ -26,7 +26,8 @@ class Walk:
         self._tree = tree
         self._top = os.fsencode(tree.root.rstrip("/") + "/")
         self._on_read = on_read
-        self._seen: dict[bytes, Folder] = {}
+        self.seen: dict[bytes, Folder] = {}
+        """By path, with those that lead to `start`."""
         self._changed = 0
         self._walk(start)
         if not tree.unfiltered:
@@ -44,7 +45,7 @@ class Walk:
                 folder, rules = self._visit(path, rules)
             except OSError:
                 continue
-            self._seen[path] = folder
+            self.seen[path] = folder
             if folder.has_git and (layout := self._other_repository(path)):
                 self.repositories[path] = layout
                 continue
@@ -127,7 +128,7 @@ class Walk:
         return None if own else layout
 
     def _keep(self, start: bytes) -> None:
-        tree, folders = self._tree, self._seen
+        tree, folders = self._tree, self.seen
         if start:
             others = {path: each for path, each in tree.snapshot.folders.items() if not path.startswith(start)}
             folders = others | folders

@@ -1,0 +1,126 @@
+"""Takes snapshots, and puts what each finds changed down to the turns that are running.
+
+A running turn holds a lock on a small file, and touches it now and then. So the next snapshot can tell that a turn
+was killed, and about when: what changed later than that is not the turn's work.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+
+from fx.workspace.listing import TooManyFiles
+from fx.workspace.paths import Workspace
+from fx.workspace.snapshots.scan import MAX_ENTRIES, MAX_NEW_BYTES, Scan
+from fx.workspace.snapshots.upkeep import tidy
+from fx.workspace.snapshots.vault import SnapshotError, Step, Vault, open_vault, try_lock, vault_folder
+from fx.workspace.snapshots.versions import AFTER_THE_CUT, Change, is_folder
+
+BEAT_SECONDS = 0.5
+_REFUSED_SECONDS = 3600
+"""Finding that a folder is too large takes a while, so it is not found again at every turn."""
+_TOO_LARGE = (
+    f"The workspace holds over {MAX_ENTRIES:,} files, or over {MAX_NEW_BYTES >> 30} GiB. "
+    "Start fx in a smaller folder, or name the large ones in .gitignore."
+)
+
+
+class Recording:
+    """One turn, from before its first write. It blocks, and raises SnapshotError or Stopped."""
+
+    def __init__(self, workspace: Workspace, session: str, turn: str, stopped: Callable[[], bool]) -> None:
+        self._folder = vault_folder(workspace.root)
+        step = Step(session, roots_of(workspace), turn)
+        with contextlib.ExitStack() as unless_begun:
+            with open_vault(self._folder, stopped) as vault:
+                snapshot(vault, step.roots, stopped)
+                vault.save(step)
+                self._pulse = os.open(_pulse_path(vault, step), os.O_WRONLY | os.O_CREAT, 0o600)
+                unless_begun.callback(os.close, self._pulse)
+                try_lock(self._pulse)
+                self.beat()
+            unless_begun.pop_all()
+        self._id = step.id
+
+    def beat(self) -> None:
+        """Call it every BEAT_SECONDS."""
+        with contextlib.suppress(OSError):
+            os.utime(self._pulse)
+
+    def end(self) -> None:
+        try:
+            with open_vault(self._folder) as vault:
+                snapshot(vault, [], ending=self._id)
+                tidy(vault)
+        finally:
+            os.close(self._pulse)
+
+
+def roots_of(workspace: Workspace) -> list[bytes]:
+    return [os.fsencode(folder).rstrip(b"/") + b"/" for folder in workspace.folders]
+
+
+def snapshot(
+    vault: Vault, roots: Sequence[bytes], stopped: Callable[[], bool] = lambda: False, *, ending: int = 0
+) -> None:
+    """It also closes the turns that were killed, and the one whose id is `ending`."""
+    turns = [step for step in vault.open_steps() if step.turn]
+    if not (roots := sorted({*roots, *(root for turn in turns for root in turn.roots)})):
+        return
+    if 0 <= time.time() - vault.fact("refused_at") < _REFUSED_SECONDS and not _rules_changed(vault, roots):
+        raise SnapshotError(_TOO_LARGE)
+    try:
+        changes = list(Scan(vault, roots, stopped, is_mid_turn=bool(turns)).changes())
+    except TooManyFiles:
+        vault.db.rollback()
+        vault.db.executemany("DELETE FROM steps WHERE id = ?", [(turn.id,) for turn in turns])
+        vault.note("refused_at", time.time())
+        vault.db.commit()
+        raise SnapshotError(_TOO_LARGE) from None
+    for turn in turns:
+        cut_at, own = _cut_at(vault, turn), tuple(turn.roots)
+        for path, change in changes:
+            if path.startswith(own):
+                is_later = cut_at is not None and _changed_since(path, change, cut_at)
+                _add(turn, path, Change(change.before, AFTER_THE_CUT) if is_later else change)
+        turn.is_open = cut_at is None and turn.id != ending
+        vault.save(turn)
+    vault.db.commit()
+    for turn in turns:
+        if not turn.is_open:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(_pulse_path(vault, turn))
+
+
+def _add(turn: Step, path: bytes, change: Change) -> None:
+    before = turn.changes.pop(path, change).before
+    if before != change.after:
+        turn.changes[path] = Change(before, change.after)
+
+
+def _rules_changed(vault: Vault, roots: Sequence[bytes]) -> bool:
+    files = [path for root in roots if os.path.exists(path := root + b".gitignore")]
+    return any(os.path.getmtime(path) > vault.fact("refused_at") for path in files)
+
+
+def _cut_at(vault: Vault, turn: Step) -> float | None:
+    """The latest that a killed turn can have written, since its commands die with it. None if it is running."""
+    try:
+        pulse = os.open(_pulse_path(vault, turn), os.O_WRONLY)
+    except FileNotFoundError:
+        return 0
+    try:
+        return os.fstat(pulse).st_mtime + 2 * BEAT_SECONDS if try_lock(pulse) else None
+    finally:
+        os.close(pulse)
+
+
+def _changed_since(path: bytes, change: Change, time: float) -> bool:
+    """Nothing says when a path was removed or a folder made. But to take either back loses nobody's work."""
+    with contextlib.suppress(OSError):
+        return change.after is not None and not is_folder(change.after) and os.lstat(path).st_ctime > time
+    return False
+
+
+def _pulse_path(vault: Vault, turn: Step) -> str:
+    return f"{vault.folder}/turn-{turn.id}"

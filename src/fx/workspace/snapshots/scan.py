@@ -1,0 +1,169 @@
+"""Brings a vault's picture of the disk up to date, and says what differed.
+
+Nearly all the cost is one `lstat` for each file. A folder's stamps are hashed together, so nothing else is done for
+a folder in which nothing has changed.
+"""
+
+import functools
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+import msgspec
+
+from fx.config.profile import profile_path
+from fx.workspace.index.snapshot import settled
+from fx.workspace.listing import Stopped, TooManyFiles, list_folders
+from fx.workspace.snapshots.vault import Entries, Vault
+from fx.workspace.snapshots.versions import MAX_FILE_BYTES, SKIPPED_FOLDER, Change, Version, read_version
+
+MAX_ENTRIES = 250_000
+MAX_NEW_BYTES = 1 << 30
+_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
+
+
+class _Known(NamedTuple):
+    """Names are joined by NUL."""
+
+    stamp: int | None = None
+    names: bytes = b""
+    entered: bytes = b""
+    skipped: bytes = b""
+
+
+class _Stale(NamedTuple):
+    path: bytes
+    known: _Known
+    old: Entries
+    new: Entries
+    unread: dict[bytes, int | None]
+
+
+class Scan:
+    """With `is_mid_turn`, a folder stays covered or skipped whatever the ignore rules have become. Else a change to
+    the rules would look like the making or the removal of all that is in it.
+
+    Raises Stopped or TooManyFiles.
+    """
+
+    def __init__(self, vault: Vault, roots: Sequence[bytes], stopped: Callable[[], bool], *, is_mid_turn: bool) -> None:
+        self._vault = vault
+        self._roots = roots
+        self._stopped = stopped
+        self._is_mid_turn = is_mid_turn
+        self._profile = os.fsencode(os.path.realpath(profile_path()))
+        self._entries = self._new_bytes = 0
+
+    def changes(self) -> Iterator[tuple[bytes, Change]]:
+        db = self._vault.db
+        rows = db.execute("SELECT path, stamp, names, entered, skipped FROM folders")
+        unvisited = {row[0]: row[1:] for row in rows}
+        # No file is read until the whole is known to be within the limits.
+        for folder in list(self._survey(unvisited)):
+            self._read(folder)
+            yield from _differences(folder.path, folder.old, folder.new)
+            row = folder.path, *folder.known, msgspec.msgpack.encode(folder.new)
+            db.execute("REPLACE INTO folders VALUES (?, ?, ?, ?, ?, ?)", row)
+        for path in unvisited:
+            yield from _differences(path, self._vault.entries(path), {})
+            db.execute("DELETE FROM folders WHERE path = ?", (path,))
+
+    def _survey(self, unvisited: dict[bytes, tuple[int | None, bytes, bytes, bytes]]) -> Iterator[_Stale]:
+        pending, visited = list(self._roots), set()
+        while pending:
+            if (path := pending.pop()) in visited:  # One root may lie within another.
+                continue
+            visited.add(path)
+            if self._stopped():
+                raise Stopped
+            stamp, names, entered, skipped = unvisited.get(path) or _Known()
+            is_same = stamp is not None and stamp == _joint_stamp(path, names)
+            if not is_same or ((entered or skipped) and not self._is_judged_alike(path, entered, skipped)):
+                try:
+                    stale = self._list(path)
+                except (FileNotFoundError, NotADirectoryError, PermissionError):
+                    continue
+                names, entered = stale.known.names, stale.known.entered
+                yield stale
+            unvisited.pop(path, None)
+            self._entries += names.count(0)
+            if self._entries > MAX_ENTRIES or self._new_bytes > MAX_NEW_BYTES:
+                raise TooManyFiles
+            if entered:
+                pending += [path + name + b"/" for name in entered.split(b"\0")]
+
+    def _list(self, path: bytes) -> _Stale:
+        old, new, unread = self._vault.entries(path), Entries(), dict[bytes, int | None]()
+        names, stamps = [b"."], [settled(_stamp(os.stat(path)))]
+        entered, skipped = list[bytes](), list[bytes]()
+        for name in os.listdir(path):
+            try:
+                status = os.lstat(path + name)
+            except FileNotFoundError:
+                continue
+            names.append(name)
+            stamps.append(stamp := settled(_stamp(status)))
+            old_stamp, was = old.get(name, (None, None))
+            if stat.S_ISDIR(status.st_mode):
+                enters = self._enters(path, name, was)
+                (entered if enters else skipped).append(name)
+                new[name] = None, Version(status.st_mode) if enters else SKIPPED_FOLDER
+            elif name.lower() == b".git":  # The file that ties a worktree or a submodule to its repository.
+                new[name] = None, SKIPPED_FOLDER
+            elif stamp and was and old_stamp == hash(stamp):
+                new[name] = old[name]
+            else:
+                unread[name] = hash(stamp) if stamp else None
+                self._new_bytes += status.st_size * (status.st_size <= MAX_FILE_BYTES)
+        joint = None if None in stamps else hash(tuple(stamps))
+        return _Stale(path, _Known(joint, *map(b"\0".join, (names, entered, skipped))), old, new, unread)
+
+    def _read(self, folder: _Stale) -> None:
+        for name, stamp in folder.unread.items():
+            if self._stopped():
+                raise Stopped
+            version, content = read_version(folder.path + name)
+            if version:
+                folder.new[name] = stamp, SKIPPED_FOLDER if version.is_folder else version
+                if content is not None:
+                    self._vault.put(version.digest, content)
+
+    def _is_judged_alike(self, path: bytes, entered: bytes, skipped: bytes) -> bool:
+        return self._is_mid_turn or (
+            all(path + name + b"/" in self._listed for name in entered.split(b"\0") if name)
+            and not any(self._enters(path, name, None) for name in skipped.split(b"\0") if name)
+        )
+
+    def _enters(self, path: bytes, name: bytes, was: Version | None) -> bool:
+        if name.lower() == b".git" or path + name == self._profile or not os.access(path + name, os.R_OK | os.X_OK):
+            return False
+        return was.is_kept if self._is_mid_turn and was and was.is_folder else path + name + b"/" in self._listed
+
+    @functools.cached_property
+    def _listed(self) -> set[bytes]:
+        found = (list_folders(os.fsdecode(root[:-1] or root), self._stopped, MAX_ENTRIES) for root in self._roots)
+        return set[bytes]().union(*found)
+
+
+def _joint_stamp(path: bytes, names: bytes) -> int | None:
+    """Python's hash of whole numbers is the same in every process."""
+    try:
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return None
+    try:
+        lstat = os.lstat
+        return hash(tuple([_stamp(lstat(name, dir_fd=folder)) for name in names.split(b"\0")]))
+    except OSError:
+        return None
+    finally:
+        os.close(folder)
+
+
+def _differences(folder: bytes, old: Entries, new: Entries) -> Iterator[tuple[bytes, Change]]:
+    for name in old.keys() | new.keys():
+        before, after = old.get(name, (None, None))[1], new.get(name, (None, None))[1]
+        if before != after:
+            yield folder + name, Change(before, after)
