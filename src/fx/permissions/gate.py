@@ -104,7 +104,7 @@ class Gate:
         if denied := next((need for need, step in held.items() if step == "deny"), None):
             return denials.by_policy(denied, remembered=remembered == "deny")
         if held:
-            return await self._settle(request, held)
+            return await self._settle(request, held, terms)
         if terms:
             self._unreviewed[request.session_id, request.call_id] = terms
         return None
@@ -150,9 +150,11 @@ class Gate:
             steps[need] = step_for(need, mode, remembered=remembered, granted=granted)
         return {need: step for need, step in steps.items() if step != "allow"}
 
-    async def _settle(self, request: libfx.PermissionRequest, held: dict[Need, Step]) -> Denial | Approval | None:
+    async def _settle(
+        self, request: libfx.PermissionRequest, held: dict[Need, Step], terms: Terms | None
+    ) -> Denial | Approval | None:
         desk, needs, caution = self._desk, list(held), ""
-        if "ask" not in held.values() and not (caution := await self._review(request, needs)):
+        if "ask" not in held.values() and not (caution := await self._review(request, needs, terms)):
             return None
         if desk.asker is None:
             return denials.by_review(caution) if caution else denials.nobody_to_ask(needs)
@@ -172,16 +174,17 @@ class Gate:
             desk.reload()
         return Approval(f"[The user approved this call, and added: {answer.note}]") if answer.note else None
 
-    async def _review(self, request: libfx.PermissionRequest, needs: list[Need]) -> str:
+    async def _review(self, request: libfx.PermissionRequest, needs: list[Need], terms: Terms | None) -> str:
         """Why the call is held, or nothing. To send it again in the same turn gets no second opinion."""
-        from fx.permissions.review import ReviewFailed, review
+        from fx.permissions.review import ReviewFailed, confinement, review
 
         cautions = self._desk.consent(request.session_id).cautions_in(request.message_id)
         action = ascii([need.access for need in needs]) + to_json(request.input) * (request.name != "shell")
         if action not in cautions:
             model = self._desk.settings(self._workspace).review_model or self._desk.reviewer
+            limits = confinement(terms, self._enforced()) if terms else None
             try:
-                if not (caution := await review(request, needs, self.policy, model)):
+                if not (caution := await review(request, needs, limits, self.policy, model)):
                     return ""
             except ReviewFailed as error:
                 return f"The review could not be done: {error}."

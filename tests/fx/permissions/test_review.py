@@ -3,8 +3,9 @@ import json
 import pytest
 
 from support.fx import error_of, tool_results
+from support.sandboxes import use
 from support.terminal import Terminal
-from support.tool_calls import plant, read, write
+from support.tool_calls import plant, read, shell, write
 
 
 def is_review(request):
@@ -70,3 +71,13 @@ def test_a_caution_asks_the_user_when_one_is_there_and_always_covers_the_folder(
         terminal.type("a\n")
         assert terminal.finish() == 0
     assert (fx.home / "notes/deep/b").exists()
+
+
+@pytest.mark.parametrize(("sandbox", "told"), [("none", "all of the developer's rights"), ("auto", "network is on")])
+def test_the_reviewer_is_told_what_really_confines_a_command(fx, sandbox, told):
+    if sandbox == "auto":
+        use(fx, "bubblewrap", network="allow")
+    server = reviewed(fx, [shell("./release publish")], ["caution"])
+    assert fx.run("ask", "--config", f"sandbox={sandbox}", "Go.").returncode == 0
+    [review] = filter(is_review, server.requests)
+    assert told in json.loads(review.json["messages"][-1]["content"])["action"]["confinement"]
