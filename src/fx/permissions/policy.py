@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from fx.config.credential_places import credential_places
 from fx.config.profile import profile_path
 from fx.config.rules import Action, Rule
 from fx.permissions.access import ON_COMMANDS, Access, Need
@@ -18,7 +19,6 @@ _RUN_LATER = re.compile(
     r"|\.(zshrc|zshenv|zprofile|zlogin|fx\.json|mcp\.json)|\.config/(autostart|systemd|fish|git)|launchagents)(/|$)",
     re.IGNORECASE,
 )
-_CREDENTIALS = (".ssh", ".aws", ".azure", ".gnupg", ".kube", ".netrc", ".git-credentials", ".config/gcloud")
 _OPEN_IN_PROFILE = ("skills", "AGENTS.md")
 
 
@@ -34,7 +34,7 @@ class Policy:
         self.workspace = workspace
         self._sets = [[_localized(rule, workspace) for rule in rules] for rules in rule_sets if rules]
         self._profile = os.path.realpath(profile_path())
-        self._credentials = [os.path.realpath(os.path.expanduser(f"~/{name}")) for name in _CREDENTIALS]
+        self._credentials = [os.path.realpath(place) for place in credential_places()]
         self._finders: dict[tuple[str, Action], Finder] = {}
 
     def rules(self, permission: str) -> list[Rule]:
@@ -103,7 +103,7 @@ class Policy:
             return Need(access, rule, "closed", "it holds fx's own settings or credentials")
         if any(is_within(real, folder) for folder in self._credentials):
             return Need(access, rule, "ask", "it holds credentials", singular=True)
-        if permission == "edit" and _RUN_LATER.search(name):
+        if permission == "edit" and (_RUN_LATER.search(name) or self._steers_git(real)):
             return Need(access, rule, "review", "a change there can get a program run later", singular=True)
         if not self.workspace.contains(real):
             return Need(access, rule, "review", "it is outside the workspace")
@@ -126,7 +126,8 @@ class Policy:
         """
         rules = [rule for name in ("read", "grep") for rule in self.rules(name) if rule.action != "allow"]
         clues = [max(re.split(r"[*?/]", rule.pattern.removeprefix("./").lower()), key=len) for rule in rules]
-        clues += (place.lower() for place in (self._profile, *self._credentials, "/proc/"))
+        places = self._profile, *self._credentials, "/proc"
+        clues += (place.lower() for place in places if is_within(place, folder) or is_within(folder, place))
         top = folder.rstrip("/") + "/"
         together = (top + f"\0{top}".join(paths)).lower()
         suspects = {path for clue in clues if clue in together for path in paths if clue in (top + path).lower()}
@@ -145,6 +146,17 @@ class Policy:
                 exceptions=any(rule.action == "allow" for rule in rules),
             )
         return self._finders[permission, action].find()
+
+    def _steers_git(self, real: str) -> bool:
+        """A repository can keep its hooks and settings under any name. The sandbox guards the same paths."""
+        from fx.execution.sandbox.repositories import git_paths
+
+        return any(
+            is_within(real, path) and is_within(path, folder)  # A worktree may lie inside its bare repository.
+            for folder in self.workspace.folders
+            if is_within(real, folder)
+            for path in map(os.path.realpath, git_paths(folder, writing=False)[1])
+        )
 
     def _is_closed(self, real: str, *, reading: bool) -> bool:
         if is_within(real, self._profile):

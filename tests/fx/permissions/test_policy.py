@@ -7,8 +7,8 @@ from fx.permissions.consent import grant_for
 from fx.permissions.gate import step_for
 from fx.permissions.policy import Policy
 from fx.workspace.paths import Workspace
-from support.judging import judged, policy, step
-from support.tool_calls import plant
+from support.judging import commit, judged, policy, step
+from support.tool_calls import git, plant
 
 
 def bash(rules):
@@ -122,6 +122,7 @@ def test_path_patterns(place, pattern, path, matches):
         ("read_file", "link/a.txt", "ask", "review"),
         ("write_file", "dangling", "ask", "review"),
         ("read_file", "link/.ssh/id", "ask", "ask"),
+        ("read_file", "~/.config/gh/hosts.yml", "ask", "ask"),
         ("read_file", "link/.fx/credentials/openai", "deny", "deny"),
         ("write_file", "~/.fx/settings.json", "deny", "deny"),
         ("write_file", "~/.fx/skills/a/SKILL.md", "deny", "deny"),
@@ -218,3 +219,15 @@ def test_a_relative_deny_reaches_an_added_folder(place):
     rules = Policy(Workspace(str(place.work), (str(added),)), [[Rule("read", ".env", "deny")]])
     assert [rules.may_show(str(added / name)) for name in (".env", "a")] == [False, True]
     assert rules.restricted("read", "deny") == [str(added / ".env")]
+
+
+def test_an_edit_to_what_git_runs_is_reviewed_whatever_the_repository_calls_it(place):
+    commit(place.work, {"a": ""})
+    git(place.work, "config", "core.hooksPath", "tools/checks")
+    git(place.work, "config", "include.path", "../team.conf")
+    git(place.work, "init", "-q", "--separate-git-dir", "store")
+    expected = dict.fromkeys(["tools/checks/pre-commit", "team.conf", "store/config"], "review") | {"tools/a": "auto"}
+    assert {path: policy(place).on_path("edit", path).otherwise for path in expected} == expected
+    git(place.work, "clone", "-q", "--bare", ".", str(bare := place.home / "bare"))
+    git(bare, "worktree", "add", "-q", "tree")
+    assert Policy(Workspace(str(bare / "tree")), []).on_path("edit", "a").otherwise == "auto"

@@ -5,32 +5,13 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
+from fx.config.credential_places import credential_places
 from fx.config.profile import profile_path
 from fx.execution.sandbox.repositories import git_paths
 from fx.execution.snapshot import STARTUP_FILES
 from fx.execution.terms import Terms
 
 MAX_CLOSED = 1000
-CREDENTIALS = (
-    ".ssh",
-    ".gnupg",
-    ".netrc",
-    ".git-credentials",
-    ".pypirc",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".oci",
-    ".vault-token",
-    ".config/gcloud",
-    ".config/gh",
-    ".config/git/credentials",
-    ".docker/config.json",
-    ".cargo/credentials.toml",
-    ".terraform.d/credentials.tfrc.json",
-    ".local/share/keyrings",
-    "Library/Keychains",
-)
 # These matter when the workspace is the home folder, or holds it.
 _RUN_LATER = (*STARTUP_FILES, ".gitconfig", ".config/git", ".config/autostart", ".config/systemd", ".config/fish")
 
@@ -57,7 +38,7 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
         read_only += guarded
         if within(home, [folder]):
             read_only += (f"{home}/{name}" for name in _RUN_LATER)
-    hidden = _real([*(f"{home}/{name}" for name in CREDENTIALS), profile_path(), *terms.hidden])
+    hidden = _real([*credential_places(), profile_path(), *terms.hidden])
     read_only = [path for path in _real(read_only) if not within(path, hidden)]
     skills = [path for path in _real([profile_path("skills")]) if not within(path, terms.hidden)]
     return Layout(
