@@ -4,8 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-Enforcement = Literal["none", "landlock", "full"]
-"""What confines a command here. Only "full" can keep a path read-only, or hidden, inside the workspace."""
+Enforcement = Literal["none", "missing", "landlock", "full"]
+"""What confines a command here. Only "full" can keep a path read-only, or hidden, inside the workspace.
+
+With "missing", the settings require a sandbox and there is none, so a command runs only with leave to go without.
+"""
 
 
 class Command(Struct, frozen=True):

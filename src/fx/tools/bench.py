@@ -28,6 +28,7 @@ _ADVICE = {
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "The file's permissions forbid it. Tell the user."),
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "The disk is full, or at a limit. Tell the user."),
 }
+_APART = "Commands have a /tmp of their own. Use it through shell, or have shell copy it into the workspace."
 _UNSPELLABLE = "A name shown with \ufffd is not UTF-8. Reach it through shell, with * in place of that character."
 
 
@@ -64,9 +65,13 @@ class Bench(Struct, frozen=True, kw_only=True):
         except OSError as error:
             missing = error.errno == errno.ENOENT
             advice = _ADVICE.get(error.errno or 0, "Try once more, and tell the user if it fails again.")
+            if missing and "\ufffd" in path:
+                advice = _UNSPELLABLE
+            elif missing and self.sandbox.keeps_apart(path):
+                advice = _APART
             raise libfx.ToolExecutionError(
                 f"Cannot {action} {path[:300]}: {(error.strerror or str(error)).lower()}.",
-                suggestion=_UNSPELLABLE if missing and "\ufffd" in path else advice,
+                suggestion=advice,
                 kind="not_found" if missing else "file_error",
             ) from None
 

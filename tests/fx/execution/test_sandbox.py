@@ -13,7 +13,7 @@ from fx.commands.sandbox import set_sandbox
 from support.fx import is_running
 from support.judging import commit
 from support.sandboxes import NO_BUBBLEWRAP, NO_LANDLOCK, PYTHON, attempts, connect, listening, script, succeeded, use
-from support.tool_calls import assert_fails, git, patch_fx, plant, play, shell
+from support.tool_calls import assert_fails, git, patch_fx, plant, play, read, shell
 from support.waiting import wait_until
 
 IDENTITY = {".gitconfig": "[user]\nname=T\nemail=t@example.com\n"}
@@ -295,3 +295,29 @@ def test_a_saved_choice_holds_in_one_workspace(fx, monkeypatch):
     monkeypatch.chdir(fx.work)
     assert set_sandbox(Launch([]), "none").data["sandbox"] == "none"
     assert (fx.json("status")["sandbox"], fx.json("status", cwd=fx.home)["sandbox"]) == ("none", "bubblewrap")
+
+
+def test_a_bash_rule_does_not_let_a_command_go_without_a_required_sandbox_that_is_missing(fx):
+    patch_fx(fx, "import fx.execution.sandbox.sandbox as s; s._mechanisms = tuple")
+    fx.settings({"sandbox": "os", "permission": {"bash": "allow", "unsandboxed": "deny"}})
+    assert_fails(*play(fx, shell("touch ~/ran", sandbox=False), flags=()), "tool_permission_denied", "outside the")
+    assert not (fx.home / "ran").exists()
+
+
+@both
+def test_a_repository_cannot_uncover_what_is_hidden_by_naming_it_in_its_config(fx, kind):
+    use(fx, kind)
+    commit(fx.work, {"a": "a"})
+    plant(fx.home, {".ssh/keys/id": "s", ".aws/config": "[default]\n", "open": ""})
+    git(fx.work, "config", "core.hooksPath", f"{fx.home}/.ssh/keys")
+    git(fx.work, "config", "include.path", f"{fx.home}/.aws/config")
+    commands = {name: f"cat ~/{name}" for name in (".ssh/keys/id", ".aws/config", "open")}
+    assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"open"}
+
+
+def test_a_file_tool_says_why_it_cannot_see_what_a_command_left_in_tmp(fx):
+    use(fx, "bubblewrap", read="allow")
+    made = f"/tmp/made-{os.getpid()}"
+    _, apart, missing = play(fx, shell(f"echo x >{made}"), read(made), read(f"{made}-not"), flags=())
+    assert_fails(apart, "not_found", "a /tmp of their own")
+    assert_fails(missing, "not_found", "Check the path")

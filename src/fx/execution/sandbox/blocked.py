@@ -40,7 +40,8 @@ def explain(output: str, layout: Layout, *, failed: bool) -> str | None:
         offline = "" if layout.network else " The network is off unless you pass network=true."
         return f"Only the workspace and $TMPDIR can be written, and sockets are closed.{offline} {_LEAVE}"
     if outside := next(filter(os.path.lexists, re.findall(r"(?<![\w/])/(?:tmp|run|var/run)/[\w./-]*\w", text)), None):
-        return f"Commands have a /tmp and a /run of their own, so {outside} is not there. {_LEAVE}"
+        apart = f"Commands have a /tmp and a /run of their own, so {outside} is not there."
+        return f"{apart} Put a file of yours in the workspace instead. For anything else: {_LEAVE}"
     return None
 
 

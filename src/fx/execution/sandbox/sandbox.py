@@ -42,7 +42,13 @@ class Sandbox:
         return self._found
 
     def enforced(self) -> Enforcement:
-        return mechanism.enforcement if (mechanism := self.mechanism()) else "none"
+        if mechanism := self.mechanism():
+            return mechanism.enforcement
+        return "missing" if self._setting() == "os" else "none"
+
+    def keeps_apart(self, path: str) -> bool:
+        """Whether a command has made this path in the /tmp that only commands see."""
+        return bool(self._places and path.startswith("/tmp/") and os.path.lexists(self._places[1] + path[4:]))
 
     def confine(
         self, program: Program, terms: Terms, added: Sequence[str], scratch: Callable[[], str]
