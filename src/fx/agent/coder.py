@@ -52,13 +52,15 @@ class Coder:
         asker: Asker | None,
         warn: Callable[[str], None],
         inquirer: Inquirer | None = None,
+        keep_logs: bool = True,
     ) -> None:
         self._launch = launch
         self._durability = durability
         self._inquirer = inquirer
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
         self._warn, self._warn_once = warn, cache(warn)
-        self.runner = Runner((), warn, self._forget_commands)
+        self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
+        self.runner.distrust(launch.widened().folders)
         self._take_up(model)
 
     async def __aenter__(self) -> Self:
@@ -149,6 +151,7 @@ class Coder:
         if context not in self._equipment:
             settings = self._launch.settings(workspace := context.workspace)
             sandbox = self.sandbox(workspace)
+            self.runner.distrust(workspace.folders)
             gate = Gate(self._desk, workspace, context.mode, sandbox.enforced)
             bench = Bench(
                 workspace=workspace,

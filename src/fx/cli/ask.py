@@ -23,7 +23,7 @@ from fx.permissions.questions import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
 from fx.tools.traits import traits_of
-from libfx.host import Archive
+from libfx.host import Archive, one_line
 
 _STOPS = {
     "cancelled": ("Cancelled", "The turn was cancelled."),
@@ -79,7 +79,10 @@ class _Ask:
         if self._saves:
             create_profile()
         durability = saved_sessions() if self._saves else libfx.memory()
-        async with Coder(self._choice, self._launch, durability, asker=self._asker(), warn=self._warn) as coder:
+        coder = Coder(
+            self._choice, self._launch, durability, asker=self._asker(), warn=self._warn, keep_logs=self._saves
+        )
+        async with coder:
             info = await self._resumed(durability)
             workspace = own_workspace(info) if info and prompt is None else self._launch.workspace
             system, timeout = self._arguments.get("--system"), _timeout(self._arguments)
@@ -94,6 +97,9 @@ class _Ask:
             else:
                 turn = session.prompt([prompt, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
+            for id, job in coder.runner.jobs(workspace.root).items():
+                if job.running:
+                    self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
         if not self._saves:
             await keep_charges(durability)
         exit_code = interruption.exit_code or (1 if error else 0)

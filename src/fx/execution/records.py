@@ -74,13 +74,13 @@ class Log:
         os.close(self._fd)
 
 
-def open_log(workspace: str, scratch: Callable[[], str]) -> Log:
-    """With a profile that cannot be written, the job still runs, though `fx background` does not list it."""
-    try:
-        os.makedirs(profile_path(), 0o700, exist_ok=True)
-        return Log(_folder(workspace))
-    except OSError:
-        return Log(os.path.join(scratch(), "background"))
+def open_log(workspace: str, scratch: Callable[[], str], *, keep: bool) -> Log:
+    """One that is not to be kept, or cannot be, goes when fx exits, and `fx background` does not list its job."""
+    if keep:
+        with contextlib.suppress(OSError):
+            os.makedirs(profile_path(), 0o700, exist_ok=True)
+            return Log(_folder(workspace))
+    return Log(os.path.join(scratch(), "background"))
 
 
 def read_records(workspace: str) -> list[Record]:

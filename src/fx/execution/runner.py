@@ -48,17 +48,23 @@ class Outcome(Struct, frozen=True):
 
 
 class Runner:
-    """`on_new_shell` is called when the user's aliases and functions may have changed."""
+    """`on_new_shell` is called when the user's aliases and functions may have changed.
+
+    Without `keep_logs`, background jobs leave nothing in the profile.
+    """
 
     def __init__(
         self,
         secrets: Collection[str] = (),
         warn: Callable[[str], None] = lambda _: None,
         on_new_shell: Callable[[], None] = lambda: None,
+        *,
+        keep_logs: bool = True,
     ) -> None:
         self.shell = find_shell()
         self.secrets = set(secrets)
         """The variables that no command is given."""
+        self._keep_logs = keep_logs
         self._guardian = Guardian()
         self._login = LoginShell(self.shell, self._guardian, warn, on_new_shell)
         self._sandboxes: dict[str, Sandbox] = {}
@@ -67,6 +73,10 @@ class Runner:
     def sandbox(self, root: str, setting: Callable[[], SandboxSetting]) -> Sandbox:
         """A workspace has one, which all its sessions share."""
         return self._sandboxes.setdefault(root, Sandbox(root, setting))
+
+    def distrust(self, folders: Collection[str]) -> None:
+        """Commands can write to these, so nothing that runs outside a sandbox may come from there."""
+        self._login.distrusted.update(folders)
 
     def jobs(self, workspace: str) -> "dict[str, Job]":
         """By id, oldest first. Those that have ended are among them."""
@@ -91,7 +101,7 @@ class Runner:
                 from fx.execution.jobs import Job
                 from fx.execution.records import open_log
 
-                log = open_log(sandbox.root, self._guardian.scratch)
+                log = open_log(sandbox.root, self._guardian.scratch, keep=self._keep_logs)
                 self._jobs.append(job := Job(process, log, order.command, order.cwd, sandbox, layout))
         except BaseException:
             await process.stop()

@@ -4,13 +4,14 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct
 
 from fx.execution.guardian import Guardian
 from fx.execution.output import Output
 from fx.execution.process import PYTHON, Process, Program
+from fx.workspace.paths import is_within
 
 SECONDS = 10
 MAX_BYTES = 8 << 20
@@ -65,6 +66,8 @@ class LoginShell:
         self._warn = warn
         self._on_change = on_change
         self.clean = Snapshot(dict(os.environ), ("-f",) if self._kind == "zsh" else ())
+        self.distrusted: set[str] = set()
+        """Folders that commands can write to. The startup files run unconfined, so they find no program there."""
         self._first: Mapping[str, str] | None = None
         self._taken: tuple[list[int], asyncio.Task[Snapshot]] | None = None
         self._count = 0
@@ -96,7 +99,8 @@ class LoginShell:
         script = f"{{ {_CAPTURE[self._kind]}\ncommand {dump}; }} >| {shlex.quote(file)}"
         # Not in the workspace, where a startup file might load a stranger's settings.
         folder = home if os.path.isdir(home := os.path.expanduser("~")) else "/"
-        program = Program([self._shell, "-l", "-i", "-c", script], folder, {**os.environ, "FX_SNAPSHOT": "1"})
+        inherited = _without(self.distrusted, os.environ) | {"FX_SNAPSHOT": "1"}
+        program = Program([self._shell, "-l", "-i", "-c", script], folder, inherited)
         process = Process(program, self._guardian, Output(lambda _: None))
         if not await process.wait(SECONDS):
             await process.stop(force=True)
@@ -137,6 +141,18 @@ def merge_paths(inherited: str, captured: str) -> str:
 
     (own, rest), (before, after) = split(inherited), split(captured)
     return os.pathsep.join(dict.fromkeys([*own, *before, *rest, *after]))
+
+
+def _without(folders: Collection[str], environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment, with no place in these folders on any search path."""
+
+    def is_outside(entry: str) -> bool:
+        return not any(is_within(path, folder) for path in (entry, os.path.realpath(entry)) for folder in folders)
+
+    def cleaned(path: str) -> str:
+        return os.pathsep.join(entry for entry in path.split(os.pathsep) if entry[:1] != "/" or is_outside(entry))
+
+    return {name: cleaned(value) if name.endswith("PATH") else value for name, value in environment.items()}
 
 
 def _stamps() -> list[int]:

@@ -16,8 +16,9 @@ RUN_YIELD_MS, INTERACT_YIELD_MS, MAX_YIELD_MS = 30_000, 5_000, 300_000
 
 _DESCRIPTION = """\
 Run a command in a new {shell} shell, and get its output and exit code. `cd` and `export` do not carry over. \
-One that outlasts yield_time_ms goes on in the background until fx exits: `interact` waits for more output, \
-and `stop` ends it. A sandbox may allow writes only to the workspace and $TMPDIR, and no network."""
+One that outlasts yield_time_ms goes on in the background: `interact` waits for more output, and `stop` ends it. \
+Wait for any whose result you need, as fx may exit after your final reply, and that kills it. \
+A sandbox may allow no network, and writes only to the workspace and to a $TMPDIR that other tools cannot see."""
 
 
 def make(bench: Bench) -> libfx.Tool:

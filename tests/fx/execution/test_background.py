@@ -193,3 +193,12 @@ def test_logs_and_records_are_bounded(fx, monkeypatch):
     assert records.tail(running.path, 9) == "line 999\n"
     assert sorted(os.listdir(fx.work)) == ["1.log", "4.log", "5.log", "6.log"]
     running.close()
+
+
+def test_a_run_names_the_jobs_that_it_cuts_short_and_with_no_save_keeps_no_log(fx):
+    fx.model([shell("sleep 300", yield_time_ms=0), shell("sleep 301 &"), stop("shell-2"), "done"])
+    warnings = [line for line in fx.run("ask", "--yolo", "--no-save", "Go.").stderr.splitlines() if line[:3] == "fx:"]
+    assert [line for line in warnings if "shell-" in line] == [
+        "fx: shell-1 was still running, and ends with fx: sleep 300"
+    ]
+    assert not (fx.profile / "background").exists()

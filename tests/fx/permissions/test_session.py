@@ -16,6 +16,7 @@ from fx.permissions.questions import Answer
 from support.judging import commit
 from support.sdk import call, results_seen
 from support.tool_calls import patch_fx
+from support.waiting import require
 
 
 class Person:
@@ -164,3 +165,12 @@ def test_the_parser_is_loaded_only_to_judge_a_command(fx, mode, parses):
     fx.model([{"tools": [{"name": "shell", "arguments": {"command": "pwd"}}]}, "done"])
     done = fx.run("ask", mode, "Go.")
     assert (done.returncode, "tree_sitter" in done.stderr.split()) == (0, parses)
+
+
+async def test_a_reload_of_the_shell_voids_the_grants_of_commands_and_no_others(place, monkeypatch):
+    monkeypatch.setenv("SHELL", require("bash"))
+    run, again = call("shell", command="true"), call("shell", command="true", reload=True)
+    launch, _, coder = coder_for([write("a"), run, again, write("b"), run, "Done."], person := Person(*["session"] * 3))
+    async with coder:
+        await coder.session(launch.workspace).prompt("Go.").result
+    assert [question.needs[0].access.target for question in person.questions] == ["a", "true", "true"]
