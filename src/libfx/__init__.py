@@ -14,6 +14,7 @@ from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
 from libfx.builtins.results import read_tool_result
+from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
     AgentSessionFailedError,
     ErrorInfo,
@@ -30,6 +31,8 @@ from libfx.core.errors import (
 )
 from libfx.core.events import (
     CallInfo,
+    CompactionFinished,
+    CompactionStarted,
     Event,
     Idle,
     InterruptRaised,
@@ -82,6 +85,9 @@ __all__ = [
     "AgentSessionFailedError",
     "AssistantMessage",
     "CallInfo",
+    "CompactionFinished",
+    "CompactionPolicy",
+    "CompactionStarted",
     "Credentials",
     "Diagnostic",
     "Durability",

@@ -140,6 +140,9 @@ class Session(_Facade[libfx.Session]):
     def resume(self, *, output: Any = None) -> Turn:
         return Turn(_on_loop(lambda: self._inner.resume(output=output)))
 
+    def compact(self, focus: str = "", *, message_id: str | None = None) -> Turn:
+        return Turn(_on_loop(lambda: self._inner.compact(focus, message_id=message_id)))
+
     def execute_plan(self, revision: int) -> Turn:
         return Turn(_wait(lambda: self._inner.execute_plan(revision)))
 

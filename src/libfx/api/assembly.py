@@ -1,6 +1,7 @@
 """Builds an agent from its options."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -29,9 +30,9 @@ from libfx.engine.offers import Offers
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelClient
 from libfx.models.presets import GATEWAY
-from libfx.models.provider import Model, Provider
+from libfx.models.provider import Model, ModelInfo, Provider
 from libfx.models.scripted import ScriptedModel
-from libfx.models.vetting import VettingClient
+from libfx.models.vetting import VettingClient, served_id
 from libfx.net.transport import Transport, transport_for
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
@@ -69,6 +70,8 @@ def assemble(
         observer=observer,
         client=client,
         model=model,
+        describe=partial(_describe, provider),
+        compaction=options.get("compaction"),
         model_limit=options.get("run_model_limit", ModelLimit()),
         spend_limit=options.get("spend_limit"),
         instructions=instructions,
@@ -89,6 +92,13 @@ def assemble(
     return Agent(link, durability, transport)
 
 
+def _describe(provider: Provider | None, model: str) -> ModelInfo:
+    if provider is None:
+        return ModelInfo()
+    served = served_id(provider, model)
+    return replace(provider.info(served), context_window=provider.context_window(served))
+
+
 def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool]) -> Toolbox:
     names = list(options.get("built_in_tools", ()))
     if unknown := [name for name in names if name not in built_in]:
@@ -103,7 +113,8 @@ def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
         name: (tool.spec, tool.effect, tool.writes, bool(tool.requires_approval)) for name, tool in toolbox.own.items()
     }
     instructions = None if callable(runtime.instructions) else runtime.instructions
-    return runtime.model, server, instructions, tools, runtime.policy, runtime.limits, runtime.model_limit
+    bounds = runtime.policy, runtime.limits, runtime.model_limit, runtime.compaction
+    return runtime.model, server, instructions, tools, bounds
 
 
 def _client(options: AgentOptions, provider: Provider | None, transport: Transport) -> tuple[ModelClient, Model]:

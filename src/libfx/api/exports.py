@@ -1,9 +1,11 @@
 """Carries a conversation out of one store, and starts new sessions from it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping
 from hashlib import sha256
 
+import msgspec
 from msgspec.structs import replace
 
 from libfx.core import checkpoints
@@ -13,7 +15,9 @@ from libfx.core.errors import FxJournalInvalidError
 from libfx.core.fold import fold
 from libfx.core.images import images_of, in_context
 from libfx.core.messages import Image, Message, ToolMessage
+from libfx.core.originals import preface
 from libfx.core.plans import Plan
+from libfx.core.sizes import bytes_in
 from libfx.core.state import State
 from libfx.engine import recall
 from libfx.engine.results import HANDLE
@@ -21,19 +25,31 @@ from libfx.engine.runtime import Runtime
 
 
 async def export(runtime: Runtime, session: str) -> bytes:
-    """The messages and the plan, with the images in context and the results that were stored."""
+    """The messages and the plan, with the images in context and the results that were stored.
+
+    The newest of the summarised messages go too, as far as they take less than half of the room that is left.
+    """
     state, entries = await recall.open_state(runtime, session)
     conversation, _ = await recall.whole(runtime.store, session, state, entries)
     limit, blobs = runtime.limits.checkpoint_bytes, dict[str, bytes]()
     checkpoints.check_size(state.context_bytes, limit)
     for image in in_context(conversation.images, runtime.limits):
         blobs[image.sha256] = await runtime.images.get(session, image)
+    older, room = list[Message](), (limit - state.context_bytes - sum(map(len, blobs.values())) * 4 // 3) // 2
+    async for message in recall.summarised(runtime.store, session, conversation.compacted):
+        if (room := room - len(msgspec.json.encode(message))) < 0:
+            break
+        older.append(message)
+    messages = [*reversed(older), *conversation.messages[conversation.preface :]]
     results = (message.text for message in conversation.messages if isinstance(message, ToolMessage))
     for name in {name for text in results for name in re.findall(HANDLE, text)}:
         if data := await runtime.store.get_blob(session, name):
             blobs[sha256(data).hexdigest()] = data
             checkpoints.check_size(sum(map(len, blobs.values())), limit)
-    records = [r.Created(runtime.agent), *_copies(conversation.messages, state.plan)]
+    for name in {name for message in older for name in re.findall(HANDLE, message.text)}:
+        if (data := await runtime.store.get_blob(session, name)) and (room := room - len(data) * 4 // 3) >= 0:
+            blobs[sha256(data).hexdigest()] = data
+    records = [r.Created(runtime.agent), *_copies(messages, state.plan, conversation.compacted, len(older))]
     data = checkpoints.encode_export(
         [r.Entry(n, 0, 0, record) for n, record in enumerate(records, 1)], blobs, runtime.maker
     )
@@ -57,17 +73,25 @@ class Seed:
         if any(sha256(blob).hexdigest() != name for name, blob in self._export.blobs.items()):
             raise FxJournalInvalidError("The checkpoint is damaged: one of its images or results has been altered.")
         self._messages, self._plan = conversation.messages, state.plan
+        records = (entry.record for entry in reversed(self._export.entries))
+        self._compacted = next((record for record in records if isinstance(record, r.Compacted)), None)
+        self._summarised = bisect_right(conversation.positions, self._compacted.through) if self._compacted else 0
 
     async def plant(self, runtime: Runtime, session: str) -> list[r.Record]:
         """Store the images and results, and return the records that name them."""
         if self._export.maker and (changed := self._export.maker.differences(runtime.maker)):
             runtime.observer.event("checkpoint.mismatch", session_id=session, changed=changed)
         blobs = self._export.blobs
-        images = [image for image in images_of(self._messages) if image.sha256 in blobs]
+        said = self._compacted.kept if self._compacted else ()
+        messages = [*self._messages, *(each.message for each in said)]
+        images = [image for image in images_of(messages) if image.sha256 in blobs]
         kept = await runtime.images.put_all(session, images, blobs)
         for name in blobs.keys() - {image.sha256 for image in images}:
             await runtime.store.put_blob(session, blobs[name])
-        return _copies([_with_images(message, kept) for message in self._messages], self._plan)
+        said = tuple(replace(each, message=_with_images(each.message, kept)) for each in said)
+        compacted = self._compacted and replace(self._compacted, kept=said)
+        messages = [_with_images(message, kept) for message in self._messages]
+        return _copies(messages, self._plan, compacted, self._summarised)
 
 
 def _with_images(message: Message, kept: Mapping[Image, Image]) -> Message:
@@ -79,5 +103,10 @@ def _with_images(message: Message, kept: Mapping[Image, Image]) -> Message:
     return replace(message, text=message.text + notes, images=images)
 
 
-def _copies(messages: list[Message], plan: Plan | None) -> list[r.Record]:
-    return [*map(r.Copied, messages), *([r.PlanChanged(plan)] if plan else [])]
+def _copies(messages: list[Message], plan: Plan | None, compacted: r.Compacted | None, older: int) -> list[r.Record]:
+    """What follows `Created`. `compacted` stands for the first `older` of the messages."""
+    records: list[r.Record] = [*map(r.Copied, messages), *([r.PlanChanged(plan)] if plan else [])]
+    if compacted:
+        size = sum(map(bytes_in, preface(compacted)))
+        records.insert(older, replace(compacted, through=1 + older, context=None, context_bytes=size))
+    return records

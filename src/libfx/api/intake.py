@@ -54,7 +54,8 @@ class Intake:
         runtime = self._runtime
         if unless and unless.is_set():
             return None
-        if isinstance(input, r.Said | r.Memo) and not origin:
+        may_create = self.seed or not (isinstance(input, r.Said) and input.compacts)
+        if isinstance(input, r.Said | r.Memo) and may_create and not origin:
             origin = await self._origin(session)
         if isinstance(input, r.Said) and images and not await runtime.store.find_input(session, input.id):
             kept = await runtime.images.put_all(session, input.images, images)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from libfx.api.inputs import ResizeImage
 from libfx.core.clock import Clock
+from libfx.core.compaction import CompactionPolicy
 from libfx.core.limits import Limits, ModelLimit
 from libfx.engine.gate import Gate, OnPermission
 from libfx.engine.observer import HOOKS, Diagnostic
@@ -85,6 +86,7 @@ class AgentOptions(TypedDict, total=False):
     limits: Limits
     run_model_limit: ModelLimit
     spend_limit: SpendLimit | None
+    compaction: CompactionPolicy | None
     close_cut_turns: bool
     drop_steers_on_cancel: bool
 
@@ -142,6 +144,7 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "limits": (_is(Limits), "a libfx.Limits"),
     "run_model_limit": (_is(ModelLimit), "a libfx.ModelLimit"),
     "spend_limit": (_has("check_model_call"), "an object with a check_model_call method"),
+    "compaction": (_is(CompactionPolicy | None), "a libfx.CompactionPolicy"),
     "close_cut_turns": (_is(bool), "True or False"),
     "drop_steers_on_cancel": (_is(bool), "True or False"),
     "media_store": (_has("put", "get"), "a libfx.MediaStore"),

@@ -65,6 +65,16 @@ class Session:
         self._check_size(resume := r.Resume(new_id(), plain(self._context)))
         return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
 
+    def compact(self, focus: str = "", *, message_id: str | None = None, signal: asyncio.Event | None = None) -> Turn:
+        """Add a turn that only summarises the older messages. `focus` says what the summary should be sure to cover."""
+        if not isinstance(focus, str):
+            raise TypeError("focus must be a string.")
+        id = new_id() if message_id is None else checked("message id", message_id)
+        content = (r.Text(well_formed(focus)),)
+        prompt = r.Prompt(id, content, plain(self._context), self._settings, self._scope, compacts=True)
+        self._check_size(prompt)
+        return Turn(self._link, self.id, prompt, signal=signal)
+
     async def steer(self, input: PromptInput, *, message_id: str | None = None, plan_mode: bool | None = None) -> str:
         """Add a message to the turn in hand, or start one with it, in `plan_mode`. Returns its id once it is stored."""
         steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), plan_mode=_switch(plan_mode))

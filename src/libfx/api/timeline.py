@@ -58,7 +58,7 @@ class Timeline:
             match entry.record:
                 case r.Said(id=id, text=text):
                     prompts[id] = text
-                case r.TurnStarted(turn):
+                case r.TurnStarted(turn, compacts=False):
                     marks.append(
                         Mark(turn, entry.position - 1, entry.at, prompts.get(turn, ""), entry.position in live)
                     )

@@ -71,7 +71,7 @@ class Tracker:
 
     def _note(self, event: e.Event) -> None:
         match event:
-            case e.TurnStart():
+            case e.TurnStart() | e.CompactionStarted(trigger="request"):
                 self._open, self._draft, self._text, self._answer = event.message_id, [], "", None
             case e.TurnEnd() if event.message_id == self._open:
                 self._open = None

@@ -1,4 +1,4 @@
-"""Lets a model search and page through a result that was too large to show."""
+"""Lets a model search and page through a result that was too large to show, or what was summarised."""
 
 import re
 from typing import Annotated
@@ -6,34 +6,68 @@ from typing import Annotated
 from msgspec import Meta
 
 from libfx.core.errors import ToolExecutionError
+from libfx.core.originals import HANDLE
 from libfx.tools.function import tool
 from libfx.tools.tool import ToolContext
 
 MAX_BYTES = 64 * 1024
 FOOTER_BYTES = 600
 MATCH_CONTEXT_BYTES = 200
+MATCH_BYTES = 600
 
 
 @tool(effect="read")
 async def read_tool_result(
     ctx: ToolContext,
-    handle: str,
+    handle: str = "",
     query: Annotated[str | None, "List the lines that hold this text, ignoring case"] = None,
     start_byte: Annotated[int, Meta(ge=1)] = 1,
     byte_count: Annotated[int, Meta(ge=1)] = 8192,
+    search: Annotated[list[str] | None, Meta(max_length=3), "With no handle: find these in compacted history"] = None,
 ) -> str:
     """Search or read a large result that was stored under a handle."""
-    data = await ctx.blobs.get(handle.strip())
+    count = min(byte_count, MAX_BYTES, ctx.max_result_bytes - FOOTER_BYTES)
+    phrases = [phrase for phrase in (query, *(search or ())) if phrase]
+    if not (handle := handle.strip()):
+        if not phrases:
+            raise ToolExecutionError("Give a handle to read, or phrases to search for.", kind="invalid_arguments")
+        return await _search_originals(ctx, phrases, count)
+    data = await (_original(ctx, handle.upper()) if re.fullmatch(HANDLE, handle.upper()) else ctx.blobs.get(handle))
     if data is None:
         raise ToolExecutionError(
             f"This session has no stored result {handle!r}.",
-            suggestion="Copy the handle from the end of the shortened result.",
+            suggestion="Copy the handle from the end of the shortened result, or from the notes on earlier messages.",
             kind="not_found",
         )
     if start_byte > len(data):
         raise ToolExecutionError(f"The result has only {len(data)} bytes.", suggestion="Use a lower start_byte.")
-    start, count = start_byte - 1, min(byte_count, MAX_BYTES, ctx.max_result_bytes - FOOTER_BYTES)
-    return _search(data, query, start, count) if query else _page(data, start, count)
+    if not phrases:
+        return _page(data, start_byte - 1, count)
+    return _search(data, _in_any_case(phrases), start_byte - 1, count) or f"No line holds {_either(phrases)}."
+
+
+async def _original(ctx: ToolContext, handle: str) -> bytes | None:
+    async for name, text in ctx.originals():
+        if name == handle:
+            return text.encode()
+    return None
+
+
+async def _search_originals(ctx: ToolContext, phrases: list[str], budget: int) -> str:
+    pattern, found, has_any = _in_any_case(phrases), list[str](), False
+    async for handle, text in ctx.originals():
+        has_any = True
+        if lines := _search(text.encode(), pattern, 0, MATCH_BYTES):
+            if (budget := budget - len(lines.encode()) - len(handle) - 3) < 0 and found:
+                return "\n".join([*found, "[Older ones match too. Use a longer phrase, or a higher byte_count.]"])
+            found.append(f"{handle}:\n{lines}")
+    if not has_any:
+        return "Nothing has been compacted: the whole conversation is in your context."
+    return "\n".join(found) or f"Nothing that was compacted holds {_either(phrases)}."
+
+
+def _either(phrases: list[str]) -> str:
+    return " or ".join(map(repr, phrases))
 
 
 def _page(data: bytes, start: int, count: int) -> str:
@@ -42,8 +76,8 @@ def _page(data: bytes, start: int, count: int) -> str:
     return f"{data[start:end].decode(errors='replace')}\n[Bytes {start + 1}-{end} of {len(data)}.{more}]"
 
 
-def _search(data: bytes, query: str, start: int, budget: int) -> str:
-    pattern, lines = _in_any_case(query), list[str]()
+def _search(data: bytes, pattern: re.Pattern[bytes], start: int, budget: int) -> str:
+    lines = list[str]()
     while found := pattern.search(data, start):
         if budget <= 0:
             return "\n".join([*lines, f"[There are more. Go on with start_byte={found.start() + 1}.]"])
@@ -52,13 +86,16 @@ def _search(data: bytes, query: str, start: int, budget: int) -> str:
         start = end if (end := data.find(b"\n", found.end(), latest)) >= 0 else latest
         lines.append(f"byte {first + 1}: {data[first:start].decode(errors='ignore')}")
         budget -= len(lines[-1].encode()) + 1
-    return "\n".join(lines) or f"No line holds {query!r}."
+    return "\n".join(lines)
 
 
-def _in_any_case(query: str) -> re.Pattern[bytes]:
+def _in_any_case(phrases: list[str]) -> re.Pattern[bytes]:
     """On bytes, `re.IGNORECASE` knows only ASCII."""
-    cases = ("|".join(map(re.escape, {letter, letter.lower(), letter.upper()})) for letter in query)
-    return re.compile("".join(f"(?:{choices})" for choices in cases).encode())
+
+    def cases(letter: str) -> str:
+        return f"(?:{'|'.join(map(re.escape, {letter, letter.lower(), letter.upper()}))})"
+
+    return re.compile("|".join("".join(map(cases, phrase)) for phrase in phrases).encode())
 
 
 def _whole_character(data: bytes, index: int) -> int:

@@ -1,13 +1,15 @@
 """The journal read as messages: the one place where stored history becomes a model's context."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from libfx.core import records as r
 from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, UserMessage
+from libfx.core.originals import preface
+from libfx.core.sizes import tokens_in
 from libfx.core.text import abridge
 
 PRINTED_BYTES = 8 * 1024
@@ -34,8 +36,17 @@ class OpenCall(Struct):
         return abridge("".join(self.output), PRINTED_BYTES)
 
 
+class Measure(NamedTuple):
+    """The tokens that a provider counted in a request and its reply, and the estimate for their messages."""
+
+    counted: int
+    estimated: int
+
+
 def makes_message(record: r.Record | r.Damaged) -> bool:
-    kinds = r.Replied | r.CallEnded | r.TurnStarted | r.SteerPlaced | r.Reminded | r.LossNoted | r.Copied
+    kinds = r.Replied | r.CallEnded | r.SteerPlaced | r.Reminded | r.LossNoted | r.Copied
+    if isinstance(record, r.TurnStarted):
+        return not record.compacts
     return isinstance(record, kinds) or (isinstance(record, r.Reported) and bool(record.text))
 
 
@@ -51,31 +62,69 @@ def placed_input(record: r.Record | r.Damaged) -> str | None:
 
 
 class Conversation:
-    """Feed it a branch's entries in order. `inputs` are those that it places but does not hold."""
+    """Feed it a branch's entries in order. `inputs` are those that it places but does not hold.
 
-    def __init__(self, inputs: Iterable[r.Said] = ()) -> None:
+    With `compacted`, feed it the entries after that one's cut. A later compaction needs a new conversation.
+    """
+
+    def __init__(self, inputs: Iterable[r.Said] = (), compacted: r.Compacted | None = None) -> None:
         self.messages: list[Message] = []
+        self.positions: list[int] = []
+        """Of the entry that completed each message."""
         self.images: list[Image] = []
         self.cache: dict[str, Any] = {}
         """Messages are only ever added, so a wire can keep here what it has encoded of them."""
         self.prompt: r.Said = r.Prompt("", ())
         """What the latest turn started with."""
+        self.resumed_with: Any = None
         self.call_ids: set[str] = set()
         self.open_calls: dict[str, OpenCall] = {}
         self._queued = {said.id: said for said in inputs}
         self._resume_context: Any = None
         self._draft: list[r.TextWritten | r.ReasoningWritten | r.CallRequested] = []
 
+        self.compacted = compacted
+        self.summarised = (compacted.turns, compacted.calls) if compacted else (0, 0)
+        self.said = list(enumerate(compacted.kept if compacted else ()))
+        """What the user wrote, unlike the engine's reminders, each with its index in `messages`."""
+        self.prompt_number = 0
+        self.tokens = 0
+        self.measure: Measure | None = None
+        self.tokens_when_compacted: int | None = None
+        self._turns = self.summarised[0]
+        for message in preface(compacted) if compacted else ():
+            self._append(message, 0)
+        self.preface = len(self.messages)
+        """How many of the messages stand for summarised ones."""
+
+    def join_turn(self, prompt: r.Said) -> None:
+        """Take up a turn whose start was summarised, before any entry is added."""
+        assert self.compacted
+        self.prompt, self.prompt_number = prompt, self.compacted.prompt_number
+        self._resume_context = self.compacted.context
+        self._note(r.TurnResumed())
+
     def open_call(self, id: str) -> OpenCall:
         """If its own record is unreadable, it has no name, and so is answered without being run."""
         return self.open_calls.get(id) or OpenCall(ToolCall("", id=id))
 
     def add(self, entry: r.Entry) -> None:
-        if message := self._message(entry.record):
-            self.messages.append(message)
-            self.images += message.images
-        else:
-            self._note(entry.record)
+        if (message := self._message(record := entry.record)) is None:
+            self._note(record)
+            return
+        if isinstance(message, UserMessage):
+            self._turns += 1
+            if not isinstance(record, r.Reminded | r.Reported | r.LossNoted):
+                self.said.append((len(self.messages), r.Kept(self._turns, message)))
+        self._append(message, entry.position)
+        if isinstance(record, r.Replied) and record.usage.input_tokens and not record.usage.estimated:
+            self.measure = Measure(record.usage.input_tokens + record.usage.output_tokens, self.tokens)
+
+    def _append(self, message: Message, position: int) -> None:
+        self.messages.append(message)
+        self.positions.append(position)
+        self.images += message.images
+        self.tokens += tokens_in(message)
 
     def _message(self, record: r.Record | r.Damaged) -> Message | None:
         match record:
@@ -87,8 +136,9 @@ class Conversation:
             case r.TurnStarted(id) | r.SteerPlaced(id):
                 said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(_LOSS),))
                 if isinstance(record, r.TurnStarted):
-                    self.prompt, self._resume_context = said, None
-                return UserMessage(said.text, said.images)
+                    self.prompt, self._resume_context, self.resumed_with = said, None, None
+                    self.prompt_number = 0 if record.compacts else self._turns + 1
+                return UserMessage(said.text, said.images) if makes_message(record) else None
             case r.Reminded() | r.Reported() if record.text:
                 return UserMessage(record.text)
             case r.LossNoted():
@@ -102,14 +152,19 @@ class Conversation:
         match record:
             case r.TextWritten() | r.ReasoningWritten() | r.CallRequested():
                 self._draft.append(record)
-            case r.ModelFailed():
+            case r.ModelFailed() | r.CompactionBegan():
                 self._draft.clear()
+            case r.Compacted():
+                self.tokens_when_compacted, self.measure = self.tokens, None
+            case r.CompactionFailed(error=error) if error:
+                self.tokens_when_compacted = self.tokens
             case r.Said():
                 self._queued[record.id] = record
             case r.Resume():
                 self._resume_context = record.context
             case r.TurnResumed() if self._resume_context is not None:
-                self.prompt = replace(self.prompt, context=self._resume_context)
+                self.resumed_with = self._resume_context
+                self.prompt = replace(self.prompt, context=self.resumed_with)
             case r.CallPrinted() if call := self.open_calls.get(record.call):
                 call.output.append(record.text)
             case r.WaitBegan() if call := self.open_calls.get(record.call):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from libfx.core.errors import ErrorInfo
 from libfx.core.messages import Image, Status, StopReason, Usage
 from libfx.core.plans import Plan
-from libfx.core.records import Verdict
+from libfx.core.records import Trigger, Verdict
 
 
 class Event(Struct, frozen=True, rename="camel"):
@@ -109,6 +109,24 @@ class ModelRetry(Event, frozen=True, tag="model_retry"):
     delay: float
 
 
+class CompactionStarted(Event, frozen=True, tag="compaction_started"):
+    """A `CompactionFinished` always follows. On `request`, it takes the place of a `TurnStart`."""
+
+    trigger: Trigger
+
+
+class CompactionFinished(Event, frozen=True, tag="compaction_finished"):
+    """With no summary, it failed or was stopped, and the conversation is as it was. The tokens are estimates."""
+
+    summary: str | None
+    error: ErrorInfo | None = None
+    tokens_before: int = 0
+    tokens_after: int = 0
+    removed_turn_count: int = 0
+    """The user messages that the summary stands for, those of earlier summaries included."""
+    compaction_count: int = 0
+
+
 class Notice(Event, frozen=True, tag="notice"):
     text: str
 
@@ -169,5 +187,7 @@ TurnEvent = (
     | TimerStarted
     | TaskStarted
     | PlanUpdated
+    | CompactionStarted
+    | CompactionFinished
 )
 """What iterating a turn yields. The rest mark out its structure."""

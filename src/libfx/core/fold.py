@@ -68,6 +68,11 @@ def _apply_to_session(state: State, record: r.Record) -> State | None:
             return replace(state, awaited=awaited, turn=state.turn and fold_turn.reported_to(state.turn))
         case r.SessionFailed():
             return replace(state, failure=record.reason)
+        case r.Compacted():
+            turn = state.turn and fold_turn.compaction_ended(state.turn, None)
+            return replace(state, context_bytes=record.context_bytes, turn=turn)
+        case r.Erased():
+            return replace(state, erased=record)
         case r.HeadMoved() if state.turn is None:
             return replace(state, context_bytes=record.context_bytes, failure=None, awaited=())
     return None
@@ -88,6 +93,8 @@ def _apply_to_turn(state: State, entry: r.Entry) -> State:
             return replace(state, turn=fold_turn.resumed(turn), resume_request=None)
         case r.SteerPlaced() if turn:
             return replace(_take(state, record.steer)[1], turn=replace(turn, outcome=None))
+        case r.CompactionFailed() if turn:
+            return replace(state, turn=fold_turn.compaction_ended(turn, record.error))
         case r.WaitBegan() if turn:
             turn = fold_turn.advance(turn, entry)
             return replace(state, turn=fold_turn.settle_waits(turn, "steered") if state.steers else turn)
@@ -109,6 +116,7 @@ def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
         executes=said.executes,
         wants_output=said.output_schema is not None,
         yield_at=said.yield_at,
+        compacts=said.compacts,
     )
     if steer and turn:
         turn = fold_turn.settle_waits(fold_turn.ring_timers(turn, entry.at), "steered")
@@ -126,6 +134,8 @@ def _start(first: Queued, state: State) -> State:
         wants_output=first.wants_output and not planning,
         yield_at=first.yield_at,
         cancelled=first.cancelled,
+        only_compacts=first.compacts,
+        compacting="request" if first.compacts else None,
     )
     return replace(state, turn=turn, resume_request=None)
 

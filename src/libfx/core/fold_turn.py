@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from libfx.core import records as r
+from libfx.core.errors import ErrorInfo
 from libfx.core.failures import Cause
 from libfx.core.messages import Finish, StopReason
 from libfx.core.state import OUTPUT_TOOL, Call, OpenTurn, Wait
@@ -35,6 +36,8 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
             return replace(turn, usage=turn.usage + record.usage)
         case r.CallEnded():
             return _call_ended(turn, record)
+        case r.CompactionBegan(trigger):
+            return replace(turn, streaming=False, compacting=trigger, compacted=(*turn.compacted, trigger))
         case r.Reminded():
             reminders = turn.output_reminders + (turn.outcome is not None)
             return replace(turn, owes_reminder=False, outcome=None, output_reminders=reminders)
@@ -44,6 +47,13 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
                 return replace(_interrupt(turn, "cut_off"), cutoffs=turn.cutoffs + 1, owes_reminder=True)
             return turn
     raise LookupError(f"turn {turn.id} is still open")
+
+
+def compaction_ended(turn: OpenTurn, error: ErrorInfo | None) -> OpenTurn:
+    """Past the threshold the request may still fit, so only a spend limit makes that failure the turn's."""
+    if error and turn.compacting == "threshold" and error.code != "FX_SPEND_LIMIT":
+        error = None
+    return replace(turn, compacting=None, failures=0, spent=0, retry_at=0, cutoffs=0, error=turn.error or error)
 
 
 def claimed(turn: OpenTurn) -> OpenTurn:
@@ -117,6 +127,7 @@ def _replied(turn: OpenTurn, reply: r.Replied) -> OpenTurn:
         spent=0,
         retry_at=0,
         cutoffs=0 if whole else turn.cutoffs,
+        compacted=(),
         finish=reply.finish,
         write_failed=False,
         # A reply counts as malformed until one of its calls proves not to be.

@@ -33,6 +33,10 @@ class Projector:
         match record := entry.record:
             case r.Said():
                 self._queued[record.id] = record
+            case r.TurnStarted(compacts=True):
+                self.turn = record.turn
+                self._take(record.turn)
+                return e.CompactionStarted(cursor, epoch, self.turn, "request")
             case r.TurnStarted():
                 self.turn, said = record.turn, self._queued.get(record.turn)
                 images = said.images if said else ()
@@ -88,6 +92,12 @@ def _of_session(record: r.Record | r.Damaged, at: _Place) -> e.Event | None:
             return e.TurnYield(*at)
         case r.PlanChanged():
             return e.PlanUpdated(*at, record.plan)
+        case r.CompactionBegan():
+            return e.CompactionStarted(*at, record.trigger)
+        case r.Compacted(summary, turns=turns, count=count):
+            return e.CompactionFinished(*at, summary, None, record.tokens_before, record.tokens_after, turns, count)
+        case r.CompactionFailed():
+            return e.CompactionFinished(*at, None, record.error)
         case r.Noticed():
             return e.Notice(*at, record.text)
         case r.Reported() if record.headline:

@@ -1,7 +1,7 @@
 """What a journal holds. These classes are the stored format.
 
-A record holds only what is new, and never changes. To extend the format, add a record or a field
-with a default.
+A record holds only what is new, and only retention changes it. To extend the format, add a record
+or a field with a default.
 
 *Inputs* come from any process and are unique by id. Every other record is written by the session's
 holder. An input may land between a holder's decision and its record, so the fold accepts them in
@@ -14,10 +14,11 @@ from msgspec import Struct, field
 
 from libfx.core.errors import ErrorInfo
 from libfx.core.ids import new_id
-from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage, WebSource
+from libfx.core.messages import Effect, Finish, Image, Message, Status, StopReason, Usage, UserMessage, WebSource
 from libfx.core.plans import Plan
 
 WaitKind = Literal["approval", "question", "timer", "task"]
+Trigger = Literal["request", "threshold", "overflow"]
 Verdict = Literal["approved", "denied", "answered", "elapsed", "expired", "steered", "cancelled"]
 
 
@@ -82,6 +83,8 @@ class Said(_Stored, frozen=True):
     """The revision of the plan that its turn carries out."""
     output_schema: dict[str, Any] | None = None
     yield_at: float | None = None
+    compacts: bool = False
+    """Its turn only compacts the conversation, and its text says what the summary should cover."""
 
     @property
     def text(self) -> str:
@@ -147,6 +150,7 @@ class Claimed(_Stored, frozen=True, tag="claimed"):
 
 class TurnStarted(_Stored, frozen=True, tag="turn_started"):
     turn: str
+    compacts: bool = False
 
 
 class TurnResumed(_Stored, frozen=True, tag="turn_resumed"):
@@ -246,7 +250,7 @@ class CallPrinted(_Stored, frozen=True, tag="call_printed"):
 
 
 class Consulted(_Stored, frozen=True, tag="consulted"):
-    """A call, or its gate, asked a model on the side. The turn pays for it."""
+    """A call, its gate or (with no `call`) a compaction asked a model on the side. The turn pays for it."""
 
     call: str
     model: str
@@ -324,6 +328,54 @@ class Relayed(_Stored, frozen=True, tag="relayed"):
     wait: WaitBegan | WaitEnded
 
 
+# A compaction
+
+
+class CompactionBegan(_Stored, frozen=True, tag="compaction_began"):
+    trigger: Trigger
+
+
+class Kept(_Stored, frozen=True):
+    """A user's message that stays in the context. It is a copy, so that retention may erase the original."""
+
+    number: int
+    message: UserMessage
+
+
+class Compacted(_Stored, frozen=True, tag="compacted"):
+    """From here on, `kept` and `summary` stand for the conversation up to the position `through`."""
+
+    summary: str
+    through: int
+    kept: tuple[Kept, ...] = ()
+    turns: int = 0
+    """The user messages that it stands for, those of earlier compactions included."""
+    calls: int = 0
+    count: int = 1
+    is_readable: bool = False
+    """Whether the model has the tool that reads the originals."""
+    prompt_number: int = 0
+    """Which user message began the turn."""
+    context: Any = None
+    """What a resume had put in place of the turn's context."""
+    context_bytes: int = 0
+    tokens_before: int = 0
+    tokens_after: int = 0
+
+
+class CompactionFailed(_Stored, frozen=True, tag="compaction_failed"):
+    """The conversation is as it was. With no `error`, the turn was stopped."""
+
+    error: ErrorInfo | None = None
+
+
+class Erased(_Stored, frozen=True, tag="erased"):
+    """Retention has blanked the records up to a position, except the inputs at `spared`."""
+
+    through: int = 0
+    spared: tuple[int, ...] = ()
+
+
 # The session
 
 
@@ -390,6 +442,10 @@ Record = (
     | Delegated
     | Reported
     | Relayed
+    | CompactionBegan
+    | Compacted
+    | CompactionFailed
+    | Erased
     | PlanChanged
     | Granted
     | SessionFailed

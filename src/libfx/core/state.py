@@ -12,7 +12,7 @@ from libfx.core.errors import ErrorInfo
 from libfx.core.failures import Cause
 from libfx.core.messages import Effect, Finish, StopReason, Usage
 from libfx.core.plans import Plan
-from libfx.core.records import Verdict, WaitKind
+from libfx.core.records import Erased, Trigger, Verdict, WaitKind
 
 OUTPUT_TOOL = "final_output"
 
@@ -59,6 +59,7 @@ class Queued(Struct, frozen=True):
     executes: int | None = None
     wants_output: bool = False
     yield_at: float | None = None
+    compacts: bool = False
 
 
 class OpenTurn(Struct, frozen=True):
@@ -77,6 +78,12 @@ class OpenTurn(Struct, frozen=True):
     failures: int = 0
     spent: float = 0
     retry_at: float = 0
+
+    # Compaction
+    only_compacts: bool = False
+    compacting: Trigger | None = None
+    compacted: tuple[Trigger, ...] = ()
+    """What has been tried for the request in progress. Nothing is tried twice, so it cannot loop."""
 
     # The latest reply
     finish: Finish | None = None
@@ -123,6 +130,8 @@ class State(Struct, frozen=True):
     awaited: tuple[str, ...] = ()
     """The children whose reports it has yet to hear."""
     context_bytes: int = 0
+    """The size of the live conversation."""
+    erased: Erased = Erased()
     failure: str | None = None
     damaged: tuple[int, ...] = ()
     """Unreadable positions that no holder has yet noted."""

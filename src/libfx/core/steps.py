@@ -69,6 +69,10 @@ class AskModel(Struct, frozen=True):
     pass
 
 
+class Compact(Struct, frozen=True):
+    pass
+
+
 class RunCalls(Struct, frozen=True):
     """Run these calls, or poll their tasks, at the same time."""
 
@@ -95,7 +99,7 @@ class Release(Struct, frozen=True):
     """When the session needs a worker again, if no input comes first."""
 
 
-Step = Write | AskModel | RunCalls | CloseCall | CancelTask | Sleep | Release
+Step = Write | AskModel | Compact | RunCalls | CloseCall | CancelTask | Sleep | Release
 UNBOUNDED = Shift()
 
 
@@ -120,6 +124,12 @@ def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED
         return Write(r.Replied("cut"))
     if turn.calls:
         return _next_calls(state, turn, now, policy, shift)
+    if turn.compacting:
+        if turn.cutoffs >= MAX_CUTOFFS:
+            return Write(r.CompactionFailed(_CUT_OFF))
+        return _delay(turn, now, shift) or Compact()
+    if turn.only_compacts:
+        return _end(turn, "end_turn")
     return _ending(state, turn, policy) or _next_request(state, turn, now, shift)
 
 
@@ -131,7 +141,8 @@ def dismissals(state: State) -> list[r.TurnEnded | r.SteerDropped]:
 
 def _between_turns(state: State, now: float, shift: Shift) -> Step:
     if state.queue:
-        return Release(now) if now >= shift.yield_at else Write(r.TurnStarted(state.queue[0].id))
+        first = state.queue[0]
+        return Release(now) if now >= shift.yield_at else Write(r.TurnStarted(first.id, first.compacts))
     return Write(r.NothingToResume(state.resume_request)) if state.resume_request else Release()
 
 
@@ -214,13 +225,18 @@ def _next_request(state: State, turn: OpenTurn, now: float, shift: Shift) -> Ste
         if state.plan is None or state.plan.revision != turn.executes:
             return _end(turn, "error", _STALE_PLAN)
         return Write(r.PlanChanged(replace(state.plan, status="active")))
-    if max(now, turn.retry_at) >= min(shift.yield_at, inf if turn.yield_at is None else turn.yield_at):
-        return Write(r.TurnYielded())
-    if now < turn.retry_at:
-        return Sleep(turn.retry_at - now)
+    if step := _delay(turn, now, shift):
+        return step
     if turn.owes_reminder:
         return Write(r.Reminded(REMINDER))
     return Write(r.SteerPlaced(state.steers[0].id)) if state.steers else AskModel()
+
+
+def _delay(turn: OpenTurn, now: float, shift: Shift) -> Step | None:
+    """What keeps a model from being asked now."""
+    if max(now, turn.retry_at) >= min(shift.yield_at, inf if turn.yield_at is None else turn.yield_at):
+        return Write(r.TurnYielded())
+    return Sleep(turn.retry_at - now) if now < turn.retry_at else None
 
 
 def _wind_up(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None) -> Step:
@@ -229,6 +245,8 @@ def _wind_up(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None)
         return _end(turn, turn.outcome)  # A stored final reply stands, whatever came after it.
     if turn.streaming:
         return Write(r.Replied("cut"))
+    if turn.compacting:
+        return Write(r.CompactionFailed())
     if not turn.calls:
         return _end(turn, reason, error)
     call = turn.calls[0]

@@ -67,6 +67,8 @@ def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
 def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
     one_less = {"unfinished": max(info.unfinished - 1, 0)}
     match record:
+        case r.Said(compacts=True):
+            return {"unfinished": info.unfinished + 1}
         case r.Said(text=text, scope=scope):
             return {
                 "title": info.title or one_line(text, 60),
@@ -79,7 +81,7 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
             return {"title": title}
         case r.Memo(kind, str() | None as parent) if kind == PARENT_MEMO:
             return {"parent": parent}
-        case r.TurnStarted():
+        case r.TurnStarted(compacts=False):
             return {"turns": info.turns + 1}
         case r.TurnEnded():
             return {**one_less, "stop_reason": record.stop_reason, "usage": info.usage + record.usage}

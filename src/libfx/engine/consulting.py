@@ -49,7 +49,7 @@ class Consultant:
             effort=effort,
             images={image.sha256: data for image, data in named.items()},
         )
-        heard = _Text()
+        heard = Heard()
         async with spend.metered(runtime.spend_limit, journal, request.model) as meter:
             with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
                 try:
@@ -78,7 +78,9 @@ def _listed(sources: Sequence[WebSource]) -> str:
     return "\n".join(["\n\nSources:", *lines])
 
 
-class _Text:
+class Heard:
+    """A listener that only keeps the text."""
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.state import Call
+from libfx.engine import recall
 from libfx.engine.consulting import Consultant
 from libfx.engine.journal import Journal
 from libfx.engine.progress import Progress
@@ -50,6 +51,7 @@ class Invoker:
             context=conversation.prompt.context,
             signal=asyncio.Event(),
             history=conversation.messages,
+            originals=lambda: recall.originals(self._runtime.store, session, conversation.compacted),
             blobs=self.blobs,
             progress=progress,
             ask_model=Consultant(self._runtime, self._journal, call.id),

@@ -179,7 +179,7 @@ class Journal:
     def _absorb(self, entry: r.Entry) -> None:
         self.state = fold(self.state, entry)
         self._unsaved_bytes += RECORD_BYTES + r.weight(entry.record)
-        if isinstance(entry.record, r.HeadMoved):
+        if isinstance(entry.record, r.HeadMoved | r.Compacted):
             self._conversation = None
         if self._conversation:
             self._conversation.add(entry)

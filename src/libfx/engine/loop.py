@@ -59,6 +59,9 @@ class Loop:
         match step:
             case steps.AskModel():
                 await self._interruptibly("model", self._requester.ask())
+            case steps.Compact():
+                await self._interruptibly("model", self._requester.compact())
+                await self._tidy()
             case steps.RunCalls(calls):
                 await self._interruptibly("tools", self._runner.run(calls))
             case steps.Sleep(seconds):
@@ -68,6 +71,19 @@ class Loop:
             case steps.CloseCall(call, cause):
                 open = self.journal.conversation.open_call(call.id)
                 self.journal.add(failures.closed(open.asked, call.effect, cause, open.printed, open.note))
+
+    async def _tidy(self) -> None:
+        """After a compaction: let the next holder start from here, and erase what retention does not keep."""
+        runtime, journal = self._runtime, self.journal
+        await journal.commit()
+        if journal.recalled:  # It did not succeed.
+            return
+        await journal.checkpoint_if_due()
+        if runtime.compaction and (limit := runtime.compaction.retained_message_limit) is not None:
+            from libfx.engine.eraser import erase
+
+            await journal.recall()
+            await erase(runtime.store, self._lease, journal, limit)
 
     async def _interruptibly(self, kind: str, step: Coroutine[Any, Any, None]) -> None:
         """Run a step, but stop it as soon as it is no longer wanted. The steps after it tidy up."""

@@ -1,6 +1,6 @@
 """Reads a stored session: its state from a checkpoint, and as much of its conversation as is wanted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from math import inf
 
 from libfx.core import records as r
@@ -9,6 +9,7 @@ from libfx.core.conversation import Conversation, makes_message, placed_input
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.fold import fold
 from libfx.core.messages import Message
+from libfx.core.originals import Numberer, Original
 from libfx.core.state import State
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Store
@@ -37,11 +38,19 @@ async def open_checkpoint(runtime: Runtime, session: str) -> tuple[State, list[r
 
 
 async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.Entry]) -> tuple[Conversation, int]:
-    """The conversation at `state`, and how many of its records are unreadable without that being noted."""
+    """The live conversation at `state`, and how many of its records are unreadable without that being noted."""
     entries, _ = await _walk_back(store, session, state.position, at_hand, inf)
     lost = {entry.position for entry in entries if isinstance(entry.record, r.Damaged)}
     lost.difference_update(*(entry.record.positions for entry in entries if isinstance(entry.record, r.LossNoted)))
-    return await _converse(store, session, entries, (queued.id for queued in state.queue)), len(lost)
+    compacted = next((e.record for e in reversed(entries) if isinstance(e.record, r.Compacted)), None)
+    queued = (queued.id for queued in state.queue)
+    conversation = Conversation(await _missing_inputs(store, session, entries, queued), compacted)
+    if compacted and state.turn and state.turn.position <= compacted.through:
+        for prompt in await inputs(store, session, [state.turn.id]):
+            conversation.join_turn(prompt)
+    for entry in entries:
+        conversation.add(entry)
+    return conversation, len(lost)
 
 
 async def page(
@@ -49,7 +58,28 @@ async def page(
 ) -> tuple[list[Message], int]:
     """The last messages up to a position, and the position that the page before ends at, or 0."""
     entries, earlier = await _walk_back(store, session, through, at_hand, limit)
-    return (await _converse(store, session, entries, ())).messages, earlier
+    conversation = Conversation(await _missing_inputs(store, session, entries, ()))
+    for entry in entries:
+        conversation.add(entry)
+    return conversation.messages, earlier
+
+
+async def summarised(store: Store, session: str, compacted: r.Compacted | None) -> AsyncIterator[Message]:
+    """The messages that a summary stands for, newest first. Only a page of them is held at a time."""
+    through = compacted.through if compacted else 0
+    while through > 0:
+        messages, through = await page(store, session, through, CHUNK_RECORDS)
+        for message in reversed(messages):
+            yield message
+
+
+async def originals(store: Store, session: str, compacted: r.Compacted | None) -> AsyncIterator[Original]:
+    """The same, as text under their handles."""
+    if compacted:
+        numberer = Numberer(compacted)
+        async for message in summarised(store, session, compacted):
+            for original in numberer.add(message):
+                yield original
 
 
 async def inputs(store: Store, session: str, ids: Iterable[str]) -> list[r.Said]:
@@ -60,11 +90,14 @@ async def inputs(store: Store, session: str, ids: Iterable[str]) -> list[r.Said]
 async def _walk_back(
     store: Store, session: str, position: int, chunk: Sequence[r.Entry], messages: float
 ) -> tuple[list[r.Entry], int]:
-    """The live branch, read from its end. Where the head was moved, so does the walk."""
-    found = []
-    while position > 0:
+    """The live branch, read from its end. Where the head was moved, so does the walk.
+
+    With no limit on `messages`, it stops where the latest compaction cut.
+    """
+    found, floor = [], 0
+    while position > floor:
         if not chunk or not chunk[0].position <= position <= chunk[-1].position:
-            count = min(CHUNK_RECORDS, position)
+            count = min(CHUNK_RECORDS, position - floor)
             if len(chunk := await store.read(session, position - count, count)) < count:
                 raise FxSessionNotFoundError(session)
         entry = chunk[position - chunk[0].position]
@@ -73,15 +106,14 @@ async def _walk_back(
         elif (messages := messages - makes_message(entry.record)) < 0:
             break
         else:
+            if isinstance(entry.record, r.Compacted) and messages == inf:
+                floor = floor or entry.record.through
             found.append(entry)
             position -= 1
     return found[::-1], position
 
 
-async def _converse(store: Store, session: str, entries: list[r.Entry], queued: Iterable[str]) -> Conversation:
+async def _missing_inputs(store: Store, session: str, entries: list[r.Entry], queued: Iterable[str]) -> list[r.Said]:
     needed = {*queued, *filter(None, (placed_input(entry.record) for entry in entries))}
     needed -= {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
-    conversation = Conversation(await inputs(store, session, sorted(needed)))
-    for entry in entries:
-        conversation.add(entry)
-    return conversation
+    return await inputs(store, session, sorted(needed))

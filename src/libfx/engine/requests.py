@@ -1,25 +1,33 @@
-"""The model step: one attempt at one request, recorded as it streams."""
+"""The model steps: one attempt at one request, recorded as it streams, or at a compaction."""
 
 import asyncio
 import contextlib
 import random
 from math import inf
+from typing import TYPE_CHECKING, Any
 
 from libfx.core import records as r
+from libfx.core.compaction import Room, choose_cut, fullness, is_due
+from libfx.core.conversation import Conversation
 from libfx.core.errors import ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
 from libfx.core.images import in_context
-from libfx.core.messages import Image, Usage
-from libfx.core.text import well_formed
+from libfx.core.messages import Image, ToolSpec
+from libfx.core.sizes import BYTES_PER_TOKEN, bytes_of
+from libfx.core.text import to_json, well_formed
 from libfx.engine import spend
+from libfx.engine.consulting import Heard
 from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
-from libfx.models.base import ModelRequest, Reply, Speed
+from libfx.models.base import Listener, ModelRequest, Reply, Speed
 from libfx.models.images import fit_image, is_oversized
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer
+
+if TYPE_CHECKING:
+    from libfx.engine.compactor import Compactor
 
 FIRST_DELAY_SECONDS = 0.5
 MAX_DELAY_SECONDS = 120
@@ -40,18 +48,38 @@ class Requester:
         self._instructions: tuple[r.Said, str] | None = None
         self._images: dict[str, bytes] = {}
         self._image_count = 0
+        self._conversation: Conversation | None = None
+        self._overhead: tuple[str, tuple[ToolSpec, ...], int] | None = None
+        self._compactor: Compactor | None = None
+        self._reused_ids: set[str] = set()
         self._noticed: set[str] = set()
 
     async def ask(self) -> None:
         runtime, journal, began = self._runtime, self._journal, self._runtime.clock.now()
         try:
             tools = await self._list_tools()
-            await self._paid_for(await self._request(tools), tools)
+            if self._is_too_full(tools):
+                journal.add(r.CompactionBegan("threshold"))
+            else:
+                await self._answer(await self._request(tools), tools)
         except ImageStoreError as error:
             runtime.observer.event("session.error", session_id=journal.session, error=error)
             journal.add(r.TurnYielded(delay=IMAGE_RETRY_SECONDS))
         except Exception as error:
             journal.add(self._failure(error, journal.turn.spent + runtime.clock.now() - began))
+
+    async def compact(self) -> None:
+        from libfx.engine.compactor import Compactor
+
+        runtime, journal, began = self._runtime, self._journal, self._runtime.clock.now()
+        self._compactor = self._compactor or Compactor(runtime, journal, self._ask_aside)
+        try:
+            tools = await self.offered_tools()
+            room, is_readable = self._room(tools), "read_tool_result" in tools
+            journal.add(await self._compactor.compact(self._model, room, is_readable=is_readable))
+        except Exception as error:
+            failure = self._failure(error, journal.turn.spent + runtime.clock.now() - began)
+            journal.add(r.CompactionFailed(failure.error) if failure.delay is None else failure)
 
     async def offered_tools(self) -> Offer:
         """The tools of the turn's latest request. A turn that was taken over has to list them again."""
@@ -71,6 +99,36 @@ class Requester:
             self._noticed.add(text)
             self._journal.add(r.Noticed(well_formed(text)))
 
+    @property
+    def _model(self) -> str:
+        return self._journal.conversation.prompt.settings.model or self._runtime.model.id
+
+    def _room(self, tools: dict[str, Tool]) -> Room:
+        given = self._instructions_for(self._journal.conversation.prompt), tuple(tool.spec for tool in tools.values())
+        if self._overhead is None or self._overhead[:2] != given:
+            self._overhead = *given, bytes_of(to_json(given)) // BYTES_PER_TOKEN
+        return Room(self._runtime.window(self._model), self._overhead[2])
+
+    def _is_too_full(self, tools: dict[str, Tool]) -> bool:
+        policy, journal = self._runtime.compaction, self._journal
+        return bool(policy and not journal.turn.compacted and is_due(journal.conversation, self._room(tools), policy))
+
+    def _overflowed(self, error: ModelError, tools: dict[str, Tool]) -> None:
+        """Begin a compaction, or raise an error that says why none would help."""
+        if (policy := self._runtime.compaction) is None:
+            raise error
+        conversation, room = self._journal.conversation, self._room(tools)
+        size = fullness(conversation, room)
+        cut = choose_cut(conversation, room._replace(window=min(room.window, size)), policy)
+        if cut and "overflow" not in self._journal.turn.compacted:
+            self._journal.add(r.CompactionBegan("overflow"))
+            return
+        raise ModelError(
+            f"{error} Compacting cannot make it fit: the instructions and tools take about {room.overhead:,} tokens, "
+            f"and the prompt and the newest messages about {conversation.tokens:,}.",
+            code=error.code,
+        )
+
     async def _list_tools(self) -> Offer:
         turn, prompt = self._journal.turn, self._journal.conversation.prompt
         self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice)
@@ -78,10 +136,12 @@ class Requester:
 
     async def _request(self, tools: dict[str, Tool]) -> ModelRequest:
         conversation, default = self._journal.conversation, self._runtime.model
+        if conversation is not self._conversation:
+            self._conversation, self._image_count, self._images = conversation, 0, {}
         if len(conversation.images) != self._image_count:
             await self._load_images()
         return ModelRequest(
-            model=conversation.prompt.settings.model or default.id,
+            model=self._model,
             instructions=self._instructions_for(conversation.prompt),
             messages=conversation.messages,
             tools=tuple(tool.spec for tool in tools.values()),
@@ -120,35 +180,55 @@ class Requester:
             self._instructions = prompt, f"{text}\n\n{_PLANNING}".lstrip() if self._journal.turn.planning else text
         return self._instructions[1]
 
-    async def _paid_for(self, request: ModelRequest, tools: dict[str, Tool]) -> None:
-        limit, journal = self._runtime.spend_limit, self._journal
-        async with spend.metered(limit, journal, request.model, journal.turn.failures + 1) as meter:
-            meter.usage = await self._attempt(request, tools)
+    async def _answer(self, request: ModelRequest, tools: dict[str, Tool]) -> None:
+        async with self._metered(request) as meter:
+            self.can_be_cut = True
+            try:
+                reply = await self._attempt(request, self, self._journal.conversation.cache)
+            except ModelError as error:
+                if error.code != "FX_MODEL_CONTEXT_OVERFLOW":
+                    raise
+                self._overflowed(error, tools)
+            else:
+                self._record(reply, tools)
+                meter.usage = reply.usage
+            finally:
+                self.can_be_cut = False
 
-    async def _attempt(self, request: ModelRequest, tools: dict[str, Tool]) -> Usage:
+    async def _ask_aside(self, request: ModelRequest) -> str:
+        async with self._metered(request) as meter:
+            reply = await self._attempt(request, heard := Heard(), {})
+            self._journal.add(r.Consulted("", reply.origin or request.model, reply.usage))
+            meter.usage = reply.usage
+        if reply.finish == "refused":
+            raise ModelError("The model refused to write a summary.")
+        return "".join(heard.pieces)
+
+    def _metered(self, request: ModelRequest) -> contextlib.AbstractAsyncContextManager[spend.Meter]:
+        return spend.metered(self._runtime.spend_limit, self._journal, request.model, self._journal.turn.failures + 1)
+
+    async def _attempt(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
         runtime, journal, limit = self._runtime, self._journal, self._runtime.model_limit
         seconds = min(limit.timeout, limit.total_timeout - journal.turn.spent)
-        self.can_be_cut = True
         with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
             try:
                 async with asyncio.timeout(seconds if seconds < inf else None) as scope:
-                    reply = await runtime.client.reply(request, self, journal.conversation.cache)
+                    reply = await runtime.client.reply(request, listener, cache)
             except TimeoutError:
                 if not scope.expired():
                     raise
                 message = f"The model took more than {seconds:g} s."
                 raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
-            finally:
-                self.can_be_cut = False
-            self._record(reply, tools)
             end.update(usage=reply.usage, finish=reply.finish, content=reply)
-        return reply.usage
+        return reply
 
     def _record(self, reply: Reply, tools: dict[str, Tool]) -> None:
         ids: set[str] = set()
         for call in reply.calls:
+            if call.id in self._journal.conversation.call_ids:
+                self._reused_ids.add(call.id)  # A compaction would forget it.
             # Some servers give no ids, and some give the same ones in every reply.
-            fresh = call.id and call.id not in ids and call.id not in self._journal.conversation.call_ids
+            fresh = call.id and call.id not in ids and call.id not in self._reused_ids
             ids.add(id := call.id if fresh else f"call_{new_id()}")
             tool = tools.get(call.name)
             traits = (tool.effect, tool.writes, bool(tool.ordered and tool.writes)) if tool else ()

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
+from libfx.core.compaction import CompactionPolicy
 from libfx.core.limits import Limits, ModelLimit
 from libfx.core.masks import Masks
 from libfx.core.steps import Policy
@@ -17,7 +18,7 @@ from libfx.engine.observer import Observer
 from libfx.engine.offers import Offers
 from libfx.engine.spend import SpendLimit
 from libfx.models.base import ModelClient
-from libfx.models.provider import Model
+from libfx.models.provider import SAFE_CONTEXT_WINDOW, Model, ModelInfo
 from libfx.stores.base import Store
 
 
@@ -47,6 +48,8 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
     client: ModelClient
     model: Model
+    describe: Callable[[str], ModelInfo]
+    compaction: CompactionPolicy | None
     model_limit: ModelLimit
     spend_limit: SpendLimit | None
     instructions: str | Callable[[Any], str]
@@ -57,3 +60,9 @@ class Runtime(Struct, frozen=True, kw_only=True):
     max_result_bytes: int
     redact: Masks
     family: Family | None = None
+
+    def window(self, model: str) -> int:
+        """The tokens that a request may hold: the model's window, less the output that is asked for."""
+        info, policy = self.describe(model), self.compaction
+        window = (policy and policy.context_window_tokens) or info.context_window or SAFE_CONTEXT_WINDOW
+        return window - min(info.max_output_tokens or 0, window // 2)

@@ -1,6 +1,6 @@
 """What a store promises.
 
-1. A session has one log. Positions have no gaps, and a committed entry never changes.
+1. A session has one log. Positions have no gaps, and only retention's `rewrite` changes a committed entry.
 2. An input is stored once per id, and is on the disk before `submit` returns.
 3. Each claim raises the session's epoch. Every other write names an epoch, and is refused inside
    the write if that epoch is stale.
@@ -85,6 +85,9 @@ class Store(Protocol):
 
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         """Add records, all or none, and return every entry past `after`. Raises FxFencedError."""
+
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
+        """Put these in place of the entries at their positions. Raises FxFencedError."""
 
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         """Give a session up until `due_at`, unless there are entries past `after`. Raises FxFencedError."""

@@ -73,6 +73,13 @@ class MemoryStore:
         self._add(lease.session, self._number(len(log.entries), lease.epoch, records))
         return log.entries[after:]
 
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
+        log = self._held(lease)
+        for entry in entries:
+            log.entries[entry.position - 1] = entry
+            if isinstance(entry.record, Input):
+                log.inputs[entry.record.id] = entry
+
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         log = self._held(lease)
         if after is not None and len(log.entries) > after:

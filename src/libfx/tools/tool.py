@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, Protocol, get_args
 
 from msgspec import Struct
@@ -43,6 +43,11 @@ class AskModel(Protocol):
         """
 
 
+async def _no_originals() -> AsyncIterator[tuple[str, str]]:
+    for original in list[tuple[str, str]]():
+        yield original
+
+
 class ToolContext(Struct, frozen=True, kw_only=True):
     """A tool gets this by having a parameter of this type."""
 
@@ -55,6 +60,9 @@ class ToolContext(Struct, frozen=True, kw_only=True):
     signal: asyncio.Event
     """Set when the call should stop. An async tool is also cancelled."""
     history: Sequence[Message]
+    """What the model has in its context. After a compaction, that is not all that happened."""
+    originals: Callable[[], AsyncIterator[tuple[str, str]]] = _no_originals
+    """Yields the handle and the text of each turn and call that was summarised, newest first."""
     blobs: Blobs
     progress: Callable[[str], None]
     """Report output, from any thread. If the call is interrupted, the model is shown it."""

@@ -16,15 +16,19 @@ _place = struct.Struct("<qqd").pack
 
 
 def insert(db: Connection, key: int, entries: Sequence[Entry]) -> None:
-    rows = []
-    for entry in entries:
-        body = _encode(entry.record)
-        place = entry.position, entry.epoch, entry.at
-        rows.append((key, *place, zlib.crc32(body, zlib.crc32(_place(*place))), body))
-    db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", [_row(key, entry) for entry in entries])
     for entry in entries:
         if isinstance(entry.record, TurnStarted):
             db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, entry.position, entry.record.turn))
+
+
+def rewrite(db: Connection, key: int, entries: Sequence[Entry]) -> None:
+    db.executemany("REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)", [_row(key, entry) for entry in entries])
+
+
+def _row(key: int, entry: Entry) -> tuple[object, ...]:
+    body, place = _encode(entry.record), (entry.position, entry.epoch, entry.at)
+    return key, *place, zlib.crc32(body, zlib.crc32(_place(*place))), body
 
 
 def select(db: Connection, key: int, after: int, through: int) -> list[Entry]:

@@ -129,6 +129,9 @@ class SqliteStore:
             self._watchers.notify(lease.session, entries[-1].position, entries)
         return entries
 
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
+        await self._writer.run("write", lambda db: rows.rewrite(db, sessions.held(db, lease).key, entries))
+
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         def release(db: Connection) -> bool:
             row = sessions.held(db, lease)

@@ -1,0 +1,94 @@
+"""Summarised messages as text, under the handles that a model knows them by.
+
+`M1` is the first user message, with what the model said and called before the next. `T1` is the first call, with its
+result. Both are counted along the conversation, so nothing need be stored but the totals.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from libfx.core.records import Compacted
+from libfx.core.text import abridge, one_line
+
+HANDLE = r"[MT][1-9][0-9]{0,9}"
+
+
+class Original(NamedTuple):
+    handle: str
+    text: str
+
+
+def preface(compacted: Compacted) -> list[Message]:
+    """What stands for all that was summarised. The notes are the model's words, so they get no user's authority."""
+    lines = ["[The conversation grew too long, so these notes of mine replace its earlier part."]
+    if compacted.kept:
+        lines.append(f"Above are the user's exact messages from that part: {_spans(compacted)}.")
+    if compacted.is_readable:
+        calls = f", and each tool call with its result as {_span('T', 1, compacted.calls)}" * bool(compacted.calls)
+        lines.append(
+            f"Each user message with my replies is saved as {_span('M', 1, compacted.turns)}{calls}. "
+            "read_tool_result opens one by its handle, or finds words in them all with search."
+        )
+    notes = AssistantMessage(f"{' '.join(lines)}]\n\n{compacted.summary}")
+    return [*(kept.message for kept in compacted.kept), notes]
+
+
+def _spans(compacted: Compacted) -> str:
+    numbers = {kept.number for kept in compacted.kept}
+    firsts, lasts = (sorted(n for n in numbers if n + step not in numbers) for step in (-1, 1))
+    return ", ".join(_span("M", first, last) for first, last in zip(firsts, lasts, strict=True))
+
+
+def _span(letter: str, first: int, last: int) -> str:
+    return f"{letter}{first}" + f"-{letter}{last}" * (last > first)
+
+
+def transcript(messages: Sequence[Message], turns: int, calls: int, limit: int) -> Iterator[str]:
+    """A part for each message, to be summarised. A call's arguments, and its result, get `limit` bytes."""
+    asked: dict[str, ToolCall] = {}
+    for message in messages:
+        if isinstance(message, UserMessage):
+            turns += 1
+            yield f'<user handle="M{turns}">\n{_shown(message)}\n</user>'
+        elif isinstance(message, AssistantMessage):
+            asked = {call.id: call for call in message.calls}
+            if message.text.strip():
+                yield f"<agent>\n{message.text}\n</agent>"
+        else:
+            calls += 1
+            yield f'<call handle="T{calls}">\n{_call(asked.get(message.call_id), message, limit)}\n</call>'
+
+
+class Numberer:
+    """Give it the summarised messages, newest first."""
+
+    def __init__(self, compacted: Compacted) -> None:
+        self._turns, self._calls = compacted.turns, compacted.calls
+        self._results: dict[str, tuple[str, ToolMessage]] = {}
+        self._lines: list[str] = []
+
+    def add(self, message: Message) -> Iterator[Original]:
+        if isinstance(message, ToolMessage):
+            self._results[message.call_id] = f"T{self._calls}", message
+            self._calls -= 1
+        elif isinstance(message, AssistantMessage):
+            for call in reversed(message.calls):
+                if found := self._results.pop(call.id, None):
+                    self._lines.append(f"[{found[0]}] {one_line(f'{call.name} {call.arguments}', 120)}")
+                    yield Original(found[0], _call(call, found[1]))
+            self._lines += [f"Agent: {message.text}"] * bool(message.text.strip())
+        else:
+            yield Original(f"M{self._turns}", "\n".join([f"User: {_shown(message)}", *reversed(self._lines)]))
+            self._turns, self._lines = self._turns - 1, []
+
+
+def _call(call: ToolCall | None, result: ToolMessage, limit: int | None = None) -> str:
+    arguments, text = call.arguments if call else "", _shown(result)
+    if limit is not None:
+        arguments, text = abridge(arguments, limit), abridge(text, limit)
+    return f"{result.name} {arguments}\nResult ({result.status}):\n{text}"
+
+
+def _shown(message: Message) -> str:
+    return message.text + "\n[An image.]" * len(message.images)
