@@ -63,7 +63,8 @@ class Approve(Decide):
         def say(text: str, role: str, margin: str = "", *, words: bool = True) -> None:
             lines.extend(wrapped(text, theme, columns, role, margin, words=words))
 
-        command = request.input.get("command") if request.name == "shell" else None
+        runs = request.name == "shell" and request.input.get("action", "run") == "run"
+        command = request.input.get("command") if runs else None
         doings = (_doing(need.access, has_command=bool(command)) for need in question.needs)
         for doing in dict.fromkeys(doings):
             say(doing, "bold")
@@ -74,7 +75,7 @@ class Approve(Decide):
             say(f"Caution: {question.caution}", "warning")
         if command:
             say(str(command), "code", "  ", words=False)
-        elif any(need.access == Access(request.name) for need in question.needs):
+        elif any(need.access.permission not in ON_PATHS for need in question.needs):
             say(to_json(request.input), "", "  ", words=False)
         for preview in self._previews:
             if len(self._previews) > 1 or preview.note:

@@ -4,6 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
+import libfx
 from fx.terminal.shell.opening import NAME
 from fx.terminal.views.status import Status
 from fx.terminal.views.theme import choose_theme
@@ -75,7 +76,10 @@ class Dress:
             from fx.workspace.git.layout import current_branch, find_repository
 
             self._branch = ((layout := find_repository(chat.workspace.root)) and current_branch(layout)) or ""
-        async with Archive(chat.durability) as archive:
-            info = await archive.describe(id := chat.id)
+        try:
+            async with Archive(chat.durability) as archive:
+                info = await archive.describe(id := chat.id)
+        except libfx.FxStoreError:  # The turn that needs the store reports it.
+            return
         if id == chat.id:
             self.session_title, self.is_saved = info.title if info else "", info is not None

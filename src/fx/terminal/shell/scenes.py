@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import TYPE_CHECKING, Any
 
+from fx.terminal.cells import width
 from fx.terminal.shell.display import Scene
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
@@ -70,4 +71,7 @@ def _status(shell: "Shell", columns: int, *, is_asking: bool) -> str:
         "Another fx is working in this session" * shell.turns.is_held_up,
         shell.lines.hint,
     )
-    return status_line(shell.dress.status(next(filter(None, hints), ""), len(_waiting(shell))), shell.theme, columns)
+    hint = next(filter(None, hints), "")
+    line = status_line(shell.dress.status(hint, len(_waiting(shell))), shell.theme, columns)
+    longer = line + shell.theme.paint("dim", " · Esc interrupts")
+    return longer if shell.busy and not hint and width(longer) <= columns else line

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import random
 import signal
 
 import pyte
@@ -13,8 +14,9 @@ from fx.config.settings import Layer
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.shell import Shell
 from fx.terminal.views.conversation import Conversation
+from support.fx import call
 from support.screens import Screen
-from support.shell import said
+from support.shell import DOWN, ESC, LEFT, PAGE_DOWN, UP, paste, said
 from support.terminal import KEYBOARD_MODE
 from support.waiting import eventually
 
@@ -98,3 +100,25 @@ async def test_an_idle_shell_has_no_timer_and_watches_no_store(serve):
     await eventually(lambda: not host.shell.busy and not durability._store._watchers)
     await eventually(lambda: not any("Display" in repr(timer) for timer in timers))
     await host.quit()
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_random_keys_and_sizes_during_work_cause_no_fault(serve, seed, monkeypatch):
+    chance = random.Random(seed)
+    question = call("ask_user_question", questions=[{"question": "Which?", "options": [{"label": ""}]}])
+    steps = [call("write_file", path="a", content="你\n"), call("write_todos", todos=[{"content": "x"}]), question]
+    steps += [{"text": ["# a\n", "| b |\n|-|\n", "c"], "event_delay": 0.005}, "Done."]
+    host = Hosted(serve(lambda _: chance.choice(steps)), libfx.memory())
+    host.shell.chat.mode, faults = "ask", []
+    host.shell.report = faults.append
+    monkeypatch.setattr("fx.terminal.shell.panel.PAUSE_SECONDS", 0)
+    keys = [*"ab 你123@\\\t\r\r\r\n\x7f\x01\x0b\x0c\x0f\x12\x17\x19\x1f", ESC, UP, DOWN, LEFT, PAGE_DOWN, "/plan\r"]
+    keys += [paste("x\n" * 600), "e\u0301\u200d", "\x03a"]
+    for _ in range(250):
+        host.shell.on_input(chance.choice(keys))
+        if chance.random() < 0.1:
+            host.size = chance.choice([1, 2, 7, 40, 80]), chance.choice([1, 2, 5, 24])
+            host.shell.on_resize()
+        await asyncio.sleep(chance.choice([0, 0.002]))
+    await host.quit()
+    assert [error for error in faults if not isinstance(error, libfx.FxError)] == []

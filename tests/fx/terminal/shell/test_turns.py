@@ -202,7 +202,7 @@ def test_switching_provider_keeps_the_conversation_the_mode_and_the_grants(fx, s
         shell.wait_for("One.")
         shell.idle().send("/provider b\rAgain.")
         shell.wait_for("Two.")
-        assert shell.status == "ask · large"
+        assert shell.idle().status == "ask · large"
     assert said(second.requests[-1]) == ["Go.", "Again."]
     assert (fx.work / "runs").read_text() == "x\nx\n"
 
