@@ -66,6 +66,7 @@ class Turns:
         if self.work:
             shell.spawn(steer(self.work.steer(input, text or marks, plan_mode=chat.planning)))
         else:
+            shell.conversation.expect_turn(time.time())
             self.start(prompt, undo)
 
     def start(
@@ -166,6 +167,7 @@ class Turns:
         self._offer = None
         if choice == "run":
             chat.planning = False
+            self._shell.conversation.expect_turn(time.time())
             self.start(lambda _: chat.session.execute_plan(revision))
         if note:
             self.send(note)

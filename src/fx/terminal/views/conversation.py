@@ -62,6 +62,10 @@ class Conversation(Look):
                 return self._mark_out(event, now)
         return []
 
+    def expect_turn(self, now: float) -> None:
+        """A prompt has been sent. Until its turn starts, nothing of the last one is live."""
+        self._calls, self._progress = Calls(self), Progress(self, now)
+
     def live(self, now: float, rows: int) -> list[str]:
         """At most `rows` lines, each of which fits."""
         if not self._turn:

@@ -190,6 +190,21 @@ def test_a_turn_cut_by_a_crash_is_redrawn_and_continued(fx):
         shell.wait_for("no unfinished turn")
 
 
+def test_a_prompt_waits_for_another_fx_to_leave_the_session_and_esc_takes_it_back(fx):
+    fx.model([SLOW, "My turn."])
+    with Shell(fx, "--yolo", "Go.") as first:
+        slow_pid(fx)
+        with Shell(fx, "-c") as second:
+            second.send("Mine.")
+            second.wait_for("Another fx is working")
+            second.type(ESC)
+            second.wait_draft("Mine.")
+            second.idle().type(ENTER)
+            first.process.kill()
+            second.wait_for("My turn.")
+            assert second.text.count("sleep 600") == 1
+
+
 def test_switching_provider_keeps_the_conversation_the_mode_and_the_grants(fx, serve):
     first, second = serve([append("x"), "One."]), serve([append("x"), "Two."])
     connection = {"protocol": "openai-chat-completions", "auth": {"type": "none"}}
