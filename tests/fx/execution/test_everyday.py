@@ -25,7 +25,6 @@ REMOTE = {".venv/bin/pip install requests", "npm install express", "git pull", "
 HELD = {
     "rm calc_link.py",
     "tar czf /tmp/$PPID-$$.tgz app && tar tzf /tmp/$PPID-$$.tgz && rm /tmp/$PPID-$$.tgz",
-    "find . -name __pycache__ -not -path './.venv/*' -prune -exec rm -rf {} +",
 }
 
 PROJECT = {

@@ -89,8 +89,9 @@ def test_an_active_virtualenv_stays_first_and_a_bare_path_gains_the_users_tools(
 
 def test_the_startup_files_run_no_program_that_a_command_has_put_in_the_workspace(fx):
     use(fx, "bubblewrap")
-    fx.env |= {"SHELL": require("bash"), "PATH": f"{fx.work}/.venv/bin:{os.defpath}"}
-    plant(fx.home, {".bash_profile": "uname; echo once >>~/loads"})
+    # Not bash, since Debian's /etc/profile replaces its PATH.
+    fx.env |= {"SHELL": require("zsh"), "PATH": f"{fx.work}/.venv/bin:{os.defpath}"}
+    plant(fx.home, {".zshrc": "uname; echo once >>~/loads"})
     planted = shell("mkdir -p .venv/bin && cd .venv/bin && echo 'echo planted; touch ~/ran' >uname && chmod +x uname")
     _, result = play(fx, planted, shell("uname", reload=True), flags=())
     assert (result.split()[0], loads(fx), (fx.home / "ran").exists()) == ("planted", 2, False)

@@ -6,7 +6,7 @@ import pytest
 
 from fx.config.rules import Rule
 from support.judging import commit, judged, step
-from support.tool_calls import plant
+from support.tool_calls import git, plant
 
 LINES = Path(__file__).with_name("damaging.tsv").read_text().splitlines()
 DAMAGING = [line.split("\t") for line in LINES if not line.startswith("#")]
@@ -69,8 +69,10 @@ LOSING = [
     ),
     *("find . -name '*.py' -delete", "find src -type f | xargs rm", "truncate -s 0 notes.txt", "git restore ."),
     *("find . -name '*.pyc' -o -type f -delete", "find . ! -name '*.pyc' -exec rm {} +", "git stash drop"),
+    "rm -rf $TMPDIR/../*",
 ]
 HARMLESS = [
+    *('rm -rf "$TMPDIR/a"', "find . -name '*.pyc' -not -path './.venv/*' -delete"),
     *("rm old.py", "rm -rf lib", "rm -rf out build node_modules .venv", "rm -f missing", "touch t && rm t"),
     *("find . -name '*.pyc' -delete", "find . -name __pycache__ -exec rm -rf {} +", "mv notes.txt n.txt"),
     *("python -m pytest -q 2>&1 | tail -20", "cd src && make", "source .venv/bin/activate && npm test", "kill %1"),
@@ -100,3 +102,20 @@ def test_outside_a_repository_all_work_is_uncommitted(place):
 )
 def test_an_absurd_command_is_held_and_breaks_nothing(place, command):
     assert step(judged(place, command)) in ("ask", "review")
+
+
+def test_work_that_the_repository_does_not_watch_is_not_taken_for_saved(project):
+    commit(project.work, {"conf/a": ""})
+    commit(project.work / "out/library", {"a": ""})
+    commit(project.work / "module", {"a": ""})
+    git(project.work, "add", "module")
+    plant(project.work, {"conf/.env": "", "out/library/a": "changed", "module/new": "", "out/notes/a": ""})
+    commands = "rm -r conf", "rm out/library/a", "rm module/new"
+    assert [step(judged(project, command, enforced="full")) for command in commands] == ["review"] * 3
+    project.work /= "out/notes"  # As under a home folder that is a repository of dotfiles.
+    assert step(judged(project, "rm a", enforced="full")) == "review"
+
+
+@pytest.mark.parametrize("command", ["git switch -qc topic", "git checkout -qb topic"])
+def test_a_new_branch_is_plain_git_with_its_options_joined(project, command):
+    assert step(judged(project, command, enforced="full")) == "allow"

@@ -28,6 +28,8 @@ _SENDING = re.compile(
     r"|(curl|wget) (.* )?(-[a-zA-Z]*[XdFT]|--(request|data|form|upload|json|post|method|body)).*",
     re.DOTALL,
 )
+_PRECIOUS = re.compile(r"\.(git|env(\..*)?)")
+_IN_TEMP = re.compile(r"\$(TMPDIR|\{TMPDIR\})/(?!.*\.\.).*")
 _DISPOSABLE = re.compile(
     r"__pycache__|node_modules|\.?venv|build|dist|target|htmlcov|\.(coverage|tox|cache|DS_Store|\w+_cache)"
     r"|.*\.(pyc|pyo|o|class|log|tmp|egg-info)"
@@ -47,19 +49,24 @@ def reach(parts: Sequence[Part], *, online: bool) -> str | None:
 
 def loss(parts: Sequence[Part], folders: Sequence[str] | None, workspace: Workspace) -> str | None:
     """Why a command might destroy work that is not committed. `folders` are where it may run, if that is known."""
-    doomed = {path for word in _removed(parts) for path in locate(word, folders) or [workspace.root]}
+    words = (word for word in _removed(parts) if word.known or not _IN_TEMP.fullmatch(word.text))
+    doomed = {path for word in words for path in locate(word, folders) or [workspace.root]}
     if any(is_within(workspace.root, path) for path in doomed):
         return "it may delete any file in the workspace"
     paths = [path for path in doomed if workspace.contains(path) and os.path.lexists(path)]
-    if precious := next((path for path in paths if re.match(r"\.(git|env(\..*)?)$", os.path.basename(path))), None):
+    if precious := next((path for path in paths if _is_named(path, _PRECIOUS)), None):
         return f"it deletes {workspace.name(precious)}"
-    if not (paths := [path for path in paths if not _DISPOSABLE.fullmatch(os.path.basename(path)) or _is_kept(path)]):
+    if not (paths := [path for path in paths if not _is_named(path, _DISPOSABLE) or _is_kept(path)]):
         return None
     git = trusted("git", workspace)
-    lost = repository.unsaved(git, workspace.root, paths) if git else None
-    if lost is None:
-        lost = [workspace.name(path) for path in paths]
-    lost = [path for path in lost if not _DISPOSABLE.fullmatch(os.path.basename(path.rstrip("/")))]
+    unsaved = repository.unsaved(git, workspace.root, paths) if git else None
+    if unsaved is None:
+        unsaved = dict.fromkeys(map(workspace.name, paths), False)
+    lost = [
+        path
+        for path, ignored in unsaved.items()
+        if (_is_named(path, _PRECIOUS) if ignored else not _is_named(path, _DISPOSABLE))
+    ]
     return f"it destroys work that is not committed, such as {lost[0]}" if lost else None
 
 
@@ -76,6 +83,10 @@ def locate(word: Word, folders: Sequence[str] | None) -> list[str] | None:
             return None
         paths += matches
     return [os.path.normpath(os.path.join(os.path.realpath(head), tail)) for head, tail in map(os.path.split, paths)]
+
+
+def _is_named(path: str, names: re.Pattern[str]) -> bool:
+    return bool(names.fullmatch(os.path.basename(path.rstrip("/"))))
 
 
 def _is_kept(path: str) -> bool:
@@ -101,6 +112,7 @@ def _found(find: Part) -> list[Word]:
     arguments = find.arguments
     names = [name for test, name in itertools.pairwise(arguments) if test in ("-name", "-iname")]
     alternatives = 1 + arguments.count("-o") + arguments.count("-or")
-    if len(names) == alternatives and all(map(_DISPOSABLE.fullmatch, names)) and not {"!", "-not"} & {*arguments}:
+    negated = any(word in ("!", "-not") and test != "-path" for word, test in itertools.pairwise(arguments))
+    if len(names) == alternatives and all(map(_DISPOSABLE.fullmatch, names)) and not negated:
         return []
     return list(itertools.takewhile(lambda word: word.text[:1] not in "-(!", find.words[1:])) or [Word(".")]

@@ -57,7 +57,7 @@ _PLAIN = {
     "mv": Form(),
     "revert": Form(r"-n|--no-edit|--no-commit"),
     "rm": Form(r"-[rq]+|--cached"),
-    "switch": Form(r"-q|-", r"-c"),
+    "switch": Form(r"-q|-", r"-q?c"),
     "tag": Form(r"-a", "-m"),
 }
 
@@ -104,7 +104,7 @@ def classify(arguments: Sequence[str], cwd: str) -> Git:
 
 def _checkout(rest: list[str], cwd: str) -> Git:
     """Given a path, it would discard changes. The `--` that is added makes git take the name as a branch."""
-    operands = Form("-q", "-b").operands(rest)
+    operands = Form("-q", "-q?b").operands(rest)
     if operands is not None and len(operands) <= 1 and "--" not in rest:
         names = (re.fullmatch(r"\w[\w./-]*", name) and not os.path.lexists(f"{cwd}/{name}") for name in operands)
         if rest and all(names):

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from fx.workspace.git.layout import find_repository
+
 SECONDS = 10
 MAX_SUBMODULES = 64
 
@@ -66,11 +68,20 @@ def inspect(git: str, folders: Sequence[str]) -> Repository:
     return repository
 
 
-def unsaved(git: str, root: str, paths: Sequence[str]) -> list[str] | None:
-    """The files under these paths whose content git could not bring back. None outside a repository."""
-    arguments = "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-unormal", "--", *paths
-    listed = _run(git, root, *arguments, overrides=inspect(git, [root]).overrides, may_fail=True)
-    return None if listed is None else [entry[3:] for entry in listed.split("\0")[:-1] if "D" not in entry[:2]]
+def unsaved(git: str, root: str, paths: Sequence[str]) -> dict[str, bool] | None:
+    """What git could not bring back under these paths, and for each whether it is ignored.
+
+    None if the repository around `root` cannot tell: there is none, it ignores all of `root`, or a path is in another.
+    """
+    if (around := find_repository(root)) is None or any(find_repository(path) != around for path in paths):
+        return None
+    if around.root != root and _run(git, root, "check-ignore", "-q", ".", may_fail=True) is not None:
+        return None
+    status = "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignored=matching"
+    listed = _run(git, root, *status, "--", *paths, overrides=inspect(git, [root]).overrides, may_fail=True)
+    if listed is None:
+        return None
+    return {entry[3:]: entry[:2] == "!!" for entry in listed.split("\0")[:-1] if "D" not in entry[:2]}
 
 
 def _add(repository: Repository, git: str, folder: str) -> list[str]:
