@@ -1,27 +1,40 @@
 """Ranks paths by how well a few letters name them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 
-def best_matches(query: str, paths: Iterable[str]) -> list[str]:
-    """Those that hold the query's letters in order, whatever their case. Among equals, shallow and short ones lead."""
-    wanted = query.lower()
-    # Each gap stops at the first letter that could follow it, so no path makes the search go back.
-    scattered = re.compile("".join(f"[^{re.escape(char)}]*+({re.escape(char)})" for char in wanted[:200]))
-    ranked = []
-    for path in paths:
-        lowered = path.lower()
-        if (found := scattered.match(lowered)) and not (lowered == wanted and path.endswith("/")):
-            name = lowered.rstrip("/").rpartition("/")[2]
-            signs = (
-                name == wanted,
-                name.startswith(wanted),
-                lowered.startswith(wanted),
-                wanted in name,
-                wanted in lowered,
-            )
-            tier = (*signs, scattered.match(name) is not None, True).index(True)
-            spread = found.end() - found.start(1) if tier > len(signs) else 0
-            ranked.append((tier, spread, name[:1] == ".", path.count("/", 0, -1), len(path) * bool(wanted), path))
-    return [rank[-1] for rank in sorted(ranked)]
+class Finder:
+    """Among equal matches, shallow and short paths lead, and hidden ones trail."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        entries = ((path, path.lower(), path.rstrip("/").rpartition("/")[2].lower()) for path in paths)
+        self._entries = sorted(entries, key=_prominence)
+
+    def find(self, query: str) -> Iterator[str]:
+        """Those that hold the query's letters in order, whatever their case. It works only as far as it is read."""
+        wanted = query.lower()
+        # Each gap stops at the first letter that could follow it, so no path makes the search go back.
+        scattered = re.compile("".join(f"[^{re.escape(char)}]*+({re.escape(char)})" for char in wanted[:200]))
+        tiers: list[Callable[[str, str], object]] = [
+            lambda path, name: name == wanted,
+            lambda path, name: name.startswith(wanted),
+            lambda path, name: path.startswith(wanted),
+            lambda path, name: wanted in name,
+            lambda path, name: wanted in path,
+            lambda path, name: scattered.match(name),
+        ]
+        seen = {query} if query.endswith("/") else set()  # The folder that is being looked into.
+        for fits in tiers:
+            for path, lowered, name in self._entries:
+                if fits(lowered, name) and path not in seen:
+                    seen.add(path)
+                    yield path
+        rest = ((path, scattered.match(lowered)) for path, lowered, _ in self._entries if path not in seen)
+        spreads = {path: found.end() - found.start(1) for path, found in rest if found}
+        yield from sorted(spreads, key=spreads.__getitem__)
+
+
+def _prominence(entry: tuple[str, str, str]) -> tuple[bool, int, int, str]:
+    path, _, name = entry
+    return name.startswith("."), path.count("/", 0, -1), len(path), path

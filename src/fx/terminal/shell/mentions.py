@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 from fx.permissions.policy import Policy
 from fx.terminal.shell.completion import Source
-from fx.terminal.shell.fuzzy import best_matches
+from fx.terminal.shell.fuzzy import Finder
 from fx.terminal.shell.menu import Item
 
 MOST = 50
@@ -24,7 +24,7 @@ class Mentions:
         self.source = Source(re.compile(r"(?:\A|[\s(])(@\S*)\Z"), self._find)
         self.is_closed = False
         self._policy = policy
-        self._listed: tuple[float, tuple[str, ...], list[str]] | None = None
+        self._listed: tuple[float, tuple[str, ...], Finder] | None = None
 
     async def _find(self, word: str) -> list[Item]:
         return await asyncio.to_thread(self._search, word[1:], self._policy())
@@ -34,12 +34,12 @@ class Mentions:
         if query.startswith(("./", "../", "~/", "/")):
             found: Iterable[str] = _browse(query, workspace.root)
         else:
-            found = best_matches(query, self._paths(workspace.folders, is_opening=not query))
+            found = self._finder(workspace.folders, is_opening=not query).find(query)
         shown = (path for path in found if policy.may_show(workspace.resolve(path)))
         return [Item(_inserted(path), path) for path in itertools.islice(shown, MOST)]
 
-    def _paths(self, folders: tuple[str, ...], *, is_opening: bool) -> list[str]:
-        """The first folder's are relative to it. A folder's own path ends in a slash."""
+    def _finder(self, folders: tuple[str, ...], *, is_opening: bool) -> Finder:
+        """The first folder's paths are relative to it. A folder's own path ends in a slash."""
         from fx.workspace.listing import Stopped, TooManyFiles, list_files
 
         if self._listed and self._listed[1] == folders and not is_opening and time.monotonic() < self._listed[0]:
@@ -53,9 +53,11 @@ class Mentions:
                 files = _browse("", folder)
             paths += [os.path.join(folder, file) for file in files] if index else files
         parents = {path[: path.rfind("/", 0, -1) + 1] for path in paths}
-        paths = list({parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}.union(paths))
-        self._listed = time.monotonic() + FRESH_SECONDS, folders, paths
-        return paths
+        finder = Finder(
+            {parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}.union(paths)
+        )
+        self._listed = time.monotonic() + FRESH_SECONDS, folders, finder
+        return finder
 
 
 def _browse(query: str, root: str) -> list[str]:
@@ -64,7 +66,7 @@ def _browse(query: str, root: str) -> list[str]:
     with contextlib.suppress(OSError), os.scandir(os.path.join(root, os.path.expanduser(folder))) as entries:
         visible = (entry for entry in entries if start.startswith(".") or not entry.name.startswith("."))
         names = [entry.name + "/" * os.path.isdir(entry) for entry in visible]
-    return [folder + name for name in best_matches(start, names)]
+    return [folder + name for name in Finder(names).find(start)]
 
 
 def _inserted(path: str) -> str:
