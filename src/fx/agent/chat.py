@@ -7,6 +7,7 @@ from collections.abc import Callable
 import libfx
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch
+from fx.agent.recorder import finish_rewinds
 from fx.agent.recovery import GO_ON, own_workspace, was_stopped
 from fx.config.choice import Choice, choose_model
 from fx.config.document import ConfigError
@@ -100,6 +101,7 @@ class Chat:
             (chosen := choice or choose_model(self.launch.settings())).require_key()
             return chosen
 
+        await finish_rewinds(self.durability, self._warn)
         try:
             chosen = await asyncio.to_thread(choose)  # A keyring can take seconds to open.
         except ConfigError as error:
@@ -110,7 +112,13 @@ class Chat:
             await self._coder.switch(chosen)
         else:
             self._coder = Coder(
-                chosen, self.launch, self.durability, asker=self._asker, inquirer=self._inquirer, warn=self._warn
+                chosen,
+                self.launch,
+                self.durability,
+                asker=self._asker,
+                inquirer=self._inquirer,
+                warn=self._warn,
+                can_rewind=True,
             )
             self._choose_mode(self._mode)
         self.choice = chosen

@@ -13,6 +13,7 @@ from fx.agent.briefing import Briefing
 from fx.agent.context import Context
 from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
+from fx.agent.recorder import Recorder, finish_rewinds
 from fx.config.choice import Choice
 from fx.config.routes import key_variables
 from fx.config.settings import MAX_CONTEXT_BYTES
@@ -38,6 +39,7 @@ class _Equipment(msgspec.Struct, frozen=True):
     tools: list[libfx.Tool]
     briefing: Briefing | None
     """None if the settings turn AGENTS.md off."""
+    snapshotted: Workspace | None
 
 
 class Coder:
@@ -52,6 +54,7 @@ class Coder:
         asker: Asker | None,
         warn: Callable[[str], None],
         inquirer: Inquirer | None = None,
+        can_rewind: bool = False,
         keep_logs: bool = True,
     ) -> None:
         self._launch = launch
@@ -59,11 +62,15 @@ class Coder:
         self._inquirer = inquirer
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
         self._warn, self._warn_once = warn, cache(warn)
+        self._can_rewind = can_rewind
+        self._recorder = Recorder(self._warn_once)
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
         self._take_up(model)
 
     async def __aenter__(self) -> Self:
+        if self._can_rewind:
+            await finish_rewinds(self._durability, self._warn)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -74,6 +81,7 @@ class Coder:
             await self._agent.close(timeout=timeout)
         finally:
             self.runner.close()
+            await self._recorder.close()
 
     async def switch(self, model: Choice) -> None:
         """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
@@ -130,12 +138,15 @@ class Coder:
             close_cut_turns=True,
             plan_mode_tools=lambda tool: tool.effect == "read",
             on_event=_trace_log(provider, self._warn),
-            host=HostOptions(gate=self._gate, exclusive=True),
+            host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, exclusive=True),
         )
 
     async def _gate(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
         equipment = self._equip(request.context)
-        return await (equipment.briefing or equipment.gate)(request)
+        ruling = await (equipment.briefing or equipment.gate)(request)
+        if equipment.snapshotted and not isinstance(ruling, Denial | Deferral):
+            await self._recorder.before_call(request, equipment.snapshotted)
+        return ruling
 
     def _forget_commands(self) -> None:
         """With other aliases, a command that was granted may mean something else."""
@@ -172,7 +183,8 @@ class Coder:
             )
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
             briefing = Briefing(gate, workspace, loader) if settings.context else None
-            self._equipment[context] = _Equipment(gate, tools_for(bench), briefing)
+            snapshotted = workspace if self._can_rewind and settings.snapshots else None
+            self._equipment[context] = _Equipment(gate, tools_for(bench), briefing, snapshotted)
         return self._equipment[context]
 
 

@@ -53,7 +53,7 @@ def parse(words: list[str]) -> Arguments:
             _take(arguments, rest)
             if may_be_command and arguments.words and _is_command(arguments.words[0]):
                 arguments.command = arguments.words.pop(0)
-            elif (arguments.command, arguments.words) == ("session", ["resume"]):
+            elif arguments.command == "session" and arguments.words in (["resume"], ["rewind"]):
                 arguments.command = arguments.words.pop()
         except UsageError as error:
             arguments.mistake = arguments.mistake or error

@@ -80,7 +80,13 @@ class _Ask:
             create_profile()
         durability = saved_sessions() if self._saves else libfx.memory()
         coder = Coder(
-            self._choice, self._launch, durability, asker=self._asker(), warn=self._warn, keep_logs=self._saves
+            self._choice,
+            self._launch,
+            durability,
+            asker=self._asker(),
+            warn=self._warn,
+            keep_logs=self._saves,
+            can_rewind=self._saves,
         )
         async with coder:
             info = await self._resumed(durability)

@@ -139,6 +139,21 @@ COMMANDS = {
         (Option("--id", "The session's id", "ID"), _JSON),
         words=1,
     ),
+    "rewind": Command(
+        "rewind last|ID [options]",
+        "Take a session's files and conversation back to before a prompt",
+        "handlers.rewind:run",
+        (
+            Option("--turns", "How many prompts to go back; the default is 1", "N"),
+            Option("--only", "Take back the one, and keep the other", "files|conversation"),
+            Option("--undo", "Undo the last rewind"),
+            Option("--yes", "Do it without asking"),
+            _JSON,
+        ),
+        "`fx session rewind` is the same. It shows what it will do, and keeps the edits that you have made since.\n"
+        "With no terminal to ask on and no --yes, it changes nothing and exits with 1.",
+        words=1,
+    ),
     "background": Command(
         "background [last|ID]",
         "List this folder's background commands, or show one with its log",

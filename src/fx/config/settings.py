@@ -126,6 +126,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_agent_steps: Annotated[
         int, Meta(ge=0), Setting("The most steps in a turn; 0 is no limit", "project", "FX_MAX_AGENT_STEPS")
     ] = 0
+    snapshots: Annotated[bool, Setting("Keep what each turn changes in the files, so that it can be rewound")] = True
 
     # What it is told
     context: Annotated[bool, Setting("Load AGENTS.md files", "project")] = True

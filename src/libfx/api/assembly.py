@@ -78,6 +78,7 @@ def assemble(
         offers=Offers(toolbox, built_in["write_todos"], options.get("plan_mode_tools", ())),
         gate=family.guard(gate) if family else gate,
         family=family,
+        before_turn_end=host.before_turn_end,
         interrupt_deadline=options.get("interrupt_deadline"),
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
         redact=provider.access.masks if provider else Masks(),

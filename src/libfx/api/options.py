@@ -1,7 +1,7 @@
 """The options of `create_agent`, and their checks."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -50,6 +50,8 @@ class HostOptions(Struct, frozen=True, kw_only=True):
     """Judges every call, in place of `requires_approval` and `on_permission`."""
     modes: tuple[str, ...] = ("ask", "code")
     """Those that the gate knows and a subagent may be given, the strictest first."""
+    before_turn_end: Callable[[str], Awaitable[None]] | None = None
+    """Is given the session's id, and awaited before anyone can see that the turn has ended. It must not raise."""
     exclusive: bool = False
     """Wait until a session is free before adding a turn to it, rather than hand the turn to its holder."""
     transport: Transport | None = None

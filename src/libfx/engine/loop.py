@@ -35,6 +35,8 @@ class Loop:
                 case _ if journal.state.awaited and self.minder and await self.minder.precede(step):
                     pass
                 case steps.Write(record):
+                    if runtime.before_turn_end and isinstance(record, r.TurnEnded) and self._is_current(record):
+                        await runtime.before_turn_end(journal.session)
                     journal.add(record)
                     if isinstance(record, r.TurnEnded):
                         await journal.commit()
@@ -112,6 +114,9 @@ class Loop:
             raise asyncio.CancelledError  # The whole worker was cancelled, and a tool absorbed it.
         if scope.expired() and self._out_of_time:
             journal.add(r.TurnYielded(cut=True))
+
+    def _is_current(self, ended: r.TurnEnded) -> bool:
+        return (turn := self.journal.state.turn) is not None and turn.id == ended.turn
 
     def _should_stop(self) -> bool:
         journal = self.journal

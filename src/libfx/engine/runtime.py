@@ -1,6 +1,6 @@
 """Everything that the engine is given."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from msgspec import Struct
@@ -56,6 +56,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
     offers: Offers
     gate: Gate
+    before_turn_end: Callable[[str], Awaitable[None]] | None = None
     interrupt_deadline: float | None
     max_result_bytes: int
     redact: Masks

@@ -30,6 +30,19 @@ TOPICS = {
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
         Command("copy", "Copy the last reply", "sessions:copy"),
     ),
+    "Rewind": (
+        Command(
+            "rewind",
+            "Take the files or the conversation back to before a prompt",
+            "rewind:rewind",
+            "[N] [files|conversation]",
+            needs_idle=True,
+        ),
+        Command("undo", "Take back the last prompt, and what it changed", "rewind:undo", needs_idle=True),
+        Command("redo", "Undo the last rewind", "rewind:redo", needs_idle=True),
+        Command("fork", "Branch into a new session, here or N prompts back", "rewind:fork", "[N]", needs_idle=True),
+        Command("diff", "Show what this session has changed", "rewind:diff", "[PATH]"),
+    ),
     "Model": (
         Command("model", "Choose the model, its effort and its speed", "models:model", "[ID|TEXT]", (), True),
         Command("models", "Browse the provider's models", "models:browse", "[TEXT]", needs_idle=True),

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sqlite3
 import stat
 from collections.abc import Callable
 
@@ -36,8 +37,8 @@ def restore(vault: Vault, step: Step) -> dict[bytes, str]:
             try:
                 if path not in failures:
                     act(path, step.changes[path])
-            except OSError as error:
-                failures[path] = error.strerror or str(error)
+            except (OSError, sqlite3.DatabaseError) as error:
+                failures[path] = getattr(error, "strerror", None) or str(error)
 
     each(_open_folder, paths)
     each(_clear, paths[::-1])

@@ -265,7 +265,10 @@ class SqliteStore:
             raise FxSessionNotFoundError(session)
         now = self._clock.now()
         row = sessions.create(db, SessionInfo(session, created.agent, created.parent, now, now))
-        return row._replace(head=len(self._add(db, row, 0, origin)))
+        entries = self._add(db, row, 0, origin)
+        inputs = [(row.key, entry.record.id, entry.position) for entry in entries if isinstance(entry.record, Input)]
+        db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
+        return row._replace(head=len(entries))
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")

@@ -1,0 +1,28 @@
+from fx.agent.launch import saved_sessions
+from fx.cli.arguments import Arguments, UsageError
+from fx.cli.flags import launch_from
+from fx.cli.reports import reporting
+from fx.commands.dialog import Dialog
+from fx.commands.report import Report
+from fx.commands.rewind.rewind import Part, rewind
+from fx.commands.sessions import find_session
+from libfx.host import Archive
+
+_PARTS: dict[str | None, Part | None] = {None: None, "files": "files", "conversation": "conversation"}
+
+
+@reporting
+async def run(arguments: Arguments, dialog: Dialog) -> Report:
+    if not arguments.words:
+        raise UsageError("Say which session: last, or its id.")
+    if (only := arguments.get("--only")) not in _PARTS:
+        raise UsageError("--only takes files or conversation.")
+    if "--undo" in arguments and ("--turns" in arguments or only):
+        raise UsageError("--undo takes back the whole of the last rewind, so it goes with neither --turns nor --only.")
+    turns = None if "--undo" in arguments else int(arguments.number("--turns", int, 1, 10**9) or 1)
+    durability, [name] = saved_sessions(), arguments.words
+    async with Archive(durability) as archive:
+        id = (await find_session(archive, launch_from(arguments).workspace, None if name == "last" else name)).id
+    report = await rewind(durability, id, dialog, turns, only=_PARTS[only], is_confirmed="--yes" in arguments)
+    advice = f"\nTo undo it: fx session rewind {id} --undo" * bool(turns and report.data["applied"])
+    return Report(report.data, report.text + advice, report.ok)

@@ -1,0 +1,1 @@
+"""Going back in a session: rewind and its undoing, fork and diff."""

@@ -1,0 +1,78 @@
+"""What a rewind would do, for a person and for a program."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from fx.commands.report import columns
+from fx.commands.rewind.past import Past, counted, quoted
+from fx.workspace.snapshots.reversal import Reason, Reversal
+from fx.workspace.snapshots.vault import Vault
+from fx.workspace.snapshots.versions import MAX_FILE_BYTES, Change, is_folder
+
+SHOWN_PATHS, SHOWN_FOLDERS = 40, 6
+_LIMIT = f"{MAX_FILE_BYTES >> 20} MiB"
+_REASONS: dict[Reason, str] = {
+    "edited": "it has been changed since, and not by this session",
+    "cut": "it was changed after fx was killed",
+    "ignored": "it is ignored, or is git's own",
+    "unstored": f"it is or was over {_LIMIT}, unreadable, or not a file",
+    "blocked": "its folder is gone, or something is in its way",
+}
+
+
+class Outlook(Struct):
+    """Paths are named as the user knows them."""
+
+    actions: dict[str, str] = {}
+    left: dict[str, str] = {}
+    ignored: list[str] = []
+    unrecorded: list[str] = []
+
+    @classmethod
+    def of(cls, past: Past, vault: Vault, position: int, reversal: Reversal) -> "Outlook":
+        return cls(
+            {
+                past.name(path) + "/" * is_folder(change.after or change.before): _action(
+                    change, path in reversal.merged
+                )
+                for path, change in reversal.changes.items()
+            },
+            {past.name(path): _REASONS[reason] for path, reason in sorted(reversal.left.items())},
+            [f"{past.name(path)}/" for path in vault.skipped_folders() if not path.endswith(b"/.git")],
+            [quoted(mark) for mark in past.unrecorded(vault, position)],
+        )
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "files": [{"path": path, "action": action} for path, action in self.actions.items()],
+            "left": [{"path": path, "reason": reason} for path, reason in self.left.items()],
+            "ignored_folders": self.ignored,
+            "turns_without_snapshot": len(self.unrecorded),
+        }
+
+    def lines(self) -> list[str]:
+        actions = [(action, path) for path, action in self.actions.items()]
+        return [*(listed(actions) or ["  No file needs to change."]), *self.caveats()]
+
+    def caveats(self) -> list[str]:
+        lines = ["Not taken back:", *listed(list(self.left.items()))] if self.left else []
+        if self.unrecorded:
+            lines.append(
+                f"There is no snapshot of {counted(len(self.unrecorded), 'turn')}, starting with {self.unrecorded[0]}. "
+                "Files changed then stay as they are."
+            )
+        named = ", ".join(self.ignored[:SHOWN_FOLDERS] + ["..."] * (len(self.ignored) > SHOWN_FOLDERS))
+        folders = f"ignored folders ({named})" if named else "ignored folders"
+        return [*lines, f"Not covered: {folders}, files over {_LIMIT}, git's own data, anything outside the workspace."]
+
+
+def listed(rows: list[tuple[str, str]]) -> list[str]:
+    lines = [f"  {line}" for line in columns(rows[:SHOWN_PATHS]).split("\n") if line]
+    return lines + [f"  ... and {len(rows) - SHOWN_PATHS:,} more"] * (len(rows) > SHOWN_PATHS)
+
+
+def _action(change: Change, is_merged: bool) -> str:
+    if change.before is None or change.after is None:
+        return "recreate" if change.after else "delete"
+    return "merge" if is_merged else "restore"

@@ -1,0 +1,84 @@
+"""A session's past: its prompts, from the journal, and what they did to the files, from the snapshots."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Iterable
+
+import libfx
+from fx.agent.context import workspace_of
+from fx.agent.recorder import LEAVE_FILES_ALONE
+from fx.workspace.snapshots.recording import snapshot
+from fx.workspace.snapshots.reversal import Reversal
+from fx.workspace.snapshots.vault import Step, Vault, vault_folder
+from libfx.host import Archive, Mark, Timeline, one_line, open_timeline
+
+
+class Past:
+    """Its files are those of the workspace where the session last worked."""
+
+    def __init__(self, info: libfx.SessionInfo, timeline: Timeline) -> None:
+        self.info = info
+        self.timeline = timeline
+        self.workspace = workspace_of(info.scope or "/")
+        self.folder = vault_folder(self.workspace.root)
+        self._marks = {mark.turn: mark for mark in timeline.marks()}
+        self.prompts = [mark for mark in self._marks.values() if mark.is_live]
+        """Those still in the conversation, oldest first."""
+
+    def back(self, count: int) -> Mark:
+        if 0 < count <= len(self.prompts):
+            return self.prompts[-count]
+        if not self.prompts:
+            raise _nothing_yet()
+        raise libfx.FxError(
+            f"The conversation has only {counted(len(self.prompts), 'prompt')}.", code="NothingToRewind"
+        )
+
+    def position_of(self, step: Step) -> int:
+        if step.move:
+            return step.move.position
+        return self._marks[step.turn].position if step.turn in self._marks else -1
+
+    def steps_since(self, vault: Vault, position: int) -> list[Step]:
+        """Turns that were rewound count too, and so do the rewinds."""
+        return [step for step in vault.steps(self.info.id) if self.position_of(step) >= position]
+
+    def reversal(self, vault: Vault, position: int) -> Reversal:
+        snapshot(vault, roots_of(self.steps_since(vault, position)))
+        return Reversal(vault, self.steps_since(vault, position))
+
+    def unrecorded(self, vault: Vault, position: int) -> list[Mark]:
+        """The turns since then that may have changed files, and have no snapshot."""
+        recorded = {step.turn for step in vault.steps(self.info.id)}
+        wrote = (mark for mark in self._marks.values() if mark.writers - LEAVE_FILES_ALONE)
+        return [mark for mark in wrote if mark.position >= position and mark.turn not in recorded]
+
+    def name(self, path: bytes) -> str:
+        """On one line, whatever it holds."""
+        name = os.fsencode(self.workspace.name(os.fsdecode(path))).decode(errors="backslashreplace")
+        return name if name.isprintable() else repr(name)
+
+
+@contextlib.asynccontextmanager
+async def open_past(durability: libfx.Durability, session: str, *, hold: bool = False) -> AsyncIterator[Past]:
+    async with Archive(durability) as archive:
+        if (info := await archive.describe(session)) is None or not info.turns:
+            raise _nothing_yet()
+        async with open_timeline(durability, session, hold=hold) as timeline:
+            yield Past(info, timeline)
+
+
+def roots_of(steps: Iterable[Step]) -> list[bytes]:
+    return sorted({root for step in steps for root in step.roots})
+
+
+def quoted(mark: Mark) -> str:
+    return f'"{one_line(mark.prompt, 60)}"'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _nothing_yet() -> libfx.FxError:
+    return libfx.FxError("The conversation has no prompt yet.", code="NothingToRewind")

@@ -1,0 +1,152 @@
+"""`session rewind`, `/rewind`, `/undo` and `/redo`."""
+
+import asyncio
+from typing import Literal
+
+from msgspec import Struct
+
+import libfx
+from fx.agent.recorder import finish_rewinds
+from fx.agent.rewinding import keep_promise, promise
+from fx.commands.dialog import Dialog
+from fx.commands.report import Report
+from fx.commands.rewind.outlook import Outlook, listed
+from fx.commands.rewind.past import Past, counted, open_past, quoted, roots_of
+from fx.workspace.snapshots.vault import Move, Step, Vault, open_vault
+from fx.workspace.snapshots.versions import Change
+from libfx.host import abridge
+
+Part = Literal["files", "conversation"]
+_CHOICES = {
+    "yes": "The files and the conversation",
+    "files": "The files only",
+    "conversation": "The conversation only",
+    "no": "Change nothing",
+}
+_NOTE_BYTES = 2048
+
+
+class _Plan(Struct):
+    position: int
+    """The place in the journal to go back to."""
+    place: str
+    """The same, in words."""
+    prompts: int
+    """How many leave the conversation."""
+    prompt: str = ""
+    undoes: Step | None = None
+    changes: dict[bytes, Change] = {}
+    outlook: Outlook | None = None
+    """None if the files are to stay."""
+
+
+async def rewind(
+    durability: libfx.Durability,
+    session: str,
+    dialog: Dialog,
+    turns: int | None,
+    *,
+    only: Part | None = None,
+    is_confirmed: bool = False,
+) -> Report:
+    """Go back that many prompts, or with None to before the latest rewind. It first shows what it will do."""
+    await finish_rewinds(durability, dialog.notify)
+    async with open_past(durability, session, hold=True) as past:
+        shown, seen_to = await asyncio.to_thread(_look, past, turns, only), past.timeline.position
+    preview = "\n".join(_preview(past, shown, only))
+    if not (is_confirmed or dialog.interactive):
+        return _report(past, shown, only, f"{preview}\nNothing has been changed. To do it, add --yes.", is_done=False)
+    dialog.notify(preview)
+    if not is_confirmed:
+        choices = {"yes": "Do it", "no": _CHOICES["no"]} if only or turns is None else _CHOICES
+        if (choice := await dialog.choose("Go back?", choices)) == "no":
+            return _report(past, shown, only, "Nothing was changed.", is_done=False)
+        only = "files" if choice == "files" else "conversation" if choice == "conversation" else only
+
+    async def carry_out() -> Report:
+        async with open_past(durability, session, hold=True) as past:
+            if past.timeline.has_moved_on(seen_to):
+                raise _overtaken()
+            await past.timeline.close_turns()
+            plan, step = await asyncio.to_thread(_begin, past, turns, only, shown)
+            failures = await keep_promise(past.folder, step, past.timeline)
+        return _outcome(past, plan, only, step, {past.name(path): why for path, why in failures.items()})
+
+    return await asyncio.shield(carry_out())
+
+
+def _look(past: Past, turns: int | None, only: Part | None) -> _Plan:
+    with open_vault(past.folder) as vault:
+        return _plan(past, vault, turns, only)
+
+
+def _plan(past: Past, vault: Vault, turns: int | None, only: Part | None) -> _Plan:
+    if turns is not None:
+        mark = past.back(turns)
+        plan = _Plan(mark.position, quoted(mark), turns, mark.prompt)
+    elif rewinds := [step for step in vault.steps(past.info.id) if step.can_be_undone]:
+        position = past.position_of(rewinds[-1])
+        since = sum(mark.position >= position for mark in past.prompts)
+        plan = _Plan(position, "the last rewind", since, undoes=rewinds[-1])
+    else:
+        raise libfx.FxError("This session has no rewind to undo.", code="NothingToRewind")
+    if only != "conversation":
+        reversal = past.reversal(vault, plan.position)
+        plan.changes, plan.outlook = reversal.changes, Outlook.of(past, vault, plan.position, reversal)
+    return plan
+
+
+def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tuple[_Plan, Step]:
+    with open_vault(past.folder) as vault:
+        plan = _plan(past, vault, turns, only)
+        if plan.outlook and plan.changes != shown.changes:
+            raise _overtaken()
+        what = {None: "the files and the conversation", "files": "the files", "conversation": "the conversation"}[only]
+        to = None if only == "files" else plan.position
+        move = Move(past.timeline.position, to, f"Took {what} back to before {plan.place}.", _note(plan, only))
+        roots = roots_of(past.steps_since(vault, plan.position))
+        # An undoing that drops no prompt is passed over, so that the next one reaches the rewind before.
+        step = Step(past.info.id, roots, move=move, changes=plan.changes, can_be_undone=plan.prompts > 0)
+        if plan.undoes:
+            plan.undoes.can_be_undone = False
+            vault.save(plan.undoes)
+        promise(vault, step)
+    return plan, step
+
+
+def _note(plan: _Plan, only: Part | None) -> str:
+    """Where the files and the conversation part ways, the model must not trust what it remembers."""
+    if plan.outlook is None:
+        return "[The user took back some later prompts, but kept the files as those left them. Read before you edit.]"
+    if only is None or not plan.changes:
+        return ""
+    paths = abridge("\n".join(plan.outlook.actions), _NOTE_BYTES)
+    return f"[The user took these files back to how they were before the prompt {plan.place}:\n{paths}]"
+
+
+def _preview(past: Past, plan: _Plan, only: Part | None) -> list[str]:
+    lines = [f"Back to before {plan.place}"]
+    if plan.undoes:
+        lines.append("The conversation becomes what it was then.")
+    if plan.prompts and only != "files":
+        lines.append(f"The conversation drops {counted(plan.prompts, 'prompt')}.")
+    return lines + ([f"In {past.workspace.root}:", *plan.outlook.lines()] if plan.outlook else [])
+
+
+def _outcome(past: Past, plan: _Plan, only: Part | None, step: Step, failures: dict[str, str]) -> Report:
+    assert step.move
+    lines = [step.move.notice, *(["These could not be changed:", *listed([*failures.items()])] if failures else [])]
+    report = _report(past, plan, only, "\n".join(lines), is_done=True)
+    failed = [{"path": path, "reason": why} for path, why in failures.items()]
+    return Report(report.data | {"failed": failed, "can_be_undone": step.can_be_undone}, report.text, not failures)
+
+
+def _report(past: Past, plan: _Plan, only: Part | None, text: str, *, is_done: bool) -> Report:
+    data = {"kind": "session_rewind", "id": past.info.id, "applied": is_done, "only": only, "turns": plan.prompts}
+    return Report(data | {"prompt": plan.prompt} | (plan.outlook or Outlook()).data(), text, is_done)
+
+
+def _overtaken() -> libfx.FxError:
+    return libfx.FxError(
+        "The files or the session changed meanwhile, so nothing was done. Try again.", code="Overtaken"
+    )
