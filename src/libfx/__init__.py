@@ -8,11 +8,13 @@ from libfx.api.agent import Agent
 from libfx.api.couriers import wake_handler
 from libfx.api.durability import Durability, WakeBackend, local, memory, world
 from libfx.api.embedded import Engine, EngineTurn
+from libfx.api.options import Subagents
 from libfx.api.providers import list_models
 from libfx.api.session import Session
 from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
+from libfx.builtins.budgets import Budget
 from libfx.builtins.results import read_tool_result
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
@@ -84,6 +86,7 @@ __all__ = [
     "Agent",
     "AgentSessionFailedError",
     "AssistantMessage",
+    "Budget",
     "CallInfo",
     "CompactionFinished",
     "CompactionPolicy",
@@ -136,6 +139,7 @@ __all__ = [
     "SignInError",
     "SpendLimit",
     "SteerMessage",
+    "Subagents",
     "TaskStarted",
     "TextDelta",
     "TimerStarted",

@@ -23,7 +23,17 @@ def create_agent(*, durability: Durability | None = None, **options: Unpack[Agen
     """Check the options and return an agent. Nothing is opened until it is used."""
     if not isinstance(durability, Durability | None):
         raise TypeError("durability must be libfx.local(...), libfx.memory() or libfx.world(...).")
-    return assemble(options, durability or default(), _BUILT_IN)
+    check(options)
+    if (limits := options.get("subagents")) is None:
+        return assemble(options, durability or default(), _BUILT_IN)
+    from libfx.builtins.subagents.family import Family
+    from libfx.builtins.subagents.tool import subagent_tool
+
+    family = Family(limits, options.get("host", HostOptions()).modes)
+    options["tools"] = [*options.get("tools", ()), subagent_tool(family)]
+    agent = assemble(options, durability or default(), _BUILT_IN, family)
+    family.link = agent._link
+    return agent
 
 
 async def create_engine(
@@ -36,6 +46,8 @@ async def create_engine(
 ) -> Engine:
     """Load one conversation from `persistence`, or start one from a `checkpoint` or from nothing."""
     check(options)
+    if options.get("subagents"):
+        raise ValueError("An engine has one conversation, and so no subagents. Use create_agent.")
     if persistence is not None and options.get("checkpoint") is not None:
         raise ValueError("Give persistence or checkpoint, not both.")
     if persistence is not None and not (hasattr(persistence, "load") and hasattr(persistence, "append")):

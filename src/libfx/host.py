@@ -9,7 +9,11 @@ from libfx.api.ledger import carry_charges, read_ledger
 from libfx.api.memos import read_memo, write_memo
 from libfx.api.options import HostOptions
 from libfx.api.timeline import Mark, Timeline, open_timeline
+from libfx.builtins.budgets import dollars
 from libfx.builtins.plans import write_todos
+from libfx.builtins.subagents.child import Child
+from libfx.builtins.subagents.children import Children
+from libfx.builtins.subagents.profiles import REPORT_MARK, Profile
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
@@ -28,20 +32,25 @@ __all__ = [
     "OIDC_VARIABLE",
     "PRESETS",
     "PROTOCOLS",
+    "REPORT_MARK",
     "TITLE_MEMO",
     "Approval",
     "Archive",
+    "Child",
+    "Children",
     "Deferral",
     "Denial",
     "HostOptions",
     "Mark",
     "Preset",
+    "Profile",
     "Query",
     "Tally",
     "Timeline",
     "abridge",
     "carry_charges",
     "check_support",
+    "dollars",
     "fit_image",
     "gateway_at",
     "is_image",

@@ -36,6 +36,10 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
         domain = (urlsplit(input["url"]).hostname or "").rstrip(".")
         rule = policy.on_name(tool, domain)
         return [Need(Access(tool, domain), rule, "free")]
+    if tool == "subagent" and input["action"] in ("attach", "detach"):
+        access = Access(tool, f"to {input['action']} {input.get('agent')}")
+        rule = "deny" if policy.on_name(tool, "") == "deny" else None
+        return [Need(access, rule, "ask", "it changes which sessions belong to this one")]
     target = str(input.get("location", "")) if tool == "skill" else ""
     access, rule = Access(tool, target), policy.on_name(tool, target)
     if tool == "vision":

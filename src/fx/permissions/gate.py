@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from fx.permissions.shell.needs import Judged
 
 Step = Literal["allow", "review", "ask", "deny"]
+MODES: tuple[Mode, ...] = ("ask", "auto", "yolo")
+"""The strictest first."""
 
 
 def step_for(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Step:
@@ -50,10 +52,27 @@ class Desk(Struct, kw_only=True):
     reviewer: str | None = None
     """The provider's own choice of a model for reviews."""
     consents: dict[str, Consent] = {}
+    lineages: dict[str, dict[str, str | None]] = {}
+    """By subagent: each session from the user's own down to it, with the mode that it was given."""
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def consent(self, session: str) -> Consent:
         return self.consents.get(session) or self.consents.setdefault(session, Consent())
+
+    def place(self, request: libfx.PermissionRequest) -> None:
+        """Note who is above the caller."""
+        self.lineages[request.session_id] = {kin.session_id: kin.mode for kin in request.lineage}
+
+    def top(self, session: str) -> Consent:
+        """That of the user's own session, whose grants hold for its subagents too."""
+        return self.consent(next(iter(self.lineages.get(session, ())), session))
+
+    def mode(self, session: str, first: Mode) -> Mode:
+        """A subagent's is the strictest along its lineage. `first` is what its turn began with."""
+        mode = self.top(session).mode or first
+        for id, given in self.lineages.get(session, {}).items():
+            mode = next(each for each in MODES if each in (mode, given, self.consent(id).mode))
+        return mode
 
 
 class Gate:
@@ -75,7 +94,7 @@ class Gate:
         return self._known[1]
 
     def mode(self, session: str) -> Mode:
-        return self._desk.consent(session).mode or self._first_mode
+        return self._desk.mode(session, self._first_mode)
 
     def offers(self, tool: str) -> bool:
         return self._first_mode == "yolo" or not self.policy.denies_all(PERMISSIONS.get(tool, tool))
@@ -99,7 +118,9 @@ class Gate:
             needs, terms = await self._needs(request.name, request.input)
         except (ValueError, OSError) as error:
             return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
-        remembered = recall(request.memos, request.name, request.input, self._workspace)
+        memos = [kin.memos for kin in request.lineage] or [request.memos]
+        said = [recall(each, request.name, request.input, self._workspace) for each in memos]
+        remembered = "deny" if "deny" in said else said[0]
         held = self._held(request.session_id, needs, remembered)
         if denied := next((need for need, step in held.items() if step == "deny"), None):
             return denials.by_policy(denied, remembered=remembered == "deny")
@@ -143,7 +164,7 @@ class Gate:
         return await asyncio.to_thread(work, self.policy)
 
     def _held(self, session: str, needs: list[Need], remembered: str | None = None) -> dict[Need, Step]:
-        mode, consent = self.mode(session), self._desk.consent(session)
+        mode, consent = self.mode(session), self._desk.top(session)
         steps = {}
         for need in needs:
             granted = bool(consent.grants) and consent.has(grant_for(need, self._workspace))
@@ -166,7 +187,7 @@ class Gate:
         if answer.choice == "no":
             return denials.by_user(answer.note)
         if answer.choice == "session":
-            desk.consent(request.session_id).grants += question.grants
+            desk.top(request.session_id).grants += question.grants
         elif answer.choice == "workspace" and question.offers_network:
             from fx.config.rule_edits import save_rule
 

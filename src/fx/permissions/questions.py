@@ -21,6 +21,11 @@ class Question(Struct, frozen=True):
     """What the reviewer said, if it held the call."""
 
     @property
+    def subagent(self) -> str:
+        """Its name, if it is one that asks."""
+        return " > ".join(kin.name for kin in self.request.lineage[1:])
+
+    @property
     def offers_network(self) -> bool:
         """Whether "workspace" is an answer: it lets every command here use the network, from now on."""
         return any(need.access.permission == "network" and need.rule is None for need in self.needs)

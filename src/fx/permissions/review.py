@@ -9,7 +9,7 @@ import libfx
 from fx.execution.terms import Enforcement, Terms
 from fx.permissions.access import Need
 from fx.permissions.policy import Policy
-from libfx.host import abridge, one_line, to_json, well_formed
+from libfx.host import REPORT_MARK, abridge, one_line, to_json, well_formed
 
 SECONDS = 30
 ATTEMPTS = 2
@@ -53,7 +53,9 @@ def confinement(terms: Terms, enforced: Enforcement) -> str:
 
 def _case(request: libfx.PermissionRequest, needs: Sequence[Need], limits: str | None, policy: Policy) -> str:
     """The agent's own words are left out, so that it cannot argue its case."""
-    asked = [message.text for message in request.history if message.role == "user"]
+    # What a subagent is told comes from a model, and so does what it reports.
+    history = (request.lineage and request.lineage[0].history) or request.history
+    asked = [each.text for each in history if each.role == "user" and not each.text.startswith(REPORT_MARK)]
     latest = itertools.takewhile(lambda message: message.role != "user", reversed(request.history))
     output = [message.text for message in latest if message.role == "tool"][:6]
     action = {"tool": request.name, "arguments": request.input}

@@ -35,10 +35,10 @@ class TerminalAsker:
         return _answer(line.decode(errors="replace").strip(), question)
 
     def _show(self, question: Question) -> None:
-        request = question.request
+        request, who = question.request, f"Subagent {question.subagent}" if question.subagent else "fx"
         for need, grant in zip(question.needs, question.grants, strict=True):
             where = f"\n  in {need.access.cwd}" if need.access.cwd not in ("", ".") else ""
-            self._screen.line(f"fx wants to {need.access}{where}", "1")
+            self._screen.line(f"{who} wants to {need.access}{where}", "1")
             if need.otherwise == "ask":
                 self._screen.line(f"  It is held because {need.reason}.")
             if grant.tree:

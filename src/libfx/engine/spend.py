@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from libfx.engine.journal import Journal
 
 SECONDS = 30
+REFUSED = "FX_SPEND_LIMIT"
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
@@ -74,9 +75,7 @@ async def check(limit: SpendLimit, call: ModelCall) -> None:
         problem = f"no answer in {SECONDS} s" if timeout.expired() else describe(error)
         verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:
-        raise ModelError(
-            f"the model call was refused: {verdict or 'the spend limit is reached'}", code="FX_SPEND_LIMIT"
-        )
+        raise ModelError(f"the model call was refused: {verdict or 'the spend limit is reached'}", code=REFUSED)
 
 
 async def report(limit: SpendLimit, usage: UsageReport) -> None:

@@ -1,0 +1,116 @@
+"""A spend limit that counts what a session and all its subagents have used, in every process that ran them."""
+
+from math import inf
+
+from msgspec import Struct
+
+from libfx.api.durability import Durability
+from libfx.builtins.subagents.profiles import below, line_to
+from libfx.core.ledger import Charge, charges_in
+from libfx.core.summary import SessionInfo
+from libfx.engine.spend import ModelCall
+from libfx.stores.base import Store
+
+MOST_REMEMBERED = 10_000
+
+
+class Spent(Struct, frozen=True):
+    tokens: int = 0
+    """Input, cached or not, and output."""
+    cost: float = 0
+    """In US dollars, of the requests that have a price."""
+    unpriced: int = 0
+    """How many have none."""
+
+
+class _Account(Struct):
+    """One session's, as far as its journal has been read."""
+
+    created_at: float
+    info: SessionInfo | None = None
+    position: int = 0
+    spent: Spent = Spent()
+    last_unpriced: Charge | None = None
+
+
+class Budget:
+    """Give it as `spend_limit`, with the agent's own `durability`.
+
+    It is checked before each request, so those that are under way may pass it.
+    """
+
+    def __init__(self, durability: Durability, *, max_cost: float | None = None, max_tokens: int | None = None) -> None:
+        if not isinstance(durability, Durability):
+            raise TypeError("A Budget's first argument is the agent's durability.")
+        self._durability = durability
+        self._accounts: dict[str, _Account] = {}
+        self.set(max_cost=max_cost, max_tokens=max_tokens)
+
+    def set(self, *, max_cost: float | None, max_tokens: int | None) -> None:
+        """Replace both limits. None is no limit."""
+        if not (max_cost is None or (type(max_cost) in (int, float) and 0 < max_cost < inf)):
+            raise ValueError("max_cost must be a positive number of US dollars.")
+        if not (max_tokens is None or (type(max_tokens) is int and max_tokens > 0)):
+            raise ValueError("max_tokens must be a positive integer.")
+        self.max_cost, self.max_tokens = max_cost, max_tokens
+        self._forgiven: dict[str, int] = {}
+        """By topmost session: how many requests had no price when these limits first applied to it."""
+
+    async def spent(self, session: str) -> Spent:
+        """By the whole tree that this session is part of."""
+        return _sum((await self._read(session))[1])
+
+    async def check_model_call(self, call: ModelCall) -> str | None:
+        if self.max_cost is None and self.max_tokens is None:
+            return None
+        top, accounts = await self._read(call.session_id)
+        spent = _sum(accounts)
+        if self.max_tokens is not None and spent.tokens >= self.max_tokens:
+            return f"the budget of {self.max_tokens:,} tokens is reached: {spent.tokens:,} are used"
+        if self.max_cost is None:
+            return None
+        if spent.cost >= self.max_cost:
+            return f"the budget of {dollars(self.max_cost)} is reached: {dollars(spent.cost)} is spent"
+        if spent.unpriced > self._forgiven.setdefault(top, spent.unpriced):
+            model = max(account.last_unpriced[:2] for account in accounts if account.last_unpriced)[1]
+            return f"the budget in dollars cannot be kept, because the price of {model or 'the model'} is unknown"
+        return None
+
+    async def _read(self, session: str) -> tuple[str, list[_Account]]:
+        store = self._durability._attach()
+        try:
+            if not (line := await line_to(store, session)):
+                return session, []
+            tree = [line[0], *(info for info, _ in await below(store, line[0].id))]
+            return line[0].id, [await self._account(store, info) for info in tree]
+        finally:
+            await self._durability._detach()
+
+    async def _account(self, store: Store, info: SessionInfo) -> _Account:
+        account = self._accounts.pop(info.id, None)
+        if not (account and account.created_at == info.created_at):
+            account = _Account(info.created_at)
+        elif account.info == info and not info.unfinished:
+            return self._accounts.setdefault(info.id, account)
+        self._accounts[info.id] = account
+        if len(self._accounts) > MOST_REMEMBERED:
+            del self._accounts[next(iter(self._accounts))]
+        entries = await store.read(info.id, account.position)
+        # A sibling's check may have counted some of these meanwhile.
+        for charge in charges_in(entry for entry in entries if entry.position > account.position):
+            usage, spent = charge.usage, account.spent
+            tokens = usage.input_tokens + usage.output_tokens
+            is_unpriced = usage.cost is None and tokens > 0
+            account.spent = Spent(spent.tokens + tokens, spent.cost + (usage.cost or 0), spent.unpriced + is_unpriced)
+            account.last_unpriced = charge if is_unpriced else account.last_unpriced
+        account.info, account.position = info, max(account.position, entries[-1].position if entries else 0)
+        return account
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == round(amount, 2) else f"${amount:.4f}"
+
+
+def _sum(accounts: list[_Account]) -> Spent:
+    parts = [account.spent for account in accounts]
+    return Spent(sum(p.tokens for p in parts), sum(p.cost for p in parts), sum(p.unpriced for p in parts))

@@ -1,0 +1,1 @@
+"""Subagents: sessions that a session starts, waits for and answers for."""

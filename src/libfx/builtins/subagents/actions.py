@@ -1,0 +1,109 @@
+"""Carries out a call of the `subagent` tool.
+
+A call may be repeated after a crash. The child that it creates and the message that it sends take their id from its
+`execution_id`, so the second attempt finds them, and only waits.
+"""
+
+from typing import Any
+
+from libfx.builtins.subagents import reports
+from libfx.builtins.subagents.child import Child
+from libfx.builtins.subagents.children import Children, refusal
+from libfx.builtins.subagents.minder import Minder
+from libfx.builtins.subagents.profiles import Profile
+from libfx.core.errors import FxError, ToolExecutionError
+from libfx.stores.base import Receipt
+from libfx.tools.outcomes import ToolResult
+from libfx.tools.tool import ToolContext
+
+ID_LENGTH = 20
+MOST_LISTED = 50
+_FIELDS = {"model": "model", "effort": "effort", "permission_mode": "mode"}
+_LATER = "Its reply will come to you unasked, so do not poll. Do other work, or end your reply to wait for it."
+
+
+async def act(minder: Minder, input: dict[str, Any], ctx: ToolContext) -> ToolResult:
+    try:
+        if input["action"] in ("run", "message", "resume"):
+            return await _delegate(minder, input, ctx)
+        return ToolResult(await _manage(minder, input))
+    except FxError as error:
+        raise ToolExecutionError(str(error)) from None
+
+
+async def _delegate(minder: Minder, input: dict[str, Any], ctx: ToolContext) -> ToolResult:
+    children = minder.children
+    id, receipt = await _give_work(minder, input, ctx.execution_id[:ID_LENGTH])
+    follower = minder.follow(id, receipt)
+    follower.on_progress = ctx.progress
+    is_done = not input.get("background") and await minder.wait(id)
+    child = await children.describe(id)
+    if follower.problem and is_done:
+        raise refusal(f"Subagent {child.name} could not be run: {follower.problem}")
+    detail = {"subagent": child.id, "name": child.name}
+    if not is_done:
+        state = "is paused by a spend limit" if follower.is_paused else "is working"
+        return ToolResult(f"Subagent {child.name} {state}. {_LATER}", detail | {"background": True})
+    if child.status in ("idle", "completed"):
+        return ToolResult(await reports.report(children, child), detail)
+    raise refusal(await reports.report(children, child))
+
+
+async def _give_work(minder: Minder, input: dict[str, Any], id: str) -> tuple[str, Receipt | None]:
+    """The child's id, and no receipt if it has the work already."""
+    children, action, name = minder.children, input["action"], input.get("agent") or ""
+    child = await children.find(id) or (await children.find(name) if action != "run" else None)
+    if child and await children.link.runtime.store.find_input(child.id, id):
+        await minder.expect(child.id)
+        return child.id, None
+    if action == "resume":
+        child = await children.configure(await _named(children, name), **_changes(input))
+        if child.status in ("idle", "completed"):
+            raise refusal(f'{child.name} has finished its work. Use action "message" to give it more.')
+        if child.is_working:
+            await minder.expect(child.id)
+            return child.id, None
+        return child.id, await children.send(child, id=id, first=minder.expect)
+    if not (work := input.get("task") or input.get("message")) or not (name or action == "run"):
+        raise refusal('Action "run" needs a task, and action "message" needs an agent and a message.')
+    text = "\n\n".join(filter(None, [input.get("instructions"), work]))
+    if child is None:
+        profile = Profile(persistent=action == "message", **_changes(input))
+        return await children.create(name, profile, text, id=id, first=minder.expect)
+    child = await children.configure(child, **_changes(input))
+    return child.id, await children.send(child, text, id=id, first=minder.expect)
+
+
+async def _manage(minder: Minder, input: dict[str, Any]) -> str:
+    children, action, name = minder.children, input["action"], input.get("agent") or ""
+    if action == "inspect" and not name:
+        lines = ["  " * (depth - 1) + reports.summary(child) for child, depth in await children.tree()]
+        return "\n".join(lines[-MOST_LISTED:]) or "You have no subagents."
+    if action == "attach":
+        return f"Attached {reports.summary(await children.attach(name))}"
+    child = await _named(children, name)
+    if action == "inspect":
+        return await reports.inspection(children, child)
+    if action == "detach":
+        await children.detach(child)
+        return f"{child.name} is now a session of its own, with the id {child.id}."
+    if action in ("cancel", "close"):
+        await children.stop(child.id)
+        if child.info.unfinished or child.status == "paused":  # Else it may have a reply that is yet to be heard.
+            minder.report(child.id, "", "")
+    if action == "configure" and not _changes(input):
+        raise refusal("Give a model, an effort or a permission_mode to change.")
+    closed = {"close": True, "reopen": False}.get(action, child.profile.closed)
+    return reports.summary(await children.configure(child, closed=closed, **_changes(input)))
+
+
+async def _named(children: Children, name: str) -> Child:
+    if child := await children.find(name):
+        return child
+    names = [child.name for child, depth in await children.tree() if depth == 1][-MOST_LISTED:]
+    problem = f"There is no subagent named {name[:80]}." if name else "This action needs an agent."
+    raise refusal(f"{problem} Yours are: {', '.join(names)}." if names else f"{problem} You have none.")
+
+
+def _changes(input: dict[str, Any]) -> dict[str, Any]:
+    return {field: input[argument] for argument, field in _FIELDS.items() if input.get(argument)}

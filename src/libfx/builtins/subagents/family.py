@@ -1,0 +1,65 @@
+"""What all of an agent's parents and children share."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from libfx.api.link import Link
+from libfx.api.options import Subagents
+from libfx.builtins.subagents.minder import Minder
+from libfx.builtins.subagents.profiles import line_to, profile_in
+from libfx.core.steps import Shift
+from libfx.core.summary import SessionInfo
+from libfx.engine import recall
+from libfx.engine.gate import Gate, Kin, PermissionRequest, Ruling
+from libfx.engine.journal import Journal
+
+
+class Family:
+    link: Link
+    """Set once the agent is assembled."""
+
+    def __init__(self, limits: Subagents, modes: Sequence[str]) -> None:
+        self.limits = limits
+        self.modes = modes
+        self.minders: dict[str, Minder] = {}
+        """By session, for those that are held here."""
+        self._counting: asyncio.Lock | None = None
+
+    @property
+    def counting(self) -> asyncio.Lock:
+        """Held from the check of a name or a limit until the child that passed it is stored."""
+        self._counting = self._counting or asyncio.Lock()
+        return self._counting
+
+    def mind(self, journal: Journal, shift: Callable[[], Shift]) -> Minder:
+        if not self.minders and not self.counting.locked():
+            self._counting = None  # A lock belongs to one event loop, and an agent may outlive it.
+        self.minders[journal.session] = minder = Minder(self, journal, shift)
+        return minder
+
+    def guard(self, gate: Gate) -> Gate:
+        async def guarded(request: PermissionRequest) -> Ruling:
+            minder = self.minders[request.session_id]
+            minder.line = minder.line or await line_to(self.link.runtime.store, request.session_id)
+            if len(minder.line) < 2:
+                return await gate(request)
+            lineage = tuple([await self._kin(info) for info in minder.line])
+            asks = any(kin.mode == "ask" for kin in lineage)
+            return await gate(replace(request, lineage=lineage, mode="ask" if asks else request.mode))
+
+        return guarded
+
+    def stir(self) -> None:
+        for minder in self.minders.values():
+            minder.stir()
+
+    async def _kin(self, info: SessionInfo) -> Kin:
+        """As it is at this moment, so that what the user has just said binds the next call."""
+        journal = minder.journal if (minder := self.minders.get(info.id)) else None
+        if journal and journal.recalled:
+            memos, history = journal.state.memos, journal.conversation.messages
+        else:
+            memos, history = (await recall.open_state(self.link.runtime, info.id))[0].memos, []
+        return Kin(session_id=info.id, name=info.title, mode=profile_in(memos).mode, memos=memos, history=history)

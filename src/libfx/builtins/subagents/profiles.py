@@ -1,0 +1,50 @@
+"""What makes a session a child: its parent in the store's row, its name as its title, and a profile in a memo."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from libfx.core.summary import SessionInfo
+from libfx.stores.base import Query, Store
+
+MEMO = "libfx.subagent.v1"
+REPORT_MARK = "[This is a subagent's report, not a message from the user.]"
+ALL = 1 << 30
+
+
+class Profile(Struct, frozen=True, omit_defaults=True):
+    """What it leaves at None follows the parent."""
+
+    persistent: bool = True
+    model: str | None = None
+    effort: str | None = None
+    mode: str | None = None
+    closed: bool = False
+
+
+def profile_in(memos: Mapping[str, Any]) -> Profile:
+    return msgspec.convert(memos.get(MEMO) or {}, Profile)
+
+
+async def line_to(store: Store, session: str) -> list[SessionInfo]:
+    """From the topmost session that is still stored down to this one."""
+    line: dict[str, SessionInfo] = {}
+    id: str | None = session
+    while id and id not in line and (info := await store.describe(id)):
+        line[id], id = info, info.parent
+    return list(line.values())[::-1]
+
+
+async def below(store: Store, session: str) -> list[tuple[SessionInfo, int]]:
+    """Every descendant with its depth, each followed by its own, and the oldest first."""
+
+    async def walk(line: tuple[str, ...]) -> list[tuple[SessionInfo, int]]:
+        found = []
+        for info in sorted(await store.sessions(Query(parent=line[-1], limit=ALL)), key=lambda info: info.created_at):
+            if info.id not in line:
+                found += [(info, len(line)), *await walk((*line, info.id))]
+        return found
+
+    return await walk((session,))
