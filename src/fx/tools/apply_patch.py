@@ -79,6 +79,10 @@ class _Plan:
             raise _refused(f"{patch.path} is a link.", "Move or remove it through shell.", "unsupported")
         with bench.at(patch.path, patch.action.lower()) as source:
             before = await (self._absent(patch.path, source) if patch.action == "Add" else self._read(patch, source))
+        if (patch.action == "Delete" or patch.move_to) and not bench.may_show(self._session, source):
+            # Under another name it could be read, and no copy of it could be kept.
+            problem = f"{patch.path} is closed to you, so a patch cannot move or delete it."
+            raise _refused(problem, "Leave that to the user.", "closed_file")
         with bench.at(patch.move_to or patch.path, "write") as target:
             if target != source:
                 await self._absent(patch.move_to or "", target)
@@ -156,7 +160,7 @@ async def _put_back(bench: Bench, path: str, data: bytes | None) -> None:
 async def _summary(bench: Bench, ctx: libfx.ToolContext, change: _Change) -> str:
     patch = change.patch
     if change.after is None:
-        if not (change.before and bench.may_show(ctx.session_id, change.source)):
+        if not change.before:
             return f"Deleted {patch.path}."
         handle = await ctx.blobs.put(change.before)
         return f'Deleted {patch.path}. read_tool_result has what it held, under the handle "{handle}".'

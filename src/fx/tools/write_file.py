@@ -26,7 +26,13 @@ def make(bench: Bench) -> libfx.Tool:
             if before := await _existing(bench, real):
                 known = last_seen(ctx.history, real)
                 old = _replaceable(path, before, known, content)
-                if known is None and before.data and bench.may_show(ctx.session_id, real):
+                if known is None and before.data:
+                    if not bench.may_show(ctx.session_id, real):
+                        raise libfx.ToolExecutionError(
+                            f"{path} exists and is closed to you, so replacing it would lose what it holds for good.",
+                            suggestion="Tell the user what it should hold.",
+                            kind="closed_file",
+                        )
                     handle = await ctx.blobs.put(before.data)
                     note = f' You had not read it: read_tool_result has what it held, under the handle "{handle}".'
             text, data = _saved_like(old, content)

@@ -101,3 +101,12 @@ def test_a_patch_does_not_hide_the_users_change_from_a_later_write(fx):
     user = lambda _: plant(fx.work, {"a": "one\nthe user's\n"})  # noqa: E731
     results = play(fx, read("a"), user, patch("*** Update File: a", "-one", "+1"), write("a", "x"), flags=FLAGS)
     assert_fails(results[-1], "stale_file")
+
+
+def test_a_file_that_may_not_be_read_cannot_be_moved_into_view_or_deleted(fx):
+    plant(fx.work, {".env": "TOKEN=hunter2\n"})
+    fx.settings({"permission": {"read": {".env": "deny"}}})
+    steps = patch("*** Update File: .env", "*** Move to: open"), patch("*** Delete File: .env")
+    for result in play(fx, *steps, flags=FLAGS):
+        assert_fails(result, "closed_file")
+    assert list(tree(fx.work)) == [".env"]

@@ -112,10 +112,11 @@ def test_a_file_replaced_unread_can_be_had_back(fx):
     assert kept.startswith("precious\n")
 
 
-def test_but_not_if_it_may_not_be_read(fx):
+def test_one_that_may_not_be_read_could_not_be_had_back_so_it_stays(fx):
     plant(fx.work, {"a": "precious"})
     fx.settings({"permission_mode": "auto", "permission": {"read": {"a": "deny"}}})
-    assert play(fx, write("a", "new"), flags=()) == ["Replaced a (1 lines)."]
+    assert_fails(*play(fx, write("a", "new"), flags=()), "closed_file")
+    assert (fx.work / "a").read_text() == "precious"
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_old_content(fx):
