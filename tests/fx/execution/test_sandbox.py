@@ -321,3 +321,12 @@ def test_a_file_tool_says_why_it_cannot_see_what_a_command_left_in_tmp(fx):
     _, apart, missing = play(fx, shell(f"echo x >{made}"), read(made), read(f"{made}-not"), flags=())
     assert_fails(apart, "not_found", "a /tmp of their own")
     assert_fails(missing, "not_found", "Check the path")
+
+
+def test_the_model_is_told_how_to_commit_beside_a_hidden_file(fx):
+    use(fx, "bubblewrap", read={".env": "deny"})
+    commit(fx.work, {"a": "a"})
+    plant(fx.work, {".env": "s", "b": "b"})
+    everything, named = play(fx, shell("git add -A"), shell("git add b"), flags=())
+    assert f"{fx.work}/.env is hidden from commands, and git cannot add" in everything
+    assert named == "[exit_code: 0]"

@@ -16,6 +16,7 @@ _REFUSED = (
 _READ_ONLY = r"Read-only file system|EROFS|Device or resource busy|could not (?:lock|write) config file"
 _DENIED = r"[Pp]ermission denied|Operation not permitted|EACCES|EPERM"
 _MISSING = r"No such file|ENOENT|[Cc]an(?:not|'t) (?:open|find|connect)"
+_UNSTAGEABLE = r"can only add regular files|unsupported file type"
 
 _LEAVE = "If the task needs that, run it again with sandbox=false, which needs approval."
 _CONNECT = "If the task needs it, run it again with network=true, which needs approval."
@@ -27,10 +28,16 @@ def explain(output: str, layout: Layout, *, failed: bool) -> str | None:
         return None
     if not layout.network and re.search(f"{_OFFLINE}|{_REFUSED}", output):
         return f"The network is off, and that includes servers which your commands did not start. {_CONNECT}"
-    lines += re.findall(rf"(?m)^.*(?:{_DENIED}|{_MISSING}).*", output)
+    lines += re.findall(rf"(?m)^.*(?:{_DENIED}|{_MISSING}|{_UNSTAGEABLE}).*", output)
     text = "\n".join(lines)
-    if path := next((path for path in layout.hidden if _names(text, path)), None):
-        return f"{path} is hidden from commands. Do not look for another way to read it. {_LEAVE}"
+    if hidden := [path for path in layout.hidden if _names(text, path)]:
+        named = f"{' and '.join(hidden[:3])} {'are' if hidden[1:] else 'is'} hidden from commands"
+        if re.search(_UNSTAGEABLE, text):
+            return f"{named}, and git cannot add what is hidden. Name the files to add, one by one."
+        return (
+            f"{named}. Do not look for another way to read what is hidden. "
+            "If a program needs it for its own work, as ssh needs a key, ask for sandbox=false."
+        )
     if re.search(f"{_READ_ONLY}|{_DENIED}", text):
         if re.search(r"\.git\b|\.lock'|config file", text):
             return (
