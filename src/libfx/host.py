@@ -14,6 +14,7 @@ from libfx.builtins.plans import write_todos
 from libfx.builtins.subagents.child import Child
 from libfx.builtins.subagents.children import Children
 from libfx.builtins.subagents.profiles import REPORT_MARK, Profile
+from libfx.builtins.subagents.reports import unasked_report
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
@@ -25,7 +26,7 @@ from libfx.models.images import fit_image
 from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
 from libfx.models.vetting import check_support, served_id
-from libfx.stores.base import Query
+from libfx.stores.base import Query, Receipt
 
 __all__ = [
     "MASK",
@@ -45,6 +46,7 @@ __all__ = [
     "Preset",
     "Profile",
     "Query",
+    "Receipt",
     "Tally",
     "Timeline",
     "abridge",
@@ -63,6 +65,7 @@ __all__ = [
     "reset_context",
     "served_id",
     "to_json",
+    "unasked_report",
     "well_formed",
     "write_memo",
     "write_todos",

@@ -26,6 +26,8 @@ def launch_from(arguments: Arguments) -> Launch:
         provider_order=_order(arguments.get("--provider-order")),
         provider_strict=_switch(arguments, "--provider-strict"),
         permission_mode=mode,
+        max_cost=arguments.number("--max-cost", float, 0, 1e9),
+        max_total_tokens=arguments.number("--max-tokens", int, 0, 1e15),
     )
     try:
         assignments = [

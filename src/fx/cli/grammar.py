@@ -57,6 +57,8 @@ _SETTINGS = (
     ),
     Option("--yolo", "Never ask", means=("--permission-mode", "yolo")),
     Option("--full-access", "The same as --yolo", means=("--permission-mode", "yolo")),
+    Option("--max-cost", "Pause once the session and its subagents have spent this much", "DOLLARS"),
+    Option("--max-tokens", "Pause once they have used this many tokens, in and out", "N"),
     Option("--config", "Override a setting; it may be repeated", "KEY=VALUE"),
     Option("--context-limit", "Override one of context_limits; it may be repeated", "NAME=BYTES|off"),
     *_FOLDERS,

@@ -127,6 +127,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         int, Meta(ge=0), Setting("The most steps in a turn; 0 is no limit", "project", "FX_MAX_AGENT_STEPS")
     ] = 0
     snapshots: Annotated[bool, Setting("Keep what each turn changes in the files, so that it can be rewound")] = True
+    max_cost: Annotated[
+        float, Meta(ge=0, le=1e9), Setting("The US dollars that a session and its subagents may spend; 0 is no limit")
+    ] = 0
+    max_total_tokens: Annotated[int, Meta(ge=0), Setting("The tokens that they may use; 0 is no limit")] = 0
 
     # What it is told
     context: Annotated[bool, Setting("Load AGENTS.md files", "project")] = True

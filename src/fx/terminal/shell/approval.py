@@ -66,6 +66,8 @@ class Approve(Decide):
         runs = request.name == "shell" and request.input.get("action", "run") == "run"
         command = request.input.get("command") if runs else None
         doings = (_doing(need.access, has_command=bool(command)) for need in question.needs)
+        if question.subagent:
+            say(f"Subagent {question.subagent} asks:", "dim")
         for doing in dict.fromkeys(doings):
             say(doing, "bold")
         reasons = [need.reason for need in question.needs if need.otherwise == "ask" and need.reason]

@@ -70,6 +70,7 @@ def _status(shell: "Shell", columns: int, *, is_asking: bool) -> str:
         "A question waits until you pause" * is_asking,
         "Another fx is working in this session" * shell.turns.is_held_up,
         shell.lines.hint,
+        "A subagent is working: Ctrl+X" * bool(shell.turns.errands),
     )
     hint = next(filter(None, hints), "")
     line = status_line(shell.dress.status(hint, len(_waiting(shell))), shell.theme, columns)

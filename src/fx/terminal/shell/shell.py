@@ -252,3 +252,5 @@ class Shell:
     def _require_idle(self) -> None:
         if self.busy:
             raise libfx.FxError("That must wait for the turn to end. Esc interrupts it.", code="SessionBusy")
+        if self.turns.errands:
+            raise libfx.FxError("That must wait for a subagent that is working. Ctrl+X stops it.", code="SessionBusy")

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
 import libfx
+from fx.agent.budget import PAUSED
 from fx.agent.work import Input, Work
 from fx.commands.dialog import NoAnswer
 from fx.permissions.questions import Answer, Choice, Question
@@ -31,6 +32,12 @@ class Turns:
         """That of the last event shown."""
         self.is_held_up = False
         """Whether another process has the session."""
+        self.asker: str | None = None
+        """The session whose call the user is being asked about."""
+        self.errands: set[str] = set()
+        """The subagents that are doing work which the user gave them."""
+        self.paused: str | None = None
+        """The session, if its budget ended the last turn."""
         self._shell = shell
         self._following: asyncio.Task[None] | None = None
         self._offer: asyncio.Task[None] | None = None
@@ -99,9 +106,12 @@ class Turns:
         request, workspace = question.request, self._shell.chat.workspace
         changes = await previews(request.name, request.input, workspace, Disk())
         try:
+            self.asker = request.session_id
             choice, note = await self._ask(Approve(question, changes, workspace))
         except NoAnswer:
             return Answer("no")
+        finally:
+            self.asker = None
         return Answer(cast(Choice, choice), note)
 
     async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
@@ -152,6 +162,10 @@ class Turns:
         shell = self._shell
         with shell.guarded():
             shell.print(shell.conversation.add(event, time.time()))
+        if isinstance(event, libfx.TurnEnd):
+            self.paused = shell.chat.id if event.error and event.error.code == PAUSED else None
+            if self.paused:
+                shell.warn("The work is paused. To go on, change the limit: /budget cost DOLLARS, tokens N, or off.")
         match event:
             case libfx.TurnStart():
                 shell.dress.look_around()

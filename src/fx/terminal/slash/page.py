@@ -13,15 +13,20 @@ MARGIN_ROWS = 4
 def page(
     title: str, place: str, body: Sequence[str], keys: Sequence[str], theme: Theme, size: tuple[int, int]
 ) -> list[str]:
-    """Its body starts on row 2. Of `keys`, those that do not fit are left out, but never the last."""
+    """Its body starts on row 2."""
     columns, rows = size
     title = fit(one_row(title), columns - width(place) - 1)
+    rule, room = theme.paint("dim", "─" * columns), max(rows - MARGIN_ROWS, 1)
+    head = theme.paint("bold", title) + " " + theme.paint("dim", place)
+    return [head, rule, *[*body, *[""] * room][:room], rule, hints_line(keys, theme, columns)]
+
+
+def hints_line(keys: Sequence[str], theme: Theme, columns: int) -> str:
+    """Those that do not fit are left out, but never the last."""
     hints = list(keys)
     while len(hints) > 1 and width(" · ".join(hints)) > columns:
         del hints[-2]
-    rule, room = theme.paint("dim", "─" * columns), max(rows - MARGIN_ROWS, 1)
-    head = theme.paint("bold", title) + " " + theme.paint("dim", place)
-    return [head, rule, *[*body, *[""] * room][:room], rule, theme.paint("dim", " · ".join(hints))]
+    return theme.paint("dim", " · ".join(hints))
 
 
 def fit(text: str, columns: int) -> str:

@@ -17,15 +17,19 @@ _KEYS = ("↑↓ PgUp PgDn scroll", "←→ turn", "Home End", "Esc close")
 async def transcript(shell: Shell, words: str) -> None:
     async with Archive(shell.chat.durability) as archive:
         info, events = await archive.describe(shell.chat.id), await archive.events(shell.chat.id)
+    if info and (turns := by_turn(events)):
+        await shell.show(Transcript(f"{info.title} · {info.id}", turns, shell.theme, shell.terminal.size))
+    else:
+        say(shell, "Nothing has been said in this session yet.")
+
+
+def by_turn(events: list[libfx.Event]) -> list[list[libfx.Event]]:
     turns: list[list[libfx.Event]] = []
     for event in events:
         if isinstance(event, libfx.TurnStart) or not turns:
             turns.append([])
         turns[-1].append(event)
-    if info and turns:
-        await shell.show(Transcript(f"{info.title} · {info.id}", turns, shell.theme, shell.terminal.size))
-    else:
-        say(shell, "Nothing has been said in this session yet.")
+    return turns
 
 
 class Transcript(Panel[None]):

@@ -36,7 +36,7 @@ async def report(children: Children, child: Child) -> str:
     return f"{headline(child)}\n{advice}" + f"\n\nThe last that it said:\n\n{said}" * bool(said)
 
 
-async def unasked_report(children: Children, id: str, problem: str) -> tuple[str, str]:
+async def unasked_report(children: Children, id: str, problem: str = "") -> tuple[str, str]:
     """The text for the model, and a line for the user."""
     try:
         child = await children.describe(id)
