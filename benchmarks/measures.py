@@ -27,6 +27,7 @@ MEASURES = (
     "sdk-long",
     "sdk-idle",
     "sdk-open",
+    "sdk-compact",
     "wires",
     "index",
     "delta",

@@ -25,6 +25,8 @@ measures:
   sdk-long One turn of 500 tool steps. history_kb is the messages of its last request, as compact JSON.
   sdk-idle libfx only. What the process still holds of 10,000 sessions, half idle and half awaiting approval.
   sdk-open libfx only. Opening a session of 1,000 records, and one of 10,000.
+  sdk-compact  libfx only. One turn of 2,000 steps with 1 KB results, in a window of 32,768 tokens of 4 bytes. A run
+           fails unless every request for a step holds the prompt. Early is the first 500 steps, and late the last.
   wires    libfx only. Turns of 50 and 500 tool steps on each protocol. step_ms is the median of the last 50.
   index    fx, git and ripgrep on a repository of 50,000 files, all in the page cache, in CPU time. A listing
            is cold with no snapshot, saved when a new process finds one in the profile, and warm when the

@@ -13,6 +13,7 @@ from sandbox import RunFailed, Sandbox, Site
 from turns import Traffic, marker
 
 SESSIONS, SHORT_STEPS, LONG_STEPS = 200, 5, 500
+COMPACTED_STEPS, WINDOW_TOKENS = 2000, 32_768
 WIRE_STEPS = (50, LONG_STEPS)
 CHAT, *OTHER_PROTOCOLS = "openai-chat-completions", "openai-responses", "anthropic-messages", "ai-gateway"
 _HERE = Path(__file__).resolve().parent
@@ -23,6 +24,8 @@ def rows(measure: str, site: Site, sdks: list[Sdk]) -> Rows:
     if measure == "wires":
         box = boxes.get(LIBFX.name)
         return {protocol: partial(wire, protocol, box) for protocol in (CHAT, *OTHER_PROTOCOLS)} if box else {}
+    if measure == "sdk-compact":
+        return {name: partial(compacted, box) for name, box in boxes.items() if name == LIBFX.name}
     if measure in ("sdk-idle", "sdk-open"):
         return {name: partial(_scale, measure, box) for name, box in boxes.items() if name == LIBFX.name}
     return {name: partial(many if measure == "sdk-many" else long, name, box) for name, box in boxes.items()}
@@ -43,6 +46,25 @@ def long(sdk: str, box: Sandbox) -> Figures:
         "stored_kb": folded_size(state) / 1e3,
         "history_kb": len(json.dumps(requests[-1].json["messages"], separators=(",", ":"))) / 1e3,
     }
+
+
+def compacted(box: Sandbox) -> Figures:
+    prompt, steps = "Look up every record, and change none.", list[bool]()
+
+    def script(request: Request) -> Step:
+        if b'"tools"' not in request.body:
+            return "These are my notes. " * 100
+        steps.append(prompt.encode() in request.body)
+        call = {"name": "lookup", "arguments": {"n": len(steps) - 1}}
+        return {"tools": [call]} if len(steps) <= COMPACTED_STEPS + 1 else "done"
+
+    with ModelServer(script, PORT) as server:
+        state = tempfile.mkdtemp(dir=box.home)
+        figures = _report(box, "compaction_driver.py", f"{URL}/v1", state, str(WINDOW_TOKENS), prompt)
+    if not all(steps):
+        raise RunFailed(f"{steps.count(False)} requests lacked the prompt")
+    largest = max(len(request.body) for request in server.requests) / 4
+    return figures | {"summaries": len(server.requests) - len(steps), "largest_request_tokens": largest}
 
 
 def wire(protocol: str, box: Sandbox) -> Figures:

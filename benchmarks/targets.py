@@ -8,7 +8,7 @@ from typing import NamedTuple
 from figures import Runs
 from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
 from peers import OTHER_SDKS
-from sdk_measures import CHAT, OTHER_PROTOCOLS, WIRE_STEPS
+from sdk_measures import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
 from view_measures import BLOCKS
 
 Results = Mapping[str, Runs]  # By measure.
@@ -146,6 +146,21 @@ TARGETS = (
         Cell("sdk-long", "libfx", "stored_kb"),
         Cell("sdk-long", "libfx", "history_kb"),
         limit=3,
+    ),
+    Target(
+        "largest request of a 2,000-step turn against its window, tokens",
+        Cell("sdk-compact", "libfx", "largest_request_tokens"),
+        WINDOW_TOKENS,
+        limit=1,
+    ),
+    *(
+        Target(
+            f"{what}, late in a 2,000-step turn against early",
+            Cell("sdk-compact", "libfx", f"late_{column}"),
+            Cell("sdk-compact", "libfx", f"early_{column}"),
+            limit,
+        )
+        for what, column, limit in (("step CPU ms", "step_cpu_ms", 1.2), ("memory in MB", "mb", 1.1))
     ),
     *(
         Target(

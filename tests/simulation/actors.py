@@ -6,9 +6,11 @@ one reply, then a call of `charge`, and then a final reply. "ponder" is a reply 
 
 import asyncio
 import contextlib
+import re
 from itertools import dropwhile
 
 import libfx
+from libfx.core import records as r
 from libfx.models.base import Reply
 from simulation.history import Request, Run
 from simulation.plan import MAX_DURATION
@@ -16,6 +18,7 @@ from simulation.plan import MAX_DURATION
 BRIEF, LONG = 0.06, 1.1 * MAX_DURATION
 TIMER = 1
 FINAL_REPLY = "All ", "done."
+DEED = r"did \w+\.\d+\.\d+"
 
 TOOLS = {
     "look": {"effect": "read"},
@@ -40,13 +43,16 @@ class Actors(libfx.ScriptedModel):
 
     def options(self):
         tools = [self._tool(name, traits) for name, traits in TOOLS.items()]
-        return {"model": self, "instructions": str, "tools": tools, "built_in_tools": ["ask_user", "durable_wait"]}
+        options = {"model": self, "instructions": str, "tools": tools, "built_in_tools": ["ask_user", "durable_wait"]}
+        return options | {"compaction": libfx.CompactionPolicy(2400) if self._cluster.plan.scenario.compacts else None}
 
     async def reply(self, request, listener, cache):
+        if request.instructions.startswith("You write the notes"):
+            return await self._summarise(request, listener)
         cluster, facts = self._cluster, self._facts(request.instructions)
         asked = Request(**facts, messages=tuple(request.messages), images=dict(request.images))
         cluster.history.requests.append(asked)
-        step, words = _next_step(cluster.history.messages[asked.turn], asked.messages)
+        step, words = _next_step(cluster.history.messages[asked.turn], asked)
         with self._doing(asked, "asks the model:", *asked.ids):
             for piece in ("On it.",) if words else FINAL_REPLY:
                 listener.text(piece)
@@ -57,6 +63,12 @@ class Actors(libfx.ScriptedModel):
         if words == ["ponder"]:
             words = ["look"]
         return Reply(tuple(_call(word, f"{asked.turn}.{step}.{index}") for index, word in enumerate(words)))
+
+    async def _summarise(self, request, listener):
+        self._cluster.history.note(self._process.name, "asks for a summary")
+        listener.text(" ".join(["Notes:", *re.findall(DEED, request.messages[0].text)]))
+        await asyncio.sleep(BRIEF)
+        return Reply()
 
     def _tool(self, name, traits):
         async def execute(input, ctx):
@@ -69,7 +81,8 @@ class Actors(libfx.ScriptedModel):
             if self._cluster.random.random() < self._cluster.network.weather.tool_failures:
                 raise ConnectionError
             ready_at = self._process.time() + 1.5 * TIMER
-            return libfx.ToolTaskStarted(str(ready_at), TIMER) if name == "export" else f"did {run.key}"
+            result = f"did {run.key}" + " " * 1500 * self._cluster.plan.scenario.compacts
+            return libfx.ToolTaskStarted(str(ready_at), TIMER) if name == "export" else result
 
         async def poll(task, ctx):
             return "exported" if self._process.time() > float(task) else libfx.ToolTaskStarted(task, TIMER)
@@ -99,9 +112,12 @@ class Actors(libfx.ScriptedModel):
             work.ended = self._process.time()
 
 
-def _next_step(prompt, messages):
-    turn = dropwhile(lambda message: message.text != prompt.text, messages)
+def _next_step(prompt, request):
+    turn = dropwhile(lambda message: message.text != prompt.text, request.messages)
     step = sum(bool(message.role == "assistant" and message.calls) for message in turn)
+    if any(isinstance(entry.record, r.Compacted) for entry in request.journal):  # The request no longer shows them all.
+        entries = dropwhile(lambda entry: entry.record != r.TurnStarted(prompt.id), request.journal)
+        step = sum(isinstance(entry.record, r.Replied) and entry.record.finish != "cut" for entry in entries)
     steps = prompt.script.split("|")
     return step, steps[step].split() if step < len(steps) else []
 

@@ -21,6 +21,8 @@ class Scenario:
     deadline: bool = False
     agents: tuple[tuple[str, str], ...] = (("main", "default"),)
     """The store and the name of each agent that a worker has."""
+    compacts: bool = False
+    """Results are long and the window is small."""
 
 
 @dataclass(frozen=True)

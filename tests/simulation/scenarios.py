@@ -52,6 +52,12 @@ async def image_prompt(user):
     await user.steer("another", image=True)
 
 
+async def compaction(user):
+    await user.prompt("p", "charge | look look | charge | put")
+    await user.sees("compaction_started")
+    await user.steer("meanwhile")
+
+
 async def routing(user):
     await user.prompt("first", via=SALES)
     await user.sees("turn_end")
@@ -79,6 +85,7 @@ SCENARIOS = {
         Scenario("image_prompt", image_prompt),
         Scenario("deadline", one_prompt("put put put put put put put put | slow_charge"), deadline=True),
         Scenario("cut_offs", one_prompt("slow_put | ponder"), deadline=True),
+        Scenario("compaction", compaction, compacts=True),
         Scenario("routing", routing, agents=(SALES, SUPPORT, ABROAD)),
     )
 }

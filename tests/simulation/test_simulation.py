@@ -45,6 +45,11 @@ def test_a_write_is_made_at_most_once_whichever_await_its_worker_stops_at(fault)
     survives(everywhere(Plan(SCENARIOS["non_idempotent_write"], "queue"), fault))
 
 
+def test_the_compaction_scenario_compacts_more_than_once():
+    lines = simulate(Plan(SCENARIOS["compaction"])).check().history.lines["s"]
+    assert sum(line.type == "compaction_finished" and bool(line.summary) for line in lines) > 1
+
+
 @each_scenario
 def test_every_kind_of_fault_is_survived(scenario):
     random = Random(scenario.name)

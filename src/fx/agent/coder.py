@@ -135,6 +135,7 @@ class Coder:
             limits=libfx.Limits(instructions_bytes=2 * MAX_CONTEXT_BYTES, context_image_bytes=20 << 20),
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
+            compaction=libfx.CompactionPolicy(trigger=(full := settings.auto_compact_percent / 100), keep=full / 4),
             close_cut_turns=True,
             plan_mode_tools=lambda tool: tool.effect == "read",
             on_event=_trace_log(provider, self._warn),

@@ -56,7 +56,8 @@ async def show_session(workspace: Workspace, id: str | None) -> Report:
     header = table(facts | {"turns": f"{info.turns}, {state}"})
     if id is None:
         return Report({"kind": "session_summary", **_summary(info)}, f"{header}\nTo read it: fx session {info.id}")
-    data = {"kind": "session_detail", **_summary(info), "history": [_entry(turn) for turn in turns]}
+    history = [entry for turn in turns for entry in (_entry(turn), *map(_summary_entry, turn.summaries))]
+    data = {"kind": "session_detail", **_summary(info), "history": history}
     return Report(data, "\n\n".join([header, *map(_turn_text, turns)]))
 
 
@@ -105,6 +106,11 @@ def _entry(turn: TurnLog) -> dict[str, Any]:
     }
 
 
+def _summary_entry(end: libfx.CompactionFinished) -> dict[str, Any]:
+    counts = {"removed_turn_count": end.removed_turn_count, "compaction_count": end.compaction_count}
+    return {"kind": "compacted_summary", "summary": end.summary, **counts}
+
+
 def _turn_text(turn: TurnLog) -> str:
     lines = [f"┃ {line}" for line in turn.prompt.split("\n")]
     lines += (f"┃ [Image {image.sha256[:12]}]" for image in turn.images)
@@ -114,6 +120,7 @@ def _turn_text(turn: TurnLog) -> str:
     if turn.end is None or turn.end.stop_reason != "end_turn":
         why = (turn.end.error.message if turn.end.error else turn.end.stop_reason) if turn.end else "unfinished"
         lines.append(f"[{why}]")
+    lines += (f"\n[Summary {end.compaction_count} of the conversation]\n{end.summary}" for end in turn.summaries[-1:])
     return "\n".join(lines)
 
 

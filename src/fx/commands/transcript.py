@@ -68,6 +68,8 @@ class TurnLog:
         """The last reply that was complete and asked for no tool."""
         self.retry: libfx.ModelRetry | None = None
         self.end: libfx.TurnEnd | None = None
+        self.summaries: list[libfx.CompactionFinished] = []
+        """Those written during it, or before the next. Only `turn_logs` gathers them."""
         self._draft: list[str] = []
         self._asked: list[CallLog] = []
 
@@ -113,6 +115,8 @@ def turn_logs(events: list[libfx.Event]) -> list[TurnLog]:
     for event in events:
         if isinstance(event, libfx.TurnStart):
             turns[event.message_id] = TurnLog()
+        if isinstance(event, libfx.CompactionFinished) and event.summary and turns:
+            next(reversed(turns.values())).summaries.append(event)
         if event.message_id in turns:
             turns[event.message_id].add(event)
     return list(turns.values())

@@ -51,6 +51,12 @@ class TurnView:
                 self._ended(self.log.calls[event.id], event)
             case libfx.TurnResume():
                 self._progress.line("fx: Continuing the turn that was interrupted.", YELLOW)
+            case libfx.CompactionStarted():
+                self._progress.line("● Compact the conversation", DIM)
+            case libfx.CompactionFinished():
+                from fx.terminal.views.compaction import outcome
+
+                self._progress.line(f"  {outcome(event)}", DIM if event.summary else YELLOW)
             case libfx.Notice():
                 self._progress.line(f"fx: {event.text}", YELLOW)
 

@@ -1,13 +1,15 @@
 """Turns, their holders, and what readers are shown."""
 
+import re
 from itertools import dropwhile
 
 from libfx.core import records as r
-from simulation.actors import FINAL_REPLY
+from simulation.actors import DEED, FINAL_REPLY
 from simulation.invariants.reading import ended_turns, records, repeated
 
 _SHOWN = (
     r.TurnStarted | r.TurnEnded | r.TurnResumed | r.TurnYielded | r.SteerPlaced
+    | r.CompactionBegan | r.Compacted | r.CompactionFailed
     | r.TextWritten | r.CallRequested | r.CallEnded | r.WaitBegan
 )  # fmt: skip
 
@@ -32,6 +34,21 @@ def every_turn_ends_once_with_every_call_answered(history):
             asked, answered = ([call.call for call in records(turn, kind)] for kind in (r.CallRequested, r.CallEnded))
             if sorted(asked) != sorted(answered):
                 yield f"{turn[0].record.turn} asked for {asked} and answered {answered}"
+
+
+def every_compaction_ends_once(history):
+    for journal in history.journals.values():
+        marks = records(journal, r.CompactionBegan | r.Compacted | r.CompactionFailed)
+        if [isinstance(mark, r.CompactionBegan) for mark in marks] != [True, False] * (len(marks) // 2):
+            yield f"compactions went {marks}"
+
+
+def each_result_reaches_the_model_once_whole_or_summarised(history):
+    for request in history.requests:
+        stored = re.findall(DEED, " ".join(end.content for end in records(request.journal, r.CallEnded)))
+        carried = re.findall(DEED, " ".join(message.text for message in request.messages))
+        if request.by_holder and carried != stored:
+            yield f"a request carried {carried}, and the journal held {stored}"
 
 
 def a_step_is_cut_off_at_most_three_times(history):

@@ -35,6 +35,22 @@ async def reset(shell: Shell, words: str) -> None:
     shell.conversation.context_tokens, shell.chat.notes = 0, []
 
 
+async def compact(shell: Shell, words: str) -> None:
+    chat = shell.chat
+    chat.check(has_images=False)
+    async with Archive(chat.durability) as archive:
+        info = await archive.describe(chat.id)
+    if not (info and info.turns):
+        raise libfx.FxError("There is nothing to compact yet.", code="NothingToCompact")
+    if info.unfinished:  # Another turn would close it.
+        raise libfx.FxError("The last turn is unfinished. /continue finishes it.", code="FX_SESSION_BUSY")
+
+    async def begin(signal: asyncio.Event) -> libfx.Turn:
+        return chat.session.compact(words, signal=signal)
+
+    shell.turns.start(begin)
+
+
 async def resume(shell: Shell, words: str) -> None:
     workspace = shell.chat.workspace
     async with Archive(shell.chat.durability) as archive:

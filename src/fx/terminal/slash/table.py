@@ -23,6 +23,7 @@ TOPICS = {
         Command("new", "Start a new session, and stop background commands", "sessions:new", needs_idle=True),
         Command("clear", "Start a new session, and keep background commands", "sessions:clear", needs_idle=True),
         Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
+        Command("compact", "Summarise the older messages, to make room", "sessions:compact", "[FOCUS]", (), True),
         Command("resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", (), True),
         Command("rename", "Give this session a title", "sessions:rename", "TITLE"),
         Command("continue", "Finish a turn that was cut off", "sessions:carry_on", needs_idle=True),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import libfx
 from fx.terminal.views.calls import Calls
+from fx.terminal.views.compaction import compaction_lines
 from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
 from fx.terminal.views.parts import notice_lines, plan_lines, prompt_lines
@@ -35,6 +36,8 @@ class Conversation(Look):
         """The kind of block that the last line belongs to, if it may go on."""
         self._reply, self._calls, self._progress = Reply(self), Calls(self), Progress(self, None)
         self._reasoning: Reasoning | None = None
+        self._compacting = ""
+        """What set off the compaction that is running."""
 
     def add(self, event: libfx.Event, now: float | None) -> list[str]:
         """The lines that are final now. Only code may be too long, and is left to the terminal to wrap."""
@@ -77,6 +80,7 @@ class Conversation(Look):
                 lines += [""] * (kind != block) + part
                 block = kind
         activity = "Running" if self._calls.are_running else "Thinking" if self._reasoning else "Working"
+        activity = "Compacting" if self._compacting else activity
         lines += ["", self._progress.live(now, "Waiting for you" if self.waiting else activity, is_still=self.waiting)]
         return lines[max(len(lines) - rows, 0) :]
 
@@ -106,8 +110,16 @@ class Conversation(Look):
                 # The prompt that runs a plan is libfx's own, and repeats the list.
                 text = "Carry out the plan." if event.message_id.startswith("plan.") else event.input
                 lines = self._settle() + self._apart(prompt_lines(self, text))
-                self._turn, self._calls, self._progress = event.message_id, Calls(self), Progress(self, now)
+                self._begin(event, now)
                 return lines
+            case libfx.CompactionStarted(trigger=trigger):
+                if trigger == "request":
+                    self._begin(event, now)
+                self._compacting = trigger
+            case libfx.CompactionFinished():
+                trigger_was, self._compacting = self._compacting, ""
+                self.context_tokens = event.tokens_after or self.context_tokens
+                return self._apart(compaction_lines(self, event, trigger_was))
             case libfx.SteerMessage():
                 return self._end_reply() + self._apart(prompt_lines(self, event.text))
             case libfx.TurnResume():
@@ -117,6 +129,9 @@ class Conversation(Look):
                 self._turn, context = "", (self.context_tokens, self.context_window)
                 return self._settle() + self._apart(self._progress.end(event, now, context))
         return []
+
+    def _begin(self, event: libfx.Event, now: float | None) -> None:
+        self._turn, self._calls, self._progress = event.message_id, Calls(self), Progress(self, now)
 
     def _retry(self, event: libfx.ModelRetry, now: float | None) -> list[str]:
         self._reply.retry()
