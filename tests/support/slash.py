@@ -17,7 +17,7 @@ class Slash(Shell):
 
     def turn(self, prompt, reply):
         self.run(prompt, reply)
-        self.until(lambda: re.search(r"(?m)^\d+s · ↑", self.text.rpartition(reply)[2]))  # The turn's footer.
+        self.until(lambda: re.search(r"(?m)^<?\d+s · ↑", self.text.rpartition(reply)[2]))  # The turn's footer.
 
     def page(self, title):
         """Wait for the picker or page with this title."""
