@@ -69,5 +69,6 @@ def test_compact_in_the_shell_can_be_stopped_and_its_summary_read(fx):
         shell.wait_gone(NOTES)
         shell.turn("Again?", "Still three.")
     assert b"the black ones" in server.requests[-2].body
-    assert said(server.requests[-1]) == ["Count.", "Again?"] and b"sheep-0" not in server.requests[-1].body
+    assert said(server.requests[-1]) == ["Count.", "(continue)", "Again?"]
+    assert b"sheep-0" not in server.requests[-1].body
     assert fx.json("session", "last")["history_len"] == 2

@@ -4,6 +4,7 @@
 result. Both are counted along the conversation, so nothing need be stored but the totals.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from libfx.core.records import Compacted
 from libfx.core.text import abridge, one_line
 
 HANDLE = r"[MT][1-9][0-9]{0,9}"
+_TAG = r"(?i)<(?=/?(?:user|agent|call|transcript|earlier_notes)(?:\b|_))"
 
 
 class Original(NamedTuple):
@@ -54,10 +56,15 @@ def transcript(messages: Sequence[Message], turns: int, calls: int, limit: int) 
         elif isinstance(message, AssistantMessage):
             asked = {call.id: call for call in message.calls}
             if message.text.strip():
-                yield f"<agent>\n{message.text}\n</agent>"
+                yield f"<agent>\n{_quoted(message.text)}\n</agent>"
         else:
             calls += 1
-            yield f'<call handle="T{calls}">\n{_call(asked.get(message.call_id), message, limit)}\n</call>'
+            yield f'<call handle="T{calls}">\n{_quoted(_call(asked.get(message.call_id), message, limit))}\n</call>'
+
+
+def _quoted(text: str) -> str:
+    """So that a result cannot close its own tag, and go on as the user."""
+    return re.sub(_TAG, "&lt;", text)
 
 
 class Numberer:

@@ -21,6 +21,7 @@ from libfx.models.provider import EFFORTS
 
 OVERFLOW = "FX_MODEL_CONTEXT_OVERFLOW"
 CALL_BYTES = 6 * 1024
+PROMPT_BYTES = 2 * 1024
 MIN_PIECE_BYTES = 1024
 
 
@@ -85,11 +86,13 @@ class Compactor:
     def _question(self, notes: str, piece: str, cut: Cut) -> str:
         conversation, plan = self._journal.conversation, self._journal.state.plan
         tasks = plan.tasks if plan and plan.status in ("draft", "active") else ()
+        prompt = abridge(conversation.prompt.text, PROMPT_BYTES)
         sections = {
+            "user_request_in_progress": "" if conversation.prompt.compacts else prompt,
             "earlier_notes": notes,
             "transcript": piece,
             "agents_current_plan": "\n".join(f"- [{task.status}] {task.content}" for task in tasks),
-            "user_asks_the_notes_to_cover": conversation.prompt.text if conversation.prompt.compacts else "",
+            "user_asks_the_notes_to_cover": prompt if conversation.prompt.compacts else "",
         }
         given = (f"<{name}>\n{text}\n</{name}>" for name, text in sections.items() if text)
         return "\n\n".join([*given, f"Write the notes now, in at most {cut.summary_tokens // 3} words."])

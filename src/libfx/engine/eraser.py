@@ -1,10 +1,15 @@
 """Retention: erases the text of summarised records. Doing it twice does no harm, so a crash only delays it."""
 
+import re
+
+import msgspec
+
 from libfx.core import records as r
 from libfx.core.conversation import placed_input
 from libfx.core.retention import erased
 from libfx.engine import recall
 from libfx.engine.journal import Journal
+from libfx.engine.results import HANDLE
 from libfx.stores.base import Lease, Store
 
 PAGE = 512
@@ -24,8 +29,12 @@ async def erase(store: Store, lease: Lease, journal: Journal, limit: int) -> Non
         if found := await store.find_input(lease.session, id):
             in_use.add(found.position)
 
+    still_named = msgspec.json.encode([compacted, later]).decode()
+
     async def blank(entries: list[r.Entry]) -> None:
-        await store.rewrite(lease, [entry for entry in erased(entries) if entry.position not in in_use])
+        results = (entry.record.content for entry in entries if isinstance(entry.record, r.CallEnded))
+        blobs = [name for text in results for name in re.findall(HANDLE, text) if name not in still_named]
+        await store.rewrite(lease, [entry for entry in erased(entries) if entry.position not in in_use], blobs)
 
     for position in done.spared:
         await blank(await store.read(lease.session, position - 1, 1))

@@ -86,8 +86,8 @@ class Store(Protocol):
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         """Add records, all or none, and return every entry past `after`. Raises FxFencedError."""
 
-    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
-        """Put these in place of the entries at their positions. Raises FxFencedError."""
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
+        """Replace entries, by position, and give up blobs, named as for `get_blob`. Raises FxFencedError."""
 
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         """Give a session up until `due_at`, unless there are entries past `after`. Raises FxFencedError."""

@@ -73,8 +73,10 @@ class MemoryStore:
         self._add(lease.session, self._number(len(log.entries), lease.epoch, records))
         return log.entries[after:]
 
-    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
-        log = self._held(lease)
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
+        log, own = self._held(lease), self._blobs.get(lease.session, {})
+        for name in [name for name in own if name.startswith(tuple(blobs))]:
+            del own[name]
         for entry in entries:
             log.entries[entry.position - 1] = entry
             if isinstance(entry.record, Input):

@@ -55,9 +55,15 @@ def erase(db: Connection, session: str) -> None:
         db.execute(
             "REPLACE INTO sessions (key, id, epoch) SELECT key, id, epoch FROM sessions WHERE key = ?", (row.key,)
         )
+    disown_blobs(db, session)
+
+
+def disown_blobs(db: Connection, session: str, prefix: str = "") -> None:
+    """Of the session's blobs whose names start so, those that no other session has are deleted."""
+    own, values = "FROM blob_owners WHERE session = ?1 AND name BETWEEN ?2 AND ?3", (session, prefix, prefix + "g")
     db.execute(
-        "DELETE FROM blobs WHERE name IN (SELECT name FROM blob_owners WHERE session = ?1)"
+        f"DELETE FROM blobs WHERE name IN (SELECT name {own})"
         " AND NOT EXISTS (SELECT 1 FROM blob_owners WHERE name = blobs.name AND session != ?1)",
-        (session,),
+        values,
     )
-    db.execute("DELETE FROM blob_owners WHERE session = ?", (session,))
+    db.execute(f"DELETE {own}", values)

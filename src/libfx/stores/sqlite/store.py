@@ -129,8 +129,13 @@ class SqliteStore:
             self._watchers.notify(lease.session, entries[-1].position, entries)
         return entries
 
-    async def rewrite(self, lease: Lease, entries: Sequence[Entry]) -> None:
-        await self._writer.run("write", lambda db: rows.rewrite(db, sessions.held(db, lease).key, entries))
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
+        def rewrite(db: Connection) -> None:
+            rows.rewrite(db, sessions.held(db, lease).key, entries)
+            for name in blobs:
+                sessions.disown_blobs(db, lease.session, name)
+
+        await self._writer.run("write", rewrite)
 
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         def release(db: Connection) -> bool:
