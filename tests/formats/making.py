@@ -46,6 +46,7 @@ async def make(folder):
         await asyncio.to_thread(crash.join)
         export = await _sessions(store)
         await _reply(store, "copy", ["Copied."], checkpoint=export)
+        await _compacted(store)
         seen = await shown(store)
         shutil.copy(Path(store, "sessions.db"), folder)
     (folder / "records.json").write_bytes(samples.records())
@@ -105,6 +106,18 @@ async def _sessions(store):
         await session.resume().result
         await until(agent.session("waiting").prompt("Go.", message_id="m1"), "interrupt_raised")
         return await session.checkpoint()
+
+
+async def _compacted(store):
+    answers = [call("look"), "Looked.", "", "I looked.", call("look"), "Looked again.", "I looked twice."]
+    policy = libfx.CompactionPolicy(retained_message_limit=4)
+    async with scripted(answers, libfx.local(store), compaction=policy, **options([]))[0] as agent:
+        session = agent.session("compacted")
+        await session.prompt("Look.").result
+        await session.compact().result
+        await session.compact("the lines").result
+        await session.prompt("Again.").result
+        await session.compact().result
 
 
 async def _engine():

@@ -97,6 +97,14 @@ async def test_a_stored_wait_goes_on_and_a_cut_write_is_not_repeated(store):
     assert paid == [500]
 
 
+async def test_a_compacted_session_goes_on_from_its_summary(store):
+    agent, model = scripted([call("read_tool_result", handle="T2"), "Read."], libfx.local(store), **options([]))
+    async with agent:
+        await agent.session("compacted").prompt("More.").result
+    assert texts_seen(model)[:2] == ["Look.", "Again."] and texts_seen(model)[2].endswith("I looked twice.")
+    assert LONG[:50] in results_seen(model)[-1].text
+
+
 async def test_an_export_starts_a_session(release):
     agent, model = scripted(read_long_result, checkpoint=(release / "export.json").read_bytes(), **options([]))
     async with agent:

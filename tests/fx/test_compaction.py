@@ -51,6 +51,19 @@ def test_an_overflow_from_the_provider_is_compacted_and_retried(fx):
     assert NOTES.encode() in server.requests[-1].body and b"sheep-0" not in server.requests[-1].body
 
 
+def test_a_kill_during_a_summary_loses_nothing(fx):
+    overflow = {"status": 400, "text": "The prompt is too long."}
+    server = fx.model([*sheep(fx, 4), overflow, {"text": "Half a", "stall": 2}, NOTES, "Done."])
+    process = fx.start("ask", "--yolo", "Count.")
+    server.wait(6)
+    process.kill()
+    process.wait()
+
+    assert fx.run("ask", "--yolo", "--resume", "last", "--continue-recovery").stdout == "Done.\n"
+    assert server.requests[6].body == server.requests[5].body
+    assert NOTES.encode() in server.requests[-1].body and b"Half a" not in server.requests[-1].body
+
+
 def test_compact_in_the_shell_can_be_stopped_and_its_summary_read(fx):
     server = fx.model([*sheep(fx, 3), "Three.", {"text": "No.", "hold": (1, threading.Event())}, NOTES, "Still three."])
     with Slash(fx) as shell:

@@ -5,7 +5,7 @@ result. Both are counted along the conversation, so nothing need be stored but t
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
@@ -13,7 +13,7 @@ from libfx.core.records import Compacted
 from libfx.core.text import abridge, one_line
 
 HANDLE = r"[MT][1-9][0-9]{0,9}"
-_TAG = r"(?i)<(?=/?(?:user|agent|call|transcript|earlier_notes)(?:\b|_))"
+_TAG = r"(?i)<(?=/?(?:user|notice|agent|call|transcript|earlier_notes)(?:\b|_))"
 
 
 class Original(NamedTuple):
@@ -46,13 +46,17 @@ def _span(letter: str, first: int, last: int) -> str:
     return f"{letter}{first}" + f"-{letter}{last}" * (last > first)
 
 
-def transcript(messages: Sequence[Message], turns: int, calls: int, limit: int) -> Iterator[str]:
-    """A part for each message, to be summarised. A call's arguments, and its result, get `limit` bytes."""
+def transcript(messages: Sequence[Message], turns: int, calls: int, said: Container[int], limit: int) -> Iterator[str]:
+    """A part for each message, to be summarised. A call's arguments, and its result, get `limit` bytes.
+
+    `said` has the numbers of the messages that the user wrote. The others in that role are reminders and reports.
+    """
     asked: dict[str, ToolCall] = {}
     for message in messages:
         if isinstance(message, UserMessage):
             turns += 1
-            yield f'<user handle="M{turns}">\n{_shown(message)}\n</user>'
+            tag, text = ("user", _shown(message)) if turns in said else ("notice", _quoted(message.text))
+            yield f'<{tag} handle="M{turns}">\n{text}\n</{tag}>'
         elif isinstance(message, AssistantMessage):
             asked = {call.id: call for call in message.calls}
             if message.text.strip():

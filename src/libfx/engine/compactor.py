@@ -67,7 +67,8 @@ class Compactor:
         conversation, most = self._journal.conversation, cut.summary_tokens * BYTES_PER_TOKEN
         notes = conversation.compacted.summary if conversation.compacted else ""
         messages = conversation.messages[conversation.preface : cut.end]
-        parts = deque(originals.transcript(messages, *conversation.summarised, CALL_BYTES))
+        said = {kept.number for _, kept in conversation.said}
+        parts = deque(originals.transcript(messages, *conversation.summarised, said, CALL_BYTES))
         size = (self._runtime.window(model) * 9 // 10 - cut.summary_tokens) * BYTES_PER_TOKEN
         while True:
             spare = size - bytes_of(_instructions() + self._question(notes, "", cut))
