@@ -36,6 +36,11 @@ class CallLog(Struct):
         if self.name == "shell" and self.input.get("action") in ("interact", "stop"):
             verb = "Stop" if self.input["action"] == "stop" else "Type into" if self.input.get("chars") else "Wait for"
             return one_line(f"{verb} {self.input.get('session_id')}", 160)
+        if self.name == "subagent":
+            action, name = self.input.get("action"), self.input.get("agent") or self.detail.get("name", "")
+            if work := self.input.get("task") or self.input.get("message"):
+                return one_line(f"Subagent {name}: {work}" if name else f"Subagent {work}", 160)
+            return one_line(f"Subagent {action} {name}", 160)
         verb, argument = _LABELS.get(self.name, (self.name, ""))
         return one_line(f"{verb} {self.input.get(argument, '')}", 160)
 

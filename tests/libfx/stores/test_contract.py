@@ -278,3 +278,9 @@ async def test_removal_leaves_nothing_but_the_fence(store):
     assert (await held(store)).epoch > old.epoch
     with pytest.raises(FxFencedError):
         await store.append(old, 2, [r.Claimed()], sync=False)
+
+
+async def test_a_summary_counts_what_a_session_began_with(store):
+    await store.submit("s", prompt("m"), [r.Created("agent", parent="p"), r.Memo("title", "Named")])
+    await store.submit("s", r.Memo("parent", "q"), [])
+    assert [(info.title, info.unfinished) for info in await store.sessions(Query(parent="q"))] == [("Named", 1)]

@@ -69,6 +69,7 @@ class Minder:
     async def wait(self, child: str) -> bool:
         """For a call. True if the child is done, and the call's result is to be its report."""
         with self._sleeper() as sleeper:
+            await self.journal.commit()  # A steer may be stored, and not yet folded.
             while (follower := self._followers.get(child)) and not follower.is_done:
                 if self.journal.state.steers or self._must_leave([follower]):
                     return False

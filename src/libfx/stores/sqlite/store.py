@@ -273,7 +273,9 @@ class SqliteStore:
         entries = self._add(db, row, 0, origin)
         inputs = [(row.key, entry.record.id, entry.position) for entry in entries if isinstance(entry.record, Input)]
         db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
-        return row._replace(head=len(entries))
+        created_row = sessions.find(db, session)  # The origin may have changed its summary.
+        assert created_row
+        return created_row
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")

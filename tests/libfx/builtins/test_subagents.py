@@ -1,0 +1,237 @@
+import asyncio
+import json
+
+import pytest
+
+import libfx
+from libfx.host import Children
+from support.sdk import Gated, call, error_in, scripted, until
+
+
+def team(durability=None, limits=None, **options):
+    """Each script is named by the first word that its session was told, and gives one answer to each request."""
+    scripts, seen = options.pop("scripts"), {}
+
+    async def respond(request):
+        name = request.messages[0].text.split()[0]
+        seen[name] = request
+        answer = scripts[name][sum(message.role == "assistant" for message in request.messages)]
+        return await answer() if callable(answer) else answer
+
+    return scripted(respond, durability, subagents=limits or libfx.Subagents(), **options)[0], seen
+
+
+def run(task, **more):
+    return call("subagent", action="run", task=task, **more)
+
+
+def do(action, agent="", **more):
+    return call("subagent", action=action, agent=agent, **more)
+
+
+def results(request):
+    return [message for message in request.messages if message.role == "tool"]
+
+
+async def statuses(session):
+    return {child.name: child.status for child, _ in await Children.of(session).tree()}
+
+
+async def test_children_run_in_parallel_and_their_replies_are_the_results():
+    both = asyncio.Barrier(2)
+
+    async def meet():
+        await both.wait()
+        return "Met."
+
+    scripts = {"top": [[run("a job", model="small", effort="low"), run("b job")], "Done."], "a": [meet], "b": [meet]}
+    agent, seen = team(scripts=scripts)
+    async with agent:
+        session = agent.session("s", context={"user": 7}, model="large", scope="here")
+        assert (await session.prompt("top secret").result).text == "Done."
+        assert await statuses(session) == {"task-1": "completed", "task-2": "completed"}
+        assert sorted((str(each.parent), each.scope) for each in await agent.list_sessions()) == [
+            ("None", "here"),
+            *[("s", "here")] * 2,
+        ]
+    assert sorted(each.text for each in results(seen["top"])) == [
+        f"Subagent task-{n} has finished. Its reply:\n\nMet." for n in (1, 2)
+    ]
+    assert [(seen[name].model, seen[name].effort) for name in "ab"] == [("small", "low"), ("large", None)]
+    assert "secret" not in seen["a"].messages[0].text
+
+
+async def test_a_turn_waits_for_a_child_in_the_background_and_hears_it_once():
+    slow = Gated(effect="read")
+    scripts = {"top": [run("a", background=True), "Waiting.", "Heard."], "a": [call("slow"), "Found it."]}
+    agent, seen = team(scripts=scripts, tools=[slow.tool])
+    async with agent:
+        turn = agent.session("s").prompt("top")
+        async for event in turn.lines():
+            if event.type == "text_delta":
+                slow.go.set()
+        assert (await turn.result).text == "Heard."
+    reports = [message.text for message in seen["top"].messages if "Found it." in message.text]
+    assert len(reports) == 1 and "not a message from the user" in reports[0]
+
+
+async def test_a_named_child_remembers_and_can_be_managed():
+    top = [do("message", "ann", message="a one", instructions="a rule"), do("configure", "ann", model="other")]
+    top += [do("close", "ann"), do("message", "ann", message="no"), do("reopen", "ann")]
+    top += [do("message", "ann", message="two"), do("inspect", "ann"), do("inspect"), do("cancel", "bob"), "Done."]
+    agent, seen = team(scripts={"top": top, "a": ["First.", "Second."]})
+    async with agent:
+        await agent.session("s").prompt("top").result
+    _, _, closed, refused, _, second, inspected, listed, unknown = results(seen["top"])
+    assert "ann: archived" in closed.text and "Reopen it" in refused.text and second.text.endswith("Second.")
+    assert (seen["a"].model, [each.text for each in seen["a"].messages[1:]]) == ("other", ["First.", "two"])
+    assert "- said: First.\n- was told: two\n- said: Second." in inspected.text
+    assert listed.text.startswith("ann: idle") and "Yours are: ann." in error_in(unknown)["message"]
+
+
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_cancel_stops_every_descendant_and_a_resume_goes_on(background):
+    slow = Gated(effect="read")
+    top = [run("a", agent="ann", background=background), *["Waiting."] * background, do("resume", "ann"), "Done."]
+    agent, seen = team(scripts={"top": top, "a": [run("b"), "Went on."], "b": [call("slow")]}, tools=[slow.tool])
+    async with agent:
+        turn = (session := agent.session("s")).prompt("top")
+        await slow.started.wait()
+        await until(turn, "text_delta") if background else None
+        await turn.cancel()
+        assert (await turn.result).stop_reason == "cancelled"
+        assert await statuses(session) == {"ann": "cancelled", "task-1": "cancelled"}
+        assert (await session.prompt("Go on.").result).text == "Done."
+    assert results(seen["top"])[-1].text.endswith("Went on.")
+
+
+async def test_a_steer_is_heard_while_a_child_works():
+    slow = Gated(effect="read")
+    scripts = {"top": [run("a"), "Still at it.", "Done."], "a": [call("slow"), "Found."]}
+    agent, seen = team(scripts=scripts, tools=[slow.tool])
+    async with agent:
+        turn = (session := agent.session("s")).prompt("top")
+        await slow.started.wait()
+        await session.steer("How is it going?")
+        await until(turn, "text_delta")
+        slow.go.set()
+        assert (await turn.result).text == "Done."
+    assert seen["top"].messages[-1].text.endswith("Found.")
+
+
+async def test_a_grandchilds_approval_reaches_the_parents_reader_and_outlasts_the_process(tmp_path):
+    (act := Gated("act", idempotent=False)).go.set()
+    scripts = {"top": [run("a", permission_mode="ask"), "Waiting.", "Done."], "b": [call("act"), "Acted."]}
+    scripts["a"] = [run("b", permission_mode="code"), "Waiting.", "Passed on."]
+    agent, _ = team(libfx.local(tmp_path), scripts=scripts, tools=[act.tool])
+    async with agent:
+        raised = await until(agent.session("s").prompt("top"), "interrupt_raised")
+    assert (raised.call.name, act.runs) == ("act", [])
+    agent, seen = team(libfx.local(tmp_path), scripts=scripts, tools=[act.tool])
+    async with agent:
+        session = agent.session("s")
+        assert [each.id for each in (await session.snapshot()).interrupts] == [raised.id]
+        assert await session.resolve_interrupt(raised.id, approved=True)
+        assert (await session.resume().result).text == "Done."
+    assert len(act.runs) == 1 and seen["top"].messages[-1].text.endswith("Passed on.")
+
+
+async def test_plan_mode_binds_a_child():
+    act = Gated("act", idempotent=False)
+    scripts = {"top": [run("a"), "Done."], "a": [call("act"), "Could not."]}
+    agent, seen = team(scripts=scripts, tools=[act.tool], plan_mode_tools=["subagent"])
+    async with agent:
+        await agent.session("s").prompt("top", plan_mode=True).result
+    assert (act.runs, error_in(results(seen["a"])[0])["type"]) == ([], "plan_mode")
+
+
+async def test_depth_and_counts_are_limited():
+    slow = Gated(effect="read")
+    top = [[run("a", background=True), run("a", background=True)], do("cancel", "task-1"), run("b"), run("b"), "Done."]
+    scripts = {"top": top, "a": [call("slow")], "b": [run("c"), "Alone."]}
+    limits = libfx.Subagents(max_depth=1, max_running=1, max_children=2)
+    agent, seen = team(limits=limits, scripts=scripts, tools=[slow.tool])
+    async with agent:
+        assert (await agent.session("s").prompt("top").result).text == "Done."
+    said = " ".join(each.text for each in results(seen["top"]))
+    assert "Only 1 subagents may work" in said and "only 2 subagents" in said
+    assert "nested only 1 deep" in results(seen["b"])[0].text
+
+
+async def test_a_child_that_fails_is_an_error_that_the_parent_can_act_on():
+    agent, seen = team(scripts={"top": [run("a"), "Sorry."], "a": [libfx.ModelError("No such model.")]})
+    async with agent:
+        assert (await agent.session("s").prompt("top").result).text == "Sorry."
+    assert "stopped before it had finished: No such model." in error_in(results(seen["top"])[0])["message"]
+
+
+async def test_attaching_needs_approval_and_makes_no_cycle():
+    top = [do("attach", "s"), do("attach", "old"), do("message", "old", message="More."), do("detach", "old"), "Done."]
+    asked = []
+    agent, seen = team(
+        scripts={"top": top, "a": ["One.", "Two."]},
+        on_permission=lambda request: asked.append(request.input["action"]) or "allow_once",
+    )
+    async with agent:
+        await agent.session("old").prompt("a").result
+        await agent.session("s").prompt("top").result
+        assert [each.parent for each in await agent.list_sessions()] == [None, None]
+    cycle, _, answered, _ = results(seen["top"])
+    assert "child of itself" in cycle.text and answered.text.endswith("Two.")
+    assert asked == ["attach", "attach", "detach"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"action": "run"},
+        {"action": "run", "task": " "},
+        {"action": "run", "task": "x" * 70_000},
+        {"action": "run", "task": "a", "agent": "\x1b[2J"},
+        {"action": "run", "task": "a", "permission_mode": "root"},
+        {"action": "message", "message": "a"},
+        {"action": "resume"},
+        {"action": "attach", "agent": "../\ud800"},
+    ],
+)
+async def test_a_bad_call_is_refused_and_makes_no_child(arguments):
+    scripts = {"top": [libfx.ToolCall("subagent", json.dumps(arguments)), "Done."]}
+    agent, seen = team(scripts=scripts, on_permission=lambda _: "allow_once")
+    async with agent:
+        assert (await agent.session("s").prompt("top").result).text == "Done."
+        assert len(await agent.list_sessions()) == 1
+    assert results(seen["top"])[0].status != "succeeded" and "Error" not in results(seen["top"])[0].text
+
+
+def paid(answer, cost=0.25):
+    return [answer, libfx.Usage(90, 10, cost=cost)]
+
+
+@pytest.mark.parametrize(("limit", "raised"), [({"max_cost": 0.75}, {"max_cost": 2}), ({"max_tokens": 300}, {})])
+async def test_a_budget_counts_children_pauses_them_and_lets_them_go_on(tmp_path, limit, raised):
+    (act := Gated("act", idempotent=False)).go.set()
+    scripts = {"top": [paid(run("a")), paid("Waiting."), paid("Done.")]}
+    scripts["a"] = [paid(call("act")), paid(call("act")), paid("Acted twice.")]
+
+    async def work(text, **limits):
+        budget = libfx.Budget(store := libfx.local(tmp_path), **limits)
+        agent, seen = team(store, scripts=scripts, tools=[act.tool], spend_limit=budget)
+        async with agent:
+            result = await (session := agent.session("s")).prompt(text).result
+            return result, await statuses(session), await budget.spent("s"), seen
+
+    for text in ("top", "Go on."):
+        result, children, spent, _ = await work(text, **limit)
+        assert (result.error.code, children, spent.tokens) == ("FX_SPEND_LIMIT", {"task-1": "paused"}, 300)
+    result, children, _, seen = await work("Go on.", **raised)
+    assert (result.stop_reason, children, len(act.runs)) == ("end_turn", {"task-1": "completed"}, 2)
+    assert sum("Acted twice." in each.text for each in seen["top"].messages) == 1
+
+
+async def test_a_budget_in_dollars_stops_at_the_first_reply_with_no_price():
+    budget = libfx.Budget(store := libfx.memory(), max_cost=100)
+    agent, _ = team(store, scripts={"top": [paid(do("inspect"), None), paid("Done.")]}, spend_limit=budget)
+    async with agent:
+        assert "is unknown" in (await agent.session("s").prompt("top").result).error.message
+        budget.set(max_cost=None, max_tokens=1000)
+        assert (await agent.session("s").prompt("Go on.").result).text == "Done."
