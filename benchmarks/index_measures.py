@@ -44,6 +44,27 @@ def fx(site: Site) -> Figures:
     return {"cold_ms": cold["first_ms"], "saved_ms": saved["first_ms"], "warm_ms": cold["later_ms"], **_searches(site)}
 
 
+def snapshot_rows(site: Site) -> Rows:
+    return {FX.name: partial(snapshots, site), "git": partial(git_status, site, Path(shutil.which("git") or "git"))}
+
+
+def snapshots(site: Site) -> Figures:
+    box = _in_tree(site, Sandbox(site, site.python))
+    driver = str(Path(__file__).resolve().with_name("snapshot_driver.py"))
+    first, warm = (json.loads(box.run(driver).output) for _ in range(2))
+    (box.workspace / ".gitignore").touch()
+    relisted = json.loads(box.run(driver).output)
+    if not all(each.pop("is_right") for each in (first, warm, relisted)):
+        raise RunFailed("the snapshots did not find just the one change")
+    return {"first_ms": first["begin_ms"], **warm, "relisted_ms": relisted["begin_ms"]}
+
+
+def git_status(site: Site, program: Path) -> Figures:
+    box = _in_tree(site, Sandbox(site, program))
+    box.run("status")  # It may have an index to refresh.
+    return {"begin_ms": _cpu_ms(box, "status")}
+
+
 def _searches(site: Site) -> Figures:
     """Whole steps of the real command, with its permission gate on, after one that warms the index."""
     columns = ["warming", *_SEARCHES]

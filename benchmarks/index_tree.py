@@ -1,4 +1,4 @@
-"""The repository that the `index` measure lists and searches."""
+"""The repository that the `index` and `snapshot` measures work on."""
 
 import random
 import subprocess
@@ -39,7 +39,11 @@ def plant(root: Path) -> None:
         else:
             tracked.append(str(path))
     # The entries have no objects behind them, which neither listing nor searching reads.
-    add = ["git", "update-index", "--add", "--info-only", "--stdin"]
-    subprocess.run(
-        add, cwd=root, input="\n".join(sorted(tracked)), text=True, check=True, env={"HOME": str(root.parent)}
-    )
+    _git(root, "update-index", "--add", "--info-only", "--stdin", input="\n".join(sorted(tracked)))
+    # With no commit, `git status` would spend its time in listing every file as new.
+    _git(root, "update-ref", "HEAD", _git(root, "commit-tree", "-m", "Plant", _git(root, "write-tree", "--missing-ok")))
+
+
+def _git(root: Path, *words: str, input: str = "") -> str:
+    command = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", *words]
+    return subprocess.check_output(command, cwd=root, input=input, text=True, env={"HOME": str(root.parent)}).strip()

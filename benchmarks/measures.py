@@ -30,6 +30,7 @@ MEASURES = (
     "sdk-compact",
     "wires",
     "index",
+    "snapshot",
     "delta",
     "resume",
 )
@@ -45,6 +46,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     if measure.startswith("sdk-") or measure == "wires":
         return sdk_measures.rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
     peers = [each for each in installed if isinstance(each, Peer)]
+    if measure == "snapshot":
+        return index_measures.snapshot_rows(site) if FX in peers else {}
     if measure == "index":
         return index_measures.rows(site) if FX in peers else {}
     if measure in ("delta", "resume"):

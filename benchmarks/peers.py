@@ -64,16 +64,17 @@ FX = Peer(
     shell=Tool("shell", "command"),
     first_frame="┃",
     read=Tool("read_file", "path"),
-    files={".fx/settings.json": json.dumps(_FX_SETTINGS)},
+    files={".fx/settings.json": json.dumps(_FX_SETTINGS | {"snapshots": False})},
 )
 
-# The defaults: the gate judges each command, and the sandbox confines it.
+# The defaults: the gate judges each command, the sandbox confines it, and snapshots are taken.
 FX_AUTO = replace(
     FX,
     name="fx-auto",
     ask=("ask",),
     resume=("ask", "--resume", "last"),
     recover=None,
+    files={".fx/settings.json": json.dumps(_FX_SETTINGS)},
 )
 
 _PI_SETTINGS = {"defaultProvider": "mock", "defaultModel": MODEL, "enableAnalytics": False}

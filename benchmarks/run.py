@@ -2,8 +2,8 @@
 
 Fill FOLDER with benchmarks/install first. Needs Linux, with unshare, ip and git. The agents run in a
 network namespace that has only loopback, each with a scratch HOME and none of your environment, and with
-update checks and telemetry off. So are permission checks and sandboxes, except in the row "fx-auto", which
-is fx as it comes: auto mode, with the gate and the sandbox. That row needs bubblewrap.
+update checks and telemetry off. So are permission checks, sandboxes and snapshots, except in the row
+"fx-auto", which is fx as it comes: auto mode, with all three. That row needs bubblewrap.
 
 measures:
   start    --version, and a headless prompt with a one-word reply, after one run to warm the caches.
@@ -34,6 +34,9 @@ measures:
            figure is a whole `git ls-files -co --exclude-standard`. A search is a whole step of fx in its
            default mode, on a warm index, against a whole `rg -n` or `rg -c`. Its pattern is in 1% of the
            files, or if common in all of them. fx stops at 2,000 matches unless it is counting.
+  snapshot CPU time for rewind's snapshots of the same repository, before a turn's first write (begin) and at its
+           end, in a new process whose start is left out. The first also copies every file. `relisted` begins
+           after a change to .gitignore. git's figure is a whole `git status`.
   delta    fx only. CPU time for the shell's views to take 8 characters of a reply and make the live rows, from
            line 5 and from line 5,000 of one paragraph, list, code block or table. No terminal is written to.
   resume   fx only. From starting `fx --resume` on a pseudo-terminal until the last reply is on it, for sessions

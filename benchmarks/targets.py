@@ -121,6 +121,15 @@ TARGETS = (
     ),
     *(
         Target(
+            f"warm snapshot at a turn's {moment} against git status, CPU ms",
+            Cell("snapshot", "fx", column),
+            Cell("snapshot", "git", "begin_ms"),
+            limit=2,
+        )
+        for moment, column in (("first write", "begin_ms"), ("end", "end_ms"))
+    ),
+    *(
+        Target(
             f"delta at line 5,000 of a {block} against line 5, CPU us",
             Cell("delta", "fx", f"{block}_us_5000"),
             Cell("delta", "fx", f"{block}_us_5"),

@@ -63,7 +63,7 @@ class Coder:
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
         self._warn, self._warn_once = warn, cache(warn)
         self._can_rewind = can_rewind
-        self._recorder = Recorder(self._warn_once)
+        self._recorder = Recorder(durability, self._warn_once)
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
         self._take_up(model)

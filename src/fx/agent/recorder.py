@@ -8,51 +8,78 @@ from collections.abc import Callable
 import libfx
 from fx.config.profile import profile_path
 from fx.workspace.paths import Workspace
+from libfx.host import Archive, open_timeline
 
-LEAVE_FILES_ALONE = frozenset({"write_todos"})
-"""Tools that are not reads, and yet cannot change a file."""
+LEAVE_FILES_ALONE = frozenset({"write_todos", "subagent"})
+"""Tools that are not reads, and yet change no file themselves."""
 
 
 class Recorder:
-    """A snapshot that fails never stops a turn. The user is told, and so is whoever later rewinds it."""
+    """A subagent's changes count as those of the session that the user is in, and of its turn at the time.
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    A snapshot that fails never stops a turn. The user is told, and so is whoever later rewinds it.
+    """
+
+    def __init__(self, durability: libfx.Durability, warn: Callable[[str], None]) -> None:
+        self._durability = durability
         self._warn = warn
+        self._writers: dict[str, str] = {}
+        """The sessions whose open turn may have written, each with the user's session that it works for."""
         self._turns: dict[str, _Turn] = {}
+        """By the user's session."""
 
     async def before_call(self, request: libfx.PermissionRequest, workspace: Workspace) -> None:
         if request.tool.effect == "read" or request.name in LEAVE_FILES_ALONE:
             return
-        if (turn := self._turns.get(request.session_id)) is None:
-            turn = self._turns[request.session_id] = _Turn(request, workspace, self._warn)
-        await turn.has_begun.wait()
+        if (session := request.session_id) not in self._writers:
+            owner, id = await self._owner(request)
+            self._writers[session], earlier = owner, self._turns.get(owner)
+            if earlier is None or earlier.id != id:
+                self._turns[owner] = _Turn(workspace, owner, id, earlier, self._warn)
+        await self._turns[self._writers[session]].has_begun.wait()
 
     async def end_turn(self, session: str) -> None:
-        if turn := self._turns.get(session):
-            await turn.end()
-            self._turns.pop(session, None)
+        if (owner := self._writers.pop(session, None)) and owner not in self._writers.values():
+            await self._turns.pop(owner).end()
 
     async def close(self) -> None:
-        for session in list(self._turns):
+        for session in list(self._writers):
             await self.end_turn(session)
+
+    async def _owner(self, request: libfx.PermissionRequest) -> tuple[str, str]:
+        owner = request.session_id
+        async with Archive(self._durability) as archive:
+            while (info := await archive.describe(owner)) and info.parent:
+                owner = info.parent
+        if owner == request.session_id:
+            return owner, request.message_id
+        async with open_timeline(self._durability, owner) as timeline:
+            return owner, next((mark.turn for mark in reversed(timeline.marks())), request.message_id)
 
 
 class _Turn:
-    def __init__(self, request: libfx.PermissionRequest, workspace: Workspace, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, workspace: Workspace, session: str, id: str, earlier: "_Turn | None", warn: Callable[[str], None]
+    ) -> None:
+        self.id = id
         self.has_begun = asyncio.Event()
         self._is_over = asyncio.Event()
-        self._task = asyncio.create_task(self._record(workspace, request.session_id, request.message_id, warn))
+        self._task = asyncio.create_task(self._record(workspace, session, earlier, warn))
 
     async def end(self) -> None:
         self._is_over.set()
         await asyncio.shield(self._task)
 
-    async def _record(self, workspace: Workspace, session: str, turn: str, warn: Callable[[str], None]) -> None:
+    async def _record(
+        self, workspace: Workspace, session: str, earlier: "_Turn | None", warn: Callable[[str], None]
+    ) -> None:
         from fx.workspace.listing import Stopped
         from fx.workspace.snapshots.recording import BEAT_SECONDS, Recording
 
         try:
-            recording = await asyncio.to_thread(Recording, workspace, session, turn, self._is_over.is_set)
+            if earlier:
+                await earlier.has_begun.wait()
+            recording = await asyncio.to_thread(Recording, workspace, session, self.id, self._is_over.is_set)
             self.has_begun.set()
             while not self._is_over.is_set():
                 recording.beat()
@@ -65,6 +92,8 @@ class _Turn:
             warn(f"No snapshot was taken, so a rewind will not take back this turn's changes to files. {error}")
         finally:
             self.has_begun.set()
+            if earlier:
+                await earlier.end()
 
 
 async def finish_rewinds(durability: libfx.Durability, warn: Callable[[str], None]) -> None:

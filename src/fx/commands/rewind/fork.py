@@ -30,7 +30,7 @@ async def fork(durability: libfx.Durability, session: str, turns: int) -> Report
 def _share_steps(past: Past, session: str, position: int) -> None:
     """So that the fork can rewind the turns that it inherits, even once its source is deleted."""
     with open_vault(past.folder) as vault:
-        snapshot(vault, [])
+        snapshot(vault)
         for step in vault.steps(past.info.id):
             if past.position_of(step) < position and not step.is_open:
                 vault.save(replace(step, id=0, session=session, can_be_undone=False))

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 
 import libfx
 from fx.agent.context import workspace_of
 from fx.agent.recorder import LEAVE_FILES_ALONE
-from fx.workspace.snapshots.recording import snapshot
+from fx.workspace.snapshots.recording import snapshot_for
 from fx.workspace.snapshots.reversal import Reversal
 from fx.workspace.snapshots.vault import Step, Vault, vault_folder
 from libfx.host import Archive, Mark, Timeline, one_line, open_timeline
@@ -44,7 +44,7 @@ class Past:
         return [step for step in vault.steps(self.info.id) if self.position_of(step) >= position]
 
     def reversal(self, vault: Vault, position: int) -> Reversal:
-        snapshot(vault, roots_of(self.steps_since(vault, position)))
+        snapshot_for(vault, self.steps_since(vault, position))
         return Reversal(vault, self.steps_since(vault, position))
 
     def unrecorded(self, vault: Vault, position: int) -> list[Mark]:
@@ -66,10 +66,6 @@ async def open_past(durability: libfx.Durability, session: str, *, hold: bool = 
             raise _nothing_yet()
         async with open_timeline(durability, session, hold=hold) as timeline:
             yield Past(info, timeline)
-
-
-def roots_of(steps: Iterable[Step]) -> list[bytes]:
-    return sorted({root for step in steps for root in step.roots})
 
 
 def quoted(mark: Mark) -> str:

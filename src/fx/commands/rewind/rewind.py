@@ -11,7 +11,7 @@ from fx.agent.rewinding import keep_promise, promise
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.rewind.outlook import Outlook, listed
-from fx.commands.rewind.past import Past, counted, open_past, quoted, roots_of
+from fx.commands.rewind.past import Past, counted, open_past, quoted
 from fx.workspace.snapshots.vault import Move, Step, Vault, open_vault
 from fx.workspace.snapshots.versions import Change
 from libfx.host import abridge
@@ -93,6 +93,8 @@ def _plan(past: Past, vault: Vault, turns: int | None, only: Part | None) -> _Pl
     if only != "conversation":
         reversal = past.reversal(vault, plan.position)
         plan.changes, plan.outlook = reversal.changes, Outlook.of(past, vault, plan.position, reversal)
+        if any(step.session == past.info.id and step.turn for step in vault.open_steps()):
+            raise libfx.FxError("A subagent is still at work. Wait for it, or stop it first.", code="FX_SESSION_BUSY")
     return plan
 
 
@@ -104,7 +106,7 @@ def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tu
         what = {None: "the files and the conversation", "files": "the files", "conversation": "the conversation"}[only]
         to = None if only == "files" else plan.position
         move = Move(past.timeline.position, to, f"Took {what} back to before {plan.place}.", _note(plan, only))
-        roots = roots_of(past.steps_since(vault, plan.position))
+        roots = sorted({root for each in past.steps_since(vault, plan.position) for root in each.roots})
         # An undoing that drops no prompt is passed over, so that the next one reaches the rewind before.
         step = Step(past.info.id, roots, move=move, changes=plan.changes, can_be_undone=plan.prompts > 0)
         if plan.undoes:

@@ -7,7 +7,7 @@ was killed, and about when: what changed later than that is not the turn's work.
 import contextlib
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 
 from fx.workspace.listing import TooManyFiles
 from fx.workspace.paths import Workspace
@@ -26,14 +26,17 @@ _TOO_LARGE = (
 
 
 class Recording:
-    """One turn, from before its first write. It blocks, and raises SnapshotError or Stopped."""
+    """One turn, from before its first write. It takes over from any earlier one of its session.
+
+    It blocks, and raises SnapshotError or Stopped.
+    """
 
     def __init__(self, workspace: Workspace, session: str, turn: str, stopped: Callable[[], bool]) -> None:
         self._folder = vault_folder(workspace.root)
-        step = Step(session, roots_of(workspace), turn)
+        step = Step(session, _roots_of(workspace), turn)
         with contextlib.ExitStack() as unless_begun:
             with open_vault(self._folder, stopped) as vault:
-                snapshot(vault, step.roots, stopped)
+                snapshot(vault, step.roots, stopped, ends=lambda earlier: earlier.session == session)
                 vault.save(step)
                 self._pulse = os.open(_pulse_path(vault, step), os.O_WRONLY | os.O_CREAT, 0o600)
                 unless_begun.callback(os.close, self._pulse)
@@ -50,27 +53,44 @@ class Recording:
     def end(self) -> None:
         try:
             with open_vault(self._folder) as vault:
-                snapshot(vault, [], ending=self._id)
+                snapshot(vault, ends=lambda turn: turn.id == self._id)
                 tidy(vault)
         finally:
             os.close(self._pulse)
 
 
-def roots_of(workspace: Workspace) -> list[bytes]:
+def snapshot_for(vault: Vault, steps: Sequence[Step]) -> None:
+    """Look wherever these steps changed something, even in a folder that has come to be ignored."""
+    folders = set[bytes]()
+    for path, change in (item for step in steps for item in step.changes.items()):
+        is_covered = any(each and each.is_folder and each.is_kept for each in (change.before, change.after))
+        path += b"/" * is_covered
+        while (folder := path[: path.rfind(b"/") + 1]) and folder not in folders:
+            folders.add(folder)
+            path = folder[:-1]
+    snapshot(vault, [root for step in steps for root in step.roots], also=folders)
+
+
+def _roots_of(workspace: Workspace) -> list[bytes]:
     return [os.fsencode(folder).rstrip(b"/") + b"/" for folder in workspace.folders]
 
 
 def snapshot(
-    vault: Vault, roots: Sequence[bytes], stopped: Callable[[], bool] = lambda: False, *, ending: int = 0
+    vault: Vault,
+    roots: Sequence[bytes] = (),
+    stopped: Callable[[], bool] = lambda: False,
+    *,
+    also: Set[bytes] = frozenset(),
+    ends: Callable[[Step], bool] = lambda turn: False,
 ) -> None:
-    """It also closes the turns that were killed, and the one whose id is `ending`."""
+    """It closes the turns that were killed, and those that `ends` picks."""
     turns = [step for step in vault.open_steps() if step.turn]
     if not (roots := sorted({*roots, *(root for turn in turns for root in turn.roots)})):
         return
     if 0 <= time.time() - vault.fact("refused_at") < _REFUSED_SECONDS and not _rules_changed(vault, roots):
         raise SnapshotError(_TOO_LARGE)
     try:
-        changes = list(Scan(vault, roots, stopped, is_mid_turn=bool(turns)).changes())
+        changes = list(Scan(vault, roots, also, stopped, is_mid_turn=bool(turns)).changes())
     except TooManyFiles:
         vault.db.rollback()
         vault.db.executemany("DELETE FROM steps WHERE id = ?", [(turn.id,) for turn in turns])
@@ -83,7 +103,7 @@ def snapshot(
             if path.startswith(own):
                 is_later = cut_at is not None and _changed_since(path, change, cut_at)
                 _add(turn, path, Change(change.before, AFTER_THE_CUT) if is_later else change)
-        turn.is_open = cut_at is None and turn.id != ending
+        turn.is_open = cut_at is None and not ends(turn)
         vault.save(turn)
     vault.db.commit()
     for turn in turns:

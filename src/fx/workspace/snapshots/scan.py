@@ -4,10 +4,12 @@ Nearly all the cost is one `lstat` for each file. A folder's stamps are hashed t
 a folder in which nothing has changed.
 """
 
+import contextlib
 import functools
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence, Set
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -21,6 +23,9 @@ from fx.workspace.snapshots.versions import MAX_FILE_BYTES, SKIPPED_FOLDER, Chan
 
 MAX_ENTRIES = 250_000
 MAX_NEW_BYTES = 1 << 30
+JUDGED_SECONDS = 3600
+"""Which folders are ignored is asked again when `_RULES` change, and this often for the rules kept elsewhere."""
+_RULES = (b".gitignore", b".git")
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
 
 
@@ -45,16 +50,20 @@ class Scan:
     """With `is_mid_turn`, a folder stays covered or skipped whatever the ignore rules have become. Else a change to
     the rules would look like the making or the removal of all that is in it.
 
-    Raises Stopped or TooManyFiles.
+    The folders of `also` are covered even if they are ignored. Raises Stopped or TooManyFiles.
     """
 
-    def __init__(self, vault: Vault, roots: Sequence[bytes], stopped: Callable[[], bool], *, is_mid_turn: bool) -> None:
+    def __init__(
+        self, vault: Vault, roots: Sequence[bytes], also: Set[bytes], stopped: Callable[[], bool], *, is_mid_turn: bool
+    ) -> None:
+        self._also = also
         self._vault = vault
         self._roots = roots
         self._stopped = stopped
         self._is_mid_turn = is_mid_turn
         self._profile = os.fsencode(os.path.realpath(profile_path()))
         self._entries = self._new_bytes = 0
+        self._rules_may_differ = bool(also) or not 0 <= time.time() - vault.fact("judged_at") < JUDGED_SECONDS
 
     def changes(self) -> Iterator[tuple[bytes, Change]]:
         db = self._vault.db
@@ -69,6 +78,8 @@ class Scan:
         for path in unvisited:
             yield from _differences(path, self._vault.entries(path), {})
             db.execute("DELETE FROM folders WHERE path = ?", (path,))
+        if self._rules_may_differ:
+            self._vault.note("judged_at", 0 if self._is_mid_turn or self._also else time.time())
 
     def _survey(self, unvisited: dict[bytes, tuple[int | None, bytes, bytes, bytes]]) -> Iterator[_Stale]:
         pending, visited = list(self._roots), set()
@@ -80,7 +91,7 @@ class Scan:
                 raise Stopped
             stamp, names, entered, skipped = unvisited.get(path) or _Known()
             is_same = stamp is not None and stamp == _joint_stamp(path, names)
-            if not is_same or ((entered or skipped) and not self._is_judged_alike(path, entered, skipped)):
+            if not is_same or (self._rules_may_differ and not self._is_judged_alike(path, entered, skipped)):
                 try:
                     stale = self._list(path)
                 except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -98,7 +109,9 @@ class Scan:
         old, new, unread = self._vault.entries(path), Entries(), dict[bytes, int | None]()
         names, stamps = [b"."], [settled(_stamp(os.stat(path)))]
         entered, skipped = list[bytes](), list[bytes]()
-        for name in os.listdir(path):
+        present = os.listdir(path)
+        self._rules_may_differ |= any(name in old and name not in present for name in _RULES)
+        for name in sorted(present, key=_RULES.__contains__, reverse=True):
             try:
                 status = os.lstat(path + name)
             except FileNotFoundError:
@@ -106,18 +119,23 @@ class Scan:
             names.append(name)
             stamps.append(stamp := settled(_stamp(status)))
             old_stamp, was = old.get(name, (None, None))
+            if name == b".git":  # Even `git status` moves the folder's own stamp.
+                with contextlib.suppress(OSError):
+                    stamp = settled(_stamp(os.stat(path + b".git/index")))
+            own = hash(stamp) if stamp else None
+            self._rules_may_differ |= name in _RULES and (own is None or own != old_stamp)
             if stat.S_ISDIR(status.st_mode):
                 enters = self._enters(path, name, was)
                 (entered if enters else skipped).append(name)
-                new[name] = None, Version(status.st_mode) if enters else SKIPPED_FOLDER
+                new[name] = own, Version(status.st_mode) if enters else SKIPPED_FOLDER
             elif name.lower() == b".git":  # The file that ties a worktree or a submodule to its repository.
-                new[name] = None, SKIPPED_FOLDER
-            elif stamp and was and old_stamp == hash(stamp):
+                new[name] = own, SKIPPED_FOLDER
+            elif own is not None and own == old_stamp:
                 new[name] = old[name]
             else:
-                unread[name] = hash(stamp) if stamp else None
+                unread[name] = own
                 self._new_bytes += status.st_size * (status.st_size <= MAX_FILE_BYTES)
-        joint = None if None in stamps else hash(tuple(stamps))
+        joint = None if None in stamps else hash(tuple(stamp[0] for stamp in stamps if stamp))
         return _Stale(path, _Known(joint, *map(b"\0".join, (names, entered, skipped))), old, new, unread)
 
     def _read(self, folder: _Stale) -> None:
@@ -139,23 +157,25 @@ class Scan:
     def _enters(self, path: bytes, name: bytes, was: Version | None) -> bool:
         if name.lower() == b".git" or path + name == self._profile or not os.access(path + name, os.R_OK | os.X_OK):
             return False
-        return was.is_kept if self._is_mid_turn and was and was.is_folder else path + name + b"/" in self._listed
+        if was and was.is_folder and (self._is_mid_turn or (was.is_kept and not self._rules_may_differ)):
+            return was.is_kept
+        return path + name + b"/" in self._listed
 
     @functools.cached_property
     def _listed(self) -> set[bytes]:
         found = (list_folders(os.fsdecode(root[:-1] or root), self._stopped, MAX_ENTRIES) for root in self._roots)
-        return set[bytes]().union(*found)
+        return set(self._also).union(*found)
 
 
 def _joint_stamp(path: bytes, names: bytes) -> int | None:
-    """Python's hash of whole numbers is the same in every process."""
+    """Every change moves a change time. Python's hash of whole numbers is the same in every process."""
     try:
         folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
         return None
     try:
         lstat = os.lstat
-        return hash(tuple([_stamp(lstat(name, dir_fd=folder)) for name in names.split(b"\0")]))
+        return hash(tuple([lstat(name, dir_fd=folder).st_ctime_ns for name in names.split(b"\0")]))
     except OSError:
         return None
     finally:
