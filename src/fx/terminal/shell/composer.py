@@ -38,7 +38,7 @@ class Composer:
     @property
     def text(self) -> str:
         """With each paste in its chip's place."""
-        return CHIP.sub(lambda chip: self._pastes.get(chip[0], chip[0]), self.editor.text)
+        return self._expanded(self.editor.text)
 
     async def press(self, key: Key) -> bool:
         """Whether the key asks for the draft to be sent."""
@@ -73,9 +73,11 @@ class Composer:
         return False
 
     def take(self) -> str:
-        """Empty it. Its text joins the history."""
-        if (text := self.text).strip():
-            self.history.add(text)
+        """Empty it. Its text joins the history, after any draft that Up has put aside."""
+        if self._depth:
+            self._keep(self._recalled[0])
+        self._keep(self.editor.text)
+        text = self.text
         self.set("")
         return text
 
@@ -85,6 +87,7 @@ class Composer:
         self._depth = 0
 
     def recall(self, text: str) -> None:
+        self.take()
         self.set(self._collapsed(text))
 
     def put_back(self, text: str) -> None:
@@ -96,6 +99,13 @@ class Composer:
         role = "warning" if self.editor.text.startswith("!") else "accent"
         frame = self.editor.draw(theme.paint(role, RAIL), columns, max(rows // 2, 1)).under(images)
         return frame.over(self.completion.menu.draw(theme, columns, rows - len(frame.lines) - 2))
+
+    def _keep(self, draft: str) -> None:
+        if (text := self._expanded(draft)).strip():
+            self.history.add(text)
+
+    def _expanded(self, text: str) -> str:
+        return CHIP.sub(lambda chip: self._pastes.get(chip[0], chip[0]), text)
 
     def _collapsed(self, text: str) -> str:
         if len(text) <= COLLAPSED_CHARS and not CHIP.search(text):

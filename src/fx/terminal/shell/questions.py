@@ -1,6 +1,7 @@
 """The panels that ask one thing: for a line of text, for one of many options, or for one of a few."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from fx.terminal.cells import fold
 from fx.terminal.shell.editor import Editor
@@ -11,8 +12,10 @@ from fx.terminal.shell.screen import Frame
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
 
+T = TypeVar("T")
 FIELD = "> "
 _INDENT = " " * 5
+_AIMING = ("up", "down", "tab")
 
 
 def key_hints(hints: Sequence[str], theme: Theme, columns: int) -> list[str]:
@@ -68,31 +71,46 @@ class Choose(Panel[str]):
             self._menu = Menu(found)
 
 
-class Decide(Panel[tuple[str, str]]):
-    """A digit answers at once. It gives the option's value and the note, which Tab begins.
+class Unasked(Panel[T]):
+    """It comes up by itself. Over a draft, no key that writes or sends one is an answer until the user turns to it."""
 
-    It comes up by itself, so it takes none of the keys with which someone would write a prompt.
-    """
+    def __init__(self, *, leaving: str) -> None:
+        super().__init__()
+        self._leaving = leaving
+        self._is_aimed = True
+
+    def arrive(self, *, over_draft: bool) -> None:
+        self._is_aimed = not over_draft
+
+    def takes(self, key: Key) -> bool:
+        return key.name in (*_AIMING, "escape") or (self._is_aimed and self.answers(key))
+
+    def answers(self, key: Key) -> bool:
+        return True
+
+    def _hints(self, hints: Sequence[str], theme: Theme, columns: int) -> list[str]:
+        hints = hints if self._is_aimed else ["↓ to answer", "Typing goes on with your draft"]
+        return key_hints([*hints, self._leaving], theme, columns)
+
+
+class Decide(Unasked[tuple[str, str]]):
+    """A digit answers at once. It gives the option's value and the note, which Tab begins."""
 
     def __init__(self, question: str, options: Sequence[Item], *, leaving: str) -> None:
-        super().__init__()
+        super().__init__(leaving=leaving)
         self._question = question
         self._menu = Menu(options)
-        self._leaving = leaving
         self._note: Editor | None = None
-        self._is_aimed = True
 
     def subject(self, theme: Theme, columns: int, rows: int) -> list[str]:
         """What stands above the question, in at most `rows` rows."""
         return []
 
     def arrive(self, *, over_draft: bool) -> None:
-        self._is_aimed = not over_draft  # Else Enter may be meant for the draft.
+        super().arrive(over_draft=over_draft and not self._note)
 
-    def takes(self, key: Key) -> bool:
-        if self._note or key.name in ("up", "down", "tab", "escape", "ctrl+c"):
-            return True
-        return self._is_aimed if key.name == "enter" else self._numbered(key) is not None
+    def answers(self, key: Key) -> bool:
+        return bool(self._note or key.name == "enter" or self._numbered(key))
 
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         lines = wrapped(self._question, theme, columns, "bold")
@@ -106,15 +124,15 @@ class Decide(Panel[tuple[str, str]]):
             frame = self._note.draw(theme.paint("accent", FIELD), columns, 3).under(lines)
             frame = frame.over(key_hints(["↑↓", "Enter sends it", "Esc drops it"], theme, columns))
         else:
-            hints = [f"1-{len(self._menu.items)} or ↑↓ Enter", "Tab adds a note", self._leaving]
-            frame = Frame(lines + key_hints(hints, theme, columns))
+            hints = [f"1-{len(self._menu.items)} or ↑↓ Enter", "Tab adds a note"]
+            frame = Frame(lines + self._hints(hints, theme, columns))
         subject = self.subject(theme, columns, max(rows - len(frame.lines) - 1, 1))
         return frame.under([theme.paint("dim", "─" * columns), *subject])
 
     def press(self, key: Key) -> None:
         if key.name == "enter" and self._menu.chosen:
             self.close((self._menu.chosen.value, self._note.text.strip() if self._note else ""))
-        elif key.name in ("up", "down", "tab"):
+        elif key.name in _AIMING:
             if self._is_aimed:
                 self._menu.press(key)
             self._is_aimed, self._note = True, self._note or (Editor() if key.name == "tab" else None)
@@ -139,13 +157,34 @@ class Inquire(Decide):
     def __init__(self, question: str, options: Sequence[Item]) -> None:
         super().__init__(question, [*options, Item("", "Something else: type it")], leaving="Esc declines")
 
-    def takes(self, key: Key) -> bool:
-        return super().takes(key) or (self._is_aimed and key.name in ("text", "paste"))
+    def answers(self, key: Key) -> bool:
+        return super().answers(key) or key.name in ("text", "paste")
 
     def press(self, key: Key) -> None:
         own = len(self._menu.items) - 1
         picked = self._menu.chosen if key.name == "enter" else self._numbered(key)
         if not self._note and (picked == self._menu.items[own] or (key.text and not picked)):
-            self._menu.index, self._is_aimed, self._note = own, True, Editor("" if picked else key.text)
-        else:
+            self._menu.index, self._note = own, Editor("" if picked else key.text)
+        elif key.name != "enter" or self._menu.index != own or (self._note and self._note.text.strip()):
             super().press(key)
+
+
+class InquireOpenly(Unasked[tuple[str, str]]):
+    """A model's question that offers no options. It gives what `Inquire` would for an answer of the user's own."""
+
+    def __init__(self, question: str) -> None:
+        super().__init__(leaving="Esc declines")
+        self._question = question
+        self._editor = Editor()
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
+        field = self._editor.draw(theme.paint("accent", FIELD), columns, 3) if self._is_aimed else Frame([])
+        heading = [theme.paint("dim", "─" * columns), *wrapped(self._question, theme, columns, "bold")]
+        return field.under(heading).over(self._hints(["Enter sends it"], theme, columns))
+
+    def press(self, key: Key) -> None:
+        self._is_aimed = True
+        if key.name == "enter" and (answer := self._editor.text.strip()):
+            self.close(("", answer))
+        else:
+            self._editor.press(key)

@@ -14,7 +14,7 @@ from fx.permissions.questions import Answer, Choice, Question
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.menu import Item
 from fx.terminal.shell.panel import Panel
-from fx.terminal.shell.questions import Decide, Inquire
+from fx.terminal.shell.questions import Decide, Inquire, InquireOpenly
 from fx.tools.inquiries import Inquiry
 from fx.workspace.files import Disk
 
@@ -119,8 +119,8 @@ class Turns:
         with contextlib.suppress(NoAnswer):
             for number, each in enumerate(questions, 1):
                 options = [Item(option.label, option.label, option.description) for option in each.options]
-                place = f" ({number} of {len(questions)})" * (len(questions) > 1)
-                answer = await self._ask(Inquire(each.question + place, options), rings=number == 1)
+                text = each.question + f" ({number} of {len(questions)})" * (len(questions) > 1)
+                answer = await self._ask(Inquire(text, options) if options else InquireOpenly(text), rings=number == 1)
                 answers.append("\n".join(filter(None, answer)))
         return answers
 

@@ -73,6 +73,10 @@ def test_history_is_per_workspace_keeps_the_draft_and_can_be_searched(fx):
             shell.wait_draft(draft)
         shell.type(ctrl("r") + "THE" + ctrl("r") + ENTER)
         shell.wait_draft("fix the parser")
+        shell.type(ctrl("u") + "another" + UP)
+        shell.wait_draft("draft")  # The search took its place, and now a line that is sent takes this one's.
+        shell.type(UP + ENTER + UP + UP)
+        shell.wait_draft("another")
     assert json.loads((fx.profile / "history.jsonl").read_text().split("\n")[4])["text"] == "/version"
 
 

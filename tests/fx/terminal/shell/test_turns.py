@@ -85,10 +85,9 @@ def test_keys_typed_around_an_approval_go_to_the_draft_and_answer_nothing(fx):
         shell.wait_draft("1 then")
         go_on.set()
         shell.wait_for(QUESTION)
-        shell.type(" step 12")
-        shell.until(lambda: "1 then step 12" in shell.text or QUESTION in shell.text)
-        shell.type(ENTER)
-        shell.wait_for("↳ 1 then step 12")
+        assert "↓ to answer · Typing goes on with your draft" in shell.text
+        shell.type("2 step 12" + ENTER)
+        shell.wait_for("↳ 1 then2 step 12")
         shell.wait_for(QUESTION)
         shell.type("3draft")
         shell.wait_for("Done.")
@@ -132,13 +131,29 @@ def test_the_models_questions_take_an_option_or_free_text_and_are_unavailable_he
     assert fx.results(asking)[0].startswith("unavailable")
     server = fx.model([asking, "Done."])
     with Shell(fx, "Go.") as shell:
-        for question, keys in [("Store? (1 of 3)", "2"), ("Cache?", "Redis 7" + ENTER), ("Queue?", ESC)]:
+        for question, keys in [("Store? (1 of 3)", "2"), ("Cache?", "3\r\rRedis 7" + ENTER), ("Queue?", ESC)]:
             shell.wait_for(question)
             assert "One file" in shell.text
             shell.type(keys)
         shell.wait_for("Done.")
     [result] = tool_results(server.requests[-1])
     assert result.startswith("Store?\nAnswer: Postgres\n\nCache?\nAnswer: Redis 7\n\nThe user chose not")
+
+
+def test_a_question_without_options_takes_any_text_but_not_the_drafts_keys(fx):
+    asking = call("ask_user_question", questions=[{"question": "How many?"}])
+    server = fx.model([asking | {"hold": (1, go_on := threading.Event())}, "Done."])
+    with Shell(fx, "Go.") as shell:
+        shell.type("a draft")
+        shell.wait_draft("a draft")
+        go_on.set()
+        shell.wait_for("How many?\n↓ to answer")
+        shell.type(DOWN + ENTER + "1 or 2")
+        shell.wait_for("How many?\n> 1 or 2\nEnter sends it")
+        shell.type(ENTER)
+        shell.wait_for("Done.")
+        shell.wait_draft("a draft")
+    assert tool_results(server.requests[-1]) == ["How many?\nAnswer: 1 or 2"]
 
 
 def test_plan_mode_only_reads_until_its_plan_is_accepted(fx):
