@@ -4,17 +4,16 @@ The names here are the public interface, with `libfx.sync`, `libfx.chatgpt` and 
 Every other module is private, except `libfx.host` and `libfx.host_accounts`.
 """
 
+from typing import TYPE_CHECKING
+
 from libfx.api.agent import Agent
 from libfx.api.couriers import wake_handler
 from libfx.api.durability import Durability, WakeBackend, local, memory, world
-from libfx.api.embedded import Engine, EngineTurn
 from libfx.api.options import Subagents
 from libfx.api.providers import list_models
 from libfx.api.session import Session
-from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
-from libfx.builtins.budgets import Budget
 from libfx.builtins.results import read_tool_result
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
@@ -59,6 +58,7 @@ from libfx.core.events import (
 )
 from libfx.core.limits import Limits, ModelLimit
 from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage, WebSource
+from libfx.core.on_demand import on_demand
 from libfx.core.plans import Plan, PlanTask
 from libfx.core.summary import SessionInfo
 from libfx.core.version import VERSION
@@ -71,12 +71,32 @@ from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, ModelInfo, Prices, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
-from libfx.stores.persistence import Persistence
 from libfx.tools.function import tool
 from libfx.tools.outcomes import ToolInputRequested, ToolResult, ToolTaskStarted
 from libfx.tools.policies import ToolPolicy
 from libfx.tools.provider_tool import ProviderTool
 from libfx.tools.tool import Tool, ToolContext, ToolSource
+
+if TYPE_CHECKING:
+    from libfx.api.embedded import Engine, EngineTurn
+    from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
+    from libfx.builtins.budgets import Budget
+    from libfx.stores.persistence import Persistence
+
+# Most runs need none of these, and so do not wait for them.
+_ON_DEMAND = {
+    "Engine": "libfx.api.embedded",
+    "EngineTurn": "libfx.api.embedded",
+    "MessagePage": "libfx.api.snapshot",
+    "QueuedInput": "libfx.api.snapshot",
+    "SessionSnapshot": "libfx.api.snapshot",
+    "Budget": "libfx.builtins.budgets",
+    "Persistence": "libfx.stores.persistence",
+    "chatgpt": "libfx.chatgpt",
+    "grok": "libfx.grok",
+    "sync": "libfx.sync",
+}
+__getattr__ = on_demand(__name__, _ON_DEMAND)
 
 __version__ = VERSION
 API_VERSION = 3
@@ -182,10 +202,5 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    """These modules are loaded when they are first named."""
-    if name not in ("sync", "chatgpt", "grok"):
-        raise AttributeError(f"module 'libfx' has no attribute {name!r}")
-    import importlib
-
-    return importlib.import_module(f"libfx.{name}")
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

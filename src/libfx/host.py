@@ -3,22 +3,15 @@
 These names are outside the compatibility promise: they may change in any release.
 """
 
-from libfx.api.archive import Archive
-from libfx.api.heads import reset_context
-from libfx.api.ledger import carry_charges, read_ledger
-from libfx.api.memos import read_memo, write_memo
+from typing import TYPE_CHECKING
+
 from libfx.api.options import HostOptions
-from libfx.api.timeline import Mark, Timeline, open_timeline
-from libfx.builtins.budgets import dollars
 from libfx.builtins.plans import write_todos
-from libfx.builtins.subagents.child import Child
-from libfx.builtins.subagents.children import Children
-from libfx.builtins.subagents.profiles import REPORT_MARK, Profile
-from libfx.builtins.subagents.reports import unasked_report
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
+from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Deferral, Denial
@@ -27,6 +20,39 @@ from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, mak
 from libfx.models.provider import PROTOCOLS
 from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query, Receipt
+
+if TYPE_CHECKING:
+    from libfx.api.archive import Archive
+    from libfx.api.heads import reset_context
+    from libfx.api.ledger import carry_charges, read_ledger
+    from libfx.api.memos import read_memo, write_memo
+    from libfx.api.timeline import Mark, Timeline, open_timeline
+    from libfx.builtins.budgets import dollars
+    from libfx.builtins.subagents.child import Child
+    from libfx.builtins.subagents.children import Children
+    from libfx.builtins.subagents.profiles import REPORT_MARK, Profile
+    from libfx.builtins.subagents.reports import unasked_report
+
+# Most runs need none of these, and so do not wait for them.
+_ON_DEMAND = {
+    "Archive": "libfx.api.archive",
+    "reset_context": "libfx.api.heads",
+    "carry_charges": "libfx.api.ledger",
+    "read_ledger": "libfx.api.ledger",
+    "read_memo": "libfx.api.memos",
+    "write_memo": "libfx.api.memos",
+    "Mark": "libfx.api.timeline",
+    "Timeline": "libfx.api.timeline",
+    "open_timeline": "libfx.api.timeline",
+    "dollars": "libfx.builtins.budgets",
+    "Child": "libfx.builtins.subagents.child",
+    "Children": "libfx.builtins.subagents.children",
+    "REPORT_MARK": "libfx.builtins.subagents.profiles",
+    "Profile": "libfx.builtins.subagents.profiles",
+    "unasked_report": "libfx.builtins.subagents.reports",
+}
+if not TYPE_CHECKING:  # Else a type checker would take any name to be here.
+    __getattr__ = on_demand(__name__, _ON_DEMAND)
 
 __all__ = [
     "MASK",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,7 +10,6 @@ from libfx.api.agent import Agent, check_instructions
 from libfx.api.couriers import Courier
 from libfx.api.credentials import wire_for, with_credentials
 from libfx.api.durability import Durability
-from libfx.api.exports import Seed
 from libfx.api.intake import Intake
 from libfx.api.link import Link
 from libfx.api.options import AgentOptions, HostOptions, check
@@ -21,10 +21,8 @@ from libfx.core.masks import Masks
 from libfx.core.steps import Policy
 from libfx.core.text import plain
 from libfx.core.version import VERSION
-from libfx.engine.family import Family
 from libfx.engine.gate import ApprovalGate
 from libfx.engine.images import ImageStore
-from libfx.engine.observed_transport import ObservedTransport
 from libfx.engine.observer import Observer
 from libfx.engine.offers import Offers
 from libfx.engine.runtime import Runtime
@@ -37,9 +35,13 @@ from libfx.net.transport import Transport, transport_for
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Toolbox
 
+if TYPE_CHECKING:
+    from libfx.api.exports import Seed
+    from libfx.engine.family import Family
+
 
 def assemble(
-    options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool], family: Family | None = None
+    options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool], family: "Family | None" = None
 ) -> Agent:
     check(options)
     host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
@@ -48,8 +50,7 @@ def assemble(
         check_instructions(instructions, limits.instructions_bytes)
     observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
     transport = host.transport or transport_for(options.get("http_client"))
-    observed = ObservedTransport(transport, observer) if options.get("on_event") is not None else transport
-    client, model = _client(options, provider, observed)
+    client, model = _client(options, provider, _observed(transport, observer, options))
     toolbox = _toolbox(options, built_in)
     gate = host.gate or ApprovalGate(options.get("on_permission"), observer)
     runtime = Runtime(
@@ -85,12 +86,28 @@ def assemble(
     )
     if (output := options.get("output")) is not None:
         runtime.offers.expect(output)
-    seed = None if (data := options.get("checkpoint")) is None else Seed(data, limits.checkpoint_bytes)
+    seed = _seed(options.get("checkpoint"), limits)
     courier = Courier(runtime, durability, _identity(runtime, toolbox, provider and provider.base_url))
     intake = Intake(runtime, courier, seed, exclusive=host.exclusive)
     durability._attach()
     link = Link(runtime, durability, courier, intake, resize_image=options.get("resize_image"), output=output)
     return Agent(link, durability, transport)
+
+
+def _observed(transport: Transport, observer: Observer, options: AgentOptions) -> Transport:
+    if options.get("on_event") is None:
+        return transport
+    from libfx.engine.observed_transport import ObservedTransport
+
+    return ObservedTransport(transport, observer)
+
+
+def _seed(checkpoint: bytes | None, limits: Limits) -> "Seed | None":
+    if checkpoint is None:
+        return None
+    from libfx.api.exports import Seed
+
+    return Seed(checkpoint, limits.checkpoint_bytes)
 
 
 def _describe(provider: Provider | None, model: str) -> ModelInfo:

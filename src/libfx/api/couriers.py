@@ -2,21 +2,23 @@
 
 import asyncio
 import contextlib
+import functools
 import gc
 import itertools
 from collections.abc import Awaitable, Callable
 from math import inf
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from libfx.api.durability import Durability
 from libfx.api.roster import Roster
-from libfx.api.wakes import Wake, Wakes, read_wake
 from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
-from libfx.engine.serving import serve
 from libfx.engine.tending import Tender
 from libfx.engine.worker import Worker
 from libfx.stores.base import Lease
+
+if TYPE_CHECKING:
+    from libfx.api.wakes import Wake, Wakes
 
 WakeHandler = Callable[..., Awaitable[None]]
 
@@ -32,7 +34,6 @@ class Courier:
         self.worker = Worker(runtime)
         self.tender = Tender(runtime, self.worker)
         self.closing = False
-        self._wakes = Wakes(runtime, durability, self.worker)
         self._runtime = runtime
         self._durability = durability
         self._options = options
@@ -78,6 +79,8 @@ class Courier:
 
     async def serve(self, concurrency: int) -> None:
         """Run due sessions until the agent closes."""
+        from libfx.engine.serving import serve
+
         self.bind()
         await serve(self._runtime, self.tender, concurrency, lambda: self.closing)
 
@@ -87,10 +90,13 @@ class Courier:
             reserve = min(self._runtime.timing.reserve_of(timeout), timeout / 2)
             self.worker.end_by(self._runtime.clock.now() + timeout, reserve)
         await self.tender.close(hurry=timeout is not None)
-        await self._wakes.deliveries.finish()
+        if "_wakes" in vars(self):
+            await self._wakes.deliveries.finish()
 
     @classmethod
     def handler(cls, home: "Courier | None") -> WakeHandler:
+        from libfx.api.wakes import read_wake
+
         async def handle(wake: object, *, delivery_id: object = None, deadline: float | None = None) -> None:
             """Return to acknowledge the message. If this raises, have it delivered again.
 
@@ -112,7 +118,7 @@ class Courier:
         return handle
 
     @classmethod
-    def _route(cls, wake: Wake, home: "Courier | None") -> "Courier":
+    def _route(cls, wake: "Wake", home: "Courier | None") -> "Courier":
         if not (peers := cls._at(wake.store, wake.agent)):
             raise FxError(f"No agent named {wake.agent!r:.80} is open on that store here.", code="FX_NO_AGENT")
         # A world shares its name with the store under it, whose own agents could queue nothing.
@@ -126,6 +132,12 @@ class Courier:
     @classmethod
     def _at(cls, store: str, agent: str) -> list["Courier"]:
         return [peer for peer in cls._open.members() if (peer._durability._name, peer._runtime.agent) == (store, agent)]
+
+    @functools.cached_property
+    def _wakes(self) -> "Wakes":
+        from libfx.api.wakes import Wakes
+
+        return Wakes(self._runtime, self._durability, self.worker)
 
     def _clashes(self) -> bool:
         peers = self._at(self._durability._name, self._runtime.agent)

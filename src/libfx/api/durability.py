@@ -10,7 +10,6 @@ from typing import Protocol
 from libfx.core.ids import new_id
 from libfx.engine.runtime import Timing
 from libfx.stores.base import Store
-from libfx.stores.memory import MemoryStore
 
 
 class WakeBackend(Protocol):
@@ -48,6 +47,8 @@ class Durability:
 
 def memory(*, max_duration: float | None = None, reserve: float | None = None) -> Durability:
     """Keep sessions for the life of this object. With `max_duration`, turns yield as they would in `world`."""
+    from libfx.stores.memory import MemoryStore
+
     return Durability(MemoryStore(), _timing(15, max_duration, reserve))
 
 

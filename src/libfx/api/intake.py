@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from libfx.api.couriers import Courier
-from libfx.api.exports import Seed
 from libfx.core import records as r
 from libfx.core.errors import FxError
 from libfx.core.messages import Image
@@ -15,11 +15,14 @@ from libfx.engine.runtime import Runtime
 from libfx.engine.tending import CLAIM_SECONDS
 from libfx.stores.base import Lease, Receipt
 
+if TYPE_CHECKING:
+    from libfx.api.exports import Seed
+
 
 class Intake:
     """With `exclusive`, a turn is added only once this process holds its session, so no other runs it."""
 
-    def __init__(self, runtime: Runtime, courier: Courier, seed: Seed | None, *, exclusive: bool) -> None:
+    def __init__(self, runtime: Runtime, courier: Courier, seed: "Seed | None", *, exclusive: bool) -> None:
         self.seed = seed
         self._runtime = runtime
         self._courier = courier

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from libfx.api import answers, exports
 from libfx.api.inputs import PromptInput, read_input, too_large
 from libfx.api.link import Link
-from libfx.api.snapshot import MessagePage, SessionSnapshot, snapshot
 from libfx.api.turn import Turn, as_lines
 from libfx.core import records as r
 from libfx.core.errors import FxError
@@ -21,6 +19,9 @@ from libfx.core.text import plain, well_formed
 from libfx.engine import recall
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from libfx.api.snapshot import MessagePage, SessionSnapshot
 
 S = TypeVar("S", bound=r.Said)
 
@@ -124,12 +125,16 @@ class Session:
         """The same as `stream`, as lines of JSON."""
         return as_lines(self.stream(cursor))
 
-    async def snapshot(self) -> SessionSnapshot:
+    async def snapshot(self) -> "SessionSnapshot":
+        from libfx.api.snapshot import snapshot
+
         async with self._link.reading():
             return await snapshot(self._link.runtime, self.id)
 
-    async def messages(self, *, before: int | None = None, limit: int = 50) -> MessagePage:
+    async def messages(self, *, before: int | None = None, limit: int = 50) -> "MessagePage":
         """The latest messages, or the page that ends at `before`."""
+        from libfx.api.snapshot import MessagePage
+
         if not (type(limit) is int and limit > 0 and (before is None or (type(before) is int and before > 0))):
             raise ValueError("limit is a positive integer, and before comes from an earlier page.")
         runtime = self._link.runtime
@@ -141,11 +146,13 @@ class Session:
 
     async def checkpoint(self) -> bytes:
         """The conversation so far, to give to `create_agent(checkpoint=...)`. It changes nothing."""
+        from libfx.api.exports import export
+
         async with self._link.reading():
             seed = self._link.intake.seed
             if seed and not await self._link.runtime.store.describe(self.id):
                 return seed.data
-            return await exports.export(self._link.runtime, self.id)
+            return await export(self._link.runtime, self.id)
 
     async def remove(self) -> None:
         """Delete the session, and stop any turn that it is running. Images in a media store are left there."""
@@ -188,12 +195,14 @@ class Session:
             raise too_large(f"The input and its context take {size} bytes, and the limit is {limit}.")
 
     async def _answer(self, id: str, verdict: Literal["approved", "denied", "answered"], text: str) -> bool:
+        from libfx.api.answers import deliver
+
         if not isinstance(id, str) or not isinstance(text, str):
             raise TypeError("An interrupt's id, and an answer or a message, are strings.")
         # A message id cannot hold a colon, so none can stand in this answer's way.
         self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
         async with self._link.reading():
-            return await answers.deliver(self._link, self.id, answer)
+            return await deliver(self._link, self.id, answer)
 
 
 def _switch(value: object) -> bool | None:

@@ -1,16 +1,19 @@
 """The one loop: take the step that the core chooses, until the session can be released."""
 
 import asyncio
+import functools
 from collections.abc import Coroutine
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from libfx.core import failures, steps
 from libfx.core import records as r
-from libfx.engine.calls import CallRunner
 from libfx.engine.journal import Journal
 from libfx.engine.requests import Requester
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Lease
+
+if TYPE_CHECKING:
+    from libfx.engine.calls import CallRunner
 
 
 class Loop:
@@ -21,7 +24,6 @@ class Loop:
         self._runtime = runtime
         self._lease = lease
         self._requester = Requester(runtime, journal)
-        self._runner = CallRunner(runtime, journal, self._requester.offered_tools)
         self._out_of_time = False
         self._dismissed: set[r.Record] = set()
 
@@ -56,6 +58,12 @@ class Loop:
         """Stop the step that is running, and give a tool `grace` seconds to end."""
         self._out_of_time, self._runner.invoker.grace = True, grace
         self.journal.on_change()
+
+    @functools.cached_property
+    def _runner(self) -> "CallRunner":
+        from libfx.engine.calls import CallRunner
+
+        return CallRunner(self._runtime, self.journal, self._requester.offered_tools)
 
     async def _take(self, step: steps.Step) -> None:
         match step:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import random
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -241,6 +240,8 @@ class Requester:
             error = ModelError(f"The request failed with {type(error).__name__}: {error}")
         message = str(error)
         if isinstance(error, ModelError) and error.retryable:
+            import random
+
             backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), 30) * random.uniform(0.75, 1.25)
             wait = float(backoff if error.retry_after is None else error.retry_after)
             if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:

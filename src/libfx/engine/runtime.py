@@ -1,7 +1,7 @@
 """Everything that the engine is given."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -11,7 +11,6 @@ from libfx.core.compaction import CompactionPolicy
 from libfx.core.limits import Limits, ModelLimit
 from libfx.core.masks import Masks
 from libfx.core.steps import Policy
-from libfx.engine.family import Family
 from libfx.engine.gate import Gate
 from libfx.engine.images import ImageStore
 from libfx.engine.observer import Observer
@@ -20,6 +19,9 @@ from libfx.engine.spend import SpendLimit
 from libfx.models.base import ModelClient
 from libfx.models.provider import SAFE_CONTEXT_WINDOW, Model, ModelInfo
 from libfx.stores.base import Store
+
+if TYPE_CHECKING:
+    from libfx.engine.family import Family
 
 
 class Timing(Struct, frozen=True, kw_only=True):
@@ -60,7 +62,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     interrupt_deadline: float | None
     max_result_bytes: int
     redact: Masks
-    family: Family | None = None
+    family: "Family | None" = None
 
     def window(self, model: str) -> int:
         """The tokens that a request may hold: the model's window, less the output that is asked for."""

@@ -1,7 +1,6 @@
 """A type hint as a JSON Schema, with the way to make a value of it from JSON."""
 
 import contextlib
-import dataclasses
 import functools
 import types
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from os import PathLike
 from typing import (
     Annotated,
     Any,
+    Literal,
     NamedTuple,
     NotRequired,
     Required,
@@ -35,12 +35,8 @@ class Shape(NamedTuple):
 
 def shape_of(hint: Any, recursive: dict[str, Schema]) -> Shape:
     """Raises TypeError if no JSON stands for the type. Definitions that the schema needs go in `recursive`."""
-    base, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-    if type(base) is type and base in _SCALARS and all(isinstance(note, str) for note in notes):
-        # Most hints are like this, and tools are defined while a program starts.
-        return Shape(
-            {"type": _SCALARS[base]} | _notes(hint), functools.partial(msgspec.convert, type=base, strict=False)
-        )
+    if simple := _simple(hint):
+        return Shape(simple | _notes(hint), functools.partial(msgspec.convert, type=hint, strict=False))
     if any(_is_pydantic(part) for part in _parts(hint)):
         shape = _by_pydantic(hint)
     else:
@@ -65,6 +61,24 @@ def choices_of(hint: Any) -> tuple[Any, ...]:
 
 def is_pydantic_field(value: Any) -> bool:
     return type(value).__module__ == "pydantic.fields"
+
+
+def _simple(hint: Any) -> Schema | None:
+    """What msgspec would make of the commonest hints. It is slow at that, and tools are defined at start-up."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is None:
+        return {"type": _SCALARS[hint]} if type(hint) is type and hint in _SCALARS else None
+    if origin is Literal and all(type(part) is str for part in parts):
+        return {"type": "string", "enum": sorted(parts)}
+    if origin is types.UnionType and parts[1:] == (types.NoneType,) and (schema := _simple(parts[0])):
+        return {"anyOf": [schema, {"type": "null"}]}
+    if origin is Annotated and (schema := _simple(parts[0])):
+        match [note for note in parts[1:] if not isinstance(note, str)]:
+            case []:
+                return schema
+            case [msgspec.Meta(ge=int(least)) as meta] if parts[0] is int and meta == msgspec.Meta(ge=least):
+                return schema | {"minimum": least}
+    return None
 
 
 def _by_msgspec(hint: Any) -> Shape:
@@ -138,7 +152,7 @@ def _best_fit(shapes: list[Shape], value: Any) -> Any:
 def _describe_fields(hint: Any, definitions: dict[str, Schema]) -> None:
     """Give the fields of classes the notes that their hints carry. Each definition is taken out when done."""
     for kind in _parts(hint):
-        has_fields = dataclasses.is_dataclass(kind) or is_typeddict(kind) or hasattr(kind, "__struct_fields__")
+        has_fields = is_typeddict(kind) or hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__struct_fields__")
         if has_fields and (definition := definitions.pop(getattr(kind, "__name__", ""), None)):
             for name, field in get_type_hints(kind, include_extras=True).items():
                 with contextlib.suppress(KeyError):  # It goes by another name in JSON.

@@ -1,9 +1,11 @@
 """Entries as table rows, each with a checksum."""
 
+import functools
 import struct
 import zlib
 from collections.abc import Sequence
 from sqlite3 import Connection
+from typing import Any, get_args
 
 import msgspec
 
@@ -11,7 +13,7 @@ from libfx.core.errors import FxJournalVersionError
 from libfx.core.records import Damaged, Entry, Record, TurnStarted
 
 _encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(Record).decode
+_KINDS = {b'{"type":"%s' % kind.__struct_config__.tag.encode(): kind for kind in get_args(Record)}
 _place = struct.Struct("<qqd").pack
 
 
@@ -42,6 +44,16 @@ def select(db: Connection, key: int, after: int, through: int) -> list[Entry]:
     )
     whole = {entry.position: entry for row in rows if (entry := _entry(*row))}
     return [whole.get(position) or Entry(position, 0, 0, Damaged()) for position in range(after + 1, through + 1)]
+
+
+def _decode(body: bytes) -> Record:
+    """A decoder for every kind takes milliseconds to make, so each is made when a record is seen to begin with it."""
+    return _decoder(_KINDS.get(body[: body.find(b'"', len('{"type":"'))])).decode(body)
+
+
+@functools.cache
+def _decoder(kind: Any) -> "msgspec.json.Decoder[Record]":
+    return msgspec.json.Decoder(kind or Record)
 
 
 def _entry(position: int, epoch: int, at: float, checksum: int, body: bytes) -> Entry | None:
