@@ -14,6 +14,7 @@ from fx.permissions import denials
 from fx.permissions.access import Access, Need
 from fx.permissions.calls import needs_of
 from fx.permissions.consent import Consent, grant_for, recall
+from fx.permissions.notes import NOTE_OPENING
 from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker, Question
 from fx.workspace.paths import Workspace
@@ -193,7 +194,7 @@ class Gate:
 
             await asyncio.to_thread(save_rule, Rule("network", "*", "allow"), self._workspace.root)
             desk.reload()
-        return Approval(f"[The user approved this call, and added: {answer.note}]") if answer.note else None
+        return Approval(f"{NOTE_OPENING}{answer.note}]", {"noted": True}) if answer.note else None
 
     async def _review(self, request: libfx.PermissionRequest, needs: list[Need], terms: Terms | None) -> str:
         """Why the call is held, or nothing. To send it again in the same turn gets no second opinion."""

@@ -2,6 +2,7 @@
 
 import libfx
 from fx.commands.transcript import CallLog, TurnLog
+from fx.permissions.notes import without_note
 from fx.terminal.outcomes import error_message, exit_failure
 from fx.terminal.replies import MarkdownReplies, RawReplies
 from fx.terminal.streams import Stream
@@ -76,7 +77,7 @@ class TurnView:
         if call.detail.get("deferred"):
             return ["deferred until the model has read this folder's AGENTS.md"]
         if end.is_error:
-            return [one_line(error_message(end.content), 200)]
+            return [one_line(error_message(without_note(end)[0]), 200)]
         if call.changes and self._detailed:
             return [line for file in call.changes for line in file["diff"].split("\n")]
         if call.changes:

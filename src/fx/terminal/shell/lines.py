@@ -10,6 +10,7 @@ import libfx
 from fx.terminal.shell.commands import read_command, run_command
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.opening import RAIL
+from fx.terminal.views.call import output_rows
 from fx.terminal.views.wrap import wrapped
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class Lines:
         def show(text: str) -> None:
             nonlocal latest
             latest = (latest + text)[-4096:]
-            self.output = [line.rstrip("\r").rpartition("\r")[2] for line in latest.rstrip().split("\n")[-OUTPUT_ROWS:]]
+            self.output = output_rows(latest)[-OUTPUT_ROWS:]
             shell.refresh()
 
         def finish(output: str, ending: str) -> None:

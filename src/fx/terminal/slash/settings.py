@@ -86,7 +86,10 @@ async def sound(shell: Shell, words: str) -> None:
         raise misuse("sound")
     now = shell.chat.settings.notifications
     word = words or ("off" if now.turn_end or now.attention_required else "on")
-    said = "The bell is off." if word == "off" else "The bell rings when a turn ends, and when fx needs an answer."
+    also = " It rings after a slow command of yours too." * (word == "max")
+    said = (
+        "The bell is off." if word == "off" else f"The bell rings when a turn ends, and when fx needs an answer.{also}"
+    )
     say(shell, _save(shell, "notifications", word) or said)
 
 

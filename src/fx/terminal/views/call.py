@@ -3,12 +3,13 @@
 import re
 
 from fx.commands.transcript import CallLog
+from fx.permissions.notes import without_note
 from fx.terminal.cells import width
-from fx.terminal.outcomes import error_message, exit_failure
+from fx.terminal.outcomes import error_message, exit_failure, output_so_far
 from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.figures import duration
 from fx.terminal.views.look import Look
-from fx.terminal.views.parts import indented, more
+from fx.terminal.views.parts import indented, more, prompt_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import Span, clipped, painted, shown, wrap, wrapped
 from libfx.host import to_json
@@ -36,7 +37,10 @@ def call_lines(look: Look, call: CallLog) -> list[str]:
     """For a call that has ended, or never will."""
     notes = [(f" · {shown(note)}", role) for note, role in _notes(call) if note] + change_counts(call.changes)
     role = {"success": "success", "error": "error", "pending": "warning"}[call.status]
-    body = _body(Look(look.theme, look.columns - 2, expanded=look.expanded), call)
+    inner, body = Look(look.theme, look.columns - 2, expanded=look.expanded), list[str]()
+    if call.end:
+        result, note = without_note(call.end)
+        body = (prompt_lines(inner, note) if note else []) + _body(inner, call, result, failed=call.end.is_error)
     return [*title_lines(look, role, *words_of(call), notes), *indented(body)]
 
 
@@ -59,9 +63,8 @@ def change_counts(changes: list[dict[str, int]]) -> list[Span]:
 
 
 def output_rows(text: str) -> list[str]:
-    """Each state of a progress bar is a row, so that the last rows show the latest."""
-    text = text.replace("\r\n", "\n").rstrip()
-    return re.split(r"\n|(?<=\r)", text) if text else []
+    """What a command has printed. A progress bar is one row, in its latest state."""
+    return [line.rstrip("\r").rpartition("\r")[2] for line in text.rstrip().split("\n")] if text.strip() else []
 
 
 def dim_rows(rows: list[str], theme: Theme, columns: int) -> list[str]:
@@ -78,24 +81,28 @@ def _notes(call: CallLog) -> list[Span]:
     return notes
 
 
-def _body(look: Look, call: CallLog) -> list[str]:
+def _body(look: Look, call: CallLog, result: str, *, failed: bool) -> list[str]:
     theme, columns = look.theme, look.columns
-    if call.end is None:
-        return []
-    if call.end.is_error:
-        return _first(look, wrapped(error_message(call.end.content), theme, columns, "error"), OUTPUT_ROWS + 1)
+    if failed:
+        why = _first(look, wrapped(error_message(result), theme, columns, "error"), OUTPUT_ROWS + 1)
+        return _output_lines(look, output_so_far(result), FAILURE_ROWS) + why
     if call.changes:
         return [line for file in call.changes for line in _file_lines(look, call, file)]
-    is_command = "exit_code" in call.detail
-    text = _ENDING.sub("", call.end.content) if is_command else call.end.content
+    if "exit_code" in call.detail:
+        return _output_lines(look, _ENDING.sub("", result), OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS)
     if look.expanded:
-        return [line for row in output_rows(text) for line in wrapped(row, theme, columns, "dim", words=False)]
-    if is_command:
-        rows = [row for row in output_rows(text) if row.strip()]
-        limit = OUTPUT_ROWS if call.status == "success" else FAILURE_ROWS
-        hidden = len(rows) - limit if len(rows) > limit + 1 else 0
-        return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], theme, columns)
-    return wrapped(text.replace("\n\n", "\n"), theme, columns, "dim") if call.name == "ask_user_question" else []
+        return wrapped(result.rstrip(), theme, columns, "dim", words=False) if result.strip() else []
+    return wrapped(result.replace("\n\n", "\n"), theme, columns, "dim") if call.name == "ask_user_question" else []
+
+
+def _output_lines(look: Look, text: str, limit: int) -> list[str]:
+    if look.expanded:
+        return [
+            line for row in output_rows(text) for line in wrapped(row, look.theme, look.columns, "dim", words=False)
+        ]
+    rows = [row for row in output_rows(text) if row.strip()]
+    hidden = len(rows) - limit if len(rows) > limit + 1 else 0
+    return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], look.theme, look.columns)
 
 
 def _file_lines(look: Look, call: CallLog, file: dict[str, str]) -> list[str]:

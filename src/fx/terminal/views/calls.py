@@ -77,7 +77,7 @@ class Calls:
         if (
             not went_well
             or look.expanded
-            or "session_id" in call.detail
+            or call.detail.keys() & {"session_id", "noted"}
             or not (look.collapse or call.name == "read_file")
         ):
             return self.flush() + call_lines(look, call)

@@ -85,6 +85,7 @@ def test_the_slash_menu_ranks_completes_and_runs(fx):
     with Shell(fx) as shell:
         shell.ready().type("/ne")
         shell.wait_for("Start a new session")
+        assert " Session\n" in shell.text
         shell.type(ESC)
         shell.wait_gone("Start a new session")
         shell.type(ctrl("u") + "/ename" + ENTER)

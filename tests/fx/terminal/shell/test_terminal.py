@@ -73,7 +73,7 @@ def test_every_way_out_saves_the_turn_and_ends_its_command(fx, way, code):
 def test_each_way_to_resume_redraws_the_session(fx):
     fx.model(["Stored reply."])
     id = fx.json("ask", "Stored prompt.")["session_id"]
-    for arguments in (["--resume"], ["resume", id], ["session", "resume"], ["-r"]):
+    for arguments in (["--resume"], ["resume", id], [f"--resume-{id}"], ["session", "resume"], ["-r"]):
         with Shell(fx, *arguments) as shell:
             if arguments == ["-r"]:
                 shell.wait_for("Stored prompt.")
@@ -85,6 +85,14 @@ def test_each_way_to_resume_redraws_the_session(fx):
         assert shell.finish() == 1
         assert shell.text.startswith("fx: There is no session nothing.")
         assert shell.is_as_found
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_startup_scrollback_says_whether_the_screen_is_cleared(fx, is_kept):
+    fx.model([])
+    fx.settings({"startup_scrollback": is_kept})
+    with Shell(fx, program=["/bin/sh", "-c", f"echo EARLIER; exec {shlex.join(COMMAND)}"]) as shell:
+        assert shell.ready().screen.shown[0].startswith("EARLIER" if is_kept else "fx v")
 
 
 def test_without_a_terminal_the_shell_points_to_ask(fx):

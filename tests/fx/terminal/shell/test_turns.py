@@ -8,7 +8,7 @@ from support.shell import DOWN, ENTER, ESC, PAGE_DOWN, SHIFT_TAB, TAB, Shell, ct
 from support.waiting import wait_until
 
 QUESTION = "Allow it?"
-SLOW = call("shell", command="echo $$ > pid; sleep 600")
+SLOW = call("shell", command="echo $((6 * 7))nd; echo $$ > pid; sleep 600")
 
 
 def append(word):
@@ -47,6 +47,7 @@ def test_a_steer_waits_for_a_command_and_esc_lets_it_through(fx):
     server = fx.model([SLOW, "Changed course."])
     with Shell(fx, "--yolo", "Go.") as shell:
         pid = slow_pid(fx)
+        shell.wait_for("42nd")
         shell.send("Try the other way.")
         shell.wait_for("↳ Try the other way.")
         assert "1 queued" in shell.status
@@ -55,6 +56,7 @@ def test_a_steer_waits_for_a_command_and_esc_lets_it_through(fx):
         shell.type(ESC + ESC)
         shell.wait_for("Changed course.")
         assert not is_running(pid)
+        assert "  42nd\n  This call was interrupted" in shell.text
     assert said(server.requests[-1])[-1] == "Try the other way."
 
 
@@ -70,6 +72,7 @@ def test_each_answer_to_an_approval_does_what_it_says(fx):
         shell.type(SHIFT_TAB + DOWN + DOWN + TAB + "not f" + ENTER)
         shell.wait_for("Done.")
         assert shell.screen.bells == 6
+        assert "● Run echo e >> runs\n  ┃ be quick\n✗" in shell.text
         assert "auto" in shell.status
     assert (fx.work / "runs").read_text().split() == ["a", "b", "b", "e"]
     results = tool_results(server.requests[-1])

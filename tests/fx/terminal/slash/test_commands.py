@@ -143,3 +143,21 @@ def test_images_are_attached_listed_dropped_and_sent(fx):
         shell.run("/image a shot.png", "[Image #1]")
         shell.turn("Look", "Seen.")
     assert json.dumps(server.requests[0].json["messages"]).count("data:image/png") == 1
+
+
+def test_the_menu_can_leave_out_topics_and_the_bell_can_follow_a_slow_command(fx):
+    fx.model([])
+    fx.settings({"slash_menu_categories": False})
+    with Slash(fx) as shell:
+        shell.ready().type("/tra")
+        shell.wait_for("Write a private diagnostic")
+        assert "General" not in shell.text
+        shell.type("\x15")
+        shell.run("/trace", "read it before you share it")
+        shell.run("/transcript", "Nothing has been said")
+        shell.run("/sound max", "after a slow command")
+        rung = shell.screen.bells
+        shell.send("!until [ -e go ]; do sleep 0.02; done")
+        shell.wait_for("Running: Esc stops it")
+        (fx.work / "go").touch()
+        shell.until(lambda: shell.screen.bells > rung)

@@ -31,7 +31,7 @@ def test_a_command_shows_its_output_while_it_runs_and_an_edit_its_diff(fx):
     )
     with Shell(fx, "--yolo") as shell:
         shell.ready().send("Go.")
-        shell.wait_for("1%␍\n  2%\n")
+        shell.wait_for("\n  2%\n")
         assert "Running" in shell.text
         (fx.work / "go").touch()
         shell.wait_for("Ok.")
