@@ -9,6 +9,8 @@ from pathlib import Path
 from support.waiting import PATIENCE
 
 COMMAND = [sys.executable, "-P", "-m", "fx"]
+ROOMY = {"FX_CONTEXT_WINDOW": str(10**9)}
+"""For a script with large steps. A compaction would take one of them for its summary."""
 
 
 def call(name, /, **arguments):
@@ -83,7 +85,7 @@ class Fx:
     def results(self, *steps, flags=("--yolo",)):
         """Play these steps in one turn, and return every tool result as the model was sent it."""
         server = self.model([*steps, "done"])
-        done = self.run("ask", *flags, "Go.")
+        done = self.run("ask", *flags, "Go.", env=ROOMY | self.env)
         assert done.returncode == 0, done.stderr
         return tool_results(server.requests[-1])
 

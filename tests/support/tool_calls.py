@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from support.fx import call, error_of, tool_results
+from support.fx import ROOMY, call, error_of, tool_results
 from support.waiting import require, wait_until
 
 
@@ -22,7 +22,7 @@ def play(fx, *steps, flags=("--yolo",), **options):
         return step
 
     server = fx.model(script)
-    done = fx.run("ask", *flags, "Go.", **options)
+    done = fx.run("ask", *flags, "Go.", **{"env": ROOMY | fx.env} | options)
     assert (done.returncode, done.stdout.strip()) == (0, "done"), done.stderr
     return tool_results(server.requests[-1])[len(tool_results(server.requests[0])) :]
 

@@ -100,7 +100,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     credential_source: Annotated[str | None, Setting("Which of the gateway's credentials to use")] = None
     first_call_tool_choice: Annotated[Literal["auto", "none"], Setting("With none, the model gets no tools")] = "auto"
     context_window: Annotated[
-        Annotated[int, Meta(ge=1024)] | None, Setting("In tokens, for a model whose own is not known")
+        Annotated[int, Meta(ge=1024)] | None,
+        Setting("In tokens, for a model whose own is not known", variable="FX_CONTEXT_WINDOW"),
     ] = None
     vision_model: Annotated[str | None, Setting("Describes images for a model that cannot see")] = None
     max_model_attempts: Annotated[int, Meta(ge=1), Setting("How often one request is tried")] = 5
