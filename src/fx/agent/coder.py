@@ -10,6 +10,7 @@ import msgspec
 
 import libfx
 from fx.agent.briefing import Briefing
+from fx.agent.budget import SessionBudget
 from fx.agent.context import Context
 from fx.agent.launch import AGENT, Launch
 from fx.agent.prompt import system_prompt
@@ -21,7 +22,8 @@ from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.permissions.access import ON_COMMANDS
 from fx.permissions.consent import Consent
-from fx.permissions.gate import Desk, Gate
+from fx.permissions.gate import MODES, Desk, Gate
+from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker
 from fx.tools import tools_for
 from fx.tools.bench import Bench
@@ -66,6 +68,7 @@ class Coder:
         self._recorder = Recorder(durability, self._warn_once)
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
+        self.budget = SessionBudget(launch, durability)
         self._take_up(model)
 
     async def __aenter__(self) -> Self:
@@ -122,6 +125,8 @@ class Coder:
         self._searcher = choose_searcher(settings, provider.name if provider else None, self._warn_once)
         if self._searcher and self._searcher.key_variable:
             self.runner.secrets.add(self._searcher.key_variable)
+        policy = Policy(self._launch.workspace, [layer.rules for layer in settings.layers])
+        self.delegates = settings.permission_mode == "yolo" or not policy.denies_all("subagent")
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
@@ -136,13 +141,16 @@ class Coder:
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
             compaction=libfx.CompactionPolicy(trigger=(full := settings.auto_compact_percent / 100), keep=full / 4),
+            spend_limit=self.budget,
+            subagents=libfx.Subagents() if self.delegates else None,
             close_cut_turns=True,
             plan_mode_tools=lambda tool: tool.effect == "read",
             on_event=_trace_log(provider, self._warn),
-            host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, exclusive=True),
+            host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, modes=MODES, exclusive=True),
         )
 
     async def _gate(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
+        self._desk.place(request)
         equipment = self._equip(request.context)
         ruling = await (equipment.briefing or equipment.gate)(request)
         if equipment.snapshotted and not isinstance(ruling, Denial | Deferral):

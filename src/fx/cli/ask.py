@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 import libfx
+from fx.agent.budget import PAUSED, SessionBudget
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch, keep_charges, saved_sessions
 from fx.agent.recovery import GO_ON, own_workspace, was_stopped
@@ -71,6 +72,8 @@ class _Ask:
         self._err = err
         self._saves = "--no-save" not in arguments
         self._speaks = "--json" not in arguments and "--quiet" not in arguments
+        self._raise = ""
+        """The flag that lifts a pause."""
         self._view = TurnView(out if self._speaks else Stream(None), err, theme=launch.settings().theme)
 
     async def run(self, prompt: str | None) -> int:
@@ -103,6 +106,7 @@ class _Ask:
             else:
                 turn = session.prompt([prompt, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
+            await self._review_budget(coder.budget, session.id, error)
             for id, job in coder.runner.jobs(workspace.root).items():
                 if job.running:
                     self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
@@ -158,11 +162,20 @@ class _Ask:
         code, message = _STOPS[result.stop_reason]
         return libfx.ErrorInfo("FxError", message, code)
 
+    async def _review_budget(self, budget: SessionBudget, session: str, error: libfx.ErrorInfo | None) -> None:
+        if error and error.code == PAUSED:
+            flags = {"cost": " --max-cost MORE", "tokens": " --max-tokens MORE", None: " --max-tokens N"}
+            self._raise = flags[await budget.limit_reached(session)]
+        if budget.max_cost and (unpriced := (await budget.spent(session)).unpriced):
+            advice = "`fx help usage` says how to give a model's prices."
+            self._warn(f"Requests with no known price, which --max-cost cannot count: {unpriced}. {advice}")
+
     def _finish(self, error: libfx.ErrorInfo | None, exit_code: int, session_id: str) -> None:
         if error:
             self._err.line(f"fx: {error.message}", RED)
-            if session_id and self._view.log.steps:
-                self._err.line(f"The session is saved. To go on: fx ask --resume {session_id} --continue-recovery", DIM)
+            if session_id and (self._view.log.steps or self._raise):
+                command = f"fx ask --resume {session_id} --continue-recovery{self._raise}"
+                self._err.line(f"The session is saved. To go on: {command}", DIM)
         elif not self._view.log.final.strip():
             self._warn("The model ended the turn without a reply.")
         if "--json" in self._arguments:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
 CLEAR_SECONDS, EXIT_SECONDS = 0.5, 3
-_COMMANDS = {"ctrl+o": "transcript", "ctrl+p": "model"}
+_COMMANDS = {"ctrl+o": "transcript", "ctrl+p": "model", "ctrl+x": "subagents"}
 _LEAVE, _CLEAR = "Ctrl+C again to leave", "Esc again to clear"
 
 

@@ -17,6 +17,7 @@ KEYS = {
     "Ctrl+G": "Edit the draft in $EDITOR",
     "Ctrl+O": "Read the full transcript",
     "Ctrl+P": "Choose the model",
+    "Ctrl+X": "See and direct the subagents",
     "Ctrl+V": "Attach the image on the clipboard",
     "Ctrl+L": "Redraw the screen",
     "Ctrl+Z": "Suspend fx",

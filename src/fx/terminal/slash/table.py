@@ -29,6 +29,7 @@ TOPICS = {
         Command("continue", "Finish a turn that was cut off", "sessions:carry_on", needs_idle=True),
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
+        Command("subagents", "See and direct the subagents", "subagents:subagents", aliases=("agents",)),
         Command("copy", "Copy the last reply", "sessions:copy"),
     ),
     "Rewind": (
@@ -57,6 +58,7 @@ TOPICS = {
         Command("login", "Sign in to a plan, or to Vercel", "accounts:login", "[vercel|codex|grok]", (), True),
         Command("logout", "Sign out, or forget a stored key", "accounts:logout", "[VENDOR|PROVIDER]", (), True),
         Command("usage", "Show tokens and cost", "reports:usage", "[24h|7d|30d|today|month]", ("cost",)),
+        Command("budget", "Show or limit what this session spends", "budget:budget", "[cost DOLLARS|tokens N|off]"),
         Command("credits", "Show the balance at the AI Gateway", "reports:credits", aliases=("balance",)),
     ),
     "Access": (

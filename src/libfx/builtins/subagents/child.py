@@ -5,9 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from libfx.api.link import Link
-from libfx.builtins.subagents.profiles import Profile, profile_in
+from libfx.builtins.subagents.profiles import BRIEF, Profile, profile_in
 from libfx.core import records as r
 from libfx.core.errors import ErrorInfo
+from libfx.core.messages import Usage
 from libfx.core.summary import SessionInfo
 from libfx.engine import recall
 from libfx.engine.spend import REFUSED
@@ -22,6 +23,8 @@ class Child(Struct, frozen=True):
     info: SessionInfo
     profile: Profile
     status: Status
+    usage: Usage
+    """With its open turn's."""
     error: ErrorInfo | None = None
     """What its last turn ended with."""
 
@@ -34,6 +37,11 @@ class Child(Struct, frozen=True):
         return self.info.title
 
     @property
+    def task(self) -> str:
+        """The start of the latest that it was told."""
+        return self.info.preview.partition(BRIEF[:12])[0].strip()
+
+    @property
     def is_working(self) -> bool:
         return self.status in ("running", "awaiting_approval")
 
@@ -44,7 +52,8 @@ async def read_child(link: Link, info: SessionInfo) -> Child:
     if info.stop_reason == "error" and not info.unfinished:
         latest = await link.runtime.store.read(info.id, max(state.position - _LATEST_RECORDS, 0))
         error = next((each.record.error for each in latest[::-1] if isinstance(each.record, r.TurnEnded)), None)
-    return Child(info, profile, _status(link, info, profile, error), error)
+    usage = info.usage + state.turn.usage if state.turn else info.usage
+    return Child(info, profile, _status(link, info, profile, error), usage, error)
 
 
 def is_running(link: Link, info: SessionInfo) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from libfx.api.session import Session
 from libfx.builtins.subagents.child import Child, is_running, read_child
-from libfx.builtins.subagents.profiles import ALL, MEMO, Profile, below, line_to
+from libfx.builtins.subagents.profiles import ALL, BRIEF, MEMO, Profile, below, line_to
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
@@ -26,10 +26,6 @@ if TYPE_CHECKING:
 _Notify = Callable[[str], Awaitable[None]]
 MAX_MESSAGE_BYTES = 64 * 1024
 _GO_ON = "You were stopped before you had finished. Go on from where you were."
-_BRIEF = (
-    "[You are a subagent. Your messages come from the agent that started you. It sees none of your steps, "
-    "only your last reply: put there all that it needs.]"
-)
 
 
 def refusal(message: str) -> FxError:
@@ -82,7 +78,7 @@ class Children:
             name = await self._checked_name(name)
             origin: list[r.Record] = [r.Created(self.link.runtime.agent, self.parent), r.Memo(TITLE_MEMO, name)]
             origin.append(r.Memo(MEMO, msgspec.to_builtins(profile)))
-            said = self._said(r.Prompt, id, f"{_checked_text(text)}\n\n{_BRIEF}", profile)
+            said = self._said(r.Prompt, id, f"{_checked_text(text)}\n\n{BRIEF}", profile)
             if first:
                 await first(id)
             return id, await self._submit(id, said, origin)

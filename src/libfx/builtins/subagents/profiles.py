@@ -11,6 +11,11 @@ from libfx.stores.base import Query, Store
 
 MEMO = "libfx.subagent.v1"
 REPORT_MARK = "[This is a subagent's report, not a message from the user.]"
+BRIEF = (
+    "[You are a subagent. Your messages come from the agent that started you. It sees none of your steps, "
+    "only your last reply: put there all that it needs.]"
+)
+"""It follows a child's first task."""
 ALL = 1 << 30
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from libfx.builtins.subagents.child import Child
 from libfx.builtins.subagents.children import Children
-from libfx.builtins.subagents.profiles import REPORT_MARK
+from libfx.builtins.subagents.profiles import BRIEF, REPORT_MARK
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.messages import AssistantMessage, Message
 from libfx.core.text import abridge, one_line
@@ -32,7 +32,8 @@ async def report(children: Children, child: Child) -> str:
     if child.status in ("idle", "completed"):
         return f"{headline(child)} Its reply:\n\n{messages[-1].text.strip() or '(empty)'}"
     said = next((each.text for each in messages[::-1] if each.role == "assistant" and each.text.strip()), "")
-    advice = 'Its steps so far are kept, and may have taken effect. Action "resume" has it go on.'
+    advice = 'Its steps so far are kept, and may have taken effect. Action "resume" has it go on'
+    advice += ", but the user may have meant to stop it." if child.status == "cancelled" else "."
     return f"{headline(child)}\n{advice}" + f"\n\nThe last that it said:\n\n{said}" * bool(said)
 
 
@@ -50,7 +51,7 @@ async def unasked_report(children: Children, id: str, problem: str = "") -> tupl
 
 
 def summary(child: Child) -> str:
-    profile, usage = child.profile, child.info.usage
+    profile, usage = child.profile, child.usage
     chosen = {"model": profile.model, "effort": profile.effort, "permission_mode": profile.mode}
     facts = [child.status, f"id {child.id}", *(f"{key} {value}" for key, value in chosen.items() if value)]
     return f"{child.name}: {', '.join(facts)}, {usage.input_tokens + usage.output_tokens} tokens used"
@@ -61,7 +62,7 @@ async def inspection(children: Children, child: Child) -> str:
     for message in await _recent(children, child):
         if message.text.strip():
             who = {"user": "was told", "assistant": "said", "tool": "got"}[message.role]
-            lines.append(f"- {who}: {one_line(message.text, 1000 if who == 'said' else 200)}")
+            lines.append(f"- {who}: {one_line(message.text.removesuffix(BRIEF), 1000 if who == 'said' else 200)}")
         if isinstance(message, AssistantMessage):
             lines += [f"- called: {call_line(call.name, call.input)}" for call in message.calls]
     return "\n".join(lines)

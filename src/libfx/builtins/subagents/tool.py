@@ -10,7 +10,8 @@ _ACTIONS = "run", "message", "inspect", "configure", "cancel", "resume", "close"
 _DESCRIPTION = (
     "Delegate to a subagent, which has your tools but sees only what you send it, and get its reply. "
     "run does one task. message talks to a named agent, made on first use, that remembers. "
-    "Calls in one reply run in parallel. inspect with no agent lists them."
+    "Calls in one reply run in parallel. inspect with no agent lists them. "
+    "model, effort and permission_mode default to yours."
 )
 
 

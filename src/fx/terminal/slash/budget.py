@@ -1,0 +1,36 @@
+"""`/budget`: what this session and its subagents have spent, and may."""
+
+import math
+import re
+
+from fx.terminal.shell.shell import Shell
+from fx.terminal.slash.table import misuse
+from fx.terminal.slash.words import say
+from fx.terminal.views.figures import counted
+from libfx.host import dollars
+
+_AMOUNT = re.compile(r"(cost|tokens) +(?:off|\$?(\d{1,9}(?:\.\d{1,6})?)([km]?))")
+_SETTINGS = {"cost": "max_cost", "tokens": "max_total_tokens"}
+
+
+async def budget(shell: Shell, words: str) -> None:
+    """A limit holds for the rest of this run. Changing one takes up work that a limit has paused."""
+    chat = shell.chat
+    if words:
+        chat.launch.override(**_limits(words.lower().replace(",", "")))
+    settings, spent = chat.settings, await chat.coder.budget.spent(chat.id)
+    unpriced = f", and {counted(spent.unpriced, 'request')} with no known price" * bool(spent.unpriced)
+    cost = f" of {dollars(settings.max_cost)}" if settings.max_cost else " with no limit"
+    tokens = f" of {settings.max_total_tokens:,}" if settings.max_total_tokens else " with no limit"
+    say(shell, f"cost    {dollars(spent.cost)}{cost}{unpriced}\ntokens  {spent.tokens:,}{tokens}")
+    if words and shell.turns.paused == chat.id and not shell.busy:
+        shell.resume()
+
+
+def _limits(words: str) -> dict[str, float]:
+    if words == "off":
+        return dict.fromkeys(_SETTINGS.values(), 0)
+    if not (found := _AMOUNT.fullmatch(f"cost {words}" if words.startswith("$") else words)):
+        raise misuse("budget")
+    amount = float(found[2] or 0) * {"k": 1e3, "m": 1e6}.get(found[3], 1)
+    return {_SETTINGS[found[1]]: amount if found[1] == "cost" else math.ceil(amount)}
