@@ -8,10 +8,10 @@ from collections.abc import Callable
 import libfx
 from fx.config.profile import profile_path
 from fx.workspace.paths import Workspace
-from libfx.host import Archive, open_timeline
+from libfx.host import open_timeline
 
-LEAVE_FILES_ALONE = frozenset({"write_todos", "subagent"})
-"""Tools that are not reads, and yet change no file themselves."""
+LEAVE_FILES_ALONE = frozenset({"write_todos"})
+"""Tools that are not reads, and yet cannot change a file."""
 
 
 class Recorder:
@@ -47,12 +47,9 @@ class Recorder:
             await self.end_turn(session)
 
     async def _owner(self, request: libfx.PermissionRequest) -> tuple[str, str]:
-        owner = request.session_id
-        async with Archive(self._durability) as archive:
-            while (info := await archive.describe(owner)) and info.parent:
-                owner = info.parent
-        if owner == request.session_id:
-            return owner, request.message_id
+        if not request.lineage:
+            return request.session_id, request.message_id
+        owner = request.lineage[0].session_id
         async with open_timeline(self._durability, owner) as timeline:
             return owner, next((mark.turn for mark in reversed(timeline.marks())), request.message_id)
 

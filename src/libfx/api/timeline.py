@@ -35,7 +35,7 @@ class Mark(Struct):
     at: float
     prompt: str
     is_live: bool
-    """Whether it is still part of the conversation."""
+    """Whether it has not been rewound. A reset or a compaction leaves it a place to go back to."""
     writers: set[str] = set()
     """The tools that it ran, other than those that only read."""
 
@@ -114,7 +114,7 @@ class Timeline:
         while position > 0:
             live.add(position)
             record = self._entries[position - 1].record
-            position = min(record.to, position - 1) if isinstance(record, r.HeadMoved) else position - 1
+            position = min(record.to, position - 1) if isinstance(record, r.HeadMoved) and record.to else position - 1
         return live
 
     async def _append(self, records: Sequence[r.Record]) -> None:

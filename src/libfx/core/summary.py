@@ -94,5 +94,5 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
         case r.SessionFailed():
             return {"failure": record.reason}
         case r.HeadMoved():
-            return {"failure": None}
+            return {"failure": None, "stop_reason": None}
     return {}

@@ -23,7 +23,7 @@ class Past:
         self.folder = vault_folder(self.workspace.root)
         self._marks = {mark.turn: mark for mark in timeline.marks()}
         self.prompts = [mark for mark in self._marks.values() if mark.is_live]
-        """Those still in the conversation, oldest first."""
+        """Those that have not been rewound, oldest first."""
 
     def back(self, count: int) -> Mark:
         if 0 < count <= len(self.prompts):

@@ -105,8 +105,11 @@ def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tu
             raise _overtaken()
         what = {None: "the files and the conversation", "files": "the files", "conversation": "the conversation"}[only]
         to = None if only == "files" else plan.position
-        move = Move(past.timeline.position, to, f"Took {what} back to before {plan.place}.", _note(plan, only))
-        roots = sorted({root for each in past.steps_since(vault, plan.position) for root in each.roots})
+        steps = past.steps_since(vault, plan.position)
+        has_written = any(each.changes for each in steps) or past.unrecorded(vault, plan.position)
+        note = _note(plan, only) if has_written else ""
+        move = Move(past.timeline.position, to, f"Took {what} back to before {plan.place}.", note)
+        roots = sorted({root for each in steps for root in each.roots})
         # An undoing that drops no prompt is passed over, so that the next one reaches the rewind before.
         step = Step(past.info.id, roots, move=move, changes=plan.changes, can_be_undone=plan.prompts > 0)
         if plan.undoes:

@@ -83,3 +83,22 @@ def test_a_fork_has_its_own_future_and_is_not_charged_again(fx):
     assert [each["title"] for each in fx.json("sessions")["sessions"]] == ["First. (fork)", "First."]
     fx.run("ask", "--resume", source["id"], "Third.")
     assert said(server.requests[-1]) == ["First.", "Second.", "Third."]
+
+
+def test_a_rewind_goes_back_past_a_compaction_and_a_fork_keeps_one(fx):
+    server = fx.model(["One. " + "word " * 600, "Two. " + "word " * 600, "The summary.", "Three.", "Four."])
+    with Shell(fx, "--yolo", rows=60) as shell:
+        ask(shell.ready(), "First.", "One.")
+        ask(shell, "Second.", "Two.")
+        shell.send("/compact")
+        shell.until(lambda: len(server.requests) == 3)
+        shell.wait_gone("Esc interrupts")
+        command(shell.idle(), "/fork 0", "This is a fork")
+        ask(shell, "Third.", "Three.")
+        assert "The summary." in str(server.requests[-1].json)
+        command(shell, "/rewind 2 conversation", "Go back?")
+        shell.type(ENTER)
+        shell.wait_draft("Second.")
+        ask(shell, "Fourth.", "Four.")
+    messages = [message["content"].split()[0] for message in server.requests[-1].json["messages"][1:]]
+    assert messages == ["First.", "One.", "Fourth."]
