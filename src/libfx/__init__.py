@@ -1,7 +1,7 @@
 """A durable agent that any Python program can embed.
 
 The names here are the public interface, with `libfx.sync`, `libfx.chatgpt` and `libfx.grok`.
-Every other module is private, except `libfx.host` and `libfx.host_accounts`.
+Every other module is private, except `libfx.host` and the `libfx.host_*` beside it.
 """
 
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from libfx.api.session import Session
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
 from libfx.builtins.results import read_tool_result
+from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
+from libfx.builtins.skills.skill import Skill
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
     AgentSessionFailedError,
@@ -157,6 +159,8 @@ __all__ = [
     "SessionInfo",
     "SessionSnapshot",
     "SignInError",
+    "Skill",
+    "SkillsAdapter",
     "SpendLimit",
     "SteerMessage",
     "Subagents",
@@ -192,6 +196,7 @@ __all__ = [
     "create_agent",
     "create_engine",
     "create_memory_persistence",
+    "create_skills_adapter",
     "list_models",
     "local",
     "memory",

@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING
 
 from libfx.api.options import HostOptions
 from libfx.builtins.plans import write_todos
+from libfx.builtins.skills.catalog import skill_catalog
+from libfx.builtins.skills.loading import skill_text, skill_tool
+from libfx.builtins.skills.skill import SKILL_FILE, SkillLimits, find_skill, read_skill, skill_body, skill_problem
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
 from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
-from libfx.core.text import abridge, one_line, to_json, well_formed
+from libfx.core.text import abridge, decode_text, from_json, one_line, to_json, well_formed
 from libfx.engine.gate import Approval, Deferral, Denial
+from libfx.engine.offers import LOADED_TOOLS
 from libfx.models.images import fit_image
 from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
@@ -55,11 +59,13 @@ if not TYPE_CHECKING:  # Else a type checker would take any name to be here.
     __getattr__ = on_demand(__name__, _ON_DEMAND)
 
 __all__ = [
+    "LOADED_TOOLS",
     "MASK",
     "OIDC_VARIABLE",
     "PRESETS",
     "PROTOCOLS",
     "REPORT_MARK",
+    "SKILL_FILE",
     "TITLE_MEMO",
     "Approval",
     "Archive",
@@ -73,13 +79,17 @@ __all__ = [
     "Profile",
     "Query",
     "Receipt",
+    "SkillLimits",
     "Tally",
     "Timeline",
     "abridge",
     "carry_charges",
     "check_support",
+    "decode_text",
     "dollars",
+    "find_skill",
     "fit_image",
+    "from_json",
     "gateway_at",
     "is_image",
     "maker_of",
@@ -88,8 +98,14 @@ __all__ = [
     "open_timeline",
     "read_ledger",
     "read_memo",
+    "read_skill",
     "reset_context",
     "served_id",
+    "skill_body",
+    "skill_catalog",
+    "skill_problem",
+    "skill_text",
+    "skill_tool",
     "to_json",
     "unasked_report",
     "well_formed",

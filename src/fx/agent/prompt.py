@@ -9,7 +9,7 @@ from fx.workspace.paths import Workspace
 _PRECEDENCE = "Follow these instructions unless the user says otherwise. Where they differ, the later one holds."
 
 
-def system_prompt(workspace: Workspace, base: str | None, loader: Loader | None) -> str:
+def system_prompt(workspace: Workspace, base: str | None, loader: Loader | None, skills: str = "") -> str:
     """`base` replaces fx's own text, and leaves the rest. With no `loader`, it holds no AGENTS.md."""
     platform = {"darwin": "macOS", "linux": "Linux"}.get(sys.platform, sys.platform)
     parts = [
@@ -18,6 +18,7 @@ def system_prompt(workspace: Workspace, base: str | None, loader: Loader | None)
     ]
     if workspace.added:
         parts.append(f"These folders are part of it too: {', '.join(workspace.added)}.")
+    parts.append(skills)
     if loader and (instructions := loader.load(standing_sources(workspace))):
         parts += [_PRECEDENCE, instructions]
     return "\n\n".join(part.strip() for part in parts if part.strip())

@@ -14,6 +14,10 @@ def was_stopped(info: libfx.SessionInfo) -> bool:
     return not info.unfinished and info.stop_reason not in (None, "end_turn", "refused")
 
 
+def how_to_recover(session: str) -> str:
+    return f"To copy what is readable of it: fx session recover {session}"
+
+
 def own_workspace(info: libfx.SessionInfo) -> Workspace:
     """A cut turn's calls hold paths that mean something only where it began."""
     workspace = workspace_of(info.scope or "/")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fx.cli.grammar import COMMANDS, GENERAL, SHELL, Option
 
 _OPTIONS = {option.flag: option for command in (SHELL, *COMMANDS.values()) for option in (*command.options, *GENERAL)}
+_SUBCOMMANDS = {name for name in COMMANDS if " " in name}
 
 
 class UsageError(Exception):
@@ -55,6 +56,8 @@ def parse(words: list[str]) -> Arguments:
                 arguments.command = arguments.words.pop(0)
             elif arguments.command == "session" and arguments.words in (["resume"], ["rewind"]):
                 arguments.command = arguments.words.pop()
+            elif arguments.words and " ".join([arguments.command, *arguments.words]) in _SUBCOMMANDS:
+                arguments.command += f" {arguments.words.pop()}"
         except UsageError as error:
             arguments.mistake = arguments.mistake or error
     if not arguments.mistake and (arguments.command or not ("--help" in arguments or "--version" in arguments)):

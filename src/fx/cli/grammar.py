@@ -73,6 +73,18 @@ GENERAL = (
 
 _PLAN = Option("--plan", "Start in plan mode, which reads but changes nothing")
 
+
+def _draft(name: str, what: str) -> Command:
+    return Command(
+        f"{name} [options] [NOTES]",
+        f"Draft {what}",
+        "drafts:run",
+        (Option("--create", f"Hand the draft to `gh {name} create`, and print its address"), _NO_COLOR, *_SETTINGS),
+        "The draft's first line is its title, and the rest is its body.",
+        words=None,
+    )
+
+
 SHELL = Command(
     "[options] [PROMPT]",
     "Open the shell in this folder",
@@ -139,6 +151,7 @@ COMMANDS = {
         "Show one session",
         "handlers.sessions:session",
         (Option("--id", "The session's id", "ID"), _JSON),
+        "See also `fx help session export`, and likewise delete, recover and migrate.",
         words=1,
     ),
     "rewind": Command(
@@ -155,6 +168,49 @@ COMMANDS = {
         "`fx session rewind` is the same. It shows what it will do, and keeps the edits that you have made since.\n"
         "With no terminal to ask on and no --yes, it changes nothing and exits with 1.",
         words=1,
+    ),
+    "session export": Command(
+        "session export last|ID [options]",
+        "Print a session's transcript, with its tool calls",
+        "handlers.upkeep:export",
+        (
+            Option("--format", "The default is markdown, unless --output ends in .jsonl", "markdown|jsonl"),
+            Option("--output", "Write it to this new file", "PATH"),
+            _JSON,
+        ),
+        words=1,
+    ),
+    "session delete": Command(
+        "session delete last|ID [options]",
+        "Delete a session, its subagents and its snapshots, for good",
+        "handlers.upkeep:delete",
+        (Option("--yes", "Do not ask, as it does on a terminal"), _JSON),
+        words=1,
+    ),
+    "session recover": Command(
+        "session recover last|ID",
+        "Copy what is readable of a damaged session to a new one",
+        "handlers.upkeep:recover",
+        (_JSON,),
+        words=1,
+    ),
+    "session migrate": Command(
+        "session migrate ID|PATH|--all",
+        "Import sessions of the original fx, and leave their folders as they are",
+        "handlers.upkeep:migrate",
+        (Option("--all", "Import all in ~/.fx/sessions"), Option("--allow-large", "Even those over 256 MiB"), _JSON),
+        words=1,
+    ),
+    "pr": _draft("pr", "a pull request for this branch"),
+    "issue": _draft("issue", "an issue for this repository"),
+    "skills": Command(
+        "skills [list|show|install|create|remove|path] [NAME|SOURCE]",
+        "List the skills, or change those that fx manages",
+        "handlers.skills:run",
+        (Option("--skill", "With install: the one to take from the source", "NAME"), _JSON),
+        "SOURCE is a folder, owner/repo, owner/repo@skill, a git or skills.sh address, or a quoted\n"
+        "`npx skills add` command. To use a skill, write $NAME in a prompt, or let the model choose it.",
+        words=None,
     ),
     "background": Command(
         "background [last|ID]",

@@ -15,5 +15,5 @@ def print_json(out: Stream, data: dict[str, Any]) -> None:
 
 def print_failure(out: Stream, command: str, message: str, code: str, exit_code: int) -> None:
     """`ask` keeps its usual shape, so that a script needs only one."""
-    plain = {"kind": command or "fx", "error": message, "code": code}
+    plain = {"kind": command.replace(" ", "_") or "fx", "error": message, "code": code}
     print_json(out, early_failure(code, message, exit_code) if command == "ask" else plain)

@@ -5,8 +5,8 @@ import select
 
 import libfx
 from fx.cli.arguments import UsageError
-from fx.config.document import decode
 from fx.terminal.streams import Stream
+from libfx.host import decode_text
 
 MAX_BYTES = 8 * 1024 * 1024
 FIRST_BYTE_SECONDS = 0.3
@@ -64,7 +64,7 @@ def _read_all(err: Stream) -> str:
             piece = b""
         if not piece:
             is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-            return decode(bytes(data)) if is_utf16 else data.decode("utf-8-sig", "replace")
+            return decode_text(bytes(data)) if is_utf16 else data.decode("utf-8-sig", "replace")
         data += piece
     raise libfx.FxError(
         f"The piped input is larger than {MAX_BYTES >> 20} MiB. Save it to a file, and name the file in the prompt.",

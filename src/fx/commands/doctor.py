@@ -40,8 +40,8 @@ async def doctor(launch: Launch) -> Report:
         *([_sandbox(settings, launch)] if settings else []),
         _state(),
         *await _sessions(launch),
-        _program("git"),
-        _program("gh"),
+        _program("git", "the model cannot run git, and skills install only from folders"),
+        _program("gh", "`fx pr --create` and `fx issue --create` do not work"),
     ]
     counts = {status: sum(check.status == status for check in checks) for status in ("ok", "warn", "fail")}
     data: dict[str, object] = {
@@ -124,8 +124,6 @@ async def _sessions(launch: Launch) -> list[Check]:
     return [session, Check("sessions", "ok", "No damage was found.")]
 
 
-def _program(name: str) -> Check:
+def _program(name: str, loss: str) -> Check:
     path = shutil.which(name)
-    return (
-        Check(name, "ok", path) if path else Check(name, "warn", f"It is not on PATH, so the model cannot run {name}.")
-    )
+    return Check(name, "ok", path) if path else Check(name, "warn", f"It is not on PATH, so {loss}.")

@@ -1,13 +1,16 @@
 """`sessions` and `session`: what is saved. And the two changes that a person can make to one."""
 
+import os
 import time
 from typing import Any
 
 import libfx
 from fx.agent.context import scope_of, workspace_of
 from fx.agent.launch import AGENT, saved_sessions
+from fx.agent.recovery import how_to_recover
 from fx.commands.report import Report, table
 from fx.commands.transcript import CallLog, TurnLog, turn_logs
+from fx.config.profile import profile_path
 from fx.workspace.paths import Workspace
 from libfx.host import TITLE_MEMO, Archive, Query, one_line, reset_context, well_formed, write_memo
 
@@ -19,7 +22,10 @@ async def find_session(archive: Archive, workspace: Workspace, id: str | None) -
     if id is not None:
         if (info := await archive.describe(well_formed(id))) and info.agent == AGENT:
             return info
-        raise libfx.FxError(f"There is no session {id}. `fx sessions --all` lists them.", code="SessionNotFound")
+        is_original = id.isprintable() and os.path.isfile(profile_path("sessions", id, "session.json"))
+        advice = f"To import it from the original fx: fx session migrate {id}" * is_original
+        message = f"There is no session {id}. {advice or '`fx sessions --all` lists them.'}"
+        raise libfx.FxError(message, code="SessionNotFound")
     for info in await archive.sessions(Query(agent=AGENT, scope=scope_of(workspace), limit=1)):
         return info
     raise libfx.FxError(
@@ -34,7 +40,7 @@ async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | N
     async with Archive(saved_sessions()) as archive:
         found = await archive.sessions(query)
     page = found[:limit]
-    data: dict[str, Any] = {"kind": "sessions", "count": len(page), "sessions": [_summary(info) for info in page]}
+    data: dict[str, Any] = {"kind": "sessions", "count": len(page), "sessions": [summary_of(info) for info in page]}
     lines = [
         f"{info.id}  {_when(info.updated_at)}  {info.title}{'  (unfinished)' * bool(info.unfinished)}"
         + ("" if workspace else f"  [{_root(info.scope)}]")
@@ -50,14 +56,17 @@ async def show_session(workspace: Workspace, id: str | None) -> Report:
     """The latest session is summarised. One that is named is shown whole."""
     async with Archive(saved_sessions()) as archive:
         info = await find_session(archive, workspace, id)
-        turns = [] if id is None else turn_logs(await archive.events(info.id))
+        try:
+            turns = [] if id is None else turn_logs(await archive.events(info.id))
+        except libfx.FxJournalInvalidError as error:
+            raise libfx.FxJournalInvalidError(f"{error} {how_to_recover(info.id)}") from None
     state = "unfinished" if info.unfinished else "idle"
     facts = {"session": info.id, "title": info.title, "workspace": _root(info.scope), "updated": _when(info.updated_at)}
     header = table(facts | {"turns": f"{info.turns}, {state}"})
     if id is None:
-        return Report({"kind": "session_summary", **_summary(info)}, f"{header}\nTo read it: fx session {info.id}")
+        return Report({"kind": "session_summary", **summary_of(info)}, f"{header}\nTo read it: fx session {info.id}")
     history = [entry for turn in turns for entry in (_entry(turn), *map(_summary_entry, turn.summaries))]
-    data = {"kind": "session_detail", **_summary(info), "history": history}
+    data = {"kind": "session_detail", **summary_of(info), "history": history}
     return Report(data, "\n\n".join([header, *map(_turn_text, turns)]))
 
 
@@ -72,7 +81,7 @@ async def reset_session(session: libfx.Session) -> Report:
     return Report({"kind": "session_reset", "id": session.id}, notice)
 
 
-def _summary(info: libfx.SessionInfo) -> dict[str, Any]:
+def summary_of(info: libfx.SessionInfo) -> dict[str, Any]:
     return {
         "id": info.id,
         "title": info.title,

@@ -17,6 +17,9 @@ _LABELS = {
     "web_search": ("Search the web for", "query"),
     "vision": ("Look:", "focus"),
     "shell": ("Run", "command"),
+    "skill": ("Load the skill", "location"),
+    "install_skill": ("Install skills from", "source"),
+    "capability_search": ("Find skills and tools for", "query"),
     "read_tool_result": ("Read", "handle"),
 }
 

@@ -1,6 +1,5 @@
 """Files that people write by hand: read however they were saved, and blamed by line and column."""
 
-import codecs
 import functools
 import json
 import os
@@ -12,6 +11,7 @@ from typing import Any
 import msgspec
 
 import libfx
+from libfx.host import decode_text
 
 MAX_JSON_BYTES = 64 * 1024
 
@@ -35,21 +35,6 @@ def read_start(path: str, limit: int) -> bytes | None:
             return file.read(limit)
     finally:
         os.close(fd)
-
-
-def decode(data: bytes, *, cut: bool = False) -> str:
-    """Text with plain newlines, from UTF-8, from UTF-16 with its mark, or else from Windows-1252.
-
-    What was `cut` may end in the middle of a character.
-    """
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = codecs.getincrementaldecoder("utf-8")().decode(data, final=not cut)
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def nearest(word: str, choices: Iterable[str], likeness: float) -> str | None:
@@ -86,7 +71,7 @@ class Document:
             raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or remove it.") from None
         if len(data) > MAX_JSON_BYTES:
             raise ConfigError(f"{path} is larger than {MAX_JSON_BYTES >> 10} KiB. Shorten it.")
-        return cls(path, decode(data))
+        return cls(path, decode_text(data))
 
     def convert(self, value: Any, kind: Any, *keys: str) -> Any:
         """Check the value that stands at `keys` against a type."""

@@ -1,10 +1,11 @@
 """What each tool's call needs permission for. Commands have a package of their own."""
 
+import os
 from typing import Any
 
-from fx.config.rules import PERMISSIONS
+from fx.config.rules import PERMISSIONS, Action
 from fx.permissions.access import ON_PATHS, Access, Need
-from fx.permissions.policy import Policy
+from fx.permissions.policy import Policy, strictest
 
 _FREE = frozenset(
     {
@@ -13,12 +14,18 @@ _FREE = frozenset(
         "final_output",
         "mcp_select_tool",
         "read_tool_result",
-        "skill",
         "subagent",
         "web_search",
         "write_todos",
     }
 )
+
+
+def rule_for_skill(name: str, location: str, policy: Policy) -> Action | None:
+    """A rule names a skill, or restricts a place."""
+    by_name, by_place = policy.on_name("skill", name), policy.on_name("skill", policy.workspace.name(location))
+    is_placed = any("/" in rule.pattern for rule in policy.rules("skill"))
+    return strictest([by_name, by_place if is_placed else None], unmatched=by_name)
 
 
 def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
@@ -40,8 +47,14 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
         access = Access(tool, f"to {input['action']} {input.get('agent')}")
         rule = "deny" if policy.on_name(tool, "") == "deny" else None
         return [Need(access, rule, "ask", "it changes which sessions belong to this one")]
-    target = str(input.get("location", "")) if tool == "skill" else ""
-    access, rule = Access(tool, target), policy.on_name(tool, target)
+    if tool == "skill":
+        file = os.path.realpath(os.path.join(input["location"], input.get("resource") or ""))
+        need = Need(Access(tool, input["name"]), rule_for_skill(input["name"], input["location"], policy), "free")
+        return [need] if not input.get("resource") or policy.may_read(file) else [need, policy.on_path("read", file)]
+    if tool == "install_skill":
+        reason = "a skill that is installed instructs the model in every project"
+        return [Need(Access(tool, input["source"]), policy.on_name(tool, input["source"]), "review", reason)]
+    access, rule = Access(tool), policy.on_name(tool, "")
     if tool == "vision":
         return [Need(access, rule, "auto"), *(policy.on_path("read", path) for path in input.get("paths") or ())]
     return [Need(access, rule, "free" if tool in _FREE else "review", "fx cannot tell what it does")]

@@ -12,7 +12,7 @@ from fx.config.settings import Mode, Settings
 from fx.execution.terms import UNCHECKED, Command, Enforcement, Terms
 from fx.permissions import denials
 from fx.permissions.access import Access, Need
-from fx.permissions.calls import needs_of
+from fx.permissions.calls import needs_of, rule_for_skill
 from fx.permissions.consent import Consent, grant_for, recall
 from fx.permissions.notes import NOTE_OPENING
 from fx.permissions.policy import Policy
@@ -99,6 +99,12 @@ class Gate:
 
     def offers(self, tool: str) -> bool:
         return self._first_mode == "yolo" or not self.policy.denies_all(PERMISSIONS.get(tool, tool))
+
+    def offers_skill(self, skill: libfx.Skill) -> bool:
+        policy = self.policy
+        if self._first_mode == "yolo" or not (policy.restricts("skill") or policy.restricts_reading):
+            return True
+        return rule_for_skill(skill.name, skill.location, policy) != "deny" and policy.may_read(skill.path)
 
     def shows(self, session: str, path: str) -> bool:
         """Whether a call that was allowed may show what this file holds."""

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from fx.config.document import decode
 from fx.web.download import Download, download
 from fx.web.errors import WebError
 from fx.web.urls import normalized
 from fx.workspace.encoding import is_binary
+from libfx.host import decode_text
 
 MAX_REDIRECTS = 10
 CACHE_SECONDS = 15 * 60
@@ -86,7 +86,7 @@ async def _text(got: Download, url: str) -> str:
         raise WebError("not_text", message, "To download it, use shell.")
     with contextlib.suppress(LookupError, ValueError):
         return got.body.decode(charset[1] if charset else "utf-8-sig")
-    return decode(got.body)
+    return decode_text(got.body)
 
 
 async def _markdown(html: bytes, url: str, charset: str) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from fx.config.document import decode, read_start
+from fx.config.document import read_start
 from fx.config.profile import profile_path
 from fx.config.settings import ContextLimits
 from fx.workspace.paths import Workspace, is_within
+from libfx.host import decode_text
 
 FILE = "AGENTS.md"
 MAX_NESTED = 32
@@ -89,7 +90,7 @@ class Loader(Struct, frozen=True):
         except OSError as error:
             self.warn(f"{source.path} was not loaded: {error.strerror}.")
             return ""
-        text = decode(data[:limit], cut=len(data) > limit)
+        text = decode_text(data[:limit], cut=len(data) > limit)
         if (nul := text.find("\0")) >= 0:
             line = text.count("\n", 0, nul) + 1
             self.warn(f"{source.path} was not loaded: line {line} holds a NUL byte. Save it as UTF-8 text.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 async def read_ledger(durability: Durability, agent: str, since: float) -> Statement:
     """From the start of the minute that holds `since`. It creates no store."""
-    async with _local(durability) as store:
+    async with local_store(durability) as store:
         return await store.statement(agent, since)
 
 
@@ -22,18 +22,18 @@ async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> No
     """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
     sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=2**31))
     if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
-        async with _local(into) as store:
+        async with local_store(into) as store:
             await store.enter(agent, charges)
 
 
 @asynccontextmanager
-async def _local(durability: Durability) -> AsyncIterator["SqliteStore"]:
+async def local_store(durability: Durability) -> AsyncIterator["SqliteStore"]:
     from libfx.stores.sqlite.store import SqliteStore
 
     store = durability._attach()
     try:
         if not isinstance(store, SqliteStore):
-            raise TypeError("Only libfx.local(...) keeps a ledger.")
+            raise TypeError("Only libfx.local(...) keeps a ledger, and can be looked after.")
         yield store
     finally:
         await durability._detach()

@@ -1,5 +1,6 @@
 """Text and JSON that every store and wire can carry, whatever they were made from."""
 
+import codecs
 from os import PathLike, fspath
 from typing import Any
 
@@ -13,6 +14,21 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def decode_text(data: bytes, *, cut: bool = False) -> str:
+    """Text with plain newlines, from UTF-8, from UTF-16 with its mark, or else from Windows-1252.
+
+    What was `cut` may end in the middle of a character.
+    """
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    else:
+        try:
+            text = codecs.getincrementaldecoder("utf-8")().decode(data, final=not cut)
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def plain(value: Any) -> Any:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from libfx.core.conversation import Conversation
+from libfx.core.messages import ToolMessage, ToolSpec
 from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
 from libfx.core.text import to_json
@@ -12,6 +14,20 @@ from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer, Toolbox
 
 PlanModeTools = Collection[str | Tool] | Callable[[Tool], bool]
+LOADED_TOOLS = "loaded_tools"
+"""In a result's detail: the names of deferred tools that later requests are to include."""
+
+
+def specs_of(tools: dict[str, Tool], conversation: Conversation) -> tuple[ToolSpec, ...]:
+    """What a request lists. The history alone says what is loaded, so that holds after a restart or a rewind."""
+    seen, loaded = conversation.cache.get(LOADED_TOOLS) or (0, {})
+    for message in conversation.messages[seen:]:
+        if isinstance(message, ToolMessage):
+            named = message.detail and message.detail.get(LOADED_TOOLS)
+            loaded |= dict.fromkeys([message.name, *map(str, named if isinstance(named, list) else ())])
+    conversation.cache[LOADED_TOOLS] = len(conversation.messages), loaded
+    later = (tools[name] for name in loaded if name in tools and tools[name].deferred)
+    return tuple(tool.spec for tool in (*(tool for tool in tools.values() if not tool.deferred), *later))
 
 
 class Offers:

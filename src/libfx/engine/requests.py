@@ -18,6 +18,7 @@ from libfx.engine import spend
 from libfx.engine.consulting import Heard
 from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
+from libfx.engine.offers import specs_of
 from libfx.engine.runtime import Runtime
 from libfx.models.base import Listener, ModelRequest, Reply, Speed
 from libfx.models.images import fit_image, is_oversized
@@ -103,7 +104,8 @@ class Requester:
         return self._journal.conversation.prompt.settings.model or self._runtime.model.id
 
     def _room(self, tools: dict[str, Tool]) -> Room:
-        given = self._instructions_for(self._journal.conversation.prompt), tuple(tool.spec for tool in tools.values())
+        conversation = self._journal.conversation
+        given = self._instructions_for(conversation.prompt), specs_of(tools, conversation)
         if self._overhead is None or self._overhead[:2] != given:
             self._overhead = *given, bytes_of(to_json(given)) // BYTES_PER_TOKEN
         return Room(self._runtime.window(self._model), self._overhead[2])
@@ -143,7 +145,7 @@ class Requester:
             model=self._model,
             instructions=self._instructions_for(conversation.prompt),
             messages=conversation.messages,
-            tools=tuple(tool.spec for tool in tools.values()),
+            tools=specs_of(tools, conversation),
             effort=conversation.prompt.settings.effort or default.effort,
             images=self._images,
             speed=_speed(conversation.prompt.settings, default),

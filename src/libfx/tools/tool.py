@@ -98,6 +98,8 @@ class Tool:
 
     unbound = False
     """It is a method, taken from its class and not from an instance."""
+    deferred = False
+    """It can be called, but requests leave it out until it has been, or a result's detail has loaded it."""
 
     def __init__(
         self,

@@ -56,11 +56,15 @@ def _options() -> list[Option]:
 
 
 def _table() -> Iterator[tuple[str, Offers]]:
-    yield "", {name: command.summary for name, command in COMMANDS.items() if name}
+    commands = {name: command.summary for name, command in COMMANDS.items() if " " not in name}
+    yield "", commands
     yield "-", {option.flag: option.help for option in GENERAL}
     for name, command in COMMANDS.items():
-        yield f"{name} -", {option.flag: option.help for option in (*command.options, GENERAL[0])}
-        yield name, _literals("".join(command.usage.split()[1:2]))
+        below = {key.split()[1]: each for key, each in COMMANDS.items() if key.startswith(f"{name} ")}
+        options = (option for each in (command, *below.values()) for option in each.options)
+        yield f"{name} -", {option.flag: option.help for option in (*options, GENERAL[0])}
+        actions = {action: each.summary for action, each in below.items()}
+        yield name, _literals("".join(command.usage.removeprefix(name).split()[:1])) | actions
     for option in _options():
         yield option.flag, _FILES if option.value == "PATH" else _literals(option.value)
     keys = dict.fromkeys(TABLES, "") | {name: setting.help for name, setting in SETTINGS.items()}
@@ -69,7 +73,7 @@ def _table() -> Iterator[tuple[str, Offers]]:
     providers = {name: preset.title for name, preset in PRESETS.items()}
     yield from ((key, providers) for key in ("provider", "setup", "--provider"))
     yield "--protocol", dict.fromkeys(PROTOCOLS, "")
-    yield "help", {name: command.summary for name, command in COMMANDS.items() if name} | {"settings": "The settings"}
+    yield "help", commands | {"settings": "The settings"}
 
 
 def _literals(usage: str) -> Offers:

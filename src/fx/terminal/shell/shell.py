@@ -26,6 +26,7 @@ from fx.terminal.shell.opening import GREETING, NAME
 from fx.terminal.shell.panel import Panel, Panels
 from fx.terminal.shell.questions import Ask, Choose
 from fx.terminal.shell.scenes import compose
+from fx.terminal.shell.skill_menu import skill_menu
 from fx.terminal.shell.terminal import Terminal
 from fx.terminal.shell.turns import Turns
 from fx.terminal.streams import inert
@@ -53,7 +54,11 @@ class Shell:
         self.conversation = Conversation(self.theme, *terminal.size)
         self._mentions = Mentions(self.chat.policy)
         history = History(scope_of(launch.workspace))
-        sources = [slash_menu(lambda: self.chat.settings.slash_menu_categories), self._mentions.source]
+        sources = [
+            slash_menu(lambda: self.chat.settings.slash_menu_categories),
+            self._mentions.source,
+            skill_menu(self.chat),
+        ]
         self.composer = Composer(history, sources, self.refresh)
         self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
         self._tasks: set[asyncio.Task[None]] = set()

@@ -10,6 +10,7 @@ from fx.terminal.views.wrap import wrapped
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
+_SKILLS = re.compile(r"\n\n<loaded_skill>\nThe skill .*\n</loaded_skill>\Z", re.DOTALL)
 _USER_COMMANDS = re.compile(r"\n\n<user_command>\nThe user ran: .*\n</user_command>\Z", re.DOTALL)
 _TASKS = {
     "completed": ("success", "✓", "dim"),
@@ -31,7 +32,7 @@ def more(look: Look, count: int, what: str = "more line") -> str:
 def prompt_lines(look: Look, text: str) -> list[str]:
     """The shell showed each `!command` when it ran. A long prompt keeps its start and its end."""
     rail = look.theme.paint("accent", "┃") + " "
-    text = text if look.expanded else _USER_COMMANDS.sub("", text)
+    text = text if look.expanded else _USER_COMMANDS.sub("", _SKILLS.sub("", text))
     lines = wrapped(text.strip("\n"), look.theme, look.columns, "bold", rail)
     if look.expanded or len(lines) <= PROMPT_ROWS:
         return lines

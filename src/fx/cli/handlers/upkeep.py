@@ -1,0 +1,44 @@
+from fx.cli.arguments import Arguments, UsageError
+from fx.cli.flags import launch_from
+from fx.cli.reports import reporting
+from fx.commands.dialog import Dialog
+from fx.commands.report import Report
+from fx.commands.upkeep import deletion, migration, recovery
+from fx.commands.upkeep import export as exporting
+
+
+@reporting
+async def export(arguments: Arguments, dialog: Dialog) -> Report:
+    format = {"md": "markdown"}.get(given := arguments.get("--format") or "", given or None)
+    if format not in (None, *exporting.FORMATS):
+        raise UsageError(f"--format takes markdown or jsonl, not {format!r}.")
+    return await exporting.export(
+        launch_from(arguments).workspace, _which(arguments), format, arguments.get("--output")
+    )
+
+
+@reporting
+async def delete(arguments: Arguments, dialog: Dialog) -> Report:
+    asks = dialog.interactive and "--yes" not in arguments
+    return await deletion.delete(launch_from(arguments).workspace, _which(arguments), dialog if asks else None)
+
+
+@reporting
+async def recover(arguments: Arguments, dialog: Dialog) -> Report:
+    return await recovery.recover(launch_from(arguments).workspace, _which(arguments))
+
+
+@reporting
+async def migrate(arguments: Arguments, dialog: Dialog) -> Report:
+    workspace, allow_large = launch_from(arguments).workspace, "--allow-large" in arguments
+    if bool(arguments.words) == ("--all" in arguments):
+        raise UsageError("Give a session's id or its folder, or else --all.")
+    if arguments.words:
+        return await migration.migrate(arguments.words[0], workspace, allow_large=allow_large)
+    return await migration.migrate_all(workspace, allow_large=allow_large)
+
+
+def _which(arguments: Arguments) -> str | None:
+    if not arguments.words:
+        raise UsageError("Say which session: last, or its id.")
+    return None if arguments.words == ["last"] else arguments.words[0]

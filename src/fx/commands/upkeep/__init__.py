@@ -1,0 +1,1 @@
+"""`session export`, `delete`, `recover` and `migrate`."""

@@ -1,0 +1,19 @@
+from fx.agent.launch import saved_sessions
+from fx.commands.report import Report
+from fx.commands.sessions import find_session
+from fx.permissions.consent import MEMO
+from fx.workspace.paths import Workspace
+from libfx.host import Archive
+from libfx.host_upkeep import recover_session
+
+
+async def recover(workspace: Workspace, id: str | None) -> Report:
+    async with Archive(durability := saved_sessions()) as archive:
+        source = await find_session(archive, workspace, id)
+        copy = await recover_session(durability, source.id, [MEMO])
+    data = {"kind": "session_recovery", "source_id": source.id, "recovered_id": copy.id, "status": "recovered"}
+    lines = [
+        f"Copied {source.id}, and left it as it is. Turns: {copy.turns}. Unreadable records: {copy.lost}.",
+        f"To go on with the copy: fx --resume {copy.id}",
+    ]
+    return Report(data | {"history_turns": copy.turns, "lost_records": copy.lost}, "\n".join(lines))

@@ -1,0 +1,1 @@
+"""Where fx finds skills, and how it installs them. libfx reads and loads them."""

@@ -1,0 +1,25 @@
+"""The `$` picker."""
+
+import asyncio
+import re
+from collections import Counter
+
+from fx.agent.chat import Chat
+from fx.skills.discovery import discover
+from fx.terminal.shell.completion import Source
+from fx.terminal.shell.menu import Item
+
+
+def skill_menu(chat: Chat) -> Source:
+    async def find(word: str) -> list[Item]:
+        skills = (await asyncio.to_thread(discover, chat.workspace.root, chat.settings)).skills
+        counts, wanted, items = Counter(skill.name for skill in skills), word[1:], []
+        # Case counts, so that Enter after $PATH sends the prompt.
+        for skill in sorted(skills, key=lambda skill: (skill.name != wanted, not skill.name.startswith(wanted))):
+            if wanted in skill.name or wanted in skill.name.lower():
+                is_shared = counts[skill.name] > 1
+                value, note = (skill.location,) * 2 if is_shared else (skill.name, skill.description)
+                items.append(Item(f"${value} ", f"${skill.name}", note))
+        return items
+
+    return Source(re.compile(r"\A(?!!)(?:.*[\s(])?(\$(?!\d)[\w.:-]*)\Z", re.DOTALL), find)

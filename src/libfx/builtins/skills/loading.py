@@ -1,0 +1,101 @@
+"""The `skill` tool, and the text in which a skill reaches the model."""
+
+import os
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from libfx.builtins.skills.skill import (
+    SKILL_FILE,
+    Skill,
+    SkillLimits,
+    read_text,
+    resources_of,
+    skill_body,
+    skill_problem,
+)
+from libfx.core.errors import FxError, ToolExecutionError
+from libfx.core.text import well_formed
+from libfx.tools.outcomes import ToolResult
+from libfx.tools.tool import Tool, ToolContext
+from libfx.tools.validation import validated
+
+LISTED_FILES = 40
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "location": {"type": "string", "description": "Its location or name"},
+        "resource": {"type": "string", "description": "A file in its folder, to read instead"},
+        "offset": {"type": "integer", "minimum": 0},
+    },
+    "required": ["location"],
+}
+
+
+def skill_tool(find: Callable[[str], Skill], limits: SkillLimits, warn: Callable[[str], None]) -> Tool:
+    """`find` raises FxError."""
+
+    def check(input: dict[str, Any]) -> dict[str, Any]:
+        """A gate sees which skill is meant, however the model spelled it."""
+        input = validated(_SCHEMA, input)
+        try:
+            skill = find(input["location"])
+        except FxError as error:
+            raise ValueError(str(error)) from None
+        return input | {"location": well_formed(skill.location) or skill.name, "name": skill.name}
+
+    def load(input: dict[str, Any], ctx: ToolContext) -> ToolResult:
+        skill, resource = find(input["location"]), input.get("resource") or ""
+        most = min(limits.chunk, ctx.max_result_bytes // 2)
+        try:
+            text = skill_text(
+                skill, SkillLimits(chunk=most, file=limits.file), warn, resource, input.get("offset") or 0
+            )
+        except (OSError, ValueError) as error:
+            files = _files(skill)
+            raise ToolExecutionError(
+                f"Cannot read {resource[:300] or SKILL_FILE} of the skill {skill.name}: {skill_problem(error)}.",
+                suggestion=f"The skill's other files are: {files}." if files else "The skill has no other files.",
+                kind="not_found" if isinstance(error, FileNotFoundError) else "file_error",
+            ) from None
+        return ToolResult(text, {"skill": skill.name})
+
+    return Tool("skill", "Load a skill's instructions.", _SCHEMA, load, effect="read", check=check)
+
+
+def skill_text(
+    skill: Skill, limits: SkillLimits, warn: Callable[[str], None], resource: str = "", offset: int = 0
+) -> str:
+    """One chunk of its instructions, or of a file beside them. Raises OSError or ValueError, for `skill_problem`."""
+    is_main = os.path.normpath(resource or SKILL_FILE) in (SKILL_FILE, skill.path)
+    data = (skill_body(skill, limits.file) if is_main else read_text(_inside(skill, resource), limits.file)).encode()
+    if offset and offset >= len(data):
+        raise ValueError(f"it has only {len(data)} bytes")
+    end = offset + max(limits.chunk, 4)
+    if end < len(data):
+        end = data.rfind(b"\n", offset + limits.chunk // 2, end) + 1 or end
+        while data[end] & 0xC0 == 0x80:  # Inside a character.
+            end -= 1
+    parts = [data[offset:end].decode(errors="ignore")]
+    if end < len(data):
+        warn(f"{skill.name}/{resource or SKILL_FILE} is over skill_chunk_bytes, so the model reads it in parts.")
+        parts.append(f"[Cut at skill_chunk_bytes ({limits.chunk}). For the rest, call skill with offset={end}.]")
+    if is_main and not offset:
+        parts.insert(0, f"The skill {skill.name}{skill.location and f', from {skill.location}'}:")
+        if files := _files(skill):
+            parts.append(f"[Its paths are relative to that folder. Files that skill reads as a resource: {files}]")
+    return well_formed("\n\n".join(parts))
+
+
+def _files(skill: Skill) -> str:
+    files = list(islice(resources_of(skill.location), LISTED_FILES + 1)) if skill.location else []
+    return ", ".join(files[:LISTED_FILES]) + ", and more" * (len(files) > LISTED_FILES)
+
+
+def _inside(skill: Skill, resource: str) -> str:
+    path = os.path.normpath(os.path.join(skill.location, resource))
+    if not skill.location or not path.startswith(f"{skill.location}/"):
+        raise ValueError("it is outside the skill's folder")
+    if os.path.realpath(path) != path:
+        raise ValueError("it is reached by a link")
+    return path

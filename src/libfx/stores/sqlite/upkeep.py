@@ -1,0 +1,57 @@
+"""Work on whole sessions. It has a connection of its own, since a vacuum cannot share a transaction."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+
+from libfx.core.records import Created, Entry, Input
+from libfx.core.summary import SessionInfo, summarize
+from libfx.stores.sqlite import rows, schema, sessions
+
+
+def adopt(path: str, session: str, origin: Sequence[Entry], blobs_of: str | None) -> bool:
+    """Store a session that is all origin: it keeps its times, and is neither due nor charged. False if it exists."""
+    created = origin[0].record
+    assert isinstance(created, Created)
+    info = SessionInfo(session, created.agent, created.parent, origin[0].at, origin[0].at)
+    with _connected(path) as db:
+        db.execute("BEGIN IMMEDIATE")
+        if sessions.find(db, session):
+            return False
+        rows.insert(db, key := sessions.create(db, summarize(info, origin)).key, origin)
+        inputs = [(key, entry.record.id, entry.position) for entry in origin if isinstance(entry.record, Input)]
+        db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
+        db.execute("UPDATE sessions SET head = ? WHERE key = ?", (len(origin), key))
+        db.execute("REPLACE INTO blob_owners SELECT ?, name FROM blob_owners WHERE session = ?", (session, blobs_of))
+        db.execute("COMMIT")
+    return True
+
+
+def purge(path: str, doomed: Sequence[str]) -> int:
+    """Erase sessions, all or none, overwrite what they held, and shrink the file. Returns the bytes freed."""
+    with _connected(path) as db:
+        before = _size(db)
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("BEGIN IMMEDIATE")
+        for session in doomed:
+            sessions.erase(db, session)
+        db.execute("COMMIT")
+        is_incremental = db.execute("PRAGMA auto_vacuum").fetchone() == (2,)
+        db.executescript("PRAGMA incremental_vacuum" if is_incremental else "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        db.execute("PRAGMA busy_timeout = 2000")  # If a reader outlasts this, a later checkpoint shrinks the file.
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        return max(before - _size(db), 0)
+
+
+def _size(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0])
+
+
+@contextlib.contextmanager
+def _connected(path: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with contextlib.closing(schema.connect(path)) as db:
+            db.execute("PRAGMA synchronous = FULL")
+            yield db
+    except (sqlite3.Error, OSError) as error:
+        raise schema.explain(error, path) from None
