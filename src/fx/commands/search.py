@@ -9,6 +9,8 @@ from fx.agent.launch import AGENT
 from libfx.host import Archive, Query, one_line
 
 PAGE = 200
+TOGETHER = 16
+"""Reads that are asked for together share one trip to the store."""
 KEPT_CHARACTERS = 32 << 20
 _BEFORE, _EXCERPT = 16, 160
 
@@ -39,14 +41,16 @@ class SessionSearch:
                 else:
                     yield Hit(info, "")
             before = page[-1].updated_at, page[-1].id
-        for info, missing in rest:
-            if (excerpt := await self._search(info.id, missing, " ".join(words))) is not None:
-                yield Hit(info, excerpt)
+        for start in range(0, len(rest), TOGETHER):
+            batch = rest[start : start + TOGETHER]
+            found = await asyncio.gather(*(self._search(info.id, missing, " ".join(words)) for info, missing in batch))
+            for (info, _), excerpt in zip(batch, found, strict=True):
+                if excerpt is not None:
+                    yield Hit(info, excerpt)
 
     async def _search(self, session: str, words: list[str], phrase: str) -> str | None:
         if (lacked := self._lacked.get(session)) and any(lacked in word for word in words):
             return None
-        await asyncio.sleep(0)  # Text that is at hand needs no wait, and keys must get their turn.
         lowered = (text := await self._text(session)).lower()
         if lacked := next((word for word in words if word not in lowered), None):
             self._lacked[session] = lacked

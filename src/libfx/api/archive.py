@@ -73,8 +73,8 @@ class Archive:
     async def spoken(self, session: str) -> str:
         """What the user and the model said, without the calls. It is for searching, so it passes over damage."""
         parts = []
-        for entry in await self._store.read(session):
-            match entry.record:
+        for record in await self._store.skim(session, (r.TextWritten, r.Prompt, r.Steer, r.Replied)):
+            match record:
                 case r.TextWritten(text):
                     parts.append(text)
                 case r.Said(text=text):

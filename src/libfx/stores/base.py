@@ -95,6 +95,9 @@ class Store(Protocol):
     async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         """The entries past a position. An unknown session has none."""
 
+    async def skim(self, session: str, kinds: tuple[type[Record], ...]) -> list[Record]:
+        """The records of these kinds, in order. It is for searching, so damage may go unnoticed."""
+
     async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
         """The session's checkpoint, and the entries after it."""
 

@@ -97,6 +97,9 @@ class MemoryStore:
         log = self._logs.get(session)
         return log.entries[after : None if limit is None else after + limit] if log else []
 
+    async def skim(self, session: str, kinds: tuple[type[Record], ...]) -> list[Record]:
+        return [entry.record for entry in await self.read(session) if isinstance(entry.record, kinds)]
+
     async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
         log = self._logs.get(session)
         return (log.checkpoint[1], log.entries[log.checkpoint[0] :]) if log else (None, [])

@@ -284,3 +284,11 @@ async def test_a_summary_counts_what_a_session_began_with(store):
     await store.submit("s", prompt("m"), [r.Created("agent", parent="p"), r.Memo("title", "Named")])
     await store.submit("s", r.Memo("parent", "q"), [])
     assert [(info.title, info.unfinished) for info in await store.sessions(Query(parent="q"))] == [("Named", 1)]
+
+
+async def test_a_skim_gives_the_records_of_some_kinds_in_order(store):
+    kinds, pieces = (r.TextWritten, r.Prompt), [r.TextWritten(text) for text in ('z"}\0', "你", "a")]
+    assert await store.skim("s", kinds) == []
+    await store.append(await held(store), 2, [pieces[0], r.ReasoningWritten("wrote"), *pieces[1:]], sync=False)
+    assert await store.skim("s", kinds) == [prompt("m1"), *pieces]
+    assert await store.skim("s", (r.Steer,)) == []

@@ -10,6 +10,7 @@ import pytest
 
 import libfx
 from libfx.core import records as r
+from libfx.host import Archive, Query
 from libfx.stores.sqlite import schema
 from libfx.stores.sqlite.store import SqliteStore
 from support.waiting import eventually, require
@@ -246,3 +247,11 @@ async def test_damage_in_the_middle_stops_that_session_only(tmp_path):
     assert sql(tmp_path, "SELECT body FROM records WHERE position = 4") == [("spoiled",)]
     async with libfx.create_agent(model=libfx.ScriptedModel(["fine"]), durability=libfx.local(tmp_path)) as agent:
         assert (await agent.session("other").prompt("hi").result).text == "fine"
+
+
+async def test_a_search_passes_over_a_damaged_record(tmp_path):
+    await ask(tmp_path, "first")
+    sql(tmp_path, """UPDATE records SET body = substr(body, 1, 20) WHERE CAST(body AS TEXT) LIKE '%"wrote"%'""")
+    async with Archive(libfx.local(tmp_path)) as archive:
+        [info] = await archive.sessions(Query())
+        assert (await archive.spoken(info.id)).split() == ["first"]

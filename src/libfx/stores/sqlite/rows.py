@@ -14,6 +14,7 @@ from libfx.core.records import Damaged, Entry, Record, TurnStarted
 
 _encode = msgspec.json.Encoder().encode
 _KINDS = {b'{"type":"%s' % kind.__struct_config__.tag.encode(): kind for kind in get_args(Record)}
+_decode_all = msgspec.json.Decoder(list[Record]).decode
 _place = struct.Struct("<qqd").pack
 
 
@@ -54,6 +55,21 @@ def _decode(body: bytes) -> Record:
 @functools.cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[Record]":
     return msgspec.json.Decoder(kind or Record)
+
+
+def skim(db: Connection, key: int, through: int, kinds: tuple[type[Record], ...]) -> list[Record]:
+    """SQLite picks the rows by their tag and joins them, so that no Python runs for each."""
+    starts = [_encode({"type": kind.__struct_config__.tag})[:-1] for kind in kinds]
+    wanted = " OR ".join(f"substr(body, 1, {len(start)}) = ?" for start in starts)
+    [joined] = db.execute(
+        "SELECT CAST(group_concat(body) AS BLOB) FROM"
+        f" (SELECT body FROM records WHERE session = ? AND ({wanted}) ORDER BY position)",
+        (key, *starts),
+    ).fetchone()
+    try:
+        return _decode_all(b"[%s]" % (joined or b""))
+    except ValueError:  # One of them is damaged.
+        return [entry.record for entry in select(db, key, 0, through) if isinstance(entry.record, kinds)]
 
 
 def _entry(position: int, epoch: int, at: float, checksum: int, body: bytes) -> Entry | None:

@@ -155,6 +155,12 @@ class SqliteStore:
 
         return await self._writer.run("read", read)
 
+    async def skim(self, session: str, kinds: tuple[type[Record], ...]) -> list[Record]:
+        def skim(db: Connection) -> list[Record]:
+            return rows.skim(db, row.key, row.head, kinds) if (row := sessions.find(db, session)) else []
+
+        return await self._writer.run("read", skim)
+
     async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
         def open(db: Connection) -> tuple[bytes | None, list[Entry]]:
             if (row := sessions.find(db, session)) is None:

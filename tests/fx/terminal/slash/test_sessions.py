@@ -120,6 +120,7 @@ def test_the_picker_finds_what_was_said_in_any_folder(fx):
 def test_a_search_reads_on_past_its_first_page_and_each_journal_once(fx, monkeypatch):
     save(fx, {f"s{number}": ["Go", f"{'Some words before it. ' * 3}Found {number % 2}."] for number in range(5)})
     monkeypatch.setattr(search, "PAGE", 2)
+    monkeypatch.setattr(search, "TOGETHER", 2)
 
     async def look():
         async with Archive(libfx.local(fx.profile / "sessions")) as archive:
