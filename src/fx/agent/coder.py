@@ -25,6 +25,7 @@ from fx.permissions.consent import Consent
 from fx.permissions.gate import MODES, Desk, Gate
 from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker
+from fx.skills.library import Library
 from fx.tools import tools_for
 from fx.tools.bench import Bench
 from fx.tools.inquiries import Inquirer
@@ -39,9 +40,14 @@ from libfx.host import Approval, Deferral, Denial, HostOptions, new_id
 class _Equipment(msgspec.Struct, frozen=True):
     gate: Gate
     tools: list[libfx.Tool]
+    skills: Library
     briefing: Briefing | None
     """None if the settings turn AGENTS.md off."""
     snapshotted: Workspace | None
+
+    def offered(self) -> list[libfx.Tool]:
+        tools = (tool for tool in self.tools if tool.name != "skill" or self.skills.skills)
+        return [tool for tool in tools if self.gate.offers(tool.name)]
 
 
 class Coder:
@@ -98,6 +104,8 @@ class Coder:
         """A stored session, or a new one, whose next turns work in `workspace`."""
         mode = self._launch.settings(workspace).permission_mode
         context = Context.of(self._launch.widened(workspace), mode, system, timeout)
+        if equipment := self._equipment.get(context):
+            equipment.skills.forget()
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
     def consent(self, session: str) -> Consent:
@@ -106,12 +114,16 @@ class Coder:
     def sandbox(self, workspace: Workspace) -> Sandbox:
         return self.runner.sandbox(workspace.root, lambda: self._launch.settings(workspace).sandbox)
 
+    def skills_named(self, workspace: Workspace, prompt: str) -> list[str]:
+        """Those that it names as `$name`, to be sent after it. Raises FxError."""
+        mode = self._launch.settings(workspace).permission_mode
+        return self._equip(Context.of(workspace, mode)).skills.named_in(prompt) if "$" in prompt else []
+
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
         return self._equip(Context.of(workspace, "ask")).tools
 
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
-        equipment = self._equip(context)
-        return [tool for tool in equipment.tools if equipment.gate.offers(tool.name)]
+        return self._equip(context).offered()
 
     def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
         settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
@@ -163,8 +175,9 @@ class Coder:
             consent.grants = [grant for grant in consent.grants if grant.permission not in ON_COMMANDS]
 
     def _instructions(self, stored: Any) -> str:
-        context, briefing = msgspec.convert(stored, Context), self._equip(stored).briefing
-        return system_prompt(context.workspace, context.system, briefing.loader if briefing else None)
+        context, equipment = msgspec.convert(stored, Context), self._equip(stored)
+        loader = equipment.briefing.loader if equipment.briefing else None
+        return system_prompt(context.workspace, context.system, loader, equipment.skills.catalog())
 
     def _equip(self, stored: Any) -> _Equipment:
         context = msgspec.convert(stored, Context)
@@ -173,6 +186,7 @@ class Coder:
             sandbox = self.sandbox(workspace)
             self.runner.distrust(workspace.folders)
             gate = Gate(self._desk, workspace, context.mode, sandbox.enforced)
+            skills = Library(workspace.root, settings, self._warn_once, gate.offers_skill)
             bench = Bench(
                 workspace=workspace,
                 files=Disk(),
@@ -185,6 +199,8 @@ class Coder:
                 may_follow=gate.follows,
                 traits=self.traits,
                 searcher=self._searcher,
+                skills=skills,
+                offered=lambda: self._equip(context).offered(),
                 settings=settings,
                 warn=self._warn_once,
                 max_result_bytes=settings.max_tool_result_bytes,
@@ -193,7 +209,7 @@ class Coder:
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             snapshotted = workspace if self._can_rewind and settings.snapshots else None
-            self._equipment[context] = _Equipment(gate, tools_for(bench), briefing, snapshotted)
+            self._equipment[context] = _Equipment(gate, tools_for(bench), skills, briefing, snapshotted)
         return self._equipment[context]
 
 

@@ -9,7 +9,7 @@ import libfx
 from fx.agent.budget import PAUSED, SessionBudget
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch, keep_charges, saved_sessions
-from fx.agent.recovery import GO_ON, own_workspace, was_stopped
+from fx.agent.recovery import GO_ON, how_to_recover, own_workspace, was_stopped
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.ask_json import ask_json
 from fx.cli.flags import launch_from
@@ -37,15 +37,24 @@ _STOPS = {
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     _check(arguments)
+    launch = announced_launch(arguments, err)
+    prompt = None if "--continue-recovery" in arguments else read_prompt(arguments.words, err)
+    return asyncio.run(Ask(arguments, launch, announced_choice(launch, err), out, err).run(prompt))
+
+
+def announced_launch(arguments: Arguments, err: Stream) -> Launch:
     launch = launch_from(arguments)
     for warning in launch.settings().warnings:
         err.line(f"fx: {warning}", YELLOW)
-    prompt = None if "--continue-recovery" in arguments else read_prompt(arguments.words, err)
+    return launch
+
+
+def announced_choice(launch: Launch, err: Stream) -> Choice:
     choice = choose_model(launch.settings())
     choice.require_key()
     for warning in choice.warnings:
         err.line(f"fx: {warning}", YELLOW)
-    return asyncio.run(_Ask(arguments, launch, choice, out, err).run(prompt))
+    return choice
 
 
 def _check(arguments: Arguments) -> None:
@@ -63,7 +72,7 @@ def _timeout(arguments: Arguments) -> float | None:
     return arguments.number("--timeout", float, 0.001, 86_400)
 
 
-class _Ask:
+class Ask:
     def __init__(self, arguments: Arguments, launch: Launch, choice: Choice, out: Stream, err: Stream) -> None:
         self._arguments = arguments
         self._launch = launch
@@ -75,6 +84,10 @@ class _Ask:
         self._raise = ""
         """The flag that lifts a pause."""
         self._view = TurnView(out if self._speaks else Stream(None), err, theme=launch.settings().theme)
+
+    @property
+    def reply(self) -> str:
+        return self._view.log.final
 
     async def run(self, prompt: str | None) -> int:
         """With no prompt, it finishes the resumed session's last turn."""
@@ -104,7 +117,10 @@ class _Ask:
             if prompt is None:
                 turn = session.resume(signal=signal)
             else:
-                turn = session.prompt([prompt, *images], signal=signal, plan_mode=False)
+                # Piped input is material, in which a $ is most likely a variable.
+                typed = " ".join(word for word in self._arguments.words if word != "-") or prompt
+                skills = coder.skills_named(workspace, typed)
+                turn = session.prompt([prompt, *skills, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
             await self._review_budget(coder.budget, session.id, error)
             for id, job in coder.runner.jobs(workspace.root).items():
@@ -173,6 +189,8 @@ class _Ask:
     def _finish(self, error: libfx.ErrorInfo | None, exit_code: int, session_id: str) -> None:
         if error:
             self._err.line(f"fx: {error.message}", RED)
+            if session_id and error.code == libfx.FxJournalInvalidError.code:
+                self._err.line(how_to_recover(session_id), DIM)
             if session_id and (self._view.log.steps or self._raise):
                 command = f"fx ask --resume {session_id} --continue-recovery{self._raise}"
                 self._err.line(f"The session is saved. To go on: {command}", DIM)

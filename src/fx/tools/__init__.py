@@ -4,7 +4,7 @@ from importlib import import_module
 
 import libfx
 from fx.tools.bench import Bench
-from libfx.host import write_todos
+from libfx.host import skill_tool, write_todos
 
 
 def tools_for(bench: Bench) -> list[libfx.Tool]:
@@ -12,8 +12,10 @@ def tools_for(bench: Bench) -> list[libfx.Tool]:
     names = ["read_file", editor, "write_file", "glob_files", "grep_files", "shell", "ask_user_question"]
     names += ["web_fetch"] + ["web_search"] * bool(bench.searcher)
     names += ["vision"] * bool(bench.traits.viewer)
+    names += ["install_skill", "capability_search"]
     return [
         *(import_module(f"fx.tools.{name}").make(bench) for name in names),
         libfx.read_tool_result,
         write_todos,
+        skill_tool(bench.skills.find, bench.skills.limits, bench.warn),
     ]

@@ -12,6 +12,7 @@ from fx.config.settings import Settings
 from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.execution.terms import Command, Terms
+from fx.skills.library import Library
 from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits
 from fx.web.searcher import Searcher
@@ -48,6 +49,9 @@ class Bench(Struct, frozen=True, kw_only=True):
     """Whether a session's fetch may be redirected to this domain."""
     traits: Traits
     searcher: Searcher | None
+    skills: Library
+    offered: Callable[[], list[libfx.Tool]]
+    """All that the model may call, the deferred tools too."""
     settings: Settings
     warn: Callable[[str], None]
     max_result_bytes: int

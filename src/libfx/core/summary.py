@@ -69,7 +69,9 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
     match record:
         case r.Said(compacts=True):
             return {"unfinished": info.unfinished + 1}
-        case r.Said(text=text, scope=scope):
+        case r.Said(scope=scope):
+            # What is sent along with the user's words, such as a skill, makes a poor title.
+            text = next((b.text for b in record.content if isinstance(b, r.Text) and b.text.strip()), record.text)
             return {
                 "title": info.title or one_line(text, 60),
                 "preview": one_line(text, 160),

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import libfx
 from fx.agent.budget import PAUSED
-from fx.agent.work import Input, Work
+from fx.agent.work import Work
 from fx.commands.dialog import NoAnswer
 from fx.permissions.questions import Answer, Choice, Question
 from fx.terminal.shell.composer import Image
@@ -49,7 +49,10 @@ class Turns:
         shell, chat = self._shell, self._shell.chat
         notes, chat.notes = chat.notes, []
         marks = " ".join(f"[Image #{number}]" for number in range(1, len(images) + 1))
-        input: Input = ["\n\n".join(filter(None, [text, marks, *notes])), *(image.block for image in images)]
+        input: list[str | dict[str, Any]] = [
+            "\n\n".join(filter(None, [text, marks, *notes])),
+            *(image.block for image in images),
+        ]
 
         def undo() -> None:
             shell.composer.put_back(text)
@@ -67,6 +70,7 @@ class Turns:
 
         try:
             chat.check(has_images=bool(images))
+            input[1:1] = chat.coder.skills_named(chat.workspace, text)
         except libfx.FxError:
             undo()
             raise

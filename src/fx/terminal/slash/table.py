@@ -30,6 +30,7 @@ TOPICS = {
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
         Command("subagents", "See and direct the subagents", "subagents:subagents", aliases=("agents",)),
+        Command("export", "Write this session to a Markdown or .jsonl file", "export:export", "[PATH]"),
         Command("copy", "Copy the last reply", "sessions:copy"),
     ),
     "Rewind": (
@@ -80,6 +81,14 @@ TOPICS = {
     "Commands": (
         Command("background", "List or stop background commands", "processes:background", "[open|logs|stop ID|last]"),
         Command("shell", "Read your shell's start-up files again", "processes:reload_shell", "reload"),
+    ),
+    "Skills": (
+        Command(
+            "skills",
+            "List, install or create skills",
+            "skills:skills",
+            "[list|show NAME|install SOURCE [--skill NAME]|create NAME|remove NAME|path]",
+        ),
     ),
     "Images": (
         Command("image", "Attach an image to the next prompt", "images:image", "PATH", ("img",)),
