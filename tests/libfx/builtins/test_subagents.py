@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 
 import pytest
 
@@ -235,3 +236,59 @@ async def test_a_budget_in_dollars_stops_at_the_first_reply_with_no_price():
         assert "is unknown" in (await agent.session("s").prompt("top").result).error.message
         budget.set(max_cost=None, max_tokens=1000)
         assert (await agent.session("s").prompt("Go on.").result).text == "Done."
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_however_a_turn_is_disturbed_it_leaves_no_child_working_and_repeats_nothing(seed):
+    rng, runs = random.Random(seed), []
+
+    async def dawdle():
+        for _ in range(rng.randrange(60)):
+            await asyncio.sleep(0)
+
+    @libfx.tool(idempotent=False)
+    async def act(ctx: libfx.ToolContext):
+        runs.append(ctx.execution_id)
+        await dawdle()
+
+    async def respond(request):
+        await dawdle()
+        if sum(message.role == "assistant" for message in request.messages) > 2:
+            return f"Reply {rng.random()}."
+        name, background = rng.choice(["ann", "bob"]), rng.random() < 0.5
+        choices = [run("a", background=background), do("message", name, message="a", background=background)]
+        return rng.sample([*choices, *choices[1:], do("cancel", name), do("resume", name), call("act")], 2)
+
+    store, options = libfx.memory(), {"tools": [act], "subagents": libfx.Subagents()}
+    agent, _ = scripted(respond, store, **options)
+    await agent.session("s").prompt("top").accepted
+    for _ in range(4):
+        await dawdle()
+        match rng.choice(["steer", "cancel", "restart"]):
+            case "steer":
+                await agent.session("s").steer("More.")
+            case "cancel":
+                await agent.session("s").cancel()
+            case "restart":
+                await agent.close(timeout=0)
+                agent, _ = scripted(respond, store, **options)
+                await agent.session("s").resume().accepted
+    async with agent:
+        await agent.session("s").prompt("Last.").result
+        assert not any(info.unfinished for info in await agent.list_sessions(limit=1000))
+    assert len(runs) == len(set(runs))
+
+
+async def test_a_turn_that_yields_near_a_deadline_keeps_its_child(tmp_path):
+    slow = Gated(effect="read")
+    scripts = {"top": [run("a"), "Waiting.", "Done."], "a": [call("slow"), "Found."]}
+    agent, _ = team(libfx.local(tmp_path), scripts=scripts, tools=[slow.tool])
+    agent.session("s").prompt("top")
+    await slow.started.wait()
+    await agent.close(timeout=0.2)
+    slow.go.set()
+    agent, seen = team(libfx.local(tmp_path), scripts=scripts, tools=[slow.tool])
+    async with agent:
+        assert (await agent.session("s").resume().result).stop_reason == "end_turn"
+        assert await statuses(agent.session("s")) == {"task-1": "completed"}
+    assert sum("Found." in message.text for message in seen["top"].messages) == 1
