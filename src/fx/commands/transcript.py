@@ -42,7 +42,8 @@ class CallLog(Struct):
         if self.name == "subagent":
             action, name = self.input.get("action"), self.input.get("agent") or self.detail.get("name", "")
             if work := self.input.get("task") or self.input.get("message"):
-                return one_line(f"Subagent {name}: {work}" if name else f"Subagent {work}", 160)
+                who = f"{name}{' (in the background)' * bool(self.detail.get('background'))}"
+                return one_line(f"Subagent {who}: {work}" if who else f"Subagent {work}", 160)
             return one_line(f"Subagent {action} {name}", 160)
         verb, argument = _LABELS.get(self.name, (self.name, ""))
         return one_line(f"{verb} {self.input.get(argument, '')}", 160)
