@@ -12,7 +12,7 @@ from fx.config.profile import profile_path
 from fx.config.settings import Layer, Settings
 from fx.workspace.directories import Directory, canonical, directories
 from fx.workspace.paths import Workspace
-from libfx.host import carry_charges
+from libfx import host
 
 AGENT = "fx"
 """The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""
@@ -71,4 +71,4 @@ async def keep_charges(unsaved: libfx.Durability) -> None:
     """Let `fx usage` count a run that saved no session. It makes no profile for that, and never fails the run."""
     if os.path.isdir(profile_path()):
         with contextlib.suppress(libfx.FxStoreError):
-            await carry_charges(unsaved, saved_sessions(), AGENT)
+            await host.carry_charges(unsaved, saved_sessions(), AGENT)

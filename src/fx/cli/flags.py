@@ -2,7 +2,6 @@
 
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
-from fx.config.assignments import read_assignment
 from fx.config.document import ConfigError
 from fx.config.settings import MAX_PROVIDER_ORDER, Layer
 
@@ -29,14 +28,18 @@ def launch_from(arguments: Arguments) -> Launch:
         max_cost=arguments.number("--max-cost", float, 0, 1e9),
         max_total_tokens=arguments.number("--max-tokens", int, 0, 1e15),
     )
-    try:
-        assignments = [
-            read_assignment(_ASSIGNING[flag] + text, flag) for flag, text in arguments.given if flag in _ASSIGNING
-        ]
-    except ConfigError as error:
-        raise UsageError(str(error)) from None
+    assignments = [_assignment(flag, text) for flag, text in arguments.given if flag in _ASSIGNING]
     added, use_saved = arguments.all("--add-dir"), "--no-additional-dirs" not in arguments
     return Launch([flags, *reversed(assignments)], added=added, use_saved=use_saved)
+
+
+def _assignment(flag: str, text: str) -> Layer:
+    from fx.config.assignments import read_assignment
+
+    try:
+        return read_assignment(_ASSIGNING[flag] + text, flag)
+    except ConfigError as error:
+        raise UsageError(str(error)) from None
 
 
 def _switch(arguments: Arguments, flag: str) -> bool | None:

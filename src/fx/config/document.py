@@ -1,17 +1,20 @@
 """Files that people write by hand: read however they were saved, and blamed by line and column."""
 
+import contextlib
 import functools
-import json
 import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 import libfx
 from libfx.host import decode_text
+
+if TYPE_CHECKING:
+    from json import JSONDecodeError
 
 MAX_JSON_BYTES = 64 * 1024
 
@@ -54,12 +57,7 @@ class Document:
         self.name = name
         self._located = located
         self._text = text
-        try:
-            self.data = json.loads(text, object_pairs_hook=self._object) if text.strip() else {}
-        except json.JSONDecodeError as error:
-            raise self._syntax_error(error) from None
-        except (RecursionError, ValueError) as error:
-            raise self.error((), str(error)) from None
+        self.data = self._parse(text) if text.strip() else {}
         if not isinstance(self.data, dict):
             raise self.error((), "expected a JSON object")
 
@@ -102,6 +100,20 @@ class Document:
         line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
         return f"{self.name}, line {line}, column {column}" if self._located else self.name
 
+    def _parse(self, text: str) -> Any:
+        """What encodes back to the same text has lost no key. The rest needs `json`, which is slow to import."""
+        with contextlib.suppress(msgspec.MsgspecError, ValueError, RecursionError):
+            if msgspec.json.encode(data := msgspec.json.decode(text)).decode() == msgspec.json.format(text, indent=-1):
+                return data
+        import json
+
+        try:
+            return json.loads(text, object_pairs_hook=self._object)
+        except json.JSONDecodeError as error:
+            raise self._syntax_error(error) from None
+        except (RecursionError, ValueError) as error:
+            raise self.error((), str(error)) from None
+
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep the last of two equal keys, and the first might hold a deny rule.
         if len(result := dict(pairs)) < len(pairs):
@@ -112,7 +124,7 @@ class Document:
                 seen.add(path)
         return result
 
-    def _syntax_error(self, error: json.JSONDecodeError) -> ConfigError:
+    def _syntax_error(self, error: "JSONDecodeError") -> ConfigError:
         offset, problem = error.pos, error.msg.removesuffix(" at").removesuffix(" starting").lower()
         before, after = self._text[:offset].rstrip(), self._text[offset:]
         if "trailing comma" in problem:
@@ -130,6 +142,8 @@ class Document:
 
 def _keys_in(text: str) -> Iterator[tuple[tuple[str, ...], int]]:
     """The path and the offset of each key in JSON text. Each later object of a list gets a path of its own."""
+    import json
+
     opened: list[tuple[str, ...]] = []
     path: tuple[str, ...] = ()
     for token in re.finditer(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]', text):

@@ -1,12 +1,13 @@
 """What is known about one setting, from the place where it is declared."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args
 
 from msgspec import NODEFAULT, Struct
 from msgspec.structs import replace
+
+from libfx.host import to_json
 
 Scope = Literal["profile", "project", "workspace"]
 """The profile or a workspace's entry in it; those and `.fx.json`; or the entry alone."""
@@ -41,9 +42,17 @@ class Setting(Struct, frozen=True, eq=False):
     def as_json(self, text: str) -> str:
         """The JSON that is meant by a value typed on a command line, where quotes are a nuisance."""
         if self.kind is bool and text.lower() in _SWITCHES:
-            return json.dumps(_SWITCHES[text.lower()])
+            return to_json(_SWITCHES[text.lower()])
         is_text = self.kind in (str, str | None) or not re.fullmatch(r'(?s)[\[{"].*|-?[\d.]+|true|false', text)
-        return json.dumps(text) if is_text or text in self.spellings else text
+        return _quoted(text) if is_text or text in self.spellings else text
+
+
+def _quoted(text: str) -> str:
+    if text.isascii():
+        return to_json(text)
+    import json  # It keeps a lone surrogate, for the reader to refuse.
+
+    return json.dumps(text)
 
 
 def declared(struct: type[Struct], group: Setting | None = None) -> Iterator[Setting]:

@@ -1,5 +1,6 @@
 """Starts commands in the user's shell, and keeps those that go on in the background."""
 
+import functools
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Literal
 
@@ -9,14 +10,14 @@ from fx.config.settings import SandboxSetting
 from fx.execution.environment import command_environment, find_shell
 from fx.execution.guardian import Guardian
 from fx.execution.output import Output
-from fx.execution.process import Process, Program, on_terminal
 from fx.execution.sandbox.sandbox import Sandbox
-from fx.execution.snapshot import LoginShell
 from fx.execution.terms import UNCHECKED, Terms
 
 if TYPE_CHECKING:
     from fx.execution.jobs import Job
+    from fx.execution.process import Program
     from fx.execution.sandbox.layout import Layout
+    from fx.execution.snapshot import LoginShell
 
 MAX_JOBS = 64
 _STRAGGLER_SECONDS = 0.05
@@ -66,7 +67,9 @@ class Runner:
         """The variables that no command is given."""
         self._keep_logs = keep_logs
         self._guardian = Guardian()
-        self._login = LoginShell(self.shell, self._guardian, warn, on_new_shell)
+        self._warn = warn
+        self._on_new_shell = on_new_shell
+        self._distrusted: set[str] = set()
         self._sandboxes: dict[str, Sandbox] = {}
         self._jobs: list[Job] = []
 
@@ -76,7 +79,7 @@ class Runner:
 
     def distrust(self, folders: Collection[str]) -> None:
         """Commands can write to these, so nothing that runs outside a sandbox may come from there."""
-        self._login.distrusted.update(folders)
+        self._distrusted.update(folders)
 
     def jobs(self, workspace: str) -> "dict[str, Job]":
         """By id, oldest first. Those that have ended are among them."""
@@ -88,6 +91,8 @@ class Runner:
 
     async def run(self, order: Order, output: Output, sandbox: Sandbox) -> Outcome:
         """Returns when the shell exits, or its patience ends. A cancel stops it. Raises OSError if it cannot start."""
+        from fx.execution.process import Process
+
         if sum(job.running for job in self._jobs) >= MAX_JOBS:
             raise OSError(f"{MAX_JOBS} background jobs are running, so one must be stopped first")
         program, layout = sandbox.confine(await self._program(order), order.terms, order.added, self._guardian.scratch)
@@ -116,7 +121,15 @@ class Runner:
         for sandbox in self._sandboxes.values():
             sandbox.close()
 
-    async def _program(self, order: Order) -> Program:
+    @functools.cached_property
+    def _login(self) -> "LoginShell":
+        from fx.execution.snapshot import LoginShell
+
+        return LoginShell(self.shell, self._guardian, self._distrusted, self._warn, self._on_new_shell)
+
+    async def _program(self, order: Order) -> "Program":
+        from fx.execution.process import Program, on_terminal
+
         snapshot = await self._login.snapshot() if order.profile == "user" else self._login.clean
         argv = order.terms.argv or [self.shell, *snapshot.arguments(order.command)]
         environment = command_environment(snapshot.environment, self.secrets) | order.terms.environment

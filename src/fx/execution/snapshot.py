@@ -58,7 +58,12 @@ class LoginShell:
     """Captures at the first command, and again when a startup file has changed."""
 
     def __init__(
-        self, shell: str, guardian: Guardian, warn: Callable[[str], None], on_change: Callable[[], None]
+        self,
+        shell: str,
+        guardian: Guardian,
+        distrusted: set[str],
+        warn: Callable[[str], None],
+        on_change: Callable[[], None],
     ) -> None:
         self._shell = shell
         self._kind = os.path.basename(shell)
@@ -66,7 +71,7 @@ class LoginShell:
         self._warn = warn
         self._on_change = on_change
         self.clean = Snapshot(dict(os.environ), ("-f",) if self._kind == "zsh" else ())
-        self.distrusted: set[str] = set()
+        self._distrusted = distrusted
         """Folders that commands can write to. The startup files run unconfined, so they find no program there."""
         self._first: Mapping[str, str] | None = None
         self._taken: tuple[list[int], asyncio.Task[Snapshot]] | None = None
@@ -99,7 +104,7 @@ class LoginShell:
         script = f"{{ {_CAPTURE[self._kind]}\ncommand {dump}; }} >| {shlex.quote(file)}"
         # Not in the workspace, where a startup file might load a stranger's settings.
         folder = home if os.path.isdir(home := os.path.expanduser("~")) else "/"
-        inherited = _without(self.distrusted, os.environ) | {"FX_SNAPSHOT": "1"}
+        inherited = _without(self._distrusted, os.environ) | {"FX_SNAPSHOT": "1"}
         program = Program([self._shell, "-l", "-i", "-c", script], folder, inherited)
         process = Process(program, self._guardian, Output(lambda _: None))
         if not await process.wait(SECONDS):

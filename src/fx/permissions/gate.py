@@ -12,15 +12,14 @@ from fx.config.settings import Mode, Settings
 from fx.execution.terms import UNCHECKED, Command, Enforcement, Terms
 from fx.permissions import denials
 from fx.permissions.access import Access, Need
-from fx.permissions.calls import needs_of, rule_for_skill
 from fx.permissions.consent import Consent, grant_for, recall
 from fx.permissions.notes import NOTE_OPENING
-from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker, Question
 from fx.workspace.paths import Workspace
 from libfx.host import Approval, Denial, to_json
 
 if TYPE_CHECKING:
+    from fx.permissions.policy import Policy
     from fx.permissions.shell.needs import Judged
 
 Step = Literal["allow", "review", "ask", "deny"]
@@ -88,9 +87,11 @@ class Gate:
         self._unreviewed: dict[tuple[str, str], Terms] = {}
 
     @property
-    def policy(self) -> Policy:
+    def policy(self) -> "Policy":
         settings = self._desk.settings(self._workspace)
         if self._known is None or self._known[0] is not settings:
+            from fx.permissions.policy import Policy
+
             self._known = settings, Policy(self._workspace, [layer.rules for layer in settings.layers])
         return self._known[1]
 
@@ -101,6 +102,8 @@ class Gate:
         return self._first_mode == "yolo" or not self.policy.denies_all(PERMISSIONS.get(tool, tool))
 
     def offers_skill(self, skill: libfx.Skill) -> bool:
+        from fx.permissions.calls import rule_for_skill
+
         policy = self.policy
         if self._first_mode == "yolo" or not (policy.restricts("skill") or policy.restricts_reading):
             return True
@@ -150,6 +153,8 @@ class Gate:
 
     async def _needs(self, tool: str, input: dict[str, Any]) -> tuple[list[Need], Terms | None]:
         if tool != "shell":
+            from fx.permissions.calls import needs_of
+
             return needs_of(tool, input, self.policy), None
         cwd = self._workspace.resolve(input.get("cwd") or ".")
         if input.get("action", "run") == "run":
@@ -163,7 +168,7 @@ class Gate:
         return [Need(Access("bash", chars), rule, "review", "it types this into a program that is running")], None
 
     async def _judge(self, command: Command) -> "Judged":
-        def work(policy: Policy) -> "Judged":
+        def work(policy: "Policy") -> "Judged":
             from fx.permissions.shell.needs import judge
 
             return judge(command, policy, self._enforced())

@@ -9,8 +9,9 @@ import ssl
 import sys
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
 from urllib.parse import quote, urlsplit
+
+from msgspec import Struct
 
 from libfx.core.version import VERSION
 from libfx.net.connection import Connection, PlainConnection, Response
@@ -24,7 +25,7 @@ _USUAL_HEADERS = {"user-agent": f"libfx/{VERSION}", "accept": "*/*", "accept-enc
 _HASHED_AUTHORITIES = "/etc/ssl/certs"
 
 
-class _Server(NamedTuple):
+class _Server(Struct, frozen=True):
     host: str
     port: int
     tls: bool

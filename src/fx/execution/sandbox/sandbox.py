@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from fx.config.settings import SandboxSetting
-from fx.execution.process import Process, Program
 from fx.execution.terms import Enforcement, Terms
 from libfx.host import PRESETS
 
 if TYPE_CHECKING:
+    from fx.execution.process import Process, Program
     from fx.execution.sandbox.layout import Layout
     from fx.execution.sandbox.mechanism import Mechanism
 
@@ -51,8 +51,8 @@ class Sandbox:
         return bool(self._places and path.startswith("/tmp/") and os.path.lexists(self._places[1] + path[4:]))
 
     def confine(
-        self, program: Program, terms: Terms, added: Sequence[str], scratch: Callable[[], str]
-    ) -> tuple[Program, "Layout | None"]:
+        self, program: "Program", terms: Terms, added: Sequence[str], scratch: Callable[[], str]
+    ) -> "tuple[Program, Layout | None]":
         """Raises OSError rather than let a command run with less than the settings ask for."""
         if not terms.sandboxed or self._setting() == "none":
             self.link()

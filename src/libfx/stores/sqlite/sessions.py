@@ -1,9 +1,9 @@
 """A session's row. One with a head of 0 has been removed, and keeps only its epoch."""
 
 from sqlite3 import Connection
-from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from libfx.core.errors import FxFencedError
 from libfx.core.summary import SessionInfo
@@ -12,7 +12,7 @@ from libfx.stores.base import Lease
 _SELECT = "SELECT key, head, agent, waiting_on, info FROM sessions WHERE id = ?"
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True):
     key: int
     head: int
     agent: str
