@@ -8,7 +8,6 @@ from collections.abc import Callable
 import libfx
 from fx.config.profile import profile_path
 from fx.workspace.paths import Workspace
-from libfx.host import open_timeline
 
 LEAVE_FILES_ALONE = frozenset({"write_todos"})
 """Tools that are not reads, and yet cannot change a file."""
@@ -47,6 +46,8 @@ class Recorder:
             await self.end_turn(session)
 
     async def _owner(self, request: libfx.PermissionRequest) -> tuple[str, str]:
+        from libfx.host import open_timeline
+
         if not request.lineage:
             return request.session_id, request.message_id
         owner = request.lineage[0].session_id

@@ -86,12 +86,14 @@ class Link:
         finally:
             await self._durability._detach()
 
-    async def events(self, session: str, cursor: int, receipt: Receipt | None = None) -> AsyncGenerator[Event, None]:
+    async def events(
+        self, session: str, cursor: int, receipt: Receipt | None = None, *, patient: bool = False
+    ) -> AsyncGenerator[Event, None]:
         """Every event past a cursor, until the agent closes. Give an input's `receipt` to await its turn."""
         courier = self.courier
         owner, input = (receipt.agent, receipt.entry) if receipt else (None, None)
         async with self.reading():
-            with Tail(self.runtime, session, cursor, input) as tail, contextlib.ExitStack() as stack:
+            with Tail(self.runtime, session, cursor, input, patient=patient) as tail, contextlib.ExitStack() as stack:
                 self._tails.add(tail)
                 stack.callback(self._tails.remove, tail)
                 attending = False

@@ -92,13 +92,23 @@ class Turn:
         """The same as `lines`, as lines of JSON."""
         return as_lines(self.lines())
 
-    async def lines(self) -> AsyncGenerator[e.Event, None]:
+    def lines(self) -> AsyncGenerator[e.Event, None]:
         """Every event, including those that mark where the turn, its replies and its calls begin and end."""
+        return self._follow(patient=False)
+
+    async def cancel(self) -> None:
+        """Stop this turn and no other, whether it is running or waiting to start."""
+        await asyncio.wait([self._sent])
+        if self._result is None and not self._sent.exception() and self._sent.result():
+            await self._link.cancel(self._session, self._turn)
+
+    async def _follow(self, *, patient: bool) -> AsyncGenerator[e.Event, None]:
         if (receipt := await asyncio.shield(self._sent)) is None:
             yield self._unstored_end()
             return
         tracker = Tracker(receipt, self._output)
-        async with contextlib.aclosing(self._link.events(self._session, self._cursor, receipt)) as events:
+        events = self._link.events(self._session, self._cursor, receipt, patient=patient)
+        async with contextlib.aclosing(events):
             async for event in events:
                 if tracker.is_own(event):
                     self._turn = tracker.turn or self._turn
@@ -111,12 +121,6 @@ class Turn:
             else:
                 raise closed_error()
         yield replace(event, repeated=True) if receipt.repeated and isinstance(event, e.TurnEnd) else event
-
-    async def cancel(self) -> None:
-        """Stop this turn and no other, whether it is running or waiting to start."""
-        await asyncio.wait([self._sent])
-        if self._result is None and not self._sent.exception() and self._sent.result():
-            await self._link.cancel(self._session, self._turn)
 
     async def _ends_at_yield(self, receipt: Receipt) -> bool:
         return False
@@ -135,7 +139,7 @@ class Turn:
 
     async def _finished(self) -> TurnResult:
         if self._result is None:
-            async for _ in Turn.lines(self):
+            async for _ in self._follow(patient=True):
                 pass
         assert self._result
         return self._result

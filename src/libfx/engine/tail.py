@@ -16,19 +16,26 @@ from libfx.engine.runtime import Runtime
 PAGE = 256
 MAX_RETRIES = 5
 RETRY_SECONDS = 0.05
+_UNDER_WAY = frozenset(
+    {r.TextWritten, r.ReasoningWritten, r.CallRequested, r.Replied, r.CallStarted, r.CallPrinted, r.CallEnded}
+)
 
 
 class Tail:
     """Entries written in this process come straight to it. A reader that falls a page behind rereads them.
 
-    A reader of one turn gives the `input` that asked for it.
+    A reader of one turn gives the `input` that asked for it. One that is `patient` wants only the
+    outcome, so it is not woken for each reply and call on the way.
     """
 
-    def __init__(self, runtime: Runtime, session: str, cursor: int, input: r.Entry | None = None) -> None:
+    def __init__(
+        self, runtime: Runtime, session: str, cursor: int, input: r.Entry | None = None, *, patient: bool = False
+    ) -> None:
         self.grown = asyncio.Event()
         self._runtime = runtime
         self._session = session
         self._cursor = cursor
+        self._patient = patient
         self._projector = Projector(session)
         self._needs_turn = input is None and cursor > 0
         self._buffer: list[r.Entry] = []
@@ -91,6 +98,8 @@ class Tail:
         last = self._buffer[-1].position if self._buffer else None
         if entries and len(self._buffer) < PAGE and last in (None, entries[0].position - 1):
             self._buffer += entries
+            if self._patient and len(self._buffer) < PAGE and all(type(each.record) in _UNDER_WAY for each in entries):
+                return
         elif head != (last or self._cursor):
             self._behind = True
         self.grown.set()

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from libfx.core.errors import ModelError
 from libfx.core.text import from_json, one_line
+from libfx.models.access import Access
 from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
 from libfx.models.provider import Provider
@@ -47,6 +48,8 @@ class Reader(Protocol):
 
 async def credentials_for(transport: Transport, provider: Provider, session_id: str) -> Credentials | None:
     """Those of a session's next request. Raises ModelError."""
+    if type(provider.access) is Access:  # It has them at hand, so no timer is needed.
+        return await provider.access.current(transport, session_id)
     try:
         async with asyncio.timeout(provider.idle_timeout):
             return await provider.access.current(transport, session_id)
