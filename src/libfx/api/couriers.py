@@ -5,6 +5,7 @@ import contextlib
 import functools
 import gc
 import itertools
+import os
 from collections.abc import Awaitable, Callable
 from math import inf
 from typing import TYPE_CHECKING, ClassVar
@@ -38,6 +39,7 @@ class Courier:
         self._durability = durability
         self._options = options
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._pid = os.getpid()  # In a forked child, the parent's loop only seems to run.
         self._queued = durability._backend is not None
         self._served = 0
         if self._clashes():
@@ -53,12 +55,12 @@ class Courier:
     def bind(self) -> None:
         """Its tasks and locks are the running loop's from now on. Two loops at once would strand each other's."""
         here = asyncio._get_running_loop()
-        if self._loop and self._loop is not here and self._loop.is_running():
+        if self._loop and self._loop is not here and self._loop.is_running() and self._pid == os.getpid():
             raise RuntimeError(
                 "This agent is in use on another thread's event loop. "
                 "To share one among threads, make it with libfx.sync.create_agent."
             )
-        self._loop = here
+        self._loop, self._pid = here, os.getpid()
 
     def attend(self, session: str, owner: str, stir: asyncio.Event) -> contextlib.AbstractContextManager[None]:
         """Meanwhile someone awaits a turn of this session, so its owner here keeps an eye on it."""
