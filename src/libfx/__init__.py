@@ -84,6 +84,9 @@ if TYPE_CHECKING:
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
     from libfx.stores.persistence import Persistence
+    from libfx.tools.mcp.client import McpClient
+    from libfx.tools.mcp.server import McpError, McpOAuth, McpServer
+    from libfx.tools.mcp.tools import McpToolSource, create_mcp_adapter, merge_tool_policies
 
 # Most runs need none of these, and so do not wait for them.
 _ON_DEMAND = {
@@ -94,6 +97,13 @@ _ON_DEMAND = {
     "SessionSnapshot": "libfx.api.snapshot",
     "Budget": "libfx.builtins.budgets",
     "Persistence": "libfx.stores.persistence",
+    "McpClient": "libfx.tools.mcp.client",
+    "McpError": "libfx.tools.mcp.server",
+    "McpOAuth": "libfx.tools.mcp.server",
+    "McpServer": "libfx.tools.mcp.server",
+    "McpToolSource": "libfx.tools.mcp.tools",
+    "create_mcp_adapter": "libfx.tools.mcp.tools",
+    "merge_tool_policies": "libfx.tools.mcp.tools",
     "chatgpt": "libfx.chatgpt",
     "grok": "libfx.grok",
     "sync": "libfx.sync",
@@ -132,6 +142,11 @@ __all__ = [
     "InterruptResolved",
     "Limits",
     "LocalDirectoryMediaStore",
+    "McpClient",
+    "McpError",
+    "McpOAuth",
+    "McpServer",
+    "McpToolSource",
     "MediaStore",
     "Message",
     "MessagePage",
@@ -195,11 +210,13 @@ __all__ = [
     "WebSource",
     "create_agent",
     "create_engine",
+    "create_mcp_adapter",
     "create_memory_persistence",
     "create_skills_adapter",
     "list_models",
     "local",
     "memory",
+    "merge_tool_policies",
     "read_tool_result",
     "tool",
     "wake_handler",

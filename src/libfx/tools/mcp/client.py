@@ -1,0 +1,131 @@
+"""Every request that libfx makes of an MCP server."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Self
+
+import msgspec
+
+from libfx.tools.mcp.connector import Connector
+from libfx.tools.mcp.server import Elicit, Json, Listed, McpError, McpServer
+
+MAX_PAGES = 1000
+_LEAST_FRESH_SECONDS = 30
+
+
+class McpClient:
+    """It connects at the first request, and again at the next one if the connection has ended. Nothing is resent.
+
+    Results are the protocol's JSON, and every failure is an McpError. `elicit(server, request)` puts a
+    server's question to the user, and returns such as `{"action": "accept", "content": {...}}`.
+    """
+
+    def __init__(self, server: McpServer, *, elicit: Elicit | None = None) -> None:
+        if not isinstance(server, McpServer):
+            raise TypeError(f"Expected a libfx.McpServer, not {server!r:.80}.")
+        self.server = server
+        self.connector = Connector(server, elicit, self._note_change)
+        self.instructions = ""
+        """What the server says about itself. It is known once the tools have been listed."""
+        self._tools: list[Listed] = []
+        self._changes, self._listed_at = 0, -1
+        self._fresh_until = 0.0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.connector.close()
+
+    @property
+    def is_connected(self) -> bool:
+        return bool(self.connector.link and self.connector.link.is_open)
+
+    async def list_tools(self) -> list[Listed]:
+        """The same list, until the server says that it has changed or its time has run out."""
+        link = await self.connector.connected()
+        if self._listed_at != self._changes or not (link.listens or time.monotonic() < self._fresh_until):
+            changes, self.instructions = self._changes, link.client.instructions or ""
+            found, seconds = await self._pages("tools", "list_tools", "tools")
+            tools = list({tool.name: tool for tool in msgspec.convert(found, list[Listed])}.values())
+            self._tools = self._tools if tools == self._tools else tools
+            self._listed_at, self._fresh_until = changes, time.monotonic() + max(seconds, _LEAST_FRESH_SECONDS)
+        return self._tools
+
+    async def call_tool(
+        self, name: str, arguments: Json, *, meta: Json | None = None, progress: Callable[[str], None] | None = None
+    ) -> Json:
+        try:
+            await self.connector.connected(self.server.operation_timeout)
+            await self.list_tools()  # A tool's schema may say which arguments go in headers too.
+        except McpError as error:
+            raise McpError(str(error), code=error.code if error.code == "McpUnauthorized" else None) from None
+
+        def call(client: Any, renew: Callable[[], None]) -> Any:
+            async def report(done: float, total: float | None, message: str | None) -> None:
+                renew()
+                if progress:
+                    progress(" ".join(filter(None, [f"{done:g}" + f"/{total or 0:g}" * bool(total), message])) + "\n")
+
+            return client.call_tool(name, arguments, progress_callback=report, meta=meta)
+
+        return await self._request(call)
+
+    async def list_resources(self) -> list[Json]:
+        return (await self._pages("resources", "list_resources", "resources"))[0]
+
+    async def list_resource_templates(self) -> list[Json]:
+        return (await self._pages("resources", "list_resource_templates", "resourceTemplates"))[0]
+
+    async def read_resource(self, uri: str) -> Json:
+        return await self._request(lambda client, _: client.read_resource(uri))
+
+    async def list_prompts(self) -> list[Json]:
+        return (await self._pages("prompts", "list_prompts", "prompts"))[0]
+
+    async def get_prompt(self, name: str, arguments: Mapping[str, str] | None = None) -> Json:
+        return await self._request(lambda client, _: client.get_prompt(name, dict(arguments or {})))
+
+    async def complete(
+        self, argument: str, value: str = "", *, prompt: str | None = None, template: str | None = None
+    ) -> list[str]:
+        """What an argument of a prompt, or a variable of a resource template, might go on to be."""
+        if (prompt is None) == (template is None):
+            raise TypeError("complete takes either a prompt or a template.")
+        await self.connector.connected()
+        from libfx.tools.mcp.link import completion_target
+
+        target, typed = completion_target(prompt, template), {"name": argument, "value": value}
+        return list((await self._request(lambda client, _: client.complete(target, typed)))["completion"]["values"])
+
+    async def _pages(self, capability: str, method: str, key: str) -> tuple[list[Json], float]:
+        """Every item, and the seconds for which they hold."""
+        if getattr((await self.connector.connected()).client.server_capabilities, capability) is None:
+            return [], 0
+        items, cursors = list[Json](), list[str | None]([None])
+        while len(cursors) <= MAX_PAGES:
+            page = await self._request(lambda client, _: getattr(client, method)(cursor=cursors[-1]))
+            items += page[key]
+            if (cursor := page.get("nextCursor")) in cursors:
+                return items, page.get("ttlMs", 0) / 1000
+            cursors.append(cursor)
+        raise self.connector.error(f"its list of {capability} has more than {MAX_PAGES} pages")
+
+    async def _request(self, ask: Callable[[Any, Callable[[], None]], Awaitable[Any]]) -> Json:
+        link, seconds = await self.connector.connected(), self.server.operation_timeout
+        from libfx.tools.mcp.link import plain
+
+        try:
+            async with self.connector.timers.limit(seconds) as renew:
+                return plain(await ask(link.client, renew))
+        except TimeoutError:
+            problem = f"it did not answer within {seconds * 1000:.0f} ms (operation_timeout_ms)"
+            raise self.connector.error(problem, "McpUncertain") from None
+        except Exception as error:
+            raise await self.connector.explain(link, error) from None
+
+    def _note_change(self) -> None:
+        self._changes += 1

@@ -1,0 +1,76 @@
+"""Signing in to one server. The official package runs the flow, refreshes tokens and checks the issuer."""
+
+from mcp.client import oauth
+
+from libfx.tools.mcp.server import McpOAuth
+from libfx.tools.mcp.timers import Timers
+
+_USER = "local"
+_FIXED_REDIRECT = "http://127.0.0.1:0/callback"
+
+
+class Authority:
+    def __init__(self, url: str, given: McpOAuth, timers: Timers) -> None:
+        self._url, self._given, self._timers = url, given, timers
+        self._store: oauth.OAuthStore = given.store or oauth.InMemoryOAuthStore()
+        self.signed_in = False
+        """The user did, during this client's life."""
+        app = oauth.OAuthApp(
+            "fx",
+            store=self._store,
+            authorization_handler=self._authorize,
+            client_metadata_url=given.client_metadata_url,
+            server_settings=self._settings,
+        )
+        self.auth = app.auth(url, user_id=_USER)
+
+    async def sign_in(self) -> None:
+        await self._authorize(self.auth, None)
+
+    async def sign_out(self) -> None:
+        await self.auth.delete_tokens()
+
+    async def _authorize(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
+        """With nobody there, the scopes that a call lacked are kept for the next sign-in."""
+        wanted = await self._recall("scopes")
+        if self._given.open_url is None:
+            if challenge and challenge.insufficient_scope:
+                await self._note("scopes", " ".join(sorted({*wanted.split(), *challenge.scopes})))
+                raise oauth.AuthorizationRequiredError(f"more scopes: {' '.join(challenge.scopes)}")
+            raise oauth.AuthorizationRequiredError("not signed in, or the sign-in has expired")
+        if wanted:
+            challenge = challenge or oauth.Challenge(server_url=self._url)
+            more = {"error": "insufficient_scope", "scope": " ".join(sorted({*challenge.scopes, *wanted.split()}))}
+            challenge = oauth.Challenge(server_url=self._url, params=challenge.params | more)
+        with self._timers.paused():
+            await oauth.authorize_in_browser(auth, challenge, open_url=self._given.open_url)
+        self.signed_in = True
+
+    async def _settings(self, _: oauth.AuthContext) -> oauth.ServerSettings:
+        given, client = self._given, None
+        if given.client_id:
+            issuer = given.issuer or await self._first_issuer()
+            client = oauth.RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=given.client_secret)
+        is_registered = bool(given.client_id or given.client_metadata_url)  # So its redirect was chosen beforehand.
+        return oauth.ServerSettings(
+            client=client,
+            issuer=given.issuer,
+            resource=given.resource,
+            scopes=given.scopes,
+            redirect_uri=_FIXED_REDIRECT if is_registered else None,
+            allow_fixed_redirect_uri=is_registered,
+        )
+
+    async def _first_issuer(self) -> str:
+        """It is kept, so that a server cannot later send the client's secret elsewhere."""
+        if not (issuer := await self._recall("issuer")):
+            found = await oauth.OAuthApp("fx", store=self._store).auth(self._url, user_id=_USER).discover()
+            await self._note("issuer", issuer := found.authorization_server.issuer)
+        return issuer
+
+    async def _recall(self, kind: str) -> str:
+        return await self._store.get(oauth.StoreKey(kind=kind, id=self._url)) or ""
+
+    async def _note(self, kind: str, value: str) -> None:
+        key = oauth.StoreKey(kind=kind, id=self._url)
+        await self._store.compare_and_set(key, await self._store.get(key), value, None)

@@ -1,0 +1,109 @@
+"""A server's tools, as an agent's."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self, get_args
+
+from libfx.core.messages import Effect
+from libfx.tools.mcp.client import McpClient
+from libfx.tools.mcp.results import raise_failure, result_of
+from libfx.tools.mcp.server import KEYS, Json, Listed, McpError, McpServer
+from libfx.tools.outcomes import ToolResult
+from libfx.tools.policies import ToolPolicy
+from libfx.tools.tool import Tool, ToolContext
+
+_EFFECTS: tuple[Effect, ...] = get_args(Effect)
+_FIT = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class McpTool(Tool):
+    def __init__(
+        self, client: McpClient, listed: Listed, name: str, *, trusted: bool = False, default: Effect = "unclassified"
+    ) -> None:
+        declared = listed.meta.get(KEYS + "effect")
+        effect = declared if declared in _EFFECTS else (trusted and _hinted(listed.annotations)) or default
+        asks = (declared in _EFFECTS and listed.meta.get(KEYS + "approval") is not None) or None
+        # The server judges the arguments. Its schema is plain JSON already, and a catalog may hold hundreds.
+        super().__init__(name, listed.description, {}, self._call, effect=effect, requires_approval=asks, check=dict)
+        self.input_schema = {"type": "object", "properties": {}} | listed.input_schema
+        self.client, self.listed = client, listed
+
+    async def _call(self, input: Json, ctx: ToolContext) -> ToolResult:
+        meta = {KEYS + "idempotencyKey": ctx.execution_id}
+        try:
+            return result_of(await self.client.call_tool(self.listed.name, input, meta=meta, progress=ctx.progress))
+        except McpError as error:
+            raise_failure(error)
+            raise
+
+
+class McpToolSource:
+    """For `tool_sources`: a server's tools as they are at each request, named `SERVER__TOOL`. Close it when done.
+
+    A tool whose effect the server does not declare is unclassified. Only if the server is `trusted`
+    do `readOnlyHint` and `idempotentHint` count.
+    """
+
+    def __init__(self, server: McpServer | McpClient, *, trusted: bool = False) -> None:
+        self.client = server if isinstance(server, McpClient) else McpClient(server)
+        self._trusted = trusted
+        self._listed: list[Listed] = []
+        self._tools: list[Tool] = []
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    async def list_tools(self, context: Any = None) -> list[Tool]:
+        if (listed := await self.client.list_tools()) is not self._listed:
+            prefix, self._listed = f"{self.client.server.name}__", listed
+            self._tools = [
+                McpTool(self.client, each, fit_name(prefix + each.name), trusted=self._trusted) for each in listed
+            ]
+        return self._tools
+
+
+class McpAdapter(NamedTuple):
+    tools: list[Tool]
+    instructions: str
+    """The server's. Add them to the agent's own."""
+
+
+async def create_mcp_adapter(client: McpClient, prefix: str = "") -> McpAdapter:
+    """The tools as they are now. One with no declared effect is a write that is never repeated, and does not ask."""
+    if not isinstance(client, McpClient):
+        raise TypeError(f"Expected a libfx.McpClient, not {client!r:.80}.")
+    listed = await client.list_tools()
+    tools = [McpTool(client, each, fit_name(prefix + each.name), default="non_idempotent_write") for each in listed]
+    return McpAdapter(list(tools), client.instructions)
+
+
+def merge_tool_policies(tools: Iterable[Tool], policies: Mapping[str, ToolPolicy]) -> list[Tool]:
+    """The tools, with the application's word laid over their own. Raises ValueError if that would lower an effect."""
+    by_name = {tool.name: tool for tool in tools}
+    for name, policy in policies.items():
+        if (tool := by_name.get(name)) is None:
+            raise ValueError(f"A policy names {name}, and there is no such tool.")
+        if policy.lowers(tool):
+            raise ValueError(f"A policy cannot lower the effect of {name} from {tool.effect} to {policy.effect}.")
+        by_name[name] = policy.apply(tool)
+    return list(by_name.values())
+
+
+def fit_name(name: str, identity: str = "") -> str:
+    """One that every provider takes. If it must change, or is given an `identity`, a hash keeps it apart."""
+    if _FIT.fullmatch(name) and not identity:
+        return name
+    from hashlib import sha256
+
+    mark = sha256((identity or name).encode(errors="replace")).hexdigest()[:8]
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{mark}"
+
+
+def _hinted(hints: Json) -> Effect | None:
+    return "read" if hints.get("readOnlyHint") else "idempotent_write" if hints.get("idempotentHint") else None

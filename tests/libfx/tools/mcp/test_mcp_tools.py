@@ -1,0 +1,83 @@
+import pytest
+
+import libfx
+from support.mcp_server import COMMAND, KEYS, LONG, PIXEL, heard
+
+call = libfx.ScriptedModel.call
+
+
+def toy(tmp_path):
+    return libfx.McpServer("toy", COMMAND, environment={"MCP_LOG": str(tmp_path / "log")})
+
+
+async def results(source, *calls):
+    model = libfx.ScriptedModel([*calls, "Done."])
+    options = {"tool_sources": [source], "durability": libfx.memory(), "on_permission": lambda _: "allow"}
+    async with libfx.create_agent(model=model, **options) as agent:
+        assert (await agent.session("s").prompt("Go.").result).text == "Done."
+    return [message for message in model.requests[-1].messages if isinstance(message, libfx.ToolMessage)]
+
+
+@pytest.mark.parametrize(("trusted", "effect"), [(False, "unclassified"), (True, "read")])
+async def test_effects_are_declared_and_hints_count_only_if_trusted(tmp_path, trusted, effect):
+    async with libfx.McpToolSource(toy(tmp_path), trusted=trusted) as source:
+        tools = {tool.name: tool for tool in await source.list_tools()}
+    names = "toy__echo", "toy__refund", "toy__lookup"
+    assert [tools[name].effect for name in names] == [effect, "idempotent_write", "read"]
+    assert [await tools[name].needs_approval({}) for name in names] == [not trusted, True, False]
+
+
+async def test_what_each_answer_is_recorded_as(tmp_path):
+    unknown, rejected = ({KEYS + "outcome": outcome} for outcome in ("unknown", "rejected"))
+    answers = [
+        ({"result": {"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]}}, "succeeded"),
+        ({"result": {"content": [], "structuredContent": {"a": 1}}}, "succeeded"),
+        ({"result": {"content": [], "isError": True}}, "failed"),
+        ({"result": {"content": [], "isError": True, "_meta": unknown}}, "outcome_unknown"),
+        ({"result": {"content": [], "_meta": rejected}}, "failed"),
+        ({"error": {"code": -32602, "message": "No."}}, "failed"),
+        ({"error": {"code": -32602, "message": "No.", "data": unknown}}, "outcome_unknown"),
+        ({"error": {"code": -32603, "message": "Oops."}}, "outcome_unknown"),
+        ({"error": {"code": -32603, "message": "Oops.", "data": rejected}}, "failed"),
+    ]
+    async with libfx.McpToolSource(toy(tmp_path)) as source:
+        got = await results(source, *(call("toy__answer", **answer) for answer, _ in answers), call("toy__die"))
+    assert [result.status for result in got] == [*(status for _, status in answers), "outcome_unknown"]
+    assert (len(got[0].images), got[1].text) == (1, '{"a":1}')
+    assert len(heard(tmp_path / "log", "tools/call")) == len(got)
+
+
+async def test_an_idempotent_call_is_tried_again_under_one_key(tmp_path):
+    async with libfx.McpToolSource(toy(tmp_path)) as source:
+        await results(source, call("toy__refund", die=True))
+    keys = [each["_meta"][KEYS + "idempotencyKey"] for each in heard(tmp_path / "log", "tools/call")]
+    assert (len(keys), len(set(keys))) == (3, 1)
+
+
+async def test_an_adapter_gives_every_tool_a_valid_name_of_its_own(tmp_path):
+    async with libfx.McpClient(toy(tmp_path)) as client:
+        tools, instructions = await libfx.create_mcp_adapter(client, "x_")
+        assert (tools[0].name, tools[0].effect) == ("x_echo", "non_idempotent_write")
+        assert instructions == "Echo before you refund."
+        source = type("Source", (), {"list_tools": lambda *_: tools})()
+        got = await results(source, call(tools[-2].name), call(tools[-1].name))
+    assert [result.text for result in got] == [f"{LONG}1: None", f"{LONG}2: None"]
+
+
+async def test_a_call_that_was_never_sent_says_so(tmp_path):
+    (script := tmp_path / "start").write_text('exec "$@"')
+    async with libfx.McpClient(libfx.McpServer("toy", ["sh", str(script), *COMMAND])) as client:
+        tools, _ = await libfx.create_mcp_adapter(client)
+        script.write_text("echo gone >&2; exit 9")
+        _, result = await results(type("Source", (), {"list_tools": lambda *_: tools})(), call("die"), call("echo"))
+    assert result.status == "failed"
+    assert "the tool did not run, so it is safe to call again. MCP server toy: it exited with code 9" in result.text
+
+
+async def test_a_policy_raises_an_effect_and_never_lowers_one(tmp_path):
+    async with libfx.McpToolSource(toy(tmp_path)) as source:
+        tools = await source.list_tools()
+    merged = libfx.merge_tool_policies(tools, {"toy__echo": libfx.ToolPolicy("read")})
+    assert (merged[0].effect, tools[0].effect) == ("read", "unclassified")
+    with pytest.raises(ValueError, match="cannot lower"):
+        libfx.merge_tool_policies(tools, {"toy__refund": libfx.ToolPolicy("read")})
