@@ -73,7 +73,7 @@ def test_a_signal_ends_a_childs_command(fx):
 def test_a_child_has_the_stricter_mode_and_fails_clearly_with_nobody_to_ask(fx, own, given):
     play(fx, top=[run("ann job", permission_mode=given), "It could not."], ann=[WRITE])
     done = fx.run("ask", own, "top")
-    assert "Approval is needed to change a.txt" in done.stderr
+    assert "Approval is needed to change a.txt" in done.stderr and "--yolo" in done.stderr
     assert not (fx.work / "a.txt").exists()
 
 
@@ -136,3 +136,13 @@ def test_a_budget_in_dollars_needs_prices(fx):
 def test_a_bad_budget_is_refused(fx, flag):
     done = fx.run("ask", flag, "Go.")
     assert done.returncode == 2 and "takes a number" in done.stderr
+
+
+def test_the_first_request_is_small_with_every_tool(fx):
+    fx.env["BRAVE_API_KEY"] = "key"
+    fx.settings({"vision_model": "viewer"})
+    server = fx.model(["Done."])
+    fx.run("ask", "Go.")
+    [request] = server.requests
+    assert {"subagent", "vision", "web_search"} <= {tool["function"]["name"] for tool in request.json["tools"]}
+    assert len(request.body) - len(str(fx.work)) < 10_000

@@ -66,7 +66,8 @@ async def _give_work(minder: Minder, input: dict[str, Any], id: str) -> tuple[st
         return child.id, await children.send(child, id=id, first=minder.expect)
     if not (work := input.get("task") or input.get("message")) or not (name or action == "run"):
         raise refusal('Action "run" needs a task, and action "message" needs an agent and a message.')
-    text = "\n\n".join(filter(None, [input.get("instructions"), work]))
+    # The schema leaves `instructions` out, to stay small: they only go before the rest.
+    text = f"{input['instructions']}\n\n{work}" if input.get("instructions") else work
     if child is None:
         profile = Profile(persistent=action == "message", **_changes(input))
         return await children.create(name, profile, text, id=id, first=minder.expect)

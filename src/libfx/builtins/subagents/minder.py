@@ -88,6 +88,8 @@ class Minder:
         turn = self.journal.state.turn
         if not turn or not (isinstance(step, steps.AskModel) or (end and end.turn == turn.id and not end.by_steer)):
             return False
+        if turn.only_compacts:  # It is no reason for paused children to go on.
+            return False
         if not self.journal.recalled:
             await self.journal.recall()
             return True

@@ -32,8 +32,8 @@ async def report(children: Children, child: Child) -> str:
     if child.status in ("idle", "completed"):
         return f"{headline(child)} Its reply:\n\n{messages[-1].text.strip() or '(empty)'}"
     said = next((each.text for each in messages[::-1] if each.role == "assistant" and each.text.strip()), "")
-    advice = 'Its steps so far are kept, and may have taken effect. Action "resume" has it go on'
-    advice += ", but the user may have meant to stop it." if child.status == "cancelled" else "."
+    when = "Unless the user meant to stop it" if child.status == "cancelled" else "If the cause has been dealt with"
+    advice = f'Its steps so far are kept, and may have taken effect. {when}, action "resume" has it go on.'
     return f"{headline(child)}\n{advice}" + f"\n\nThe last that it said:\n\n{said}" * bool(said)
 
 

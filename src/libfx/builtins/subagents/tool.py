@@ -8,10 +8,8 @@ from libfx.tools.tool import Tool, ToolContext
 
 _ACTIONS = "run", "message", "inspect", "configure", "cancel", "resume", "close", "reopen", "attach", "detach"
 _DESCRIPTION = (
-    "Delegate to a subagent, which has your tools but sees only what you send it, and get its reply. "
-    "run does one task. message talks to a named agent, made on first use, that remembers. "
-    "Calls in one reply run in parallel. inspect with no agent lists them. "
-    "model, effort and permission_mode default to yours."
+    "Delegate to a subagent, which has your tools but not your context. run: one task. "
+    "message: a named agent that remembers, made on first use. Calls run in parallel. Omit model to use yours."
 )
 
 
@@ -24,10 +22,9 @@ def subagent_tool(family: Family) -> Tool:
     text = {"type": "string"}
     properties = {
         "action": text | {"enum": _ACTIONS},
-        "agent": text | {"description": "Its name"},
-        **dict.fromkeys(("task", "message", "instructions", "model", "effort"), text),
+        **dict.fromkeys(("agent", "task", "message", "model", "effort"), text),
         "permission_mode": text | {"enum": family.modes},
-        "background": {"type": "boolean", "description": "Return at once; its reply comes later, unasked"},
+        "background": {"type": "boolean", "description": "Return at once; get its reply later"},
     }
     schema = {"type": "object", "properties": properties, "required": ["action"]}
     # The call itself only delegates, and can be repeated. What the child does passes the gate call by call.
