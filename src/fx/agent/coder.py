@@ -165,6 +165,8 @@ class Coder:
         self._desk.place(request)
         equipment = self._equip(request.context)
         ruling = await (equipment.briefing or equipment.gate)(request)
+        if request.lineage and isinstance(ruling, Denial) and ruling.halt:  # Its parent's turn goes on.
+            self._warn(f"Subagent {request.lineage[-1].name}: {ruling.halt.message}")
         if equipment.snapshotted and not isinstance(ruling, Denial | Deferral):
             await self._recorder.before_call(request, equipment.snapshotted)
         return ruling
