@@ -11,6 +11,8 @@ from fx.workspace.paths import Workspace
 
 LEAVE_FILES_ALONE = frozenset({"write_todos"})
 """Tools that are not reads, and yet cannot change a file."""
+SLOW_FILES = 10_000
+_SLOW = "Copying {:,} files, so that you can rewind. Later turns copy only what has changed."
 
 
 class Recorder:
@@ -74,10 +76,18 @@ class _Turn:
         from fx.workspace.listing import Stopped
         from fx.workspace.snapshots.recording import BEAT_SECONDS, Recording
 
+        loop = asyncio.get_running_loop()
+
+        def explain_delay(files: int) -> None:
+            if files >= SLOW_FILES:
+                loop.call_soon_threadsafe(warn, _SLOW.format(files))
+
         try:
             if earlier:
                 await earlier.has_begun.wait()
-            recording = await asyncio.to_thread(Recording, workspace, session, self.id, self._is_over.is_set)
+            recording = await asyncio.to_thread(
+                Recording, workspace, session, self.id, self._is_over.is_set, explain_delay
+            )
             self.has_begun.set()
             while not self._is_over.is_set():
                 recording.beat()

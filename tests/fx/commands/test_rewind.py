@@ -1,16 +1,31 @@
 """`fx session rewind`, after real turns."""
 
 import os
+import signal
 import sqlite3
 import subprocess
+import sys
 import time
 
 import pytest
 
 from support.fx import call
 from support.shell import said
+from support.teams import play, run
 from support.trees import picture
-from support.waiting import PATIENCE
+from support.waiting import wait_until
+
+KILLED_HALF_WAY = """
+import os, sys
+from fx.cli.main import main
+
+def watch(event, arguments):
+    if event == "os.rename" and os.fsdecode(arguments[1]).endswith("/010"):
+        os.kill(os.getpid(), 9)
+
+sys.addaudithook(watch)
+main()
+"""
 
 
 def turn(fx, prompt, *steps, flags=()):
@@ -25,13 +40,6 @@ def rewind(fx, *flags):
     done = fx.run("session", "rewind", "last", "--yes", *flags)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stderr + done.stdout
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def test_it_takes_back_commands_and_edits_and_can_be_undone(fx):
@@ -102,6 +110,18 @@ def test_it_spares_later_edits_names_what_it_left_and_leaves_git_alone(fx):
     assert not any(mode & 0o077 for mode in modes)
 
 
+def test_a_subagents_changes_are_rewound_with_the_turn_that_it_worked_for(fx):
+    def append(word):
+        return call("shell", command=f"echo {word} >> log")
+
+    top = [run("ann job"), append("top"), run("bob job", background=True), "Waiting.", "Done."]
+    play(fx, top=top, ann=[append("ann"), "Ok."], bob=[append("bob"), "Ok."])
+    assert fx.run("ask", "--yolo", "top").returncode == 0
+    assert (fx.work / "log").read_text() == "ann\ntop\nbob\n"
+    assert "no snapshot" not in rewind(fx, "--turns", str(fx.json("session", "last")["history_len"]))
+    assert os.listdir(fx.work) == []
+
+
 def test_only_a_saved_turn_that_may_write_takes_a_snapshot(fx):
     (fx.work / "a").write_text("a")
     turn(fx, "Read.", call("read_file", path="a"))
@@ -116,13 +136,13 @@ def test_a_killed_turn_is_rewound_but_not_what_came_after_it(fx):
     (fx.work / "kept").write_text("old\n")
     fx.model([call("shell", command="echo new > kept; echo x > made; sleep 60")])
     process = fx.start("ask", "--yolo", "Go.")
-    until((fx.work / "made").exists)
+    wait_until((fx.work / "made").exists)
     busy = fx.run("session", "rewind", "last", "--yes")
     assert (busy.returncode, "not finished" in busy.stderr) == (1, True)
     process.kill()
     process.wait()
     killed_at = time.time()
-    until(lambda: time.time() > killed_at + 1.1)  # How finely the time of a kill is known.
+    wait_until(lambda: time.time() > killed_at + 1.1)  # How finely the time of a kill is known.
     (fx.work / "mine").write_text("mine\n")
 
     assert "mine  it was changed after fx was killed" in rewind(fx)
@@ -134,22 +154,29 @@ def test_a_killed_turn_is_rewound_but_not_what_came_after_it(fx):
 
 @pytest.mark.parametrize("next_start", ["ask", "rewind"])
 def test_a_rewind_that_is_killed_is_finished_by_the_next_start(fx, next_start):
-    for number in range(600):
+    for number in range(20):
         (fx.work / f"{number:03}").write_text(str(number))
     start = picture(fx.work)
     turn(fx, "First.")
     turn(fx, "Second.", "rm *; mkdir -p new/deep")
-    process = fx.start("session", "rewind", "last", "--yes")
-    until((fx.work / "010").exists)
-    process.kill()
-    process.wait()
-    assert not (fx.work / "599").exists()
+    command = [sys.executable, "-P", "-c", KILLED_HALF_WAY, "session", "rewind", "last", "--yes"]
+    assert subprocess.run(command, cwd=fx.work, env=fx.env, capture_output=True).returncode == -signal.SIGKILL
+    assert [(fx.work / name).exists() for name in ("009", "010")] == [True, False]
 
     server = fx.model(["done"])
     done = fx.run("ask", "--resume", "last", "Third.") if next_start == "ask" else fx.run("session", "rewind", "last")
     assert "was cut short, and is now finished." in done.stderr
     assert picture(fx.work) == start
     assert said(server.requests[0]) == ["First.", "Third."] if next_start == "ask" else '"First."' in done.stdout
+
+
+def test_deleting_the_session_frees_its_snapshots(fx):
+    (fx.work / "a").write_bytes(os.urandom(1_000_000))
+    turn(fx, "Go.", "rm a")
+    [file] = fx.profile.glob("snapshots/*/snapshots.db")
+    assert file.stat().st_size > 1_000_000
+    assert fx.run("session", "delete", fx.json("session", "last")["id"], "--yes").returncode == 0
+    assert file.stat().st_size < 100_000
 
 
 def test_bad_input_changes_nothing(fx):

@@ -31,12 +31,21 @@ class Recording:
     It blocks, and raises SnapshotError or Stopped.
     """
 
-    def __init__(self, workspace: Workspace, session: str, turn: str, stopped: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        session: str,
+        turn: str,
+        stopped: Callable[[], bool],
+        on_reading: Callable[[int], None] = lambda files: None,
+    ) -> None:
         self._folder = vault_folder(workspace.root)
         step = Step(session, _roots_of(workspace), turn)
         with contextlib.ExitStack() as unless_begun:
             with open_vault(self._folder, stopped) as vault:
-                snapshot(vault, step.roots, stopped, ends=lambda earlier: earlier.session == session)
+                snapshot(
+                    vault, step.roots, stopped, ends=lambda earlier: earlier.session == session, on_reading=on_reading
+                )
                 vault.save(step)
                 self._pulse = os.open(_pulse_path(vault, step), os.O_WRONLY | os.O_CREAT, 0o600)
                 unless_begun.callback(os.close, self._pulse)
@@ -82,6 +91,7 @@ def snapshot(
     *,
     also: Set[bytes] = frozenset(),
     ends: Callable[[Step], bool] = lambda turn: False,
+    on_reading: Callable[[int], None] = lambda files: None,
 ) -> None:
     """It closes the turns that were killed, and those that `ends` picks."""
     turns = [step for step in vault.open_steps() if step.turn]
@@ -90,7 +100,7 @@ def snapshot(
     if 0 <= time.time() - vault.fact("refused_at") < _REFUSED_SECONDS and not _rules_changed(vault, roots):
         raise SnapshotError(_TOO_LARGE)
     try:
-        changes = list(Scan(vault, roots, also, stopped, is_mid_turn=bool(turns)).changes())
+        changes = list(Scan(vault, roots, also, stopped, is_mid_turn=bool(turns)).changes(on_reading))
     except TooManyFiles:
         vault.db.rollback()
         vault.db.executemany("DELETE FROM steps WHERE id = ?", [(turn.id,) for turn in turns])

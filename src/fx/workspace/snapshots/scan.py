@@ -65,12 +65,15 @@ class Scan:
         self._entries = self._new_bytes = 0
         self._rules_may_differ = bool(also) or not 0 <= time.time() - vault.fact("judged_at") < JUDGED_SECONDS
 
-    def changes(self) -> Iterator[tuple[bytes, Change]]:
+    def changes(self, on_reading: Callable[[int], None]) -> Iterator[tuple[bytes, Change]]:
+        """`on_reading` is told how many files are about to be read."""
         db = self._vault.db
         rows = db.execute("SELECT path, stamp, names, entered, skipped FROM folders")
         unvisited = {row[0]: row[1:] for row in rows}
         # No file is read until the whole is known to be within the limits.
-        for folder in list(self._survey(unvisited)):
+        stale = list(self._survey(unvisited))
+        on_reading(sum(len(folder.unread) for folder in stale))
+        for folder in stale:
             self._read(folder)
             yield from _differences(folder.path, folder.old, folder.new)
             row = folder.path, *folder.known, msgspec.msgpack.encode(folder.new)
