@@ -7,6 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import growth_measures
 import index_measures
 import sdk_measures
 import view_measures
@@ -33,6 +34,8 @@ MEASURES = (
     "snapshot",
     "delta",
     "resume",
+    "skills",
+    "listing",
 )
 STEPS = 50
 LONG_STEPS = 500
@@ -52,6 +55,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
         return index_measures.rows(site) if FX in peers else {}
     if measure in ("delta", "resume"):
         return view_measures.rows(measure, site) if FX in peers else {}
+    if measure in ("skills", "listing"):
+        return growth_measures.rows(measure, site) if FX in peers else {}
     if measure == "storage":
         return {FX.name: partial(storage, site)} if FX in peers else {}
     if measure != "loop":

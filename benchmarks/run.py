@@ -41,6 +41,8 @@ measures:
            line 5 and from line 5,000 of one paragraph, list, code block or table. No terminal is written to.
   resume   fx only. From starting `fx --resume` on a pseudo-terminal until the last reply is on it, for sessions
            of 10 and 1,000 turns that each read a file and answer.
+  skills   fx only. From its start to its first request, with no skills and with 200 of 4.5 KB each.
+  listing  fx only. A whole `fx sessions --json`, which lists a page of 100, with 10 and 10,000 sessions saved.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and

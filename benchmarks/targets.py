@@ -144,6 +144,18 @@ TARGETS = (
         limit=2,
     ),
     Target(
+        "first request with 200 skills against none, ms",
+        Cell("skills", "fx", "first_request_ms_200"),
+        Cell("skills", "fx", "first_request_ms_0"),
+        limit=1.1,
+    ),
+    Target(
+        "listing 10,000 sessions against 10, ms",
+        Cell("listing", "fx", "list_ms_10000"),
+        Cell("listing", "fx", "list_ms_10"),
+        limit=2,
+    ),
+    Target(
         "turns per CPU-second against the best other SDK",
         Cell("sdk-many", "libfx", "turns_per_cpu_s"),
         BestSdk("sdk-many", "turns_per_cpu_s"),

@@ -149,6 +149,17 @@ def test_delete_gives_the_space_back_and_leaves_no_trace(fx):
     assert sql(fx, "SELECT sum(requests) FROM ledger") == [(3,)]
 
 
+def test_delete_takes_the_subagents_too(fx):
+    def script(request):
+        is_first = said(request, "user") == ["Go."] and not said(request, "tool")
+        return call("subagent", action="run", task="Look.") if is_first else "Done."
+
+    fx.model(script)
+    fx.run("ask", "--yolo", "Go.")
+    assert len(fx.json("session", "delete", "last")["deleted"]) == 2
+    assert sql(fx, "SELECT count(*) FROM records") == [(0,)]
+
+
 def test_a_running_session_is_not_deleted(fx):
     fx.model([SLOW])
     fx.start("ask", "--yolo", "Go.")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from libfx.builtins.skills.skill import Skill, SkillLimits
 
 _HEADING = (
-    "Skills are instructions for particular kinds of task. When one fits your task, or the user names one, load it "
-    "with the skill tool before you begin, and follow it. Each is listed as name (location): description."
+    "Skills, each as name (location): description. When one fits your task, or the user names one, "
+    "first load it with the skill tool, unless it is loaded already, and follow it."
 )
 _LEAST_DESCRIPTION_BYTES = 128
 

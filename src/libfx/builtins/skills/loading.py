@@ -37,15 +37,20 @@ def skill_tool(find: Callable[[str], Skill], limits: SkillLimits, warn: Callable
 
     def check(input: dict[str, Any]) -> dict[str, Any]:
         """A gate sees which skill is meant, however the model spelled it."""
-        input = validated(_SCHEMA, input)
+        given = {"location": input.get("name"), **input}
+        input = validated(_SCHEMA, {key: value for key, value in given.items() if value is not None})
         try:
             skill = find(input["location"])
-        except FxError as error:
-            raise ValueError(str(error)) from None
+        except FxError:  # The call is well formed, and its result will say what is wrong.
+            return input | {"name": input["location"]}
         return input | {"location": well_formed(skill.location) or skill.name, "name": skill.name}
 
     def load(input: dict[str, Any], ctx: ToolContext) -> ToolResult:
-        skill, resource = find(input["location"]), input.get("resource") or ""
+        try:
+            skill, resource = find(input["location"]), input.get("resource") or ""
+        except FxError as error:
+            advice = "Give a location exactly as the list of skills has it."
+            raise ToolExecutionError(str(error), suggestion=advice, kind="not_found") from None
         most = min(limits.chunk, ctx.max_result_bytes // 2)
         try:
             text = skill_text(
@@ -83,7 +88,7 @@ def skill_text(
     if is_main and not offset:
         parts.insert(0, f"The skill {skill.name}{skill.location and f', from {skill.location}'}:")
         if files := _files(skill):
-            parts.append(f"[Its paths are relative to that folder. Files that skill reads as a resource: {files}]")
+            parts.append(f"[Paths start in that folder. To read a file, pass it as resource: {files}]")
     return well_formed("\n\n".join(parts))
 
 
