@@ -46,7 +46,13 @@ def test_a_quoted_description_comes_back_and_nothing_crashes_the_reader(descript
 
 @pytest.mark.parametrize(
     ("content", "why"),
-    [("---\nname: a\n", "no closing"), ("---\nname: ../a\n---\nx", "is a path"), (" \n", "empty"), ("a\0", "not text")],
+    [
+        ("---\nname: a\n", "no closing"),
+        ("---\nname: ../a\n---\nx", "is a path"),
+        (" \n", "empty"),
+        ("a\0", "not text"),
+        ("---\n\x1b[1mname: a\n---\nx", "escape codes"),
+    ],
 )
 def test_a_skill_that_is_not_valid_is_named_with_its_reason(tmp_path, content, why):
     plant(tmp_path, {"bad/SKILL.md": content})

@@ -21,6 +21,8 @@ def split(text: str) -> tuple[dict[str, str], str]:
         line, start = rest[start:end].rstrip(), end + 1
         if line in ("---", "..."):
             return {key: _value(key, fields[key]) for key in ("name", "description") if key in fields}, rest[start:]
+        if "\x1b" in line:
+            raise ValueError("its front matter holds terminal escape codes")
         indent = len(line) - len(line.lstrip())
         if not line or (line[indent] == "#" and indent <= (margin or 0)):
             continue
