@@ -4,9 +4,19 @@ import msgspec
 
 from fx.commands.transcript import CallLog
 
+# What the model is told of these speaks to the model.
+_NOT_RUN = {
+    "not_run": "the turn ended first",
+    "skipped": "an earlier change failed",
+    "output_limit": "the reply was cut off at the model's output limit",
+    "plan_mode": "plan mode changes nothing",
+}
+
 
 def error_message(content: str) -> str:
     """Without the advice that was meant for the model."""
+    if why := _NOT_RUN.get(_told(content, "type")):
+        return f"It did not run: {why}."
     return _told(content, "message").partition("\n")[0] or content
 
 

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import libfx
 from fx.terminal.shell.completion import Source
 from fx.terminal.shell.menu import Item
-from fx.terminal.slash.table import COMMANDS, TOPICS, Command, misuse
+from fx.terminal.slash.table import BY_NAME, TOPICS, Command, misuse
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
-_BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
 _TOPIC_OF = {command: topic for topic, commands in TOPICS.items() for command in commands}
 
 
@@ -24,10 +23,10 @@ def read_command(line: str) -> tuple[str, str] | None:
 
 
 async def run_command(shell: "Shell", name: str, words: str = "") -> None:
-    if (command := _BY_NAME.get(name)) is None:
+    if (command := BY_NAME.get(name)) is None:
         from difflib import get_close_matches
 
-        meant = "".join(f" Did you mean /{each}?" for each in get_close_matches(name, list(_BY_NAME), 1))
+        meant = "".join(f" Did you mean /{each}?" for each in get_close_matches(name, list(BY_NAME), 1))
         raise libfx.FxError(f"There is no command /{name[:60]}.{meant or ' /help lists them.'}", code="UnknownCommand")
     if command.needs_idle and shell.busy:
         raise libfx.FxError(f"/{name} must wait for the turn to end. Esc interrupts it.", code="SessionBusy")
@@ -48,12 +47,12 @@ def slash_menu(shows_topics: Callable[[], bool]) -> Source:
 def _matches(word: str, with_topics: bool) -> list[Item]:
     """Exact matches come first, then those that start so, then the rest."""
     wanted, items = word[1:].lower(), dict[Command, Item]()
-    for name in sorted(_BY_NAME, key=lambda name: (name != wanted, not name.startswith(wanted))):
+    for name in sorted(BY_NAME, key=lambda name: (name != wanted, not name.startswith(wanted))):
         if wanted in name:
-            command = _BY_NAME[name]
+            command = BY_NAME[name]
             items.setdefault(command, Item(f"/{name} ", f"/{name}", command.summary, _TOPIC_OF[command] * with_topics))
     return list(items.values())
 
 
 def _is_whole(item: Item) -> bool:
-    return _BY_NAME[item.label[1:]].usage[:1] in ("", "[")
+    return BY_NAME[item.label[1:]].usage[:1] in ("", "[")

@@ -55,7 +55,7 @@ class Screen:
         self._shown, self._title, self._is_alternate = Frame([]), "", False
 
     def control(self, sequence: str) -> None:
-        """Send something that moves no cursor."""
+        """Send something that moves no cursor, unless no frame has been drawn yet."""
         self._write(sequence)
 
     def entitle(self, title: str) -> None:

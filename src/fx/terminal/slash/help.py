@@ -2,7 +2,7 @@
 
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.table import TOPICS, Command, find
+from fx.terminal.slash.table import BY_NAME, TOPICS, Command
 from fx.terminal.slash.words import say
 
 KEYS = {
@@ -30,12 +30,12 @@ class Help(Picker):
     keys = ("↑↓ move", "Enter use", "Esc close")
 
     def on_choice(self, row: Row) -> None:
-        if find(row.key):
+        if row.key in BY_NAME:
             self.close(row.key)
 
 
 async def help(shell: Shell, words: str) -> None:
-    if command := find(words.removeprefix("/")):
+    if command := BY_NAME.get(words.removeprefix("/")):
         say(shell, f"{_usage(command)}\n{command.summary}.")
         return
     rows = [

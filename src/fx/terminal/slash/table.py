@@ -112,13 +112,9 @@ TOPICS = {
     ),
 }
 COMMANDS = tuple(command for commands in TOPICS.values() for command in commands)
-
-
-def find(name: str) -> Command | None:
-    return next((command for command in COMMANDS if name in (command.name, *command.aliases)), None)
+BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
 
 
 def misuse(name: str, why: str = "") -> libfx.FxError:
     """The error that says how a command is used."""
-    usage = next(command.usage for command in COMMANDS if command.name == name)
-    return libfx.FxError(f"{why} Use: /{name} {usage}".strip(), code="InvalidArguments")
+    return libfx.FxError(f"{why} Use: /{name} {BY_NAME[name].usage}".strip(), code="InvalidArguments")

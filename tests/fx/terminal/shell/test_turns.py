@@ -111,6 +111,7 @@ def test_an_approval_shows_all_of_a_change_inertly_and_ctrl_c_ends_the_turn(fx):
         shell.type(ctrl("c"))
         shell.wait_for("Interrupted")
         assert QUESTION not in shell.text
+        assert "✗ Edit a.txt\n  It did not run: the turn ended first.\n" in shell.text
     assert (fx.work / "a.txt").read_text() == "keep\nold\n"
 
 
