@@ -74,5 +74,8 @@ def test_fish_offers_the_same(fx):
 
 def test_the_command_prints_every_command_and_flag_and_wants_a_shell(fx):
     words = set(fx.run("completion", "bash").stdout.replace("(", " ").replace(")", " ").split())
-    assert words >= {*COMMANDS, *(option.flag for command in COMMANDS.values() for option in command.options)}
+    assert words >= {
+        *" ".join(COMMANDS).split(),
+        *(option.flag for command in COMMANDS.values() for option in command.options),
+    }
     assert fx.run("completion", "csh").returncode == 2
