@@ -11,8 +11,10 @@ def toy(tmp_path):
 
 
 async def results(source, *calls):
+    if isinstance(source, libfx.McpToolSource):
+        await source.list_tools()  # On a busy machine, the import alone can outlast a source's ten seconds.
     model = libfx.ScriptedModel([*calls, "Done."])
-    options = {"tool_sources": [source], "durability": libfx.memory(), "on_permission": lambda _: "allow"}
+    options = {"tool_sources": [source], "durability": libfx.memory(), "on_permission": lambda _: "allow_once"}
     async with libfx.create_agent(model=model, **options) as agent:
         assert (await agent.session("s").prompt("Go.").result).text == "Done."
     return [message for message in model.requests[-1].messages if isinstance(message, libfx.ToolMessage)]
