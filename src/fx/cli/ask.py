@@ -11,12 +11,9 @@ from fx.agent.coder import Coder
 from fx.agent.launch import Launch, keep_charges, saved_sessions
 from fx.agent.recovery import GO_ON, how_to_recover, own_workspace, was_stopped
 from fx.cli.arguments import Arguments, UsageError
-from fx.cli.ask_json import ask_json
 from fx.cli.flags import launch_from
-from fx.cli.json_line import print_json
 from fx.cli.piped import read_prompt
 from fx.cli.signals import Interruption
-from fx.commands.sessions import find_session
 from fx.commands.transcript import turn_logs
 from fx.config.choice import Choice, choose_model
 from fx.config.profile import create_profile
@@ -24,7 +21,7 @@ from fx.permissions.questions import Asker
 from fx.terminal.streams import Stream
 from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
 from fx.tools.traits import traits_of
-from libfx.host import Archive, one_line
+from libfx.host import one_line
 
 _STOPS = {
     "cancelled": ("Cancelled", "The turn was cancelled."),
@@ -154,6 +151,9 @@ class Ask:
         wanted = self._arguments.get("--resume")
         if wanted is None and "--resume-id" not in self._arguments:
             return None
+        from fx.commands.sessions import find_session
+        from libfx.host import Archive
+
         id = self._arguments.get("--resume-id") if wanted in (None, "last") else wanted
         async with Archive(durability) as archive:
             info = await find_session(archive, self._launch.workspace, id)
@@ -197,6 +197,9 @@ class Ask:
         elif not self._view.log.final.strip():
             self._warn("The model ended the turn without a reply.")
         if "--json" in self._arguments:
+            from fx.cli.ask_json import ask_json
+            from fx.cli.json_line import print_json
+
             print_json(self._out, ask_json(self._view.log, error, exit_code, self._choice.model.id, session_id))
 
     def _warn(self, text: str) -> None:
