@@ -15,7 +15,6 @@ from libfx.api.session import Session
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
 from libfx.builtins.results import read_tool_result
-from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
 from libfx.builtins.skills.skill import Skill
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
@@ -83,6 +82,7 @@ if TYPE_CHECKING:
     from libfx.api.embedded import Engine, EngineTurn
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
+    from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
     from libfx.stores.persistence import Persistence
     from libfx.tools.mcp.client import McpClient
     from libfx.tools.mcp.server import McpError, McpOAuth, McpServer
@@ -92,6 +92,8 @@ if TYPE_CHECKING:
 _ON_DEMAND = {
     "Engine": "libfx.api.embedded",
     "EngineTurn": "libfx.api.embedded",
+    "SkillsAdapter": "libfx.builtins.skills.adapter",
+    "create_skills_adapter": "libfx.builtins.skills.adapter",
     "MessagePage": "libfx.api.snapshot",
     "QueuedInput": "libfx.api.snapshot",
     "SessionSnapshot": "libfx.api.snapshot",

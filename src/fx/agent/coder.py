@@ -23,7 +23,6 @@ from fx.execution.sandbox.sandbox import Sandbox
 from fx.permissions.access import ON_COMMANDS
 from fx.permissions.consent import Consent
 from fx.permissions.gate import MODES, Desk, Gate
-from fx.permissions.policy import Policy
 from fx.permissions.questions import Asker
 from fx.skills.library import Library
 from fx.tools import tools_for
@@ -137,8 +136,9 @@ class Coder:
         self._searcher = choose_searcher(settings, provider.name if provider else None, self._warn_once)
         if self._searcher and self._searcher.key_variable:
             self.runner.secrets.add(self._searcher.key_variable)
-        policy = Policy(self._launch.workspace, [layer.rules for layer in settings.layers])
-        self.delegates = settings.permission_mode == "yolo" or not policy.denies_all("subagent")
+        workspace = self._launch.workspace
+        gate = Gate(self._desk, workspace, settings.permission_mode, self.sandbox(workspace).enforced)
+        self.delegates = gate.offers("subagent")
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,

@@ -102,11 +102,10 @@ class Gate:
         return self._first_mode == "yolo" or not self.policy.denies_all(PERMISSIONS.get(tool, tool))
 
     def offers_skill(self, skill: libfx.Skill) -> bool:
+        if self._first_mode == "yolo" or not ((policy := self.policy).restricts("skill") or policy.restricts_reading):
+            return True
         from fx.permissions.calls import rule_for_skill
 
-        policy = self.policy
-        if self._first_mode == "yolo" or not (policy.restricts("skill") or policy.restricts_reading):
-            return True
         return rule_for_skill(skill.name, skill.location, policy) != "deny" and policy.may_read(skill.path)
 
     def shows(self, session: str, path: str) -> bool:

@@ -5,7 +5,8 @@ It runs before the first request, so a skill costs one read. Only a link is reso
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 import libfx
 from fx.config.profile import profile_path
@@ -18,13 +19,13 @@ _IN_PROJECT = (".fx/skills", "skills", ".opencode/skills", *_SHARED)
 _IN_HOME = (".config/opencode/skills", *_SHARED)
 
 
-class Root(NamedTuple):
+class Root(Struct, frozen=True):
     path: str
     reach: tuple[str, ...]
     """Where its links may lead. Else a stranger's repository could have the user's files sent to the provider."""
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True):
     skills: list[libfx.Skill]
     skipped: dict[str, str]
     """Why, by path."""

@@ -6,7 +6,9 @@ A tool that is found is named in the result's detail, and is in each request for
 import re
 from collections.abc import Iterator, Sequence
 from math import log
-from typing import Annotated, NamedTuple
+from typing import Annotated
+
+from msgspec import Struct
 
 import libfx
 from fx.tools.bench import Bench
@@ -15,7 +17,7 @@ from libfx.host import LOADED_TOOLS, one_line
 MOST = 8
 
 
-class Capability(NamedTuple):
+class Capability(Struct, frozen=True):
     name: str
     description: str
     location: str | None = None

@@ -50,7 +50,7 @@ class Room(NamedTuple):
     """What the instructions and the tools take of that."""
 
 
-class Cut(NamedTuple):
+class Cut(Struct, frozen=True):
     """The messages before the index `end` are to be summarised."""
 
     end: int

@@ -1,7 +1,7 @@
 """The journal read as messages: the one place where stored history becomes a model's context."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,7 +36,7 @@ class OpenCall(Struct):
         return abridge("".join(self.output), PRINTED_BYTES)
 
 
-class Measure(NamedTuple):
+class Measure(Struct, frozen=True):
     """The tokens that a provider counted in a request and its reply, and the estimate for their messages."""
 
     counted: int
