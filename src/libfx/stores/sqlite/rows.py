@@ -5,14 +5,12 @@ import struct
 import zlib
 from collections.abc import Sequence
 from sqlite3 import Connection
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import msgspec
 
 from libfx.core.errors import FxJournalVersionError
 from libfx.core.records import Damaged, Entry, Record, TurnStarted
-
-T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 _KINDS = {b'{"type":"%s' % kind.__struct_config__.tag.encode(): kind for kind in get_args(Record)}
@@ -50,13 +48,11 @@ def select(db: Connection, key: int, after: int, through: int) -> list[Entry]:
 
 def _decode(body: bytes) -> Record:
     """A decoder for every kind takes milliseconds to make, so each is made when a record is seen to begin with it."""
-    kind: Any = _KINDS.get(body[: body.find(b'"', len('{"type":"'))], Record)
-    record: Record = _decoder(kind).decode(body)
-    return record
+    return _decoder(_KINDS.get(body[: body.find(b'"', len('{"type":"'))], Record)).decode(body)
 
 
 @functools.cache
-def _decoder(kind: type[T]) -> "msgspec.json.Decoder[T]":
+def _decoder(kind: Any) -> "msgspec.json.Decoder[Record]":
     return msgspec.json.Decoder(kind)
 
 
@@ -70,7 +66,7 @@ def skim(db: Connection, key: int, through: int, kinds: tuple[type[Record], ...]
         (key, *starts),
     ).fetchone()
     try:
-        return _decoder(list[Record]).decode(b"[%s]" % (joined or b""))
+        return msgspec.json.decode(b"[%s]" % (joined or b""), type=list[Record])
     except ValueError:  # One of them is damaged.
         return [entry.record for entry in select(db, key, 0, through) if isinstance(entry.record, kinds)]
 
