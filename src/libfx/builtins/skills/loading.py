@@ -45,7 +45,7 @@ def skill_tool(find: Callable[[str], Skill], limits: SkillLimits, warn: Callable
             return input | {"name": input["location"]}
         return input | {"location": well_formed(skill.location) or skill.name, "name": skill.name}
 
-    def load(input: dict[str, Any], ctx: ToolContext) -> ToolResult:
+    async def load(input: dict[str, Any], ctx: ToolContext) -> ToolResult:
         try:
             skill, resource = find(input["location"]), input.get("resource") or ""
         except FxError as error:
