@@ -10,10 +10,12 @@ from simulation.plan import DELIVERIES, PROCESS_FAULTS, REQUEST_FAULTS, Fault, P
 from simulation.run import everywhere, simulate
 from simulation.scenarios import SCENARIOS, random_plan
 
+KINDS = PROCESS_FAULTS + REQUEST_FAULTS
+
 
 def fault(text):
     kind, at = text.split("@")
-    if kind not in PROCESS_FAULTS + REQUEST_FAULTS:
+    if kind not in KINDS:
         raise ValueError(kind)
     return Fault(kind, int(at))
 
@@ -26,6 +28,7 @@ def arguments():
     what.add_argument("--seed", type=int, help="replay a random schedule, and print its trace")
     what.add_argument("--scenario", choices=SCENARIOS, help="replay a scenario, and print its trace")
     parser.add_argument("--only-acts", action="store_true", help="for --sweep: skip steps that nobody else can see")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS, help="for --sweep: only these faults")
     parser.add_argument("--first-seed", type=int, default=0, help="for --explore")
     parser.add_argument("--delivery", choices=DELIVERIES, help="for --scenario, or to narrow --sweep")
     parser.add_argument("--fault", type=fault, action="append", default=[], metavar="KIND@POINT", help="for --scenario")
@@ -37,8 +40,8 @@ def exploration(first_seed, seconds):
     return map(random_plan, itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(first_seed)))
 
 
-def sweep(names, deliveries, only_acts):
-    for name, delivery, kind in itertools.product(names, deliveries, PROCESS_FAULTS + REQUEST_FAULTS):
+def sweep(names, deliveries, kinds, only_acts):
+    for name, delivery, kind in itertools.product(names, deliveries, kinds):
         yield from everywhere(Plan(SCENARIOS[name], delivery), kind, only_acts=only_acts)
 
 
@@ -69,7 +72,7 @@ def main():
         return run_all(exploration(given.first_seed, given.explore))
     if given.sweep is not None:
         deliveries = [given.delivery] if given.delivery else DELIVERIES
-        return run_all(sweep(given.sweep or SCENARIOS, deliveries, given.only_acts))
+        return run_all(sweep(given.sweep or SCENARIOS, deliveries, given.kinds, given.only_acts))
     if given.seed is not None:
         return replay(random_plan(given.seed))
     return replay(Plan(SCENARIOS[given.scenario], given.delivery or "in_process", tuple(given.fault)))
