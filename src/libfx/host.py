@@ -17,6 +17,7 @@ from libfx.core.masks import MASK
 from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, decode_text, from_json, one_line, to_json, well_formed
+from libfx.core.urls import parse_url, quote
 from libfx.engine.gate import Approval, Deferral, Denial
 from libfx.engine.offers import LOADED_TOOLS
 from libfx.models.images import fit_image
@@ -96,6 +97,8 @@ __all__ = [
     "new_id",
     "one_line",
     "open_timeline",
+    "parse_url",
+    "quote",
     "read_ledger",
     "read_memo",
     "read_skill",

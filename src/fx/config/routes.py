@@ -2,7 +2,6 @@
 
 import os
 from typing import Any
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from fx.config.credentials import Authorized, authorize, has_credentials
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
-from libfx.host import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
+from libfx.host import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of, parse_url
 
 _STAND_INS = ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL")
 
@@ -176,6 +175,6 @@ def _gateway_stand_in() -> dict[str, str]:
 
 def _host(url: str) -> str:
     try:
-        return urlsplit(url).netloc.rpartition("@")[2] or "at --base-url"
+        return parse_url(url).netloc.rpartition("@")[2] or "at --base-url"
     except ValueError:
         return "at --base-url"

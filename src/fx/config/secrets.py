@@ -10,13 +10,13 @@ import fcntl
 import os
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 
 from fx.config.document import ConfigError, read_start
 from fx.config.profile import profile_path
+from libfx.host import quote
 
 FOLDER = "credentials"
 VERSION = 1

@@ -8,7 +8,6 @@ from libfx.core.messages import ToolMessage, ToolSpec
 from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
 from libfx.core.text import to_json
-from libfx.tools.output import output_tool, output_tool_for
 from libfx.tools.threads import contained, describe, is_async
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer, Toolbox
@@ -46,6 +45,8 @@ class Offers:
 
     def expect(self, output: Any) -> Tool:
         """The tool for an output type. Turns that run here are checked by the type, not only by its schema."""
+        from libfx.tools.output import output_tool
+
         if OUTPUT_TOOL in self._toolbox.own:
             raise ValueError(f"A typed output needs the tool name {OUTPUT_TOOL}. Rename the tool that has it.")
         tool = output_tool(output)
@@ -61,6 +62,8 @@ class Offers:
         if prompt.executes is not None:
             tools.setdefault(self._plan_tool.name, self._plan_tool)
         if schema := prompt.output_schema:
+            from libfx.tools.output import output_tool_for
+
             tools[OUTPUT_TOOL] = self._outputs.get(to_json(schema)) or output_tool_for(schema)
         return tools
 

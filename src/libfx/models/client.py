@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from hashlib import sha256
 from typing import Any, Generic, TypeVar
-from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from libfx.core.messages import Usage
+from libfx.core.urls import quote
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.credentials import Credentials
 from libfx.models.encoder import Encoder, Target

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from typing import Literal
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from libfx.core.urls import parse_url
 from libfx.net.transport import is_loopback
 
 Kind = Literal["vercel", "chatgpt", "codex", "grok"]
@@ -68,7 +68,7 @@ def may_go(credentials: Credentials, url: str) -> bool:
     if is_loopback(url):
         return True
     if credentials.kind:
-        return not credentials.issuer and urlsplit(url)[:2] == urlsplit(SERVERS[credentials.kind])[:2]
+        return not credentials.issuer and parse_url(url).origin == parse_url(SERVERS[credentials.kind]).origin
     return url.startswith("https:")
 
 

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 from libfx.core.errors import ModelError
 from libfx.core.text import from_json, one_line
+from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
@@ -99,7 +99,7 @@ async def fetch(
     Raises ModelError.
     """
     url = provider.base_url + path if path.startswith("/") else path
-    if urlsplit(url)[:2] != urlsplit(provider.base_url)[:2]:
+    if parse_url(url).origin != parse_url(provider.base_url).origin:
         raise ValueError(f"The credentials of {provider.name} go to no other server.")
     try:
         async with asyncio.timeout(timeout):

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.models.provider import PROTOCOLS, SAFE_CONTEXT_WINDOW, Provider
 from libfx.net.transport import is_loopback
@@ -175,7 +175,7 @@ def issuer_of(api_key: str) -> Preset | None:
 def gateway_at(url: str) -> str:
     """The gateway's base URL on the server that `url` names. Raises ValueError unless that may stand in for it."""
     try:
-        origin = "{}://{}".format(*urlsplit(url))
+        origin = parse_url(url).origin
         if origin + GATEWAY_PATH == GATEWAY.base_url or (url.startswith("http://") and is_loopback(url)):
             return origin + GATEWAY_PATH
     except ValueError:

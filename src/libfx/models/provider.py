@@ -1,10 +1,10 @@
 """Where a model is served, and what is known about it."""
 
 from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.net.transport import is_loopback
 
@@ -122,7 +122,7 @@ class Provider:
 def _checked_url(url: str, *, sends_key: bool) -> str:
     # The URL is never quoted back, since it may hold a password.
     try:
-        parts = urlsplit(url)
+        parts = parse_url(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
     except (ValueError, TypeError, AttributeError):
         valid = False
@@ -132,4 +132,4 @@ def _checked_url(url: str, *, sends_key: bool) -> str:
         raise ValueError("The base URL may not hold a user name, a query or a fragment. Give the key on its own.")
     if sends_key and parts.scheme == "http" and not is_loopback(url):
         raise ValueError("The API key would cross the network unencrypted. Use an https base URL, or no key.")
-    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+    return (parts.origin + parts.path).rstrip("/").removesuffix("/chat/completions")

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
-from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
-
 from libfx.net.transport import StaleConnection, TransportError
 
 PIECE_BYTES = 16 * 1024
@@ -21,8 +19,8 @@ class Connection(asyncio.Protocol):
 
     async def send(self, request: bytes, reuse: "Callable[[Connection], None]") -> "Response":
         """`reuse` is given the connection if the response is read to its end, and leaves it fit for another."""
+        self.pipe.write(request)  # First, so that the parser loads while the server works.
         self.response = response = Response(self, reuse)
-        self.pipe.write(request)
         try:
             await response.headed()
         except BaseException:
@@ -65,10 +63,13 @@ class Response:
     """A `libfx.net.transport.Response`. The parser calls its `on_` methods."""
 
     def __init__(self, connection: Connection, reuse: Callable[[Connection], None]) -> None:
+        import httptools
+
         self.status = 0
         self._connection: Connection | None = connection
         self._reuse = reuse
-        self._parser: HttpResponseParser | None = HttpResponseParser(self)
+        self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
+        self._invalid = httptools.HttpParserError, httptools.HttpParserUpgrade
         self._headers: dict[str, str] = {}
         self._head_bytes = 0
         self._unread = bytearray()
@@ -107,7 +108,7 @@ class Response:
         assert self._parser and self._connection
         try:
             self._parser.feed_data(data)
-        except (HttpParserError, HttpParserUpgrade) as error:
+        except self._invalid as error:
             self._error = TransportError(f"the answer is not valid HTTP ({error.__context__ or error})")
         self._head_bytes += 0 if self.status else len(data)
         if self._head_bytes > MAX_HEAD_BYTES:

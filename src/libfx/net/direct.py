@@ -9,10 +9,10 @@ import ssl
 import sys
 import time
 from collections.abc import Mapping
-from urllib.parse import quote, urlsplit
 
 from msgspec import Struct
 
+from libfx.core.urls import parse_url, quote
 from libfx.core.version import VERSION
 from libfx.net.connection import Connection, PlainConnection, Response
 from libfx.net.transport import TransportError
@@ -91,12 +91,12 @@ class DirectTransport:
 @functools.lru_cache(64)
 def _address(url: str) -> tuple[_Server, str, str]:
     """The server, its name for the Host header, and the request's target."""
-    parts = urlsplit(url)
+    parts = parse_url(url)
     if parts.scheme not in ("http", "https") or not (name := parts.hostname):
         raise ValueError("it is not an http or https address")
     name, tls = name if name.isascii() else name.encode("idna").decode(), parts.scheme == "https"
     host = (f"[{name}]" if ":" in name else name) + (f":{parts.port}" if parts.port else "")
-    target = quote(parts._replace(scheme="", netloc="", fragment="").geturl() or "/", safe="%/?:@!$&'()*+,;=")
+    target = quote((parts.path or "/") + (parts.query and f"?{parts.query}"), safe="%/?:@!$&'()*+,;=")
     return _Server(name, parts.port or (443 if tls else 80), tls), host, target
 
 

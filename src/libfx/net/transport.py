@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
-from urllib.parse import urlsplit
 
 from libfx.core.text import one_line
+from libfx.core.urls import parse_url
 
 if TYPE_CHECKING:
     import httpx2
@@ -83,12 +83,11 @@ async def read_and_close(response: Response) -> bytes:
 
 @functools.lru_cache(64)
 def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    if host in ("localhost", "127.0.0.1"):
-        return True
-    from ipaddress import ip_address
-
     try:
+        if (host := parse_url(url).hostname) in ("localhost", "127.0.0.1"):
+            return True
+        from ipaddress import ip_address
+
         return ip_address(host).is_loopback
     except ValueError:
         return False

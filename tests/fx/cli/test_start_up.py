@@ -25,6 +25,7 @@ main()
 # Each is the name of a module, or the start of several.
 UNNEEDED = (
     *("json", "dataclasses", "random", "shlex", "pathlib", "tempfile", "difflib", "argparse", "rich", "httpx2", "PIL"),
+    *("urllib", "ipaddress"),
     *("libfx.api.archive", "libfx.api.embedded", "libfx.api.exports", "libfx.api.timeline", "libfx.api.wakes"),
     *("libfx.builtins.waits", "libfx.builtins.subagents.child", "libfx.tools.mcp", "libfx.models.accounts"),
     *("libfx.engine.calls", "libfx.engine.compactor", "libfx.engine.serving"),
@@ -43,7 +44,7 @@ def test_the_first_request_waits_for_no_module_that_it_does_not_need(fx, flags):
     command = [sys.executable, "-P", "-c", PROGRAM, "ask", *flags, "Go."]
     options = {"cwd": fx.work, "env": fx.env, "stdin": subprocess.DEVNULL, "timeout": PATIENCE}
     modules = set(subprocess.check_output(command, text=True, **options).split())
-    assert {"httptools", "sqlite3", "fx.tools.shell"} <= modules
+    assert {"sqlite3", "fx.tools.shell"} <= modules
     assert [name for name in modules if name.startswith(UNNEEDED)] == []
     assert sum(name.startswith(("fx", "libfx")) for name in modules) <= MOST_OF_OURS
 

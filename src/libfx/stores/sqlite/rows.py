@@ -66,9 +66,14 @@ def skim(db: Connection, key: int, through: int, kinds: tuple[type[Record], ...]
         (key, *starts),
     ).fetchone()
     try:
-        return msgspec.json.decode(b"[%s]" % (joined or b""), type=list[Record])
+        return _list_decoder().decode(b"[%s]" % (joined or b""))
     except ValueError:  # One of them is damaged.
         return [entry.record for entry in select(db, key, 0, through) if isinstance(entry.record, kinds)]
+
+
+@functools.cache
+def _list_decoder() -> "msgspec.json.Decoder[list[Record]]":
+    return msgspec.json.Decoder(list[Record])
 
 
 def _entry(position: int, epoch: int, at: float, checksum: int, body: bytes) -> Entry | None:

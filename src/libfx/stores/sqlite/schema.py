@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import sqlite3
-from urllib.parse import quote
 
 from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError, FxStoreError
 
@@ -161,6 +160,8 @@ def _inspect_crashed(path: str) -> None:
 
 
 def _read_only(path: str) -> sqlite3.Connection:
+    from urllib.parse import quote
+
     return sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", timeout=BUSY_SECONDS, uri=True)
 
 
