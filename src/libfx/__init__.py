@@ -71,11 +71,9 @@ from libfx.models.base import ModelRequest
 from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, ModelInfo, Prices, Provider
 from libfx.models.scripted import ScriptedModel
-from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
 from libfx.tools.function import tool
 from libfx.tools.outcomes import ToolInputRequested, ToolResult, ToolTaskStarted
 from libfx.tools.policies import ToolPolicy
-from libfx.tools.provider_tool import ProviderTool
 from libfx.tools.tool import Tool, ToolContext, ToolSource
 
 if TYPE_CHECKING:
@@ -83,10 +81,12 @@ if TYPE_CHECKING:
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
     from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
+    from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
     from libfx.stores.persistence import Persistence
     from libfx.tools.mcp.client import McpClient
     from libfx.tools.mcp.server import McpError, McpOAuth, McpServer
     from libfx.tools.mcp.tools import McpToolSource, create_mcp_adapter, merge_tool_policies
+    from libfx.tools.provider_tool import ProviderTool
 
 # Most runs need none of these, and so do not wait for them.
 _ON_DEMAND = {
@@ -98,6 +98,9 @@ _ON_DEMAND = {
     "QueuedInput": "libfx.api.snapshot",
     "SessionSnapshot": "libfx.api.snapshot",
     "Budget": "libfx.builtins.budgets",
+    "LocalDirectoryMediaStore": "libfx.stores.media",
+    "MediaStore": "libfx.stores.media",
+    "ProviderTool": "libfx.tools.provider_tool",
     "Persistence": "libfx.stores.persistence",
     "McpClient": "libfx.tools.mcp.client",
     "McpError": "libfx.tools.mcp.server",

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from fx.config.settings import SandboxSetting
 from fx.execution.environment import command_environment, find_shell
-from fx.execution.guardian import Guardian
 from fx.execution.output import Output
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.execution.terms import UNCHECKED, Terms
 
 if TYPE_CHECKING:
+    from fx.execution.guardian import Guardian
     from fx.execution.jobs import Job
     from fx.execution.process import Program
     from fx.execution.sandbox.layout import Layout
@@ -66,7 +66,6 @@ class Runner:
         self.secrets = set(secrets)
         """The variables that no command is given."""
         self._keep_logs = keep_logs
-        self._guardian = Guardian()
         self._warn = warn
         self._on_new_shell = on_new_shell
         self._distrusted: set[str] = set()
@@ -115,11 +114,18 @@ class Runner:
 
     def close(self) -> None:
         """Kill whatever commands left running."""
-        self._guardian.close()
+        if "_guardian" in vars(self):
+            self._guardian.close()
         for job in self._jobs:
             job.close()
         for sandbox in self._sandboxes.values():
             sandbox.close()
+
+    @functools.cached_property
+    def _guardian(self) -> "Guardian":
+        from fx.execution.guardian import Guardian
+
+        return Guardian()
 
     @functools.cached_property
     def _login(self) -> "LoginShell":

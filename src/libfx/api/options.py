@@ -19,12 +19,13 @@ from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, Provider
 from libfx.models.scripted import ScriptedModel
 from libfx.net.transport import Transport
-from libfx.stores.media import MediaStore
 from libfx.tools.policies import ToolPolicy
 from libfx.tools.tool import Tool, ToolSource
 
 if TYPE_CHECKING:
     import httpx2
+
+    from libfx.stores.media import MediaStore
 
 
 class Subagents(Struct, frozen=True, kw_only=True):
@@ -92,7 +93,7 @@ class AgentOptions(TypedDict, total=False):
     close_cut_turns: bool
     drop_steers_on_cancel: bool
 
-    media_store: MediaStore | None
+    media_store: "MediaStore | None"
     resize_image: ResizeImage | None
     http_client: "httpx2.AsyncClient | None"
     on_event: Callable[[Diagnostic], object] | None

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from libfx.core.errors import FxError, FxJournalInvalidError
 from libfx.core.messages import Image
 from libfx.stores.base import Store
-from libfx.stores.media import MediaStore
+
+if TYPE_CHECKING:
+    from libfx.stores.media import MediaStore
 
 
 class ImageStoreError(FxError):
@@ -18,7 +21,7 @@ class ImageStoreError(FxError):
 
 
 class ImageStore:
-    def __init__(self, store: Store, media: MediaStore | None) -> None:
+    def __init__(self, store: Store, media: "MediaStore | None") -> None:
         self._store = store
         self._media = media
 

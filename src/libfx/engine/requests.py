@@ -15,7 +15,6 @@ from libfx.core.messages import Image, ToolSpec
 from libfx.core.sizes import BYTES_PER_TOKEN, bytes_of
 from libfx.core.text import to_json, well_formed
 from libfx.engine import spend
-from libfx.engine.consulting import Heard
 from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.offers import specs_of
@@ -197,6 +196,8 @@ class Requester:
                 self.can_be_cut = False
 
     async def _ask_aside(self, request: ModelRequest) -> str:
+        from libfx.engine.consulting import Heard
+
         async with self._metered(request) as meter:
             reply = await self._attempt(request, heard := Heard(), {})
             self._journal.add(r.Consulted("", reply.origin or request.model, reply.usage))
