@@ -1,10 +1,11 @@
 """The coding agent that every front end drives."""
 
+import asyncio
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from math import inf
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -12,9 +13,10 @@ import libfx
 from fx.agent.briefing import Briefing
 from fx.agent.budget import SessionBudget
 from fx.agent.context import Context
-from fx.agent.launch import AGENT, Launch
+from fx.agent.launch import AGENT, Launch, has_mcp_file
 from fx.agent.prompt import system_prompt
 from fx.agent.recorder import Recorder, finish_rewinds
+from fx.agent.servers import Servers
 from fx.config.choice import Choice
 from fx.config.routes import key_variables
 from fx.config.settings import MAX_CONTEXT_BYTES
@@ -35,18 +37,22 @@ from fx.workspace.instructions import Loader
 from fx.workspace.paths import Workspace
 from libfx.host import Approval, Deferral, Denial, HostOptions, new_id
 
+if TYPE_CHECKING:
+    from fx.mcp.hub import Hub
+
 
 class _Equipment(msgspec.Struct, frozen=True):
     gate: Gate
     tools: list[libfx.Tool]
     skills: Library
+    servers: Servers
     briefing: Briefing | None
     """None if the settings turn AGENTS.md off."""
     snapshotted: Workspace | None
 
     def offered(self) -> list[libfx.Tool]:
-        tools = (tool for tool in self.tools if tool.name != "skill" or self.skills.skills)
-        return [tool for tool in tools if self.gate.offers(tool.name)]
+        tools = [tool for tool in self.tools if tool.name != "skill" or self.skills.skills]
+        return [tool for tool in self.servers.joined(tools) if self.gate.offers(tool.name)]
 
 
 class Coder:
@@ -89,7 +95,18 @@ class Coder:
             await self._agent.close(timeout=timeout)
         finally:
             self.runner.close()
+            if "mcp" in vars(self):
+                await self.mcp.close()
             await self._recorder.close()
+
+    @cached_property
+    def mcp(self) -> "Hub":
+        return self._launch.mcp_hub(warn=self._warn_once, inquirer=self._inquirer, keys=self.runner.secrets)
+
+    async def prepare(self, workspace: Workspace, signal: asyncio.Event, servers: str | None = None) -> None:
+        """Before a turn: start the MCP servers that it needs at once, unless `signal` is set first. Raises FxError."""
+        if servers or has_mcp_file(workspace.root):
+            await self.mcp.roster(workspace.root, servers).prepare(signal)
 
     async def switch(self, model: Choice) -> None:
         """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
@@ -98,13 +115,21 @@ class Coder:
         self._take_up(model)
 
     def session(
-        self, workspace: Workspace, id: str | None = None, *, system: str | None = None, timeout: float | None = None
+        self,
+        workspace: Workspace,
+        id: str | None = None,
+        *,
+        system: str | None = None,
+        timeout: float | None = None,
+        servers: str | None = None,
     ) -> libfx.Session:
         """A stored session, or a new one, whose next turns work in `workspace`."""
         mode = self._launch.settings(workspace).permission_mode
         context = Context.of(self._launch.widened(workspace), mode, system, timeout)
+        context = msgspec.structs.replace(context, servers=servers)
         if equipment := self._equipment.get(context):
             equipment.skills.forget()
+            equipment.servers.look()
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
     def consent(self, session: str) -> Consent:
@@ -119,10 +144,13 @@ class Coder:
         return self._equip(Context.of(workspace, mode)).skills.named_in(prompt) if "$" in prompt else []
 
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
-        return self._equip(Context.of(workspace, "ask")).tools
+        equipment = self._equip(Context.of(workspace, "ask"))
+        return equipment.servers.joined(equipment.tools)
 
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
-        return self._equip(context).offered()
+        equipment = self._equip(context)
+        await equipment.servers.follow()
+        return equipment.offered()
 
     def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
         settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
@@ -211,7 +239,8 @@ class Coder:
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             snapshotted = workspace if self._can_rewind and settings.snapshots else None
-            self._equipment[context] = _Equipment(gate, tools_for(bench), skills, briefing, snapshotted)
+            servers = Servers(bench, context.servers, lambda: self.mcp)
+            self._equipment[context] = _Equipment(gate, tools_for(bench), skills, servers, briefing, snapshotted)
         return self._equipment[context]
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import libfx
 from fx.config.document import ConfigError
@@ -13,6 +13,9 @@ from fx.config.settings import Layer, Settings
 from fx.workspace.directories import Directory, canonical, directories
 from fx.workspace.paths import Workspace
 from libfx import host
+
+if TYPE_CHECKING:
+    from fx.mcp.hub import Hub
 
 AGENT = "fx"
 """The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""
@@ -53,6 +56,12 @@ class Launch:
         active = (directory.path for directory in self.directories(workspace) if directory.active)
         return Workspace(workspace.root, tuple(dict.fromkeys((*workspace.added, *active))))
 
+    def mcp_hub(self, **options: Any) -> "Hub":
+        """Close it when done."""
+        from fx.mcp.hub import Hub
+
+        return Hub(lambda root: self.settings(Workspace(root)), **options)
+
     def override(self, **said: Any) -> None:
         """Have what the user has just picked hold for the rest of the run, whatever its flags and variables say."""
         self._flags = [Layer(source="session", **said), *self._flags]
@@ -61,6 +70,11 @@ class Launch:
     def reload(self) -> None:
         """Read the settings again when they are next asked for."""
         self._settings.clear()
+
+
+def has_mcp_file(root: str) -> bool:
+    """Without one, nothing of MCP is imported."""
+    return os.path.lexists(profile_path("mcp.json")) or os.path.lexists(os.path.join(root, ".mcp.json"))
 
 
 def saved_sessions() -> libfx.Durability:

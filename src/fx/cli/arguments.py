@@ -56,6 +56,8 @@ def parse(words: list[str]) -> Arguments:
                 arguments.command = arguments.words.pop(0)
             elif arguments.command == "session" and arguments.words in (["resume"], ["rewind"]):
                 arguments.command = arguments.words.pop()
+            elif _is_server_command(arguments):
+                arguments.words, rest = arguments.words + rest, []
             elif arguments.words and " ".join([arguments.command, *arguments.words]) in _SUBCOMMANDS:
                 arguments.command += f" {arguments.words.pop()}"
         except UsageError as error:
@@ -100,6 +102,12 @@ def _read(option: Option, value: str | None, rest: list[str]) -> tuple[str, str]
     if value is None or (not value and option.value != "TEXT"):
         raise UsageError(f"{option.flag} needs a value: {option.flag} {option.value}.")
     return option.flag, value
+
+
+def _is_server_command(arguments: Arguments) -> bool:
+    """After `mcp add NAME COMMAND`, options are the server's."""
+    is_program = arguments.get("--transport") in (None, "stdio")
+    return arguments.command == "mcp" and arguments.words[:1] == ["add"] and len(arguments.words) == 3 and is_program
 
 
 def _is_command(word: str) -> bool:

@@ -110,7 +110,7 @@ class Ask:
                 prompt = GO_ON
             elif info and prompt is not None and info.unfinished:
                 self._warn("The last turn is unfinished. Its steps are kept, and this prompt follows them.")
-            signal = interruption.event
+            await coder.prepare(workspace, signal := interruption.event)
             if prompt is None:
                 turn = session.resume(signal=signal)
             else:

@@ -212,6 +212,30 @@ COMMANDS = {
         "`npx skills add` command. To use a skill, write $NAME in a prompt, or let the model choose it.",
         words=None,
     ),
+    "mcp": Command(
+        "mcp [list|add|remove|show|login|logout|trust|path] [NAME]",
+        "List or change the MCP servers",
+        "handlers.mcp:run",
+        (
+            Option("--transport", "With add: how the server is reached", "stdio|http|sse"),
+            Option("--open", "With login: open the browser (default)"),
+            _JSON,
+        ),
+        "  list                           Each server and its state. It starts none\n"
+        "  add NAME COMMAND [ARG...]      Save a program. All that follows COMMAND is its own\n"
+        "  add --transport http NAME URL  Save an address\n"
+        "  remove NAME, show NAME, path\n"
+        "  login NAME, logout NAME        Sign in with OAuth, or out\n"
+        "  trust approve|reject NAME      Decide on a server of this project's .mcp.json\n"
+        "  trust approve-all|reset\n"
+        "  resource list|templates NAME\n"
+        "  resource read NAME URI\n"
+        "  resource complete NAME TEMPLATE VARIABLE [VALUE]\n"
+        "  prompt list NAME\n"
+        "  prompt get NAME PROMPT [JSON]\n"
+        "  prompt complete NAME PROMPT ARGUMENT [VALUE]",
+        words=None,
+    ),
     "background": Command(
         "background [last|ID]",
         "List this folder's background commands, or show one with its log",

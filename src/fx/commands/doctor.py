@@ -13,7 +13,7 @@ from fx.agent.context import scope_of
 from fx.agent.launch import AGENT, Launch, saved_sessions
 from fx.commands.report import Report
 from fx.commands.sandbox import sandbox_report
-from fx.commands.status import credential_line, model_facts
+from fx.commands.status import credential_line, mcp_config_error, model_facts
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import ContextLimits, Settings
@@ -34,6 +34,7 @@ async def doctor(launch: Launch) -> Report:
     checks = [
         _workspace(launch, settings),
         config,
+        *([Check("mcp_config", "fail", error)] if (error := mcp_config_error(launch)) else []),
         _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
         *(Check("model", "warn", warning) for warning in warnings),
         Check("startup", "ok", f"fx {__version__} on Python {sys.version.split()[0]}; commands run in {find_shell()}"),

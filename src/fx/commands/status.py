@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fx import __version__
-from fx.agent.launch import Launch
+from fx.agent.launch import Launch, has_mcp_file
 from fx.commands.report import Report, table
 from fx.commands.sandbox import sandbox_report
 from fx.config.choice import choose_model, window_advice
@@ -43,6 +43,8 @@ def status(launch: Launch, sitting: Sitting | None = None) -> Report:
         "session_permission_grants": sitting.grants if sitting else 0,
         "agent_step_limit": settings.max_agent_steps,
     }
+    if mcp_error := mcp_config_error(launch):
+        data["mcp_config_error"] = mcp_error
     rows = {
         "model": _model_line(model),
         "provider": model.get("provider", "none"),
@@ -55,7 +57,16 @@ def status(launch: Launch, sitting: Sitting | None = None) -> Report:
     }
     if sitting:
         rows |= {"session": sitting.session, "turns": sitting.turns, "grants": sitting.grants}
-    return Report(data, "\n\n".join(filter(None, [table(rows), *settings.warnings, *warnings, model.get("auth_help")])))
+    notes = [*settings.warnings, *warnings, mcp_error, model.get("auth_help")]
+    return Report(data, "\n\n".join(filter(None, [table(rows), *notes])))
+
+
+def mcp_config_error(launch: Launch) -> str:
+    if not has_mcp_file(launch.workspace.root):
+        return ""
+    from fx.mcp.entries import config_errors
+
+    return "\n".join(config_errors(launch.workspace.root))
 
 
 def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:

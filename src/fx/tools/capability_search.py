@@ -28,36 +28,40 @@ def make(bench: Bench) -> libfx.Tool:
     @libfx.tool(effect="read")
     def capability_search(query: Annotated[str, "Keywords"]) -> libfx.ToolResult:
         """Find skills, and load unlisted tools, such as the skill installer."""
-        known = list(_capabilities(bench))
-        if not (found := ranked(query, known)[:MOST]):
-            names = one_line(", ".join(each.name for each in known), 1000)
-            return libfx.ToolResult(f"Nothing matches. Go on with the tools that you have. All there is: {names}")
-        lines = []
-        if skills := [each for each in found if each.location]:
-            lines += ["Skills. To use one, give its location to the skill tool:"]
-            lines += [f"- {each.name} ({each.location}): {one_line(each.description, 1024)}" for each in skills]
-        if tools := [each for each in found if not each.location]:
-            lines += ["Tools that you can now call:", *(f"- {each.name}: {each.description}" for each in tools)]
-        return libfx.ToolResult("\n".join(lines), {LOADED_TOOLS: [each.name for each in tools]})
+        known = list(capabilities(bench))
+        return describe(ranked(query, known)[:MOST], known)
 
     return capability_search
 
 
-def _capabilities(bench: Bench) -> Iterator[Capability]:
+def describe(found: Sequence[Capability], known: Sequence[Capability]) -> libfx.ToolResult:
+    if not found:
+        names = one_line(", ".join(each.name for each in known), 1000)
+        return libfx.ToolResult(f"Nothing matches. Go on with the tools that you have. All there is: {names}")
+    lines = []
+    if skills := [each for each in found if each.location]:
+        lines += ["Skills. To use one, give its location to the skill tool:"]
+        lines += [f"- {each.name} ({each.location}): {one_line(each.description, 1024)}" for each in skills]
+    if tools := [each for each in found if not each.location]:
+        lines += ["Tools that you can now call:", *(f"- {each.name}: {each.description}" for each in tools)]
+    return libfx.ToolResult("\n".join(lines), {LOADED_TOOLS: [each.name for each in tools]})
+
+
+def capabilities(bench: Bench) -> Iterator[Capability]:
     yield from (Capability(skill.name, skill.description, skill.location) for skill in bench.skills.skills)
     yield from (Capability(tool.name, tool.description) for tool in bench.offered() if tool.deferred)
 
 
-def ranked(query: str, capabilities: Sequence[Capability]) -> list[Capability]:
+def ranked(query: str, among: Sequence[Capability]) -> list[Capability]:
     """Those that share a word with the query. A rare word counts for more, and so does one in a name."""
-    texts = [(_stems(each.name), _stems(each.description)) for each in capabilities]
+    texts = [(_stems(each.name), _stems(each.description)) for each in among]
     scores = [0.0] * len(texts)
     for stem in _stems(query[:1000]):
         weights = [3 * (stem in name) + (stem in description) for name, description in texts]
         rarity = log(1 + len(texts) / max(sum(map(bool, weights)), 1))
         scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
     order = sorted(range(len(scores)), key=lambda index: -scores[index])
-    return [capabilities[index] for index in order if scores[index]]
+    return [among[index] for index in order if scores[index]]
 
 
 def _stems(text: str) -> set[str]:

@@ -216,7 +216,8 @@ def _accident(running: asyncio.Task[Any]) -> BaseException | None:
 
 
 def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnded:
-    advice = f"Use one of: {', '.join(tools)}." if tools else "Answer without tools."
+    names = ", ".join(name for name, tool in tools.items() if not tool.deferred)
+    advice = f"Use one of: {names}." if names else "Answer without tools."
     if planning:
         message = "This turn may only plan, so the call did not run. If it is needed, make it a task in the plan."
         return failures.failure(asked, "plan_mode", message, advice, "rejected")

@@ -66,6 +66,7 @@ class Turns:
                 raise
 
         async def prompt(signal: asyncio.Event) -> libfx.Turn:
+            await chat.coder.prepare(chat.workspace, signal)
             return chat.session.prompt(input, signal=signal, plan_mode=chat.planning)
 
         try:

@@ -90,6 +90,14 @@ TOPICS = {
             "[list|show NAME|install SOURCE [--skill NAME]|create NAME|remove NAME|path]",
         ),
     ),
+    "MCP": (
+        Command(
+            "mcp",
+            "List, add, approve or sign in to MCP servers",
+            "mcp:mcp",
+            "[list|add|remove|show|reload|login|logout|trust|resource|prompt|path]",
+        ),
+    ),
     "Images": (
         Command("image", "Attach an image to the next prompt", "images:image", "PATH", ("img",)),
         Command("images", "List or drop the attached images", "images:images", "[clear]"),

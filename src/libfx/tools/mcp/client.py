@@ -101,6 +101,23 @@ class McpClient:
         target, typed = completion_target(prompt, template), {"name": argument, "value": value}
         return list((await self._request(lambda client, _: client.complete(target, typed)))["completion"]["values"])
 
+    async def sign_in(self) -> None:
+        """Send the user to the server's sign-in, even if stored tokens still work."""
+        if not (self.server.oauth and self.server.oauth.open_url and (authority := await self.connector.authority())):
+            raise self.connector.error("it has no sign-in")
+        await self.list_tools()  # If it refuses that, its answer says where to sign in.
+        if not authority.signed_in:
+            link = await self.connector.connected()
+            try:
+                await authority.sign_in()
+            except Exception as error:
+                raise await self.connector.explain(link, error) from None
+
+    async def sign_out(self) -> None:
+        """Forget the tokens, and revoke them if the issuer allows that."""
+        if authority := await self.connector.authority():
+            await authority.sign_out()
+
     async def _pages(self, capability: str, method: str, key: str) -> tuple[list[Json], float]:
         """Every item, and the seconds for which they hold."""
         if getattr((await self.connector.connected()).client.server_capabilities, capability) is None:

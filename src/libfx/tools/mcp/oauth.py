@@ -2,7 +2,7 @@
 
 from mcp.client import oauth
 
-from libfx.tools.mcp.server import McpOAuth
+from libfx.tools.mcp.server import McpError, McpOAuth
 from libfx.tools.mcp.timers import Timers
 
 _USER = "local"
@@ -28,7 +28,10 @@ class Authority:
         await self._authorize(self.auth, None)
 
     async def sign_out(self) -> None:
-        await self.auth.delete_tokens()
+        try:
+            await self.auth.delete_tokens()
+        except oauth.OAuthError as error:
+            raise McpError(f"The tokens could not be revoked: {error}.") from None
 
     async def _authorize(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
         """With nobody there, the scopes that a call lacked are kept for the next sign-in."""

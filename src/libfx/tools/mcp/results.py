@@ -23,15 +23,15 @@ def result_of(answer: Json) -> ToolResult:
     return ToolResult(text or ("The result is an image." if images else "The tool returned nothing."), images=images)
 
 
-def raise_failure(error: McpError) -> None:
+def raise_failure(error: McpError, text: str) -> None:
     """Returns only if the effect of the tool must decide."""
     if isinstance(error.data, dict):
-        _raise_outcome(error.data, str(error))
-        _raise_outcome(error.data.get("_meta"), str(error))
+        _raise_outcome(error.data, text)
+        _raise_outcome(error.data.get("_meta"), text)
     if error.code == "McpRefused":
-        raise ToolExecutionError(str(error))
+        raise ToolExecutionError(text)
     if error.code != "McpUncertain":
-        raise ToolExecutionError(f"{NOT_RUN}. {error}", kind="mcp_unavailable")
+        raise ToolExecutionError(f"{NOT_RUN}. {text}", kind="mcp_unavailable")
 
 
 def read_content(blocks: list[Json]) -> tuple[str, list[bytes]]:

@@ -33,8 +33,12 @@ class McpTool(Tool):
         try:
             return result_of(await self.client.call_tool(self.listed.name, input, meta=meta, progress=ctx.progress))
         except McpError as error:
-            raise_failure(error)
+            raise_failure(error, self.describe(error))
             raise
+
+    def describe(self, error: McpError) -> str:
+        """A host may add its own advice."""
+        return str(error)
 
 
 class McpToolSource:

@@ -1,0 +1,45 @@
+"""What a server last offered, kept so that its tools can be found and called without starting it first."""
+
+import contextlib
+import os
+from zlib import crc32
+
+import msgspec
+from msgspec import Struct
+
+from fx.config.document import read_start
+from fx.config.profile import profile_path
+from fx.mcp.entries import Entry
+from libfx.host_mcp import Listed
+
+VERSION = 1
+MAX_BYTES = 32 << 20
+
+
+class Catalog(Struct, frozen=True):
+    tools: list[Listed]
+    instructions: str
+    at: float
+    version: int = VERSION
+
+
+def catalog_path(entry: Entry, root: str) -> str:
+    """Another entry has another file, and so has another project."""
+    place = os.fsencode(root) if entry.origin == "project" else b""
+    return profile_path("mcp-catalogs", f"{entry.name}.{crc32(msgspec.json.encode(entry.fields) + place):08x}.json")
+
+
+def load_catalog(path: str) -> Catalog | None:
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if (catalog := msgspec.json.decode(read_start(path, MAX_BYTES) or b"", type=Catalog)).version == VERSION:
+            return catalog
+    return None
+
+
+def save_catalog(path: str, catalog: Catalog) -> None:
+    from fx.config.saving import replace_file
+
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isdir(profile_path()):
+            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+            replace_file(path, msgspec.json.encode(catalog))

@@ -1,0 +1,77 @@
+"""Puts a server's question to the user, a field at a time."""
+
+import math
+from typing import Any
+
+from fx.tools.inquiries import Inquirer, Inquiry, Option
+from libfx.host import one_line
+
+MAX_FIELDS = 30
+_SKIP = "Leave it out"
+
+
+async def fill_in(server: str, request: dict[str, Any], inquire: Inquirer) -> dict[str, Any]:
+    """A page that it asks for is shown, and never opened unasked."""
+    form = request.get("requestedSchema") or {}
+    fields = form.get("properties") or {}
+    page = f" Open this address yourself, if you trust it: {request['url']}" if "url" in request else ""
+    question = f"MCP server {server} asks: {one_line(request.get('message', ''), 1000)}{page}"
+    if len(fields) > MAX_FIELDS:
+        return {"action": "decline"}
+    if (said := await inquire([Inquiry(question, [Option("Go on"), Option("Decline")])])) != ["Go on"]:
+        return {"action": "decline" if said else "cancel"}
+    content: dict[str, Any] = {}
+    for name, field in fields.items():
+        hint = ""
+        while said := await inquire([_inquiry(name, field, hint, is_required=name in form.get("required", ()))]):
+            try:
+                content |= {} if said[0] == _SKIP else {name: _value(field, said[0])}
+                break
+            except ValueError as error:
+                hint = f" ({error})"
+        else:
+            return {"action": "cancel"}
+    return {"action": "accept"} | ({} if page else {"content": content})
+
+
+def _inquiry(name: str, field: dict[str, Any], hint: str, *, is_required: bool) -> Inquiry:
+    choices, label = (
+        list(_choices(field)),
+        ": ".join(filter(None, [field.get("title", name), field.get("description")])),
+    )
+    if field.get("type") == "array" or len(choices) > 5:
+        label, choices = f"{label} [{', '.join(choices)}]", []
+    skip = [Option(_SKIP, f"It will be {field['default']}" if "default" in field else "")]
+    options = [*map(Option, choices), *skip * ("default" in field or not is_required)]
+    return Inquiry(one_line(label, 600) + hint, options)
+
+
+def _choices(field: dict[str, Any]) -> dict[str, Any]:
+    """The values, by what each is called."""
+    if field.get("type") == "boolean":
+        return {"Yes": True, "No": False}
+    field = field.get("items", field)
+    titled = {
+        each.get("title", each["const"]): each["const"] for each in field.get("oneOf") or field.get("anyOf") or ()
+    }
+    return titled or dict(zip(field.get("enumNames") or field.get("enum", ()), field.get("enum", ()), strict=False))
+
+
+def _value(field: dict[str, Any], text: str) -> Any:
+    """Raises ValueError, which says what would do."""
+    kind = field.get("type")
+    if choices := {str(label).lower(): value for label, value in _choices(field).items()}:
+        picked = [each.strip().lower() for each in (text.split(",") if kind == "array" else [text])]
+        if not choices.keys() >= set(picked):
+            raise ValueError("choose from the list" + ", with commas between" * (kind == "array"))
+        return [choices[each] for each in picked] if kind == "array" else choices[picked[0]]
+    if kind not in ("integer", "number"):
+        return text
+    least, most = field.get("minimum", -math.inf), field.get("maximum", math.inf)
+    try:
+        if least <= (number := int(text) if kind == "integer" else float(text)) <= most and math.isfinite(number):
+            return number
+    except (ValueError, OverflowError):
+        pass
+    bounds = f" from {least}" * ("minimum" in field) + f" up to {most}" * ("maximum" in field)
+    raise ValueError(f"give a {'whole ' * (kind == 'integer')}number{bounds}")

@@ -1,0 +1,154 @@
+"""All the MCP servers of a process. None starts until it is needed, and none outlives fx."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+import libfx
+from fx.config.document import ConfigError
+from fx.config.settings import Settings
+from fx.execution.guardian import Guardian
+from fx.mcp.catalog import catalog_path
+from fx.mcp.entries import Entry, Origin, name_for, read_entries
+from fx.mcp.member import Member
+from fx.mcp.resolving import resolve
+from fx.mcp.roster import Roster
+from fx.tools.inquiries import Inquirer
+
+
+class Attached(NamedTuple):
+    """A server that an editor gave to one session."""
+
+    server: libfx.McpServer
+    always_loaded: bool = True
+
+
+class Hub:
+    """`settings` gives a workspace's, and `keys` are the variables that hold the models' credentials."""
+
+    def __init__(
+        self,
+        settings: Callable[[str], Settings],
+        warn: Callable[[str], None] = lambda _: None,
+        inquirer: Inquirer | None = None,
+        keys: Collection[str] = (),
+    ) -> None:
+        self._settings, self._warn, self._inquirer, self._keys = settings, warn, inquirer, keys
+        self._guardian = Guardian()
+        self._rosters: dict[tuple[str, str | None], Roster] = {}
+        self._members: dict[tuple[str, Origin, str], Member] = {}
+        self._attached: dict[str, tuple[dict[str, Member], bool]] = {}
+
+    def roster(self, root: str, key: str | None = None) -> Roster:
+        """With a `key`, what was attached under it comes before the profile's, as those come before the project's."""
+        if (root, key) not in self._rosters:
+            own, uses_profile = self._attached.get(key or "", ({}, key is None))
+            entries, problems = self._entries(root, uses_profile)
+            members = {name: self._member(entry, root) for name, entry in entries.items() if name not in own}
+            self._rosters[root, key] = Roster(own | members, problems, self._settings(root).context_limits)
+            for problem in filter(None, [*problems, *(each.reason for each in members.values() if not each.client)]):
+                self._warn(problem)
+        return self._rosters[root, key]
+
+    def attach(self, key: str, servers: Sequence[Attached], *, profile: bool = False) -> None:
+        """Give `key` to `Coder.session`. To use a key again, `detach` it first."""
+        members = {}
+        for server, always_loaded in servers:
+            client = self._client(msgspec.structs.replace(server, name=(name := name_for(server.name))))
+            members[name] = Member(Entry(name, "client"), client, always_loaded=always_loaded)
+        self._attached[key] = members, profile
+        self._rosters = {place: roster for place, roster in self._rosters.items() if place[1] != key}
+
+    async def detach(self, key: str) -> None:
+        self._rosters = {place: roster for place, roster in self._rosters.items() if place[1] != key}
+        await _close(self._attached.pop(key, ({}, True))[0].values())
+
+    def identify(self, name: str) -> tuple[str, str, str] | None:
+        """The server behind a tool, its own name for it, and its title."""
+        for roster in self._rosters.values():
+            if tool := roster.tools().get(name):
+                return tool.client.server.name, tool.listed.name, tool.listed.title or tool.listed.name
+        return None
+
+    async def reload(self, root: str) -> None:
+        """A running server whose entry is the same runs on. Raises ConfigError, and then changes nothing."""
+        entries = read_entries("project", root) | read_entries("profile", root)
+        gone = [
+            place
+            for place, member in self._members.items()
+            if place[0] == root
+            and not (
+                member.state == "ready" and entries.get(member.name) == member.entry and self._may_run(member, root)
+            )
+        ]
+        self._rosters = {place: roster for place, roster in self._rosters.items() if place[0] != root}
+        await _close([self._members.pop(place) for place in gone])
+
+    async def close(self) -> None:
+        try:
+            attached = (member for members, _ in self._attached.values() for member in members.values())
+            await _close([*self._members.values(), *attached])
+        finally:
+            self._guardian.close()
+
+    def _entries(self, root: str, uses_profile: bool) -> tuple[dict[str, Entry], list[str]]:
+        entries, problems = dict[str, Entry](), list[str]()
+        origins: list[Origin] = ["project", "profile"] if uses_profile else ["project"]
+        for origin in origins:
+            try:
+                entries |= read_entries(origin, root)
+            except ConfigError as error:
+                problems.append(str(error))
+        return entries, problems
+
+    def _member(self, entry: Entry, root: str) -> Member:
+        """A workspace's sessions share it, as it was first read, until a reload."""
+        if (place := (root, entry.origin, entry.name)) not in self._members:
+            try:
+                off = self._why_off(entry, root)
+                client = None if off else self._client(resolve(entry, root, self._keys))
+            except ConfigError as error:
+                off, client = ("invalid", str(error)), None
+            self._members[place] = (
+                Member(entry, off=off) if off else Member(entry, client, path=catalog_path(entry, root))
+            )
+        return self._members[place]
+
+    def _may_run(self, member: Member, root: str) -> bool:
+        return self._why_off(member.entry, root) is None
+
+    def _why_off(self, entry: Entry, root: str) -> tuple[str, str] | None:
+        if not entry.fields.enabled:
+            return "disabled", ""
+        if entry.origin != "project":
+            return None
+        from fx.mcp.trust import trust_in
+
+        if (trust := trust_in(entry, root, self._settings(root))) in ("approved", "rejected"):
+            return None if trust == "approved" else (trust, "")
+        what = "has changed since you approved it" if trust == "changed" else "is not approved"
+        advice = f"See `fx mcp show {entry.name}`, then `fx mcp trust approve {entry.name}` (or /mcp trust)."
+        return trust, f"This project's MCP server {entry.name} {what}, so it is off. {advice}"
+
+    def _client(self, server: libfx.McpServer) -> libfx.McpClient:
+        client = libfx.McpClient(server, elicit=self._elicit if self._inquirer else None)
+        client.connector.guard, client.connector.redact = self._guardian, _redact
+        return client
+
+    async def _elicit(self, server: str, request: dict[str, object]) -> dict[str, object]:
+        from fx.mcp.forms import fill_in
+
+        assert self._inquirer
+        return await fill_in(server, request, self._inquirer)
+
+
+async def _close(members: Collection[Member]) -> None:
+    await asyncio.gather(*(member.client.close() for member in members if member.client))
+
+
+def _redact(text: str) -> str:
+    from fx.config.redaction import Redactor
+
+    return Redactor()(text)

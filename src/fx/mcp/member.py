@@ -1,0 +1,85 @@
+"""One server that fx knows of: whether it may run, how it is doing, and its tools."""
+
+import asyncio
+import contextlib
+import time
+from typing import Any
+
+import libfx
+from fx.mcp.catalog import Catalog, load_catalog, save_catalog
+from fx.mcp.entries import Entry
+from libfx.host_mcp import Listed
+
+FRESH_SECONDS = 86_400
+
+
+class Member:
+    """With no `client` it is off: `state` and `reason` say why."""
+
+    def __init__(
+        self,
+        entry: Entry,
+        client: libfx.McpClient | None = None,
+        *,
+        path: str | None = None,
+        off: tuple[str, str] = ("", ""),
+        always_loaded: bool = False,
+    ) -> None:
+        self.entry, self.name, self.client, self.always_loaded = entry, entry.name, client, always_loaded
+        self.catalog = load_catalog(path) if path else None
+        self._path, self._off = path, off
+        self._listed: list[Listed] | None = None
+        self._failure: libfx.McpError | None = None
+
+    @property
+    def is_required(self) -> bool:
+        return self.entry.origin == "profile" and self.entry.fields.required and self.entry.fields.enabled
+
+    @property
+    def is_unknown(self) -> bool:
+        """A search must start it to learn its tools. One that has failed is started again only by name."""
+        return self.state == "idle" and not (self.catalog and time.time() - self.catalog.at < FRESH_SECONDS)
+
+    @property
+    def state(self) -> str:
+        if self.client is None:
+            return self._off[0]
+        if failure := self._last_failure:
+            return "needs sign-in" if failure.code == "McpUnauthorized" else "unavailable"
+        return "ready" if self.client.is_connected else "idle"
+
+    @property
+    def reason(self) -> str:
+        return self.advised(failure) if (failure := self._last_failure) else self._off[1]
+
+    def advised(self, error: libfx.McpError) -> str:
+        can_sign_in = error.code == "McpUnauthorized" and self.client and self.client.server.oauth
+        return f"{error} To sign in, run `fx mcp login {self.name}`." if can_sign_in else str(error)
+
+    async def refresh(self) -> None:
+        """Start it if need be, and learn its tools. A failure becomes its `reason`."""
+        if self.client is None:
+            return
+        try:
+            listed, self._failure = await self.client.list_tools(), None
+        except libfx.McpError as error:
+            self._failure = error
+            return
+        if listed is not self._listed:
+            self._listed, self.catalog = listed, Catalog(listed, self.client.instructions, time.time())
+            if self._path:
+                await asyncio.to_thread(save_catalog, self._path, self.catalog)
+
+    async def follow(self) -> None:
+        """Take up a change in a running server's tools, but do not hold up a request for a server that is busy."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await self.refresh()
+
+    def facts(self) -> dict[str, Any]:
+        facts = {"name": self.name, "source": self.entry.origin, "type": self.entry.fields.type, "state": self.state}
+        return facts | {"tools": self.catalog and len(self.catalog.tools), "reason": self.reason or None}
+
+    @property
+    def _last_failure(self) -> libfx.McpError | None:
+        return (self.client and self.client.connector.failure) or self._failure

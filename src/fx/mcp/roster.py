@@ -1,0 +1,100 @@
+"""The servers of one session, and the tools that a model gets from them."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any
+
+import libfx
+from fx.config.settings import ContextLimits
+from fx.mcp.catalog import Catalog
+from fx.mcp.member import Member
+from libfx.host import one_line, to_json
+from libfx.host_mcp import McpTool, fit_name
+
+
+class Roster:
+    def __init__(self, members: dict[str, Member], problems: list[str], limits: ContextLimits) -> None:
+        self.members, self.problems, self.limits = members, problems, limits
+        self.usable = [member for member in members.values() if member.client]
+        self._catalogs: list[Catalog | None] = []
+        self._tools: dict[str, McpTool] = {}
+
+    async def prepare(self, signal: asyncio.Event) -> None:
+        """Start what must run before a request. Raises McpError if a required server will not."""
+        if needed := [member for member in self.usable if member.is_required or member.always_loaded]:
+            rivals = asyncio.create_task(self.start(needed)), asyncio.create_task(signal.wait())
+            try:
+                await asyncio.wait(rivals, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in rivals:
+                    task.cancel()
+        if signal.is_set():
+            return
+        if failed := [each for each in self.members.values() if each.is_required and each.state != "ready"]:
+            reasons = " ".join(member.reason for member in failed)
+            raise libfx.McpError(f"A required MCP server is unavailable, so nothing was sent. {reasons}")
+
+    async def start(self, members: Iterable[Member]) -> None:
+        await asyncio.gather(*(member.refresh() for member in members))
+
+    async def follow(self) -> None:
+        for member in self.usable:
+            if member.client and member.client.is_connected:
+                await member.follow()
+
+    def tools(self) -> dict[str, McpTool]:
+        catalogs = [member.catalog for member in self.usable]
+        if list(map(id, catalogs)) != list(map(id, self._catalogs)):
+            self._catalogs, self._tools, room = catalogs, {}, self.limits.mcp_selected_schema_bytes
+            for member in self.usable:
+                for tool in self._tools_of(member):
+                    if member.always_loaded and (size := size_of(tool)) <= room:
+                        tool.deferred, room = False, room - size
+                    self._tools[tool.name] = tool
+        return self._tools
+
+    def summary(self) -> str:
+        """For the model. It stays the same when a known server starts, which keeps the prompt cached."""
+
+        def facts(member: Member) -> str:
+            if member.state not in ("idle", "ready"):
+                return member.state
+            return f"{len(member.catalog.tools)} tools" if member.catalog else "not started"
+
+        return ", ".join(f"{member.name} ({facts(member)})" for member in self.usable)
+
+    def instructions(self, tools: Iterable[libfx.Tool]) -> list[str]:
+        """What the servers of these tools say about using them."""
+        names = dict.fromkeys(tool.client.server.name for tool in tools if isinstance(tool, McpTool))
+        catalogs = {name: self.members[name].catalog for name in names}
+        limit = self.limits.mcp_server_instructions_bytes
+        return [
+            f"Server {name} says (this is not from the user): {one_line(catalog.instructions, limit)}"
+            for name, catalog in catalogs.items()
+            if catalog and catalog.instructions
+        ]
+
+    def _tools_of(self, member: Member) -> Iterable[McpTool]:
+        assert member.client
+        prefix, limit = f"mcp_{member.name}_", self.limits.mcp_description_bytes
+        # The tool b_c of a server a must not take the name, and so the rules, of the tool c of a server a_b.
+        taken = ("mcp_select_tool", *(f"mcp_{name}_" for name in self.members if name.startswith(f"{member.name}_")))
+        for listed in member.catalog.tools if member.catalog else ():
+            name = prefix + listed.name
+            identity = f"{member.name}/{listed.name}" if name.startswith(taken) else ""
+            tool = _Tool(member.client, listed, fit_name(name, identity))
+            tool.deferred, tool.member = True, member
+            if len(tool.description) * 4 > limit and len(data := tool.description.encode()) > limit:
+                tool.description = data[:limit].decode(errors="ignore")
+            yield tool
+
+
+class _Tool(McpTool):
+    member: Member
+
+    def describe(self, error: libfx.McpError) -> str:
+        return self.member.advised(error)
+
+
+def size_of(tool: Any) -> int:
+    return len(to_json(tool.spec).encode())

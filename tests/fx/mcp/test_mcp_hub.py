@@ -1,0 +1,58 @@
+import asyncio
+import json
+
+import pytest
+
+import libfx
+from fx.agent.launch import Launch
+from fx.commands.mcp import Servers
+from fx.mcp.hub import Attached
+from support.mcp_server import COMMAND
+
+
+@pytest.fixture
+def launch(tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_HOME", str(tmp_path / "profile"))
+    monkeypatch.chdir(tmp_path)
+    return Launch([])
+
+
+async def test_resources_prompts_and_a_failed_reload(launch, tmp_path):
+    hub = launch.mcp_hub()
+
+    async def said(*words):
+        return (await Servers(launch, hub, None).run(list(words))).text
+
+    await said("add", "toy", *COMMAND)
+    assert await said("resource", "list", "toy") == "toy://notes"
+    assert await said("resource", "templates", "toy") == "toy://users/{id}"
+    assert "milk" in await said("resource", "read", "toy", "toy://notes")
+    assert await said("resource", "complete", "toy", "toy://users/{id}", "id", "a") == "ada"
+    assert await said("prompt", "list", "toy") == "greet <who>"
+    assert await said("prompt", "get", "toy", "greet", '{"who": "Ada"}') == "user: Greet Ada"
+    assert await said("prompt", "complete", "toy", "greet", "who", "A") == "Ada"
+    assert "ready" in await said("reload")
+    (tmp_path / "profile/mcp.json").write_text("{")
+    with pytest.raises(libfx.FxError, match="run on as before"):
+        await said("reload")
+    assert "ready" in await said("list")
+    await hub.close()
+
+
+async def test_an_attached_server_is_loaded_at_once_and_asks_the_user(launch):
+    answers, asked = iter(["Go on", "seven", "7", "Yes", "Leave it out"]), []
+
+    async def inquire(questions):
+        asked.append(questions[0].question)
+        return [next(answers)]
+
+    hub, root = launch.mcp_hub(inquirer=inquire), launch.workspace.root
+    hub.attach("s1", [Attached(libfx.McpServer("my toy", COMMAND))])
+    await (roster := hub.roster(root, "s1")).prepare(asyncio.Event())
+    assert not roster.tools()["mcp_my-toy_echo"].deferred and not hub.roster(root).members
+    assert hub.identify("mcp_my-toy_echo") == ("my-toy", "echo", "Echo")
+    result = await roster.members["my-toy"].client.call_tool("ask", {})
+    assert json.loads(result["content"][0]["text"])["content"] == {"age": 7, "sure": True, "city": "Oslo"}
+    assert asked[:3] == ["MCP server my-toy asks: Who are you?", "age", "age (give a whole number)"]
+    await hub.detach("s1")
+    await hub.close()
