@@ -85,3 +85,23 @@ def test_compact_in_the_shell_can_be_stopped_and_its_summary_read(fx):
     assert said(server.requests[-1]) == ["Count.", "(continue)", "Again?"]
     assert b"sheep-0" not in server.requests[-1].body
     assert fx.json("session", "last")["history_len"] == 2
+
+
+def test_a_guessed_window_is_named_once_when_it_makes_fx_compact(fx):
+    for known in ({}, {"FX_CONTEXT_WINDOW": "32768"}):
+        fx.model(with_notes([*sheep(fx, 12), "Done."]))
+        told = fx.run("ask", "Count.", env=fx.env | known | {"FX_AUTO_COMPACT_PERCENT": "30"}).stderr
+        assert told.count("● Compact") > 1 and told.count("fx assumes 32,768 tokens") == (not known)
+
+
+def test_compact_leaves_paused_work_paused_and_finished_work_finished(fx):
+    server = fx.model([sheep(fx, 1)[0] | {"usage": [90, 10]}, sheep(fx, 1)[0] | {"usage": [900, 100]}, "One."])
+    with Slash(fx, "--max-tokens", "500") as shell:
+        shell.ready().run("Count.", "The work is paused")
+        shell.idle().run("/compact", "budget of 500 tokens")
+        shell.idle().turn("/budget tokens 1m", "One.")
+        shell.run("/budget tokens 2", "of 2")
+        shell.run("/compact", "budget of 2 tokens")
+        shell.idle().run("/continue", "no unfinished turn")
+        assert shell.text.count("The work is paused") == 1
+    assert len(server.requests) == 3

@@ -1,33 +1,71 @@
-"""The session's budget, as the settings have it."""
+"""Each session's budget: what this run was told, else what an earlier one was, else the settings."""
 
 import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
 
 import libfx
 from fx.agent.launch import Launch
 from fx.config.document import ConfigError
+from libfx.host import Archive, read_memo, write_memo
 
 PAUSED = "FX_SPEND_LIMIT"
 """The code of the error that a turn ends with."""
+MEMO = "fx.budget.v1"
+_SETTINGS = "max_cost", "max_total_tokens"
 
 
-class SessionBudget(libfx.Budget):
+class _Tree(Struct):
+    """A session of the user's, with its subagents."""
+
+    top: str
+    budget: libfx.Budget
+    stored: dict[str, Any]
+
+
+class SessionBudget:
     """It follows the settings from one request to the next, so a limit may be changed while a turn runs."""
 
-    def __init__(self, launch: Launch, durability: libfx.Durability) -> None:
-        super().__init__(durability)
+    def __init__(self, launch: Launch, durability: libfx.Durability, session: Callable[[str], libfx.Session]) -> None:
         self._launch = launch
+        self._durability = durability
+        self._session = session
+        self._settings = launch.settings()
+        self._trees: dict[str, _Tree] = {}
+        """By the id of its top. A subagent's is looked up each time, because it may have been moved."""
 
     async def check_model_call(self, call: libfx.ModelCall) -> str | None:
-        with contextlib.suppress(ConfigError):  # The last limits that could be read hold.
-            settings = self._launch.settings()
-            cost, tokens = settings.max_cost or None, settings.max_total_tokens or None
-            if (cost, tokens) != (self.max_cost, self.max_tokens):
-                self.set(max_cost=cost, max_tokens=tokens)
-        return await super().check_model_call(call)
+        return await (await self.of(call.session_id)).check_model_call(call)
 
-    async def limit_reached(self, session: str) -> str | None:
-        """Of a session that is paused: "cost", "tokens", or None if a price was missing."""
-        spent = await self.spent(session)
-        if self.max_tokens and spent.tokens >= self.max_tokens:
-            return "tokens"
-        return "cost" if self.max_cost and spent.cost >= self.max_cost else None
+    async def of(self, session: str) -> libfx.Budget:
+        """With the limits that hold now. Those that this run was given are stored, so that they outlast it."""
+        with contextlib.suppress(ConfigError):  # The last limits that could be read hold.
+            self._settings = self._launch.settings()
+        given = (layer for layer in self._settings.layers[::-1] if layer.source in ("flag", "session"))
+        chosen = {name: layer.said[name] for layer in given for name in _SETTINGS if name in layer.said}
+        tree = self._trees.get(session) or await self._find(session)
+        if tree and (chosen := tree.stored | chosen) != tree.stored:
+            await write_memo(self._session(tree.top), MEMO, chosen)
+            tree.stored = chosen
+        budget = tree.budget if tree else libfx.Budget(self._durability)
+        cost, tokens = (chosen.get(name, getattr(self._settings, name)) or None for name in _SETTINGS)
+        if (cost, tokens) != (budget.max_cost, budget.max_tokens):
+            budget.set(max_cost=cost, max_tokens=tokens)
+        return budget
+
+    async def _find(self, session: str) -> _Tree | None:
+        """None if the session is not stored yet."""
+        line: list[str] = []
+        id: str | None = session
+        async with Archive(self._durability) as archive:
+            while id and id not in line and (info := await archive.describe(id)):
+                line.append(id)
+                id = info.parent
+        if not line:
+            return None
+        if (top := line[-1]) not in self._trees:
+            stored = await read_memo(self._session(top), MEMO) or {}
+            self._trees.setdefault(top, _Tree(top, libfx.Budget(self._durability), stored))
+        return self._trees[top]

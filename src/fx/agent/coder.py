@@ -17,7 +17,7 @@ from fx.agent.launch import AGENT, Launch, has_mcp_file
 from fx.agent.prompt import system_prompt
 from fx.agent.recorder import Recorder, finish_rewinds
 from fx.agent.servers import Servers
-from fx.config.choice import Choice
+from fx.config.choice import Choice, window_advice
 from fx.config.routes import key_variables
 from fx.config.settings import MAX_CONTEXT_BYTES
 from fx.execution.runner import Runner
@@ -79,7 +79,7 @@ class Coder:
         self._recorder = Recorder(durability, self._warn_once)
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
-        self.budget = SessionBudget(launch, durability)
+        self.budget = SessionBudget(launch, durability, lambda id: self._agent.session(id))
         self._take_up(model)
 
     async def __aenter__(self) -> Self:
@@ -143,6 +143,11 @@ class Coder:
         mode = self._launch.settings(workspace).permission_mode
         return self._equip(Context.of(workspace, mode)).skills.named_in(prompt) if "$" in prompt else []
 
+    def warn_of_guessed_window(self) -> None:
+        """For when a conversation seems full, which it may be far from."""
+        if self._window_advice:
+            self._warn_once(self._window_advice)
+
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
         equipment = self._equip(Context.of(workspace, "ask"))
         return equipment.servers.joined(equipment.tools)
@@ -156,8 +161,9 @@ class Coder:
         settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
         self._desk.reviewer = route.connection.reviewer_model if route else None
         self.runner.secrets.update(key_variables(settings, route))
-        self.traits = Traits()
+        self.traits, self._window_advice = Traits(), ""
         if isinstance(model, Choice):
+            self._window_advice = window_advice(model, settings)
             self.traits = traits_of(model.provider, model.model.id, settings.vision_model)
         self._equipment: dict[Context, _Equipment] = {}
         provider = model.provider if isinstance(model, Choice) else None

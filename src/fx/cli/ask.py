@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 import libfx
-from fx.agent.budget import PAUSED, SessionBudget
+from fx.agent.budget import PAUSED
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch, keep_charges, saved_sessions
 from fx.agent.recovery import GO_ON, how_to_recover, own_workspace, was_stopped
@@ -101,6 +101,7 @@ class Ask:
             keep_logs=self._saves,
             can_rewind=self._saves,
         )
+        self._view.on_full = coder.warn_of_guessed_window
         async with coder:
             info = await self._resumed(durability)
             workspace = own_workspace(info) if info and prompt is None else self._launch.workspace
@@ -119,7 +120,7 @@ class Ask:
                 skills = coder.skills_named(workspace, typed)
                 turn = session.prompt([prompt, *skills, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
-            await self._review_budget(coder.budget, session.id, error)
+            await self._review_budget(await coder.budget.of(session.id), session.id, error)
             for id, job in coder.runner.jobs(workspace.root).items():
                 if job.running:
                     self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
@@ -178,11 +179,15 @@ class Ask:
         code, message = _STOPS[result.stop_reason]
         return libfx.ErrorInfo("FxError", message, code)
 
-    async def _review_budget(self, budget: SessionBudget, session: str, error: libfx.ErrorInfo | None) -> None:
+    async def _review_budget(self, budget: libfx.Budget, session: str, error: libfx.ErrorInfo | None) -> None:
+        if not (budget.max_cost or budget.max_tokens):
+            return
+        spent = await budget.spent(session)
         if error and error.code == PAUSED:
-            flags = {"cost": " --max-cost MORE", "tokens": " --max-tokens MORE", None: " --max-tokens N"}
-            self._raise = flags[await budget.limit_reached(session)]
-        if budget.max_cost and (unpriced := (await budget.spent(session)).unpriced):
+            limits = ("--max-cost", budget.max_cost, spent.cost), ("--max-tokens", budget.max_tokens, spent.tokens)
+            reached = "".join(f" {flag} MORE" for flag, limit, used in limits if limit and used >= limit)
+            self._raise = reached or " --max-cost 0 --max-tokens N"  # A price was missing.
+        if budget.max_cost and (unpriced := spent.unpriced):
             advice = "`fx help usage` says how to give a model's prices."
             self._warn(f"Requests with no known price, which --max-cost cannot count: {unpriced}. {advice}")
 

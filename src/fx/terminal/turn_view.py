@@ -1,5 +1,7 @@
 """Shows one turn in normal scrollback: replies on one stream, and progress on another."""
 
+from collections.abc import Callable
+
 import libfx
 from fx.commands.transcript import CallLog, TurnLog
 from fx.permissions.notes import without_note
@@ -16,6 +18,8 @@ class TurnView:
 
     def __init__(self, out: Stream, progress: Stream, *, detailed: bool = False, theme: str | None = None) -> None:
         self.log = TurnLog()
+        self.on_full: Callable[[], None] = lambda: None
+        """Called when the conversation's size sets off a compaction."""
         self._replies = MarkdownReplies(out, theme) if out.is_terminal else RawReplies(out)
         self._progress = progress
         self._detailed = detailed
@@ -53,6 +57,8 @@ class TurnView:
             case libfx.TurnResume():
                 self._progress.line("fx: Continuing the turn that was interrupted.", YELLOW)
             case libfx.CompactionStarted():
+                if event.trigger == "threshold":
+                    self.on_full()
                 self._progress.line("● Compact the conversation", DIM)
             case libfx.CompactionFinished():
                 from fx.terminal.views.compaction import outcome

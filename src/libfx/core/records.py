@@ -173,6 +173,7 @@ class TurnEnded(_Stored, frozen=True, tag="turn_ended"):
     usage: Usage = Usage()
     error: ErrorInfo | None = None
     by_steer: bool = False
+    compacts: bool = False
 
 
 class NothingToResume(_Stored, frozen=True, tag="nothing_to_resume"):

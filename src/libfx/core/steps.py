@@ -136,7 +136,7 @@ def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED
 def dismissals(state: State) -> list[r.TurnEnded | r.SteerDropped]:
     """What answers the inputs that were cancelled while they waited. These may be written during a step."""
     cancelled = (queued for queued in state.queue if queued.cancelled)
-    return [r.SteerDropped(q.id) if q.steer else r.TurnEnded(q.id, "cancelled") for q in cancelled]
+    return [r.SteerDropped(q.id) if q.steer else r.TurnEnded(q.id, "cancelled", compacts=q.compacts) for q in cancelled]
 
 
 def _between_turns(state: State, now: float, shift: Shift) -> Step:
@@ -202,7 +202,9 @@ def _ending(state: State, turn: OpenTurn, policy: Policy) -> Step | None:
     if turn.has_output:
         return _end(turn, "end_turn")
     if any(steer.ends_turn == turn.id for steer in steers):
-        return Write(r.TurnEnded(turn.id, turn.outcome or "end_turn", turn.usage, by_steer=True))
+        return Write(
+            r.TurnEnded(turn.id, turn.outcome or "end_turn", turn.usage, by_steer=True, compacts=turn.only_compacts)
+        )
     if turn.outcome and (at_limit or not steers):
         if not (turn.wants_output and turn.outcome == "end_turn"):
             return _end(turn, turn.outcome)
@@ -259,4 +261,4 @@ def _wind_up(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None)
 
 
 def _end(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None) -> Step:
-    return Write(r.TurnEnded(turn.id, reason, turn.usage, error))
+    return Write(r.TurnEnded(turn.id, reason, turn.usage, error, compacts=turn.only_compacts))

@@ -85,6 +85,8 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
             return {"parent": parent}
         case r.TurnStarted(compacts=False):
             return {"turns": info.turns + 1}
+        case r.TurnEnded(compacts=True):  # It says nothing of whether the work is done.
+            return {**one_less, "usage": info.usage + record.usage}
         case r.TurnEnded():
             return {**one_less, "stop_reason": record.stop_reason, "usage": info.usage + record.usage}
         case r.SteerPlaced() | r.SteerDropped():

@@ -146,3 +146,12 @@ def test_the_first_request_is_small_with_every_tool(fx):
     [request] = server.requests
     assert {"subagent", "vision", "web_search"} <= {tool["function"]["name"] for tool in request.json["tools"]}
     assert len(request.body) - len(str(fx.work)) < 10_000
+
+
+def test_a_budget_stays_with_its_session_until_another_is_given(fx):
+    top = [step | {"usage": [90, 10]} for step in (run("ann job"), {"text": "Waiting."}, {"text": "Done."})]
+    server = play(fx, top=top, ann=[append("one") | {"usage": [90, 10]}, "Appended."], other=["Free."])
+    fx.run("ask", "--yolo", "--max-tokens", "200", "top")
+    assert "200 tokens is reached" in fx.run(*RECOVER).stderr and len(server.requests) == 2
+    assert "200 tokens is reached" in fx.run(*RECOVER, "--max-cost", "9").stderr
+    assert fx.run(*RECOVER, "--max-tokens", "0", "--max-cost", "0").stdout.endswith("Done.\n")

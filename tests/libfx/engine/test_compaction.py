@@ -357,3 +357,30 @@ def test_no_cut_parts_a_call_from_its_result_or_loses_the_prompt(steps, overhead
     if cut := choose_cut(conversation, Room(WINDOW, overhead), libfx.CompactionPolicy()):
         assert_paired(live := [*(kept.message for kept in cut.kept), *conversation.messages[cut.end :]])
         assert libfx.UserMessage(prompt.text) in live
+
+
+async def test_a_compaction_on_request_does_not_change_how_the_last_turn_ended():
+    agent, _, worker = long_agent()
+    async with agent:
+        session = agent.session("s")
+        await session.prompt("Do 5 steps.").result
+        worker.summaries = [libfx.ModelError("No.")]
+        assert (await session.compact().result).error
+        assert (await agent.list_sessions())[0].stop_reason == "end_turn"
+        worker.answers = [libfx.ModelError("No.")]
+        await session.prompt("More.").result
+        assert (await session.compact().result).stop_reason == "end_turn"
+        assert (await agent.list_sessions())[0].stop_reason == "error"
+
+
+async def test_a_summary_that_the_budget_refuses_pauses_the_turn_and_is_written_once_it_is_raised():
+    budget = libfx.Budget(store := libfx.memory(), max_tokens=100)
+    agent, model, worker = long_agent(store, spend_limit=budget)
+    worker.answers = [["word " * 2000, call("work", step=0), libfx.Usage(1000, 2500)]]
+    async with agent:
+        [refused] = await finishes(turn := agent.session("s").prompt("Go."))
+        assert (refused.error.code, (await turn.result).error.code) == ("FX_SPEND_LIMIT",) * 2
+        assert len(model.requests) == 1
+        budget.set(max_cost=None, max_tokens=None)
+        ends = await finishes(turn := agent.session("s").prompt("Do 3 steps."))
+        assert (ends[0].summary, (await turn.result).text, worker.overflows) == ("My notes.", "Done.", 0)

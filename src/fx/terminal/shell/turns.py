@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 STOP_SECONDS = 10
+_HOW_TO_GO_ON = "The work is paused. To go on, change the limit: /budget cost DOLLARS, tokens N, or off."
 
 
 class Turns:
@@ -43,6 +44,8 @@ class Turns:
         self._offer: asyncio.Task[None] | None = None
         self._proposed: int | None = None
         """The revision of the plan that the work has drafted."""
+        self._compaction: str | None = None
+        """The latest turn that only compacts. If the budget refuses it, no work is left to go on with."""
 
     def send(self, text: str, images: Sequence[Image] = ()) -> None:
         """If it cannot be stored, it returns to the composer."""
@@ -167,17 +170,21 @@ class Turns:
         shell = self._shell
         with shell.guarded():
             shell.print(shell.conversation.add(event, time.time()))
-        if isinstance(event, libfx.TurnEnd):
-            self.paused = shell.chat.id if event.error and event.error.code == PAUSED else None
-            if self.paused:
-                shell.warn("The work is paused. To go on, change the limit: /budget cost DOLLARS, tokens N, or off.")
         match event:
             case libfx.TurnStart():
+                self.paused = None
                 shell.dress.look_around()
+            case libfx.CompactionStarted(trigger="request"):
+                self._compaction = event.message_id
+            case libfx.CompactionStarted(trigger="threshold"):
+                shell.chat.coder.warn_of_guessed_window()
             case libfx.PlanUpdated(plan=plan):
                 self._proposed = plan.revision if plan.status == "draft" else None
             case libfx.TurnEnd() if event.stop_reason != "end_turn":
                 self._proposed = None
+                if event.error and event.error.code == PAUSED and event.message_id != self._compaction:
+                    self.paused = shell.chat.id
+                    shell.warn(_HOW_TO_GO_ON)
 
     async def _offer_plan(self, revision: int) -> None:
         chat = self._shell.chat

@@ -14,14 +14,15 @@ _SETTINGS = {"cost": "max_cost", "tokens": "max_total_tokens"}
 
 
 async def budget(shell: Shell, words: str) -> None:
-    """A limit holds for the rest of this run. Changing one takes up work that a limit has paused."""
+    """A limit holds for the rest of this run, and stays with its sessions. Changing one takes up paused work."""
     chat = shell.chat
     if words:
         chat.launch.override(**_limits(words.lower().replace(",", "")))
-    settings, spent = chat.settings, await chat.coder.budget.spent(chat.id)
+    limits = await chat.coder.budget.of(chat.id)
+    spent = await limits.spent(chat.id)
     unpriced = f", and {counted(spent.unpriced, 'request')} with no known price" * bool(spent.unpriced)
-    cost = f" of {dollars(settings.max_cost)}" if settings.max_cost else " with no limit"
-    tokens = f" of {settings.max_total_tokens:,}" if settings.max_total_tokens else " with no limit"
+    cost = f" of {dollars(limits.max_cost)}" if limits.max_cost else " with no limit"
+    tokens = f" of {limits.max_tokens:,}" if limits.max_tokens else " with no limit"
     say(shell, f"cost    {dollars(spent.cost)}{cost}{unpriced}\ntokens  {spent.tokens:,}{tokens}")
     if words and shell.turns.paused == chat.id and not shell.busy:
         shell.resume()
