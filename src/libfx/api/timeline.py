@@ -53,7 +53,7 @@ class Timeline:
 
     def marks(self) -> list[Mark]:
         live, marks = self._live_positions(), list[Mark]()
-        prompts, tools = dict[str, str](), dict[str, str]()
+        prompts, unstarted = dict[str, str](), dict[str, str]()
         for entry in self._entries:
             match entry.record:
                 case r.Said(id=id, text=text):
@@ -63,9 +63,12 @@ class Timeline:
                         Mark(turn, entry.position - 1, entry.at, prompts.get(turn, ""), entry.position in live)
                     )
                 case r.CallRequested(call, name):
-                    tools[call] = name
-                case r.CallStarted(call, effect) if effect != "read":
-                    marks[-1].writers.add(tools[call])
+                    unstarted[call] = name
+                case r.CallStarted(call, effect):
+                    if (tool := unstarted.pop(call, None)) and effect != "read":
+                        marks[-1].writers.add(tool)
+                case r.CallEnded(call, name, status="succeeded") if call in unstarted and not entry.epoch:
+                    marks[-1].writers.add(name)  # It was imported or recovered, so its effect is not known.
         return marks
 
     def has_moved_on(self, position: int) -> bool:

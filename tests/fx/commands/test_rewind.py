@@ -71,7 +71,7 @@ def test_the_model_is_told_when_files_and_conversation_part_ways(fx):
     turn(fx, "First.", "echo 1 > one")
     rewind(fx, "--only", "files")
     told = "\n".join(said(turn(fx, "Second.", "echo 2 > two")))
-    assert "First." in told and 'took these files back to how they were before the prompt "First.":\none]' in told
+    assert 'undid what you did to these files, from the prompt "First." on.' in told and "\ndeleted one]" in told
     rewind(fx, "--only", "conversation")
     told = "\n".join(said(turn(fx, "Third.")))
     assert "Second." not in told and "kept the files" in told
@@ -168,6 +168,26 @@ def test_a_rewind_that_is_killed_is_finished_by_the_next_start(fx, next_start):
     assert "was cut short, and is now finished." in done.stderr
     assert picture(fx.work) == start
     assert said(server.requests[0]) == ["First.", "Third."] if next_start == "ask" else '"First."' in done.stdout
+
+
+def test_it_warns_of_another_sessions_changes_and_of_a_last_copy(fx):
+    (fx.work / "big").write_bytes(bytes(9_000_000))
+    fx.model([call("shell", command="touch began; until [ -e over ]; do sleep 0.05; done"), "done"])
+    other = fx.start("ask", "--yolo", "Wait.")
+    wait_until((fx.work / "began").exists)
+    fx.model([call("shell", command="head -c 9 big > small; rm big"), "done"])
+    id = fx.json("ask", "--yolo", "Go.")["session_id"]
+    shared, busy, last_copy = fx.json("session", "rewind", id)["warnings"]
+    assert "at the same time" in shared and "at work here now" in busy and "cannot be brought back" in last_copy
+    (fx.work / "over").touch()
+    fx.finish(other)
+    assert fx.run("session", "rewind", id).stdout.splitlines()[-3:-1] == [shared, last_copy]
+
+
+def test_a_recovered_session_says_that_it_has_no_snapshots(fx):
+    turn(fx, "Go.", "echo a > a")
+    fx.run("session", "recover", "last")
+    assert 'no snapshot of 1 turn, starting with "Go."' in rewind(fx)
 
 
 def test_deleting_the_session_frees_its_snapshots(fx):

@@ -245,6 +245,39 @@ def test_too_large_a_workspace_is_refused_until_its_rules_change(work, monkeypat
     assert (take_back(work, 1), (work / "a").exists()) == ({}, False)
 
 
+def test_a_refusal_holds_up_neither_a_rewind_nor_the_workspace_without_its_added_folder(work, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_ENTRIES", 5)
+    subprocess.run("mkdir ../many; cd ../many; touch 1 2 3 4 5 6", shell=True, cwd=work, check=True)
+    with pytest.raises(SnapshotError):
+        turn(work, "true", added=[work.with_name("many")])
+    turn(work, "touch a")
+    with pytest.raises(SnapshotError):
+        turn(work, "cp -r ../many .")
+    shutil.rmtree(work / "many")
+    assert (take_back(work, 1), os.listdir(work)) == ({}, [])
+
+
+def test_a_home_folder_is_refused_far_sooner_unless_it_is_a_repository(work, monkeypatch):
+    monkeypatch.setenv("HOME", str(work / "me"))
+    monkeypatch.setattr(scan, "MAX_ENTRIES", 5 * scan.HOME_SHARE)
+    subprocess.run("mkdir -p me/project; cd me/project; touch 1 2 3 4 5 6", shell=True, cwd=work, check=True)
+    for root in (work, work / "me"):
+        with pytest.raises(SnapshotError, match="over 5 files"):
+            turn(root, "true")
+    turn(work / "me/project", "git init -q ..; touch ../.gitignore")
+    os.utime(work / "me/.gitignore", (time.time() + 1,) * 2)
+    turn(work / "me", "true")
+
+
+def test_a_folder_that_was_moved_in_is_not_deleted_and_one_that_was_renamed_goes_back(work, monkeypatch):
+    monkeypatch.setattr(recording, "_SLACK_SECONDS", 0.05)
+    script = "mkdir data src ../far; echo data/ > .gitignore; for d in data src ../far; do echo $d > $d/a; done"
+    subprocess.run(f"{script}; sleep 0.1", shell=True, cwd=work, check=True)
+    turn(work, "mv data old; mv ../far .; mv src lib; echo new > far/b")
+    assert take_back(work, 1) == {"data": "ignored", "old/a": "moved", "far/a": "moved"}
+    assert sorted(picture(work)) == [".gitignore", "far", "far/a", "old", "old/a", "src", "src/a"]
+
+
 def test_a_folder_is_covered_from_the_turn_after_git_comes_to_track_it(work, monkeypatch):
     monkeypatch.setattr(scan, "settled", lambda stamp: stamp)
     script = "git init -q; echo out > .gitignore; mkdir -p a/out; echo 1 > a/out/o; sleep 0.02"

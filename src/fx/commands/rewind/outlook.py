@@ -15,10 +15,14 @@ _LIMIT = f"{MAX_FILE_BYTES >> 20} MiB"
 _REASONS: dict[Reason, str] = {
     "edited": "it has been changed since, and not by this session",
     "cut": "it was changed after fx was killed",
+    "moved": "it was moved here from a place that is not covered",
     "ignored": "it is ignored, or is git's own",
     "unstored": f"it is or was over {_LIMIT}, unreadable, or not a file",
     "blocked": "its folder is gone, or something is in its way",
 }
+_SHARED = "Another session worked here at the same time, so some of these changes may be its own."
+_BUSY = "Another session is at work here now."
+_LAST_COPY = "Something that was removed cannot be brought back. Check that no file to be deleted was made from it."
 
 
 class Outlook(Struct):
@@ -28,9 +32,15 @@ class Outlook(Struct):
     left: dict[str, str] = {}
     ignored: list[str] = []
     unrecorded: list[str] = []
+    warnings: list[str] = []
 
     @classmethod
     def of(cls, past: Past, vault: Vault, position: int, reversal: Reversal) -> "Outlook":
+        risks = {
+            _SHARED: any(step.is_shared for step in past.steps_since(vault, position)),
+            _BUSY: any(step.turn and step.session != past.info.id for step in vault.open_steps()),
+            _LAST_COPY: reversal.may_delete_a_last_copy(),
+        }
         return cls(
             {
                 past.name(path) + "/" * is_folder(change.after or change.before): _action(
@@ -41,6 +51,7 @@ class Outlook(Struct):
             {past.name(path): _REASONS[reason] for path, reason in sorted(reversal.left.items())},
             [f"{past.name(path)}/" for path in vault.skipped_folders() if not path.endswith(b"/.git")],
             [quoted(mark) for mark in past.unrecorded(vault, position)],
+            [warning for warning, holds in risks.items() if holds and reversal.changes],
         )
 
     def data(self) -> dict[str, Any]:
@@ -49,11 +60,12 @@ class Outlook(Struct):
             "left": [{"path": path, "reason": reason} for path, reason in self.left.items()],
             "ignored_folders": self.ignored,
             "turns_without_snapshot": len(self.unrecorded),
+            "warnings": self.warnings,
         }
 
     def lines(self) -> list[str]:
         actions = [(action, path) for path, action in self.actions.items()]
-        return [*(listed(actions) or ["  No file needs to change."]), *self.caveats()]
+        return [*(listed(actions) or ["  No file needs to change."]), *self.caveats(), *self.warnings]
 
     def caveats(self) -> list[str]:
         lines = ["Not taken back:", *listed(list(self.left.items()))] if self.left else []

@@ -23,6 +23,7 @@ _CHOICES = {
     "conversation": "The conversation only",
     "no": "Change nothing",
 }
+_DONE = {"restore": "restored", "merge": "restored", "recreate": "recreated", "delete": "deleted"}
 _NOTE_BYTES = 2048
 
 
@@ -125,8 +126,11 @@ def _note(plan: _Plan, only: Part | None) -> str:
         return "[The user took back some later prompts, but kept the files as those left them. Read before you edit.]"
     if only is None or not plan.changes:
         return ""
-    paths = abridge("\n".join(plan.outlook.actions), _NOTE_BYTES)
-    return f"[The user took these files back to how they were before the prompt {plan.place}:\n{paths}]"
+    paths = abridge("\n".join(f"{_DONE[action]} {path}" for path, action in plan.outlook.actions.items()), _NOTE_BYTES)
+    return (
+        f"[The user undid what you did to these files, from the prompt {plan.place} on. "
+        f"Do not redo it unless you are asked to, and read before you edit.\n{paths}]"
+    )
 
 
 def _preview(past: Past, plan: _Plan, only: Part | None) -> list[str]:

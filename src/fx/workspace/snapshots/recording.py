@@ -11,18 +11,16 @@ from collections.abc import Callable, Sequence, Set
 
 from fx.workspace.listing import TooManyFiles
 from fx.workspace.paths import Workspace
-from fx.workspace.snapshots.scan import MAX_ENTRIES, MAX_NEW_BYTES, Scan
+from fx.workspace.snapshots.scan import Scan, limits
 from fx.workspace.snapshots.upkeep import tidy
 from fx.workspace.snapshots.vault import SnapshotError, Step, Vault, open_vault, try_lock, vault_folder
-from fx.workspace.snapshots.versions import AFTER_THE_CUT, Change, is_folder
+from fx.workspace.snapshots.versions import AFTER_THE_CUT, MOVED_IN, Change, digest_of
 
 BEAT_SECONDS = 0.5
 _REFUSED_SECONDS = 3600
 """Finding that a folder is too large takes a while, so it is not found again at every turn."""
-_TOO_LARGE = (
-    f"The workspace holds over {MAX_ENTRIES:,} files, or over {MAX_NEW_BYTES >> 30} GiB. "
-    "Start fx in a smaller folder, or name the large ones in .gitignore."
-)
+_SLACK_SECONDS = 2.0
+"""How far the time that a file is stamped with may trail the clock."""
 
 
 class Recording:
@@ -40,9 +38,11 @@ class Recording:
         on_reading: Callable[[int], None] = lambda files: None,
     ) -> None:
         self._folder = vault_folder(workspace.root)
-        step = Step(session, _roots_of(workspace), turn)
+        step = Step(session, _roots_of(workspace), turn, began_at=time.time())
         with contextlib.ExitStack() as unless_begun:
             with open_vault(self._folder, stopped) as vault:
+                if _was_refused(vault, step.roots):
+                    raise _too_large(step.roots)
                 snapshot(
                     vault, step.roots, stopped, ends=lambda earlier: earlier.session == session, on_reading=on_reading
                 )
@@ -97,22 +97,19 @@ def snapshot(
     turns = [step for step in vault.open_steps() if step.turn]
     if not (roots := sorted({*roots, *(root for turn in turns for root in turn.roots)})):
         return
-    if 0 <= time.time() - vault.fact("refused_at") < _REFUSED_SECONDS and not _rules_changed(vault, roots):
-        raise SnapshotError(_TOO_LARGE)
     try:
         changes = list(Scan(vault, roots, also, stopped, is_mid_turn=bool(turns)).changes(on_reading))
     except TooManyFiles:
         vault.db.rollback()
         vault.db.executemany("DELETE FROM steps WHERE id = ?", [(turn.id,) for turn in turns])
-        vault.note("refused_at", time.time())
+        vault.note(_refusal(roots), time.time())
         vault.db.commit()
-        raise SnapshotError(_TOO_LARGE) from None
+        raise _too_large(roots) from None
     for turn in turns:
         cut_at, own = _cut_at(vault, turn), tuple(turn.roots)
-        for path, change in changes:
-            if path.startswith(own):
-                is_later = cut_at is not None and _changed_since(path, change, cut_at)
-                _add(turn, path, Change(change.before, AFTER_THE_CUT) if is_later else change)
+        if found := {path: change for path, change in changes if path.startswith(own)}:
+            _add(turn, found, cut_at)
+            turn.is_shared |= any(other.session != turn.session for other in turns)
         turn.is_open = cut_at is None and not ends(turn)
         vault.save(turn)
     vault.db.commit()
@@ -122,15 +119,47 @@ def snapshot(
                 os.unlink(_pulse_path(vault, turn))
 
 
-def _add(turn: Step, path: bytes, change: Change) -> None:
-    before = turn.changes.pop(path, change).before
-    if before != change.after:
-        turn.changes[path] = Change(before, change.after)
+def _add(turn: Step, changes: dict[bytes, Change], cut_at: float | None) -> None:
+    """A file's change time says whether the turn wrote it: moving a folder leaves those of its files as they were.
+
+    Nothing says when a path was removed or a folder made. But to take either back loses nobody's work.
+    """
+    earlier = {change.before.digest for change in (changes | turn.changes).values() if change.before}
+    for path, change in changes.items():
+        before, after = turn.changes.pop(path, change).before, change.after
+        if after and not after.is_folder and (changed_at := _changed_at(path)):
+            if cut_at is not None and changed_at > cut_at:
+                after = AFTER_THE_CUT
+            elif changed_at < turn.began_at - _SLACK_SECONDS and after.is_kept and after.digest not in earlier:
+                after = MOVED_IN
+        if before != after:
+            turn.changes[path] = Change(before, after)
 
 
-def _rules_changed(vault: Vault, roots: Sequence[bytes]) -> bool:
-    files = [path for root in roots if os.path.exists(path := root + b".gitignore")]
-    return any(os.path.getmtime(path) > vault.fact("refused_at") for path in files)
+def _changed_at(path: bytes) -> float | None:
+    with contextlib.suppress(OSError):
+        return os.lstat(path).st_ctime
+    return None
+
+
+def _was_refused(vault: Vault, roots: Sequence[bytes]) -> bool:
+    """Lately, and under the same ignore rules."""
+    at = vault.fact(_refusal(roots))
+    rules = [path for root in roots if os.path.exists(path := root + b".gitignore")]
+    return 0 <= time.time() - at < _REFUSED_SECONDS and all(os.path.getmtime(path) <= at for path in rules)
+
+
+def _refusal(roots: Sequence[bytes]) -> str:
+    """It is these folders together that are too large, and not the workspace without the one that was added."""
+    return "refused " + digest_of(b"\0".join(sorted(set(roots)))).hex()
+
+
+def _too_large(roots: Sequence[bytes]) -> SnapshotError:
+    entries, size = limits(roots)
+    return SnapshotError(
+        f"The workspace holds over {entries:,} files, or over {size >> 20:,} MiB. "
+        "Start fx in a smaller folder, or name the large ones in .gitignore."
+    )
 
 
 def _cut_at(vault: Vault, turn: Step) -> float | None:
@@ -143,13 +172,6 @@ def _cut_at(vault: Vault, turn: Step) -> float | None:
         return os.fstat(pulse).st_mtime + 2 * BEAT_SECONDS if try_lock(pulse) else None
     finally:
         os.close(pulse)
-
-
-def _changed_since(path: bytes, change: Change, time: float) -> bool:
-    """Nothing says when a path was removed or a folder made. But to take either back loses nobody's work."""
-    with contextlib.suppress(OSError):
-        return change.after is not None and not is_folder(change.after) and os.lstat(path).st_ctime > time
-    return False
 
 
 def _pulse_path(vault: Vault, turn: Step) -> str:

@@ -8,9 +8,10 @@ from typing import Literal
 
 from fx.workspace.snapshots.merge import without_change
 from fx.workspace.snapshots.vault import Step, Vault
-from fx.workspace.snapshots.versions import AFTER_THE_CUT, Change, Version, digest_of, is_folder
+from fx.workspace.snapshots.versions import AFTER_THE_CUT, MOVED_IN, Change, Version, digest_of, is_folder
 
-Reason = Literal["edited", "cut", "ignored", "unstored", "blocked"]
+Reason = Literal["edited", "cut", "moved", "ignored", "unstored", "blocked"]
+_STAND_INS: dict[Version, Reason] = {AFTER_THE_CUT: "cut", MOVED_IN: "moved"}
 
 
 class Reversal:
@@ -31,14 +32,18 @@ class Reversal:
                 self.changes[path] = Change(now, wanted)
         self._fit_together()
 
+    def may_delete_a_last_copy(self) -> bool:
+        """As when a turn compressed a large file: that cannot come back, and what was made of it would go."""
+        is_lost = any(self.left[path] in ("ignored", "unstored") and not self._now(path) for path in self.left)
+        return is_lost and any(change.after is None for change in self.changes.values())
+
     def _take_back(self, path: bytes, history: list[Change]) -> Version | None:
         version = self._now(path)
         for change in reversed(history):
             if version == change.before:
                 continue
             if unkept := [each for each in (change.after, change.before) if each and not each.is_kept]:
-                is_cut = unkept[0] == AFTER_THE_CUT
-                self.left[path] = "cut" if is_cut else "ignored" if unkept[0].is_folder else "unstored"
+                self.left[path] = _STAND_INS.get(unkept[0], "ignored" if unkept[0].is_folder else "unstored")
                 break
             if version == change.after:
                 version = change.before

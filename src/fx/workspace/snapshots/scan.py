@@ -23,6 +23,8 @@ from fx.workspace.snapshots.versions import MAX_FILE_BYTES, SKIPPED_FOLDER, Chan
 
 MAX_ENTRIES = 250_000
 MAX_NEW_BYTES = 1 << 30
+HOME_SHARE = 25
+"""A home folder gets one part in this many of each limit. Most of it is other programs' data, and no project."""
 JUDGED_SECONDS = 3600
 """Which folders are ignored is asked again when `_RULES` change, and this often for the rules kept elsewhere."""
 _RULES = (b".gitignore", b".git")
@@ -63,6 +65,7 @@ class Scan:
         self._is_mid_turn = is_mid_turn
         self._profile = os.fsencode(os.path.realpath(profile_path()))
         self._entries = self._new_bytes = 0
+        self._max_entries, self._max_new_bytes = limits(roots)
         self._rules_may_differ = bool(also) or not 0 <= time.time() - vault.fact("judged_at") < JUDGED_SECONDS
 
     def changes(self, on_reading: Callable[[int], None]) -> Iterator[tuple[bytes, Change]]:
@@ -103,7 +106,7 @@ class Scan:
                 yield stale
             unvisited.pop(path, None)
             self._entries += names.count(0)
-            if self._entries > MAX_ENTRIES or self._new_bytes > MAX_NEW_BYTES:
+            if self._entries > self._max_entries or self._new_bytes > self._max_new_bytes:
                 raise TooManyFiles
             if entered:
                 pending += [path + name + b"/" for name in entered.split(b"\0")]
@@ -166,8 +169,15 @@ class Scan:
 
     @functools.cached_property
     def _listed(self) -> set[bytes]:
-        found = (list_folders(os.fsdecode(root[:-1] or root), self._stopped, MAX_ENTRIES) for root in self._roots)
-        return set(self._also).union(*found)
+        folders = (os.fsdecode(root[:-1] or root) for root in self._roots)
+        return set(self._also).union(*(list_folders(each, self._stopped, self._max_entries) for each in folders))
+
+
+def limits(roots: Sequence[bytes]) -> tuple[int, int]:
+    """The most entries, and the most new bytes, in one snapshot of these."""
+    home = os.path.realpath(os.path.expanduser(b"~")) + b"/"
+    share = HOME_SHARE if any(home.startswith(root) and not os.path.exists(root + b".git") for root in roots) else 1
+    return MAX_ENTRIES // share, MAX_NEW_BYTES // share
 
 
 def _joint_stamp(path: bytes, names: bytes) -> int | None:

@@ -64,6 +64,9 @@ class Step(Struct):
     is_open: bool = True
     can_be_undone: bool = False
     id: int = 0
+    began_at: float = 0
+    is_shared: bool = False
+    """Whether some of its changes may be those of another session's turn."""
 
 
 class Vault:

@@ -29,6 +29,8 @@ class Version(Struct, frozen=True, array_like=True, gc=False):
 SKIPPED_FOLDER = Version(stat.S_IFDIR, is_kept=False)
 AFTER_THE_CUT = Version(0, is_kept=False)
 """Stands for what a killed turn left at a path that something else has changed since."""
+MOVED_IN = Version(0, b"moved", is_kept=False)
+"""Stands for a file that came with its folder from somewhere not covered, and so may be the only copy."""
 
 
 class Change(Struct, frozen=True, array_like=True, gc=False):

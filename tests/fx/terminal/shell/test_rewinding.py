@@ -102,3 +102,18 @@ def test_a_rewind_goes_back_past_a_compaction_and_a_fork_keeps_one(fx):
         ask(shell, "Fourth.", "Four.")
     messages = [message["content"].split()[0] for message in server.requests[-1].json["messages"][1:]]
     assert messages == ["First.", "One.", "Fourth."]
+
+
+def test_a_stopped_turn_that_was_rewound_is_not_continued(fx):
+    server = fx.model(["Did one.", call("shell", command="touch began; sleep 60"), "Went on."])
+    with Shell(fx, "--yolo", rows=60) as shell:
+        ask(shell.ready(), "First.", "Did one.")
+        shell.send("Second.")
+        shell.until((fx.work / "began").exists)
+        shell.type(ESC)
+        shell.wait_gone("Esc interrupts")
+        command(shell.idle(), "/undo", "Go back?")
+        shell.type(ENTER)
+        shell.wait_draft("Second.")
+        command(shell, "/continue", "no unfinished turn")
+    assert len(server.requests) == 2
