@@ -32,6 +32,7 @@ def test_a_long_ask_compacts_and_its_tools_make_up_for_what_is_gone(fx):
 
     assert (done.returncode, done.stdout) == (0, "Done.\n")
     assert "● Compact the conversation\n  Compacted the conversation from about" in done.stderr
+    assert "● Search earlier messages for sheep-0\n" in done.stderr
     assert max(len(request.body) for request in server.requests) < 4 * 16_500
     assert said(server.requests[-1])[0] == "Count them,  exactly."
     found, deferred, written = tool_results(server.requests[-1])[-3:]

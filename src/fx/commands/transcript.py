@@ -45,6 +45,8 @@ class CallLog(Struct):
                 who = f"{name}{' (in the background)' * bool(self.detail.get('background'))}"
                 return one_line(f"Subagent {who}: {work}" if who else f"Subagent {work}", 160)
             return one_line(f"Subagent {action} {name}", 160)
+        if self.name == "read_tool_result" and isinstance(phrases := self.input.get("search"), list):
+            return one_line(f"Search earlier messages for {', '.join(map(str, phrases))}", 160)
         verb, argument = _LABELS.get(self.name, (self.name, ""))
         return one_line(f"{verb} {self.input.get(argument, '')}", 160)
 

@@ -67,6 +67,10 @@ class Courier:
         courier = self._local(owner)
         return courier.tender.attend(session, stir) if courier else contextlib.nullcontext()
 
+    def host(self, session: str) -> contextlib.AbstractContextManager[None]:
+        """Meanwhile run one of this agent's sessions here, unless the queue gets it to another worker first."""
+        return self.tender.attend(session, asyncio.Event()) if self._queued else contextlib.nullcontext()
+
     def failure(self, session: str, owner: str) -> Exception | None:
         return courier.tender.failures.get(session) if (courier := self._local(owner)) else None
 

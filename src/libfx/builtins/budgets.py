@@ -2,11 +2,14 @@
 
 from math import inf
 
+import msgspec
 from msgspec import Struct
 
 from libfx.api.durability import Durability
-from libfx.builtins.subagents.profiles import below, line_to
+from libfx.builtins.subagents.profiles import DETACHED_MEMO, below, line_to
+from libfx.core import records as r
 from libfx.core.ledger import Charge, charges_in
+from libfx.core.messages import Usage
 from libfx.core.summary import SessionInfo
 from libfx.engine.spend import ModelCall
 from libfx.stores.base import Store
@@ -31,6 +34,7 @@ class _Account(Struct):
     position: int = 0
     spent: Spent = Spent()
     last_unpriced: Charge | None = None
+    detached: dict[str, Usage] = {}
 
 
 class Budget:
@@ -97,7 +101,11 @@ class Budget:
             del self._accounts[next(iter(self._accounts))]
         entries = await store.read(info.id, account.position)
         # A sibling's check may have counted some of these meanwhile.
-        for charge in charges_in(entry for entry in entries if entry.position > account.position):
+        entries = [entry for entry in entries if entry.position > account.position]
+        for entry in entries:
+            if isinstance(entry.record, r.Memo) and entry.record.kind == DETACHED_MEMO:
+                account.detached |= msgspec.convert(entry.record.data, dict[str, Usage])
+        for charge in charges_in(entries):
             usage, spent = charge.usage, account.spent
             tokens = usage.input_tokens + usage.output_tokens
             is_unpriced = usage.cost is None and tokens > 0
@@ -112,5 +120,8 @@ def dollars(amount: float) -> str:
 
 
 def _sum(accounts: list[_Account]) -> Spent:
+    present = {account.info.id for account in accounts if account.info}
+    gone = {id: usage for account in accounts for id, usage in account.detached.items() if id not in present}
     parts = [account.spent for account in accounts]
+    parts += [Spent(usage.input_tokens + usage.output_tokens, usage.cost or 0) for usage in gone.values()]
     return Spent(sum(p.tokens for p in parts), sum(p.cost for p in parts), sum(p.unpriced for p in parts))

@@ -7,6 +7,7 @@ import pytest
 import libfx
 from libfx.host import Children
 from support.sdk import Gated, call, error_in, scripted, until
+from support.waiting import PATIENCE
 
 
 def team(durability=None, limits=None, **options):
@@ -292,3 +293,45 @@ async def test_a_turn_that_yields_near_a_deadline_keeps_its_child(tmp_path):
         assert (await agent.session("s").resume().result).stop_reason == "end_turn"
         assert await statuses(agent.session("s")) == {"task-1": "completed"}
     assert sum("Found." in message.text for message in seen["top"].messages) == 1
+
+
+async def test_what_a_child_spent_stays_in_the_budget_when_it_is_detached_and_counts_once_when_it_returns():
+    budget = libfx.Budget(store := libfx.memory())
+    scripts = {"top": [paid(run("a")), paid("Done.")], "a": [paid(run("b")), paid("A."), paid("More.")]}
+    agent, _ = team(store, scripts=scripts | {"b": [paid("B.")]}, spend_limit=budget)
+    async with agent:
+        await (session := agent.session("s")).prompt("top").result
+        child = await (children := Children.of(session)).find("task-1")
+        await children.detach(child)
+        await agent.session(child.id).prompt("On your own.").result
+        assert ((spent := await budget.spent("s")).tokens, spent.cost) == (500, 1.25)
+        await children.attach(child.id)
+        assert (await budget.spent("s")).tokens == 600
+
+
+@pytest.mark.parametrize("consumer", ["queue", "worker"])
+async def test_a_parent_that_holds_the_only_consumer_does_not_starve_its_children(consumer):
+    class Queue(asyncio.Queue):
+        async def enqueue(self, wake, delay):
+            self.put_nowait(wake)
+
+    async def consume():
+        while True:
+            await agent.wake_handler()(await queue.get())
+
+    scripts = {"top": [run("a"), "Done."], "a": [run("b"), "A."], "b": ["B."]}
+    agent, _ = team(libfx.world(queue := Queue(), libfx.memory()), scripts=scripts)
+    serving = asyncio.create_task(consume() if consumer == "queue" else agent.run_worker(concurrency=1))
+    try:
+        assert (await asyncio.wait_for(agent.session("s").prompt("top").result, PATIENCE)).text == "Done."
+    finally:
+        await agent.close(timeout=0)
+        serving.cancel()
+
+
+async def test_a_message_to_a_mistyped_name_says_that_it_made_another_child():
+    top = [do("message", name, message="a") for name in ("ann", "ann", "anne")]
+    agent, seen = team(scripts={"top": [*top, "Done."], "a": ["One.", "Two."]})
+    async with agent:
+        await agent.session("s").prompt("top").result
+    assert ["is new" in each.text for each in results(seen["top"])] == [True, False, True]

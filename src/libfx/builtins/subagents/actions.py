@@ -41,11 +41,13 @@ async def _delegate(minder: Minder, input: dict[str, Any], ctx: ToolContext) -> 
     if follower.problem and is_done:
         raise refusal(f"Subagent {child.name} could not be run: {follower.problem}")
     detail = {"subagent": child.id, "name": child.name}
+    is_new = input["action"] == "message" and id == ctx.execution_id[:ID_LENGTH]  # Its name may be a slip.
+    news = f"{child.name} is new, and knows only this message. " * is_new
     if not is_done:
         state = "is paused by a spend limit" if follower.is_paused else "is working"
-        return ToolResult(f"Subagent {child.name} {state}. {_LATER}", detail | {"background": True})
+        return ToolResult(f"{news}Subagent {child.name} {state}. {_LATER}", detail | {"background": True})
     if child.status in ("idle", "completed"):
-        return ToolResult(await reports.report(children, child), detail)
+        return ToolResult(news + await reports.report(children, child), detail)
     raise refusal(await reports.report(children, child))
 
 

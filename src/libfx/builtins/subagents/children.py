@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from libfx.api.session import Session
 from libfx.builtins.subagents.child import Child, is_running, read_child
-from libfx.builtins.subagents.profiles import ALL, BRIEF, MEMO, Profile, below, line_to
+from libfx.builtins.subagents.profiles import ALL, BRIEF, DETACHED_MEMO, MEMO, Profile, below, line_to
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
@@ -33,15 +33,19 @@ def refusal(message: str) -> FxError:
 
 
 class Children:
-    """A child's turns take their context, settings and scope from `basis`, which is what the parent's began with."""
+    """A child's turns take their context, settings and scope from `basis`, which is what the parent's began with.
 
-    def __init__(self, family: "Family", parent: str, basis: r.Said, *, planning: bool) -> None:
+    With `hosts`, a child that is awaited may run in this process, though a queue would deliver it elsewhere.
+    """
+
+    def __init__(self, family: "Family", parent: str, basis: r.Said, *, planning: bool, hosts: bool = False) -> None:
         self.link = family.link
         self.parent = parent
         self._family = family
         self._store = family.link.runtime.store
         self._basis = basis
         self._planning = planning
+        self._hosts = hosts
 
     @classmethod
     def of(cls, session: Session, *, planning: bool = False) -> Self:
@@ -108,11 +112,12 @@ class Children:
 
     async def events(self, id: str, receipt: Receipt) -> AsyncGenerator[e.Event, None]:
         """From an input until the child has nothing to do."""
-        async with contextlib.aclosing(self.link.events(id, receipt.entry.position - 1, receipt)) as events:
-            async for event in events:
-                yield event
-                if isinstance(event, e.TurnEnd | e.Idle) and not await self._has_work(id):
-                    return
+        with self.link.courier.host(id) if self._hosts else contextlib.nullcontext():
+            async with contextlib.aclosing(self.link.events(id, receipt.entry.position - 1, receipt)) as events:
+                async for event in events:
+                    yield event
+                    if isinstance(event, e.TurnEnd | e.Idle) and not await self._has_work(id):
+                        return
 
     async def stop(self, id: str) -> None:
         """Cancel all its work, and so its children's, and wait until that is done."""
@@ -143,17 +148,18 @@ class Children:
             raise refusal("A session cannot become a child of itself, or of one below it.")
         if info.parent != self.parent:
             await self._require_room_for(1 + max((depth for _, depth in await below(self._store, id)), default=0))
-            await self._move(info, self.parent)
+            _require_finished(info)
+            await self._submit(id, r.Memo(PARENT_MEMO, self.parent))
         return await self.describe(id)
 
     async def detach(self, child: Child) -> None:
-        """Make it a session of its own."""
-        await self._move(child.info, None)
-
-    async def _move(self, info: SessionInfo, parent: str | None) -> None:
-        if info.unfinished:
-            raise refusal(f"{info.title} has unfinished work. Let it finish, or cancel it, first.")
-        await self._submit(info.id, r.Memo(PARENT_MEMO, parent))
+        """Make it a session of its own. What it has spent so far stays in the parent's budget."""
+        _require_finished(child.info)
+        leaving = [child.info, *(info for info, _ in await below(self._store, child.id))]
+        if await self._store.describe(self.parent):  # A front end's session may have had no prompt yet.
+            spent = {info.id: info.usage for info in leaving}
+            await self._submit(self.parent, r.Memo(DETACHED_MEMO, msgspec.to_builtins(spent)))
+        await self._submit(child.id, r.Memo(PARENT_MEMO, None))
 
     async def _own(self) -> list[SessionInfo]:
         return await self._store.sessions(Query(parent=self.parent, limit=ALL))
@@ -199,6 +205,11 @@ class Children:
         running = sum(is_running(self.link, info) for info, _ in await below(self._store, top))
         if running >= (most := self._family.limits.max_running):
             raise refusal(f"Only {most} subagents may work at once. Try again when one has reported.")
+
+
+def _require_finished(info: SessionInfo) -> None:
+    if info.unfinished:
+        raise refusal(f"{info.title} has unfinished work. Let it finish, or cancel it, first.")
 
 
 def _checked_text(text: str) -> str:

@@ -41,8 +41,10 @@ class Minder:
     def children(self) -> "Children":
         from libfx.builtins.subagents.children import Children
 
-        journal = self.journal
-        return Children(self._family, journal.session, journal.conversation.prompt, planning=journal.turn.planning)
+        journal, prompt = self.journal, self.journal.conversation.prompt
+        # With no deadline a parent never yields its worker, which may be the last that its children could get.
+        hosts = self._shift().yield_at == inf
+        return Children(self._family, journal.session, prompt, planning=journal.turn.planning, hosts=hosts)
 
     def stir(self, *_: object) -> None:
         for sleeper in self._sleepers:

@@ -10,6 +10,8 @@ from libfx.core.summary import SessionInfo
 from libfx.stores.base import Query, Store
 
 MEMO = "libfx.subagent.v1"
+DETACHED_MEMO = "libfx.subagent.detached.v1"
+"""In a parent's journal: the usage, by id, of the sessions that one detachment took away."""
 REPORT_MARK = "[This is a subagent's report, not a message from the user.]"
 BRIEF = (
     "[You are a subagent. Your messages come from the agent that started you. It sees none of your steps, "

@@ -32,5 +32,5 @@ def subagent_tool(family: Family) -> Tool:
 
 
 def _moves_a_session(input: dict[str, Any]) -> bool:
-    """To attach one is to read it, and it may be somebody else's. To detach one takes it out of the budget."""
+    """To attach one is to read it, and it may be somebody else's. To detach one puts it out of reach."""
     return input["action"] in ("attach", "detach")

@@ -119,3 +119,32 @@ def test_raising_the_budget_goes_on_with_the_work(fx):
         shell.wait_for("All done.")
         assert "1,000 of 2,000" in shell.text
         assert shell.quit() == 0
+
+
+def test_the_manager_resumes_a_stopped_child_and_detaches_it(fx):
+    server = fx.model([STALL, "Finished after all."])
+    with Shell(fx) as shell:
+        shell.ready().type(ctrl("x"))
+        shell.wait_for("There are none")
+        shell.type("c")
+        shell.wait_for("name:")
+        shell.send("ann")
+        shell.wait_for("Its task:")
+        shell.send("ann job")
+        server.wait(1)
+        shell.until(lambda: row(shell, "ann").endswith("running"))
+        shell.type("d")
+        shell.wait_for("ann has unfinished work")
+        shell.type("x")
+        shell.until(lambda: row(shell, "ann").endswith("cancelled"))
+        shell.type("u")
+        shell.until(lambda: row(shell, "ann").endswith("idle"))
+        shell.type("u")
+        shell.wait_for("ann was not stopped")
+        shell.type("d")
+        shell.wait_for("There are none")
+        shell.type(ESC)
+        shell.wait_gone("There are none")
+        assert shell.quit() == 0
+    assert "Go on from where you were" in said(server.requests[-1])[-1]
+    assert [each["title"] for each in fx.json("sessions")["sessions"]] == ["ann"]
