@@ -12,6 +12,7 @@ import msgspec
 
 import libfx
 from formats import samples
+from formats.snapshots import make_snapshots
 from libfx.host import write_memo
 from support.pictures import image, png
 from support.sdk import call, scripted, until
@@ -49,6 +50,7 @@ async def make(folder):
         await _compacted(store)
         seen = await shown(store)
         shutil.copy(Path(store, "sessions.db"), folder)
+    make_snapshots(folder)
     (folder / "records.json").write_bytes(samples.records())
     (folder / "export.json").write_bytes(export)
     (folder / "engine.json").write_bytes(await _engine())

@@ -14,10 +14,15 @@ import pytest
 
 import libfx
 from formats.making import LONG, USAGE, make, options, shown
+from formats.snapshots import BEFORE, MOVE, TURN, play
+from fx.workspace.snapshots.restore import restore
+from fx.workspace.snapshots.reversal import Reversal
+from fx.workspace.snapshots.vault import open_vault
 from libfx.core.records import Record
 from libfx.engine.results import HANDLE
 from support.pictures import png
 from support.sdk import call, results_seen, scripted, texts_seen
+from support.trees import picture
 
 RELEASES = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sessions.db"))
 PICTURES = {png("prompt"), png("result")}
@@ -124,6 +129,22 @@ async def test_an_engine_resumes_from_its_hosts_records(release, checkpoint):
     async with await libfx.create_engine(model=model, persistence=host, **options([])) as engine:
         assert (await engine.resume().result).text == "Read."
     assert_nothing_is_missing(model)
+
+
+def test_stored_snapshots_take_a_turn_back(release, tmp_path, monkeypatch):
+    monkeypatch.setenv("FX_HOME", str(tmp_path))
+    shutil.copy(release / "snapshots.db", tmp_path)
+    (work := tmp_path.resolve() / "work").mkdir()
+    play(BEFORE, work)
+    start = picture(work)
+    play(TURN, work)
+    with open_vault(str(tmp_path)) as vault:
+        turn, rewind = vault.steps("s")
+        assert (turn.turn, rewind.move, vault.open_steps()) == ("m1", MOVE, [rewind])
+        assert Reversal(vault, [turn]).changes == rewind.changes
+        [root] = turn.roots
+        rewind.changes = {path.replace(root, bytes(work) + b"/"): change for path, change in rewind.changes.items()}
+        assert (restore(vault, rewind), picture(work)) == ({}, start)
 
 
 def test_a_record_that_a_later_version_adds_is_not_taken_for_damage(release):

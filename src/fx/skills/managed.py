@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from libfx.host import SKILL_FILE, find_skill, read_skill, skill_problem, to_jso
 
 MAX_FILES = 20_000
 MAX_BYTES = 100 << 20
+_REPLACED = ".replaced"
+_PASSED_OVER = (".git", "node_modules", _REPLACED)
 _TEMPLATE = """\
 ---
 name: {name}
@@ -131,7 +134,7 @@ def _copy(skill: libfx.Skill, target: str, room: int, may_read: Callable[[str], 
 def _walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
     seen = 0
     for folder, below, files in os.walk(top):
-        below[:] = sorted(name for name in below if name not in (".git", "node_modules") and name[:9] != ".staging-")
+        below[:] = sorted(name for name in below if name not in _PASSED_OVER and name[:9] != ".staging-")
         if (seen := seen + len(below) + len(files)) > MAX_FILES:
             raise _invalid(f"That source has more than {MAX_FILES:,} files. Give the skill's own folder.")
         yield folder, below, [name for name in files if name != ".git"]
@@ -139,8 +142,10 @@ def _walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
 
 def _move_in(skill: libfx.Skill, staging: str, notes: list[str]) -> libfx.Skill:
     if os.path.lexists(place := _place(skill.name)):
-        os.renames(place, f"{staging}/old/{skill.name}")
-        notes.append(f"{skill.name} replaced the skill of that name.")
+        # The user may have written or edited it, and no snapshot covers this folder.
+        os.makedirs(shelf := f"{managed_folder()}/{_REPLACED}", 0o700, exist_ok=True)
+        os.rename(place, kept := f"{tempfile.mkdtemp(prefix=time.strftime('%Y%m%d-'), dir=shelf)}/{skill.name}")
+        notes.append(f"{skill.name} replaced the skill of that name, which is kept in {kept}")
     os.rename(f"{staging}/new/{skill.name}", place)
     return libfx.Skill(skill.name, skill.description, location=place)
 

@@ -67,9 +67,10 @@ def test_an_install_replaces_a_skill_whole_and_remove_takes_only_managed_ones(fx
     plant(fx.profile, {"skills/a/SKILL.md": skill("a"), "skills/a/old": ""})
     plant(fx.work, {"my source/SKILL.md": skill("a"), "skills/own/SKILL.md": skill("own")})
     assert "replaced" in fx.run("skills", "install", "my source").stdout
-    assert installed(fx) == ["a/SKILL.md"]
+    [kept] = fx.profile.glob("skills/.replaced/*/a")
+    assert (os.listdir(fx.profile / "skills/a"), sorted(os.listdir(kept))) == (["SKILL.md"], ["SKILL.md", "old"])
     refused = [("remove", "own"), ("remove", ".."), ("create", "../x"), ("create", "a")]
     codes = [fx.json("skills", *words)["code"] for words in refused]
     assert codes == ["NotManaged", "InvalidSkillName", "InvalidSkillName", "SkillExists"]
     assert fx.run("skills", "remove", "a").returncode == 0
-    assert os.listdir(fx.profile / "skills") == []
+    assert os.listdir(fx.profile / "skills") == [".replaced"]
