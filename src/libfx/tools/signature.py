@@ -100,6 +100,8 @@ def _resolved(parameter: inspect.Parameter, function: Callable[..., Any], names:
     """One hint at a time, since the return type's may name something that only a type checker imports."""
     if parameter.annotation is parameter.empty:
         return Any
+    if type(parameter.annotation) is type:
+        return parameter.annotation
     holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
     return get_type_hints(holder, getattr(underlying(function), "__globals__", {}), names, include_extras=True)["hint"]
 
