@@ -26,7 +26,7 @@ main()
 UNNEEDED = (
     *("json", "dataclasses", "random", "shlex", "pathlib", "tempfile", "difflib", "argparse", "rich", "httpx2", "PIL"),
     *("urllib", "ipaddress"),
-    *("libfx.api.archive", "libfx.api.embedded", "libfx.api.exports", "libfx.api.timeline", "libfx.api.wakes"),
+    *("libfx.api.embedded", "libfx.api.exports", "libfx.api.timeline", "libfx.api.wakes"),
     *("libfx.builtins.waits", "libfx.builtins.subagents.child", "libfx.tools.mcp", "libfx.models.accounts"),
     *("libfx.engine.calls", "libfx.engine.compactor", "libfx.engine.serving"),
     *("libfx.stores.memory", "libfx.stores.persist"),
