@@ -106,3 +106,11 @@ def test_compact_leaves_paused_work_paused_and_finished_work_finished(fx):
         shell.idle().run("/continue", "no unfinished turn")
         assert shell.text.count("The work is paused") == 1
     assert len(server.requests) == 3
+
+
+def test_the_shell_too_names_a_guessed_window(fx):
+    fx.model(with_notes([*sheep(fx, 5), "Five."]))
+    fx.env["FX_AUTO_COMPACT_PERCENT"] = "30"
+    with Slash(fx) as shell:
+        shell.ready().turn("Count.", "Five.")
+        assert shell.said.count("fx assumes 32,768 tokens") == 1
