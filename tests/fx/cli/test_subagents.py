@@ -155,3 +155,10 @@ def test_a_budget_stays_with_its_session_until_another_is_given(fx):
     assert "200 tokens is reached" in fx.run(*RECOVER).stderr and len(server.requests) == 2
     assert "200 tokens is reached" in fx.run(*RECOVER, "--max-cost", "9").stderr
     assert fx.run(*RECOVER, "--max-tokens", "0", "--max-cost", "0").stdout.endswith("Done.\n")
+
+
+def test_a_recovered_copy_keeps_the_budget(fx):
+    fx.model([call("glob_files", pattern="*") | {"usage": [900, 100]}] * 2 + ["Done."])
+    id = fx.json("ask", "--max-tokens", "500", "Go.")["session_id"]
+    copy = fx.json("session", "recover", id)["recovered_id"]
+    assert "budget of 500 tokens" in fx.run("ask", "--resume", copy, "More.").stderr

@@ -1,7 +1,8 @@
+from fx.agent import budget
 from fx.agent.launch import saved_sessions
 from fx.commands.report import Report
 from fx.commands.sessions import find_session
-from fx.permissions.consent import MEMO
+from fx.permissions import consent
 from fx.workspace.paths import Workspace
 from libfx.host import Archive
 from libfx.host_upkeep import recover_session
@@ -10,7 +11,7 @@ from libfx.host_upkeep import recover_session
 async def recover(workspace: Workspace, id: str | None) -> Report:
     async with Archive(durability := saved_sessions()) as archive:
         source = await find_session(archive, workspace, id)
-        copy = await recover_session(durability, source.id, [MEMO])
+        copy = await recover_session(durability, source.id, [consent.MEMO, budget.MEMO])
     data = {"kind": "session_recovery", "source_id": source.id, "recovered_id": copy.id, "status": "recovered"}
     lines = [
         f"Copied {source.id}, and left it as it is. Turns: {copy.turns}. Unreadable records: {copy.lost}.",
