@@ -24,6 +24,7 @@ from libfx.stores.base import Lease, Store
 
 HOLD_SECONDS = 600
 """Nothing renews the lease. A holder that dies loses it at once."""
+_CHILD_LEFT = "[This is a fork. A subagent that had not finished stays with the original, and will not report here.]"
 
 
 class Mark(Struct):
@@ -100,7 +101,7 @@ class Timeline:
         It enters the store as the new session's origin, so that its usage is not charged again.
         """
         entries = self._entries[: before.position if before else None]
-        memos = _state_after(entries).memos
+        state = _state_after(entries)
         while before and len(entries) > 1 and isinstance(entries[-1].record, r.Input | r.Claimed):
             entries.pop()
         entries.append(r.Entry(len(entries) + 1, 0, 0, r.Claimed()))
@@ -109,7 +110,9 @@ class Timeline:
         for name in _blob_names(copied):
             if data := await self._store.get_blob(self.session, name):
                 await self._store.put_blob(session, data)
-        origin = [*copied, *_closing(entries), *(r.Memo(*memo) for memo in memos.items()), r.Noticed(notice)]
+        left = (r.Reported(child, _CHILD_LEFT, "") for child in state.awaited)
+        memos = (r.Memo(*memo) for memo in state.memos.items())
+        origin = [*copied, *_closing(entries), *left, *memos, r.Noticed(notice)]
         await self._store.submit(session, r.Memo(TITLE_MEMO, title), origin)
 
     def _live_positions(self) -> set[int]:

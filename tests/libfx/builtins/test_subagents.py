@@ -5,7 +5,7 @@ import random
 import pytest
 
 import libfx
-from libfx.host import Children
+from libfx.host import Children, open_timeline
 from support.sdk import Gated, call, error_in, scripted, until
 from support.waiting import PATIENCE
 
@@ -335,3 +335,18 @@ async def test_a_message_to_a_mistyped_name_says_that_it_made_another_child():
     async with agent:
         await agent.session("s").prompt("top").result
     assert ["is new" in each.text for each in results(seen["top"])] == [True, False, True]
+
+
+async def test_a_fork_leaves_a_paused_child_to_the_original():
+    budget = libfx.Budget(store := libfx.memory(), max_tokens=100)
+    agent, seen = team(store, scripts={"top": [paid(run("a")), "Waiting.", "Done."], "a": ["A."]}, spend_limit=budget)
+    async with agent:
+        await agent.session("s").prompt("top").result
+        async with open_timeline(store, "s") as timeline:
+            await timeline.fork("fork", "A fork", "Forked.")
+        budget.set(max_cost=None, max_tokens=None)
+        await agent.session("fork").prompt("Go on.").result
+        assert await statuses(agent.session("s")) == {"task-1": "paused"}
+        assert any("will not report here" in message.text for message in seen["top"].messages)
+        await agent.session("s").prompt("Go on.").result
+        assert await statuses(agent.session("s")) == {"task-1": "completed"}
