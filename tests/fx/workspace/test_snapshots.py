@@ -194,6 +194,13 @@ def test_it_writes_through_no_link_and_over_no_last_moment_edit(work, tmp_path):
     assert (os.listdir(elsewhere), (work / "f").read_text()) == ([], "mine")
 
 
+def test_a_workspace_that_was_removed_comes_back(work):
+    subprocess.run("mkdir d; echo 1 > d/a", shell=True, cwd=work, check=True)
+    start = picture(work)
+    turn(work, lambda: shutil.rmtree(work))
+    assert (take_back(work, 1), picture(work)) == ({}, start)
+
+
 def test_merging_keeps_edits_to_other_lines_and_refuses_the_rest():
     assert without_change(b"a\nb\nc\n", b"A\nb\nc\n", b"A\nb\nC") == b"a\nb\nC"
     assert without_change(b"a\nb\nc\nd\ne\n", b"A\nb\nc\nd\nE\n", b"a\nb\nC\nd\nE\n") == b"a\nb\nC\nd\ne\n"

@@ -17,6 +17,7 @@ from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.questions import Decide, Inquire, InquireOpenly
 from fx.tools.inquiries import Inquiry
 from fx.workspace.files import Disk
+from libfx.host import Archive
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
@@ -141,7 +142,7 @@ class Turns:
         self, work: Work, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]], undo: Callable[[], None]
     ) -> None:
         try:
-            if turn := await self._stored(begin(work.stop), undo):
+            if turn := await self._stored(lambda: begin(work.stop), undo):
                 await work.follow(turn, self._show)
         finally:
             work.close()
@@ -152,10 +153,11 @@ class Turns:
         elif self._shell.chat.settings.notifications.turn_end and not work.stop.is_set():
             self._shell.display.ring()
 
-    async def _stored(self, beginning: Awaitable[libfx.Turn], undo: Callable[[], None]) -> libfx.Turn | None:
+    async def _stored(self, begin: Callable[[], Awaitable[libfx.Turn]], undo: Callable[[], None]) -> libfx.Turn | None:
         late = asyncio.get_running_loop().call_later(1, setattr, self, "is_held_up", True)
         try:
-            await (turn := await beginning).accepted
+            await self._require_session()
+            await (turn := await begin()).accepted
         except Exception as error:
             undo()
             if getattr(error, "code", None) == "FX_NOT_STORED":
@@ -165,6 +167,13 @@ class Turns:
             late.cancel()
             self.is_held_up = False
         return turn
+
+    async def _require_session(self) -> None:
+        """Under a deleted session's id a turn would start with no history, and run unseen behind the cursor."""
+        if self.cursor:
+            async with Archive(self._shell.chat.durability) as archive:
+                if await archive.describe(self._shell.chat.id) is None:
+                    raise libfx.FxError("This session has been deleted. /new starts another.", code="SessionNotFound")
 
     def _show(self, event: libfx.Event) -> None:
         shell = self._shell

@@ -40,11 +40,21 @@ def restore(vault: Vault, step: Step) -> dict[bytes, str]:
             except (OSError, sqlite3.DatabaseError) as error:
                 failures[path] = getattr(error, "strerror", None) or str(error)
 
+    for root in step.roots:
+        if any(path.startswith(root) and step.changes[path].after for path in paths):
+            _remake_root(root[:-1])
     each(_open_folder, paths)
     each(_clear, paths[::-1])
     each(lambda path, change: _place(vault, path, change), paths)
     each(_close_folder, paths[::-1])
     return failures
+
+
+def _remake_root(path: bytes) -> None:
+    """A command can remove the workspace itself. If this fails, each path within says why."""
+    if _is_direct(path):
+        with contextlib.suppress(OSError):
+            os.mkdir(path)
 
 
 def _open_folder(path: bytes, change: Change) -> None:

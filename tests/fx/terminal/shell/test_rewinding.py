@@ -117,3 +117,15 @@ def test_a_stopped_turn_that_was_rewound_is_not_continued(fx):
         shell.wait_draft("Second.")
         command(shell, "/continue", "no unfinished turn")
     assert len(server.requests) == 2
+
+
+def test_a_session_that_is_deleted_under_its_shell_runs_no_turn_unseen(fx):
+    server = fx.model(["Did one.", "Did two."])
+    with Shell(fx, "--yolo") as shell:
+        ask(shell.ready(), "First.", "Did one.")
+        assert fx.run("session", "delete", "last").returncode == 0
+        command(shell, "Second.", "This session has been deleted.")
+        shell.wait_draft("Second.")
+        command(shell, "/new", "new session")
+        ask(shell, "Third.", "Did two.")
+    assert [said(request) for request in server.requests] == [["First."], ["Third."]]
