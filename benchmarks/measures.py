@@ -9,6 +9,7 @@ from pathlib import Path
 
 import growth_measures
 import index_measures
+import mcp_measures
 import sdk_measures
 import view_measures
 from figures import Figures, Rows, folded_size
@@ -31,6 +32,7 @@ MEASURES = (
     "sdk-compact",
     "wires",
     "index",
+    "mcp",
     "snapshot",
     "delta",
     "resume",
@@ -51,6 +53,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "snapshot":
         return index_measures.snapshot_rows(site) if FX in peers else {}
+    if measure == "mcp":
+        return mcp_measures.rows(site) if FX in peers else {}
     if measure == "index":
         return index_measures.rows(site) if FX in peers else {}
     if measure in ("delta", "resume"):

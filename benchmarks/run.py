@@ -37,6 +37,7 @@ measures:
   snapshot CPU time for rewind's snapshots of the same repository, before a turn's first write (begin) and at its
            end, in a new process whose start is left out. The first also copies every file. `relisted` begins
            after a change to .gitignore. git's figure is a whole `git status`.
+  mcp      fx only. A headless prompt with no MCP server, and with ten that have 50 tools each and are not used.
   delta    fx only. CPU time for the shell's views to take 8 characters of a reply and make the live rows, from
            line 5 and from line 5,000 of one paragraph, list, code block or table. No terminal is written to.
   resume   fx only. From starting `fx --resume` on a pseudo-terminal until the last reply is on it, for sessions
@@ -104,7 +105,7 @@ def _benchmark(site: Site, peers: list[Peer | Sdk], what: list[str], count: int,
     failures = 0
     for measure, rows in tables.items():
         runs = results[measure] = {name: [] for name in rows}
-        for number in range(0 if measure in ("start", "tui") else 1, count + 1):  # Run 0 only warms the caches.
+        for number in range(0 if measure in ("start", "tui", "mcp") else 1, count + 1):  # Run 0 only warms the caches.
             for name, run in rows.items():
                 figures = _attempt(run)
                 label = {"what": measure, "peer": name, "run": number, "load": os.getloadavg()[0]}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from figures import Runs
+from mcp_measures import WITH_SERVERS
 from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
 from peers import OTHER_SDKS
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
@@ -37,10 +38,11 @@ class BestSdk(NamedTuple):
 
 class Sum(NamedTuple):
     first: Cell
-    second: Cell
+    second: Cell | float
 
     def median(self, results: Results) -> float | None:
-        first, second = self.first.median(results), self.second.median(results)
+        first = self.first.median(results)
+        second = self.second.median(results) if isinstance(self.second, Cell) else self.second
         return None if first is None or second is None else first + second
 
 
@@ -74,6 +76,18 @@ TARGETS = (
         for what, column in (("first frame", "frame_ms"), ("first key", "key_ms"))
     ),
     Target("idle memory against pi, MB", Cell("tui", "fx", "idle_mb"), Cell("tui", "pi", "idle_mb"), limit=0.5),
+    Target(
+        "first request with 500 MCP tools against none, ms",
+        Cell("mcp", WITH_SERVERS, "first_request_ms"),
+        Cell("mcp", "fx", "first_request_ms"),
+        limit=1.1,
+    ),
+    Target(
+        "first request with 500 MCP tools against none plus 1,000, bytes",
+        Cell("mcp", WITH_SERVERS, "request_bytes"),
+        Sum(Cell("mcp", "fx", "request_bytes"), 1000),
+        limit=1,
+    ),
     Target("wakes in an idle second", Cell("tui", "fx", "idle_wakes_per_s"), 1, limit=0),
     Target(
         "read step against pi, ms",

@@ -62,6 +62,7 @@ class Link:
             elicitation_callback=self._answering(elicit) if elicit else None,
             validate_tool_results=False,  # The tool has run by then, and an error would invite another call.
             cache=None,
+            middleware=[_complete_by_default],
         )
         self._holder = asyncio.create_task(self._hold(client, ready))
         if error := await asyncio.shield(ready):
@@ -163,6 +164,12 @@ class Link:
             return types.ElicitResult.model_validate(given)
 
         return answer
+
+
+async def _complete_by_default(message: Any, call_next: Any) -> Any:
+    """The protocol lets a result leave out its type, but the official client would refuse it."""
+    result = await call_next(message)
+    return {"resultType": "complete"} | result if result and message.method == "tools/call" else result
 
 
 def plain(model: Any) -> Json:

@@ -2,6 +2,7 @@
 
 from mcp.client import oauth
 
+from libfx.tools.mcp.http import new_client
 from libfx.tools.mcp.server import McpError, McpOAuth
 from libfx.tools.mcp.timers import Timers
 
@@ -21,6 +22,7 @@ class Authority:
             authorization_handler=self._authorize,
             client_metadata_url=given.client_metadata_url,
             server_settings=self._settings,
+            http_client_factory=new_client,
         )
         self.auth = app.auth(url, user_id=_USER)
 
@@ -67,7 +69,8 @@ class Authority:
     async def _first_issuer(self) -> str:
         """It is kept, so that a server cannot later send the client's secret elsewhere."""
         if not (issuer := await self._recall("issuer")):
-            found = await oauth.OAuthApp("fx", store=self._store).auth(self._url, user_id=_USER).discover()
+            app = oauth.OAuthApp("fx", store=self._store, http_client_factory=new_client)
+            found = await app.auth(self._url, user_id=_USER).discover()
             await self._note("issuer", issuer := found.authorization_server.issuer)
         return issuer
 

@@ -14,6 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from libfx.tools.mcp.http import new_client
 from libfx.tools.mcp.process import Guard, Process
 from libfx.tools.mcp.server import MAX_MESSAGE_BYTES, McpServer, Send
 
@@ -122,16 +123,15 @@ async def remote(server: McpServer, auth: httpx2.Auth | None, on_status: Callabl
     def client(*_: object, **__: object) -> httpx2.AsyncClient:
         headers = {name: value.strip() for name, value in server.headers.items()}
         timeout = httpx2.Timeout(None, connect=server.startup_timeout)
-        return httpx2.AsyncClient(headers=headers, auth=auth, timeout=timeout, event_hooks={"response": [note]})
+        return new_client(headers=headers, auth=auth, timeout=timeout, event_hooks={"response": [note]})
 
     url, most = str(server.url), MAX_MESSAGE_BYTES
     if server.type == "sse":
         async with sse_client(url, httpx_client_factory=client, max_sse_event_size=most) as streams:
             yield streams
         return
-    # To load the certificates takes long enough to hold up the loop.
     async with (
-        await asyncio.to_thread(client) as http,
+        client() as http,
         streamable_http_client(url, http_client=http, max_sse_event_size=most, keep_open_on_network_error=True) as pair,
     ):
         yield pair
