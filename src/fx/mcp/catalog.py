@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from zlib import crc32
 
 import msgspec
@@ -17,10 +18,20 @@ MAX_BYTES = 32 << 20
 
 
 class Catalog(Struct, frozen=True):
-    tools: list[Listed]
+    tools: Sequence[Listed]
     instructions: str
     at: float
     version: int = VERSION
+
+
+class _Unread(Listed, frozen=True):
+    """Schemas are most of a catalog, and few are ever needed."""
+
+    input_schema: msgspec.Raw = msgspec.Raw(b"{}")  # type: ignore[assignment]
+
+
+class _Stored(Catalog, frozen=True):
+    tools: list[_Unread]
 
 
 def catalog_path(entry: Entry, root: str) -> str:
@@ -31,7 +42,7 @@ def catalog_path(entry: Entry, root: str) -> str:
 
 def load_catalog(path: str) -> Catalog | None:
     with contextlib.suppress(OSError, ValueError, RecursionError):
-        if (catalog := msgspec.json.decode(read_start(path, MAX_BYTES) or b"", type=Catalog)).version == VERSION:
+        if (catalog := msgspec.json.decode(read_start(path, MAX_BYTES) or b"", type=_Stored)).version == VERSION:
             return catalog
     return None
 

@@ -84,7 +84,7 @@ class Roster:
             identity = f"{member.name}/{listed.name}" if name.startswith(taken) else ""
             tool = _Tool(member.client, listed, fit_name(name, identity))
             tool.deferred, tool.member = True, member
-            if len(tool.description) * 4 > limit and len(data := tool.description.encode()) > limit:
+            if len(data := tool.description.encode()) > limit:
                 tool.description = data[:limit].decode(errors="ignore")
             yield tool
 

@@ -1,10 +1,12 @@
 import json
+import shlex
 import signal
 
 import pytest
 
 from support.fx import call, error_of, is_running
 from support.mcp_server import COMMAND, heard
+from support.slash import Slash
 from support.waiting import wait_until
 
 
@@ -45,6 +47,9 @@ def test_tools_are_found_loaded_and_called_and_then_known_without_a_start(fx):
     server = fx.model([call("mcp_toy_echo"), "Done."])
     assert fx.json("ask", "--ask", "Go.")["tool_calls"] == [{"name": "mcp_toy_echo", "status": "error"}]
     assert "toy (14 tools)" in offered(server.requests[0])["mcp_select_tool"]
+    assert len(heard(log)) == 1
+    fx.results(call("mcp_select_tool", name="mcp_toy_echo"))
+    assert fx.server.requests[1].json["tools"][-1]["function"]["parameters"]["properties"].keys() == {"message"}
     assert len(heard(log)) == 1
 
 
@@ -114,3 +119,13 @@ def test_a_broken_file_is_reported_and_stops_no_turn(fx):
     assert {check["name"]: check["status"] for check in fx.json("doctor")["checks"]}["mcp_config"] == "fail"
     done = fx.run("ask", "Go.")
     assert (done.stdout, done.stderr.count("mcp.json, line 2")) == ("Done.\n", 1)
+
+
+def test_a_server_added_in_the_shell_serves_the_next_turn(fx):
+    fx.model(["First.", call("mcp_select_tool", name="mcp_toy_echo"), "Second."])
+    with Slash(fx) as shell:
+        shell.ready().turn("Go.", "First.")
+        shell.run(f"/mcp add toy {shlex.join(COMMAND)}", "Saved toy")
+        shell.turn("Again.", "Second.")
+        assert "Buy \u241b[2Jmilk" in shell.run("/mcp resource read toy toy://notes", "milk")
+    assert "mcp_toy_echo" in offered(fx.server.requests[-1])

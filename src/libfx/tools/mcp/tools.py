@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self, get_args
+
+import msgspec
 
 from libfx.core.messages import Effect
 from libfx.tools.mcp.client import McpClient
@@ -23,10 +26,15 @@ class McpTool(Tool):
         declared = listed.meta.get(KEYS + "effect")
         effect = declared if declared in _EFFECTS else (trusted and _hinted(listed.annotations)) or default
         asks = (declared in _EFFECTS and listed.meta.get(KEYS + "approval") is not None) or None
-        # The server judges the arguments. Its schema is plain JSON already, and a catalog may hold hundreds.
-        super().__init__(name, listed.description, {}, self._call, effect=effect, requires_approval=asks, check=dict)
-        self.input_schema = {"type": "object", "properties": {}} | listed.input_schema
+        # A host may make hundreds at its start, so each is spared the checks, and its schema is read on need.
+        vars(self).update(_blank(effect, asks), name=name, description=listed.description, execute=self._call)
         self.client, self.listed = client, listed
+
+    @cached_property
+    def input_schema(self) -> Json:  # type: ignore[override]
+        given = self.listed.input_schema
+        schema: Json = msgspec.json.decode(given) if isinstance(given, msgspec.Raw) else given
+        return {"type": "object", "properties": {}} | schema
 
     async def _call(self, input: Json, ctx: ToolContext) -> ToolResult:
         meta = {KEYS + "idempotencyKey": ctx.execution_id}
@@ -107,6 +115,14 @@ def fit_name(name: str, identity: str = "") -> str:
 
     mark = sha256((identity or name).encode(errors="replace")).hexdigest()[:8]
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:55]}_{mark}"
+
+
+@cache
+def _blank(effect: Effect, asks: bool | None) -> dict[str, Any]:
+    """What tools of one kind have in common. Their arguments are for the server to judge."""
+    tool = Tool("blank", "", {}, print, effect=effect, requires_approval=asks, check=dict)
+    del tool.input_schema
+    return vars(tool)
 
 
 def _hinted(hints: Json) -> Effect | None:
