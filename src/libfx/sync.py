@@ -23,6 +23,7 @@ __all__ = [
     "Turn",
     "create_agent",
     "create_engine",
+    "create_mcp_adapter",
     "list_models",
     "wake_handler",
 ]
@@ -239,6 +240,11 @@ def create_engine(**options: Any) -> Engine:
 
 def list_models(*arguments: Any, **options: Any) -> dict[str, libfx.ModelInfo]:
     return _wait(lambda: libfx.list_models(*arguments, **options))
+
+
+def create_mcp_adapter(client: "libfx.McpClient", prefix: str = "") -> tuple[list[libfx.Tool], str]:
+    """The server runs until this process ends."""
+    return _wait(lambda: libfx.create_mcp_adapter(client, prefix))
 
 
 def wake_handler() -> Callable[..., None]:

@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import pytest
 
 import libfx
 from support.mcp_server import COMMAND, KEYS, LONG, PIXEL, heard
+from support.waiting import PATIENCE
 
 call = libfx.ScriptedModel.call
 
@@ -83,3 +87,16 @@ async def test_a_policy_raises_an_effect_and_never_lowers_one(tmp_path):
     assert (merged[0].effect, tools[0].effect) == ("read", "unclassified")
     with pytest.raises(ValueError, match="cannot lower"):
         libfx.merge_tool_policies(tools, {"toy__refund": libfx.ToolPolicy("read")})
+
+
+def test_blocking_code_can_use_a_server():
+    program = f"""
+import libfx
+tools, _ = libfx.sync.create_mcp_adapter(libfx.McpClient(libfx.McpServer("toy", {COMMAND!r})))
+model = libfx.ScriptedModel([libfx.ScriptedModel.call("echo", message="hi"), "Done."])
+with libfx.sync.create_agent(model=model, tools=tools, durability=libfx.memory()) as agent:
+    agent.prompt("Go.").result
+print(model.requests[-1].messages[-1].text)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.stdout, done.stderr) == ("echo: hi\n", "")
