@@ -2,20 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 import libfx
 from fx.config.document import ConfigError
 from fx.config.settings import Settings
-from fx.execution.guardian import Guardian
 from fx.mcp.catalog import catalog_path
 from fx.mcp.entries import Entry, Origin, name_for, read_entries
 from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.roster import Roster
 from fx.tools.inquiries import Inquirer
+
+if TYPE_CHECKING:
+    from fx.execution.guardian import Guardian
 
 
 class Attached(NamedTuple):
@@ -36,7 +38,7 @@ class Hub:
         keys: Collection[str] = (),
     ) -> None:
         self._settings, self._warn, self._inquirer, self._keys = settings, warn, inquirer, keys
-        self._guardian = Guardian()
+        self._guardian: Guardian | None = None
         self._rosters: dict[tuple[str, str | None], Roster] = {}
         self._members: dict[tuple[str, Origin, str], Member] = {}
         self._attached: dict[str, tuple[dict[str, Member], bool]] = {}
@@ -91,7 +93,8 @@ class Hub:
             attached = (member for members, _ in self._attached.values() for member in members.values())
             await _close([*self._members.values(), *attached])
         finally:
-            self._guardian.close()
+            if self._guardian:
+                self._guardian.close()
 
     def _entries(self, root: str, uses_profile: bool) -> tuple[dict[str, Entry], list[str]]:
         entries, problems = dict[str, Entry](), list[str]()
@@ -134,8 +137,14 @@ class Hub:
 
     def _client(self, server: libfx.McpServer) -> libfx.McpClient:
         client = libfx.McpClient(server, elicit=self._elicit if self._inquirer else None)
-        client.connector.guard, client.connector.redact = self._guardian, _redact
+        client.connector.guard, client.connector.redact = self._guard, _redact
         return client
+
+    def _guard(self) -> "Guardian":
+        from fx.execution.guardian import Guardian
+
+        self._guardian = self._guardian or Guardian()
+        return self._guardian
 
     async def _elicit(self, server: str, request: dict[str, object]) -> dict[str, object]:
         from fx.mcp.forms import fill_in

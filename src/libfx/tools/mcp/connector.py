@@ -21,7 +21,7 @@ class Connector:
         self.link: Link | None = None
         self.failure: McpError | None = None
         """Why the last start failed. It stays until one succeeds."""
-        self.guard: Guard | None = None
+        self.guard: Callable[[], Guard | None] = lambda: None
         self.redact: Callable[[str], str] = str
         self._elicit, self._on_change = elicit, on_change
         self._authority: Authority | None = None
@@ -91,7 +91,7 @@ class Connector:
         try:
             async with self.timers.limit(budget):
                 for number in range(max(launches, len(probes))):
-                    link, probe = Link(server, self.guard, self._on_change), probes[number % len(probes)]
+                    link, probe = Link(server, self.guard(), self._on_change), probes[number % len(probes)]
                     may_restart = number + 1 < launches
                     try:
                         await self._open(link, probe, authority, budget / 2 if probe and may_restart else None)
