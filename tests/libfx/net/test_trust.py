@@ -20,6 +20,8 @@ from libfx.net.oauth.requests import Server
 from libfx.net.transport import DefaultTransport, read_and_close
 from support.wire import Client
 
+USES = "content_commitment key_encipherment data_encipherment key_agreement crl_sign encipher_only decipher_only"
+
 
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
@@ -31,6 +33,11 @@ def authority(tmp_path_factory):
         issuer, subject = (x509.Name.from_rfc4514_string(f"CN={each}") for each in ("root", name))
         day = datetime.timedelta(days=1)
         draft = x509.CertificateBuilder(issuer, subject, owner.public_key(), len(name), now - day, now + day)
+        # From Python 3.13, certificates are checked strictly, and need these.
+        signs = dict.fromkeys(USES.split(), False) | {"digital_signature": True, "key_cert_sign": name == "root"}
+        draft = draft.add_extension(x509.KeyUsage(**signs), critical=True)
+        draft = draft.add_extension(x509.SubjectKeyIdentifier.from_public_key(owner.public_key()), critical=False)
+        draft = draft.add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(root_key.public_key()), False)
         signed = draft.add_extension(extension, critical=name == "root").sign(root_key, hashes.SHA256())
         return signed.public_bytes(serialization.Encoding.PEM)
 

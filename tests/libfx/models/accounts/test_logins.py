@@ -8,7 +8,6 @@ import sys
 import uuid
 from urllib.parse import parse_qsl, urlsplit
 
-import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -191,20 +190,14 @@ async def test_a_token_follows_no_redirect_and_no_foreign_endpoint_and_is_not_qu
     assert elsewhere.others == []
 
 
-@pytest.mark.parametrize("issuer", ["https://example.invalid", "http://127.0.0.1@example.invalid", "127.0.0.1:1"])
+@pytest.mark.parametrize(
+    "issuer", ["https://example.invalid", "http://127.0.0.1@example.invalid", "127.0.0.1:1", "http://127.0.0.1:port"]
+)
 def test_only_loopback_may_stand_in_for_an_issuer(issuer):
     with pytest.raises(ValueError, match="loopback"):
         Vercel(None, issuer)
     with pytest.raises(ValueError, match="loopback"):
         libfx.Credentials(access_token="t", issuer=issuer)
-
-
-@pytest.mark.parametrize("is_own", [False, True], ids=["usual client", "host's client"])
-async def test_an_address_that_cannot_be_parsed_is_a_sign_in_error(is_own):
-    async with httpx2.AsyncClient() as http:
-        options = {"client_id": CLIENT, "issuer": "http://127.0.0.1:port", "http_client": http if is_own else None}
-        with pytest.raises(libfx.SignInError, match="Check the address"):
-            await libfx.grok.device_login(**options).__aenter__()
 
 
 async def test_one_vendor_is_never_sent_the_tokens_of_another(oauth):
