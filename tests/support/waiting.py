@@ -1,4 +1,5 @@
 import asyncio
+import importlib.util
 import os
 import shutil
 import time
@@ -29,4 +30,16 @@ def require(program):
     """The program's path. Without it the test is skipped, or under FX_TEST_ALL=1 it fails."""
     if path := shutil.which(program):
         return path
-    return (pytest.fail if os.environ.get("FX_TEST_ALL") == "1" else pytest.skip)(f"{program} is not installed")
+    return _go_without(program)
+
+
+def require_module(name):
+    """Like `require`, for a package that only an extra installs. It is not imported."""
+    if importlib.util.find_spec(name.partition(".")[0]) is None or importlib.util.find_spec(name) is None:
+        _go_without(name)
+
+
+def _go_without(name):
+    if os.environ.get("FX_TEST_ALL") == "1":
+        pytest.fail(f"{name} is not installed")
+    pytest.skip(f"{name} is not installed", allow_module_level=True)
