@@ -346,6 +346,13 @@ COMMANDS = {
     "demo": Command(
         "demo", "Watch a scripted model repair a small project; it needs no key or network", "demo:run", (_NO_COLOR,)
     ),
+    "upgrade": Command(
+        "upgrade",
+        "Reinstall fx from the folder or URL that this copy came from",
+        "handlers.upgrade:run",
+        (Option("--channel", "There is only one", "stable"), _JSON),
+        "It works for scripts/install, uv, pipx and pip. fx never upgrades by itself.",
+    ),
     "completion": Command(
         "completion bash|zsh|fish",
         "Print a script that makes the Tab key complete fx's commands",

@@ -1,0 +1,1 @@
+"""`upgrade`, and the installs that it can renew."""
