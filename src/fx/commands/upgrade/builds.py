@@ -94,7 +94,7 @@ def _at_version(clone: Path, version: str) -> str:
             commit = run("git", "-C", clone, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
         except InstallError:
             continue
-        return f"git+{clone.as_uri()}@{commit}"
+        return f"git+{clone.as_uri().replace('//', '//localhost', 1)}@{commit}"  # An older pip needs a host.
     raise InstallError(f"git finds no version {version!r} in {clone}. `git fetch --tags && git tag` lists them.")
 
 

@@ -63,7 +63,7 @@ def _source(installed: Distribution) -> str:
     """Installers record it as PEP 610 says."""
     if not (origin := json.loads(installed.read_text("direct_url.json") or "{}")):
         raise _refusal("This fx does not record where it came from. Upgrade it the way that you installed it.")
-    url: str = origin["url"]
+    url: str = origin["url"].replace(" ", "%20")
     if vcs := origin.get("vcs_info"):
         url = "@".join(filter(None, [f"{vcs['vcs']}+{url}", vcs.get("requested_revision")]))
     return f"{url}#subdirectory={folder}" if (folder := origin.get("subdirectory")) else url
@@ -71,7 +71,6 @@ def _source(installed: Distribution) -> str:
 
 def _reinstall(prefix: Path, source: str, *, in_user_site: bool) -> None:
     """uv and pipx remember the source, the extras and what was added. They are pointed at this very copy."""
-    requirement = f"libfx @ {source}"
     if (receipt := prefix / "uv-receipt.toml").exists():
         [link, *_] = (
             Path(entry["install-path"]) for entry in tomllib.loads(receipt.read_text())["tool"]["entrypoints"]
@@ -89,10 +88,10 @@ def _reinstall(prefix: Path, source: str, *, in_user_site: bool) -> None:
         )
     elif importlib.util.find_spec("pip"):
         pip = (sys.executable, "-P", "-m", "pip", "install", *["--user"] * in_user_site)
-        run(*pip, requirement)  # For its dependencies. pip keeps a copy whose version is the same.
-        run(*pip, "--force-reinstall", "--no-deps", requirement)
+        run(*pip, source)  # For its dependencies. pip keeps a copy whose version is the same.
+        run(*pip, "--force-reinstall", "--no-deps", source)
     else:
-        run("uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "libfx", requirement)
+        run("uv", "pip", "install", "--python", sys.executable, "--reinstall-package", "libfx", source)
 
 
 def _refusal(message: str) -> libfx.FxError:
