@@ -48,13 +48,15 @@ def assemble(
     provider = provider and with_credentials(provider, options, host.clock)
     if isinstance(instructions := options.get("instructions", ""), str):
         check_instructions(instructions, limits.instructions_bytes)
-    observer = Observer(options.get("on_event"), options.get("hooks"), host.clock)
+    name = checked("agent name", options.get("name", "default"))
+    about = {"agent": name, "provider": provider.name if provider else None}
+    observer = Observer(options.get("on_event"), options.get("hooks"), host.clock, **about)
     transport = host.transport or transport_for(options.get("http_client"))
     client, model = _client(options, provider, _observed(transport, observer, options))
     toolbox = _toolbox(options, built_in)
     gate = host.gate or ApprovalGate(options.get("on_permission"), observer)
     runtime = Runtime(
-        agent=checked("agent name", options.get("name", "default")),
+        agent=name,
         maker=Maker(VERSION, model.id, tuple(sorted(toolbox.own))),
         store=durability._store,
         images=ImageStore(durability._store, options.get("media_store")),

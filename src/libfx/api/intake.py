@@ -67,6 +67,8 @@ class Intake:
         try:
             if unless and unless.is_set():
                 return None
+            if isinstance(input, r.Said):
+                runtime.observer.hook("input", session_id=session, message_id=input.id)
             receipt = await runtime.store.submit(session, input, origin)
             if type(receipt.entry.record) is not type(input):
                 raise FxError(f"The message id {input.id} names another kind of input.", code="FX_MESSAGE_ID_IN_USE")

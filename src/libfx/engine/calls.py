@@ -112,7 +112,7 @@ class CallRunner:
             await self._record_start(asked, tool, first=attempt == 1)
             about = {"session_id": self._journal.session, "call_id": call.id, "name": tool.name, "attempt": attempt}
             with self._runtime.observer.span("tool", input, **about) as end:
-                running = await self.invoker.invoke(call, tool.execute, _copied(input))
+                running = await self.invoker.invoke(call, tool.execute, _copied(input), attempt)
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
                 content = self._runtime.redact.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)

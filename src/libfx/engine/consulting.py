@@ -54,7 +54,7 @@ class Consultant:
             with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
                 try:
                     async with asyncio.timeout(timeout):
-                        reply = await runtime.client.reply(request, heard, {})
+                        reply = await runtime.client.reply(request, runtime.observer.overhear(heard, end), {})
                 except TimeoutError:
                     message = f"The model took more than {timeout:g} s."
                     raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None

@@ -40,7 +40,8 @@ class Hold:
             await journal.load()
             stop_watching = runtime.store.watch(self._lease.session, journal.catch_up)
             try:
-                return await self.loop.run()
+                with runtime.observer.span("hold", session_id=journal.session):
+                    return await self.loop.run()
             finally:
                 stop_watching()
         except BaseException as error:

@@ -26,10 +26,12 @@ class Invoker:
         self._runtime = runtime
         self._journal = journal
 
-    async def invoke(self, call: Call, function: Callable[[Any, ToolContext], Any], argument: Any) -> asyncio.Task[Any]:
+    async def invoke(
+        self, call: Call, function: Callable[[Any, ToolContext], Any], argument: Any, attempt: int = 1
+    ) -> asyncio.Task[Any]:
         """Returns the finished task. If interrupted, the tool has `grace` seconds to stop or to give an answer."""
         with Progress(self._journal, call.id, self._runtime.redact) as progress:
-            ctx = self._context(call, progress.report)
+            ctx = self._context(call, progress.report, attempt)
             running = asyncio.create_task(call_off_loop(function, argument, ctx, finishes=True))
             try:
                 await asyncio.wait([running])
@@ -42,7 +44,7 @@ class Invoker:
                     raise
         return running
 
-    def _context(self, call: Call, progress: Callable[[str], None]) -> ToolContext:
+    def _context(self, call: Call, progress: Callable[[str], None], attempt: int) -> ToolContext:
         session, conversation = self._journal.session, self._journal.conversation
         return ToolContext(
             session_id=session,
@@ -57,6 +59,7 @@ class Invoker:
             ask_model=Consultant(self._runtime, self._journal, call.id),
             max_result_bytes=self._runtime.max_result_bytes,
             answers=tuple(conversation.open_call(call.id).answers),
+            attempt=attempt,
         )
 
 

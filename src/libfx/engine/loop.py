@@ -108,7 +108,7 @@ class Loop:
                 scope.reschedule(0)
 
         try:
-            with self._runtime.observer.span("step", session_id=journal.session, kind=kind):
+            with self._runtime.observer.span("step", session_id=journal.session, message_id=journal.turn.id, kind=kind):
                 async with asyncio.timeout(None) as scope:
                     journal.on_change = on_change
                     on_change()

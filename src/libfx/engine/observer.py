@@ -6,7 +6,7 @@ import copy
 import inspect
 from collections.abc import Awaitable, Callable, Iterator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -14,13 +14,13 @@ from libfx.core import records as r
 from libfx.core.clock import Clock
 from libfx.core.state import State
 from libfx.engine.tasks import Tasks
-from libfx.models.base import ModelRequest
+from libfx.models.base import Listener, ModelRequest
 
 FINISH_SECONDS = 2
-SPANS = "turn", "step", "model", "tool", "permission", "wait", "mcp"
+SPANS = "hold", "turn", "step", "model", "tool", "permission", "wait", "mcp"
 HOOKS = (
     *(f"on_{kind}_{phase}" for kind in SPANS for phase in ("start", "end")),
-    *("on_journal_commit", "on_journal_restore", "on_journal_error"),
+    *("on_input", "on_journal_commit", "on_journal_restore", "on_journal_error"),
 )
 
 
@@ -32,13 +32,19 @@ class Diagnostic(SimpleNamespace):
 
 
 class Observer:
-    """A hook is a method of `hooks` named for its diagnostic: `tool.start` goes to `on_tool_start`."""
+    """A hook is a method of `hooks` named for its diagnostic: `tool.start` goes to `on_tool_start`.
 
-    def __init__(self, on_event: Callable[[Diagnostic], object] | None, hooks: object, clock: Clock) -> None:
+    Every hook is told `about`. The two ends of a `span` are called in the task that runs its block.
+    """
+
+    def __init__(
+        self, on_event: Callable[[Diagnostic], object] | None, hooks: object, clock: Clock, **about: str | None
+    ) -> None:
         self.listening = on_event is not None or hooks is not None
         self._on_event = on_event
         self._hooks = hooks
         self._clock = clock
+        self._about = about
         self._running = Tasks()
 
     def event(self, type: str, **fields: Any) -> None:
@@ -48,7 +54,7 @@ class Observer:
     def hook(self, type: str, content: Any = None, **fields: Any) -> None:
         if self._hooks is not None and callable(method := getattr(self._hooks, "on_" + type.replace(".", "_"), None)):
             shown = _copy(content) if getattr(self._hooks, "capture_content", False) else None
-            self._call(method, type, fields | {"content": shown})
+            self._call(method, type, self._about | fields | {"content": shown})
 
     def span(
         self, kind: str, content: Any = None, /, **fields: Any
@@ -68,16 +74,23 @@ class Observer:
         finally:
             self.hook(f"{kind}.end", **fields | more, duration=self._clock.now() - began)
 
+    def overhear(self, listener: Listener, end: dict[str, Any]) -> Listener:
+        """If content is wanted, gather a reply's text for the end of its span."""
+        if not getattr(self._hooks, "capture_content", False):
+            return listener
+        return cast(Listener, _Overheard(listener, end))
+
     def written(self, session: str, record: r.Record | r.Damaged, state: State) -> None:
         """Report what one of this worker's own records says."""
         at = {"session_id": session, "message_id": state.turn and state.turn.id}
         match record:
             case r.TurnStarted() | r.TurnResumed():
                 self.hook("turn.start", **at, resumed=isinstance(record, r.TurnResumed))
-            case r.TurnEnded(turn, stop_reason, usage):
-                self.hook("turn.end", session_id=session, message_id=turn, stop_reason=stop_reason, usage=usage)
+            case r.TurnEnded(turn, stop_reason, usage, error):
+                at["message_id"] = turn
+                self.hook("turn.end", **at, stop_reason=stop_reason, usage=usage, error=error and error.code)
             case r.TurnYielded() if state.turn:
-                self.hook("turn.end", **at, stop_reason="yielded", usage=state.turn.usage)
+                self.hook("turn.end", **at, stop_reason="yielded", usage=state.turn.usage, error=None)
                 self.event("session.deadline", **at, cutoffs=state.turn.cutoffs)
             case r.WaitBegan():
                 self.hook("wait.start", record.text, **at, call_id=record.call, kind=record.kind)
@@ -104,6 +117,18 @@ class Observer:
         with contextlib.suppress(Exception, asyncio.CancelledError):
             if inspect.isawaitable(result := callback(Diagnostic(type=type, timestamp=self._clock.now(), **fields))):
                 self._running.spawn(_awaited(result))
+
+
+class _Overheard:
+    def __init__(self, listener: Listener, end: dict[str, Any]) -> None:
+        self._listener, self._end = listener, end
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._listener, name)
+
+    def text(self, delta: str) -> None:
+        self._end["text"] = self._end.get("text", "") + delta
+        self._listener.text(delta)
 
 
 def _copy(content: Any) -> Any:

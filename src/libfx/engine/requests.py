@@ -215,7 +215,7 @@ class Requester:
         with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
             try:
                 async with asyncio.timeout(seconds if seconds < inf else None) as scope:
-                    reply = await runtime.client.reply(request, listener, cache)
+                    reply = await runtime.client.reply(request, runtime.observer.overhear(listener, end), cache)
             except TimeoutError:
                 if not scope.expired():
                     raise

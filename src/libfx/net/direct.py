@@ -15,7 +15,7 @@ from msgspec import Struct
 from libfx.core.urls import parse_url, quote
 from libfx.core.version import VERSION
 from libfx.net.connection import Connection, PlainConnection, Response
-from libfx.net.transport import TransportError
+from libfx.net.transport import NotSent
 
 CONNECT_SECONDS = 30
 IDLE_SECONDS = 90
@@ -46,7 +46,7 @@ class DirectTransport:
             head = _head(f"{method} {target} HTTP/1.1", {"host": host, **_USUAL_HEADERS, **headers, **length})
             connection = self._rested(server) or await self._connect(server)
         except (OSError, ValueError) as error:
-            raise TransportError(_cause(error)) from error
+            raise NotSent(_cause(error)) from error
         return await connection.send(head + body, functools.partial(self._keep, server))
 
     async def close(self) -> None:

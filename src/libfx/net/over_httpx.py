@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import httpx2
 
-from libfx.net.transport import TransportError
+from libfx.net.transport import NotSent, TransportError
+
+_BEFORE_SENDING = httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL
 
 
 class _Response:
@@ -35,7 +37,7 @@ class HttpxTransport:
             self._client = client or httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
         except (ValueError, ImportError, OSError, httpx2.InvalidURL) as error:
             # Its message may quote the proxy's address, password and all.
-            raise TransportError(f"the proxy or SSL_CERT_FILE cannot be used ({type(error).__name__})") from None
+            raise NotSent(f"the proxy or SSL_CERT_FILE cannot be used ({type(error).__name__})") from None
         self._owned = client is None
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> _Response:
@@ -45,7 +47,8 @@ class HttpxTransport:
             request = self._client.build_request(method, url, headers=headers, content=body, timeout=timeout)
             return _Response(await self._client.send(request, stream=True, follow_redirects=False))
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise TransportError(str(error) or type(error).__name__) from error
+            kind = NotSent if isinstance(error, _BEFORE_SENDING) else TransportError
+            raise kind(str(error) or type(error).__name__) from error
 
     async def close(self) -> None:
         if self._owned:

@@ -40,6 +40,10 @@ class TransportError(Exception):
         return f"Could not reach {url}: {self.cause}. Check the address, and that its server is running."
 
 
+class NotSent(TransportError):
+    """It failed before any of the request had left."""
+
+
 class StaleConnection(TransportError):
     """A connection that was kept from an earlier request closed with no answer. It is not kept again."""
 

@@ -71,6 +71,8 @@ class ToolContext(Struct, frozen=True, kw_only=True):
     """A longer result is shortened."""
     answers: tuple[str, ...] = ()
     """What the user has answered to this call's `ToolInputRequested`s."""
+    attempt: int = 1
+    """Above 1, an earlier attempt at this call began and gave no answer, in this process or in one that died."""
 
     @property
     def answer(self) -> str | None:

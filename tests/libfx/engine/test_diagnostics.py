@@ -129,10 +129,11 @@ async def test_hooks_pair_up_and_hold_content_only_when_asked_to(process, captur
         await agent.session("s").answer_question((await until(turn, "interrupt_raised")).id, "SECRET!")
     phases = defaultdict(list)
     for each in hooks.calls:
-        kind, phase = each.type.split(".")
+        kind, _, phase = each.type.partition(".")
         phases[kind].append(phase)
     assert set(phases.pop("journal")) == {"restore", "commit"}
-    assert phases.keys() == {"turn", "step", "model", "tool", "permission", "wait"}
+    assert phases.pop("input") == [""]
+    assert phases.keys() == {"hold", "turn", "step", "model", "tool", "permission", "wait"}
     assert all(seen == ["start", "end"] * (len(seen) // 2) for seen in phases.values())
     assert (hooks.calls.fields("turn.end")[0]["stop_reason"], hooks.calls.fields("tool.end")[0]["status"]) == (
         "end_turn",
