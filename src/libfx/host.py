@@ -6,10 +6,12 @@ These names are outside the compatibility promise: they may change in any releas
 from typing import TYPE_CHECKING
 
 from libfx.api.options import HostOptions
+from libfx.api.options import check as check_options
 from libfx.builtins.plans import write_todos
 from libfx.builtins.skills.catalog import skill_catalog
 from libfx.builtins.skills.loading import skill_text, skill_tool
 from libfx.builtins.skills.skill import SKILL_FILE, SkillLimits, find_skill, read_skill, skill_body, skill_problem
+from libfx.core.clock import Clock
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
@@ -18,13 +20,15 @@ from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, decode_text, from_json, one_line, to_json, well_formed
 from libfx.core.urls import parse_url, quote
-from libfx.engine.gate import Approval, Deferral, Denial
+from libfx.engine.gate import Approval, Deferral, Denial, OnPermission
+from libfx.engine.observer import Observer
 from libfx.engine.offers import LOADED_TOOLS
 from libfx.models.images import fit_image
 from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
 from libfx.models.provider import PROTOCOLS
 from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query, Receipt
+from libfx.tools.threads import call_off_loop
 
 if TYPE_CHECKING:
     from libfx.api.archive import Archive
@@ -72,10 +76,13 @@ __all__ = [
     "Archive",
     "Child",
     "Children",
+    "Clock",
     "Deferral",
     "Denial",
     "HostOptions",
     "Mark",
+    "Observer",
+    "OnPermission",
     "Preset",
     "Profile",
     "Query",
@@ -84,7 +91,9 @@ __all__ = [
     "Tally",
     "Timeline",
     "abridge",
+    "call_off_loop",
     "carry_charges",
+    "check_options",
     "check_support",
     "decode_text",
     "dollars",

@@ -63,7 +63,7 @@ class Chat:
 
     @property
     def session(self) -> libfx.Session:
-        return self.coder.session(self.workspace, self.id)
+        return self.coder.session(self.workspace, self.id, system=self.launch.host.instructions)
 
     @property
     def mode(self) -> Mode:
@@ -101,7 +101,8 @@ class Chat:
             (chosen := choice or choose_model(self.launch.settings())).require_key()
             return chosen
 
-        await finish_rewinds(self.durability, self._warn)
+        if not self.launch.host.durability:  # Else the profile's rewinds are those of another store.
+            await finish_rewinds(self.durability, self._warn)
         try:
             chosen = await asyncio.to_thread(choose)  # A keyring can take seconds to open.
         except ConfigError as error:

@@ -73,7 +73,8 @@ class Coder:
         self._launch = launch
         self._durability = durability
         self._inquirer = inquirer
-        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
+        hosted = frozenset(tool.name for tool in launch.host.tools)
+        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, hosted=hosted)
         self._warn, self._warn_once = warn, cache(warn)
         self._can_rewind = can_rewind
         self._recorder = Recorder(durability, self._warn_once)
@@ -172,7 +173,7 @@ class Coder:
             self.runner.secrets.add(self._searcher.key_variable)
         workspace = self._launch.workspace
         gate = Gate(self._desk, workspace, settings.permission_mode, self.sandbox(workspace).enforced)
-        self.delegates = gate.offers("subagent")
+        self.delegates = self._launch.host.built_in_tools and gate.offers("subagent")
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
@@ -191,7 +192,7 @@ class Coder:
             subagents=libfx.Subagents() if self.delegates else None,
             close_cut_turns=True,
             plan_mode_tools=lambda tool: tool.effect == "read",
-            on_event=_trace_log(provider, self._warn),
+            on_event=self._launch.host.on_event or _trace_log(provider, self._warn),
             host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, modes=MODES, exclusive=True),
         )
 
@@ -246,7 +247,8 @@ class Coder:
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             snapshotted = workspace if self._can_rewind and settings.snapshots else None
             servers = Servers(bench, context.servers, lambda: self.mcp)
-            self._equipment[context] = _Equipment(gate, tools_for(bench), skills, servers, briefing, snapshotted)
+            tools = self._launch.host.joined(tools_for(bench))
+            self._equipment[context] = _Equipment(gate, tools, skills, servers, briefing, snapshotted)
         return self._equipment[context]
 
 

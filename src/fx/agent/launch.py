@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import libfx
+from fx.agent.host import Host
 from fx.config.document import ConfigError
 from fx.config.precedence import combine, load_settings
 from fx.config.profile import profile_path
 from fx.config.settings import Layer, Settings
 from fx.workspace.directories import Directory, canonical, directories
 from fx.workspace.paths import Workspace
-from libfx import host
 
 if TYPE_CHECKING:
     from fx.mcp.hub import Hub
@@ -28,12 +28,22 @@ class Launch:
     """
 
     def __init__(
-        self, flags: Sequence[Layer], *, profile: bool = True, added: Sequence[str] = (), use_saved: bool = True
+        self,
+        flags: Sequence[Layer],
+        *,
+        profile: bool = True,
+        added: Sequence[str] = (),
+        use_saved: bool = True,
+        root: str | os.PathLike[str] | None = None,
+        host: Host | None = None,
     ) -> None:
         try:
-            self.workspace = Workspace(os.getcwd())
+            self.workspace = Workspace(os.getcwd() if root is None else os.path.realpath(root))
         except OSError:
             raise ConfigError("The current folder no longer exists. Change to one that does.") from None
+        if root is not None and not os.path.isdir(root):
+            raise ConfigError(f"The workspace {self.workspace.root} is not a folder. Give one that exists.")
+        self.host = host or Host()
         self.added = [canonical(self.workspace.root, path) for path in added]
         self.use_saved = use_saved
         self._flags = flags
@@ -84,5 +94,7 @@ def saved_sessions() -> libfx.Durability:
 async def keep_charges(unsaved: libfx.Durability) -> None:
     """Let `fx usage` count a run that saved no session. It makes no profile for that, and never fails the run."""
     if os.path.isdir(profile_path()):
+        from libfx.host import carry_charges
+
         with contextlib.suppress(libfx.FxStoreError):
-            await host.carry_charges(unsaved, saved_sessions(), AGENT)
+            await carry_charges(unsaved, saved_sessions(), AGENT)

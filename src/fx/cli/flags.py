@@ -1,5 +1,7 @@
 """The options that override settings."""
 
+from typing import Any
+
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
 from fx.config.document import ConfigError
@@ -8,7 +10,7 @@ from fx.config.settings import MAX_PROVIDER_ORDER, Layer
 _ASSIGNING = {"--config": "", "--context-limit": "context_limits."}
 
 
-def launch_from(arguments: Arguments) -> Launch:
+def launch_from(arguments: Arguments, *weaker: Layer, **options: Any) -> Launch:
     mode = arguments.get("--permission-mode")
     if mode not in (None, "ask", "auto", "yolo", "full-access"):
         raise UsageError(f"--permission-mode takes ask, auto or yolo, not {mode!r}.")
@@ -30,7 +32,7 @@ def launch_from(arguments: Arguments) -> Launch:
     )
     assignments = [_assignment(flag, text) for flag, text in arguments.given if flag in _ASSIGNING]
     added, use_saved = arguments.all("--add-dir"), "--no-additional-dirs" not in arguments
-    return Launch([flags, *reversed(assignments)], added=added, use_saved=use_saved)
+    return Launch([flags, *reversed(assignments), *weaker], added=added, use_saved=use_saved, **options)
 
 
 def _assignment(flag: str, text: str) -> Layer:

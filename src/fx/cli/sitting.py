@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable, Callable
 
 from fx.agent.launch import saved_sessions
 from fx.cli.arguments import Arguments
@@ -34,17 +35,28 @@ async def _sit(arguments: Arguments, opening: Opening) -> int:
 
 
 async def _serve(arguments: Arguments, shell: Shell) -> int:
-    launch, durability, words = shell.chat.launch, shell.chat.durability, " ".join(arguments.words)
-    session, prompt = (words or "last", "") if arguments.command else (arguments.get("--resume"), words)
-    shell.chat.planning = "--plan" in arguments
     create_profile()
     # A traceback on stderr would tear the frame.
     asyncio.get_running_loop().set_exception_handler(
         lambda _, context: shell.report(context.get("exception") or RuntimeError(context["message"]))
     )
-    async with Archive(durability) as archive:
-        if session:
-            from fx.commands.sessions import find_session
+    async with Archive(shell.chat.durability):  # It keeps the store open between the two.
+        return await (await open_shell(arguments, shell))()
 
-            session = (await find_session(archive, launch.workspace, None if session == "last" else session)).id
-        return await shell.run(session=session, command="resume" * ("--pick" in arguments), prompt=prompt)
+
+async def open_shell(arguments: Arguments, shell: Shell) -> Callable[[], Awaitable[int]]:
+    """Find the session that the arguments name, and give what runs the shell there. Raises FxError."""
+    chat, words = shell.chat, " ".join(arguments.words)
+    session, prompt = (words or "last", "") if arguments.command else (arguments.get("--resume"), words)
+    chat.planning = "--plan" in arguments
+    if session:
+        from fx.commands.sessions import find_session
+
+        async with Archive(chat.durability) as archive:
+            session = (await find_session(archive, chat.workspace, None if session == "last" else session)).id
+
+    async def run() -> int:
+        async with Archive(chat.durability):
+            return await shell.run(session=session, command="resume" * ("--pick" in arguments), prompt=prompt)
+
+    return run

@@ -23,10 +23,10 @@ _DAYS = {"24h": 1, "7d": 7, "30d": 30}
 _TOKENS = "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens"
 
 
-async def usage(period: str) -> Report:
+async def usage(period: str, durability: libfx.Durability | None = None) -> Report:
     now = time.time()
     start = period_start(period, now)
-    statement = await read_ledger(saved_sessions(), AGENT, start)
+    statement = await read_ledger(durability or saved_sessions(), AGENT, start)
     models = dict(sorted(statement.models.items(), key=lambda item: (-item[1].known_cost, -item[1].input_tokens)))
     total, first = _sum(models.values()), statement.first_at
     is_full = first is not None and first <= start
@@ -48,11 +48,11 @@ async def usage(period: str) -> Report:
     return Report(data, _text(models, total, PERIODS[period]))
 
 
-async def overview(events: list[libfx.Event], width: int) -> Report:
+async def overview(events: list[libfx.Event], width: int, durability: libfx.Durability) -> Report:
     """One session, whose `events` these are, beside the last day, week and month, in at most `width` columns."""
     tallies, now = {"this session": tally_of(events)}, time.time()
     for period in _DAYS:
-        statement = await read_ledger(saved_sessions(), AGENT, period_start(period, now))
+        statement = await read_ledger(durability, AGENT, period_start(period, now))
         tallies[PERIODS[period].removeprefix("in the ")] = _sum(statement.models.values())
     data = {"kind": "usage", "periods": {name: _totals(tally) for name, tally in tallies.items()}}
     rows = {

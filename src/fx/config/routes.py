@@ -1,5 +1,6 @@
 """Which provider a run uses, and how it reaches it. Nothing here makes a request."""
 
+import copy
 import os
 from typing import Any
 
@@ -49,6 +50,10 @@ class Route(Struct, frozen=True):
 def choose_route(settings: Settings) -> Route:
     """Raises ConfigError, which says how to set up what is missing."""
     for layer in settings.layers:
+        if layer.given:
+            provider = copy.copy(layer.given)  # What fx learns of its models is not the host's.
+            provider.models = dict(provider.models)
+            return Route(Authorized(provider, "entered"), Connection(), None, None, needs_credential=False)
         if layer.base_url:
             auth = Auth("bearer", "FX_API_KEY") if os.environ.get("FX_API_KEY") else Auth("none")
             connection = Connection("openai-chat-completions", layer.base_url, auth)

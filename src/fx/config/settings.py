@@ -57,9 +57,13 @@ class PromptHistory(Struct, frozen=True):
 class Layer:
     """What one source says, by setting. As an attribute, a setting that it leaves to the sources below is None."""
 
-    def __init__(self, *, source: str, base_url: str | None = None, rules: tuple[Rule, ...] = (), **said: Any) -> None:
+    def __init__(
+        self, *, source: str, base_url: str | None = None, given: Any = None, rules: tuple[Rule, ...] = (), **said: Any
+    ) -> None:
         self.source = source
         self.base_url = base_url
+        self.given = given
+        """A `libfx.Provider`, from a program that embeds fx."""
         self.rules = rules
         self.said = {name: value for name, value in said.items() if value is not None}
         self.models: dict[str, str] = self.said.get("models", {})

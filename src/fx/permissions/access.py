@@ -35,8 +35,9 @@ class Need(Struct, frozen=True):
 
     access: Access
     rule: Action | None
-    otherwise: Literal["free", "auto", "review", "ask", "closed"]
-    """With no rule: free, free in auto mode, reviewed in auto mode, or up to the user. No rule opens "closed"."""
+    otherwise: Literal["free", "auto", "review", "ask", "required", "closed"]
+    """With no rule: free, free in auto mode, reviewed in auto mode, up to the user, or up to them even in yolo mode.
+    No rule opens "closed"."""
     reason: str = ""
     singular: bool = False
     """Leave to use the folder around it does not cover it."""

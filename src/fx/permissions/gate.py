@@ -29,7 +29,7 @@ MODES: tuple[Mode, ...] = ("ask", "auto", "yolo")
 
 def step_for(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Step:
     """The order in which everything has its say."""
-    if mode == "yolo":
+    if mode == "yolo" and need.otherwise != "required":
         return "allow"
     if need.otherwise == "closed" or need.rule == "deny" or remembered == "deny":
         return "deny"
@@ -49,6 +49,8 @@ class Desk(Struct, kw_only=True):
     settings: Callable[[Workspace], Settings]
     reload: Callable[[], None]
     """Has `settings` read the file again."""
+    hosted: frozenset[str] = frozenset()
+    """The tools of a program that embeds fx, which say for themselves when they need approval."""
     reviewer: str | None = None
     """The provider's own choice of a model for reviews."""
     consents: dict[str, Consent] = {}
@@ -121,10 +123,10 @@ class Gate:
         return set() if self.mode(session) == "yolo" else self.policy.withheld(folder, paths)
 
     async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
-        if self.mode(request.session_id) == "yolo":
+        if self.mode(request.session_id) == "yolo" and request.name not in self._desk.hosted:
             return None
         try:
-            needs, terms = await self._needs(request.name, request.input)
+            needs, terms = await self._needs(request.tool, request.input)
         except (ValueError, OSError) as error:
             return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
         memos = [kin.memos for kin in request.lineage] or [request.memos]
@@ -150,11 +152,17 @@ class Gate:
             return UNCHECKED
         return judged or (await self._judge(command)).terms
 
-    async def _needs(self, tool: str, input: dict[str, Any]) -> tuple[list[Need], Terms | None]:
-        if tool != "shell":
+    async def _needs(self, tool: libfx.Tool, input: dict[str, Any]) -> tuple[list[Need], Terms | None]:
+        if tool.name in self._desk.hosted:
+            access, rule = Access(tool.name), self.policy.on_name(tool.name, "")
+            if await tool.needs_approval(input):
+                return [Need(access, rule, "required")], None
+            is_free = tool.effect == "read" or tool.requires_approval is False
+            return [Need(access, rule, "free" if is_free else "auto")], None
+        if tool.name != "shell":
             from fx.permissions.calls import needs_of
 
-            return needs_of(tool, input, self.policy), None
+            return needs_of(tool.name, input, self.policy), None
         cwd = self._workspace.resolve(input.get("cwd") or ".")
         if input.get("action", "run") == "run":
             asked = bool(input.get("network")), input.get("sandbox") is not False

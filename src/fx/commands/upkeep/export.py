@@ -19,9 +19,15 @@ VERSION = 1
 Item = dict[str, Any]
 
 
-async def export(workspace: Workspace, id: str | None, format: str | None, path: str | None) -> Report:
+async def export(
+    workspace: Workspace,
+    id: str | None,
+    format: str | None,
+    path: str | None,
+    durability: libfx.Durability | None = None,
+) -> Report:
     """With no `path`, the report's text is the export. With no `format`, the path's ending decides."""
-    async with Archive(saved_sessions()) as archive:
+    async with Archive(durability or saved_sessions()) as archive:
         info = await find_session(archive, workspace, id)
         items = [{"type": "session", "version": VERSION, **summary_of(info)}, *_items(await archive.events(info.id))]
     format = format or ("jsonl" if path and path.endswith(".jsonl") else "markdown")

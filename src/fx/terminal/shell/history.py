@@ -25,8 +25,8 @@ class _Entry(msgspec.Struct):
 class History:
     """It is a convenience, so a file that cannot be read or written is passed over in silence."""
 
-    def __init__(self, scope: str) -> None:
-        self.is_saved = True
+    def __init__(self, scope: str, *, is_saved: bool = True) -> None:
+        self.is_saved = is_saved
         self._scope = scope
         self._path = profile_path("history.jsonl")
         self._earlier: list[str] | None = None

@@ -154,8 +154,8 @@ class Decide(Unasked[tuple[str, str]]):
 class Inquire(Decide):
     """A model's question. Typing begins an answer of the user's own."""
 
-    def __init__(self, question: str, options: Sequence[Item]) -> None:
-        super().__init__(question, [*options, Item("", "Something else: type it")], leaving="Esc declines")
+    def __init__(self, question: str, options: Sequence[Item], *, leaving: str = "Esc declines") -> None:
+        super().__init__(question, [*options, Item("", "Something else: type it")], leaving=leaving)
 
     def answers(self, key: Key) -> bool:
         return super().answers(key) or key.name in ("text", "paste")
@@ -172,8 +172,8 @@ class Inquire(Decide):
 class InquireOpenly(Unasked[tuple[str, str]]):
     """A model's question that offers no options. It gives what `Inquire` would for an answer of the user's own."""
 
-    def __init__(self, question: str) -> None:
-        super().__init__(leaving="Esc declines")
+    def __init__(self, question: str, *, leaving: str = "Esc declines") -> None:
+        super().__init__(leaving=leaving)
         self._question = question
         self._editor = Editor()
 

@@ -63,7 +63,7 @@ def _waiting(shell: "Shell") -> list[str]:
 
 
 def _status(shell: "Shell", columns: int, *, is_asking: bool) -> str:
-    if not shell.is_ready:
+    if not shell.ready.done():
         return shell.theme.paint("warning", shell.controls.hint)
     hints = (
         shell.controls.hint,

@@ -33,7 +33,7 @@ from fx.terminal.streams import inert
 from fx.terminal.views.conversation import Conversation
 from fx.terminal.views.parts import notice_lines
 from fx.terminal.views.theme import choose_theme
-from libfx.host import Archive
+from libfx.host import Archive, Clock, Observer
 
 T = TypeVar("T")
 
@@ -46,14 +46,16 @@ class Shell:
     def __init__(self, terminal: Terminal, launch: Launch, durability: libfx.Durability) -> None:
         self.terminal = terminal
         self.theme = choose_theme(launch.settings().theme, terminal.environment)
-        self.is_ready = False
+        self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        """Done when start-up is, or the shell ends."""
         self.display = Display(terminal, lambda columns, rows: compose(self, columns, rows))
         self.panels = Panels(self.refresh)
         self.turns = Turns(self)
-        self.chat = Chat(launch, durability, asker=self.turns.approve, inquirer=self.turns.inquire, warn=self.warn)
+        asker = launch.host.asker or self.turns.approve
+        self.chat = Chat(launch, durability, asker=asker, inquirer=self.turns.inquire, warn=self.warn)
         self.conversation = Conversation(self.theme, *terminal.size)
         self._mentions = Mentions(self.chat.policy)
-        history = History(scope_of(launch.workspace))
+        history = History(scope_of(launch.workspace), is_saved=self.chat.settings.prompt_history.enabled)
         sources = [
             slash_menu(lambda: self.chat.settings.slash_menu_categories),
             self._mentions.source,
@@ -61,6 +63,7 @@ class Shell:
         ]
         self.composer = Composer(history, sources, self.refresh)
         self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
+        self._observer = Observer(launch.host.on_event, None, Clock())
         self._tasks: set[asyncio.Task[None]] = set()
         self._reported: set[type[Exception]] = set()
         self._exit: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -148,7 +151,7 @@ class Shell:
     def resume(self) -> None:
         """Go on with the last turn, if it was cut or stopped."""
         self._require_idle()
-        self.turns.start(self.chat.resume)
+        self.turns.resume()
 
     async def attach(self, path: str) -> None:
         from fx.workspace.images import image_blocks
@@ -203,6 +206,12 @@ class Shell:
         is_foreseen = isinstance(error, libfx.FxError | OSError)
         text = str(error) if is_foreseen else f"fx has a fault: {type(error).__name__}: {error}. Your work is saved."
         self.print(notice_lines(self.conversation, text, "error"))
+        self.on_fault(error)
+
+    def on_fault(self, error: BaseException) -> None:
+        """Tell the program that embeds the shell."""
+        info = libfx.ErrorInfo(type(error).__name__, str(error), str(getattr(error, "code", "")))
+        self._observer.event("ui.error", session_id=self.chat.id, error=info)
 
     def on_input(self, text: str) -> None:
         self.controls.feed(text)
@@ -227,11 +236,16 @@ class Shell:
                 self.lines.add("/setup", "/", first=True)
         with self.guarded():
             await self.open(session) if session else self.dress.apply()
-        self.is_ready = True
+        self._become_ready()
         self.refresh()
         await self.lines.serve()
 
+    def _become_ready(self) -> None:
+        if not self.ready.done():
+            self.ready.set_result(None)
+
     async def _close(self) -> None:
+        self._become_ready()
         self._mentions.is_closed = True
         self.composer.take()  # The history keeps a draft that was never sent.
         self.lines.cancel()
@@ -242,7 +256,8 @@ class Shell:
             await asyncio.wait(self._tasks, timeout=2)
         with self.guarded():
             await self.chat.close(wait=has_stopped)
-        if self.dress.is_saved or self.turns.cursor:
+        await self._observer.finish()
+        if (self.dress.is_saved or self.turns.cursor) and not self.chat.launch.host.durability:
             self.print(["", self.theme.paint("dim", f"To go on: fx --resume {inert(self.chat.id)}")])
 
     def _attach(self, name: str, block: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from fx.agent.work import Work
 from fx.commands.dialog import NoAnswer
 from fx.permissions.questions import Answer, Choice, Question
 from fx.terminal.shell.composer import Image
+from fx.terminal.shell.interrupts import Interrupts
 from fx.terminal.shell.menu import Item
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.questions import Decide, Inquire, InquireOpenly
@@ -41,6 +42,7 @@ class Turns:
         self.paused: str | None = None
         """The session, if its budget ended the last turn."""
         self._shell = shell
+        self._interrupts = Interrupts(shell)
         self._following: asyncio.Task[None] | None = None
         self._offer: asyncio.Task[None] | None = None
         self._proposed: int | None = None
@@ -93,6 +95,14 @@ class Turns:
         self.work, self._proposed = Work(self._shell.chat.session, self.cursor), None
         self._following = self._shell.spawn(self._follow(self.work, begin, undo))
 
+    def resume(self) -> None:
+        async def begin(signal: asyncio.Event) -> libfx.Turn:
+            turn = await self._shell.chat.resume(signal)
+            await self._interrupts.recall()
+            return turn
+
+        self.start(begin)
+
     def interrupt(self) -> None:
         if self.work:
             self._shell.spawn(self.work.interrupt())
@@ -116,7 +126,7 @@ class Turns:
         changes = await previews(request.name, request.input, workspace, Disk())
         try:
             self.asker = request.session_id
-            choice, note = await self._ask(Approve(question, changes, workspace))
+            choice, note = await self.ask(Approve(question, changes, workspace))
         except NoAnswer:
             return Answer("no")
         finally:
@@ -129,11 +139,11 @@ class Turns:
             for number, each in enumerate(questions, 1):
                 options = [Item(option.label, option.label, option.description) for option in each.options]
                 text = each.question + f" ({number} of {len(questions)})" * (len(questions) > 1)
-                answer = await self._ask(Inquire(text, options) if options else InquireOpenly(text), rings=number == 1)
+                answer = await self.ask(Inquire(text, options) if options else InquireOpenly(text), rings=number == 1)
                 answers.append("\n".join(filter(None, answer)))
         return answers
 
-    async def _ask(self, panel: Panel[T], *, rings: bool = True) -> T:
+    async def ask(self, panel: Panel[T], *, rings: bool = True) -> T:
         if rings and self._shell.chat.settings.notifications.attention_required:
             self._shell.display.ring()
         return await self._shell.panels.show(panel, unasked=True)
@@ -146,6 +156,7 @@ class Turns:
                 await work.follow(turn, self._show)
         finally:
             work.close()
+            self._interrupts.withdraw()
             self.work, self.cursor = None, work.cursor
             self._shell.dress.look_around()
         if self._proposed:
@@ -179,6 +190,7 @@ class Turns:
         shell = self._shell
         with shell.guarded():
             shell.print(shell.conversation.add(event, time.time()))
+        self._interrupts.hear(event)
         match event:
             case libfx.TurnStart():
                 self.paused = None
@@ -198,7 +210,7 @@ class Turns:
     async def _offer_plan(self, revision: int) -> None:
         chat = self._shell.chat
         options = [Item("run", "Yes, carry it out"), Item("plan", "No, keep planning")]
-        choice, note = await self._ask(Decide("Go ahead with this plan?", options, leaving="Esc keeps planning"))
+        choice, note = await self.ask(Decide("Go ahead with this plan?", options, leaving="Esc keeps planning"))
         self._offer = None
         if choice == "run":
             chat.planning = False

@@ -5,4 +5,5 @@ from fx.terminal.slash.words import say, typed_path
 
 async def export(shell: Shell, words: str) -> None:
     chat = shell.chat
-    say(shell, (await command.export(chat.workspace, chat.id, None, typed_path(words) or f"fx-{chat.id}.md")).text)
+    path = typed_path(words) or f"fx-{chat.id}.md"
+    say(shell, (await command.export(chat.workspace, chat.id, None, path, chat.durability)).text)

@@ -31,7 +31,8 @@ async def stats(shell: Shell, words: str) -> None:
 async def usage(shell: Shell, words: str) -> None:
     if words and words not in ledger.PERIODS:
         raise misuse("usage")
-    report = await (ledger.usage(words) if words else ledger.overview(await events_of(shell), shell.terminal.size[0]))
+    store, columns = shell.chat.durability, shell.terminal.size[0]
+    report = await (ledger.usage(words, store) if words else ledger.overview(await events_of(shell), columns, store))
     say(shell, report.text)
 
 

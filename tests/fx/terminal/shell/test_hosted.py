@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import random
 import signal
 
@@ -9,12 +10,10 @@ import pyte
 import pytest
 
 import libfx
-from fx.agent.launch import Launch
-from fx.config.settings import Layer
+from fx import create_terminal
 from fx.terminal.shell.panel import Panel
-from fx.terminal.shell.shell import Shell
 from fx.terminal.views.conversation import Conversation
-from support.fx import call
+from support.fx import call, tool_results
 from support.screens import Screen
 from support.shell import DOWN, ESC, LEFT, PAGE_DOWN, UP, paste, said
 from support.terminal import KEYBOARD_MODE
@@ -22,15 +21,21 @@ from support.waiting import eventually
 
 
 class Hosted:
-    size = 80, 24
+    """A terminal adapter."""
 
-    def __init__(self, server, durability):
-        self.environment = {"NO_COLOR": "1"}
-        self.screen = Screen(*self.size)
+    cols, rows = 80, 24
+
+    def __init__(self):
+        self.screen = Screen(self.cols, self.rows)
         self._parser = pyte.ByteStream(self.screen)
-        launch = Launch([Layer(source="flag", base_url=f"{server.url}/v1", model="mock")], profile=False)
-        self.shell = Shell(self, launch, durability)
-        self.running = asyncio.create_task(self.shell.run())
+
+    @classmethod
+    async def on(cls, server, **options):
+        host, provider = cls(), libfx.Provider("local", base_url=f"{server.url}/v1")
+        defaults = {"model": "mock", "provider": provider, "durability": libfx.memory(), "env": {"NO_COLOR": "1"}}
+        host.terminal = await create_terminal(host, **defaults | options)
+        host.type, host.shell = host.terminal.write, host.terminal._shell
+        return host
 
     @property
     def text(self):
@@ -39,15 +44,14 @@ class Hosted:
     def write(self, text):
         self._parser.feed(KEYBOARD_MODE.sub(b"", text.encode()))
 
-    def listening(self, listener):
-        return contextlib.nullcontext()
-
     async def shows(self, text):
-        await eventually(lambda: text in self.text)
+        with contextlib.suppress(TimeoutError):
+            await eventually(lambda: text in self.text)
+        assert text in self.text, self.text
 
     async def quit(self):
-        self.shell.on_close(0)
-        assert await self.running == 0
+        self.terminal.abort()
+        assert await self.terminal.exited == 130
 
 
 @pytest.fixture(autouse=True)
@@ -57,16 +61,148 @@ def _inside(fx, monkeypatch):
     monkeypatch.delenv("FX_HOME", raising=False)
 
 
+@libfx.tool(idempotent=False, requires_approval=True)
+async def refund(order: str) -> str:
+    """Refund an order."""
+    return f"Refunded {order}."
+
+
+@libfx.tool(idempotent=True)
+async def ship(ctx: libfx.ToolContext) -> object:
+    """Ask how to ship."""
+    if not ctx.answers:
+        return libfx.ToolInputRequested("How fast?", ["Post", "Courier"], allows_free_text=False)
+    return " to ".join(ctx.answers) if ctx.answers[1:] else libfx.ToolInputRequested("Where to?")
+
+
+async def test_a_host_brings_its_workspace_store_and_tools_and_the_profile_gets_nothing(serve, fx):
+    (folder := fx.work / "own").mkdir()
+    (folder / "a.txt").write_text("Its own.")
+    steps = [call("read_file", path="a.txt"), call("write_file", path="b", content=""), call("refund", order="17")]
+    server, store = serve([*steps, "Done."]), libfx.local(fx.work / "store")
+    host = await Hosted.on(server, workspace=folder, durability=store, tools=[refund], instructions="Be a clerk.")
+    host.type("Zoë".encode()[:3])
+    host.type("Zoë".encode()[3:] + b"\r")
+    await host.shows("Allow it?")
+    host.type("1")
+    await host.shows("Done.")
+    host.type("/export out.md\r/usage\r/quit\r")
+    assert await host.terminal.exited == 0
+    assert server.requests[0].json["messages"][0]["content"].startswith("Be a clerk.")
+    assert ("Its own." in (results := tool_results(server.requests[-1]))[0], results[2]) == (True, "Refunded 17.")
+    assert "> Zoë" in (folder / "out.md").read_text()
+    assert "fx --resume" not in host.text
+    assert not fx.profile.exists()
+    again = await Hosted.on(server, workspace=folder, durability=store, args=["-c"])
+    async with again.terminal:
+        await again.terminal.interactive
+        await again.shows("┃ Zoë")
+        assert again.terminal.session_id == host.terminal.session_id
+
+
+async def test_the_hosts_handler_decides_even_in_yolo_mode_and_its_fault_denies(serve):
+    decisions, asked = iter(["reject_once", None, "yes", RuntimeError(), "allow_once", "allow_always"]), []
+
+    async def on_permission(request):
+        asked.append(request.input["order"])
+        if isinstance(decision := next(decisions), Exception):
+            raise decision
+        return decision
+
+    server = serve([*(call("refund", order=str(n)) for n in range(7)), "Done."])
+    options = {"tools": [refund], "built_in_tools": False, "on_permission": on_permission}
+    host = await Hosted.on(server, args=["--yolo", "Go."], **options)
+    await host.shows("Done.")
+    await host.quit()
+    assert asked == [*"012345"]
+    assert ["Refunded" in result for result in tool_results(server.requests[-1])] == [False] * 4 + [True] * 3
+    assert {tool["function"]["name"] for tool in server.requests[0].json["tools"]} <= {"refund", "read_tool_result"}
+
+
+async def test_a_tools_question_is_put_to_the_user_and_outlives_a_crash(serve):
+    server, store = serve([call("ship"), "Shipped.", call("ship")]), libfx.memory()
+    first = await Hosted.on(server, tools=[ship], durability=store, args=["Go."])
+    await first.shows("2. Courier")
+    first.type("2")
+    await first.shows("Where to?")
+    await first.shell.chat.close(wait=False)
+    await eventually(lambda: not first.shell.busy)
+    await first.quit()
+    host = await Hosted.on(server, tools=[ship], durability=store, args=["-c"])
+    host.type("/continue\r")
+    await host.shows("Where to?")
+    host.type("Oslo\r")
+    await host.shows("Shipped.")
+    assert tool_results(server.requests[1]) == ["Courier to Oslo"]
+    host.type("Again.\r")
+    await host.shows("Esc interrupts")
+    await host.shows("How fast?")
+    host.type(ESC)
+    await host.shows("Interrupted")
+    await host.quit()
+
+
+async def test_an_adapter_may_be_async_and_subscribe_and_its_failure_ends_the_shell(serve):
+    class Remote(Hosted):
+        is_gone, callbacks = False, None
+
+        def on_data(self, callback):
+            self.callbacks = [callback]
+            return self.callbacks.clear
+
+        def on_resize(self, callback):
+            self.callbacks.append(callback)
+
+        async def write(self, text):
+            await asyncio.sleep(0.001)
+            if self.is_gone:
+                raise ConnectionError("The page has closed.")
+            super().write(text)
+
+    heard = []
+    host = await Remote.on(serve(["one two three four"]), on_event=heard.append)
+    await host.terminal.interactive
+    type, resize = host.callbacks
+    resize(10, 24)
+    type("Go.\r")
+    await host.shows("one two\nthree four")
+    host.is_gone = True
+    type("x")
+    assert await host.terminal.exited == 129
+    assert [each.error.message for each in heard if each.type == "ui.error"] == ["The page has closed."]
+    assert "transport.start" in {each.type for each in heard}
+    assert host.callbacks == []
+
+
+async def test_bad_options_are_refused_before_anything_is_drawn():
+    host = Hosted()
+    for options, kind, words in [
+        ({"args": "-c"}, TypeError, "list of strings"),
+        ({"args": ["--modle"]}, libfx.FxError, "no option --modle"),
+        ({"args": ["ask", "x"]}, libfx.FxError, "options and the prompt"),
+        ({"args": ["--resume", "nothing"]}, libfx.FxError, "no session nothing"),
+        ({"workspace": "missing"}, libfx.FxError, "not a folder"),
+        ({"tools": [json.loads]}, TypeError, "libfx.Tool"),
+        ({"on_permission": "allow"}, TypeError, "a function"),
+    ]:
+        with pytest.raises(kind, match=words):
+            await create_terminal(host, durability=libfx.memory(), **options)
+    host.cols = 0
+    with pytest.raises(ValueError, match="columns and rows"):
+        await create_terminal(host)
+    assert host.text == ""
+
+
 async def test_two_shells_share_a_process_and_touch_none_of_its_streams_or_signals(serve, capfd):
     handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGWINCH)]
     servers = serve(["First reply."]), serve(["Second reply."])
-    first, second = (Hosted(server, libfx.memory()) for server in servers)
-    first.shell.on_input("One\r")
-    second.shell.on_input("Two")
+    first, second = [await Hosted.on(server) for server in servers]
+    first.type("One\r")
+    second.type("Two")
     await first.shows("First reply.")
     assert handlers == [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGWINCH)]
     await first.quit()
-    second.shell.on_input("\r")
+    second.type("\r")
     await second.shows("Second reply.")
     await second.quit()
     assert [said(server.requests[0]) for server in servers] == [["One"], ["Two"]]
@@ -82,19 +218,21 @@ async def test_a_fault_in_a_command_a_panel_or_a_view_ends_nothing_and_keeps_the
 
     monkeypatch.setattr("fx.terminal.slash.reports.version", fail("command"))
     monkeypatch.setattr(Conversation, "live", fail("view"))
-    host = Hosted(serve([{"text": "Reply.", "delay": 0.1}]), libfx.memory())
-    host.shell.on_input("/version\rGo.\rdraft")
+    heard = []
+    host = await Hosted.on(serve([{"text": "Reply.", "delay": 0.1}]), on_event=heard.append)
+    host.type("/version\rGo.\rdraft")
     await host.shows("Reply.")
     host.shell.spawn(host.shell.show(Panel()))
     await host.shows("NotImplementedError")
     assert [host.text.count(f"RuntimeError: {where}") for where in ("command", "view")] == [1, 1]
+    assert [each.error.message for each in heard if each.type == "ui.error"] == ["command", "view", ""]
     await host.shows("┃ draft\nauto · mock")
     await host.quit()
 
 
 async def test_an_idle_shell_has_no_timer_and_watches_no_store(serve):
-    host = Hosted(serve(["Reply."]), durability := libfx.memory())
-    host.shell.on_input("Go.\r")
+    host = await Hosted.on(serve(["Reply."]), durability=(durability := libfx.memory()))
+    host.type("Go.\r")
     await host.shows("Reply.")
     timers = asyncio.get_running_loop()._scheduled
     await eventually(lambda: not host.shell.busy and not durability._store._watchers)
@@ -108,17 +246,16 @@ async def test_random_keys_and_sizes_during_work_cause_no_fault(serve, seed, mon
     question = call("ask_user_question", questions=[{"question": "Which?", "options": [{"label": ""}]}])
     steps = [call("write_file", path="a", content="你\n"), call("write_todos", todos=[{"content": "x"}]), question]
     steps += [{"text": ["# a\n", "| b |\n|-|\n", "c"], "event_delay": 0.005}, "Done."]
-    host = Hosted(serve(lambda _: chance.choice(steps)), libfx.memory())
+    host = await Hosted.on(serve(lambda _: chance.choice(steps)))
     host.shell.chat.mode, faults = "ask", []
     host.shell.report = faults.append
     monkeypatch.setattr("fx.terminal.shell.panel.PAUSE_SECONDS", 0)
     keys = [*"ab 你123@\\\t\r\r\r\n\x7f\x01\x0b\x0c\x0f\x12\x17\x19\x1f", ESC, UP, DOWN, LEFT, PAGE_DOWN, "/plan\r"]
     keys += [paste("x\n" * 600), "e\u0301\u200d", "\x03a"]
     for _ in range(250):
-        host.shell.on_input(chance.choice(keys))
+        host.type(chance.choice(keys))
         if chance.random() < 0.1:
-            host.size = chance.choice([1, 2, 7, 40, 80]), chance.choice([1, 2, 5, 24])
-            host.shell.on_resize()
+            host.terminal.resize(chance.choice([1, 2, 7, 40, 80]), chance.choice([1, 2, 5, 24]))
         await asyncio.sleep(chance.choice([0, 0.002]))
     await host.quit()
     assert [error for error in faults if not isinstance(error, libfx.FxError)] == []
