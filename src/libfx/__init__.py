@@ -1,6 +1,6 @@
 """A durable agent that any Python program can embed.
 
-The names here are the public interface, with `libfx.sync`, `libfx.chatgpt` and `libfx.grok`.
+The names here are the public interface, with `libfx.sync`, `libfx.adapters`, `libfx.chatgpt` and `libfx.grok`.
 Every other module is private, except `libfx.host` and the `libfx.host_*` beside it.
 """
 
@@ -109,6 +109,7 @@ _ON_DEMAND = {
     "McpToolSource": "libfx.tools.mcp.tools",
     "create_mcp_adapter": "libfx.tools.mcp.tools",
     "merge_tool_policies": "libfx.tools.mcp.tools",
+    "adapters": "libfx.adapters",
     "chatgpt": "libfx.chatgpt",
     "grok": "libfx.grok",
     "sync": "libfx.sync",

@@ -132,6 +132,8 @@ class Agent:
         await self._link.close(timeout)
         if not self._released:
             self._released = True
+            if harness := self._link.runtime.harness:
+                await harness.close()
             await self._transport.close()
             await self._durability._detach()
 

@@ -1,6 +1,6 @@
 """Builds an agent from its options."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -38,6 +38,7 @@ from libfx.tools.toolbox import Toolbox
 if TYPE_CHECKING:
     from libfx.api.exports import Seed
     from libfx.engine.family import Family
+    from libfx.engine.harness import Harness
 
 
 def assemble(
@@ -52,8 +53,8 @@ def assemble(
     about = {"agent": name, "provider": provider.name if provider else None}
     observer = Observer(options.get("on_event"), options.get("hooks"), host.clock, **about)
     transport = host.transport or transport_for(options.get("http_client"))
-    client, model = _client(options, provider, _observed(transport, observer, options))
-    toolbox = _toolbox(options, built_in)
+    client, model, harness = _client(options, provider, _observed(transport, observer, options))
+    toolbox = _toolbox(options, built_in, harness.tool_names if harness else ())
     gate = host.gate or ApprovalGate(options.get("on_permission"), observer)
     runtime = Runtime(
         agent=name,
@@ -72,6 +73,7 @@ def assemble(
         limits=limits,
         observer=observer,
         client=client,
+        harness=harness,
         model=model,
         describe=partial(_describe, provider),
         compaction=options.get("compaction"),
@@ -86,7 +88,9 @@ def assemble(
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
         redact=provider.access.masks if provider else Masks(),
     )
-    if (output := options.get("output")) is not None:
+    if (output := options.get("output")) is None and harness:
+        output = harness.output
+    if output is not None:
         runtime.offers.expect(output)
     seed = _seed(options.get("checkpoint"), limits)
     courier = Courier(runtime, durability, _identity(runtime, toolbox, provider and provider.base_url))
@@ -119,12 +123,12 @@ def _describe(provider: Provider | None, model: str) -> ModelInfo:
     return replace(provider.info(served), context_window=provider.context_window(served))
 
 
-def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool]) -> Toolbox:
+def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool], promised: Collection[str] | None) -> Toolbox:
     names = list(options.get("built_in_tools", ()))
     if unknown := [name for name in names if name not in built_in]:
         raise ValueError(f"There is no built-in tool {unknown[0]!r}. Choose from: {', '.join(built_in)}.")
     tools = [*options.get("tools", ()), *(built_in[name] for name in names)]
-    return Toolbox(tools, options.get("tool_sources", ()), options.get("tool_policies", {}))
+    return Toolbox(tools, options.get("tool_sources", ()), options.get("tool_policies", {}), promised)
 
 
 def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
@@ -137,7 +141,20 @@ def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
     return runtime.model, server, instructions, tools, bounds
 
 
-def _client(options: AgentOptions, provider: Provider | None, transport: Transport) -> tuple[ModelClient, Model]:
+def _client(
+    options: AgentOptions, provider: Provider | None, transport: Transport
+) -> tuple[ModelClient, Model, "Harness | None"]:
+    if (adapter := options.get("adapter")) is None:
+        return *_own_client(options, provider, transport), None
+    if provider is None:
+        harness = adapter.bind(None, transport)
+        return harness, Model(harness.model), harness
+    client, model = _own_client(options, provider, transport)
+    harness = adapter.bind((provider, client), transport)
+    return harness, model, harness
+
+
+def _own_client(options: AgentOptions, provider: Provider | None, transport: Transport) -> tuple[ModelClient, Model]:
     if isinstance(model := options.get("model", GATEWAY.default_model), ScriptedModel):
         return model, Model("scripted")
     assert provider and model

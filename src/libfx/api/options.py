@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from libfx.engine.gate import Gate, OnPermission
 from libfx.engine.observer import HOOKS, Diagnostic
 from libfx.engine.offers import PlanModeTools
 from libfx.engine.spend import SpendLimit
+from libfx.models.base import ModelClient
 from libfx.models.credentials import Credentials
 from libfx.models.provider import Model, Provider
 from libfx.models.scripted import ScriptedModel
@@ -25,6 +26,7 @@ from libfx.tools.tool import Tool, ToolSource
 if TYPE_CHECKING:
     import httpx2
 
+    from libfx.engine.harness import Harness
     from libfx.stores.media import MediaStore
 
 
@@ -59,11 +61,18 @@ class HostOptions(Struct, frozen=True, kw_only=True):
     clock: Clock = Clock()
 
 
+class Adapter(Protocol):
+    """What the functions of `libfx.adapters` return."""
+
+    def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> "Harness": ...
+
+
 class AgentOptions(TypedDict, total=False):
     """What `create_agent` and `create_engine` share. The API reference explains each."""
 
     model: str | Model | ScriptedModel
     provider: str | Provider | None
+    adapter: Adapter | None
     credentials: Callable[[str, str], object] | None
     on_credentials: Callable[[str, str, Credentials], object] | None
     refresh_lock: Callable[[str, str], AbstractAsyncContextManager[object]] | None
@@ -127,6 +136,10 @@ _LIST = _is_list, "a list"
 _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "model": (_is(str | Model | ScriptedModel), "a model's id, a libfx.Model or a libfx.ScriptedModel"),
     "provider": (_is(str | Provider | None), "a provider's name or a libfx.Provider"),
+    "adapter": (
+        lambda v: v is None or hasattr(v, "compacts_mid_turn"),
+        "what a function of libfx.adapters returns, such as libfx.adapters.pydantic_ai(agent)",
+    ),
     "api_key": (_is(str | None), "a string"),
     "gateway_chat_url": (_is(str | None), "a string"),
     "model_catalog": (_is(Mapping | list | None), "what libfx.list_models returns, or a provider's own catalog"),
@@ -171,5 +184,7 @@ def check(options: Mapping[str, Any]) -> None:
         for rules, error in ((_TYPES, TypeError), (_RANGES, ValueError)):
             if name in rules and not rules[name][0](value):
                 raise error(f"{name} must be {rules[name][1]}.")
+    if options.get("adapter") and isinstance(options.get("model"), ScriptedModel):
+        raise TypeError("An adapter cannot call a ScriptedModel. Give its agent one of its framework's test models.")
     if options.get("model") == "":
         raise TypeError(f"model must be {_TYPES['model'][1]}.")

@@ -43,8 +43,10 @@ async def list_models(
 
 
 def provider_in(options: AgentOptions) -> Provider | None:
-    """None for a scripted model."""
+    """None for a scripted model, and for an adapter that is left to call its agent's own."""
     if isinstance(model := options.get("model"), ScriptedModel):
+        return None
+    if options.get("adapter") and not any(map(options.get, ("model", "provider", "api_key", "credentials"))):
         return None
     given, id = options.get("provider"), model.id if isinstance(model, Model) else model
     if isinstance(given, Provider):

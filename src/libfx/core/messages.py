@@ -8,7 +8,8 @@ from libfx.core.text import from_json
 
 Effect = Literal["read", "idempotent_write", "non_idempotent_write", "unclassified"]
 Status = Literal["succeeded", "failed", "rejected", "outcome_unknown"]
-Finish = Literal["stop", "length", "refused", "cut"]
+Finish = Literal["stop", "length", "refused", "cut", "again"]
+"""How a reply ended. After "again", an adapter's framework wants another, though this one has no calls."""
 StopReason = Literal[
     "end_turn", "max_output_tokens", "max_model_turns", "refused", "cancelled", "error", "idle", "yielded"
 ]

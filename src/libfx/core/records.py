@@ -362,6 +362,8 @@ class Compacted(_Stored, frozen=True, tag="compacted"):
     context_bytes: int = 0
     tokens_before: int = 0
     tokens_after: int = 0
+    adapter_state: dict[str, Any] | None = None
+    """What an adapter was carrying at the cut."""
 
 
 class CompactionFailed(_Stored, frozen=True, tag="compaction_failed"):

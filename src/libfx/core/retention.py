@@ -47,7 +47,7 @@ def _blank(record: r.Record | r.Damaged) -> r.Record | r.Damaged:
         case r.CallEnded():
             return replace(record, content=ERASED, detail=None, images=())
         case r.Compacted():
-            return replace(record, summary=ERASED, kept=(), context=None)
+            return replace(record, summary=ERASED, kept=(), context=None, adapter_state=None)
         case r.Copied(message):
             return r.Copied(_blank_message(message))
     return record

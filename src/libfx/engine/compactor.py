@@ -7,7 +7,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from libfx.core import originals
+from libfx.core import carried, originals
 from libfx.core import records as r
 from libfx.core.compaction import CompactionPolicy, Cut, Room, choose_cut, fullness
 from libfx.core.errors import FxError, ModelError
@@ -46,17 +46,20 @@ class Compactor:
             raise FxError("There is nothing to compact yet.", code="FX_NOTHING_TO_COMPACT")
         summary = await self._summarise(self._policy.model or model, cut)
         self._answers.clear()
+        earlier = conversation.compacted
         compacted = r.Compacted(
             summary=summary,
             through=conversation.positions[cut.end - 1],
             kept=cut.kept,
             turns=cut.turns,
             calls=cut.calls,
-            count=conversation.compacted.count + 1 if conversation.compacted else 1,
+            count=earlier.count + 1 if earlier else 1,
             is_readable=is_readable,
             prompt_number=conversation.prompt_number,
             context=conversation.resumed_with,
             tokens_before=before,
+            adapter_state=carried.after(earlier.adapter_state if earlier else None, conversation.messages[: cut.end])
+            or None,
         )
         live = [*originals.preface(compacted), *conversation.messages[cut.end :]]
         after = room.overhead + sum(map(tokens_in, live))

@@ -29,6 +29,12 @@ class Loop:
 
     async def run(self) -> float | None:
         """Returns when the released session is next due. Raises if the journal can no longer be written."""
+        try:
+            return await self._run()
+        finally:
+            await self._requester.close()
+
+    async def _run(self) -> float | None:
         runtime, journal = self._runtime, self.journal
         journal.add(r.Claimed())
         while True:

@@ -1,6 +1,6 @@
 """Which tools a turn has: the toolbox's, as plan mode and a wanted output change them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from libfx.core.conversation import Conversation
@@ -49,13 +49,15 @@ class Offers:
 
         if OUTPUT_TOOL in self._toolbox.own:
             raise ValueError(f"A typed output needs the tool name {OUTPUT_TOOL}. Rename the tool that has it.")
-        tool = output_tool(output)
+        tool = output if isinstance(output, Tool) else output_tool(output)
         if not isinstance(output, dict):
             self._outputs[to_json(tool.input_schema)] = tool
         return tool
 
-    async def for_turn(self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None]) -> Offer:
-        tools = await self._toolbox.offer(prompt.context, warn)
+    async def for_turn(
+        self, turn: OpenTurn, prompt: Said, warn: Callable[[str], None], more: Iterable[Tool] = ()
+    ) -> Offer:
+        tools = await self._toolbox.offer(prompt.context, warn, more)
         if turn.planning:
             allowed = {name: tool for name, tool in tools.items() if self._may_plan_with(tool, warn)}
             return Offer(allowed | {self._plan_tool.name: self._plan_tool}, whole=tools.whole)

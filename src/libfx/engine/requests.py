@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from libfx.core import records as r
-from libfx.core.compaction import Room, choose_cut, fullness, is_due
+from libfx.core.compaction import CompactionPolicy, Room, choose_cut, fullness, is_due
 from libfx.core.conversation import Conversation
 from libfx.core.errors import ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
@@ -19,7 +19,7 @@ from libfx.engine.images import ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.offers import specs_of
 from libfx.engine.runtime import Runtime
-from libfx.models.base import Listener, ModelRequest, Reply, Speed
+from libfx.models.base import Listener, ModelClient, ModelRequest, Reply, Speed
 from libfx.models.images import fit_image, is_oversized
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
@@ -43,6 +43,7 @@ class Requester:
         """A reply is streaming, and has not begun a tool call."""
         self._runtime = runtime
         self._journal = journal
+        self._stepper = runtime.harness.join(journal) if runtime.harness else None
         self._tools: tuple[str, Offer] | None = None
         self._instructions: tuple[r.Said, str] | None = None
         self._images: dict[str, bytes] = {}
@@ -84,6 +85,10 @@ class Requester:
         """The tools of the turn's latest request. A turn that was taken over has to list them again."""
         return self._tools[1] if self._tools and self._tools[0] == self._journal.turn.id else await self._list_tools()
 
+    async def close(self) -> None:
+        if self._stepper:
+            await self._stepper.close()
+
     def text(self, delta: str) -> None:
         self._journal.add(r.TextWritten(delta))
 
@@ -102,6 +107,12 @@ class Requester:
     def _model(self) -> str:
         return self._journal.conversation.prompt.settings.model or self._runtime.model.id
 
+    @property
+    def _compaction(self) -> CompactionPolicy | None:
+        harness = self._runtime.harness
+        must_wait = harness and not harness.compacts_mid_turn and self._journal.turn.steps
+        return None if must_wait else self._runtime.compaction
+
     def _room(self, tools: dict[str, Tool]) -> Room:
         conversation = self._journal.conversation
         given = self._instructions_for(conversation.prompt), specs_of(tools, conversation)
@@ -110,12 +121,12 @@ class Requester:
         return Room(self._runtime.window(self._model), self._overhead[2])
 
     def _is_too_full(self, tools: dict[str, Tool]) -> bool:
-        policy, journal = self._runtime.compaction, self._journal
+        policy, journal = self._compaction, self._journal
         return bool(policy and not journal.turn.compacted and is_due(journal.conversation, self._room(tools), policy))
 
     def _overflowed(self, error: ModelError, tools: dict[str, Tool]) -> None:
         """Begin a compaction, or raise an error that says why none would help."""
-        if (policy := self._runtime.compaction) is None:
+        if (policy := self._compaction) is None:
             raise error
         conversation, room = self._journal.conversation, self._room(tools)
         size = fullness(conversation, room)
@@ -131,7 +142,8 @@ class Requester:
 
     async def _list_tools(self) -> Offer:
         turn, prompt = self._journal.turn, self._journal.conversation.prompt
-        self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice)
+        theirs = await self._stepper.list_tools(await self._request({})) if self._stepper else ()
+        self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice, theirs)
         return self._tools[1]
 
     async def _request(self, tools: dict[str, Tool]) -> ModelRequest:
@@ -184,7 +196,8 @@ class Requester:
         async with self._metered(request) as meter:
             self.can_be_cut = True
             try:
-                reply = await self._attempt(request, self, self._journal.conversation.cache)
+                client = self._stepper or self._runtime.client
+                reply = await self._attempt(client, request, self, self._journal.conversation.cache)
             except ModelError as error:
                 if error.code != "FX_MODEL_CONTEXT_OVERFLOW":
                     raise
@@ -199,7 +212,7 @@ class Requester:
         from libfx.engine.consulting import Heard
 
         async with self._metered(request) as meter:
-            reply = await self._attempt(request, heard := Heard(), {})
+            reply = await self._attempt(self._runtime.client, request, heard := Heard(), {})
             self._journal.add(r.Consulted("", reply.origin or request.model, reply.usage))
             meter.usage = reply.usage
         if reply.finish == "refused":
@@ -209,13 +222,15 @@ class Requester:
     def _metered(self, request: ModelRequest) -> contextlib.AbstractAsyncContextManager[spend.Meter]:
         return spend.metered(self._runtime.spend_limit, self._journal, request.model, self._journal.turn.failures + 1)
 
-    async def _attempt(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+    async def _attempt(
+        self, client: ModelClient, request: ModelRequest, listener: Listener, cache: dict[str, Any]
+    ) -> Reply:
         runtime, journal, limit = self._runtime, self._journal, self._runtime.model_limit
         seconds = min(limit.timeout, limit.total_timeout - journal.turn.spent)
         with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
             try:
                 async with asyncio.timeout(seconds if seconds < inf else None) as scope:
-                    reply = await runtime.client.reply(request, runtime.observer.overhear(listener, end), cache)
+                    reply = await client.reply(request, runtime.observer.overhear(listener, end), cache)
             except TimeoutError:
                 if not scope.expired():
                     raise

@@ -22,6 +22,7 @@ from libfx.stores.base import Store
 
 if TYPE_CHECKING:
     from libfx.engine.family import Family
+    from libfx.engine.harness import Harness
 
 
 class Timing(Struct, frozen=True, kw_only=True):
@@ -49,6 +50,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     observer: Observer
 
     client: ModelClient
+    harness: "Harness | None" = None
     model: Model
     describe: Callable[[str], ModelInfo]
     compaction: CompactionPolicy | None

@@ -79,7 +79,7 @@ class WireClient(Generic[D, R]):
         # A catalog's prices leave out the fees for speed and for searches.
         prices = target.info.prices if asked.speed == "standard" and not reply.sources else None
         signed = replay | {"account": target.author.account} if replay else None
-        return replace(reply, origin=target.author.origin, replay=signed, usage=_priced(reply.usage, prices))
+        return replace(reply, origin=target.author.origin, replay=signed, usage=priced(reply.usage, prices))
 
     def _headers(self, request: ModelRequest, dialect: D) -> Mapping[str, str]:
         """Those of the protocol. The credentials are added later."""
@@ -138,7 +138,7 @@ def _differences(wanted: ModelRequest, asked: ModelRequest, target: Target, spar
         yield f"{target.provider.name} cannot search the web, so the model is not offered web_search."
 
 
-def _priced(usage: Usage, prices: Prices | None) -> Usage:
+def priced(usage: Usage, prices: Prices | None) -> Usage:
     if usage.cost is not None or usage.estimated or prices is None:
         return usage
     read, written = usage.cache_read_tokens, usage.cache_write_tokens

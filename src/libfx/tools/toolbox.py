@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from libfx.tools.policies import ToolPolicy
@@ -23,8 +23,14 @@ class Offer(dict[str, Tool]):
 
 class Toolbox:
     def __init__(
-        self, tools: Iterable[Tool], sources: Iterable[ToolSource], policies: Mapping[str, ToolPolicy]
+        self,
+        tools: Iterable[Tool],
+        sources: Iterable[ToolSource],
+        policies: Mapping[str, ToolPolicy],
+        promised: Collection[str] | None = (),
     ) -> None:
+        """`promised` names the tools that an adapter will add, or is None if it cannot say."""
+        self._promised = promised
         self._sources = list(sources)
         self._policies = dict(policies)
         if not all(hasattr(source, "list_tools") for source in self._sources):
@@ -32,16 +38,21 @@ class Toolbox:
         if not all(isinstance(policy, ToolPolicy) for policy in self._policies.values()):
             raise TypeError("tool_policies must map each tool's name to a libfx.ToolPolicy.")
         self.own = self._add({}, map(_checked, tools), _refuse)
+        if clashes := self.own.keys() & set(promised or ()):
+            _refuse(f"Two tools are named {min(clashes)}. Rename one of them.")
         self.require(self._policies, "tool_policies")
 
     def require(self, names: Iterable[str], option: str) -> None:
         """Refuse an option that names a tool which cannot exist."""
-        if not self._sources and (unknown := set(names) - self.own.keys()):
+        if self._sources or self._promised is None:
+            return
+        if unknown := set(names) - {*self.own, *self._promised}:
             raise ValueError(f"{option} names {min(unknown)}, and there is no such tool.")
 
-    async def offer(self, context: Any, warn: Callable[[str], None]) -> Offer:
+    async def offer(self, context: Any, warn: Callable[[str], None], more: Iterable[Tool] = ()) -> Offer:
         """A source that fails offers none. Raises ValueError if two names clash."""
         tools = Offer(self.own, whole=True)
+        self._add(tools, more, warn)
         asking = [_list(source, context, warn) for source in self._sources]
         # Several are asked at once, so that their delays don't add up. One alone needs no task.
         for listed in await asyncio.gather(*asking) if len(asking) > 1 else [await each for each in asking]:

@@ -1,0 +1,113 @@
+"""What an adapter is: a framework's tools as libfx's, and one of its model calls as a step.
+
+The journal is the only state. An adapter rebuilds its framework's history from the messages, and stores with each
+reply only what is new in it. So any holder can take any step, and a session can change frameworks.
+"""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+
+from msgspec import Struct
+
+from libfx.adapters.endpoints import Endpoint
+from libfx.adapters.scene import Scene
+from libfx.core.errors import FxError
+from libfx.core.messages import Finish, ToolCall, Usage
+from libfx.core.state import OUTPUT_TOOL
+from libfx.models.base import Listener, ModelClient, ModelRequest
+from libfx.models.provider import Provider
+from libfx.net.transport import Transport
+from libfx.tools.tool import Approval, Execute, Tool
+
+if TYPE_CHECKING:
+    from libfx.engine.harness import Harness
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """What one model call came to. Its text and reasoning were streamed."""
+
+    calls: Sequence[ToolCall] = ()
+    """The engine replaces an id that is empty or was used before, so read them back from the message."""
+    finish: Finish = "stop"
+    """With no calls, "again" asks for another step where "stop" would end the turn."""
+    usage: Usage = Usage()
+    native: Any = None
+    """JSON that the message cannot hold, such as signatures. `Scene.native` gives it back."""
+    state: Mapping[str, Any] = {}
+    """JSON to lay over `Scene.state`. Only what has changed is stored."""
+
+
+class Adapter(ABC):
+    """It keeps nothing of a session but in its `Scene`. Its methods may raise their framework's errors."""
+
+    name: ClassVar[str]
+    protocols: ClassVar[Collection[str]]
+    """Those of an `Endpoint` that it can connect to."""
+    compacts_mid_turn: ClassVar[bool] = False
+
+    def __init__(self, model: str | None, deps: Any, tool_names: Collection[str] | None, output: Tool | None) -> None:
+        self.model = model
+        """The name of the agent's own model, if it has one."""
+        self.deps = deps
+        self.tool_names = tool_names
+        """None if they are not all known before a turn."""
+        self.output = output
+        """From `output_tool`, if the agent gives a typed answer."""
+
+    @abstractmethod
+    async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
+        """The framework's model for one of libfx's providers. The stack is closed with the agent."""
+
+    @abstractmethod
+    async def list_tools(self, scene: Scene) -> Sequence[Tool]:
+        """The agent's own, made with `own_tool`. Asked before each step, and before calls that were left open."""
+
+    @abstractmethod
+    async def step(self, scene: Scene, listener: Listener) -> Step:
+        """Make one model call at most, and run no tool."""
+
+    @abstractmethod
+    async def ask(self, request: ModelRequest, listener: Listener) -> Step:
+        """Put a question to the agent's model, or the one named, without the agent's instructions, tools or hooks."""
+
+    def refuse(self, feature: str, advice: str) -> NoReturn:
+        raise FxError(f"The {self.name} adapter does not support {feature}. {advice}", code="FX_ADAPTER_UNSUPPORTED")
+
+    def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> "Harness":
+        from libfx.adapters.driver import Driver
+
+        return Driver(self, served, transport)
+
+
+def own_tool(name: str, description: str | None, schema: dict[str, Any], run: Execute, approval: Approval) -> Tool:
+    """Nothing says what it does, so it is never repeated unless a policy allows that. Its framework checks input."""
+    return Tool(name, description or "", schema, run, effect="unclassified", requires_approval=approval, check=dict)
+
+
+def output_tool(*types: Any) -> Tool:
+    """Carries a typed answer that the framework has checked. A result holds it as the first type that it fits."""
+    from pydantic import TypeAdapter
+
+    readers = []
+    for kind in types:
+        with contextlib.suppress(Exception):  # It is a function, or a class with no JSON form.
+            readers += [TypeAdapter(kind)] if not callable(kind) or isinstance(kind, type) or _generic(kind) else []
+
+    def check(input: dict[str, Any]) -> dict[str, Any]:
+        named = sorted(readers, key=lambda reader: getattr(reader._type, "__name__", None) != input.get("type"))
+        for reader in named:
+            with contextlib.suppress(Exception):
+                return {"answer": reader.validate_python(input.get("answer"))}
+        return input
+
+    async def accept(*_: object) -> str:
+        return "Accepted."
+
+    schema = {"type": "object", "title": "The answer of the adapter's agent"}
+    return Tool(OUTPUT_TOOL, "", schema, accept, effect="read", check=check)
+
+
+def _generic(kind: Any) -> bool:
+    return hasattr(kind, "__origin__")

@@ -1,0 +1,143 @@
+"""Puts an adapter in the engine's model step."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from libfx.adapters.base import Adapter, Step
+from libfx.adapters.endpoints import Endpoint, endpoint_of, protocol_of
+from libfx.adapters.failures import failure_of
+from libfx.adapters.scene import Scene
+from libfx.core.messages import ToolCall
+from libfx.core.text import plain, well_formed
+from libfx.engine.journal import Journal
+from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
+from libfx.models.client import priced
+from libfx.models.provider import Provider
+from libfx.models.vetting import served_id
+from libfx.net.transport import Transport
+from libfx.tools.threads import call_off_loop, contained
+from libfx.tools.tool import Tool
+
+_PLANS = ("chatgpt", "codex", "grok")
+
+
+class Driver:
+    """A `Harness`. If the agent was given a model, `served` is its provider, and libfx's own client for that."""
+
+    def __init__(self, adapter: Adapter, served: tuple[Provider, ModelClient] | None, transport: Transport) -> None:
+        self.adapter = adapter
+        self.model = adapter.model or ""
+        self.tool_names, self.output = adapter.tool_names, adapter.output
+        self.compacts_mid_turn = adapter.compacts_mid_turn
+        self._provider = served[0] if served else None
+        self._client = served[1] if served else None
+        self._transport = transport
+        self._models: dict[Endpoint, Any] = {}
+        self._stack = contextlib.AsyncExitStack()
+        if (provider := self._provider) is None:
+            if adapter.model is None:
+                raise TypeError("The adapter's agent has no model. Give it one, or give `model` to create_agent.")
+        elif provider.dialect in _PLANS:
+            adapter.refuse(f"the sign-in to {provider.name}", "Use a provider that takes an API key.")
+        elif protocol_of(provider) not in adapter.protocols:
+            adapter.refuse(
+                f"the protocol of {provider.name}, {provider.protocol}",
+                f"Use a provider that speaks {' or '.join(adapter.protocols)}.",
+            )
+
+    def join(self, journal: Journal) -> "Stepper":
+        return Stepper(self, journal)
+
+    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        if self._client:
+            return await self._client.reply(request, listener, cache)
+        with self.explained():
+            return self.reply_of(await self.adapter.ask(request, _WellFormed(listener)), request.model, {})
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+    async def model_for(self, request: ModelRequest) -> Any:
+        if self._provider is None:
+            return None if request.model == self.model else request.model
+        endpoint = await endpoint_of(self._provider, request.model, self._transport, request.session_id)
+        if endpoint not in self._models:
+            self._models[endpoint] = await self.adapter.connect(endpoint, self._stack)
+        return self._models[endpoint]
+
+    def reply_of(self, step: Step, model: str, notes: dict[str, Any]) -> Reply:
+        usage, origin = step.usage, model
+        if provider := self._provider:
+            model = served_id(provider, model)
+            usage, origin = priced(usage, provider.info(model).prices), f"{provider.name}/{model}"
+        calls = tuple(ToolCall(*map(well_formed, (call.name, call.arguments, call.id))) for call in step.calls)
+        replay = ({self.adapter.name: plain(step.native)} if step.native else {}) | notes
+        return Reply(calls, step.finish, usage, origin, replay or None)
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            with contained():
+                yield
+        except Exception as error:
+            raise failure_of(self.adapter.name, error) from None
+
+
+class Stepper:
+    def __init__(self, driver: Driver, journal: Journal) -> None:
+        self._driver = driver
+        self._journal = journal
+        self._scene = Scene(driver.adapter.name, journal)
+        self._prompt: object = None
+
+    async def list_tools(self, request: ModelRequest) -> Sequence[Tool]:
+        await self.close()
+        driver, scene, prompt = self._driver, self._scene, self._journal.conversation.prompt
+        with driver.explained():
+            if prompt is not self._prompt:
+                deps = prompt.context if driver.adapter.deps is None else driver.adapter.deps
+                scene.deps = await call_off_loop(deps, prompt.context) if callable(deps) else deps
+                self._prompt = prompt
+            is_its_own = driver.output is not None and prompt.output_schema == driver.output.input_schema
+            scene.wants_output = is_its_own and self._journal.turn.wants_output
+            scene.request, scene.model = request, await driver.model_for(request)
+            tools = await driver.adapter.list_tools(scene)
+        scene.own = {tool.name for tool in tools}
+        return tools
+
+    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        driver, scene = self._driver, self._scene
+        hidden = driver.output.name if driver.output and scene.wants_output else None
+        scene.request = replace(request, tools=tuple(t for t in request.tools if not t.search and t.name != hidden))
+        with driver.explained():
+            step = await driver.adapter.step(scene, _WellFormed(listener))
+            return driver.reply_of(step, request.model, scene.detail(step.state))
+
+    async def close(self) -> None:
+        try:
+            await self._scene.stack.aclose()
+        except Exception:  # The step is recorded, and nothing may undo that.
+            logging.getLogger("libfx").exception("A step of %s was not closed cleanly.", self._driver.adapter.name)
+
+
+class _WellFormed:
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+
+    def text(self, delta: str) -> None:
+        if delta:
+            self._listener.text(well_formed(delta))
+
+    def reasoning(self, delta: str) -> None:
+        if delta:
+            self._listener.reasoning(well_formed(delta))
+
+    def calling(self) -> None:
+        self._listener.calling()
+
+    def notice(self, text: str) -> None:
+        self._listener.notice(text)

@@ -1,0 +1,46 @@
+"""A framework's error as a ModelError, so that it is retried, compacted for and explained as libfx's own are."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from libfx.core.errors import FxError, ModelError
+from libfx.core.text import one_line, to_json
+from libfx.models.failures import http_failure, stream_failure
+from libfx.tools.threads import describe
+
+_LOST = {"APIConnectionError", "TransportError", "ConnectionError", "ClientConnectionError"}
+
+
+def failure_of(who: str, error: Exception) -> FxError:
+    """Frameworks wrap their clients' errors, and those clients share no base class, so this goes by shape."""
+    causes = list(_causes(error))
+    for cause in causes:
+        if isinstance(cause, FxError):
+            return cause
+    for cause in reversed(causes):
+        response = getattr(cause, "response", None)
+        status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+        if isinstance(status, int) and 300 <= status < 600:
+            headers = getattr(response, "headers", None) or {}
+            return http_failure("The provider", status, to_json(_body(cause)).encode(), headers.get, str)
+    for cause in causes:
+        kinds = {kind.__name__ for kind in type(cause).__mro__}
+        if kinds & _LOST:
+            message = f"The connection to the provider failed: {one_line(describe(causes[-1]), 200)}."
+            return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True)
+        if kinds & {"APIError"}:
+            return stream_failure("The provider", _body(cause), str)
+    return ModelError(f"{who} raised {describe(error)}.", code="FX_ADAPTER_FAILED")
+
+
+def _body(error: BaseException) -> Any:
+    body = getattr(error, "body", None) or getattr(error, "details", None)
+    return body if isinstance(body, dict | list | str) else str(error)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__

@@ -1,0 +1,1 @@
+"""A module for each framework. Importing one imports its framework."""

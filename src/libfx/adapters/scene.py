@@ -1,0 +1,90 @@
+"""A session as an adapter sees it."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from libfx.core import carried
+from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolSpec
+from libfx.core.state import OUTPUT_TOOL
+from libfx.core.text import plain, to_json
+from libfx.engine.journal import Journal
+from libfx.models.base import ModelRequest
+
+T = TypeVar("T")
+
+
+class Scene:
+    """There is one for each holder of a session, and it is brought up to date before each call to the adapter."""
+
+    def __init__(self, adapter: str, journal: Journal) -> None:
+        self.session_id = journal.session
+        self.request = ModelRequest("", "", ())
+        """Its instructions are libfx's, which follow the agent's own. Its tools are all that the model may be
+        offered, the agent's among them, and are not known yet in `list_tools`."""
+        self.model: Any = None
+        """In place of the agent's own: what `connect` gave, or a name that the session chose."""
+        self.deps: Any = None
+        self.own: set[str] = set()
+        """The names of the agent's own tools, as last listed."""
+        self.wants_output = False
+        """The turn is to end with `answer`."""
+        self.kept: dict[str, Any] = {}
+        """For the adapter, while this holder lasts. The next one starts with nothing."""
+        self.stack = contextlib.AsyncExitStack()
+        """Closed before each `list_tools`, and when the holder leaves. So it spans one step and its calls."""
+        self._adapter = adapter
+        self._journal = journal
+
+    @property
+    def turn_id(self) -> str:
+        return self._journal.turn.id
+
+    @property
+    def steps(self) -> int:
+        """How many this turn has finished."""
+        return self._journal.turn.steps
+
+    @property
+    def is_calling(self) -> bool:
+        """The last reply still has calls to run."""
+        return bool(self._journal.turn.calls)
+
+    @property
+    def cache(self) -> dict[str, Any]:
+        """Emptied whenever the messages change other than by growing."""
+        return self._journal.conversation.cache
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """Each `Step.state`, and each `detail` of a result, laid over the last. Do not change it."""
+        messages, compacted = self._journal.conversation.messages, self._journal.conversation.compacted
+        seen, state = self.cache.get(carried.ADAPTER_STATE) or (0, compacted.adapter_state if compacted else None)
+        self.cache[carried.ADAPTER_STATE] = len(messages), (now := carried.after(state, messages[seen:]))
+        return now
+
+    def detail(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """For a `ToolResult` that sets these keys of the state."""
+        changes = carried.changes(self.state, plain(state)) if state else None
+        return {carried.ADAPTER_STATE: changes} if changes else {}
+
+    @property
+    def added_tools(self) -> list[ToolSpec]:
+        """Those of the request that are not the agent's own."""
+        return [spec for spec in self.request.tools if spec.name not in self.own]
+
+    def native(self, message: AssistantMessage) -> Any:
+        """Its `Step.native`. None if another framework wrote it, or it was cut short, or retention erased that."""
+        return (message.replay or {}).get(self._adapter)
+
+    def history(self, convert: Callable[[Message], Iterable[T]]) -> list[T]:
+        """The messages in the framework's form. Each is converted once, and the list is the caller's."""
+        count, converted = self.cache.get(self._adapter) or (0, [])
+        messages = self.request.messages
+        converted += [item for message in messages[count:] for item in convert(message)]
+        self.cache[self._adapter] = len(messages), converted
+        return list(converted)
+
+    def answer(self, value: Any) -> ToolCall:
+        """The call that ends a turn which `wants_output`. It is in later messages, though the model never made it."""
+        return ToolCall(OUTPUT_TOOL, to_json({"answer": value, "type": type(value).__name__}), "")
