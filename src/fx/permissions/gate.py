@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, field
 
@@ -126,7 +126,7 @@ class Gate:
         if self.mode(request.session_id) == "yolo" and request.name not in self._desk.hosted:
             return None
         try:
-            needs, terms = await self._needs(request.tool, request.input)
+            needs, terms = await self._needs(request)
         except (ValueError, OSError) as error:
             return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
         memos = [kin.memos for kin in request.lineage] or [request.memos]
@@ -152,17 +152,18 @@ class Gate:
             return UNCHECKED
         return judged or (await self._judge(command)).terms
 
-    async def _needs(self, tool: libfx.Tool, input: dict[str, Any]) -> tuple[list[Need], Terms | None]:
-        if tool.name in self._desk.hosted:
-            access, rule = Access(tool.name), self.policy.on_name(tool.name, "")
+    async def _needs(self, request: libfx.PermissionRequest) -> tuple[list[Need], Terms | None]:
+        name, input = request.name, request.input
+        if name in self._desk.hosted:
+            tool, access, rule = request.tool, Access(name), self.policy.on_name(name, "")
             if await tool.needs_approval(input):
                 return [Need(access, rule, "required")], None
             is_free = tool.effect == "read" or tool.requires_approval is False
             return [Need(access, rule, "free" if is_free else "auto")], None
-        if tool.name != "shell":
+        if name != "shell":
             from fx.permissions.calls import needs_of
 
-            return needs_of(tool.name, input, self.policy), None
+            return needs_of(name, input, self.policy), None
         cwd = self._workspace.resolve(input.get("cwd") or ".")
         if input.get("action", "run") == "run":
             asked = bool(input.get("network")), input.get("sandbox") is not False
