@@ -1,0 +1,247 @@
+"""What holds for every adapter. `test_frameworks.py` runs it, once for each."""
+
+import asyncio
+import base64
+import io
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image
+from pydantic import BaseModel
+
+import libfx
+from support.frameworks import INSTRUCTIONS
+from support.fx import call
+from support.sdk import until
+from support.waiting import eventually
+
+# The agents' own HTTP clients are theirs to close, and a framework's deprecations are not under test.
+pytestmark = pytest.mark.filterwarnings("default")
+APPROVAL = {"refund": libfx.ToolPolicy(requires_approval=True)}
+
+
+async def results(shop):
+    async with shop.session() as session:
+        return [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
+
+
+async def test_a_tool_loop_streams_and_has_a_span_for_each_step(shop):
+    last = {"text": ["It is ", "refunded."], "usage": [30, 4]}
+    shop.script(
+        shop.call("lookup", order="17") | {"usage": [10, 1]},
+        shop.call("refund", order="17") | {"usage": [20, 2]},
+        last,
+        "Bye.",
+    )
+    spans = []
+    hooks = SimpleNamespace(on_model_end=spans.append, on_tool_end=spans.append)
+    async with shop.session(hooks=hooks, instructions="Be brief.") as session:
+        turn = session.prompt("Refund 17.")
+        events = [event async for event in turn]
+        result = await turn.result
+    assert (result.stop_reason, result.text, result.error) == ("end_turn", "It is refunded.", None)
+    assert (result.usage.input_tokens, result.usage.output_tokens) == (60, 7)
+    assert "".join(event.delta for event in events if event.type == "text_delta") == "It is refunded."
+    assert [(e.name, e.status) for e in events if e.type == "tool_end"] == [
+        ("lookup", "succeeded"),
+        ("refund", "succeeded"),
+    ]
+    assert [span.type for span in spans] == ["model.end", "tool.end"] * 2 + ["model.end"]
+    assert [span.usage.input_tokens for span in spans[::2]] == [10, 20, 30]
+    assert shop.desk.runs == ["lookup 17", "refund 17"]
+
+    assert (await shop.prompt("Thanks.", instructions="Be brief.")).text == "Bye."
+    story = INSTRUCTIONS, "Be brief.", "Refund 17.", "17 of Ada has shipped", "17 of Ada is refunded", "It is refunded."
+    assert [shop.sent().count(part) for part in story] == [1] * len(story)
+    assert len(shop.server.requests) == 4
+
+
+async def test_text_is_shown_before_its_reply_ends_and_a_steer_cuts_in(shop):
+    shop.script({"text": ["Let me", " think"] * 9, "stall": 9}, "Order 18, then.")
+    async with shop.session() as session:
+        turn = session.prompt("Refund 17.")
+        await until(turn, "text_delta")
+        await session.steer("I meant 18.")
+        assert (await turn.result).text == "Order 18, then."
+    assert shop.sent().index("Refund 17.") < shop.sent().index("Let me") < shop.sent().index("I meant 18.")
+
+
+@pytest.mark.parametrize("approved", [True, False])
+async def test_an_approval_waits_across_a_restart(shop, approved):
+    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "Done.")
+    async with shop.session(tool_policies=APPROVAL) as session:
+        asked = await until(session.prompt("Go."), "interrupt_raised")
+    assert (asked.call.name, asked.call.input, shop.desk.runs) == ("refund", {"order": "17"}, ["lookup 17"])
+    async with shop.session(tool_policies=APPROVAL) as session:
+        assert await session.resolve_interrupt(asked.id, approved, "" if approved else "It is too late.")
+        assert (await session.prompt("Go.", message_id=asked.message_id).result).text == "Done."
+    assert shop.desk.runs == ["lookup 17", "refund 17"][: 1 + approved]
+    assert ("is refunded" if approved else "It is too late.") in shop.sent()
+    assert len(shop.server.requests) == 3
+
+
+def test_a_kill_in_a_model_call_repeats_only_that_call(shop):
+    shop.script(shop.call("refund", order="17"), {"text": "Do", "stall": 0}, "Done.")
+    shop.kill_when(lambda: len(shop.server.requests) == 2)
+    assert asyncio.run(shop.resume()).text == "Done."
+    assert (shop.desk.runs, len(shop.server.requests), shop.sent().count("is refunded")) == (["refund 17"], 3, 1)
+
+
+def test_a_kill_in_a_read_repeats_only_the_read(shop):
+    shop.script(shop.call("refund", order="17"), shop.call("lookup", order="17"), "Done.")
+    shop.kill_when(lambda: "lookup 17" in shop.desk.runs, stuck="lookup")
+    assert asyncio.run(shop.resume()).text == "Done."
+    assert (shop.desk.runs, len(shop.server.requests)) == (["refund 17", "lookup 17", "lookup 17"], 3)
+    assert "17 of Ada has shipped" in shop.sent()
+
+
+def test_a_kill_in_a_write_repeats_nothing(shop):
+    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "I will check.")
+    shop.kill_when(lambda: "refund 17" in shop.desk.runs, stuck="refund")
+    assert asyncio.run(shop.resume()).text == "I will check."
+    assert (shop.desk.runs, len(shop.server.requests)) == (["lookup 17", "refund 17"], 3)
+    assert asyncio.run(results(shop)) == [("lookup", "succeeded"), ("refund", "outcome_unknown")]
+    assert "It may have partly run" in shop.sent()
+
+
+async def test_a_cancel_stops_a_model_call_or_a_tool_and_the_session_goes_on(shop):
+    shop.script({"text": "Hm", "stall": 0}, shop.call("refund", order="17"), "Hello.")
+    shop.desk.stuck = "refund"
+    async with shop.session() as session:
+        for is_under_way in (lambda: shop.server.requests, lambda: shop.desk.runs):
+            turn = session.prompt("Go.")
+            await eventually(is_under_way)
+            await session.cancel()
+            assert (await turn.result).stop_reason == "cancelled"
+        assert (await session.prompt("Hi.").result).text == "Hello."
+    assert await results(shop) == [("refund", "outcome_unknown")]
+
+
+async def test_a_spend_limit_is_asked_before_each_model_call(shop):
+    shop.script(*[shop.call("lookup", order="17") | {"usage": [100, 5]}] * 3)
+    spent = []
+    limit = SimpleNamespace(
+        check_model_call=lambda _: sum(spent) < 200 or "the budget is gone",
+        report_model_usage=lambda report: spent.append(report.usage.input_tokens),
+    )
+    result = await shop.prompt(spend_limit=limit)
+    assert (result.error.code, spent, len(shop.server.requests)) == ("FX_SPEND_LIMIT", [100, 100], 2)
+
+
+async def test_libfx_tools_and_sources_join_the_agents_own_and_plan_mode_narrows_them(shop):
+    @libfx.tool(idempotent=True)
+    def stock(item: str, ctx: libfx.ToolContext) -> str:
+        """Count an item."""
+        return f"Three {item}s are kept for {ctx.context['customer']}."
+
+    both = {"tools": shop.call("stock", item="hat")["tools"] + shop.call("lookup", order="17")["tools"]}
+    shop.script(both, "Three.", "I have no plan.")
+    source = SimpleNamespace(list_tools=lambda context: [stock])
+    async with shop.session(tool_sources=[source], plan_mode_tools=["lookup"]) as session:
+        assert (await session.prompt("Go.").result).text == "Three."
+        assert shop.offered(0) == set(map(shop.wire_name, ["lookup", "refund", "stock"]))
+        assert "Three hats are kept for Ada." in shop.sent()
+        assert "has shipped" in shop.sent()
+        await session.prompt("Plan.", plan_mode=True).result
+    assert shop.offered() == set(map(shop.wire_name, ["lookup", "write_todos"]))
+
+
+async def test_a_call_that_cannot_run_is_answered_and_the_turn_goes_on(shop):
+    shop.script(shop.call("melt", order="17"), shop.call("lookup", number=17), "Sorry.")
+    assert (await shop.prompt()).text == "Sorry."
+    assert shop.desk.runs == []
+
+
+def picture(colour):
+    Image.new("RGB", (4, 4), colour).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+async def test_images_reach_the_model_and_are_stored_once(shop):
+    given, taken = picture("red"), picture("blue")
+
+    @libfx.tool(idempotent=True)
+    def camera() -> libfx.ToolResult:
+        """Take a picture."""
+        return libfx.ToolResult("Here it is.", images=[taken])
+
+    shop.script(shop.call("camera"), "Red, then blue.", "Yes.")
+    options = {"tools": [camera], "media_store": libfx.LocalDirectoryMediaStore(shop.folder / "media")}
+    await shop.prompt([{"type": "text", "text": "Compare."}, {"type": "image", "data": given}], **options)
+    assert (await shop.prompt("Sure?", **options)).text == "Yes."
+    stored = b"".join(path.read_bytes() for path in (shop.folder / "sessions").glob("sessions.db*"))
+    for encoded in map(base64.b64encode, (given, taken)):
+        assert shop.sent().count(encoded.decode()) == 1
+        assert encoded not in stored
+
+
+async def test_a_full_conversation_is_compacted_between_turns(shop):
+    shop.script("Long ago. " * 1500, "Notes: a story was told.", shop.call("lookup", order="17"), "Shipped.")
+    policy = libfx.CompactionPolicy(context_window_tokens=4000)
+    await shop.prompt("Tell a story.", compaction=policy)
+    assert (await shop.prompt("Where is 17?", compaction=policy)).text == "Shipped."
+    assert not shop.offered(1)
+    assert INSTRUCTIONS not in shop.sent(1)
+    assert [part in shop.sent() for part in (INSTRUCTIONS, "a story was told", "Long ago.")] == [True, True, False]
+
+
+async def test_stored_state_grows_linearly(shop):
+    def stored():
+        with closing(sqlite3.connect(shop.folder / "sessions/sessions.db")) as db:
+            return db.execute("SELECT sum(length(body)) FROM entries").fetchone()[0]
+
+    shop.script(*[shop.call("lookup", order="17"), shop.call("lookup", order="18"), "Both shipped."] * 3)
+    sizes = []
+    for _ in range(3):
+        assert (await shop.prompt()).text == "Both shipped."
+        sizes.append(stored())
+    assert sizes[2] - sizes[1] <= min(sizes[0], sizes[1] - sizes[0]) * 1.05
+
+
+async def test_a_providers_failure_is_retried_or_explained(shop):
+    busy = {"status": 529, "text": "Overloaded", "headers": {"retry-after-ms": "1", "retry-after": "0"}}
+    answers = iter([busy, "Hello."])
+    shop.script(
+        lambda _: next(answers, {"status": 401, "text": "invalid api key", "headers": {"x-should-retry": "false"}})
+    )
+    assert (await shop.prompt()).text == "Hello."
+    error = (await shop.prompt()).error
+    assert (error.code, "invalid api key" in error.message) == ("FX_MODEL_AUTH", True)
+
+
+class Verdict(BaseModel):
+    order: str
+    shipped: bool
+
+
+async def test_the_agents_typed_output_is_the_results(shop):
+    def answer(request):
+        """By whichever means the framework asks for it."""
+        if "has shipped" not in shop.sent():
+            return shop.call("lookup", order="17")
+        extra = shop.offered() - {shop.wire_name("lookup"), shop.wire_name("refund")}
+        return call(extra.pop(), order="17", shipped=True) if extra else '{"order": "17", "shipped": true}'
+
+    shop.script(answer)
+    for requests in (2, 3):
+        result = await shop.prompt(output=Verdict)
+        assert (result.output, result.error) == (Verdict(order="17", shipped=True), None)
+        assert len(shop.server.requests) == requests
+    assert "final_output" not in shop.sent()
+
+
+def test_fx_runs_on_it_and_the_session_can_go_on_without_it(shop, fx):
+    (fx.work / "a.txt").write_text("The key is under the mat.\n")
+    steps = shop.call("read_file", path="a.txt"), shop.call("write_file", path="b.txt", content="mat"), "Noted.", "Yes."
+    shop.script(*steps)
+    protocol = getattr(shop.team, "PROTOCOL", "openai-chat-completions")
+    fx.settings({"providers": {"local": {"base_url": f"{shop.server.url}/v1", "protocol": protocol}}})
+    flags = "--provider", "local", "--model", "mock-model"
+    done = fx.run(*flags, "--harness", shop.name.replace("_", "-"), "ask", "--yolo", "Copy the key.")
+    assert (done.returncode, done.stdout, (fx.work / "b.txt").read_text()) == (0, "Noted.\n", "mat"), done.stderr
+    assert shop.server.requests[0].headers.get("user-agent") != "libfx"
+    assert fx.run(*flags, "ask", "--resume", "last", "Sure?").stdout == "Yes.\n"
+    assert shop.server.requests[-1].headers["user-agent"] == "libfx"
+    assert "under the mat" in shop.sent()

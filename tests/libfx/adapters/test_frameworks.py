@@ -1,0 +1,30 @@
+"""Runs `suite.py` over each adapter, and that framework's own `suite_*.py` with it.
+
+A framework takes seconds to import and changes the process that does, so each gets one process to itself.
+To work on one: FRAMEWORK=pydantic_ai pytest tests/libfx/adapters/suite.py
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.waiting import require_module
+
+HERE = Path(__file__).parent
+FRAMEWORKS = {}
+"""By adapter: the module that it needs."""
+QUIET = {"DO_NOT_TRACK": "1", "OPENAI_AGENTS_DISABLE_TRACING": "1", "PYDANTIC_AI_NO_BANNER": "1"}
+
+
+@pytest.mark.parametrize("name", FRAMEWORKS)
+def test_the_suite(name, tmp_path):
+    require_module(FRAMEWORKS[name])
+    files = [HERE / "suite.py", *HERE.glob(f"suite_{name}.py")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 't'}", *files]
+    env = {"FRAMEWORK": name, "HOME": str(tmp_path), "PATH": os.defpath, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env |= QUIET | {key: value for key, value in os.environ.items() if key.startswith(("PYTHON", "FX_TEST"))}
+    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,109 @@
+"""The shop's agent made durable, in the framework that `FRAMEWORK` names, with a scripted model server."""
+
+import asyncio
+import contextlib
+import importlib
+import json
+import os
+import runpy
+import signal
+import sys
+import traceback
+import warnings
+from pathlib import Path
+
+import libfx
+from support.frameworks import Desk
+from support.waiting import wait_until
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+POLICIES = {"lookup": libfx.ToolPolicy(effect="read")}
+
+
+class Shop:
+    def __init__(self, folder, serve):
+        self.name = os.environ["FRAMEWORK"]
+        self.team = importlib.import_module(f"support.frameworks.{self.name}")
+        self.folder, self.desk = folder, Desk(folder / "runs")
+        self._serve = serve
+
+    def script(self, *steps):
+        """Steps, or one function of the request."""
+        self.server = self._serve(steps[0] if callable(steps[0]) else steps)
+
+    def wire_name(self, tool):
+        return getattr(self.team, "wire_name", str)(tool)
+
+    def call(self, tool, /, **arguments):
+        return {"tools": [{"name": self.wire_name(tool), "arguments": arguments}]}
+
+    def sent(self, index=-1):
+        """A request's body as text, whichever wire it is on."""
+        return json.dumps(self.server.requests[index].json, ensure_ascii=False)
+
+    def offered(self, index=-1):
+        return {tool.get("function", tool)["name"] for tool in self.server.requests[index].json.get("tools", ())}
+
+    def agent(self, output=None, **options):
+        if "adapter" not in options:
+            options = {
+                "adapter": self.team.adapter(self.server.url, self.desk, output),
+                "tool_policies": POLICIES,
+            } | options
+        return libfx.create_agent(durability=libfx.local(self.folder / "sessions"), **options)
+
+    @contextlib.asynccontextmanager
+    async def session(self, **options):
+        """Each is a new start of the application."""
+        async with self.agent(**options) as agent:
+            yield agent.session("s", context={"customer": "Ada"})
+
+    async def prompt(self, text="Go.", **options):
+        async with self.session(**options) as session:
+            return await session.prompt(text).result
+
+    async def resume(self, **options):
+        async with self.session(**options) as session:
+            return await session.resume().result
+
+    def kill_when(self, condition, stuck="", **options):
+        """Start a turn in another process, and `kill -9` that."""
+
+        def work():
+            self.desk.stuck = stuck
+            asyncio.run(self.prompt(**options))
+
+        victim = _fork(work)
+        try:
+            wait_until(condition)
+        finally:
+            os.killpg(victim, signal.SIGKILL)
+            assert os.waitpid(victim, 0)[1] == signal.SIGKILL
+
+    def example(self, *arguments):
+        """What the framework's example prints, as a process of its own."""
+        printed = self.folder / "printed"
+
+        def work():
+            os.chdir(self.folder)
+            sys.argv = [str(EXAMPLES / "adapters" / f"with_{self.name}.py"), *arguments]
+            with printed.open("w") as sys.stdout:
+                runpy.run_path(sys.argv[0], run_name="__main__")
+
+        assert os.waitpid(_fork(work), 0)[1] == 0
+        return printed.read_text()
+
+
+def _fork(work):
+    """A fork has the framework imported already. The server's threads are idle, and are not needed in it."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        pid = os.fork()
+    os.setpgid(pid, pid)
+    if pid:
+        return pid
+    try:
+        work()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
