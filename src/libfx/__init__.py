@@ -1,6 +1,6 @@
 """A durable agent that any Python program can embed.
 
-The names here are the public interface, with `libfx.sync`, `libfx.adapters`, `libfx.chatgpt` and `libfx.grok`.
+The names here are the public interface, with `libfx.sync`, `libfx.web`, `libfx.adapters`, `libfx.chatgpt` and `libfx.grok`.
 Every other module is private, except `libfx.host` and the `libfx.host_*` beside it.
 """
 
@@ -81,6 +81,7 @@ if TYPE_CHECKING:
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
     from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
+    from libfx.core.graph import render_session_graph
     from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
     from libfx.stores.persistence import Persistence
     from libfx.tools.mcp.client import McpClient
@@ -110,9 +111,11 @@ _ON_DEMAND = {
     "create_mcp_adapter": "libfx.tools.mcp.tools",
     "merge_tool_policies": "libfx.tools.mcp.tools",
     "adapters": "libfx.adapters",
+    "render_session_graph": "libfx.core.graph",
     "chatgpt": "libfx.chatgpt",
     "grok": "libfx.grok",
     "sync": "libfx.sync",
+    "web": "libfx.web",
 }
 __getattr__ = on_demand(__name__, _ON_DEMAND)
 
@@ -224,6 +227,7 @@ __all__ = [
     "memory",
     "merge_tool_policies",
     "read_tool_result",
+    "render_session_graph",
     "tool",
     "wake_handler",
     "world",

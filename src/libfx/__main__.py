@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from libfx.commands import worker
+from libfx.commands import graph, serve, worker
 from libfx.core.errors import FxError
 
-COMMANDS = {"worker": worker}
+COMMANDS = {"worker": worker, "serve": serve, "graph": graph}
 """Each module has `describe(parser)` and `run(arguments)`, and its docstring is its help."""
 
 

@@ -123,9 +123,9 @@ def to_line(event: e.Event) -> bytes:
     """One line of NDJSON, with keys in camelCase."""
     line: dict[str, Any] = msgspec.to_builtins(event)
     if isinstance(event, e.TurnEnd | e.ReplyEnd):
-        line["usage"] = _camel(msgspec.structs.asdict(event.usage))
+        line["usage"] = camel(msgspec.structs.asdict(event.usage))
     elif isinstance(event, e.TurnStart | e.ToolEnd):
-        line["images"] = [_camel(image) for image in line["images"]]
+        line["images"] = [camel(image) for image in line["images"]]
     elif isinstance(event, e.ToolStart) and len(input := msgspec.json.encode(event.input)) > MAX_INPUT_BYTES:
         del line["input"]
         line["inputPreview"] = input[:4096].decode(errors="ignore")
@@ -136,5 +136,5 @@ def to_line(event: e.Event) -> bytes:
     return data + b"\n"
 
 
-def _camel(fields: dict[str, Any]) -> dict[str, Any]:
+def camel(fields: dict[str, Any]) -> dict[str, Any]:
     return {name[0] + name.title().replace("_", "")[1:]: value for name, value in fields.items()}

@@ -51,7 +51,6 @@ class Guard:
         if scheme.lower() != "bearer":
             token = request.query_params.get("token", "") if request.scope["type"] == "websocket" else ""
         if not secrets.compare_digest(token.encode(), self.token.encode()):
-            return Refusal(
-                401, "FX_TOKEN_REFUSED", "The token is missing or wrong. Use the link that the server printed."
-            )
+            message = "The token is missing or wrong. Use the link that the server printed."
+            return Refusal(401, "FX_TOKEN_REFUSED", message, {"www-authenticate": "Bearer"})
         return None

@@ -1,0 +1,87 @@
+"""Every route gets its session from here, so none can skip the application's `authorize`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from libfx.api.agent import Agent
+from libfx.api.session import Session
+from libfx.core.errors import FxSessionNotFoundError
+from libfx.core.summary import SessionInfo
+from libfx.tools.threads import call_off_loop
+from libfx.web.refusals import Refusal
+
+Action = Literal["list", "read", "prompt", "steer", "cancel", "approve", "answer", "wake"]
+
+
+class Grant(Struct, frozen=True, kw_only=True):
+    """A yes from `authorize`, with terms."""
+
+    scope: str | None = None
+    """New sessions are filed under it, and sessions that were created under another, or none, are refused."""
+    context: Any = None
+    """Stored with a prompt or a steer, and given to tools."""
+
+    def __post_init__(self) -> None:
+        if not (self.scope is None or (isinstance(self.scope, str) and self.scope)):
+            raise ValueError("A grant's scope is a string that is not empty.")
+
+
+Authorize = Callable[[Request, Action, str | None], bool | Grant | Awaitable[bool | Grant | None] | None]
+
+
+class Opened(NamedTuple):
+    session: Session
+    info: SessionInfo
+
+
+class Access:
+    """What one request may do."""
+
+    def __init__(self, agent: Agent, authorize: Authorize, request: Request) -> None:
+        self.agent = agent
+        self.request = request
+        self._authorize = authorize
+
+    async def require(self, action: Action, id: str | None = None) -> Grant:
+        answer = await call_off_loop(self._authorize, self.request, action, id)
+        if answer is None or answer is False:
+            raise forbidden(action)
+        if answer is not True and not isinstance(answer, Grant):
+            raise TypeError(f"authorize gave a {type(answer).__name__}. Return True, False or a libfx.web.Grant.")
+        return Grant() if answer is True else answer
+
+    async def allows(self, action: Action, info: SessionInfo) -> bool:
+        try:
+            return self._covers(await self.require(action, info.id), info)
+        except (Refusal, HTTPException) as error:
+            if getattr(error, "status_code", 403) >= 500:
+                raise
+            return False
+
+    async def find(self, action: Action, id: str) -> tuple[Session, SessionInfo | None]:
+        """The session may not exist yet."""
+        self.agent.session(id)  # `authorize` sees only valid ids.
+        grant = await self.require(action, id)
+        async with self.agent._link.reading():
+            info = await self.agent._link.runtime.store.describe(id)
+        if info and not self._covers(grant, info):
+            raise forbidden(action)
+        return self.agent.session(id, context=grant.context, scope=grant.scope), info
+
+    async def open(self, action: Action, id: str) -> Opened:
+        """Nobody may wait on a session that does not exist, since another user might then create it."""
+        session, info = await self.find(action, id)
+        if info is None:
+            raise FxSessionNotFoundError(id)
+        return Opened(session, info)
+
+    def _covers(self, grant: Grant, info: SessionInfo) -> bool:
+        return info.agent == self.agent.name and grant.scope in (None, info.first_scope)
+
+
+def forbidden(action: Action) -> Refusal:
+    return Refusal(403, "FX_FORBIDDEN", f"You are not allowed to {action} here.")

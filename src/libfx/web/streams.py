@@ -1,0 +1,81 @@
+"""Responses that stay open. Each frame is made once the last has been taken, so a slow reader queues nothing."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Callable, Mapping
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from libfx.web.refusals import Refusal, refusal_for
+
+SSE = "text/event-stream"
+NDJSON = "application/x-ndjson"
+KEEP_ALIVE_SECONDS = 15
+
+
+class Stream(Response):
+    """Starlette's own neither closes its source nor notices that an idle reader has left.
+
+    `last_words` gives the frame that tells of a failure, since the status has been sent by then.
+    """
+
+    def __init__(
+        self,
+        frames: AsyncGenerator[bytes, None],
+        media_type: str,
+        last_words: Callable[[Refusal], bytes],
+        headers: Mapping[str, str] = {},
+    ) -> None:
+        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.init_headers({"cache-control": "no-store, no-transform", "x-accel-buffering": "no", **headers})
+        self._frames = frames
+        self._last_words = last_words
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        turn = asyncio.Lock()
+
+        async def write(frame: bytes, more: bool = True) -> None:
+            async with turn:
+                await send({"type": "http.response.body", "body": frame, "more_body": more})
+
+        async def pump() -> None:
+            if scope["method"] != "HEAD":
+                async with contextlib.aclosing(self._told()) as frames:
+                    async for frame in frames:
+                        await write(frame)
+            await write(b"", more=False)
+
+        async def keep_alive() -> None:
+            while True:
+                await asyncio.sleep(KEEP_ALIVE_SECONDS)
+                await write(b":\n\n")
+
+        async def reader_left() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        jobs = [pump, reader_left, *[keep_alive] * (self.media_type == SSE)]
+        tasks = [asyncio.create_task(job()) for job in jobs]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)  # A write fails only when the reader has left.
+
+    async def _told(self) -> AsyncGenerator[bytes, None]:
+        try:
+            async with contextlib.aclosing(self._frames):
+                if self.media_type == SSE:
+                    yield b":\n\n"  # Some proxies and browsers hold the headers back until there is a body.
+                async for frame in self._frames:
+                    yield frame
+        except Exception as error:
+            yield self._last_words(refusal_for(error))
+
+
+def sse(data: bytes, id: str = "") -> bytes:
+    """`data` is one line."""
+    return (b"id: %s\n" % id.encode() if id else b"") + b"data: %s\n\n" % data
