@@ -94,10 +94,10 @@ async def hosted(agent, authorize=anyone, **options):
     """Yields a client of the agent's app, and closes the agent."""
     import httpx2
 
-    async with agent, listening(libfx.web.app(agent, authorize=authorize, **options)) as server:
-        async with httpx2.AsyncClient(base_url=server.url, timeout=PATIENCE, verify=False) as client:
-            client.server = server
-            yield client
+    app = libfx.web.app(agent, authorize=authorize, **options)
+    async with agent, listening(app) as server, httpx2.AsyncClient(timeout=PATIENCE, verify=False) as client:
+        client.base_url, client.server = server.url, server
+        yield client
 
 
 async def frames(response):

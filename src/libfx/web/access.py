@@ -1,6 +1,7 @@
 """Every route gets its session from here, so none can skip the application's `authorize`."""
 
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -47,6 +48,8 @@ class Access:
         self._authorize = authorize
 
     async def require(self, action: Action, id: str | None = None) -> Grant:
+        if id is not None:
+            self.agent.session(id)  # `authorize` sees only valid ids.
         answer = await call_off_loop(self._authorize, self.request, action, id)
         if answer is None or answer is False:
             raise forbidden(action)
@@ -57,27 +60,37 @@ class Access:
     async def allows(self, action: Action, info: SessionInfo) -> bool:
         try:
             return self._covers(await self.require(action, info.id), info)
-        except (Refusal, HTTPException) as error:
-            if getattr(error, "status_code", 403) >= 500:
+        except Refusal:
+            return False
+        except HTTPException as error:
+            if error.status_code >= 500:
                 raise
             return False
 
-    async def find(self, action: Action, id: str) -> tuple[Session, SessionInfo | None]:
-        """The session may not exist yet."""
-        self.agent.session(id)  # `authorize` sees only valid ids.
+    async def find(self, action: Action, id: str) -> SessionInfo | None:
+        return await self._describe(await self.require(action, id), action, id)
+
+    @contextlib.asynccontextmanager
+    async def creating(self, action: Action, id: str) -> AsyncIterator[Session]:
+        """Around an input that may create the session. No other request here can create it after the check."""
         grant = await self.require(action, id)
+        await self.request.body()  # A client may take as long as it likes over this.
+        async with self.agent._link.intake.in_order(f"web:{id}"):
+            await self._describe(grant, action, id)
+            yield self.agent.session(id, context=grant.context, scope=grant.scope)
+
+    async def open(self, action: Action, id: str) -> Opened:
+        """Nobody may wait on a session that does not exist, since another user might then create it."""
+        if (info := await self.find(action, id)) is None:
+            raise FxSessionNotFoundError(id)
+        return Opened(self.agent.session(id), info)
+
+    async def _describe(self, grant: Grant, action: Action, id: str) -> SessionInfo | None:
         async with self.agent._link.reading():
             info = await self.agent._link.runtime.store.describe(id)
         if info and not self._covers(grant, info):
             raise forbidden(action)
-        return self.agent.session(id, context=grant.context, scope=grant.scope), info
-
-    async def open(self, action: Action, id: str) -> Opened:
-        """Nobody may wait on a session that does not exist, since another user might then create it."""
-        session, info = await self.find(action, id)
-        if info is None:
-            raise FxSessionNotFoundError(id)
-        return Opened(session, info)
+        return info
 
     def _covers(self, grant: Grant, info: SessionInfo) -> bool:
         return info.agent == self.agent.name and grant.scope in (None, info.first_scope)

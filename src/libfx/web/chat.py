@@ -71,7 +71,7 @@ async def send(access: Access) -> Response:
 
 
 async def reconnect(access: Access, id: str) -> Response:
-    (_, info), link, headers = await access.find("read", id), access.agent._link, access.request.headers
+    info, link, headers = await access.find("read", id), access.agent._link, access.request.headers
     if token := headers.get("last-event-id") or headers.get(RESUME_HEADER):
         return _respond(link, *await _place(link, info, token))
     async with link.reading():
@@ -82,13 +82,13 @@ async def reconnect(access: Access, id: str) -> Response:
 
 
 async def _prompt(access: Access, id: str, message: _Message) -> Response:
-    (session, _), link = await access.find("prompt", id), access.agent._link
+    link = access.agent._link
     blocks = [_block(part) for part in message.parts if part.type in ("text", "file")]
     # A message that is sent again follows its first turn. One that was edited keeps its id, and is new.
     message_id = sha256(msgspec.json.encode([message.id, blocks])).hexdigest()[:32]
-    with as_bad_request():
-        turn = session.prompt(blocks, message_id=message_id)
-    await turn.accepted
+    async with access.creating("prompt", id) as session:
+        with as_bad_request():
+            await session.prompt(blocks, message_id=message_id).accepted
     _, info = await access.open("read", id)
     state, _ = await recall.open_state(link.runtime, id)
     # Else the message would wait behind an approval or a question that its writer has passed over.

@@ -33,11 +33,13 @@ async def listing(access: Access) -> Response:
         for info in page:
             if await access.allows("read", info):
                 if len(shown) == limit:
-                    return _page(shown, f"{shown[-1].updated_at!r}_{shown[-1].id}")
+                    return _page(shown, _place(shown[-1]))
                 shown.append(info)
         if len(page) < size:
             return _page(shown, None)
         after, scanned = page[-1], scanned + size
+    if shown and shown[-1] is page[-1]:
+        return _page(shown, _place(shown[-1]))
     # The id of a session that the caller may not read stays out of the cursor.
     return _page(shown, f"{math.nextafter(page[-1].updated_at, math.inf)!r}_")
 
@@ -60,6 +62,10 @@ async def snapshot(access: Access, id: str) -> Response:
             "cursor": now.cursor,
         }
     )
+
+
+def _place(info: SessionInfo) -> str:
+    return f"{info.updated_at!r}_{info.id}"
 
 
 def _read_place(text: str) -> SessionInfo:

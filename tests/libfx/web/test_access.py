@@ -1,5 +1,7 @@
 """Who may do what."""
 
+import asyncio
+
 import libfx
 from support.hosting import Desk, hosted, refusal
 from support.sdk import until
@@ -70,9 +72,7 @@ async def test_a_scope_keeps_each_user_to_their_own_sessions(process):
         assert desk.refunds == [("17", {"user": "ann"})]
 
 
-async def test_of_two_users_who_create_one_session_at_once_only_one_gets_in():
-    import asyncio
-
+async def test_of_two_users_who_create_one_session_at_once_only_one_gets_in(process):
     async def authorize(request, action, session_id):
         return libfx.web.Grant(scope=request.headers["user"])
 
@@ -83,7 +83,7 @@ async def test_of_two_users_who_create_one_session_at_once_only_one_gets_in():
         yield b'"From Bob"}'
 
     asked, created = asyncio.Event(), asyncio.Event()
-    async with hosted(agent := Desk().agent(), authorize) as client:
+    async with hosted(agent := Desk().agent(process()), authorize) as client:
         headers = {"user": "bob", "content-type": "application/json"}
         bob = asyncio.create_task(client.post("/sessions/s/prompt", content=slowly(), headers=headers))
         await asked.wait()
