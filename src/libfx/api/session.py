@@ -76,9 +76,22 @@ class Session:
         self._check_size(prompt)
         return Turn(self._link, self.id, prompt, signal=signal)
 
-    async def steer(self, input: PromptInput, *, message_id: str | None = None, plan_mode: bool | None = None) -> str:
-        """Add a message to the turn in hand, or start one with it, in `plan_mode`. Returns its id once it is stored."""
-        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), plan_mode=_switch(plan_mode))
+    async def steer(
+        self,
+        input: PromptInput,
+        *,
+        message_id: str | None = None,
+        plan_mode: bool | None = None,
+        only_joins: bool = False,
+    ) -> str:
+        """Add a message to the turn in hand, or start one with it, in `plan_mode`. Returns its id once it is stored.
+
+        One that `only_joins` is text, and is dropped if no turn reads it.
+        """
+        options = {"plan_mode": _switch(plan_mode), "only_joins": bool(only_joins)}
+        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), **options)
+        if only_joins and not all(isinstance(block, r.Text) for block in steer.content):
+            raise ValueError("Only text can join a turn. Send the rest in a prompt.")
         await self._link.send(self.id, steer, images)
         return steer.id
 

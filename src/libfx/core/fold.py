@@ -117,6 +117,7 @@ def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
         wants_output=said.output_schema is not None,
         yield_at=said.yield_at,
         compacts=said.compacts,
+        only_joins=isinstance(said, r.Steer) and said.only_joins,
     )
     if steer and turn:
         turn = fold_turn.settle_waits(fold_turn.ring_timers(turn, entry.at), "steered")

@@ -106,6 +106,9 @@ class Prompt(Said, frozen=True, tag="prompt"):
 class Steer(Said, frozen=True, tag="steer"):
     """Joins the turn in hand, or starts one if there is none."""
 
+    only_joins: bool = False
+    """It is dropped where it would start one."""
+
 
 class Cancel(_Stored, frozen=True, tag="cancel"):
     """Stops the named turn or unplaced steer, or else the current turn."""

@@ -60,6 +60,7 @@ class Queued(Struct, frozen=True):
     wants_output: bool = False
     yield_at: float | None = None
     compacts: bool = False
+    only_joins: bool = False
 
 
 class OpenTurn(Struct, frozen=True):

@@ -141,7 +141,8 @@ def dismissals(state: State) -> list[r.TurnEnded | r.SteerDropped]:
 
 def _between_turns(state: State, now: float, shift: Shift) -> Step:
     if state.queue:
-        first = state.queue[0]
+        if (first := state.queue[0]).only_joins:
+            return Write(r.SteerDropped(first.id))
         return Release(now) if now >= shift.yield_at else Write(r.TurnStarted(first.id, first.compacts))
     return Write(r.NothingToResume(state.resume_request)) if state.resume_request else Release()
 

@@ -136,6 +136,17 @@ async def test_a_cancel_from_elsewhere_ends_every_call_and_unplaced_steers_run_n
     assert await outline(agent) == expected
 
 
+async def test_a_steer_that_only_joins_never_starts_a_turn(process):
+    agent, _ = scripted(["a", "b", "c"], process())
+    async with agent:
+        await (session := agent.session("s")).prompt("Go.").result
+        await session.steer("Late.", only_joins=True)
+        await session.prompt("Next.").result
+        with pytest.raises(ValueError, match="Only text"):
+            await session.steer([{"type": "resource", "uri": "a", "text": "b"}], only_joins=True)
+    assert await outline(agent) == "Go. end_turn Next. end_turn"
+
+
 async def test_a_steer_that_the_step_limit_leaves_unsent_starts_the_next_turn(process):
     slow = Gated(idempotent=False)
     agent, _ = scripted([call("slow"), "done"], process(), tools=[slow.tool], max_steps=1)
