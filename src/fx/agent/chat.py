@@ -27,7 +27,7 @@ class Chat:
         durability: libfx.Durability,
         *,
         asker: Asker,
-        inquirer: Inquirer,
+        inquirer: Inquirer | None,
         warn: Callable[[str], None],
     ) -> None:
         self.launch = launch
@@ -135,6 +135,16 @@ class Chat:
         if info and was_stopped(info):
             return self.session.prompt(GO_ON, signal=signal, plan_mode=self.planning)
         raise libfx.FxError("There is no unfinished turn to go on with.", code="NothingToRecover")
+
+    async def compact(self, focus: str, signal: asyncio.Event) -> libfx.Turn:
+        self.check(has_images=False)
+        async with Archive(self.durability) as archive:
+            info = await archive.describe(self.id)
+        if not (info and info.turns):
+            raise libfx.FxError("There is nothing to compact yet.", code="NothingToCompact")
+        if info.unfinished:  # Another turn would close it.
+            raise libfx.FxError("The last turn is unfinished. /continue finishes it.", code="FX_SESSION_BUSY")
+        return self.session.compact(focus, signal=signal)
 
     async def close(self, *, wait: bool = True) -> None:
         """Without `wait`, a running turn is left as a crash would leave it."""

@@ -32,7 +32,6 @@ from fx.tools.bench import Bench
 from fx.tools.inquiries import Inquirer
 from fx.tools.traits import Traits, traits_of
 from fx.web.searcher import choose_searcher
-from fx.workspace.files import Disk
 from fx.workspace.instructions import Loader
 from fx.workspace.paths import Workspace
 from libfx.host import Approval, Deferral, Denial, HostOptions, new_id
@@ -104,10 +103,10 @@ class Coder:
     def mcp(self) -> "Hub":
         return self._launch.mcp_hub(warn=self._warn_once, inquirer=self._inquirer, keys=self.runner.secrets)
 
-    async def prepare(self, workspace: Workspace, signal: asyncio.Event, servers: str | None = None) -> None:
+    async def prepare(self, workspace: Workspace, signal: asyncio.Event) -> None:
         """Before a turn: start the MCP servers that it needs at once, unless `signal` is set first. Raises FxError."""
-        if servers or has_mcp_file(workspace.root):
-            await self.mcp.roster(workspace.root, servers).prepare(signal)
+        if hub := self._hub_for(workspace.root):
+            await hub.roster(workspace.root).prepare(signal)
 
     async def switch(self, model: Choice) -> None:
         """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
@@ -122,12 +121,10 @@ class Coder:
         *,
         system: str | None = None,
         timeout: float | None = None,
-        servers: str | None = None,
     ) -> libfx.Session:
         """A stored session, or a new one, whose next turns work in `workspace`."""
         mode = self._launch.settings(workspace).permission_mode
         context = Context.of(self._launch.widened(workspace), mode, system, timeout)
-        context = msgspec.structs.replace(context, servers=servers)
         if equipment := self._equipment.get(context):
             equipment.skills.forget()
             equipment.servers.look()
@@ -157,6 +154,9 @@ class Coder:
         equipment = self._equip(context)
         await equipment.servers.follow()
         return equipment.offered()
+
+    def _hub_for(self, root: str) -> "Hub | None":
+        return self.mcp if "mcp" in vars(self) or has_mcp_file(root) else None
 
     def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
         settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
@@ -214,7 +214,7 @@ class Coder:
     def _instructions(self, stored: Any) -> str:
         context, equipment = msgspec.convert(stored, Context), self._equip(stored)
         loader = equipment.briefing.loader if equipment.briefing else None
-        return system_prompt(context.workspace, context.system, loader, equipment.skills.catalog())
+        return system_prompt(context.workspace, context.system, loader, equipment.skills.catalog(), self._launch.host)
 
     def _equip(self, stored: Any) -> _Equipment:
         context = msgspec.convert(stored, Context)
@@ -226,7 +226,7 @@ class Coder:
             skills = Library(workspace.root, settings, self._warn_once, gate.offers_skill)
             bench = Bench(
                 workspace=workspace,
-                files=Disk(),
+                files=self._launch.host.files,
                 runner=self.runner,
                 sandbox=sandbox,
                 may_show=gate.shows,
@@ -246,7 +246,7 @@ class Coder:
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             snapshotted = workspace if self._can_rewind and settings.snapshots else None
-            servers = Servers(bench, context.servers, lambda: self.mcp)
+            servers = Servers(bench, self._hub_for)
             tools = self._launch.host.joined(tools_for(bench))
             self._equipment[context] = _Equipment(gate, tools, skills, servers, briefing, snapshotted)
         return self._equipment[context]

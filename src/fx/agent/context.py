@@ -17,8 +17,6 @@ class Context(Struct, frozen=True, omit_defaults=True):
     command_timeout: float | None = None
     added: tuple[str, ...] = ()
     """The workspace's other folders, written likewise."""
-    servers: str | None = None
-    """The key under which a front end attached MCP servers of its own."""
 
     @classmethod
     def of(cls, workspace: Workspace, mode: Mode, system: str | None = None, timeout: float | None = None) -> Self:

@@ -1,11 +1,12 @@
-"""What a program that embeds fx brings to it."""
+"""What a program that embeds fx, or an editor, brings to it."""
 
 from collections.abc import Callable
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 import libfx
 from fx.permissions.questions import Asker
+from fx.workspace.files import Disk, Files
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -13,6 +14,10 @@ class Host(Struct, frozen=True, kw_only=True):
     built_in_tools: bool = True
     instructions: str | None = None
     """In place of fx's own."""
+    addendum: str = ""
+    """Instructions that follow all the others."""
+    is_terminal: bool = True
+    files: Files = field(default_factory=Disk)
     asker: Asker | None = None
     """Answers in the user's place."""
     on_event: Callable[[libfx.Diagnostic], object] | None = None

@@ -50,6 +50,11 @@ class Launch:
         self._profile = profile
         self._settings: dict[str, Settings] = {}
 
+    def at(self, root: str, added: Sequence[str] = ()) -> "Launch":
+        """As if fx had started in that folder. What is then overridden in one does not reach the other."""
+        added = [*self.added, *added]
+        return Launch(self._flags, profile=self._profile, added=added, use_saved=self.use_saved, root=root)
+
     def settings(self, workspace: Workspace | None = None) -> Settings:
         """Raises ConfigError."""
         root = (workspace or self.workspace).root

@@ -1,6 +1,7 @@
 """How a front end goes on with a session's last turn."""
 
 import os
+from typing import Any
 
 import libfx
 from fx.agent.context import workspace_of
@@ -27,3 +28,19 @@ def own_workspace(info: libfx.SessionInfo) -> Workspace:
             code="WorkspaceMissing",
         )
     return workspace
+
+
+def retry_state(retry: libfx.ModelRetry, state: str, *, durable: bool) -> dict[str, Any]:
+    """For a program: a turn's latest retry, and whether it is `retrying`, has `recovered` or is `paused`."""
+    return {
+        "state": state,
+        "kind": "model_request",
+        "cause": retry.error.code,
+        "action": "retrying_request",
+        "required_action": "continue_recovery" if state == "paused" and durable else "none",
+        "attempt": retry.attempt + 1,
+        "attempt_limit": retry.attempt_limit,
+        "delay_seconds": round(retry.delay, 3),
+        "durable": durable,
+        "message": retry.error.message,
+    }

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import libfx
-from fx.agent.launch import has_mcp_file
 from fx.tools.bench import Bench
 
 if TYPE_CHECKING:
@@ -13,20 +12,20 @@ if TYPE_CHECKING:
 
 
 class Servers:
-    """`key` is that of the servers that a front end attached."""
+    """`hub` gives None for a folder that has no servers."""
 
-    def __init__(self, bench: Bench, key: str | None, hub: Callable[[], "Hub"]) -> None:
-        self._bench, self._key, self._hub = bench, key, hub
+    def __init__(self, bench: Bench, hub: Callable[[str], "Hub | None"]) -> None:
+        self._bench, self._hub = bench, hub
         self._discovery: Discovery | None = None
         self.look()
 
     def look(self) -> None:
         """The first server may have been added since."""
         root = self._bench.workspace.root
-        if self._discovery is None and (self._key or has_mcp_file(root)):
+        if self._discovery is None and (hub := self._hub(root)):
             from fx.mcp.discovery import Discovery
 
-            self._discovery = Discovery(self._bench, lambda: self._hub().roster(root, self._key))
+            self._discovery = Discovery(self._bench, lambda: hub.roster(root))
 
     async def follow(self) -> None:
         if self._discovery:

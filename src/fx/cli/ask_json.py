@@ -3,6 +3,7 @@
 from typing import Any
 
 import libfx
+from fx.agent.recovery import retry_state
 from fx.commands.transcript import CallLog, TurnLog
 
 
@@ -24,7 +25,7 @@ def ask_json(
         if error.code in ("FX_MODEL_AUTH", "MissingCredentials"):
             data["auth_failure"] = {"message": error.message}
     if log.retry:
-        data["recovery"] = _recovery(log.retry, failed=bool(error), durable=bool(session_id))
+        data["recovery"] = retry_state(log.retry, "paused" if error else "recovered", durable=bool(session_id))
     return data
 
 
@@ -48,19 +49,3 @@ def _usage(usage: libfx.Usage) -> dict[str, int | None]:
     cached = {"cache_read_tokens": usage.cache_read_tokens, "cache_write_tokens": usage.cache_write_tokens}
     counts = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
     return {**counts, **{name: count for name, count in cached.items() if count}}
-
-
-def _recovery(retry: libfx.ModelRetry, *, failed: bool, durable: bool) -> dict[str, Any]:
-    """The turn's latest retry."""
-    return {
-        "state": "paused" if failed else "recovered",
-        "kind": "model_request",
-        "cause": retry.error.code,
-        "action": "retrying_request",
-        "required_action": "continue_recovery" if failed and durable else "none",
-        "attempt": retry.attempt + 1,
-        "attempt_limit": retry.attempt_limit,
-        "delay_seconds": round(retry.delay, 3),
-        "durable": durable,
-        "message": retry.error.message,
-    }

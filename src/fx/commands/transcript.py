@@ -1,5 +1,6 @@
 """A turn's events, gathered into what was said and done."""
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -22,6 +23,13 @@ _LABELS = {
     "capability_search": ("Find skills and tools for", "query"),
     "read_tool_result": ("Read", "handle"),
 }
+_SKILLS = r"(?s)\n\n<loaded_skill>\nThe skill .*\n</loaded_skill>\Z"
+_USER_COMMANDS = r"(?s)\n\n<user_command>\nThe user ran: .*\n</user_command>\Z"
+
+
+def as_typed(prompt: str) -> str:
+    """Without what fx sent along with the user's words."""
+    return re.sub(_USER_COMMANDS, "", re.sub(_SKILLS, "", prompt))
 
 
 class CallLog(Struct):

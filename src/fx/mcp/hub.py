@@ -1,4 +1,4 @@
-"""All the MCP servers of a process. None starts until it is needed, and none outlives fx."""
+"""All the MCP servers of a run, or of an editor's session. None starts until it is needed, and none outlives fx."""
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
@@ -10,7 +10,7 @@ import libfx
 from fx.config.document import ConfigError
 from fx.config.settings import Settings
 from fx.mcp.catalog import catalog_path
-from fx.mcp.entries import Entry, Origin, name_for, read_entries
+from fx.mcp.entries import Entry, Fields, Origin, name_for, read_entries
 from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.roster import Roster
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Attached(NamedTuple):
-    """A server that an editor gave to one session."""
+    """A server that an editor gave."""
 
     server: libfx.McpServer
     always_loaded: bool = True
@@ -39,39 +39,35 @@ class Hub:
     ) -> None:
         self._settings, self._warn, self._inquirer, self._keys = settings, warn, inquirer, keys
         self._guardian: Guardian | None = None
-        self._rosters: dict[tuple[str, str | None], Roster] = {}
+        self._rosters: dict[str, Roster] = {}
         self._members: dict[tuple[str, Origin, str], Member] = {}
-        self._attached: dict[str, tuple[dict[str, Member], bool]] = {}
+        self._attached: dict[str, Member] = {}
+        self._origins: list[Origin] = ["project", "profile"]
 
-    def roster(self, root: str, key: str | None = None) -> Roster:
-        """With a `key`, what was attached under it comes before the profile's, as those come before the project's."""
-        if (root, key) not in self._rosters:
-            own, uses_profile = self._attached.get(key or "", ({}, key is None))
-            entries, problems = self._entries(root, uses_profile)
+    def roster(self, root: str) -> Roster:
+        """What was attached comes before the profile's servers, as those come before the project's."""
+        if root not in self._rosters:
+            own, (entries, problems) = self._attached, self._entries(root)
             members = {name: self._member(entry, root) for name, entry in entries.items() if name not in own}
-            self._rosters[root, key] = Roster(own | members, problems, self._settings(root).context_limits)
+            self._rosters[root] = Roster(own | members, problems, self._settings(root).context_limits)
             for problem in filter(None, [*problems, *(each.reason for each in members.values() if not each.client)]):
                 self._warn(problem)
-        return self._rosters[root, key]
+        return self._rosters[root]
 
-    def attach(self, key: str, servers: Sequence[Attached], *, profile: bool = False) -> None:
-        """Give `key` to `Coder.session`. To use a key again, `detach` it first."""
-        members = {}
+    def attach(self, servers: Sequence[Attached], *, profile: bool = False) -> None:
+        """Call it before the first `roster`. Without `profile`, the profile's servers are left out."""
+        self._origins = ["project", "profile"] if profile else ["project"]
         for server, always_loaded in servers:
             client = self._client(msgspec.structs.replace(server, name=(name := name_for(server.name))))
-            members[name] = Member(Entry(name, "client"), client, always_loaded=always_loaded)
-        self._attached[key] = members, profile
-        self._rosters = {place: roster for place, roster in self._rosters.items() if place[1] != key}
-
-    async def detach(self, key: str) -> None:
-        self._rosters = {place: roster for place, roster in self._rosters.items() if place[1] != key}
-        await _close(self._attached.pop(key, ({}, True))[0].values())
+            fields = Fields(type=server.type or "stdio")
+            self._attached[name] = Member(Entry(name, "client", fields), client, always_loaded=always_loaded)
 
     def identify(self, name: str) -> tuple[str, str, str] | None:
         """The server behind a tool, its own name for it, and its title."""
         for roster in self._rosters.values():
             if tool := roster.tools().get(name):
-                return tool.client.server.name, tool.listed.name, tool.listed.title or tool.listed.name
+                title = tool.listed.title or tool.listed.annotations.get("title") or tool.listed.name
+                return tool.client.server.name, tool.listed.name, str(title)
         return None
 
     async def reload(self, root: str) -> None:
@@ -85,21 +81,19 @@ class Hub:
                 member.state == "ready" and entries.get(member.name) == member.entry and self._may_run(member, root)
             )
         ]
-        self._rosters = {place: roster for place, roster in self._rosters.items() if place[0] != root}
+        self._rosters.pop(root, None)
         await _close([self._members.pop(place) for place in gone])
 
     async def close(self) -> None:
         try:
-            attached = (member for members, _ in self._attached.values() for member in members.values())
-            await _close([*self._members.values(), *attached])
+            await _close([*self._members.values(), *self._attached.values()])
         finally:
             if self._guardian:
                 self._guardian.close()
 
-    def _entries(self, root: str, uses_profile: bool) -> tuple[dict[str, Entry], list[str]]:
+    def _entries(self, root: str) -> tuple[dict[str, Entry], list[str]]:
         entries, problems = dict[str, Entry](), list[str]()
-        origins: list[Origin] = ["project", "profile"] if uses_profile else ["project"]
-        for origin in origins:
+        for origin in self._origins:
             try:
                 entries |= read_entries(origin, root)
             except ConfigError as error:

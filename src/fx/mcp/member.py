@@ -11,6 +11,8 @@ from fx.mcp.entries import Entry
 from libfx.host_mcp import Listed
 
 FRESH_SECONDS = 86_400
+PATIENCE_SECONDS = 15
+"""How long a first turn waits for a server that is not required. Its tools are added once it has started."""
 
 
 class Member:
@@ -27,6 +29,8 @@ class Member:
     ) -> None:
         self.entry, self.name, self.client, self.always_loaded = entry, entry.name, client, always_loaded
         self.catalog = load_catalog(path) if path else None
+        self.is_awaited = always_loaded or bool(client and client.server.send)
+        """The next turn starts it, and waits a while."""
         self._path, self._off = path, off
         self._listed: list[Listed] | None = None
         self._failure: libfx.McpError | None = None
@@ -69,6 +73,17 @@ class Member:
             self._listed, self.catalog = listed, Catalog(listed, self.client.instructions, time.time())
             if self._path:
                 await asyncio.to_thread(save_catalog, self._path, self.catalog)
+
+    async def prepare(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(None if self.is_required else PATIENCE_SECONDS):
+                await self.refresh()
+        self.is_awaited = False
+
+    async def give_up_start(self) -> None:
+        """An editor that hosts it is told to drop what it has not answered, and the next turn asks afresh."""
+        if self.client and self.client.server.send and self.is_awaited:
+            await self.client.connector.close()
 
     async def follow(self) -> None:
         """Take up a change in a running server's tools, but do not hold up a request for a server that is busy."""

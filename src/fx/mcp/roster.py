@@ -21,14 +21,16 @@ class Roster:
 
     async def prepare(self, signal: asyncio.Event) -> None:
         """Start what must run before a request. Raises McpError if a required server will not."""
-        if needed := [member for member in self.usable if member.is_required or member.always_loaded]:
-            rivals = asyncio.create_task(self.start(needed)), asyncio.create_task(signal.wait())
+        if needed := [member for member in self.usable if member.is_required or member.is_awaited]:
+            rivals = asyncio.create_task(_prepare(needed)), asyncio.create_task(signal.wait())
             try:
                 await asyncio.wait(rivals, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 for task in rivals:
                     task.cancel()
         if signal.is_set():
+            for member in needed:
+                await member.give_up_start()
             return
         if failed := [each for each in self.members.values() if each.is_required and each.state != "ready"]:
             reasons = " ".join(member.reason for member in failed)
@@ -94,6 +96,10 @@ class _Tool(McpTool):
 
     def describe(self, error: libfx.McpError) -> str:
         return self.member.advised(error)
+
+
+async def _prepare(members: list[Member]) -> None:
+    await asyncio.gather(*(member.prepare() for member in members))
 
 
 def size_of(tool: Any) -> int:

@@ -6,8 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 import libfx
-from fx.permissions.access import Need
+from fx.permissions.access import ON_COMMANDS, ON_PATHS, Need
 from fx.permissions.consent import Grant
+from fx.workspace.paths import Workspace
 
 Choice = Literal["once", "session", "workspace", "no"]
 
@@ -30,6 +31,10 @@ class Question(Struct, frozen=True):
         """Whether "workspace" is an answer: it lets every command here use the network, from now on."""
         return any(need.access.permission == "network" and need.rule is None for need in self.needs)
 
+    def granted(self, workspace: Workspace) -> str:
+        """What the answer "session" allows, in words."""
+        return ", ".join(dict.fromkeys(_covered(grant, workspace) for grant in self.grants))
+
 
 class Answer(Struct, frozen=True):
     choice: Choice
@@ -38,3 +43,14 @@ class Answer(Struct, frozen=True):
 
 
 Asker = Callable[[Question], Awaitable[Answer]]
+
+
+def _covered(grant: Grant, workspace: Workspace) -> str:
+    if grant.permission in ON_COMMANDS:
+        return "this command"
+    if grant.permission not in ON_PATHS:
+        return grant.target or "this tool"
+    doing, name = "changing" if grant.permission == "edit" else "reading", workspace.name(grant.target)
+    if not grant.tree:
+        return f"{doing} {name}"
+    return f"{doing} files in {'the workspace' if grant.target == workspace.root else name}"

@@ -4,7 +4,7 @@ import libfx
 from fx.tools.bench import Bench
 from fx.tools.changes import changed
 from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
-from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, split_lines, usual_ending
+from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, saved_like, split_lines
 from libfx.host import MASK, well_formed
 
 MAX_BYTES = 4 * 1024 * 1024
@@ -35,7 +35,7 @@ def make(bench: Bench) -> libfx.Tool:
                         )
                     handle = await ctx.blobs.put(before.data)
                     note = f' You had not read it: read_tool_result has what it held, under the handle "{handle}".'
-            text, data = _saved_like(old, content)
+            text, data = saved_like(old, content)
             await bench.files.write(real, data)
         if old.is_legacy and not content.isascii():
             note += " It was not UTF-8 before, and now is."
@@ -84,11 +84,3 @@ def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -
             kind="masked",
         )
     return old
-
-
-def _saved_like(old: TextFile, content: str) -> tuple[str, bytes]:
-    """The content with the byte-order mark, encoding and line endings of the file that it replaces."""
-    text = content.removeprefix("\ufeff") if old.mark else content
-    if usual_ending(old.text) == "\r\n":
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return text, old.mark + text.encode() if old.is_legacy else old.encode(text)

@@ -57,3 +57,11 @@ def split_lines(text: str) -> list[str]:
 
 def usual_ending(text: str) -> str:
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+
+def saved_like(old: TextFile, content: str) -> tuple[str, bytes]:
+    """The content with the byte-order mark, encoding and line endings of the file that it replaces."""
+    text = content.removeprefix("\ufeff") if old.mark else content
+    if usual_ending(old.text) == "\r\n":
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return text, old.mark + text.encode() if old.is_legacy else old.encode(text)

@@ -28,10 +28,22 @@ async def image_blocks(paths: Sequence[str]) -> list[dict[str, Any]]:
     for path in paths:
         try:
             with await Disk().open(path) as file:
-                data = await read_image(file, min(_LIMITS.image_bytes, _LIMITS.prompt_image_bytes // len(paths)))
+                data = await read_image(file, _share(len(paths)))
         except OSError as error:
             raise libfx.FxError(f"Cannot read {path}: {error.strerror}. Check its path.", code="InvalidImage") from None
         except ValueError as error:
             raise libfx.FxError(f"{path}: {error}", code="InvalidImage") from None
         blocks.append({"type": "image", "data": data})
     return blocks
+
+
+async def pasted_blocks(images: Sequence[bytes]) -> list[dict[str, Any]]:
+    """The same, for images that came with no file."""
+    try:
+        return [{"type": "image", "data": await asyncio.to_thread(fit_image, it, _share(len(images)))} for it in images]
+    except ValueError as error:
+        raise libfx.FxError(str(error), code="InvalidImage") from None
+
+
+def _share(images: int) -> int:
+    return min(_LIMITS.image_bytes, _LIMITS.prompt_image_bytes // images)

@@ -47,12 +47,11 @@ async def test_an_attached_server_is_loaded_at_once_and_asks_the_user(launch):
         return [next(answers)]
 
     hub, root = launch.mcp_hub(inquirer=inquire), launch.workspace.root
-    hub.attach("s1", [Attached(libfx.McpServer("my toy", COMMAND))])
-    await (roster := hub.roster(root, "s1")).prepare(asyncio.Event())
-    assert not roster.tools()["mcp_my-toy_echo"].deferred and not hub.roster(root).members
+    hub.attach([Attached(libfx.McpServer("my toy", COMMAND))])
+    await (roster := hub.roster(root)).prepare(asyncio.Event())
+    assert not roster.tools()["mcp_my-toy_echo"].deferred
     assert hub.identify("mcp_my-toy_echo") == ("my-toy", "echo", "Echo")
     result = await roster.members["my-toy"].client.call_tool("ask", {})
     assert json.loads(result["content"][0]["text"])["content"] == {"age": 7, "sure": True, "city": "Oslo"}
     assert asked[:3] == ["MCP server my-toy asks: Who are you?", "age", "age (give a whole number)"]
-    await hub.detach("s1")
     await hub.close()

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from fx.permissions.access import ON_COMMANDS, ON_PATHS, Access
-from fx.permissions.consent import Grant
+from fx.permissions.access import ON_PATHS, Access
 from fx.permissions.questions import Question
 from fx.terminal.shell.keys import Key
 from fx.terminal.shell.menu import Item
@@ -26,7 +25,7 @@ class Approve(Decide):
     def __init__(self, question: Question, previews: Sequence[Preview], workspace: Workspace) -> None:
         options = [
             Item("once", "Yes"),
-            Item("session", f"Yes, and allow {_granted(question, workspace)} for this session"),
+            Item("session", f"Yes, and allow {question.granted(workspace)} for this session"),
             Item("no", "No"),
             *[Item("workspace", "Yes, and always allow the network in this workspace")] * question.offers_network,
         ]
@@ -90,18 +89,3 @@ def _doing(access: Access, *, has_command: bool) -> str:
     where = f" in {access.cwd}" * (access.cwd not in ("", "."))
     text = _DOINGS[access.permission] if has_command and access.permission in _DOINGS else str(access)
     return text[0].upper() + text[1:] + where
-
-
-def _granted(question: Question, workspace: Workspace) -> str:
-    return ", ".join(dict.fromkeys(_covered(grant, workspace) for grant in question.grants))
-
-
-def _covered(grant: Grant, workspace: Workspace) -> str:
-    if grant.permission in ON_COMMANDS:
-        return "this command"
-    if grant.permission not in ON_PATHS:
-        return grant.target or "this tool"
-    doing, name = "changing" if grant.permission == "edit" else "reading", workspace.name(grant.target)
-    if not grant.tree:
-        return f"{doing} {name}"
-    return f"{doing} files in {'the workspace' if grant.target == workspace.root else name}"

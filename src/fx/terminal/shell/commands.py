@@ -1,25 +1,18 @@
 """Finds slash commands: for the `/` menu, and for a line that has been sent."""
 
 import re
-from collections.abc import Awaitable, Callable
-from importlib import import_module
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import libfx
+from fx.commands.slash.table import BY_NAME, TOPICS, Command, function_of, misuse
 from fx.terminal.shell.completion import Source
 from fx.terminal.shell.menu import Item
-from fx.terminal.slash.table import BY_NAME, TOPICS, Command, misuse
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
 _TOPIC_OF = {command: topic for topic, commands in TOPICS.items() for command in commands}
-
-
-def read_command(line: str) -> tuple[str, str] | None:
-    """The name and what follows it. A line that starts with a path, such as /etc/hosts, is no command."""
-    found = re.fullmatch(r"/([A-Za-z][\w-]*)(?:\s+(.*))?", line.strip(), re.DOTALL)
-    return (found[1].lower(), found[2] or "") if found else None
 
 
 async def run_command(shell: "Shell", name: str, words: str = "") -> None:
@@ -32,9 +25,12 @@ async def run_command(shell: "Shell", name: str, words: str = "") -> None:
         raise libfx.FxError(f"/{name} must wait for the turn to end. Esc interrupts it.", code="SessionBusy")
     if words and not command.usage:
         raise misuse(command.name)
-    module, _, function = command.handler.partition(":")
-    handler: Callable[[Shell, str], Awaitable[None]] = getattr(import_module(f"fx.terminal.slash.{module}"), function)
-    await handler(shell, words)
+    if command.is_shared:
+        from fx.terminal.slash.words import say
+
+        say(shell, await function_of(command)(shell.chat, words, shell))
+    else:
+        await function_of(command)(shell, words)
 
 
 def slash_menu(shows_topics: Callable[[], bool]) -> Source:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import libfx
-from fx.terminal.shell.commands import read_command, run_command
+from fx.commands.slash.words import read_command
+from fx.terminal.shell.commands import run_command
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.opening import RAIL
 from fx.terminal.views.call import output_rows

@@ -5,13 +5,13 @@ from fx.commands import setup as setting_up
 from fx.commands.provider import current_provider, describe_providers, overrides, use_provider
 from fx.commands.report import Report
 from fx.commands.setup_draft import Wishes
+from fx.commands.slash.table import misuse
 from fx.config.choice import choose_model
 from fx.config.credentials import LOGINS
 from fx.config.document import ConfigError
 from fx.config.routes import route_to
 from fx.config.vendors import VENDORS
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.table import misuse
 from fx.terminal.slash.words import say
 
 

@@ -1,8 +1,8 @@
 """`/help`: the commands and the keys, to search."""
 
+from fx.commands.slash.table import BY_NAME, TOPICS, Command
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.table import BY_NAME, TOPICS, Command
 from fx.terminal.slash.words import say
 
 KEYS = {

@@ -1,8 +1,9 @@
 """Commands for the images that go with the next prompt."""
 
+from fx.commands.slash.table import misuse
+from fx.commands.slash.words import typed_path
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import say, typed_path
+from fx.terminal.slash.words import say
 
 
 async def image(shell: Shell, words: str) -> None:

@@ -4,12 +4,12 @@ import asyncio
 
 import libfx
 from fx.commands.model_choice import efforts_of, speed_of, speeds_of, use_model
+from fx.commands.slash.table import misuse
 from fx.config.choice import Choice, named_model
 from fx.config.routes import Route, choose_route
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.model_picker import CURRENT, ModelPicker
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.table import misuse
 from fx.terminal.slash.words import say
 
 

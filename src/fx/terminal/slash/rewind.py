@@ -7,10 +7,10 @@ from fx.commands.rewind.fork import fork as fork_session
 from fx.commands.rewind.past import open_past
 from fx.commands.rewind.rewind import Part
 from fx.commands.rewind.rewind import rewind as rewind_session
+from fx.commands.slash.table import misuse
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.page import one_row
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.table import misuse
 from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.wrap import wrapped
 from libfx.host import one_line

@@ -5,17 +5,17 @@ import asyncio
 import libfx
 from fx.commands.search import SessionSearch
 from fx.commands.sessions import find_session, rename_session, reset_session
+from fx.commands.slash.processes import own_jobs
+from fx.commands.slash.table import misuse
 from fx.commands.transcript import turn_logs
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.processes import own_jobs
 from fx.terminal.slash.session_picker import SessionPicker
-from fx.terminal.slash.table import misuse
 from fx.terminal.slash.words import say
 from libfx.host import Archive, well_formed
 
 
 async def new(shell: Shell, words: str) -> None:
-    running = [job for job in own_jobs(shell).values() if job.running]
+    running = [job for job in own_jobs(shell.chat).values() if job.running]
     await asyncio.gather(*(job.stop() for job in running))
     await shell.open(None)
     say(shell, "This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
@@ -36,19 +36,7 @@ async def reset(shell: Shell, words: str) -> None:
 
 
 async def compact(shell: Shell, words: str) -> None:
-    chat = shell.chat
-    chat.check(has_images=False)
-    async with Archive(chat.durability) as archive:
-        info = await archive.describe(chat.id)
-    if not (info and info.turns):
-        raise libfx.FxError("There is nothing to compact yet.", code="NothingToCompact")
-    if info.unfinished:  # Another turn would close it.
-        raise libfx.FxError("The last turn is unfinished. /continue finishes it.", code="FX_SESSION_BUSY")
-
-    async def begin(signal: asyncio.Event) -> libfx.Turn:
-        return chat.session.compact(words, signal=signal)
-
-    shell.turns.start(begin)
+    shell.turns.start(lambda signal: shell.chat.compact(words, signal))
 
 
 async def resume(shell: Shell, words: str) -> None:

@@ -9,12 +9,12 @@ import libfx
 from fx.agent.launch import Launch
 from fx.commands.config import get_setting, set_setting, unset_setting
 from fx.commands.dialog import NoAnswer
+from fx.commands.slash.table import misuse
 from fx.config.reference import shown
 from fx.config.setting import Setting
 from fx.config.settings import SETTINGS, Settings, StatusLine
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.table import misuse
 from fx.terminal.slash.words import say
 
 _ELSEWHERE = {

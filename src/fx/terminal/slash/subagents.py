@@ -9,12 +9,12 @@ import libfx
 from fx.commands.background import show_background, stop_background
 from fx.commands.dialog import NoAnswer
 from fx.commands.search import SessionSearch
+from fx.commands.slash.processes import own_jobs
 from fx.permissions.gate import MODES
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.errands import errand
 from fx.terminal.slash.picker import Row
-from fx.terminal.slash.processes import own_jobs
 from fx.terminal.slash.session_picker import SessionPicker
 from fx.terminal.slash.subagent_views import ChildChat, Manager
 from fx.terminal.slash.transcript import by_turn
@@ -79,7 +79,7 @@ class _Managing:
         elif at in self._known:
             await self._direct(action, await self._children.describe(at))
         elif at and action == "stop":
-            await stop_background(shell.chat.workspace, at, own_jobs(shell))
+            await stop_background(shell.chat.workspace, at, own_jobs(shell.chat))
         elif at and action == "open":
             say(shell, show_background(shell.chat.workspace, at).text)
             return True
@@ -178,7 +178,7 @@ class _Managing:
         tree = await self._children.tree()
         self._known = {child.id: child for child, _ in tree}
         rows = [self._row(child, depth) for child, depth in tree if child.profile.closed == self._shows_archives]
-        jobs = {id: job.record for id, job in own_jobs(self._shell).items() if job.running}
+        jobs = {id: job.record for id, job in own_jobs(self._shell.chat).items() if job.running}
         for id, record in () if self._shows_archives else jobs.items():
             rows.append(Row(id, id, record.command, "running", record.server_url or ""))
         working = sum(child.is_working for child, _ in tree)

@@ -1,22 +1,12 @@
-"""Reads what follows a command's name, and prints its answer."""
+"""Prints a command's answer."""
 
 import re
-import shlex
 
 from fx.terminal.cells import width
 from fx.terminal.shell.shell import Shell
 from fx.terminal.views.wrap import shown, wrapped
 
 _LABEL = re.compile(r"( *\S.*?  +| *)(.*)")
-
-
-def typed_path(text: str) -> str:
-    """Its spaces may be bare, or quoted or escaped as a terminal writes a file that is dropped on it."""
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        return text
-    return words[0] if len(words) == 1 else text
 
 
 def say(shell: Shell, text: str) -> None:

@@ -1,17 +1,15 @@
 """The small blocks of a conversation: prompts, notices and task lists."""
 
-import re
 from collections.abc import Sequence
 
 import libfx
+from fx.commands.transcript import as_typed
 from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
 from fx.terminal.views.wrap import wrapped
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
-_SKILLS = re.compile(r"\n\n<loaded_skill>\nThe skill .*\n</loaded_skill>\Z", re.DOTALL)
-_USER_COMMANDS = re.compile(r"\n\n<user_command>\nThe user ran: .*\n</user_command>\Z", re.DOTALL)
 _TASKS = {
     "completed": ("success", "✓", "dim"),
     "in_progress": ("accent", "▸", "bold"),
@@ -32,7 +30,7 @@ def more(look: Look, count: int, what: str = "more line") -> str:
 def prompt_lines(look: Look, text: str) -> list[str]:
     """The shell showed each `!command` when it ran. A long prompt keeps its start and its end."""
     rail = look.theme.paint("accent", "┃") + " "
-    text = text if look.expanded else _USER_COMMANDS.sub("", _SKILLS.sub("", text))
+    text = text if look.expanded else as_typed(text)
     lines = wrapped(text.strip("\n"), look.theme, look.columns, "bold", rail)
     if look.expanded or len(lines) <= PROMPT_ROWS:
         return lines

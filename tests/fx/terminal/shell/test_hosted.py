@@ -216,7 +216,7 @@ async def test_a_fault_in_a_command_a_panel_or_a_view_ends_nothing_and_keeps_the
 
         return failing
 
-    monkeypatch.setattr("fx.terminal.slash.reports.version", fail("command"))
+    monkeypatch.setattr("fx.commands.slash.reports.version", fail("command"))
     monkeypatch.setattr(Conversation, "live", fail("view"))
     heard = []
     host = await Hosted.on(serve([{"text": "Reply.", "delay": 0.1}]), on_event=heard.append)

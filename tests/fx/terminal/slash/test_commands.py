@@ -1,11 +1,10 @@
 import json
 import re
 import stat
-from importlib import import_module
 from pathlib import Path
 
 from fx import __version__
-from fx.terminal.slash.table import COMMANDS
+from fx.commands.slash.table import COMMANDS, function_of
 from support.fx import call, tool_results
 from support.shell import ENTER, ESC, ctrl
 from support.slash import Slash, saved
@@ -18,8 +17,7 @@ def test_every_command_has_a_handler_a_name_of_its_own_and_a_place_in_the_manual
     names = [name for command in COMMANDS for name in (command.name, *command.aliases)]
     assert len(names) == len(set(names))
     assert [name for name in names if not re.search(rf"`/{name}[ `]", manual)] == []
-    for module, _, function in (command.handler.partition(":") for command in COMMANDS):
-        assert callable(getattr(import_module(f"fx.terminal.slash.{module}"), function))
+    assert all(callable(function_of(command)) for command in COMMANDS)
 
 
 def test_the_reports_count_the_session_and_the_trace_holds_no_secret(fx):

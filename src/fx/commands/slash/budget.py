@@ -3,19 +3,18 @@
 import math
 import re
 
-from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import say
-from fx.terminal.views.figures import counted
+from fx.agent.chat import Chat
+from fx.commands.dialog import Dialog
+from fx.commands.rewind.past import counted
+from fx.commands.slash.table import misuse
 from libfx.host import dollars
 
 _AMOUNT = re.compile(r"(cost|tokens) +(?:off|\$?(\d{1,9}(?:\.\d{1,6})?)([km]?))")
 _SETTINGS = {"cost": "max_cost", "tokens": "max_total_tokens"}
 
 
-async def budget(shell: Shell, words: str) -> None:
-    """A limit holds for the rest of this run, and stays with its sessions. Changing one takes up paused work."""
-    chat = shell.chat
+async def budget(chat: Chat, words: str, dialog: Dialog) -> str:
+    """A limit holds for the rest of this run, and stays with its sessions."""
     if words:
         chat.launch.override(**_limits(words.lower().replace(",", "")))
     limits = await chat.coder.budget.of(chat.id)
@@ -23,9 +22,7 @@ async def budget(shell: Shell, words: str) -> None:
     unpriced = f", and {counted(spent.unpriced, 'request')} with no known price" * bool(spent.unpriced)
     cost = f" of {dollars(limits.max_cost)}" if limits.max_cost else " with no limit"
     tokens = f" of {limits.max_tokens:,}" if limits.max_tokens else " with no limit"
-    say(shell, f"cost    {dollars(spent.cost)}{cost}{unpriced}\ntokens  {spent.tokens:,}{tokens}")
-    if words and shell.turns.paused == chat.id and not shell.busy:
-        shell.resume()
+    return f"cost    {dollars(spent.cost)}{cost}{unpriced}\ntokens  {spent.tokens:,}{tokens}"
 
 
 def _limits(words: str) -> dict[str, float]:

@@ -1,14 +1,14 @@
 """Commands about the commands that fx runs."""
 
+from fx.agent.chat import Chat
 from fx.commands.background import list_background, open_background, show_background, stop_background
+from fx.commands.dialog import Dialog
+from fx.commands.slash.table import misuse
 from fx.execution.jobs import Job
-from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import say
 
 
-async def background(shell: Shell, words: str) -> None:
-    workspace = shell.chat.workspace
+async def background(chat: Chat, words: str, dialog: Dialog) -> str:
+    workspace = chat.workspace
     match words.split():
         case [] | ["list"]:
             report = list_background(workspace)
@@ -17,20 +17,20 @@ async def background(shell: Shell, words: str) -> None:
         case ["logs", *id] if len(id) <= 1:
             report = show_background(workspace, id[0] if id else "last")
         case ["stop", id]:
-            report = await stop_background(workspace, id, own_jobs(shell))
+            report = await stop_background(workspace, id, own_jobs(chat))
         case [id] if id != "stop":
             report = show_background(workspace, id)
         case _:
             raise misuse("background")
-    say(shell, report.text)
+    return report.text
 
 
-async def reload_shell(shell: Shell, words: str) -> None:
+async def reload_shell(chat: Chat, words: str, dialog: Dialog) -> str:
     if words != "reload":
         raise misuse("shell")
-    await (runner := shell.chat.coder.runner).load_shell(again=True)
-    say(shell, f"Commands now run with the PATH, aliases and functions that a new {runner.shell} has.")
+    await (runner := chat.coder.runner).load_shell(again=True)
+    return f"Commands now run with the PATH, aliases and functions that a new {runner.shell} has."
 
 
-def own_jobs(shell: Shell) -> dict[str, Job]:
-    return shell.chat.coder.runner.jobs(shell.chat.workspace.root) if shell.chat.choice else {}
+def own_jobs(chat: Chat) -> dict[str, Job]:
+    return chat.coder.runner.jobs(chat.workspace.root) if chat.choice else {}

@@ -5,37 +5,36 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from fx.agent.chat import Chat
 from fx.commands import allowlist as rules
 from fx.commands import workspace as folders
+from fx.commands.dialog import Dialog
 from fx.commands.permissions import session_permissions
 from fx.commands.sandbox import sandbox_report, set_sandbox
+from fx.commands.slash.table import misuse
+from fx.commands.slash.words import typed_path
 from fx.config.settings import SandboxSetting
-from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.table import misuse
-from fx.terminal.slash.words import say, typed_path
 
 
-async def permissions(shell: Shell, words: str) -> None:
-    chat = shell.chat
-    say(shell, (await session_permissions(chat.launch, chat.coder, chat.session, words, shell)).text)
+async def permissions(chat: Chat, words: str, dialog: Dialog) -> str:
+    return (await session_permissions(chat.launch, chat.coder, chat.session, words, dialog)).text
 
 
-async def allowlist(shell: Shell, words: str) -> None:
-    say(shell, rules.allowlist(shell.chat.launch, words).text)
+async def allowlist(chat: Chat, words: str, dialog: Dialog) -> str:
+    return rules.allowlist(chat.launch, words).text
 
 
-async def sandbox(shell: Shell, words: str) -> None:
-    chat = shell.chat
+async def sandbox(chat: Chat, words: str, dialog: Dialog) -> str:
     if setting := next((each for each in get_args(SandboxSetting) if each == words), None):
         await asyncio.to_thread(set_sandbox, chat.launch, setting)
     elif words:
         raise misuse("sandbox")
     settings = replace(chat.settings, permission_mode=chat.mode)
-    say(shell, f"Sandbox: {(await asyncio.to_thread(sandbox_report, settings, chat.workspace.root)).text}")
+    return f"Sandbox: {(await asyncio.to_thread(sandbox_report, settings, chat.workspace.root)).text}"
 
 
-async def workspace(shell: Shell, words: str) -> None:
-    launch = shell.chat.launch
+async def workspace(chat: Chat, words: str, dialog: Dialog) -> str:
+    launch = chat.launch
     match words.split(maxsplit=1):
         case [] | ["list"]:
             report = folders.list_folders(launch)
@@ -47,4 +46,4 @@ async def workspace(shell: Shell, words: str) -> None:
             report = folders.clear_folders(launch)
         case _:
             raise misuse("workspace")
-    say(shell, report.text)
+    return report.text

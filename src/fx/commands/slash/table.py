@@ -1,6 +1,9 @@
-"""Every slash command. The `/` menu, `/help` and dispatch all read this table."""
+"""Every slash command. The `/` menu, `/help`, dispatch and editors all read this table."""
 
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import libfx
 
@@ -16,6 +19,11 @@ class Command(NamedTuple):
     aliases: tuple[str, ...] = ()
     needs_idle: bool = False
     """It is refused while a turn runs."""
+    is_shared: bool = False
+    """It needs no screen. Its handler is in this package: `async (chat, words: str, dialog) -> str`."""
+
+
+_shared = partial(Command, is_shared=True)
 
 
 TOPICS = {
@@ -30,7 +38,7 @@ TOPICS = {
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),
         Command("subagents", "See and direct the subagents", "subagents:subagents", aliases=("agents",)),
-        Command("export", "Write this session to a Markdown or .jsonl file", "export:export", "[PATH]"),
+        _shared("export", "Write this session to a Markdown or .jsonl file", "export:export", "[PATH]"),
         Command("copy", "Copy the last reply", "sessions:copy"),
     ),
     "Rewind": (
@@ -59,31 +67,31 @@ TOPICS = {
         Command("login", "Sign in to a plan, or to Vercel", "accounts:login", "[vercel|codex|grok]", (), True),
         Command("logout", "Sign out, or forget a stored key", "accounts:logout", "[VENDOR|PROVIDER]", (), True),
         Command("usage", "Show tokens and cost", "reports:usage", "[24h|7d|30d|today|month]", ("cost",)),
-        Command("budget", "Show or limit what this session spends", "budget:budget", "[cost DOLLARS|tokens N|off]"),
-        Command("credits", "Show the balance at the AI Gateway", "reports:credits", aliases=("balance",)),
+        Command("budget", "Show or limit what this session spends", "reports:budget", "[cost DOLLARS|tokens N|off]"),
+        _shared("credits", "Show the balance at the AI Gateway", "reports:credits", aliases=("balance",)),
     ),
     "Access": (
-        Command(
+        _shared(
             "permissions",
             "Show or set the permission mode",
             "access:permissions",
             "[ask|auto|yolo|reset|remember allow|deny TOOL JSON|revoke ID]",
         ),
-        Command(
+        _shared(
             "allowlist",
             "Show or change the saved allow rules",
             "access:allowlist",
             "[view] [local|user] [add|remove KIND PATTERN|reset GROUP]",
         ),
-        Command("sandbox", "Show or set how commands are confined", "access:sandbox", "[auto|os|none]"),
-        Command("workspace", "List, add or remove folders", "access:workspace", "[list|add PATH|remove PATH|clear]"),
+        _shared("sandbox", "Show or set how commands are confined", "access:sandbox", "[auto|os|none]"),
+        _shared("workspace", "List, add or remove folders", "access:workspace", "[list|add PATH|remove PATH|clear]"),
     ),
     "Commands": (
-        Command("background", "List or stop background commands", "processes:background", "[open|logs|stop ID|last]"),
-        Command("shell", "Read your shell's start-up files again", "processes:reload_shell", "reload"),
+        _shared("background", "List or stop background commands", "processes:background", "[open|logs|stop ID|last]"),
+        _shared("shell", "Read your shell's start-up files again", "processes:reload_shell", "reload"),
     ),
     "Skills": (
-        Command(
+        _shared(
             "skills",
             "List, install or create skills",
             "skills:skills",
@@ -91,7 +99,7 @@ TOPICS = {
         ),
     ),
     "MCP": (
-        Command(
+        _shared(
             "mcp",
             "List, add, approve or sign in to MCP servers",
             "mcp:mcp",
@@ -112,15 +120,22 @@ TOPICS = {
     ),
     "General": (
         Command("help", "List the commands and the keys", "help:help", "[COMMAND]"),
-        Command("status", "Show the settings in effect", "reports:status"),
-        Command("stats", "Count what this session has done", "reports:stats"),
+        _shared("status", "Show the settings in effect", "reports:status"),
+        _shared("stats", "Count what this session has done", "reports:stats"),
         Command("trace", "Write a private diagnostic for a bug report", "reports:trace", "[NOTE]", ("feedback",)),
-        Command("version", "Show the version", "reports:version"),
+        _shared("version", "Show the version", "reports:version"),
         Command("quit", "Leave fx", "sessions:quit", aliases=("exit",)),
     ),
 }
 COMMANDS = tuple(command for commands in TOPICS.values() for command in commands)
 BY_NAME = {name: command for command in COMMANDS for name in (command.name, *command.aliases)}
+
+
+def function_of(command: Command) -> Callable[..., Awaitable[Any]]:
+    module, _, name = command.handler.partition(":")
+    package = __package__ if command.is_shared else "fx.terminal.slash"
+    function: Callable[..., Awaitable[Any]] = getattr(import_module(f"{package}.{module}"), name)
+    return function
 
 
 def misuse(name: str, why: str = "") -> libfx.FxError:

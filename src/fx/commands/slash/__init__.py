@@ -1,0 +1,1 @@
+"""The slash commands' table, and those of them that need no screen."""
