@@ -32,9 +32,13 @@ class LocalDirectoryMediaStore:
         return await asyncio.to_thread(_read, self._path(key))
 
     def _path(self, key: str) -> str:
-        if not re.fullmatch(r"sha256/[0-9a-f]{64}", key):
-            raise ValueError(f"{key!r:.80} is not a media key.")
-        return os.path.join(self._directory, key)
+        return os.path.join(self._directory, checked_key(key))
+
+
+def checked_key(key: str) -> str:
+    if not re.fullmatch(r"sha256/[0-9a-f]{64}", key):
+        raise ValueError(f"{key!r:.80} is not a media key.")
+    return key
 
 
 def _read(path: str) -> bytes | None:

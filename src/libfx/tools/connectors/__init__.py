@@ -1,0 +1,1 @@
+"""Operations of other services, described by a manifest and offered as tools."""
