@@ -88,3 +88,20 @@ def oauth():
     with OAuthServer() as server:
         yield server
     assert server.faults == []
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One real server for the whole run. Take `database` to use it."""
+    from support.postgres import required_server
+
+    with required_server() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """A schema of its own on that server."""
+    from support.postgres import Database
+
+    return Database(postgres.dsn)

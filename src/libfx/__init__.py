@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from libfx.api.agent import Agent
 from libfx.api.couriers import wake_handler
-from libfx.api.durability import Durability, WakeBackend, local, memory, world
+from libfx.api.durability import Durability, WakeBackend, local, memory, postgres, world
 from libfx.api.options import Subagents
 from libfx.api.providers import list_models
 from libfx.api.session import Session
@@ -226,6 +226,7 @@ __all__ = [
     "local",
     "memory",
     "merge_tool_policies",
+    "postgres",
     "read_tool_result",
     "render_session_graph",
     "tool",

@@ -1,4 +1,4 @@
-"""Routes work to the open agent that owns its session, in this process or by way of a host's queue."""
+"""Routes work to the open agent that owns its session, in this process or by way of a queue."""
 
 import asyncio
 import contextlib
@@ -41,6 +41,8 @@ class Courier:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._pid = os.getpid()  # In a forked child, the parent's loop only seems to run.
         self._queued = durability._backend is not None
+        self._hands_over = self._queued or not durability._run_in_request
+        """Storing an input here is no reason to run it here."""
         self._served = 0
         if self._clashes():
             gc.collect()  # The other may have been dropped without being closed.
@@ -69,7 +71,7 @@ class Courier:
 
     def host(self, session: str) -> contextlib.AbstractContextManager[None]:
         """Meanwhile run one of this agent's sessions here, unless the queue gets it to another worker first."""
-        return self.tender.attend(session, asyncio.Event()) if self._queued else contextlib.nullcontext()
+        return self.tender.attend(session, asyncio.Event()) if self._hands_over else contextlib.nullcontext()
 
     def failure(self, session: str, owner: str) -> Exception | None:
         return courier.tender.failures.get(session) if (courier := self._local(owner)) else None
@@ -82,13 +84,16 @@ class Courier:
             await self._wakes.send(session, input, owner)
         elif courier := self._local(owner):
             courier.tender.wake(session, lease)
+        elif self._durability._queue and not self._hands_over:
+            with contextlib.suppress(FxError):  # Then it starts a few seconds late.
+                await self._durability._queue.hasten(session)
 
     async def serve(self, concurrency: int) -> None:
         """Run due sessions until the agent closes."""
         from libfx.engine.serving import serve
 
         self.bind()
-        await serve(self._runtime, self.tender, concurrency, lambda: self.closing)
+        await serve(self._runtime, self.tender, self._durability._queue, concurrency, lambda: self.closing)
 
     async def close(self, timeout: float | None) -> None:
         self._open.remove(self)
@@ -151,13 +156,13 @@ class Courier:
 
     def _local(self, owner: str) -> "Courier | None":
         """The courier that would run the owner's sessions on this event loop, unless a queue does."""
-        if self._queued:
+        if self._hands_over:
             return None
         if owner == self._runtime.agent:
             return self
         here = asyncio.get_running_loop()
         for peer in reversed(self._at(self._durability._name, owner)):
-            if not peer._queued and (not peer._loop or peer._loop is here or peer._loop.is_closed()):
+            if not peer._hands_over and (not peer._loop or peer._loop is here or peer._loop.is_closed()):
                 peer._loop = here
                 return peer
         return None

@@ -9,7 +9,9 @@ from typing import Protocol
 
 from libfx.core.ids import new_id
 from libfx.engine.runtime import Timing
-from libfx.stores.base import Store
+from libfx.stores.base import Store, WakeQueue
+
+HEAD_START_SECONDS = 5
 
 
 class WakeBackend(Protocol):
@@ -23,14 +25,15 @@ class WakeBackend(Protocol):
 
 
 class Durability:
-    """Made by `memory`, `local` or `world`. Agents that are given the same one share its sessions."""
+    """Made by `memory`, `local`, `postgres` or `world`. Agents that are given the same one share its sessions."""
 
     def __init__(self, store: Store, timing: Timing | None = None, name: str | None = None) -> None:
         self._store = store
         self._timing = timing or Timing()
         self._name = name or new_id()
         self._backend: WakeBackend | None = None
-        self._run_in_request = False
+        self._queue: WakeQueue | None = None
+        self._run_in_request = True
         self._owner = self
         """Whose store it is. The last of its users to leave closes the store."""
         self._users = 0
@@ -64,6 +67,27 @@ def local(dir: str | os.PathLike[str] | None = None, *, lease: float = 15) -> Du
     return Durability(SqliteStore(folder), _timing(lease, None, None), sha256(os.fsencode(folder)).hexdigest()[:16])
 
 
+def postgres(dsn: str, *, lease: float = 15, run_in_request: bool = True, schema: str = "libfx") -> Durability:
+    """Keep sessions in a `schema` of a Postgres database, which the processes of many machines can share.
+
+    It is created or migrated at first use. A worker that is silent for `lease` seconds, by the database's
+    clock, loses its sessions. Without `run_in_request`, only workers run turns.
+    """
+    from libfx.core.extras import needs
+
+    with needs("postgres", "libfx.postgres"):
+        from libfx.stores.postgres.server import Server
+        from libfx.stores.postgres.store import PostgresStore
+
+    if not isinstance(run_in_request, bool):
+        raise TypeError("run_in_request must be True or False.")
+    timing, server = _timing(lease, None, None), Server(dsn, schema)
+    store = PostgresStore(server, lease=lease, head_start=min(lease, HEAD_START_SECONDS) if run_in_request else 0)
+    durability = Durability(store, timing, sha256(server.where.encode()).hexdigest()[:16])
+    durability._queue, durability._run_in_request = store, run_in_request
+    return durability
+
+
 def world(
     backend: WakeBackend,
     store: Durability,
@@ -85,11 +109,12 @@ def world(
     if not callable(getattr(backend, "enqueue", None)):
         raise TypeError("The backend needs an enqueue(wake, delay) method.")
     if not isinstance(store, Durability):
-        raise TypeError("store must be libfx.local(...) or libfx.memory().")
+        raise TypeError("store must be libfx.postgres(...), libfx.local(...) or libfx.memory().")
     if not isinstance(name, str | None):
         raise TypeError("name must be a string.")
     durability = Durability(store._store, _timing(lease, max_duration, reserve, queue_leases), name or store._name)
     durability._backend, durability._run_in_request, durability._owner = backend, run_in_request, store._owner
+    durability._queue = store._queue
     return durability
 
 

@@ -1,4 +1,4 @@
-"""What an agent's requests have used, across all the sessions of a local store."""
+"""What an agent's requests have used, across all the sessions of a store."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from libfx.api.durability import Durability
 from libfx.core.ledger import Statement, charges_in
-from libfx.stores.base import Query
+from libfx.stores.base import Ledger, Query
 
 if TYPE_CHECKING:
     from libfx.stores.sqlite.store import SqliteStore
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 async def read_ledger(durability: Durability, agent: str, since: float) -> Statement:
     """From the start of the minute that holds `since`. It creates no store."""
-    async with local_store(durability) as store:
+    async with _ledger(durability) as store:
         return await store.statement(agent, since)
 
 
@@ -22,8 +22,19 @@ async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> No
     """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
     sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=2**31))
     if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
-        async with local_store(into) as store:
+        async with _ledger(into) as store:
             await store.enter(agent, charges)
+
+
+@asynccontextmanager
+async def _ledger(durability: Durability) -> AsyncIterator[Ledger]:
+    store = durability._attach()
+    try:
+        if not isinstance(store, Ledger):
+            raise TypeError("Only libfx.local(...) or libfx.postgres(...) keeps a ledger.")
+        yield store
+    finally:
+        await durability._detach()
 
 
 @asynccontextmanager
@@ -33,7 +44,7 @@ async def local_store(durability: Durability) -> AsyncIterator["SqliteStore"]:
     store = durability._attach()
     try:
         if not isinstance(store, SqliteStore):
-            raise TypeError("Only libfx.local(...) keeps a ledger, and can be looked after.")
+            raise TypeError("Only libfx.local(...) can be looked after.")
         yield store
     finally:
         await durability._detach()

@@ -8,6 +8,8 @@ from msgspec import Struct
 from libfx.core import records as r
 from libfx.core.messages import Usage
 
+_MOST = 2**32  # A server may report any number, and an overflow in a ledger would fail the journal's write.
+
 
 class Charge(NamedTuple):
     """One request that was answered."""
@@ -47,3 +49,11 @@ def charges_in(entries: Iterable[r.Entry]) -> list[Charge]:
             case r.Replied(origin=model, usage=usage) | r.Consulted(model=model, usage=usage):
                 charges.append(Charge(entry.at, model, usage))
     return charges
+
+
+def tally(usage: Usage) -> Tally:
+    cached = usage.cache_read_tokens, usage.cache_write_tokens
+    counts = usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_tokens
+    cost = usage.cost if usage.cost is not None and 0 <= usage.cost < _MOST else None
+    tokens = (min(max(count, 0), _MOST) for count in counts)
+    return Tally(1, int(cost is None), int(usage.estimated), *tokens, known_cost=cost or 0.0)  # type: ignore[misc]

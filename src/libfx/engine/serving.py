@@ -1,34 +1,60 @@
-"""A worker with no queue: it asks the store which sessions are due."""
+"""A worker: it takes due sessions from the store's queue, or else asks the store for them."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable
 
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import first_of
 from libfx.engine.tending import Tender
+from libfx.stores.base import WakeFeed, WakeQueue
 
 POLL_SECONDS = 0.25
 
 
-async def serve(runtime: Runtime, tender: Tender, concurrency: int, closing: Callable[[], bool]) -> None:
+class _Polling:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def take(self, limit: int) -> list[str]:
+        return await self._runtime.store.due(self._runtime.agent, limit)
+
+    async def wait(self) -> None:
+        await self._runtime.clock.sleep(POLL_SECONDS)
+
+    def close(self) -> None:
+        pass
+
+
+async def serve(
+    runtime: Runtime, tender: Tender, queue: WakeQueue | None, concurrency: int, closing: Callable[[], bool]
+) -> None:
     """Nobody awaits these turns, so what keeps them from running is logged, once for as long as it lasts."""
+    feed: WakeFeed = await queue.feed(runtime.agent) if queue else _Polling(runtime)
     logged: set[str] = set()
-    while not closing():
-        tender.freed = freed = asyncio.Event()
-        room, due, errors = concurrency - tender.busy, list[str](), list[Exception]()
-        try:
-            due = await runtime.store.due(runtime.agent, room) if room > 0 else []
-        except Exception as error:
-            runtime.observer.event("session.error", session_id=None, error=error)
-            errors.append(error)
-        problems = {str(error) for error in (*errors, *tender.failures.values())}
-        for problem in problems - logged:
-            logging.getLogger("libfx").error("The agent %s could not run a session: %s", runtime.agent, problem)
-        if problems or not (due or tender.busy):  # While it is trying again, the last problem may still stand.
-            logged = problems
-        backlog = len(due) >= room and not any(session in tender.failures for session in due)
-        for session in [] if closing() else due:
-            tender.wake(session)
-        nap = runtime.clock.sleep(POLL_SECONDS)
-        await (first_of(nap, freed.wait()) if backlog else nap)
+    with contextlib.closing(feed):
+        while not closing():
+            tender.freed = freed = asyncio.Event()
+            room, due, errors = concurrency - tender.busy, list[str](), list[Exception]()
+            try:
+                due = await feed.take(room) if room > 0 else []
+            except Exception as error:
+                runtime.observer.event("session.error", session_id=None, error=error)
+                errors.append(error)
+            problems = {str(error) for error in (*errors, *tender.failures.values())}
+            for problem in problems - logged:
+                logging.getLogger("libfx").error("The agent %s could not run a session: %s", runtime.agent, problem)
+            if problems or not (due or tender.busy):  # While it is trying again, the last problem may still stand.
+                logged = problems
+            if closing():
+                if queue:  # Else they would wait out a lease.
+                    await asyncio.gather(*map(queue.hasten, due), return_exceptions=True)
+                return
+            backlog = len(due) >= room and not any(session in tender.failures for session in due)
+            for session in due:
+                tender.wake(session)
+            if backlog:
+                await first_of(runtime.clock.sleep(POLL_SECONDS), freed.wait())
+            else:
+                await (runtime.clock.sleep(POLL_SECONDS) if errors else feed.wait())

@@ -10,10 +10,11 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from libfx.core.ledger import Charge, Statement
 from libfx.core.records import Entry, Input, Record
 from libfx.core.summary import SessionInfo
 
@@ -128,3 +129,33 @@ class Store(Protocol):
 
     async def close(self) -> None:
         """Free files and threads. The next call takes them up again."""
+
+
+@runtime_checkable
+class Ledger(Protocol):
+    """A store that sums what requests use, in the transaction that records them."""
+
+    async def statement(self, agent: str, since: float) -> Statement: ...
+
+    async def enter(self, agent: str, charges: Sequence[Charge]) -> None:
+        """Add what no journal here records."""
+
+
+class WakeFeed(Protocol):
+    """How one worker hears which sessions to claim."""
+
+    async def take(self, limit: int) -> list[str]: ...
+
+    async def wait(self) -> None:
+        """Until it is worth taking again."""
+
+    def close(self) -> None: ...
+
+
+class WakeQueue(Protocol):
+    """A store that queues a session's wake in the transaction that makes it due."""
+
+    async def feed(self, agent: str) -> WakeFeed: ...
+
+    async def hasten(self, session: str) -> None:
+        """This process will not claim the session after all, so offer it to workers now."""

@@ -15,7 +15,11 @@ from support.clocks import ManualClock
 from support.waiting import eventually
 
 ORIGIN = [r.Created("agent")]
-STORES = {"memory": lambda folder, clock: MemoryStore(clock), "sqlite": SqliteStore}
+STORES = {
+    "memory": lambda fixture: MemoryStore(fixture("clock")),
+    "sqlite": lambda fixture: SqliteStore(str(fixture("tmp_path")), fixture("clock")),
+    "postgres": lambda fixture: fixture("database").store(fixture("clock")),
+}
 
 
 @pytest.fixture
@@ -24,8 +28,8 @@ def clock():
 
 
 @pytest.fixture(params=STORES)
-def store(request, tmp_path, clock):
-    store = STORES[request.param](str(tmp_path), clock)
+def store(request):
+    store = STORES[request.param](request.getfixturevalue)
     yield store
     asyncio.run(store.close())
 

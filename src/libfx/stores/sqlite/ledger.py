@@ -6,7 +6,9 @@ A row names no session. So it outlives a removed one, and a copy of a session is
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from libfx.core.ledger import Charge, Statement, Tally
+from msgspec.structs import astuple
+
+from libfx.core.ledger import Charge, Statement, Tally, tally
 
 _SUMS = Tally.__struct_fields__
 _ADD = (
@@ -14,16 +16,11 @@ _ADD = (
     f" ON CONFLICT (agent, minute, model) DO UPDATE SET {', '.join(f'{s} = {s} + excluded.{s}' for s in _SUMS)}"
 )
 _READ = f"SELECT model, {', '.join(f'sum({s})' for s in _SUMS)} FROM ledger WHERE agent = ? AND minute >= ? GROUP BY 1"
-_MOST = 2**32  # A server may report any number, and an overflow here would fail the journal's write.
 
 
 def enter(db: Connection, agent: str, charges: Iterable[Charge]) -> None:
     for at, model, usage in charges:
-        cached = usage.cache_read_tokens, usage.cache_write_tokens
-        counts = usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_tokens
-        cost = usage.cost if usage.cost is not None and 0 <= usage.cost < _MOST else None
-        tokens = (min(max(count, 0), _MOST) for count in counts)
-        db.execute(_ADD, (agent, int(at // 60), model, 1, cost is None, usage.estimated, *tokens, cost or 0.0))
+        db.execute(_ADD, (agent, int(at // 60), model, *astuple(tally(usage))))
 
 
 def statement(db: Connection, agent: str, since: float) -> Statement:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from hashlib import sha256
 from itertools import islice
 from sqlite3 import Connection
+from typing import Any
 
 import msgspec
 
@@ -240,6 +241,14 @@ class SqliteStore:
     async def enter(self, agent: str, charges: Sequence[Charge]) -> None:
         """Add to the ledger what no journal here records."""
         await self._writer.run("write", lambda db: ledger.enter(db, agent, charges))
+
+    async def query(self, sql: str, *values: object) -> list[Any]:
+        """For copying to another store what no other method shows."""
+        return await self._writer.run("read", lambda db: db.execute(sql, values).fetchall())
+
+    async def is_held(self, session: str) -> bool:
+        found = await self.query("SELECT holder FROM sessions WHERE id = ? AND holder IS NOT NULL", session)
+        return any(self._holders.is_alive(holder) for [holder] in found)
 
     async def check(self) -> list[str]:
         def check(db: Connection) -> list[str]:

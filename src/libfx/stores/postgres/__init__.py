@@ -1,0 +1,1 @@
+"""Journals in Postgres, for the processes of many machines."""

@@ -1,0 +1,331 @@
+"""The store's operations. Each write is one call of the SQL function `operate`, which also moves the session's wake.
+
+Every commit waits for the disk. A server can crash while its clients live on, and they would then be
+holding leases, and showing records, that it had forgotten.
+
+The server is told and tells only lengths of time, so no lease depends on another machine's clock.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import os
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from hashlib import sha256
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from asyncpg import Connection
+
+from libfx.core.clock import Clock
+from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxJournalInvalidError, FxSessionNotFoundError
+from libfx.core.ledger import Charge, Statement, Tally, charges_in
+from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
+from libfx.core.summary import SessionInfo, summarize
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed
+from libfx.stores.postgres import rows
+from libfx.stores.postgres.line import Line, Reply
+from libfx.stores.postgres.schema import load_queue
+from libfx.stores.postgres.server import Pool, Server
+
+T = TypeVar("T")
+
+CALLER_SECONDS = 2
+"""How long an outage is kept from a caller. A holder bears one for as long as its lease."""
+REMEMBERED_SUMMARIES = 4096
+_FIELDS = "r.position, r.epoch, r.at, r.body"
+_OF_SESSION = f"SELECT {_FIELDS} FROM records r WHERE session = (SELECT key FROM sessions WHERE id = $1)"
+
+
+class _Known(NamedTuple):
+    """A summary as it was last seen. The server refuses a write that was worked out from an older one."""
+
+    revision: int
+    info: SessionInfo
+
+
+class _Connections(NamedTuple):
+    line: Line
+    pool: Pool
+    summaries: dict[str, _Known]
+    closer: AsyncGenerator[None, None]
+
+
+class PostgresStore:
+    """A wake for an input is held back for `head_start` seconds. A `clock` also stands in for the database's."""
+
+    def __init__(self, server: Server, clock: Clock | None = None, *, lease: float = 15, head_start: float = 0) -> None:
+        self.server = server
+        self._clock = clock or Clock()
+        self._stand_in = clock
+        self._lease = lease
+        self._head_start = head_start
+        self._serials = itertools.count(1)
+        self._by_loop: dict[tuple[int, asyncio.AbstractEventLoop], _Connections] = {}
+
+    async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
+        now, known = self._clock.now(), self._here.summaries.get(session)
+        attempts = 0
+
+        def send() -> Awaitable[Reply]:
+            nonlocal attempts
+            attempts += 1
+            return self._here.line.write(op)
+
+        while True:
+            op = {"do": "submit", "session": session, "input": input.id, "revision": known.revision if known else 0}
+            records, info, refusal = _plan(session, input, origin, known, now)
+            if info:  # Else it only asks whether the input is stored already.
+                info = summarize(info, entries := _numbered(0, 0, now, records))
+                op |= {"records": rows.records(entries), "head_start": self._head_start}
+                op |= {"creates": True} if known is None else {}
+                op |= {} if known and info is known.info else {"summary": rows.summary(info)}
+            attempts = 0
+            reply = await self.server.patiently(min(CALLER_SECONDS, self._lease), send)
+            if reply.outcome == "done" and info:
+                self._remember(session, reply, info)
+                entries = _numbered(reply.head - len(records), 0, now, records)
+                self._here.line.watchers.notify(session, reply.head, entries[-1:])
+                return Receipt(entries[-1], False, info.agent)
+            was, known = known, self._remember(session, reply)
+            if reply.outcome == "repeated" and known:
+                if (first := await self.find_input(session, input.id)) is None:
+                    raise FxJournalInvalidError(f"The input {input.id} of session {session} is damaged or was removed.")
+                return Receipt(first, not (attempts > 1 and first.at == now), known.info.agent)
+            if refusal and was == known:
+                raise refusal
+
+    async def find_input(self, session: str, id: str) -> Entry | None:
+        found = await self.fetch(f"{_OF_SESSION} AND input = $2", session, id)
+        return rows.entry(*found[0]) if found else None
+
+    async def claim(
+        self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
+    ) -> Lease | NextLook:
+        reply = await self.write("claim", session, seconds=seconds, delivery=rows.digest(delivery), due_only=due_only)
+        if reply.outcome == "done":
+            self._remember(session, reply)
+            return Lease(session, reply.epoch)
+        at = None if reply.seconds is None else self._clock.now() + reply.seconds
+        return NextLook(at, reply.outcome == "held", reply.epoch, reply.rank)
+
+    async def note_wake(self, session: str, epoch: int, rank: int) -> None:
+        await self.write("note_wake", session, as_of=epoch, rank=rank)
+
+    async def due(self, agent: str, limit: int) -> list[str]:
+        now = "coalesce($3, date_part('epoch', now()))"
+        sql = (
+            'SELECT s.id FROM pgqueuer JOIN sessions s ON s.id = dedupe_key COLLATE "C"'
+            f" WHERE entrypoint = $1 AND status = 'queued' AND execute_after <= to_timestamp({now})"
+            f" AND due_at <= {now} ORDER BY due_at LIMIT $2"
+        )
+        return [id for [id] in await self.fetch(sql, agent, limit, self._stand_in and self._stand_in.now())]
+
+    async def feed(self, agent: str) -> WakeFeed:
+        feed: WakeFeed = (await load_queue()).Feed(self, agent, self._lease)
+        return feed
+
+    async def hasten(self, session: str) -> None:
+        await self.write("hasten", session)
+
+    async def renew(self, lease: Lease, seconds: float) -> None:
+        await self.write("renew", lease, seconds=seconds)
+
+    async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
+        session, here = lease.session, self._here
+        added, known = _numbered(after, lease.epoch, self._clock.now(), records), here.summaries.get(session)
+        fixed = {"serial": next(self._serials), "records": rows.records(added)} if added else {}
+        while True:
+            op, info = dict(fixed), known and summarize(known.info, added)
+            if not known or not info:
+                op["revision"] = -1
+            elif info is not known.info:
+                op |= {"revision": known.revision, "summary": rows.summary(info)}
+            if info and (charges := charges_in(added)):
+                op["charges"] = rows.charges(info.agent, charges)
+            if (reply := await self.write("append", lease, **op)).outcome != "outdated":
+                break
+            known = self._remember(session, reply)
+        if "summary" in op:
+            self._remember(session, reply, info if reply.outcome == "done" else None)
+        if reply.outcome != "done" or reply.head != after + len(added):
+            added = await self._read(session, after, reply.head - after, self._lease) if reply.head > after else []
+        if records:
+            here.line.watchers.notify(session, reply.head, added)
+        return added
+
+    async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
+        bodies = {each.position: rows.body(each.record) for each in entries if not isinstance(each.record, Damaged)}
+        await self.write("rewrite", lease, bodies=bodies, blobs=blobs)
+
+    async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
+        seconds = None if due_at is None else due_at - self._clock.now()
+        return (await self.write("release", lease, after=after, seconds=seconds)).outcome == "done"
+
+    async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
+        return await self._read(session, after, 1 << 62 if limit is None else limit, CALLER_SECONDS)
+
+    async def skim(self, session: str, kinds: tuple[type[Record], ...]) -> list[Record]:
+        starts = [f'{{"type":"{kind.__struct_config__.tag}"' for kind in kinds]
+        found = await self.fetch(f"{_OF_SESSION} AND body ^@ ANY($2) ORDER BY position", session, starts)
+        return [record for row in found if isinstance(record := rows.entry(*row).record, kinds)]
+
+    async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
+        # The checkpoint has a row of its own, so that it is sent once.
+        found = await self.fetch(
+            "WITH s AS (SELECT key, head, coalesce(position, 0) AS after, data"
+            " FROM sessions LEFT JOIN checkpoints ON session = key WHERE id = $1)"
+            " SELECT 0, 0, 0, '', after, head, data FROM s UNION ALL"
+            f" SELECT {_FIELDS}, NULL, NULL, NULL FROM s JOIN records r ON session = key AND position > after",
+            session,
+        )
+        after, head, data = next((row[4:] for row in found if not row[0]), (0, 0, None))
+        return data, rows.entries(found, after, head)
+
+    async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
+        await self.write("save_checkpoint", lease, position=position, data=data)
+
+    async def turn_at(self, session: str, position: int) -> str | None:
+        found = await self.fetch(
+            "SELECT turn FROM records WHERE session = (SELECT key FROM sessions WHERE id = $1)"
+            " AND position <= $2 AND turn IS NOT NULL ORDER BY position DESC LIMIT 1",
+            session,
+            min(position, 1 << 62),
+        )
+        return str(found[0][0]) if found else None
+
+    def watch(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
+        return self._here.line.watch(session, on_growth)
+
+    async def remove(self, session: str) -> None:
+        await self.write("remove", session)
+        self._here.line.watchers.notify(session, 0)
+
+    async def put_blob(self, session: str, data: bytes) -> str:
+        name, mend = sha256(data).hexdigest(), "ON CONFLICT (session, name) DO UPDATE SET data = $3 WHERE b.data != $3"
+        await self.fetch(f"INSERT INTO blobs AS b VALUES ($1, $2, $3) {mend}", session, name, data)
+        return name
+
+    async def get_blob(self, session: str, name: str) -> bytes | None:
+        sql = "SELECT name, data FROM blobs WHERE session = $1 AND name BETWEEN $2 AND $2 || 'g' LIMIT 1"
+        for whole_name, data in await self.fetch(sql, session, name):
+            if sha256(data).hexdigest() != whole_name:
+                raise FxJournalInvalidError(f"The blob {name} in {self.server.where} has changed. Restore a backup.")
+            return bytes(data)
+        return None
+
+    async def describe(self, session: str) -> SessionInfo | None:
+        found = await self.fetch("SELECT info FROM sessions WHERE id = $1 AND head > 0", session)
+        return rows.info(found[0][0]) if found else None
+
+    async def sessions(self, query: Query) -> list[SessionInfo]:
+        filters = {name: getattr(query, name) for name in ("agent", "parent", "waiting_on")}
+        given = {name: value for name, value in (filters | {"scope": rows.digest(query.scope)}).items() if value}
+        conditions = ["updated_at IS NOT NULL", *(f"{name} = ${n}" for n, name in enumerate(given, 2))]
+        if query.parent is None and not query.children:
+            conditions.append("parent IS NULL")
+        if query.before:
+            conditions.append(f"(updated_at, id) < (${len(given) + 2}, ${len(given) + 3})")
+        sql = f"SELECT info FROM sessions WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC LIMIT $1"
+        return [rows.info(text) for [text] in await self.fetch(sql, query.limit, *given.values(), *query.before or ())]
+
+    async def statement(self, agent: str, since: float) -> Statement:
+        *counts, cost = Tally.__struct_fields__
+        sums = ", ".join([*(f"sum({count})::bigint" for count in counts), f"sum({cost})"])
+        sql = f"SELECT model, {sums} FROM ledger WHERE agent = $1 AND minute >= $2 GROUP BY 1"
+        models = {model: Tally(*sums) for model, *sums in await self.fetch(sql, agent, int(since // 60))}
+        [[first]] = await self.fetch("SELECT min(minute) * 60 FROM ledger WHERE agent = $1", agent)
+        return Statement(models, first)
+
+    async def enter(self, agent: str, charges: Sequence[Charge]) -> None:
+        data = msgspec.json.encode(rows.charges(agent, charges)).decode()
+        await self._here.pool.run(lambda db: db.execute("SELECT charge($1)", data))  # Twice would count twice.
+
+    async def check(self) -> list[str]:
+        problems = []
+        for session, head in await self.fetch("SELECT id, head FROM sessions WHERE head > 0"):
+            if lost := sum(isinstance(entry.record, Damaged) for entry in await self.read(session)):
+                problems.append(f"session {session} has unreadable records: {lost} of {head}")
+        return problems
+
+    async def close(self) -> None:
+        """Other loops close their own, once those are dropped. A forked child leaves its parent's alone."""
+        here = self._by_loop.pop((os.getpid(), asyncio.get_running_loop()), None)
+        self._by_loop = {key: each for key, each in list(self._by_loop.items()) if key[0] != os.getpid()}
+        if here:
+            await here.closer.aclose()
+
+    async def write(self, do: str, to: Lease | str, **fields: object) -> Reply:
+        """Each is safe to send again, after a lost connection."""
+        if isinstance(to, Lease):
+            op, seconds = {"do": do, "session": to.session, "epoch": to.epoch, **fields}, self._lease
+        else:
+            op, seconds = {"do": do, "session": to, **fields}, min(CALLER_SECONDS, self._lease)
+        reply = await self.server.patiently(seconds, lambda: self._here.line.write(op))
+        if reply.outcome == "fenced":
+            raise FxFencedError
+        return reply
+
+    async def fetch(self, sql: str, *values: object) -> list[Any]:
+        found: list[Any] = await self.use(lambda db: db.fetch(sql, *values))
+        return found
+
+    async def use(self, work: Callable[[Connection], Awaitable[T]], seconds: float = CALLER_SECONDS) -> T:
+        return await self.server.patiently(min(seconds, self._lease), lambda: self._here.pool.run(work))
+
+    async def _read(self, session: str, after: int, limit: int, seconds: float) -> list[Entry]:
+        sql = (
+            f"SELECT {_FIELDS}, head FROM sessions s"
+            " LEFT JOIN records r ON session = key AND position > $2 AND position <= $3 WHERE id = $1"
+        )
+        after, through = min(after, 1 << 62), min(after + limit, 1 << 62)
+        found = await self.use(lambda db: db.fetch(sql, session, after, through), seconds)
+        return rows.entries(found, after, min(found[0]["head"], through)) if found else []
+
+    def _remember(self, session: str, reply: Reply, info: SessionInfo | None = None) -> _Known | None:
+        summaries = self._here.summaries
+        summaries.pop(session, None)
+        if reply.revision is None or not (info := info or (rows.info(reply.info) if reply.info else None)):
+            return None
+        if len(summaries) >= REMEMBERED_SUMMARIES:
+            del summaries[next(iter(summaries))]
+        summaries[session] = known = _Known(reply.revision, info)
+        return known
+
+    @property
+    def _here(self) -> _Connections:
+        """A connection belongs to one event loop, of one process."""
+        if (here := self._by_loop.get(key := (os.getpid(), asyncio.get_running_loop()))) is None:
+            for ended in [each for each in list(self._by_loop) if each[0] == key[0] and each[1].is_closed()]:
+                self._by_loop.pop(ended, None)
+            line, pool = Line(self.server, self._stand_in), Pool(self.server)
+            here = self._by_loop[key] = _Connections(line, pool, {}, _closer(line, pool))
+            with contextlib.suppress(StopIteration):
+                here.closer.asend(None).send(None)
+        return here
+
+
+async def _closer(line: Line, pool: Pool) -> AsyncGenerator[None, None]:
+    """An event loop closes a generator that has begun: when that is dropped, or as the loop's own last act."""
+    try:
+        yield
+    finally:
+        pool.close()
+        await line.close()
+
+
+def _numbered(head: int, epoch: int, at: float, records: Sequence[Record]) -> list[Entry]:
+    return [Entry(position, epoch, at, record) for position, record in enumerate(records, head + 1)]
+
+
+def _plan(
+    session: str, input: Input, origin: Sequence[Record], known: _Known | None, now: float
+) -> tuple[list[Record], SessionInfo | None, Exception | None]:
+    """What to store and the summary that it follows, or else why not, if the session is as it was last seen."""
+    if known and known.info.failure and isinstance(input, Said):
+        return [], None, AgentSessionFailedError(known.info.failure)
+    if known:
+        return [input], known.info, None
+    if origin and isinstance(created := origin[0], Created):
+        return [*origin, input], SessionInfo(session, created.agent, created.parent, now, now), None
+    return [], None, FxSessionNotFoundError(session)
