@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from libfx.commands import graph, serve, worker
+from libfx.commands import copy, graph, serve, worker
 from libfx.core.errors import FxError
 
-COMMANDS = {"worker": worker, "serve": serve, "graph": graph}
+COMMANDS = {"worker": worker, "serve": serve, "graph": graph, "copy": copy}
 """Each module has `describe(parser)` and `run(arguments)`, and its docstring is its help."""
 
 

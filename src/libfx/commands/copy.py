@@ -1,5 +1,10 @@
-"""`python -m libfx copy FOLDER DSN`"""
+"""Copy the sessions of a local store into Postgres.
 
+Stop the processes that use the folder first. It is only read, and a second run finishes one that was cut.
+"""
+
+import argparse
+import asyncio
 import os
 import sys
 from collections import Counter
@@ -8,8 +13,19 @@ from libfx.api.durability import postgres
 from libfx.core.errors import FxError
 
 
-async def copy_sessions(folder: str, dsn: str, schema: str) -> bool:
-    """Says what it did on the standard streams. False if a session was left."""
+def describe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="as given to libfx.local")
+    parser.add_argument("dsn", metavar="DSN", help="as given to libfx.postgres; a password may be in PGPASSWORD")
+    parser.add_argument("--schema", default="libfx", metavar="NAME", help="(default: libfx)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not asyncio.run(_copy(arguments.folder, arguments.dsn, arguments.schema)):
+        sys.exit(1)
+
+
+async def _copy(folder: str, dsn: str, schema: str) -> bool:
+    """False if a session was left."""
     if not os.path.isfile(os.path.join(folder := os.path.abspath(os.path.expanduser(folder)), "sessions.db")):
         raise FxError(f"There is no sessions.db in {folder}. Give the folder that libfx.local(...) was given.")
     try:
