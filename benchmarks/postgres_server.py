@@ -61,8 +61,13 @@ class PostgresServer:
         """`fast` shuts it down, and `immediate` is a crash: its next start recovers from the write-ahead log."""
         self.run("pg_ctl", "stop", "-D", "data", "-m", mode, "-w")
 
-    def sql(self, text: str) -> str:
-        return self.run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.dsn, input=text).strip()
+    def sql(self, text: str, dsn: str = "") -> str:
+        return self.run("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", dsn or self.dsn, input=text).strip()
+
+    def new_database(self) -> str:
+        """Returns its DSN."""
+        self.sql(f"CREATE DATABASE {(name := f'db_{os.urandom(6).hex()}')}")
+        return f"{self.dsn.rpartition('/')[0]}/{name}"
 
     def cpu_seconds(self) -> float:
         """Of all its processes, including those that have ended. Linux only."""

@@ -5,10 +5,16 @@ import shutil
 import sys
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+
+from postgres_server import FAST, PostgresServer
+
 import libfx
-from formats.making import make
+from formats.making import dump, make
 
 folder = Path(__file__).parent / libfx.__version__
-shutil.rmtree(folder, ignore_errors=True)
-asyncio.run(make(folder))
+with PostgresServer(**FAST) as server:
+    shutil.rmtree(folder, ignore_errors=True)
+    asyncio.run(make(folder))
+    dump(folder, server)
 sys.stdout.write(f"Wrote {folder}.\n")

@@ -4,7 +4,10 @@ import asyncio
 import json
 import multiprocessing
 import os
+import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -48,7 +51,7 @@ async def make(folder):
         export = await _sessions(store)
         await _reply(store, "copy", ["Copied."], checkpoint=export)
         await _compacted(store)
-        seen = await shown(store)
+        seen = await shown(libfx.local(store))
         shutil.copy(Path(store, "sessions.db"), folder)
     make_snapshots(folder)
     (folder / "records.json").write_bytes(samples.records())
@@ -57,9 +60,20 @@ async def make(folder):
     (folder / "shown.json").write_bytes(msgspec.json.encode(seen))
 
 
-async def shown(store):
+def dump(folder, server):
+    """The same sessions in Postgres, with its queue, as `pg_dump` writes them."""
+    dsn = server.new_database()
+    with tempfile.TemporaryDirectory() as store:
+        shutil.copy(folder / "sessions.db", store)
+        subprocess.run([sys.executable, "-m", "libfx", "copy", store, dsn], check=True, capture_output=True)
+    text = server.run("pg_dump", "--no-owner", "--schema=libfx", dsn)
+    text = re.sub(r"(?m)^\\(un)?restrict .*\n", "", text)  # An older psql does not know these.
+    (folder / "postgres.sql").write_text(text, encoding="utf-8")
+
+
+async def shown(durability):
     """All that a program can read of each session, as JSON."""
-    agent, _ = scripted([], libfx.local(store))
+    agent, _ = scripted([], durability)
     await agent.close()  # So that its streams end.
     seen = {}
     for info in await agent.list_sessions():

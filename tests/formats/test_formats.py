@@ -7,13 +7,15 @@ import json
 import re
 import shutil
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import pytest
 
 import libfx
-from formats.making import LONG, USAGE, make, options, shown
+from formats.making import LONG, USAGE, dump, make, options, shown
 from formats.snapshots import BEFORE, MOVE, TURN, play
 from fx.workspace.snapshots.restore import restore
 from fx.workspace.snapshots.reversal import Reversal
@@ -36,10 +38,23 @@ def release(request, tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def store(release, tmp_path):
-    shutil.copy(release / "sessions.db", tmp_path)
-    return tmp_path
+class Store(NamedTuple):
+    durability: libfx.Durability
+    delete_checkpoints: Callable[[], object]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, release, tmp_path):
+    if request.param == "sqlite":
+        shutil.copy(release / "sessions.db", tmp_path)
+        with contextlib.closing(sqlite3.connect(tmp_path / "sessions.db", isolation_level=None)) as db:
+            yield Store(libfx.local(tmp_path), lambda: db.execute("DELETE FROM checkpoints").rowcount)
+        return
+    server = request.getfixturevalue("postgres")
+    if release.name == "today" and not (release / "postgres.sql").exists():
+        dump(release, server)
+    server.sql(f"DROP SCHEMA IF EXISTS libfx CASCADE;\n{(release / 'postgres.sql').read_text(encoding='utf-8')}")
+    yield Store(libfx.postgres(server.dsn), lambda: server.sql("DELETE FROM libfx.checkpoints RETURNING position"))
 
 
 def narrowed(now, then):
@@ -77,14 +92,13 @@ def test_every_record_is_read_and_none_of_its_fields_is_ignored(release):
 @pytest.mark.parametrize("checkpoints", [True, False])
 async def test_a_store_shows_what_it_showed(release, store, checkpoints):
     if not checkpoints:
-        with contextlib.closing(sqlite3.connect(store / "sessions.db")) as db, db:
-            assert db.execute("DELETE FROM checkpoints").rowcount
+        assert store.delete_checkpoints()
     then = json.loads((release / "shown.json").read_bytes())
-    assert narrowed(await shown(store), then) == then
+    assert narrowed(await shown(store.durability), then) == then
 
 
 async def test_a_stored_conversation_goes_on_and_remembers_its_ids(store):
-    agent, model = scripted(read_long_result, libfx.local(store), **options([]))
+    agent, model = scripted(read_long_result, store.durability, **options([]))
     async with agent:
         again = await agent.session("whole").prompt("Again.", message_id="m1").result
         assert (again.repeated, again.text, again.usage, model.requests) == (True, "Looked.", USAGE, [])
@@ -93,7 +107,7 @@ async def test_a_stored_conversation_goes_on_and_remembers_its_ids(store):
 
 
 async def test_a_stored_wait_goes_on_and_a_cut_write_is_not_repeated(store):
-    agent, model = scripted(["Cut.", "Paid."], libfx.local(store), **options(paid := []))
+    agent, model = scripted(["Cut.", "Paid."], store.durability, **options(paid := []))
     async with agent:
         assert (await agent.session("cut").resume().result).text == "Cut."
         assert [message.status for message in results_seen(model)] == ["outcome_unknown"]
@@ -102,8 +116,16 @@ async def test_a_stored_wait_goes_on_and_a_cut_write_is_not_repeated(store):
     assert paid == [500]
 
 
+async def test_a_worker_finds_the_turn_that_was_cut(store):
+    agent, _ = scripted(["Cut."], store.durability, **options([]))
+    serving = asyncio.create_task(agent.run_worker())
+    async with agent, contextlib.aclosing(agent.session("cut").stream()) as events:
+        assert (await anext(event async for event in events if event.type == "turn_end")).stop_reason == "end_turn"
+    await serving
+
+
 async def test_a_compacted_session_goes_on_from_its_summary(store):
-    agent, model = scripted([call("read_tool_result", handle="T2"), "Read."], libfx.local(store), **options([]))
+    agent, model = scripted([call("read_tool_result", handle="T2"), "Read."], store.durability, **options([]))
     async with agent:
         await agent.session("compacted").prompt("More.").result
     assert texts_seen(model)[:2] == ["Look.", "Again."] and texts_seen(model)[2].endswith("I looked twice.")

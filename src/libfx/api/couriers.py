@@ -44,6 +44,7 @@ class Courier:
         self._hands_over = self._queued or not durability._run_in_request
         """Storing an input here is no reason to run it here."""
         self._served = 0
+        self._stops: set[asyncio.Event] = set()
         if self._clashes():
             gc.collect()  # The other may have been dropped without being closed.
         if self._clashes():
@@ -93,10 +94,17 @@ class Courier:
         from libfx.engine.serving import serve
 
         self.bind()
-        await serve(self._runtime, self.tender, self._durability._queue, concurrency, lambda: self.closing)
+        self._stops.add(stop := asyncio.Event())
+        try:
+            if not self.closing:
+                await serve(self._runtime, self.tender, self._durability._queue, concurrency, stop)
+        finally:
+            self._stops.remove(stop)
 
     async def close(self, timeout: float | None) -> None:
         self._open.remove(self)
+        for stop in self._stops:
+            stop.set()
         if timeout is not None:
             reserve = min(self._runtime.timing.reserve_of(timeout), timeout / 2)
             self.worker.end_by(self._runtime.clock.now() + timeout, reserve)

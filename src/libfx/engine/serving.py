@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
 
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import first_of
@@ -28,13 +27,13 @@ class _Polling:
 
 
 async def serve(
-    runtime: Runtime, tender: Tender, queue: WakeQueue | None, concurrency: int, closing: Callable[[], bool]
+    runtime: Runtime, tender: Tender, queue: WakeQueue | None, concurrency: int, stop: asyncio.Event
 ) -> None:
     """Nobody awaits these turns, so what keeps them from running is logged, once for as long as it lasts."""
     feed: WakeFeed = await queue.feed(runtime.agent) if queue else _Polling(runtime)
     logged: set[str] = set()
     with contextlib.closing(feed):
-        while not closing():
+        while not stop.is_set():
             tender.freed = freed = asyncio.Event()
             room, due, errors = concurrency - tender.busy, list[str](), list[Exception]()
             try:
@@ -47,7 +46,7 @@ async def serve(
                 logging.getLogger("libfx").error("The agent %s could not run a session: %s", runtime.agent, problem)
             if problems or not (due or tender.busy):  # While it is trying again, the last problem may still stand.
                 logged = problems
-            if closing():
+            if stop.is_set():
                 if queue:  # Else they would wait out a lease.
                     await asyncio.gather(*map(queue.hasten, due), return_exceptions=True)
                 return
@@ -57,4 +56,4 @@ async def serve(
             if backlog:
                 await first_of(runtime.clock.sleep(POLL_SECONDS), freed.wait())
             else:
-                await (runtime.clock.sleep(POLL_SECONDS) if errors else feed.wait())
+                await first_of(runtime.clock.sleep(POLL_SECONDS) if errors else feed.wait(), stop.wait())

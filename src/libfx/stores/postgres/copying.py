@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from typing import Literal
 
 from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError
-from libfx.core.summary import SessionInfo
+from libfx.core.ledger import Tally
 from libfx.stores.base import Query
 from libfx.stores.postgres import rows
 from libfx.stores.postgres.store import PostgresStore
@@ -31,7 +31,7 @@ async def copy_store(source: SqliteStore, target: PostgresStore, name: str) -> A
 
 
 async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> tuple[Outcome, str]:
-    entries, info = await source.read(id), await source.describe(id)
+    entries, info, (checkpoint, later) = await source.read(id), await source.describe(id), await source.open(id)
     state = await source.query("SELECT epoch, due_at FROM sessions WHERE id = ? AND head = ?", id, len(entries))
     if not (info and state) or await source.is_held(id):
         return "left", _BUSY
@@ -39,7 +39,11 @@ async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> 
         for [name] in await source.query("SELECT name FROM blob_owners WHERE session = ?", id):
             if (data := await source.get_blob(id, name)) is not None:
                 await target.put_blob(id, data)
-        if await _adopt(target, info, rows.records(entries), *state[0]):
+        [(epoch, due_at)] = state
+        fields = {"records": rows.records(entries), "summary": rows.summary(info), "last_epoch": epoch}
+        fields |= {"seconds": due_at - time.time()} if due_at is not None else {}
+        fields |= {"data": checkpoint, "position": len(entries) - len(later)} if checkpoint else {}
+        if (await target.write("adopt", id, creates=True, **fields)).outcome == "done":
             return "copied", ""
     # It may have gone on since, and retention may have erased its text.
     there = await target.read(id, 0, len(entries))
@@ -47,15 +51,13 @@ async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> 
     return ("there already", "") if is_same else ("left", _DIFFERS)
 
 
-async def _adopt(target: PostgresStore, info: SessionInfo, records: object, epoch: int, due_at: float | None) -> bool:
-    seconds = None if due_at is None else due_at - time.time()
-    fields = {"records": records, "summary": rows.summary(info), "last_epoch": epoch, "seconds": seconds}
-    return (await target.write("adopt", info.id, creates=True, **fields)).outcome == "done"
-
-
 async def _copy_ledger(source: SqliteStore, target: PostgresStore, writer: int) -> None:
     """Under a writer that stands for the source, so that copying twice counts once."""
     found = await source.query("SELECT * FROM ledger")
     values = [(agent, minute, rows.indexable(model), writer, *sums) for agent, minute, model, *sums in found]
-    sql = f"INSERT INTO ledger VALUES ({', '.join(f'${n}' for n in range(1, 14))}) ON CONFLICT DO NOTHING"
+    sums = ", ".join(f"{name} = excluded.{name}" for name in Tally.__struct_fields__)
+    sql = (
+        f"INSERT INTO ledger VALUES ({', '.join(f'${n}' for n in range(1, 14))})"
+        f" ON CONFLICT (agent, minute, model, writer) DO UPDATE SET {sums}"
+    )
     await target.use(lambda db: db.executemany(sql, values))

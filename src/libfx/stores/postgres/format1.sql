@@ -145,6 +145,7 @@ BEGIN
     s.epoch := greatest(s.epoch, (op->>'last_epoch')::bigint);
     s.due_at := now + (op->>'seconds')::float8;
     PERFORM schedule(extend(s, op), now);
+    INSERT INTO checkpoints SELECT s.key, (op->>'position')::bigint, decode(op->>'data', 'base64') WHERE op ? 'data';
     RETURN '{}';
 END $$;
 

@@ -1,0 +1,49 @@
+"""`python -m libfx copy`. That what it copies opens whole is tested with the stored formats."""
+
+import asyncio
+import subprocess
+import sys
+
+import libfx
+from libfx.api.ledger import read_ledger
+from support.sdk import Gated, call, scripted, until
+
+
+async def copy(*arguments):
+    command = [sys.executable, "-m", "libfx", "copy", *arguments]
+    done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+async def test_copying_again_finishes_the_job_and_overwrites_nothing(database, tmp_path):
+    slow, arguments = Gated(idempotent=True), (tmp_path, database.dsn, "--schema", database.schema)
+    answers = ["Local.", call("durable_wait", duration_seconds=5000, reason="Wait."), call("slow"), "Done."]
+    local, _ = scripted(answers, libfx.local(tmp_path), tools=[slow.tool], built_in_tools=["durable_wait"])
+    remote, _ = scripted(["Remote.", "More."], durability := database.durability())
+    async with local, remote:
+        await local.session("both").prompt("Go.").result
+        await remote.session("both").prompt("Go.").result
+        await until(local.session("sleeping").prompt("Go."), "timer_started")
+        busy = local.session("busy").prompt("Go.")
+        await slow.started.wait()
+        status, said = await copy(*arguments)
+        assert status == 1 and "1 copied, 0 there already, 2 left" in said
+        assert "busy was not copied: a process is running it" in said and "both was not copied: Postgres has" in said
+        assert (await remote.session("both").snapshot()).messages[-1].text == "Remote."
+        assert 4000 < (await durability._store.claim("sleeping", 1)).at - durability._store._clock.now() <= 5000
+
+        slow.go.set()
+        await busy.result
+        await local.close()
+        await remote.session("both").remove()
+        assert await copy(*arguments) == (0, "Sessions: 2 copied, 1 there already, 0 left.\n")
+        assert (await remote.session("both").snapshot()).messages[-1].text == "Local."
+        assert sum(tally.requests for tally in (await read_ledger(durability, "default", 0)).models.values()) == 1 + 4
+
+
+async def test_a_wrong_folder_or_dsn_is_explained(database, tmp_path):
+    status, said = await copy(tmp_path, database.dsn)
+    assert status == 1 and said.startswith("libfx: There is no sessions.db") and not list(tmp_path.iterdir())
+    (tmp_path / "sessions.db").touch()
+    status, said = await copy(tmp_path, "host=db")
+    assert status == 1 and said.startswith("libfx: dsn must be a URL")
