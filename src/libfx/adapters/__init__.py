@@ -25,16 +25,16 @@ def openai_sdk(agent: Any = None, *, deps: Any = None, run_config: Any = None) -
     return load("openai-sdk", agent, deps=deps, run_config=run_config)
 
 
-def langgraph(agent: Any = None, *, deps: Any = None) -> "Adapter":
-    """For a compiled LangGraph agent."""
-    return load("langgraph", agent, deps=deps)
+def langgraph(agent: Any = None, *, deps: Any = None, **arguments: Any) -> "Adapter":
+    """For the arguments of LangChain's `create_agent`, with the model first, or for a compiled LangGraph."""
+    return load("langgraph", agent, deps=deps, **arguments)
 
 
 def google_adk(agent: Any = None, *, deps: Any = None) -> "Adapter":
-    """For an agent of Google's Agent Development Kit."""
+    """For an `LlmAgent` of Google's Agent Development Kit, or its `App` or `Runner`."""
     return load("google-adk", agent, deps=deps)
 
 
-def claude_sdk(agent: Any = None, *, deps: Any = None) -> "Adapter":
+def claude_sdk(agent: Any = None) -> "Adapter":
     """For the `ClaudeAgentOptions` of the Claude Agent SDK."""
-    return load("claude-sdk", agent, deps=deps)
+    return load("claude-sdk", agent)

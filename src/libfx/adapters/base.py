@@ -72,6 +72,9 @@ class Adapter(ABC):
     async def ask(self, request: ModelRequest, listener: Listener) -> Step:
         """Put a question to the agent's model, or the one named, without the agent's instructions, tools or hooks."""
 
+    def admit(self, options: Collection[str]) -> None:  # noqa: B027
+        """Refuse any of these options of `create_agent` that the agent cannot take."""
+
     def refuse(self, feature: str, advice: str) -> NoReturn:
         raise FxError(f"The {self.name} adapter does not support {feature}. {advice}", code="FX_ADAPTER_UNSUPPORTED")
 

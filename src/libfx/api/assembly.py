@@ -146,6 +146,7 @@ def _client(
 ) -> tuple[ModelClient, Model, "Harness | None"]:
     if (adapter := options.get("adapter")) is None:
         return *_own_client(options, provider, transport), None
+    adapter.admit([name for name, value in options.items() if value])
     if provider is None:
         harness = adapter.bind(None, transport)
         return harness, Model(harness.model), harness

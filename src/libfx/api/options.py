@@ -64,6 +64,8 @@ class HostOptions(Struct, frozen=True, kw_only=True):
 class Adapter(Protocol):
     """What the functions of `libfx.adapters` return."""
 
+    def admit(self, options: list[str]) -> None: ...
+
     def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> "Harness": ...
 
 

@@ -1,0 +1,78 @@
+"""Builds LangChain's agent from its arguments, so that libfx can choose each request's tools and model."""
+
+import asyncio
+import copy
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextvars import ContextVar
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware, ModelRequest
+from langchain.chat_models import init_chat_model
+from langchain_core.messages import SystemMessage
+
+from libfx.adapters.scene import Scene
+from libfx.tools.threads import call_off_loop
+
+SCENE: ContextVar[Scene] = ContextVar("scene")
+Handler = Callable[[Any], Awaitable[Any]]
+
+
+def build(model: Any, *, middleware: list[Any], **arguments: Any) -> Any:
+    return create_agent(model, middleware=[*map(_awaitable, middleware), Offering()], **arguments)
+
+
+def chat_model(model: Any) -> Any:
+    return init_chat_model(model) if isinstance(model, str) else model
+
+
+class Offering(AgentMiddleware):
+    """The innermost middleware. That it wraps tool calls gives an agent without tools a ToolNode."""
+
+    async def awrap_model_call(self, request: ModelRequest, handler: Handler) -> Any:
+        scene = SCENE.get()
+        withheld = scene.own - {spec.name for spec in scene.request.tools}
+        tools = [tool for tool in request.tools if isinstance(tool, dict) or tool.name not in withheld]
+        for spec in scene.added_tools:
+            function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+            tools.append({"type": "function", "function": function})
+        system = request.system_message
+        if more := scene.request.instructions:
+            own = system.content if system else ""
+            system = SystemMessage(f"{own}\n\n{more}".lstrip() if isinstance(own, str) else [*own, more])
+        model = chat_model(scene.model or request.model)
+        return await handler(request.override(tools=tools, system_message=system, model=model))
+
+    async def awrap_tool_call(self, request: Any, handler: Handler) -> Any:
+        return await handler(request)
+
+
+def _awaitable(middleware: Any) -> Any:
+    """LangChain refuses to await a wrapper that was written for `invoke`."""
+    for name in ("wrap_model_call", "wrap_tool_call"):
+        blocks, awaits = (getattr(type(middleware), n) is not getattr(AgentMiddleware, n) for n in (name, f"a{name}"))
+        if blocks and not awaits:
+            middleware = copy.copy(middleware)
+            setattr(middleware, f"a{name}", _on_thread(getattr(middleware, name)))
+    return middleware
+
+
+def _on_thread(wrapper: Callable[..., Any]) -> Callable[[Any, Any], Awaitable[Any]]:
+    async def wrap(request: Any, handler: Any) -> Any:
+        loop, inner, over = asyncio.get_running_loop(), list[Future[Any]](), False
+
+        def handle(request: Any) -> Any:
+            if over:
+                raise asyncio.CancelledError
+            inner.append(asyncio.run_coroutine_threadsafe(handler(request), loop))
+            return inner[-1].result()
+
+        try:
+            return await call_off_loop(wrapper, request, handle)
+        finally:
+            over = True
+            for future in inner:
+                future.cancel()
+
+    return wrap

@@ -1,0 +1,119 @@
+"""Runs a graph for one step."""
+
+from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import LLMResult
+from langchain_core.runnables import RunnableLambda
+from langgraph.channels import BinaryOperatorAggregate, EphemeralValue, UntrackedValue
+from langgraph.errors import GraphInterrupt
+from langgraph.graph import START
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, Overwrite
+
+from libfx.core.errors import FxError
+from libfx.core.messages import Usage
+from libfx.models.base import Listener
+
+
+class Run(BaseCallbackHandler):
+    """What a graph did in a step. It counts the tokens of every model that was called."""
+
+    run_inline = True
+    ignore_chain = True
+
+    def __init__(self, listener: Listener) -> None:
+        self.values: dict[str, Any] = {}
+        self.usage = Usage()
+        self.text = ""
+        self.stopped_at: str | None = None
+        self._listener = listener
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        if used := getattr(getattr(response.generations[0][0], "message", None), "usage_metadata", None):
+            given, written = used.get("input_token_details") or {}, used.get("output_token_details") or {}
+            self.usage += Usage(
+                input_tokens=used["input_tokens"],
+                output_tokens=used["output_tokens"],
+                cache_read_tokens=given.get("cache_read") or 0,
+                cache_write_tokens=given.get("cache_creation") or 0,
+                reasoning_tokens=written.get("reasoning") or 0,
+            )
+
+    def show(self, message: BaseMessage) -> None:
+        if not isinstance(message.content, str) or message.additional_kwargs.get("reasoning_content"):
+            for block in message.content_blocks:
+                if block["type"] == "reasoning":
+                    self._listener.reasoning(block.get("reasoning", ""))
+        self.text += (text := str(message.text))
+        self._listener.text(text)
+        if isinstance(message, AIMessageChunk) and message.tool_call_chunks:
+            self._listener.calling()
+
+
+_RUN: ContextVar[Run] = ContextVar("run")
+
+
+class SteppedGraph:
+    """A copy of a graph, with no checkpointer, and with a stop in the place of each ToolNode."""
+
+    def __init__(self, graph: Any) -> None:
+        self.tool_nodes = {name: node.bound for name, node in graph.nodes.items() if isinstance(node.bound, ToolNode)}
+        stops = {name: graph.nodes[name].copy({"bound": _stop(name), "cache_policy": None}) for name in self.tool_nodes}
+        self._from = {name: _starting_after(name, graph, stops) for name in (START, *stops)} if stops else {}
+        self._channels = {key: graph.channels[key] for key in graph.stream_channels_list}
+        others = [name for name in graph.nodes if name not in (START, *stops)]
+        late = [name for name in others if not name.endswith((".before_agent", ".before_model"))]
+        # What is shown cannot be taken back, and a second node may be there to check or replace the reply.
+        self._speaker = late[0] if len(late) == 1 else None
+
+    def lasting(self, values: dict[str, Any], *, across_turns: bool = False) -> dict[str, Any]:
+        passing = (EphemeralValue, UntrackedValue) if across_turns else EphemeralValue
+        kept = (key for key, channel in self._channels.items() if not isinstance(channel, passing))
+        return {key: values[key] for key in kept if key in values}
+
+    def update(self, values: dict[str, Any], key: str, value: Any) -> None:
+        """Write a value through its reducer."""
+        if (channel := self._channels.get(key)) is not None:
+            channel = channel.from_checkpoint(values[key]) if key in values else channel.copy()
+            channel.update([value])
+            values[key] = channel.get()
+
+    async def run(
+        self, run: Run, values: dict[str, Any], context: Any, thread: str, after: str = START, goto: Sequence[Any] = ()
+    ) -> None:
+        """As if the node `after` had just run, and left these values."""
+        reduced = (key for key in values if isinstance(self._channels[key], BinaryOperatorAggregate))
+        start = [Command(update=values | {key: Overwrite(values[key]) for key in reduced}, goto=goto)]
+        config = {"callbacks": [run], "configurable": {"thread_id": thread}}
+        modes, run.values, token = ["values", "messages"] if self._speaker else ["values"], values, _RUN.set(run)
+        try:
+            async for mode, item in self._from[after].astream(start, config, context=context, stream_mode=modes):
+                if mode == "messages":
+                    if item[1].get("langgraph_node") == self._speaker and isinstance(item[0], AIMessage):
+                        run.show(item[0])
+                elif item.get("__interrupt__"):
+                    advice = "Give the tool a policy with requires_approval, or have it return ToolInputRequested."
+                    raise FxError(f"A node of the graph called interrupt(). {advice}", code="FX_ADAPTER_UNSUPPORTED")
+                elif "messages" in item:
+                    run.values = item
+        finally:
+            _RUN.reset(token)
+
+
+def _starting_after(name: str, graph: Any, stops: dict[str, Any]) -> Any:
+    """A node's first writer sets the state, which from START only the input may. The others are its edges."""
+    writers = [next(iter(stops.values())).writers[0], *graph.nodes[name].writers[1:]]
+    start = graph.nodes[START].copy({"writers": writers})
+    return graph.copy({"nodes": graph.nodes | stops | {START: start}, "checkpointer": None})
+
+
+def _stop(name: str) -> RunnableLambda[Any, Any]:
+    async def stop(_: Any) -> None:
+        _RUN.get().stopped_at = name
+        raise GraphInterrupt
+
+    return RunnableLambda(stop)

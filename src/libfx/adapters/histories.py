@@ -1,0 +1,56 @@
+"""For adapters whose framework may rewrite its history, and for the images in any history."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from libfx.adapters.scene import Scene
+from libfx.core.images import identify
+from libfx.core.messages import AssistantMessage, Message, ToolMessage
+from libfx.core.state import OUTPUT_TOOL
+from libfx.models.base import ModelRequest
+
+T = TypeVar("T")
+
+
+class Drop(NamedTuple):
+    """Takes back the items before it. They are counted from the end, which a compaction does not move."""
+
+    items: int
+
+
+def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) -> list[T]:
+    """As `Scene.history`, for a `convert` that may yield a `Drop`."""
+    history: list[T] = []
+    for item in scene.history(convert):
+        if isinstance(item, Drop):
+            del history[max(0, len(history) - item.items) :]
+        else:
+            history.append(item)
+    return history
+
+
+def difference(before: Sequence[T], after: Sequence[T]) -> tuple[int, Sequence[T]]:
+    """How many items to drop from one history, and which to add, to get the other."""
+    pairs = enumerate(zip(before, after, strict=False))
+    same = next((at for at, (old, new) in pairs if old is not new and old != new), min(len(before), len(after)))
+    return len(before) - same, after[same:]
+
+
+def latest_results(scene: Scene) -> list[ToolMessage]:
+    """Those that the framework has not seen, because it has finished no step since."""
+    results: list[ToolMessage] = []
+    for message in reversed(scene.request.messages):
+        if isinstance(message, AssistantMessage) and (message.calls or scene.native(message)):
+            break
+        if isinstance(message, ToolMessage) and message.name != OUTPUT_TOOL:
+            results.append(message)
+    return results[::-1]
+
+
+def parts_of(message: Message, request: ModelRequest) -> Iterator[str | tuple[str, bytes]]:
+    """Its text, and then the type and the bytes of each image."""
+    if message.text.strip():
+        yield message.text
+    for image in message.images:
+        data = request.images.get(image.sha256)
+        yield (identify(data).mime_type, data) if data else "[An older image was left out here.]"
