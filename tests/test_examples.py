@@ -46,3 +46,11 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
     code = compile(program, "tutorial.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     asyncio.run(asyncio.wait_for(eval(code, {"__name__": __name__}), PATIENCE))
     assert capsys.readouterr().out == "calling refund {'order_id': '17'}\nOrder 17 is refunded."
+
+
+def test_a_connectors_lost_answer_is_unknown_and_is_not_sent_again(tmp_path):
+    assert run(tmp_path, "connector.py").splitlines()[-3:] == [
+        "shop_refund_order: outcome_unknown",
+        "shop_get_order: succeeded",
+        "The service made these refunds: 17, 18",
+    ]

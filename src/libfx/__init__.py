@@ -81,9 +81,15 @@ if TYPE_CHECKING:
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
     from libfx.builtins.skills.adapter import SkillsAdapter, create_skills_adapter
+    from libfx.builtins.tracing import OpenTelemetryHooks
     from libfx.core.graph import render_session_graph
     from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
     from libfx.stores.persistence import Persistence
+    from libfx.stores.s3 import S3MediaStore
+    from libfx.tools.connectors.connector import Connector, ConnectorResult, ConnectorRetry, classify_connector_branch
+    from libfx.tools.connectors.http import HttpConnector
+    from libfx.tools.connectors.openapi import openapi_manifest
+    from libfx.tools.connectors.tools import ConnectorToolSource, connector_tool
     from libfx.tools.mcp.client import McpClient
     from libfx.tools.mcp.server import McpError, McpOAuth, McpServer
     from libfx.tools.mcp.tools import McpToolSource, create_mcp_adapter, merge_tool_policies
@@ -112,6 +118,16 @@ _ON_DEMAND = {
     "merge_tool_policies": "libfx.tools.mcp.tools",
     "adapters": "libfx.adapters",
     "render_session_graph": "libfx.core.graph",
+    "OpenTelemetryHooks": "libfx.builtins.tracing",
+    "S3MediaStore": "libfx.stores.s3",
+    "Connector": "libfx.tools.connectors.connector",
+    "ConnectorResult": "libfx.tools.connectors.connector",
+    "ConnectorRetry": "libfx.tools.connectors.connector",
+    "classify_connector_branch": "libfx.tools.connectors.connector",
+    "HttpConnector": "libfx.tools.connectors.http",
+    "openapi_manifest": "libfx.tools.connectors.openapi",
+    "ConnectorToolSource": "libfx.tools.connectors.tools",
+    "connector_tool": "libfx.tools.connectors.tools",
     "chatgpt": "libfx.chatgpt",
     "grok": "libfx.grok",
     "sync": "libfx.sync",
@@ -132,6 +148,10 @@ __all__ = [
     "CompactionFinished",
     "CompactionPolicy",
     "CompactionStarted",
+    "Connector",
+    "ConnectorResult",
+    "ConnectorRetry",
+    "ConnectorToolSource",
     "Credentials",
     "Diagnostic",
     "Durability",
@@ -145,6 +165,7 @@ __all__ = [
     "FxJournalVersionError",
     "FxSessionNotFoundError",
     "FxStoreError",
+    "HttpConnector",
     "Idle",
     "Image",
     "InterruptRaised",
@@ -167,6 +188,7 @@ __all__ = [
     "ModelRequest",
     "ModelRetry",
     "Notice",
+    "OpenTelemetryHooks",
     "PermissionRequest",
     "Persistence",
     "Plan",
@@ -178,6 +200,7 @@ __all__ = [
     "QueuedInput",
     "ReasoningDelta",
     "ReplyEnd",
+    "S3MediaStore",
     "ScriptedModel",
     "Session",
     "SessionInfo",
@@ -217,6 +240,8 @@ __all__ = [
     "UserMessage",
     "WakeBackend",
     "WebSource",
+    "classify_connector_branch",
+    "connector_tool",
     "create_agent",
     "create_engine",
     "create_mcp_adapter",
@@ -226,6 +251,7 @@ __all__ = [
     "local",
     "memory",
     "merge_tool_policies",
+    "openapi_manifest",
     "postgres",
     "read_tool_result",
     "render_session_graph",

@@ -236,6 +236,24 @@ COMMANDS = {
         "  prompt complete NAME PROMPT ARGUMENT [VALUE]",
         words=None,
     ),
+    "connectors": Command(
+        "connectors [list|show|init|approve|reject] [NAME]",
+        "List or add the services whose operations are tools",
+        "handlers.connectors:run",
+        (
+            Option("--base-url", "With init: the service's address", "URL"),
+            Option("--openapi", "With init: its OpenAPI document, in JSON or YAML", "PATH"),
+            Option("--workspace", "With init: write it in this project's .fx/connectors, not in ~/.fx/connectors"),
+            _JSON,
+        ),
+        "  list                                   Each connector and its state\n"
+        "  show NAME                              Its manifest and its tools\n"
+        "  init NAME --base-url URL               Write a manifest for you to fill in\n"
+        "  init NAME --openapi PATH OPERATION...  Write one for these operations; with none, list them\n"
+        "  approve NAME, reject NAME              Decide on one of this project's\n\n"
+        'An OPERATION is an id, or is like "GET /orders/{id}". Put NAME= before it to rename it.',
+        words=None,
+    ),
     "background": Command(
         "background [last|ID]",
         "List this folder's background commands, or show one with its log",

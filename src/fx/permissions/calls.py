@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+import libfx
 from fx.config.rules import PERMISSIONS, Action
 from fx.permissions.access import ON_PATHS, Access, Need
 from fx.permissions.policy import Policy, strictest
@@ -26,6 +27,13 @@ def rule_for_skill(name: str, location: str, policy: Policy) -> Action | None:
     by_name, by_place = policy.on_name("skill", name), policy.on_name("skill", policy.workspace.name(location))
     is_placed = any("/" in rule.pattern for rule in policy.rules("skill"))
     return strictest([by_name, by_place if is_placed else None], unmatched=by_name)
+
+
+def need_of_connector(tool: libfx.Tool, policy: Policy) -> Need:
+    """No rewind takes back a change to another service, so that is never left to a review."""
+    reason = "its manifest asks for approval" if tool.effect == "read" else "it changes something in another service"
+    is_free = tool.effect == "read" and not tool.requires_approval
+    return Need(Access(tool.name), policy.on_name(tool.name, ""), "free" if is_free else "ask", reason)
 
 
 def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:

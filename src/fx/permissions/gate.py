@@ -160,6 +160,10 @@ class Gate:
                 return [Need(access, rule, "required")], None
             is_free = tool.effect == "read" or tool.requires_approval is False
             return [Need(access, rule, "free" if is_free else "auto")], None
+        if name.startswith("connector_"):
+            from fx.permissions.calls import need_of_connector
+
+            return [need_of_connector(request.tool, self.policy)], None
         if name != "shell":
             from fx.permissions.calls import needs_of
 

@@ -105,6 +105,7 @@ TOPICS = {
             "mcp:mcp",
             "[list|add|remove|show|reload|login|logout|trust|resource|prompt|path]",
         ),
+        _shared("connectors", "List or approve connectors", "connectors:connectors", "[list|show|approve|reject]"),
     ),
     "Images": (
         Command("image", "Attach an image to the next prompt", "images:image", "PATH", ("img",)),

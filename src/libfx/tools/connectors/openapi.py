@@ -1,7 +1,7 @@
 """Writes a manifest for chosen operations of an OpenAPI 3 document."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 
@@ -69,21 +69,23 @@ class _Found(Struct):
         return re.sub(r"[^A-Za-z0-9]+", "_", id or f"{self.method} {self.path}").strip("_")
 
 
-def openapi_manifest(document: Source, operations: Iterable[str] | Mapping[str, str], *, name: str) -> Json:
-    """Choose each operation by its id, or as `"GET /orders/{id}"`. A dict gives each a name of your own.
+def openapi_manifest(document: Source, operations: Iterable[str], *, name: str) -> Json:
+    """Choose each operation by its id, or as `"GET /orders/{id}"`. Put `NAME=` before one to rename it.
 
     Only GET and HEAD are queries. The rest are mutations that ask for approval and are never repeated.
     """
-    if isinstance(operations, str):
-        raise TypeError("operations must be a list, or a dict from a name to an operation.")
+    if isinstance(operations, str | dict):
+        raise TypeError("operations must be a list.")
     with opened(document, "OpenAPI document", yaml=True) as data:
         if not str(data.get("openapi")).startswith("3."):
             raise fault("openapi", "only version 3 is read")
         found, chosen = _operations_in(data), Json()
-        for given, selector in operations.items() if isinstance(operations, Mapping) else (("", x) for x in operations):
-            if (key := given or _choose(found, selector).name) in chosen:
-                raise ValueError(f"two of the chosen operations would be named {key}. Give each a name")
-            chosen[key] = _describe(_choose(found, selector), data)
+        for choice in operations:
+            given, selector = choice.split("=", 1) if re.match(r"\w+=", choice) else ("", choice)
+            operation = _choose(found, selector)
+            if (key := given or operation.name) in chosen:
+                raise ValueError(f"two of the chosen operations would be named {key}. Put NAME= before one")
+            chosen[key] = _describe(operation, data)
         if not chosen:
             raise ValueError(f"no operation was chosen. {_choices(found)}")
         about = one_line(str(convert(data.get("info", {}), Json, "info").get("title", "")), 200)
