@@ -10,6 +10,7 @@ from pathlib import Path
 import growth_measures
 import index_measures
 import mcp_measures
+import postgres_measures
 import sdk_measures
 import view_measures
 from figures import Figures, Rows, folded_size
@@ -30,6 +31,7 @@ MEASURES = (
     "sdk-idle",
     "sdk-open",
     "sdk-compact",
+    "postgres",
     "wires",
     "index",
     "mcp",
@@ -48,8 +50,9 @@ _BASELINES = {PYTHON: "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"
 
 
 def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
-    if measure.startswith("sdk-") or measure == "wires":
-        return sdk_measures.rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
+    if measure.startswith("sdk-") or measure in ("wires", "postgres"):
+        sdks = [each for each in installed if isinstance(each, Sdk)]
+        return postgres_measures.rows(site, sdks) if measure == "postgres" else sdk_measures.rows(measure, site, sdks)
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "snapshot":
         return index_measures.snapshot_rows(site) if FX in peers else {}

@@ -26,12 +26,28 @@ def programs() -> Path | None:
     return Path(found).resolve().parent if found else None
 
 
+def cpu_seconds(postmaster: int) -> float:
+    """Of all a server's processes, including those that have ended. Linux only."""
+    stat = Path(f"/proc/{postmaster}/stat").read_text().rpartition(")")[2].split()
+    seconds = (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")
+    for each in (postmaster, *Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()):
+        try:
+            seconds += int(Path(f"/proc/{each}/schedstat").read_text().split()[0]) / 1e9
+        except (FileNotFoundError, ProcessLookupError):
+            return cpu_seconds(postmaster)
+    return seconds
+
+
 class PostgresServer:
     def __init__(self, **settings: str) -> None:
         if (folder := programs()) is None:
             raise FileNotFoundError("Postgres is not installed: initdb was not found")
         self._programs = folder
-        self._owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # It refuses to run as root.
+        # It refuses to run as root. A user namespace that has only root has nobody else to become.
+        is_root, users = os.geteuid() == 0, Path("/proc/self/uid_map")
+        is_alone = is_root and users.exists() and users.read_text().split()[2:] == ["1"]
+        self._prefix = ["unshare", "--map-user=65534", "--map-group=65534"] if is_alone else []
+        self._owner = pwd.getpwnam("nobody") if is_root and not is_alone else None
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.dsn = f"postgresql://fx@127.0.0.1:{self.port}/postgres"
@@ -69,21 +85,16 @@ class PostgresServer:
         self.sql(f"CREATE DATABASE {(name := f'db_{os.urandom(6).hex()}')}")
         return f"{self.dsn.rpartition('/')[0]}/{name}"
 
-    def cpu_seconds(self) -> float:
-        """Of all its processes, including those that have ended. Linux only."""
-        pid = (self._folder / "data/postmaster.pid").read_text().split()[0]
-        stat = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        seconds = (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")
-        for each in (pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
-            try:
-                seconds += int(Path(f"/proc/{each}/schedstat").read_text().split()[0]) / 1e9
-            except (FileNotFoundError, ProcessLookupError):
-                return self.cpu_seconds()
-        return seconds
+    @property
+    def pid(self) -> int:
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
 
     def run(self, program: str, *arguments: str, input: str = "") -> str:
         user = {"user": self._owner.pw_uid, "group": self._owner.pw_gid, "extra_groups": []} if self._owner else {}
-        command, env = [self._programs / program, *arguments], {"PATH": os.defpath, "PGCLIENTENCODING": "UTF8"}
+        command, env = (
+            [*self._prefix, self._programs / program, *arguments],
+            {"PATH": os.defpath, "PGCLIENTENCODING": "UTF8"},
+        )
         done = subprocess.run(
             command, cwd=self._folder, env=env, input=input, capture_output=True, encoding="utf-8", **user
         )

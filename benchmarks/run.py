@@ -27,6 +27,11 @@ measures:
   sdk-open libfx only. Opening a session of 1,000 records, and one of 10,000.
   sdk-compact  libfx only. One turn of 2,000 steps with 1 KB results, in a window of 32,768 tokens of 4 bytes. A run
            fails unless every request for a step holds the prompt. Early is the first 500 steps, and late the last.
+  postgres libfx and pydantic-ai, each on a new Postgres server with default settings, after one turn to warm up.
+           First sdk-many's work, in a process that is also a worker, with the server's CPU counted. Then
+           handover_ms: the median of 30 prompts, each from when one process begins to store it until another's
+           first model request arrives. DBOS polls its queue: here every 100 ms, and in the other columns every
+           1,000 (its default) and every 10. "libfx-sleeping" first stores 100,000 sessions that await a timer.
   wires    libfx only. Turns of 50 and 500 tool steps on each protocol. step_ms is the median of the last 50.
   index    fx, git and ripgrep on a repository of 50,000 files, all in the page cache, in CPU time. A listing
            is cold with no snapshot, saved when a new process finds one in the profile, and warm when the

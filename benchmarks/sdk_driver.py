@@ -22,17 +22,23 @@ async def lookup(n: int) -> str:
     return f"result-{n:05d} " + "x" * 200
 
 
-async def with_libfx(url, state, protocol="openai-chat-completions"):
+def libfx_agent(url, durability, protocol="openai-chat-completions"):
     import libfx
 
-    agent = libfx.create_agent(
+    return libfx.create_agent(
         model=MODEL,
         provider=libfx.Provider("mock", base_url=url, protocol=protocol),
         instructions=INSTRUCTIONS,
         tools=[libfx.tool(idempotent=True)(lookup)],
-        durability=libfx.local(state),
+        durability=durability,
         max_steps=MAX_STEPS,
     )
+
+
+async def with_libfx(url, state, *protocol):
+    import libfx
+
+    agent = libfx_agent(url, libfx.local(state), *protocol)
 
     async def run(session):
         return (await agent.session(session).prompt(PROMPT).result).text
@@ -40,7 +46,7 @@ async def with_libfx(url, state, protocol="openai-chat-completions"):
     return run
 
 
-async def with_pydantic_ai(url, state):
+async def with_pydantic_ai(url, state, queue=None):
     from dbos import DBOS
     from pydantic_ai import Agent, UsageLimits
     from pydantic_ai.durable_exec.dbos import DBOSDurability
@@ -48,7 +54,8 @@ async def with_pydantic_ai(url, state):
     from pydantic_ai.providers.openai import OpenAIProvider
 
     quiet = {"run_admin_server": False, "enable_otlp": False, "log_level": "ERROR"}
-    DBOS(config={"name": "bench", "system_database_url": f"sqlite:///{state}/sessions.db", **quiet})
+    database = state if state.startswith("postgresql://") else f"sqlite:///{state}/sessions.db"
+    DBOS(config={"name": "bench", "system_database_url": database, **quiet})
     agent = Agent(
         OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=url, api_key="fake")),
         name="bench",
@@ -57,10 +64,12 @@ async def with_pydantic_ai(url, state):
         capabilities=[DBOSDurability()],
     )
 
-    @DBOS.workflow()
+    @DBOS.workflow(name="run")
     async def run(session):
         return (await agent.run(PROMPT, usage_limits=UsageLimits(request_limit=None))).output
 
+    if queue:
+        DBOS.listen_queues([queue])
     DBOS.launch()
     return run
 

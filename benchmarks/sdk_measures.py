@@ -60,7 +60,7 @@ def compacted(box: Sandbox) -> Figures:
 
     with ModelServer(script, PORT) as server:
         state = tempfile.mkdtemp(dir=box.home)
-        figures = _report(box, "compaction_driver.py", f"{URL}/v1", state, str(WINDOW_TOKENS), prompt)
+        figures = report_of(box, "compaction_driver.py", f"{URL}/v1", state, str(WINDOW_TOKENS), prompt)
     if not all(steps):
         raise RunFailed(f"{steps.count(False)} requests lacked the prompt")
     largest = max(len(request.body) for request in server.requests) / 4
@@ -83,7 +83,7 @@ def _drive(sdk: str, box: Sandbox, sessions: int, steps: int, *protocol: str) ->
 
     state = Path(tempfile.mkdtemp(dir=box.home))
     with ModelServer(script, PORT) as server:
-        costs = _report(box, "sdk_driver.py", sdk, f"{URL}/v1", str(state), str(sessions), *protocol)
+        costs = report_of(box, "sdk_driver.py", sdk, f"{URL}/v1", str(state), str(sessions), *protocol)
     if failures := costs["failures"]:
         raise RunFailed(f"{len(failures)} sessions failed, the first with {failures[0]}")
     if (whole := sum(marker(steps - 1).encode() in request.body for request in server.requests)) < sessions:
@@ -92,9 +92,9 @@ def _drive(sdk: str, box: Sandbox, sessions: int, steps: int, *protocol: str) ->
 
 
 def _scale(measure: str, box: Sandbox) -> Figures:
-    return _report(box, "sdk_scale.py", measure.removeprefix("sdk-"), tempfile.mkdtemp(dir=box.home))
+    return report_of(box, "sdk_scale.py", measure.removeprefix("sdk-"), tempfile.mkdtemp(dir=box.home))
 
 
-def _report(box: Sandbox, script: str, *arguments: str) -> Figures:
+def report_of(box: Sandbox, script: str, *arguments: str) -> Figures:
     lines = box.run(str(_HERE / script), *arguments).output.splitlines()
     return dict(json.loads(next(line for line in reversed(lines) if line.startswith("{"))))

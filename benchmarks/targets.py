@@ -9,6 +9,7 @@ from figures import Runs
 from mcp_measures import WITH_SERVERS
 from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
 from peers import OTHER_SDKS
+from postgres_measures import SLEEPING
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
 from view_measures import BLOCKS
 
@@ -175,6 +176,15 @@ TARGETS = (
         BestSdk("sdk-many", "turns_per_cpu_s"),
         limit=6,
         at_least=True,
+    ),
+    *(
+        Target(f"{what} on Postgres, {against}", Cell("postgres", ours, column), Cell("postgres", row, column), *limit)
+        for what, column, against, ours, row, limit in (
+            ("turns per CPU-second", "turns_per_cpu_s", "against pydantic-ai", "libfx", "pydantic-ai", (5, True)),
+            ("handover", "handover_ms", "against pydantic-ai, ms", "libfx", "pydantic-ai", (0.25,)),
+            ("CPU per turn", "turn_cpu_ms", "with 100,000 asleep against none, ms", SLEEPING, "libfx", (1.2,)),
+            ("handover", "handover_ms", "with 100,000 asleep against none, ms", SLEEPING, "libfx", (1.2,)),
+        )
     ),
     Target(
         "stored after 500 steps against the history, KB",

@@ -1,10 +1,14 @@
-"""Kills and freezes real processes that share one SQLite store, then checks what they left.
+"""Kills and freezes real processes that share one store, then checks what they left.
 
     python tests/soak/soak.py --faults 1000 --seed 1
+    python tests/soak/soak.py --store postgres --faults 300 --sessions 1000
 
-Clients send prompts and steers, each naming an order, and run turns as any caller does. Workers only
-run turns. The model refunds each order once, with a tool that is not idempotent. Clients and that tool
-keep a log outside the store, and at the end the log and the journals must agree.
+Clients send prompts and steers, each naming an order, run turns as any caller does, and follow streams.
+Workers only run turns. The model refunds each order once, with a tool that is not idempotent. Clients and
+that tool keep a log outside the store, and at the end the log and the journals must agree.
+
+For Postgres it starts a server of its own, and also drops connections to it, restarts it and crashes it.
+There, one client leaves all its turns to the workers.
 
 The seed fixes the kinds and lengths of the faults, but not the kernel's scheduling. Signals go only to
 this script's own children.
@@ -12,7 +16,9 @@ this script's own children.
 
 import argparse
 import asyncio
+import contextlib
 import itertools
+import logging
 import multiprocessing
 import os
 import random
@@ -20,17 +26,15 @@ import signal
 import sys
 import tempfile
 import time
+import zlib
 from collections import Counter
 from pathlib import Path
 
 import libfx
 from libfx.core import records as r
-from libfx.engine.runtime import Timing
-from libfx.stores.base import Lease, Query
-from libfx.stores.sqlite.store import SqliteStore
+from libfx.stores.base import Lease
 
 LEASE = 0.5
-ROLES = ["worker"] * 3 + ["client"] * 3
 PATIENCE = 90
 """Seconds without progress after which the run has hung."""
 
@@ -38,26 +42,80 @@ forking = multiprocessing.get_context("fork")  # A victim is replaced without im
 call = libfx.ScriptedModel.call
 
 
+# The stores
+
+
+class Sqlite(contextlib.AbstractContextManager):
+    roles = ("worker",) * 3 + ("client",) * 3
+    senders, sessions_at_once, session_seconds = 2, 8, 3
+    outages = ()
+    """The errors that its faults may cause."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __exit__(self, *_):
+        pass
+
+    def durability(self, role="reader", serial=0):
+        return libfx.local(self.folder, lease=LEASE)
+
+    def faults(self, chance):
+        while True:
+            yield chance.choice(["kills", "freezes"])
+
+
+class Postgres(contextlib.AbstractContextManager):
+    roles = ("worker",) * 4 + ("client", "client", "front")
+    senders, sessions_at_once, session_seconds = 4, 16, 1
+
+    def __init__(self, folder):
+        sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+        from postgres_server import FAST, PostgresServer
+
+        import libfx.stores.postgres.queue  # noqa: F401  Once, and not in each child.
+        from libfx.stores.postgres.server import OutageError
+
+        # A server that acknowledges what a crash would lose, unless libfx sees to it.
+        self.server = PostgresServer(**FAST, synchronous_commit="off").__enter__()
+        self.folder, self.outages = folder, OutageError
+
+    def __exit__(self, *_):
+        self.server.__exit__()
+
+    def durability(self, role="reader", serial=0):
+        dsn = f"{self.server.dsn}?application_name={role}{serial}"
+        return libfx.postgres(dsn, lease=LEASE, run_in_request=role != "front")
+
+    def faults(self, chance):
+        deck = ["kills", "freezes", "drops"] * 6 + ["restarts", "crashes"]
+        while True:
+            yield from chance.sample(deck, len(deck))
+
+    def drop(self, child):
+        name = f"{child.role}{child.serial}"
+        self.server.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '{name}'")
+
+
 # The children
 
 
-class CountingStore(SqliteStore):
+def count_holds(store, count):
     """Tells the parent how many sessions this process holds. The count is never too high for want of a release."""
+    leases, real_claim, real_release = set(), store.claim, store.release
 
-    def __init__(self, folder, count):
-        super().__init__(str(folder))
-        self.count, self.leases = count, set()
-
-    async def claim(self, *arguments, **options):
-        if isinstance(claimed := await super().claim(*arguments, **options), Lease):
-            self.leases.add(claimed)
-            self.count.value = len(self.leases)
+    async def claim(*arguments, **options):
+        if isinstance(claimed := await real_claim(*arguments, **options), Lease):
+            leases.add(claimed)
+            count.value = len(leases)
         return claimed
 
-    async def release(self, lease, *arguments):
-        self.leases.discard(lease)
-        self.count.value = len(self.leases)
-        return await super().release(lease, *arguments)
+    async def release(lease, *arguments):
+        leases.discard(lease)
+        count.value = len(leases)
+        return await real_release(lease, *arguments)
+
+    store.claim, store.release = claim, release
 
 
 def note(folder, kind, text):
@@ -75,7 +133,9 @@ async def respond(request):
     return ["On it.", call("look_up"), *(call("refund", order=order) for order in orders), *pause]
 
 
-def make_agent(folder, count):
+def make_agent(site, durability):
+    folder = site.folder
+
     @libfx.tool(effect="read")
     async def look_up() -> str:
         await asyncio.sleep(random.uniform(0, 0.03))
@@ -88,41 +148,81 @@ def make_agent(folder, count):
         return order
 
     def on_event(event):
-        if event.type in ("session.fenced", "session.error"):
+        if event.type == "session.fenced" or (
+            event.type == "session.error" and not isinstance(event.error, site.outages)
+        ):
             note(folder, event.type, repr(getattr(event, "error", event.session_id)))
 
     return libfx.create_agent(
         model=libfx.ScriptedModel(respond),
         tools=[look_up, refund],
         built_in_tools=["durable_wait"],
-        durability=libfx.Durability(CountingStore(folder, count), Timing(lease=LEASE)),
+        durability=durability,
         on_event=on_event,
     )
 
 
-async def send(agent, folder, numbers):
-    for number in numbers:
-        # Every client uses the same few sessions, and moves on before their histories grow long.
-        session = agent.session(f"s{int(time.time() / 3)}-{random.randrange(8)}")
-        order = f"order-{number}"
-        if random.random() < 0.2:
-            await session.steer(order, message_id=order)
-            note(folder, "accepted", order)
-            continue
+def some_session(agent, site):
+    """Every client uses the same few sessions, and moves on before their histories grow long."""
+    return agent.session(f"s{int(time.time() / site.session_seconds)}-{random.randrange(site.sessions_at_once)}")
+
+
+async def despite_outages(site, attempt, *arguments):
+    while True:
+        try:
+            return await attempt(*arguments)
+        except site.outages:
+            note(site.folder, "refused", "-")
+            await asyncio.sleep(0.1)
+
+
+async def send(agent, site, numbers):
+    async def steer(session, order):
+        await session.steer(order, message_id=order)
+        note(site.folder, "accepted", order)
+
+    async def prompt(session, order):
         turn = session.prompt(order, message_id=order)
         await turn.accepted
-        note(folder, "accepted", order)
+        note(site.folder, "accepted", order)
         if random.random() < 0.2:
             turn = session.prompt(order, message_id=order)
         await turn.result
 
+    for number in numbers:
+        await despite_outages(
+            site, steer if random.random() < 0.2 else prompt, some_session(agent, site), f"order-{number}"
+        )
 
-async def live(role, folder, serial, count):
-    parent, agent = os.getppid(), make_agent(folder, count)
+
+async def follow(agent, site):
+    async def read(session, cursors):
+        async with contextlib.aclosing(session.stream(cursors[-1])) as events:
+            async for event in events:
+                note(site.folder, "seen", f"{session.id} {len(cursors) - 1} {fingerprint(event)}")
+                cursors.append(event.cursor)
+
+    while True:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await despite_outages(site, read, some_session(agent, site), [0])
+
+
+def fingerprint(event):
+    return zlib.crc32(repr(event).encode())
+
+
+async def live(role, site, serial, count):
+    logging.disable()  # A worker logs each outage. Its other errors reach `on_event` too.
+    parent, agent = os.getppid(), make_agent(site, durability := site.durability(role, serial))
+    count_holds(durability._store, count)
     numbers = (f"{serial}-{number}" for number in itertools.count())
     async with asyncio.TaskGroup() as group:
-        for _ in range(1 if role == "worker" else 2):
-            group.create_task(agent.run_worker() if role == "worker" else send(agent, folder, numbers))
+        if role == "worker":
+            group.create_task(despite_outages(site, agent.run_worker))
+        for _ in range(0 if role == "worker" else site.senders):
+            group.create_task(send(agent, site, numbers))
+            group.create_task(follow(agent, site))
         while os.getppid() == parent:
             await asyncio.sleep(1)
         os._exit(1)
@@ -134,9 +234,9 @@ async def live(role, folder, serial, count):
 class Child:
     serials = itertools.count()
 
-    def __init__(self, role, folder):
-        self.role, self.holds, self.frozen_until = role, forking.RawValue("i"), None
-        arguments = role, folder, next(self.serials), self.holds
+    def __init__(self, role, site):
+        self.role, self.serial, self.holds, self.frozen_until = role, next(self.serials), forking.RawValue("i"), None
+        arguments = role, site, self.serial, self.holds
         self.process = forking.Process(target=lambda: asyncio.run(live(*arguments)))
         self.process.start()
 
@@ -167,8 +267,8 @@ def wait(children, condition):
     return value or None
 
 
-def inject(children, folder, chance, counts):
-    kind, length, aimed = chance.choice(["kills", "freezes"]), chance.uniform(1.2, 2.5) * LEASE, chance.random() < 0.8
+def inject(kind, children, site, chance, counts):
+    length, aimed = chance.uniform(1.2, 2.5) * LEASE, chance.random() < 0.8
     at = time.monotonic() + chance.uniform(0.05, 0.3)
 
     def candidates():
@@ -180,59 +280,78 @@ def inject(children, folder, chance, counts):
     victim = victims[int(chance.random() * len(victims))]
     if kind == "kills":
         victim.kill()
-        children[children.index(victim)] = Child(victim.role, folder)
-    else:
+        children[children.index(victim)] = Child(victim.role, site)
+    elif kind == "freezes":
         victim.freeze(length)
+    elif kind == "drops":
+        site.drop(victim)
+    else:
+        if kind == "restarts":  # A shutdown waits for its clients to be told.
+            wait(children, lambda: not any(child.frozen_until for child in children))
+        site.server.stop("fast" if kind == "restarts" else "immediate")
+        time.sleep(length)
+        site.server.start()
     counts[kind] += 1
-    counts[f"{kind} of a process that held a session"] += bool(victim.holds.value)
+    if kind in ("kills", "freezes", "drops"):
+        counts[f"{kind} of a process that held a session"] += bool(victim.holds.value)
 
 
-def in_store(folder, read):
+def in_store(site, read):
     async def run():
-        try:
-            return await read(store)
-        finally:
-            await store.close()
+        async with libfx.create_agent(model=libfx.ScriptedModel([]), durability=site.durability()) as agent:
+            return await read(agent, await agent.list_sessions(limit=1 << 30))
 
-    store = SqliteStore(str(folder))
     return asyncio.run(run())
 
 
-async def unfinished(store):
-    return sum(info.unfinished for info in await store.sessions(Query(limit=1 << 30)))
+async def count_sessions(_, sessions):
+    return len(sessions)
 
 
-async def journals(store):
-    return [await store.read(info.id) for info in await store.sessions(Query(limit=1 << 30))]
+async def unfinished(_, sessions):
+    return sum(info.unfinished for info in sessions)
 
 
-def run(folder, faults, seed):
-    """The counts of the faults, the lines of the log, and every session's entries."""
+async def contents(agent, sessions):
+    """Every session's entries, and what a reader of its stream sees now."""
+    journals = [await agent._link.runtime.store.read(info.id) for info in sessions]
+    await agent.close()  # So that its streams end.
+    async with agent._link.reading():
+        streams = {info.id: [fingerprint(e) async for e in agent.session(info.id).stream()] for info in sessions}
+    return journals, streams
+
+
+def run(site, faults, sessions, seed):
+    """The counts of the faults, the lines of the log, and what is stored."""
     chance, counts, children = random.Random(seed), Counter(), []
     try:
-        children += (Child(role, folder) for role in ROLES)
-        for _ in range(faults):
-            inject(children, folder, chance, counts)
-        wait(children, lambda: not any(child.frozen_until for child in children))
-        for client in [child for child in children if child.role == "client"]:
+        children += (Child(role, site) for role in site.roles)
+        for done, kind in enumerate(site.faults(chance), 1):
+            inject(kind, children, site, chance, counts)
+            if done >= faults:
+                wait(children, lambda: not any(child.frozen_until for child in children))
+                if in_store(site, count_sessions) >= sessions:
+                    break
+        for client in [child for child in children if child.role != "worker"]:
             client.kill()
             children.remove(client)
-        wait(children, lambda: not in_store(folder, unfinished))
+        wait(children, lambda: not in_store(site, unfinished) or time.sleep(0.1))
     finally:
         for child in children:
             child.kill()
-    log = [tuple(line.split(" ", 1)) for line in (folder / "log").read_text().splitlines()]
-    return counts, log, in_store(folder, journals)
+    log = [tuple(line.split(" ", 1)) for line in (site.folder / "log").read_text().splitlines()]
+    return counts, log, *in_store(site, contents)
 
 
-def check(log, journals):
+def check(log, journals, streams):
     """The counts of what happened, and a line for each broken promise."""
     records = [entry.record for journal in journals for entry in journal]
 
     def of(kind):
         return [record for record in records if isinstance(record, kind)]
 
-    accepted = [order for kind, order in log if kind == "accepted"]
+    accepted = {order for kind, order in log if kind == "accepted"}
+    seen = [(id, int(at), int(mark)) for id, at, mark in (text.split() for kind, text in log if kind == "seen")]
     effects = Counter(order for kind, order in log if kind == "effect")
     stored = Counter(said.id for said in of(r.Said))
     started = Counter(start.turn for start in of(r.TurnStarted))
@@ -249,6 +368,8 @@ def check(log, journals):
     problems += [f"succeeded, but had no effect: {id}" for id in succeeded if id not in effects]
     problems += [f"turns ended with {how}" for how in endings if how not in ("end_turn", "FX_TOO_MANY_CRASHES")]
     problems += [f"a worker met an error: {error}" for kind, error in log if kind == "session.error"]
+    differing = {id for id, at, mark in seen if streams.get(id, [])[at : at + 1] != [mark]}
+    problems += [f"a reader saw another stream: {id}" for id in differing]
     for journal in journals:
         if (epochs := [entry.epoch for entry in journal if entry.epoch]) != sorted(epochs):
             problems.append(f"a replaced worker wrote: epochs {epochs}")
@@ -257,6 +378,8 @@ def check(log, journals):
         "sessions": len(journals),
         "inputs accepted": len(accepted),
         "inputs stored": len(stored),
+        "errors given to callers in outages": sum(kind == "refused" for kind, _ in log),
+        "events seen by readers": len(seen),
         "turns started": len(started),
         **{f"turns ended with {how}": count for how, count in endings.items()},
         "turns resumed": len(of(r.TurnResumed)),
@@ -269,17 +392,20 @@ def check(log, journals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
     parser.add_argument("--faults", type=int, default=1000, metavar="N")
+    parser.add_argument("--sessions", type=int, default=0, metavar="N", help="go on until there are this many")
     parser.add_argument("--seed", type=int, default=1, metavar="S")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder to leave the store and the log in")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder to leave the log in, and a SQLite store")
     arguments = parser.parse_args()
     if arguments.faults < 1:
         parser.error("--faults must be positive")
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch, "soak")).mkdir()
         (folder / "log").touch()
-        faults, log, found = run(folder, arguments.faults, arguments.seed)
-    counts, problems = check(log, found)
+        with (Sqlite if arguments.store == "sqlite" else Postgres)(folder) as site:
+            faults, *found = run(site, arguments.faults, arguments.sessions, arguments.seed)
+    counts, problems = check(*found)
     lines = [f"{name}: {count}" for name, count in [*sorted(faults.items()), *counts.items()]]
     sys.stdout.write("\n".join([*lines, f"problems: {len(problems)}", *problems[:50], ""]))
     sys.exit(bool(problems))

@@ -2,12 +2,27 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support.postgres import require_postgres
 
-def test_killed_and_frozen_processes_lose_no_input_and_repeat_no_effect():
-    command = [sys.executable, Path(__file__).with_name("soak.py"), "--faults", "50", "--seed", "1"]
+# Faults that hit nothing would prove nothing.
+SIGNS = ("turns resumed", "workers fenced", "calls reported as possibly run", "events seen by readers")
+
+
+def soak(*arguments):
+    command = [sys.executable, Path(__file__).with_name("soak.py"), "--seed", "1", *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    counts = {name: int(count) for name, count in (line.split(": ") for line in done.stdout.splitlines())}
+    return {name: int(count) for name, count in (line.split(": ") for line in done.stdout.splitlines())}
+
+
+def test_killed_and_frozen_processes_lose_no_input_and_repeat_no_effect():
+    counts = soak("--faults", "50")
     assert counts["kills"] + counts["freezes"] == 50
-    # Faults that hit nothing would prove nothing.
-    assert all(counts[name] for name in ("turns resumed", "workers fenced", "calls reported as possibly run"))
+    assert all(counts[name] for name in SIGNS)
+
+
+def test_nor_does_a_fleet_whose_connections_drop_and_whose_postgres_crashes():
+    require_postgres()
+    counts = soak("--store", "postgres", "--faults", "40")
+    assert [counts[kind] for kind in ("kills", "freezes", "drops", "restarts", "crashes")] == [12, 12, 12, 2, 2]
+    assert all(counts[name] for name in (*SIGNS, "errors given to callers in outages"))
