@@ -1,14 +1,15 @@
 from google.adk.agents import LlmAgent
 from google.adk.integrations.openai import OpenAILlm
 from google.adk.tools import ToolContext
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 import libfx
 from support.frameworks import INSTRUCTIONS
 
 
 def model(url):
-    return OpenAILlm(model="mock-model", client=AsyncOpenAI(base_url=f"{url}/v1", api_key="key", max_retries=0))
+    client = AsyncOpenAI(base_url=f"{url}/v1", api_key="key", max_retries=0, http_client=DefaultAsyncHttpxClient())
+    return OpenAILlm(model="mock-model", client=client)
 
 
 def tools(desk):
