@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import msgspec
 import pytest
-from model_wires import WIRES, Reply
 from msgspec.structs import replace
 
 from libfx import AssistantMessage, ModelError
@@ -15,6 +14,7 @@ from libfx.models.gateway.reply import GatewayReader
 from libfx.models.layout import parts
 from libfx.models.responses.reply import ResponsesReader
 from libfx.net.sse import SseParser
+from model_wires import WIRES, Reply
 from support.wire import sse
 
 READERS = {"messages": MessagesReader, "responses": ResponsesReader, "language-model": GatewayReader}

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from model_wires import WIRES, Reply
 
 import libfx
 from libfx.models.images import MAX_BYTES
+from model_wires import WIRES, Reply
 from support.pictures import image, png
 from support.shapes import Misshapen, check_official
 from support.strict import PROTOCOLS, Strict, history, kinds, wire_of
