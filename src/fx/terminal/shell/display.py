@@ -30,7 +30,7 @@ class Display:
         self._loop = asyncio.get_running_loop()
         self._final: list[str] = []
         self._due: asyncio.TimerHandle | None = None
-        self._drawn_at = 0.0
+        self._due_at = self._drawn_at = 0.0
         self._is_shown = False
 
     @contextlib.contextmanager
@@ -62,9 +62,9 @@ class Display:
         self._draw_at(0 if at_once else self._drawn_at + FRAME_SECONDS)
 
     def _draw_at(self, time: float) -> None:
-        if self._is_shown and not (self._due and self._due.when() <= time):
+        if self._is_shown and not (self._due and self._due_at <= time):
             self._unschedule()
-            self._due = self._loop.call_at(time, self._draw)
+            self._due, self._due_at = self._loop.call_at(time, self._draw), time  # uvloop's handle may not say when.
 
     def _unschedule(self) -> None:
         if self._due:
