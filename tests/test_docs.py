@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import fx
 import libfx
 
 ROOT = Path(__file__).parent.parent
@@ -10,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_docs_name_everything_public():
     words = set(re.findall(r"\w+", "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))))
-    assert not {*libfx.__all__} - words
+    assert not {*libfx.__all__, *fx.__all__} - words
 
 
 def test_links_between_pages_lead_somewhere():

@@ -1,5 +1,6 @@
-"""The xterm.js example, in real Chromium."""
+"""The xterm.js example, in real Chromium. Its server runs on uvloop, where that is installed."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 from support.browser import chromium
 from support.fx import call, is_running
-from support.waiting import PATIENCE, _go_without, require_module, wait_until
+from support.waiting import PATIENCE, require_module, wait_until
 
 EXAMPLE = Path(__file__).parent.parent / "examples/terminal"
 
@@ -17,7 +18,7 @@ EXAMPLE = Path(__file__).parent.parent / "examples/terminal"
 @pytest.fixture
 def link(fx):
     if not (EXAMPLE / "node_modules").exists():
-        _go_without("xterm.js (npm install --prefix examples/terminal)")
+        (pytest.fail if os.environ.get("FX_TEST_ALL") == "1" else pytest.skip)(f"run `npm install` in {EXAMPLE}")
     require_module("websockets")
     reply = "I wrote **greeting.txt**. " + "These words go on for long enough to wrap. " * 3 + "The end."
     steps = [call("write_file", path="greeting.txt", content="héllo\n"), reply]

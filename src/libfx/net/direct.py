@@ -9,6 +9,7 @@ import ssl
 import sys
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct
 
@@ -75,13 +76,17 @@ class DirectTransport:
     async def _connect(self, server: _Server) -> Connection:
         if server.tls and self._tls is None:
             self._tls = _tls_context()
+        loop = asyncio.get_running_loop()
+        # uvloop, which uvicorn picks where it can, tries a name's addresses only in turn.
+        races = isinstance(loop, asyncio.BaseEventLoop) and not server.host[-1].isdigit()
+        options: dict[str, Any] = {"happy_eyeballs_delay": 0.25} if races else {}
         async with asyncio.timeout(CONNECT_SECONDS):
-            pipe, connection = await asyncio.get_running_loop().create_connection(
+            pipe, connection = await loop.create_connection(
                 Connection if server.tls else PlainConnection,
                 server.host,
                 server.port,
                 ssl=self._tls if server.tls else None,
-                happy_eyeballs_delay=None if server.host[-1].isdigit() else 0.25,
+                **options,
             )
         if raw := pipe.get_extra_info("socket"):
             raw.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
