@@ -46,7 +46,8 @@ async def shell(websocket: WebSocket) -> None:
     await websocket.accept()
     with contextlib.suppress(WebSocketDisconnect):
         try:
-            terminal = await fx.create_terminal(Tab(websocket, **await websocket.receive_json()), args=sys.argv[1:])
+            tab = Tab(websocket, **await websocket.receive_json())
+            terminal = await fx.create_terminal(tab, args=sys.argv[1:], env={"TERM_PROGRAM": "xterm.js"})
         except (libfx.FxError, TypeError, ValueError) as error:
             await websocket.send_text(ascii(str(error))[1:-1])
         else:

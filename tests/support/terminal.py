@@ -1,5 +1,6 @@
 """Runs a command on a real pseudo-terminal, and reads its screen."""
 
+import contextlib
 import fcntl
 import os
 import re
@@ -24,6 +25,7 @@ class Terminal:
         self.screen = Screen(columns, rows)
         self.received = b""
         self._parser = pyte.ByteStream(self.screen)
+        self.screen.write_process_input = self._answer
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self._first_modes = termios.tcgetattr(slave)
@@ -73,6 +75,11 @@ class Terminal:
     def type(self, keys):
         os.write(self._master, keys.encode())
 
+    def resize(self, columns):
+        self.read()
+        self.screen.resize(columns=columns)
+        fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", self.screen.lines, columns, 0, 0))
+
     def finish(self):
         """The exit code."""
         wait_until(lambda: self.text is not None and self.process.poll() is not None)
@@ -83,6 +90,10 @@ class Terminal:
         if self._master is not None:
             os.close(self._master)
             self._master = None
+
+    def _answer(self, report):
+        with contextlib.suppress(OSError):
+            self.type(report)
 
     def _read(self):
         try:

@@ -36,7 +36,6 @@ class Controls:
             "escape": self._escape,
             "shift+tab": self._next_mode,
             "ctrl+g": self._edit,
-            "ctrl+l": self._redraw,
             "ctrl+r": self._search,
             "ctrl+v": shell.paste_image,
         }
@@ -64,6 +63,8 @@ class Controls:
         for key in keys:
             if key.name == "background":
                 self._shell.dress.hear_background(key.text)
+            elif key.name == "place":
+                self._shell.display.hear_place(key.text)
             else:
                 self._keys.put_nowait(key)
 
@@ -74,6 +75,8 @@ class Controls:
         if key.name == "ctrl+z":
             with shell.display.hidden():
                 shell.terminal.suspend()
+        elif key.name == "ctrl+l":
+            shell.display.redraw()
         elif key.name == "ctrl+c":
             self._cancel()
         elif panel := shell.panels.taker(key):
@@ -166,9 +169,6 @@ class Controls:
         with shell.display.hidden():
             text = await edit(shell.terminal, shell.composer.text)
         shell.composer.set(text)
-
-    async def _redraw(self) -> None:
-        self._shell.display.screen.forget()
 
     async def _search(self) -> None:
         async def search() -> None:

@@ -5,10 +5,15 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from fx.terminal.shell.reflow import WHERE, rewraps
 from fx.terminal.shell.screen import DumbScreen, Frame, Screen
 from fx.terminal.shell.terminal import Terminal
+from fx.terminal.views.wrap import Row, continues, rewrapped
 
 FRAME_SECONDS = 1 / 60
+SETTLE_SECONDS = 0.1
+"""A window that is being dragged is not redrawn at every size."""
+ANSWER_SECONDS = 0.5
 
 
 class Scene(NamedTuple):
@@ -24,7 +29,7 @@ class Display:
 
     def __init__(self, terminal: Terminal, compose: Callable[[int, int], Scene]) -> None:
         self.is_dumb = terminal.environment.get("TERM") == "dumb"
-        self.screen = (DumbScreen if self.is_dumb else Screen)(terminal.write)
+        self.screen = (DumbScreen if self.is_dumb else Screen)(terminal.write, rewraps(terminal.environment))
         self._terminal = terminal
         self._compose = compose
         self._loop = asyncio.get_running_loop()
@@ -32,6 +37,13 @@ class Display:
         self._due: asyncio.TimerHandle | None = None
         self._due_at = self._drawn_at = 0.0
         self._is_shown = False
+        self._size = terminal.size
+        """That at which the frame under the printed lines was last drawn."""
+        self._reflowing: asyncio.TimerHandle | None = None
+        self._answers: list[str] | None = None
+        """To `WHERE`, while they are awaited. Nothing is drawn meanwhile, or they would be out of date."""
+        self._is_mending = self._is_ragged = False
+        """A paragraph that is reflowed while it is written has a short row there. A second reflow mends that."""
 
     @contextlib.contextmanager
     def shown(self) -> Iterator[None]:
@@ -61,6 +73,52 @@ class Display:
         """Changes that come faster than a screen can show them are drawn together."""
         self._draw_at(0 if at_once else self._drawn_at + FRAME_SECONDS)
 
+    def redraw(self) -> None:
+        """Another program may have written to the terminal."""
+        self.screen.forget()
+        self.screen.printed.clear()
+
+    def hear_place(self, answer: str) -> None:
+        if self._answers is None:
+            return
+        self._answers.append(answer)
+        if self._answers[1:]:
+            (row, _), (rows, columns) = (map(int, each.split(";")) for each in self._answers)
+            # tmux resizes a pane some time before it says so.
+            if (columns, rows) == self._size == self._terminal.size:
+                self._final = rewrapped(self.screen.take_back(row - 1) + self._final, columns)
+            is_open = bool(self._final) and isinstance(self._final[-1], Row)
+            self._stop_waiting()
+            self._is_ragged = is_open and not self._is_mending
+
+    def _reflow_soon(self, *, mending: bool) -> None:
+        self._stop_reflowing()
+        self._reflowing = self._loop.call_later(SETTLE_SECONDS, self._ask_place)
+        self._is_mending, self._is_ragged = mending, False
+
+    def _ask_place(self) -> None:
+        if self.screen.printed:
+            self._answers, self._reflowing = [], self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
+            self.screen.control(WHERE)
+
+    def _stop_waiting(self) -> None:
+        self._stop_reflowing()
+        self._unschedule()
+        self._draw()
+
+    def _stop_reflowing(self) -> None:
+        if self._reflowing:
+            self._reflowing.cancel()
+        self._answers = self._reflowing = None
+
+    def _follow_size(self, final: list[str], size: tuple[int, int]) -> list[str]:
+        if size != self._size:
+            self._size, final = size, rewrapped(final, size[0])
+            self._reflow_soon(mending=False)
+        elif self._is_ragged and not all(map(continues, final)):
+            self._reflow_soon(mending=True)
+        return final
+
     def _draw_at(self, time: float) -> None:
         if self._is_shown and not (self._due and self._due_at <= time):
             self._unschedule()
@@ -73,9 +131,14 @@ class Display:
 
     def _draw(self) -> None:
         self._due, self._drawn_at, size = None, self._loop.time(), self._terminal.size
+        if self._answers is not None:
+            return
         scene, final = self._compose(max(size[0] - self.is_dumb, 1), size[1]), list[str]()
         if not scene.fullscreen:
-            final, self._final = self._final, []
+            final, self._final = self._follow_size(self._final, size), []
+        elif self._reflowing:
+            self._stop_reflowing()
+            self._size = 0, 0  # It is owed when the page closes.
         self.screen.draw(final, scene.frame, size, fullscreen=scene.fullscreen)
         self.screen.entitle(scene.title)
         if scene.stale_in is not None:
@@ -89,6 +152,7 @@ class Display:
     def _leave(self) -> None:
         self._is_shown = False
         self._unschedule()
+        self._stop_reflowing()
         final, self._final = self._final, []
         self.screen.draw(final, Frame([]), self._terminal.size)
         self.screen.leave()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Key(NamedTuple):
     name: str
     """Such as "enter", "ctrl+a", "alt+left", "shift+tab", "escape" or "pageup". Or it is one that has `text`:
-    "text" for one typed character, "paste", and "background" for the terminal's report of its colour."""
+    "text" for one typed character, "paste", and the terminal's reports: "background" and the cursor's "place"."""
     text: str = ""
 
 
@@ -70,6 +70,8 @@ def _read(text: str, at: int) -> tuple[Key | None, int]:
     if found := _SEQUENCE.match(text, at):
         if found[5] is not None:
             return Key("background", found[5][3:]) if found[5].startswith("11;") else None, found.end()
+        if found[2] == "R" and re.fullmatch(r"\d{1,5};\d{1,5}", found[1]):
+            return Key("place", found[1]), found.end()
         return _special(found[1] or "", found[2] or found[4]), found.end()
     if text[at + 1] >= " " or text[at + 1] in "\r\b":
         key = _plain(text[at + 1])

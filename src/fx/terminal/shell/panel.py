@@ -33,7 +33,7 @@ class Panel(Generic[T]):
         """It is coming up by itself."""
 
     def press(self, key: Key) -> None:
-        """Any key but Esc, which calls `leave`, Ctrl+C and Ctrl+Z."""
+        """Any key but Esc, which calls `leave`, Ctrl+C, Ctrl+L and Ctrl+Z."""
 
     def leave(self) -> None:
         self.abandon()

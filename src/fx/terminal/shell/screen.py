@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
 from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
+from fx.terminal.shell.reflow import Printed
 
 Size = tuple[int, int]
 _ALTERNATE = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
@@ -37,12 +38,15 @@ class Frame(NamedTuple):
 
 
 class Screen:
-    """It only ever moves within its frame and erases below it, so the scrollback is never cleared or repeated."""
+    """It erases only its frame and lines that it has taken back, so the scrollback is never cleared or repeated."""
 
-    def __init__(self, write: Callable[[str], None]) -> None:
+    def __init__(self, write: Callable[[str], None], rewraps: bool | None = None) -> None:
+        self.printed = Printed(rewraps)
         self._write = write
+        self._rewraps = rewraps
         self._shown = Frame([])
         self._size = (0, 0)
+        self._taken = 0
         self._title = ""
         self._is_alternate = False
 
@@ -53,6 +57,7 @@ class Screen:
         back = _ALTERNATE[False] if self._is_alternate else self._to_top(self._size[0])
         self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
         self._shown, self._title, self._is_alternate = Frame([]), "", False
+        self.printed.clear()
 
     def control(self, sequence: str) -> None:
         """Send something that moves no cursor, unless no frame has been drawn yet."""
@@ -67,14 +72,23 @@ class Screen:
         """Have the next frame drawn whole."""
         self._size = (self._size[0], 0)
 
+    def take_back(self, cursor_row: int) -> list[str]:
+        """The printed lines that are still on the screen. The next `draw` erases them."""
+        above = cursor_row - (self._shown.caret or (0, 0))[0]
+        lines, self._taken = self.printed.take(above, self._size[0])
+        return lines
+
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
         """There can be no `final` lines while it is `fullscreen`."""
         frame, old = frame.fitted(*size), self._shown.lines
         is_whole = bool(final) or size != self._size or fullscreen != self._is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = "\x1b[H" if self._is_alternate else self._to_top(size[0])
+        out = "\x1b[H" if self._is_alternate else self._to_top(size[0]) + _up(self._taken)
         if is_whole:
+            if not self._is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
+                self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
+            self.printed.add(final, size[0])
             out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self._is_alternate)
             out += "".join(f"{line}\r\n" for line in final)
             old = []
@@ -85,11 +99,13 @@ class Screen:
         row, column = frame.caret or (0, 0)
         out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
         self._write(f"\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")  # Shown all at once, where the terminal can.
-        self._shown, self._size, self._is_alternate = frame, size, fullscreen
+        self._shown, self._size, self._is_alternate, self._taken = frame, size, fullscreen, 0
 
     def _to_top(self, columns: int) -> str:
-        """A terminal that has been narrowed has wrapped the rows that were too wide for it."""
+        """Most terminals, once narrowed, have wrapped the rows that were too wide."""
         row, column = self._shown.caret or (0, 0)
+        if self._rewraps is False:
+            return "\r" + _up(row)
         return "\r" + _up(sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns)
 
 

@@ -82,7 +82,7 @@ class Tty:
         """After SIGSTOP, the user's own shell has set the terminal up for itself."""
         if not self._is_lent:
             self._opening.take()
-            self._listener.on_resize()
+            self._listener.on_input("\x0c")  # As Ctrl+L.
 
     def _read(self) -> None:
         if data := read():

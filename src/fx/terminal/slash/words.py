@@ -19,9 +19,8 @@ def say(shell: Shell, text: str) -> None:
         label, value = found.groups() if (found := _LABEL.match(line)) else ("", line)
         label, value = ("", line) if width(label) > columns // 2 else (label, value)
         room = columns - width(label)
-        if width(value) <= room or any(width(word) > room for word in value.split()):
+        if any(width(word) > room for word in value.split()):
             lines.append(line)
         else:
-            first, *rest = wrapped(value, shell.theme, room)
-            lines += [label + first, *(" " * width(label) + row for row in rest)]
+            lines += wrapped(value, shell.theme, columns, "", " " * width(label), lead=label)
     shell.print(lines)

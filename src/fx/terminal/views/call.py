@@ -11,7 +11,7 @@ from fx.terminal.views.figures import duration
 from fx.terminal.views.look import Look
 from fx.terminal.views.parts import indented, more, prompt_lines
 from fx.terminal.views.theme import Theme
-from fx.terminal.views.wrap import Span, clipped, painted, shown, wrap, wrapped
+from fx.terminal.views.wrap import Flow, Row, Span, behind, broken, clipped, painted, shown, wrapped
 from libfx.host import to_json
 
 TITLE_ROWS, OUTPUT_ROWS, FAILURE_ROWS, DIFF_ROWS = 2, 3, 8, 24
@@ -29,8 +29,12 @@ def title_lines(look: Look, role: str, verb: str, subject: str, notes: list[Span
     lines: list[list[Span]] = [[(shown(verb), "bold"), (f" {shown(first)}".rstrip(), "")]]
     lines += [[(shown(line), "")] for line in rest]
     lines[-1] += notes
-    head, *rows = (painted(look.theme, row) for line in lines for row in wrap(line, room))
-    return [f"{look.theme.paint(role, '✗' if role == 'error' else '●')} {head}", *indented(rows)]
+    head, *rows = (
+        Row.of("", painted(look.theme, row), Flow("", gap, index > 0, words=True))
+        for line in lines
+        for index, (row, gap) in enumerate(broken(line, room))
+    )
+    return [behind("  ", head, lead=f"{look.theme.paint(role, '✗' if role == 'error' else '●')} "), *indented(rows)]
 
 
 def call_lines(look: Look, call: CallLog) -> list[str]:

@@ -6,7 +6,7 @@ import libfx
 from fx.commands.transcript import as_typed
 from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
-from fx.terminal.views.wrap import wrapped
+from fx.terminal.views.wrap import behind, wrapped
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
@@ -19,8 +19,7 @@ _TASKS = {
 
 def marked(look: Look, mark: str, text: str, role: str = "") -> list[str]:
     """Text that hangs from a `mark` of one cell, which is styled already."""
-    first, *rest = wrapped(text, look.theme, look.columns, role, "  ")
-    return [mark + first[1:], *rest]
+    return wrapped(text, look.theme, look.columns, role, "  ", lead=f"{mark} ")
 
 
 def more(look: Look, count: int, what: str = "more line") -> str:
@@ -61,4 +60,4 @@ def plan_lines(look: Look, plan: libfx.Plan) -> list[str]:
 
 
 def indented(lines: Sequence[str]) -> list[str]:
-    return [f"  {line}".rstrip(" ") for line in lines]
+    return [behind("  ", line) for line in lines]

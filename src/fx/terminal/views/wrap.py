@@ -1,8 +1,10 @@
 """Breaks styled text into rows."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
 
-from fx.terminal.cells import cells, graphemes, width
+from fx.terminal.cells import RESET, cells, graphemes, styled_runs, width
 from fx.terminal.streams import inert
 from fx.terminal.views.theme import Theme
 
@@ -12,18 +14,65 @@ _LONGEST_GRAPHEME = 16
 """In code points. It bounds the work on text that is all combining marks."""
 
 
+class Flow(NamedTuple):
+    """How a row belongs to the line that it was cut from."""
+
+    hang: str
+    """The margin of that line's later rows."""
+    gap: int
+    """The spaces that were dropped after it."""
+    continues: bool
+    """Whether it goes on from the row above."""
+    words: bool
+
+
+class Row(str):
+    """A line like any other, which can also be wrapped again at another width."""
+
+    __slots__ = "body", "flow", "margin"
+    margin: str
+    body: str
+    flow: Flow
+
+    @classmethod
+    def of(cls, margin: str, body: str, flow: Flow) -> Self:
+        row = cls((margin + body).rstrip(" "))
+        row.margin, row.body, row.flow = margin, body, flow
+        return row
+
+
 def shown(line: str) -> str:
     """One line of anyone's text, made fit for a span."""
     return inert(line).replace("\n", "␊").expandtabs(4)
 
 
 def wrapped(
-    text: str, theme: Theme, columns: int, role: str = "", margin: str = "", *, words: bool = True
+    text: str, theme: Theme, columns: int, role: str = "", margin: str = "", *, words: bool = True, lead: str = ""
 ) -> list[str]:
-    """Anyone's text as lines, each after a `margin` that is styled already."""
-    lines, room = map(shown, text.replace("\r\n", "\n").split("\n")), columns - width(margin)
-    rows = (line[start:end] for line in lines for start, end in _breaks(line, room, words))
-    return [(margin + theme.paint(role, row)).rstrip(" ") for row in rows]
+    """Anyone's text as lines, each after a `margin` that is styled already. The first may have a `lead` instead."""
+    lines: list[str] = []
+    for line in map(shown, text.replace("\r\n", "\n").split("\n")):
+        for index, (row, gap) in enumerate(broken([(line, role)], columns - width(margin), words=words)):
+            first = margin if lines else lead or margin
+            lines.append(Row.of(first, theme.paint(role, plain(row)), Flow(margin, gap, index > 0, words)))
+    return lines
+
+
+def behind(margin: str, line: str, *, lead: str = "") -> str:
+    if isinstance(line, Row):
+        return Row.of((lead or margin) + line.margin, line.body, line.flow._replace(hang=margin + line.flow.hang))
+    return f"{lead or margin}{line}".rstrip(" ")
+
+
+def rewrapped(lines: Sequence[str], columns: int) -> list[str]:
+    """Each run of rows that were cut from one line is cut again. What is not a `Row` stays as it is."""
+    starts = [at for at, line in enumerate(lines) if not (at and continues(line) and isinstance(lines[at - 1], Row))]
+    runs = (lines[start:end] for start, end in pairwise([*starts, len(lines)]))
+    return [line for run in runs for line in _cut_again([row for row in run if isinstance(row, Row)], columns) or run]
+
+
+def continues(line: str) -> bool:
+    return isinstance(line, Row) and line.flow.continues
 
 
 def clipped(line: str, columns: int) -> str:
@@ -34,8 +83,13 @@ def clipped(line: str, columns: int) -> str:
 
 def wrap(spans: Sequence[Span], columns: int, *, words: bool = True) -> list[list[Span]]:
     """There is always a row. The spaces at a break between words are dropped."""
-    rows, index, offset = [], 0, 0
-    for start, end in _breaks(plain(spans), columns, words):
+    return [row for row, _ in broken(spans, columns, words=words)]
+
+
+def broken(spans: Sequence[Span], columns: int, *, words: bool = True) -> Iterator[tuple[list[Span], int]]:
+    """Each row, and how many spaces were dropped after it."""
+    whole, index, offset = plain(spans), 0, 0
+    for (start, end), (resumed, _) in pairwise([*_breaks(whole, columns, words), (len(whole), 0)]):
         row = []
         while index < len(spans) and offset < end:
             text, role = spans[index]
@@ -44,8 +98,7 @@ def wrap(spans: Sequence[Span], columns: int, *, words: bool = True) -> list[lis
             if offset + len(text) > end:
                 break
             index, offset = index + 1, offset + len(text)
-        rows.append(row)
-    return rows
+        yield row, resumed - end
 
 
 def plain(spans: Sequence[Span]) -> str:
@@ -54,6 +107,18 @@ def plain(spans: Sequence[Span]) -> str:
 
 def painted(theme: Theme, spans: Sequence[Span]) -> str:
     return "".join(theme.paint(role, text) for text, role in spans).rstrip(" ")
+
+
+def _cut_again(rows: Sequence[Row], columns: int) -> list[Row]:
+    if not rows or (room := columns - width(rows[0].margin)) < 1:
+        return []
+    first, cut = rows[0], list[Row]()
+    spans = styled_runs("".join(row.body + " " * row.flow.gap for row in rows))
+    for row, gap in broken(spans, room, words=first.flow.words):
+        body = "".join(style + text + RESET * bool(style) for text, style in row)
+        flow = first.flow._replace(gap=gap, continues=bool(cut) or first.flow.continues)
+        cut.append(Row.of(flow.hang if cut else first.margin, body, flow))
+    return cut
 
 
 def _breaks(text: str, columns: int, words: bool) -> Iterator[tuple[int, int]]:

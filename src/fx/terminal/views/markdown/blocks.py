@@ -9,7 +9,7 @@ from fx.terminal.views.look import Look
 from fx.terminal.views.markdown.code import Fence
 from fx.terminal.views.markdown.inline import spans
 from fx.terminal.views.markdown.tables import Table
-from fx.terminal.views.wrap import Span, painted, shown, wrap
+from fx.terminal.views.wrap import Flow, Row, Span, broken, shown, wrap
 
 _LONGEST_RULE = 72
 _QUOTE = re.compile(r" {0,3}>(?![=>]) ?")
@@ -40,6 +40,8 @@ class Blocks:
         """A line that the next one may show to be the head of a table."""
         self._row: list[Span] | None = None
         """The unfinished row of a line that goes on."""
+        self._is_cut = False
+        """Whether rows of that line have been drawn."""
         self._line_role: str | None = role
         """None for a line of code."""
         self._begun = self._gap = self._in_paragraph = self._is_preview = False
@@ -150,13 +152,14 @@ class Blocks:
             new = self._fence.highlight(text, theme, self._role) if self._fence else [(text, self._role)]
         is_whole = ends_line and self._row is None
         if role is None and is_whole and not (self._containers or self._is_preview or self._look.expanded):
-            rows = [new]  # The terminal wraps it, so that copying it adds no line break.
-        else:
-            rows = wrap([*(self._row or ()), *new], self._width, words=role is not None)
-        self._row = None if ends_line else rows.pop()
-        if self._row and text.endswith(" ") and not self._row[-1][0].endswith(" "):
-            self._row.append((" ", ""))  # The break at its end had dropped it.
-        self._emit(*rows)
+            self._emit(new)  # The terminal wraps it, so that copying it adds no line break.
+            return
+        *rows, (last, dropped) = broken([*(self._row or ()), *new], self._width, words=role is not None)
+        self._row = None if ends_line else last + [(" ", "")] * bool(dropped)
+        for row, gap in rows + [(last, 0)] * ends_line:
+            self._emit(row, flow=Flow("", gap, self._is_cut, words=role is not None))
+            self._is_cut = True
+        self._is_cut &= not ends_line
 
     def _take_table_row(self, text: str) -> bool:
         if self._header and (table := Table.headed_by(self._header, text, self._look, self._width, self._role)):
@@ -188,11 +191,14 @@ class Blocks:
             self._lines.append(self._look.theme.paint("dim", margin))
         self._gap = False
 
-    def _emit(self, *rows: list[Span]) -> None:
+    def _emit(self, *rows: list[Span], flow: Flow | None = None) -> None:
+        paint = self._look.theme.paint
         for row in rows:
             self._leave_gap()
             margin = "".join(container.marker or container.margin for container in self._containers)
-            role = "dim" if margin.strip() else ""
-            self._lines.append(painted(self._look.theme, [(margin, role), *row]))
+            hang = "".join(container.margin for container in self._containers)
+            margin, hang = (paint("dim" if each.strip() else "", each) for each in (margin, hang))
+            body = "".join(paint(role, text) for text, role in row)
+            self._lines.append(Row.of(margin, body, flow._replace(hang=hang)) if flow else (margin + body).rstrip(" "))
             self._containers = tuple(_Container(margin, indents) for margin, indents, _ in self._containers)
             self._begun = True
