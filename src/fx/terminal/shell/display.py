@@ -86,7 +86,7 @@ class Display:
             (row, _), (rows, columns) = (map(int, each.split(";")) for each in self._answers)
             # tmux resizes a pane some time before it says so.
             if (columns, rows) == self._size == self._terminal.size:
-                self._final = rewrapped(self.screen.take_back(row - 1) + self._final, columns)
+                self._final = rewrapped(self.screen.take_back(row - 1, columns) + self._final, columns)
             is_open = bool(self._final) and isinstance(self._final[-1], Row)
             self._stop_waiting()
             self._is_ragged = is_open and not self._is_mending
@@ -97,6 +97,7 @@ class Display:
         self._is_mending, self._is_ragged = mending, False
 
     def _ask_place(self) -> None:
+        self._stop_reflowing()
         if self.screen.printed:
             self._answers, self._reflowing = [], self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
             self.screen.control(WHERE)
@@ -131,6 +132,10 @@ class Display:
 
     def _draw(self) -> None:
         self._due, self._drawn_at, size = None, self._loop.time(), self._terminal.size
+        cuts = self.screen.rewraps is False and not self.screen.is_alternate
+        if cuts and size != self._size and self._answers is None:
+            self._size, self._is_mending = size, False
+            self._ask_place()  # At once, since a frame could scroll away rows that the terminal has cut.
         if self._answers is not None:
             return
         scene, final = self._compose(max(size[0] - self.is_dumb, 1), size[1]), list[str]()

@@ -43,20 +43,20 @@ class Screen:
     def __init__(self, write: Callable[[str], None], rewraps: bool | None = None) -> None:
         self.printed = Printed(rewraps)
         self._write = write
-        self._rewraps = rewraps
+        self.rewraps = rewraps
         self._shown = Frame([])
         self._size = (0, 0)
         self._taken = 0
         self._title = ""
-        self._is_alternate = False
+        self.is_alternate = False
 
     def enter(self) -> None:
         self._write(MODES_ON + "\x1b[22;2t")  # The terminal keeps the old title.
 
     def leave(self) -> None:
-        back = _ALTERNATE[False] if self._is_alternate else self._to_top(self._size[0])
+        back = _ALTERNATE[False] if self.is_alternate else self._to_top(self._size[0])
         self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
-        self._shown, self._title, self._is_alternate = Frame([]), "", False
+        self._shown, self._title, self.is_alternate = Frame([]), "", False
         self.printed.clear()
 
     def control(self, sequence: str) -> None:
@@ -72,24 +72,24 @@ class Screen:
         """Have the next frame drawn whole."""
         self._size = (self._size[0], 0)
 
-    def take_back(self, cursor_row: int) -> list[str]:
+    def take_back(self, cursor_row: int, columns: int) -> list[str]:
         """The printed lines that are still on the screen. The next `draw` erases them."""
         above = cursor_row - (self._shown.caret or (0, 0))[0]
-        lines, self._taken = self.printed.take(above, self._size[0])
+        lines, self._taken = self.printed.take(above, columns)
         return lines
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
         """There can be no `final` lines while it is `fullscreen`."""
         frame, old = frame.fitted(*size), self._shown.lines
-        is_whole = bool(final) or size != self._size or fullscreen != self._is_alternate
+        is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = "\x1b[H" if self._is_alternate else self._to_top(size[0]) + _up(self._taken)
+        out = "\x1b[H" if self.is_alternate else self._to_top(size[0]) + _up(self._taken)
         if is_whole:
-            if not self._is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
+            if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
             self.printed.add(final, size[0])
-            out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self._is_alternate)
+            out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self.is_alternate)
             out += "".join(f"{line}\r\n" for line in final)
             old = []
         rows = ("" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines))
@@ -99,12 +99,12 @@ class Screen:
         row, column = frame.caret or (0, 0)
         out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
         self._write(f"\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")  # Shown all at once, where the terminal can.
-        self._shown, self._size, self._is_alternate, self._taken = frame, size, fullscreen, 0
+        self._shown, self._size, self.is_alternate, self._taken = frame, size, fullscreen, 0
 
     def _to_top(self, columns: int) -> str:
         """Most terminals, once narrowed, have wrapped the rows that were too wide."""
         row, column = self._shown.caret or (0, 0)
-        if self._rewraps is False:
+        if self.rewraps is False:
             return "\r" + _up(row)
         return "\r" + _up(sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns)
 

@@ -97,7 +97,7 @@ def test_what_is_on_the_screen_is_wrapped_again_and_nothing_is_repeated_or_lost(
         shell.type(ctrl("o"))
         shell.wait_for("turn 1/1")
         shell.resize(70)
-        shell.wait_for(filled(FILLER, 70)[:200])
+        shell.wait_for("\n".join(filled(FILLER, 70).split("\n")[25:28]))
         shell.type("q")
         shell.wait_for("DRAFT")
         shell.wait_for(f"\n{filled(QUOTE, 70, '│ ')}\n")
