@@ -16,6 +16,7 @@ from libfx.adapters.scene import Scene
 from libfx.core.errors import FxError
 from libfx.core.messages import Finish, ToolCall, Usage
 from libfx.core.state import OUTPUT_TOOL
+from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelClient, ModelRequest
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
@@ -23,6 +24,9 @@ from libfx.tools.tool import Approval, Execute, Tool
 
 if TYPE_CHECKING:
     from libfx.engine.harness import Harness
+
+LEFT_OUT = "[An image was left out here.]"
+"""Stands for one that is not among the request's images."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -90,19 +94,18 @@ def own_tool(name: str, description: str | None, schema: dict[str, Any], run: Ex
 
 
 def output_tool(*types: Any) -> Tool:
-    """Carries a typed answer that the framework has checked. A result holds it as the first type that it fits."""
+    """Carries a typed answer that the framework has checked. A result holds it as its type, or else as JSON data."""
     from pydantic import TypeAdapter
 
-    readers = []
+    readers = {}
     for kind in types:
-        with contextlib.suppress(Exception):  # It is a function, or a class with no JSON form.
-            readers += [TypeAdapter(kind)] if not callable(kind) or isinstance(kind, type) or _generic(kind) else []
+        with contextlib.suppress(Exception):  # It has no JSON form.
+            readers[getattr(kind, "__name__", repr(kind))] = TypeAdapter(kind)
 
     def check(input: dict[str, Any]) -> dict[str, Any]:
-        named = sorted(readers, key=lambda reader: getattr(reader._type, "__name__", None) != input.get("type"))
-        for reader in named:
+        for name in sorted(readers, key=lambda name: name != input.get("type")):
             with contextlib.suppress(Exception):
-                return {"answer": reader.validate_python(input.get("answer"))}
+                return {"answer": readers[name].validate_json(to_json(input.get("answer")))}
         return input
 
     async def accept(*_: object) -> str:
@@ -110,7 +113,3 @@ def output_tool(*types: Any) -> Tool:
 
     schema = {"type": "object", "title": "The answer of the adapter's agent"}
     return Tool(OUTPUT_TOOL, "", schema, accept, effect="read", check=check)
-
-
-def _generic(kind: Any) -> bool:
-    return hasattr(kind, "__origin__")

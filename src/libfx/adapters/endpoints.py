@@ -1,5 +1,7 @@
 """One of libfx's providers, in the terms that another framework's client needs."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from libfx.core.errors import ModelError
@@ -49,3 +51,15 @@ async def endpoint_of(provider: Provider, model: str, transport: Transport, sess
         max_output_tokens=provider.info(model).max_output_tokens,
         idle_timeout=provider.idle_timeout,
     )
+
+
+def client_options(endpoint: Endpoint) -> dict[str, Any]:
+    """For the clients of OpenAI and Anthropic. The engine retries, so that each attempt is recorded."""
+    is_anthropic = endpoint.protocol == "anthropic-messages"
+    return {
+        "base_url": endpoint.base_url.removesuffix("/v1") if is_anthropic else endpoint.base_url,
+        "api_key": endpoint.api_key,
+        "default_headers": dict(endpoint.headers),
+        "timeout": endpoint.idle_timeout,
+        "max_retries": 0,
+    }

@@ -21,7 +21,7 @@ def failure_of(who: str, error: Exception) -> FxError:
         response = getattr(cause, "response", None)
         status = getattr(cause, "status_code", None) or getattr(cause, "code", None)
         if isinstance(status, int) and 300 <= status < 600:
-            headers = getattr(response, "headers", None) or {}
+            headers = getattr(response, "headers", None) or getattr(cause, "headers", None) or {}
             return http_failure("The provider", status, to_json(_body(cause)).encode(), headers.get, str)
     for cause in causes:
         kinds = {kind.__name__ for kind in type(cause).__mro__}

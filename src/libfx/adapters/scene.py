@@ -1,17 +1,21 @@
 """A session as an adapter sees it."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from libfx.core import carried
-from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolSpec
+from libfx.core.ids import new_id
+from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec
 from libfx.core.state import OUTPUT_TOOL
 from libfx.core.text import plain, to_json
 from libfx.engine.journal import Journal
 from libfx.models.base import ModelRequest
 
 T = TypeVar("T")
+_ANSWER = "answer_"
 
 
 class Scene:
@@ -73,6 +77,9 @@ class Scene:
         """Those of the request that are not the agent's own."""
         return [spec for spec in self.request.tools if spec.name not in self.own]
 
+    def is_approved(self, call_id: str) -> bool:
+        return self._journal.conversation.open_call(call_id).approved_input is not None
+
     def native(self, message: AssistantMessage) -> Any:
         """Its `Step.native`. None if another framework wrote it, or it was cut short, or retention erased that."""
         return (message.replay or {}).get(self._adapter)
@@ -81,10 +88,19 @@ class Scene:
         """The messages in the framework's form. Each is converted once, and the list is the caller's."""
         count, converted = self.cache.get(self._adapter) or (0, [])
         messages = self.request.messages
-        converted += [item for message in messages[count:] for item in convert(message)]
+        converted += [item for message in _as_said(messages[count:]) for item in convert(message)]
         self.cache[self._adapter] = len(messages), converted
         return list(converted)
 
     def answer(self, value: Any) -> ToolCall:
-        """The call that ends a turn which `wants_output`. It is in later messages, though the model never made it."""
-        return ToolCall(OUTPUT_TOOL, to_json({"answer": value, "type": type(value).__name__}), "")
+        """The call that ends a turn which `wants_output`. The model never made it, so `history` leaves it out."""
+        return ToolCall(OUTPUT_TOOL, to_json({"answer": value, "type": type(value).__name__}), _ANSWER + new_id())
+
+
+def _as_said(messages: Iterable[Message]) -> Iterator[Message]:
+    """A typed answer reads as its JSON, unless its framework has kept how it was given."""
+    for message in messages:
+        if isinstance(message, AssistantMessage) and message.calls and message.calls[0].id.startswith(_ANSWER):
+            yield replace(message, text=message.text or to_json(message.calls[0].input.get("answer")), calls=())
+        elif not (isinstance(message, ToolMessage) and message.call_id.startswith(_ANSWER)):
+            yield message

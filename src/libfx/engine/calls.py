@@ -24,6 +24,7 @@ from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
 from libfx.engine.results import Outcome, fit, outcome_of
 from libfx.engine.runtime import Runtime
+from libfx.tools.policies import ToolPolicy
 from libfx.tools.threads import contained, describe
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer
@@ -116,6 +117,11 @@ class CallRunner:
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
                 content = self._runtime.redact.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)
+            if isinstance(outcome, r.WaitBegan) and outcome.kind == "approval":
+                if stop := await self._pass_gate(asked, ToolPolicy(requires_approval=True).apply(tool), input):
+                    return stop
+                open.approved_input = input
+                continue
             if _accident(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
                 return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from libfx.core import failures, plans
 from libfx.core import records as r
 from libfx.core.ids import new_id
@@ -9,7 +11,7 @@ from libfx.core.messages import ToolCall
 from libfx.core.text import plain, well_formed
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
-from libfx.tools.outcomes import Pause, PlanWritten, ToolInputRequested, ToolTaskStarted
+from libfx.tools.outcomes import ApprovalNeeded, Halt, Pause, PlanWritten, ToolInputRequested, ToolTaskStarted
 from libfx.tools.tool import Tool
 
 
@@ -40,6 +42,10 @@ def record_for(
                 choices=tuple(map(well_formed, choices)),
                 free_text=bool(free_text),
             )
+        case ApprovalNeeded():
+            return approval(asked, tool, asked.input, runtime)
+        case Halt(error):
+            return replace(failures.failure(asked, "halted", error.message), halt=error)
         case Pause(seconds, reason):
             return r.WaitBegan(asked.id, new_id(), "timer", runtime.clock.now() + seconds, text=reason)
         case ToolTaskStarted(task_id, interval) if tool.poll_task:

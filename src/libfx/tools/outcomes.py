@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
+from libfx.core.errors import ErrorInfo, ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.plans import PlanTask
 
 DAY = 86_400
@@ -51,3 +51,13 @@ class Pause(Struct, frozen=True):
 
 class PlanWritten(Struct, frozen=True):
     tasks: Sequence[PlanTask]
+
+
+class ApprovalNeeded(Struct, frozen=True):
+    """The tool did nothing, having found that this call needs an approval. With one, it is run again."""
+
+
+class Halt(Struct, frozen=True):
+    """Fails the call, and ends the turn with this error."""
+
+    error: ErrorInfo

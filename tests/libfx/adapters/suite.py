@@ -17,8 +17,6 @@ from support.fx import call
 from support.sdk import until
 from support.waiting import eventually
 
-# The agents' own HTTP clients are theirs to close, and a framework's deprecations are not under test.
-pytestmark = pytest.mark.filterwarnings("default")
 APPROVAL = {"refund": libfx.ToolPolicy(requires_approval=True)}
 
 
@@ -178,7 +176,8 @@ async def test_images_reach_the_model_and_are_stored_once(shop):
 
 
 async def test_a_full_conversation_is_compacted_between_turns(shop):
-    shop.script("Long ago. " * 1500, "Notes: a story was told.", shop.call("lookup", order="17"), "Shipped.")
+    steps = iter(["Long ago. " * 1500, shop.call("lookup", order="17"), "Shipped."])
+    shop.script(lambda _: next(steps) if shop.offered() else "Notes: a story was told.")
     policy = libfx.CompactionPolicy(context_window_tokens=4000)
     await shop.prompt("Tell a story.", compaction=policy)
     assert (await shop.prompt("Where is 17?", compaction=policy)).text == "Shipped."
@@ -190,7 +189,7 @@ async def test_a_full_conversation_is_compacted_between_turns(shop):
 async def test_stored_state_grows_linearly(shop):
     def stored():
         with closing(sqlite3.connect(shop.folder / "sessions/sessions.db")) as db:
-            return db.execute("SELECT sum(length(body)) FROM entries").fetchone()[0]
+            return db.execute("SELECT sum(length(body)) FROM records").fetchone()[0]
 
     shop.script(*[shop.call("lookup", order="17"), shop.call("lookup", order="18"), "Both shipped."] * 3)
     sizes = []
@@ -229,7 +228,7 @@ async def test_the_agents_typed_output_is_the_results(shop):
         result = await shop.prompt(output=Verdict)
         assert (result.output, result.error) == (Verdict(order="17", shipped=True), None)
         assert len(shop.server.requests) == requests
-    assert "final_output" not in shop.sent()
+    assert "Accepted." not in shop.sent()
 
 
 def test_fx_runs_on_it_and_the_session_can_go_on_without_it(shop, fx):

@@ -1,4 +1,4 @@
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 from pydantic_ai import Agent, RunContext
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -8,7 +8,7 @@ from support.frameworks import INSTRUCTIONS
 
 
 def model(url):
-    client = AsyncOpenAI(base_url=f"{url}/v1", api_key="key", max_retries=0)
+    client = AsyncOpenAI(base_url=f"{url}/v1", api_key="key", max_retries=0, http_client=DefaultAsyncHttpxClient())
     return OpenAIChatModel("mock-model", provider=OpenAIProvider(openai_client=client))
 
 

@@ -75,7 +75,7 @@ class Shop:
 
         victim = _fork(work)
         try:
-            wait_until(condition)
+            wait_until(lambda: condition() or os.waitid(os.P_PID, victim, os.WEXITED | os.WNOHANG | os.WNOWAIT))
         finally:
             os.killpg(victim, signal.SIGKILL)
             assert os.waitpid(victim, 0)[1] == signal.SIGKILL
