@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from libfx.models.base import Listener, ModelRequest
 from libfx.tools.output import output_tool
 from libfx.tools.tool import Tool, ToolContext
 
+_PLAIN = ClaudeAgentOptions(tools=[], setting_sources=[], stderr=logging.getLogger("libfx").debug)
 _SESSIONS = "libfx keeps the session, so leave it out."
 _REFUSED = {
     "resume": _SESSIONS,
@@ -49,7 +51,7 @@ class ClaudeSdk(Adapter):
     compacts_mid_turn = True
 
     def __init__(self, agent: Any = None) -> None:
-        options = ClaudeAgentOptions(tools=[], setting_sources=[]) if agent is None else agent
+        options = _PLAIN if agent is None else agent
         if not isinstance(options, ClaudeAgentOptions):
             raise TypeError("claude_sdk takes a ClaudeAgentOptions.")
         self._check(options)

@@ -21,6 +21,7 @@ _ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
     "DISABLE_COMPACT": "1",
+    "ENABLE_TOOL_SEARCH": "false",  # libfx chooses which tools are offered.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # They would end with the call.
 }
 _FINISHES: dict[str, Finish] = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refused"}

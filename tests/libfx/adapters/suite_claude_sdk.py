@@ -1,0 +1,74 @@
+"""What is particular to the Claude Agent SDK: Claude Code's own tools, its rules and hooks, and its transcript."""
+
+import pytest
+from claude_agent_sdk import HookMatcher
+
+import libfx
+from support.frameworks.claude_sdk import options
+from support.sdk import until
+
+
+def calls(**inputs):
+    return {"tools": [{"name": name, "arguments": input} for name, input in inputs.items()]}
+
+
+async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hooks(shop):
+    (note := shop.folder / "note.txt").write_text("old\n")
+    hooked = []
+
+    async def hook(input, call, context):
+        hooked.append(input["tool_name"])
+        return {}
+
+    def adapter():
+        own = {"tools": ["Read", "Edit", "Bash"], "allowed_tools": ["Bash(echo *)", "mcp__shop__*"], "cwd": shop.folder}
+        hooks = {"PreToolUse": [HookMatcher(hooks=[hook])]}
+        return libfx.adapters.claude_sdk(options(shop.server.url, shop.desk, hooks=hooks, **own))
+
+    first = calls(Read={"file_path": str(note)}, mcp__shop__lookup={"order": "17"})
+    edit = {"file_path": str(note), "old_string": "old", "new_string": "new"}
+    shop.script(first, calls(Edit=edit, Bash={"command": "rm note.txt"}), "Done.")
+    async with shop.session(adapter=adapter()) as session:
+        asked = await until(session.prompt("Go."), "interrupt_raised")
+    assert (asked.call.name, note.read_text(), shop.desk.runs) == ("Edit", "old\n", ["lookup 17"])
+    async with shop.session(adapter=adapter()) as session:
+        await session.resolve_interrupt(asked.id, True)
+        async for event in (turn := session.prompt("Go.", message_id=asked.message_id)):
+            if event.type == "interrupt_raised" and event.call.name == "Bash":
+                await session.resolve_interrupt(event.id, "no")
+        assert (await turn.result).text == "Done."
+        ended = [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
+    assert sorted(ended) == [("Bash", "failed"), ("Edit", "succeeded"), ("Read", "succeeded"), ("lookup", "succeeded")]
+    assert (note.read_text(), len(shop.server.requests)) == ("new\n", 3)
+    assert sorted(hooked) == ["Bash", "Edit", "Read", "mcp__shop__lookup"]
+
+
+async def test_each_request_starts_with_the_last_and_a_prompt_stays_text(shop):
+    def blocks(request):
+        contents = (message["content"] for message in request.json["messages"])
+        parts = (part for each in contents for part in ([{"type": "text", "text": each}] if isinstance(each, str) else each))
+        return [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
+
+    thought = {"reasoning": "Hm.", "signature": "sealed"}
+    shop.script(shop.call("lookup", order="17") | thought, "Shipped.", {"text": "It is a lo", "finish": "length"})
+    assert (await shop.prompt("/clear")).text == "Shipped."
+    result = await shop.prompt("And then?")
+    assert (result.text, result.stop_reason) == ("It is a lo", "max_output_tokens")
+    first, second, third = map(blocks, shop.server.requests[:3])
+    assert (second[: len(first)], third[: len(second)]) == (first, second)
+    assert {"type": "text", "text": "/clear"} in first
+    assert {"type": "thinking", "thinking": "Hm.", "signature": "sealed"} in third
+
+
+def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
+    refused = {
+        "option resume": {"resume": "an-id"},
+        "hook Stop": {"hooks": {"Stop": []}},
+        "tool Agent": {"allowed_tools": ["Agent"]},
+        "MCP server outside": {"mcp_servers": {"files": {"command": "files-server"}}},
+    }
+    for named, more in refused.items():
+        with pytest.raises(libfx.FxError, match=named):
+            libfx.adapters.claude_sdk(options("", shop.desk, **more))
+    with pytest.raises(libfx.FxError, match="speaks anthropic-messages"):
+        shop.agent(adapter=libfx.adapters.claude_sdk(), provider="openai", model="any", api_key="key")

@@ -1,0 +1,137 @@
+"""What is particular to LangGraph: state, middleware, and graphs that were built by hand."""
+
+import operator
+from dataclasses import dataclass
+from typing import Annotated
+
+import pytest
+from langchain.agents import AgentState, create_agent
+from langchain.agents import middleware as mw
+from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import RemoveMessage, ToolMessage
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import Command, interrupt
+
+import libfx
+from support.frameworks.langgraph import model, tools
+from support.sdk import until
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+
+
+class Basket(AgentState):
+    items: Annotated[list[Item], operator.add]
+    visits: Annotated[int, lambda count, _: count + 1]
+
+
+@tool
+def add(name: str, runtime: ToolRuntime) -> Command:
+    """Put an item in the basket."""
+    added = ToolMessage("Added.", tool_call_id=runtime.tool_call_id)
+    return Command(update={"items": [Item(name)], "messages": [added]})
+
+
+@tool(return_direct=True)
+def total(runtime: ToolRuntime) -> str:
+    """Say what is in the basket."""
+    return f"{' '.join(item.name for item in runtime.state['items'])} in {runtime.state['visits']} visits"
+
+
+async def test_state_goes_through_its_reducers_once_and_outlives_restarts_and_a_compaction(shop):
+    both = {"tools": shop.call("add", name="hat")["tools"] + shop.call("add", name="cap")["tools"]}
+    shop.script(both, "Both are in. " * 900, "Notes: shopping.", shop.call("add", name="fez"), shop.call("total"))
+    visit = mw.before_agent(lambda state, runtime: {"visits": 1})
+    options = {"tools": [add, total], "middleware": [visit], "state_schema": Basket}
+    await shop.prompt(adapter=libfx.adapters.langgraph(model(shop.server.url), **options))
+    async with shop.session(adapter=libfx.adapters.langgraph(model(shop.server.url), **options)) as session:
+        await session.compact().result
+    result = await shop.prompt(adapter=libfx.adapters.langgraph(model(shop.server.url), **options))
+    assert (result.text, len(shop.server.requests)) == ("hat cap fez in 2 visits", 5)
+    assert "Both are in." not in shop.sent()
+
+
+async def test_middleware_keeps_working(shop):
+    @mw.wrap_model_call
+    def blocking(request, handler):
+        return handler(request.override(model_settings={"user": "u-7"}))
+
+    @mw.wrap_tool_call
+    def stamped(request, handler):
+        return (result := handler(request)).model_copy(update={"content": f"{result.content} Stamped."})
+
+    @mw.before_model
+    def forget(state, runtime):
+        return {"messages": [RemoveMessage(m.id) for m in state["messages"] if m.text == "Forget this."]}
+
+    def adapter():
+        middleware = [blocking, stamped, forget, mw.HumanInTheLoopMiddleware({"refund": True})]
+        middleware += [mw.PIIMiddleware("email", apply_to_output=True), mw.ToolCallLimitMiddleware(run_limit=1)]
+        return libfx.adapters.langgraph(model(shop.server.url), tools=tools(shop.desk), middleware=middleware)
+
+    again = shop.call("lookup", order="17")
+    shop.script("Forget this.", shop.call("refund", order="17"), again, "Write to b@shop.example.", again, "Yes.")
+    await shop.prompt("I am a@home.example.", adapter=adapter())
+    async with shop.session(adapter=adapter()) as session:
+        asked = await until(session.prompt("Go."), "interrupt_raised")
+    async with shop.session(adapter=adapter()) as session:
+        await session.resolve_interrupt(asked.id, True)
+        assert (await session.prompt("Go.", message_id=asked.message_id).result).text == "Write to [REDACTED_EMAIL]."
+    assert shop.desk.runs == ["refund 17"]
+    assert (await shop.prompt(adapter=adapter())).text == "Yes."
+    assert shop.desk.runs == ["refund 17", "lookup 17"]
+    assert ["u-7" in shop.sent(), shop.sent().count("Stamped."), "Forget this." in shop.sent()] == [True, 2, False]
+    assert ".example" not in shop.sent()
+
+
+def by_hand(shop, *, first=lambda state: {}, **compiled):
+    bound, graph = model(shop.server.url).bind_tools(tools(shop.desk)), StateGraph(MessagesState)
+    graph.add_node("first", first)
+    graph.add_node("think", lambda state: {"messages": [bound.invoke(state["messages"])]})
+    graph.add_node("act", ToolNode(tools(shop.desk)))
+    graph.add_edge(START, "first").add_edge("first", "think").add_edge("act", "think")
+    return graph.add_conditional_edges("think", tools_condition, {"tools": "act", END: END}).compile(**compiled)
+
+
+async def test_a_compiled_graph_is_stepped_as_it_is(shop):
+    same_id = {"tools": [{"name": "lookup", "arguments": {"order": "17"}, "id": "one"}]}
+    broken = {"tools": [{"name": "lookup", "arguments": "{oops"}]}
+    shop.script(same_id, same_id, broken, "Shipped. " * 900, "Notes: it shipped.", "Yes.")
+    starts = []
+    adapter = libfx.adapters.langgraph(by_hand(shop, first=lambda state: starts.append(1)))
+    async with shop.session(adapter=adapter) as session:
+        assert (await session.prompt("Go.").result).text.startswith("Shipped.")
+        assert (shop.desk.runs, starts, shop.sent().count("has shipped")) == (["lookup 17"] * 2, [1], 2)
+        assert "invalid_arguments" in shop.sent()
+        await session.compact().result
+        assert (await session.prompt("Sure?").result).text == "Yes."
+        assert "Notes: it shipped." in shop.sent()
+    asking = libfx.adapters.langgraph(by_hand(shop, first=lambda state: interrupt("Well?")))
+    assert "called interrupt()" in (await shop.prompt(adapter=asking)).error.message
+
+
+def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
+    shop.script("Unused.")
+    agent = create_agent(model(shop.server.url), tools(shop.desk))
+    reviewed = create_agent(model(shop.server.url), [add], middleware=[mw.HumanInTheLoopMiddleware({"add": True})])
+    refused = {
+        "no ToolNode": create_agent(model(shop.server.url)),
+        "subgraph in node first": by_hand(shop, first=agent),
+        "interrupt_before": by_hand(shop, interrupt_before=["act"]),
+        "HumanInTheLoopMiddleware": reviewed,
+    }
+    for named, graph in refused.items():
+        with pytest.raises(libfx.FxError, match=named):
+            libfx.adapters.langgraph(graph)
+    with pytest.raises(libfx.FxError, match="instructions with a compiled graph"):
+        shop.agent(adapter=libfx.adapters.langgraph(agent), instructions="Be brief.")
+    with pytest.raises(TypeError, match="compiled StateGraph"):
+        libfx.adapters.langgraph(agent.builder)
+
+
+@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
+async def test_a_plain_agent_speaks_a_providers_protocol_and_sends_its_signatures_back(shop, protocol):
+    await shop.check_plain_agent(protocol)
