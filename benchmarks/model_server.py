@@ -12,7 +12,7 @@
 
 A POST to .../chat/completions, .../responses, .../messages or .../language-model, streaming or not, consumes
 one step; past the last, the answer is HTTP 400. The script may instead be a function from Request to step,
-which is called on the connection's thread.
+which is called on the connection's thread. Gemini's ...:streamGenerateContent takes only `raw` and `status` steps.
 
 A step is a string, short for {"text": ...}, or a dict. These keys say what to send:
 
@@ -115,7 +115,7 @@ class ModelServer:
     def _answer(self, request: Request, client: socket.socket) -> bool:
         path = request.path.partition("?")[0]
         leaf = path.rstrip("/").rpartition("/")[2]
-        if request.method == "POST" and leaf in WIRES:
+        if request.method == "POST" and (leaf in WIRES or leaf.endswith(":streamGenerateContent")):
             with self._arrival:
                 self.requests.append(request)
                 self._arrival.notify_all()

@@ -35,7 +35,7 @@ async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hoo
         await session.resolve_interrupt(asked.id, True)
         async for event in (turn := session.prompt("Go.", message_id=asked.message_id)):
             if event.type == "interrupt_raised" and event.call.name == "Bash":
-                await session.resolve_interrupt(event.id, "no")
+                await session.answer_question(event.id, "no")
         assert (await turn.result).text == "Done."
         ended = [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
     assert sorted(ended) == [("Bash", "failed"), ("Edit", "succeeded"), ("Read", "succeeded"), ("lookup", "succeeded")]
@@ -46,7 +46,9 @@ async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hoo
 async def test_each_request_starts_with_the_last_and_a_prompt_stays_text(shop):
     def blocks(request):
         contents = (message["content"] for message in request.json["messages"])
-        parts = (part for each in contents for part in ([{"type": "text", "text": each}] if isinstance(each, str) else each))
+        parts = (
+            part for each in contents for part in ([{"type": "text", "text": each}] if isinstance(each, str) else each)
+        )
         return [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
 
     thought = {"reasoning": "Hm.", "signature": "sealed"}

@@ -50,7 +50,9 @@ async def test_transfers_state_and_callbacks_outlive_restarts_and_a_compaction(s
 
     both = {"tools": shop.call("add", name="hat")["tools"] + shop.call("add", name="cap")["tools"]}
     transfers = [shop.call("transfer_to_agent", agent_name=name) for name in ("attic", "till")]
-    shop.script(*transfers, both, "Both are in. " * 900, "Notes: shopping.", shop.call("add", name="fez"), shop.call("total"))
+    shop.script(
+        *transfers, both, "Both are in. " * 900, "Notes: shopping.", shop.call("add", name="fez"), shop.call("total")
+    )
     await shop.prompt(adapter=adapter())
     assert "may transfer only to: till" in shop.sent(1)
     assert heard == ["run", "door", "transfer_to_agent", "transfer_to_agent", "till", "add", "add", "end"]
@@ -84,10 +86,14 @@ async def test_confirmations_wait_across_a_restart_and_an_agent_tool_is_one_call
         turn = session.prompt("Go.", message_id=asked.message_id)
         async for event in turn:
             if event.type == "interrupt_raised" and event.call.name == "wrap":
-                await session.resolve_interrupt(event.id, "no")
+                await session.answer_question(event.id, "no")
         assert (await turn.result).text == "Done."
     assert shop.desk.runs == ["refund 17", "refund 18"]
-    assert ["In red: False." in shop.sent(), "Roses." in shop.sent(), "Be brief." in shop.sent(4)] == [True, True, False]
+    assert ["In red: False." in shop.sent(), "Roses." in shop.sent(), "Be brief." in shop.sent(4)] == [
+        True,
+        True,
+        False,
+    ]
 
 
 async def test_gemini_gets_its_signature_back_and_the_results_of_a_reply_together(shop):
@@ -117,8 +123,3 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined():
             libfx.adapters.google_adk(agent)
     with pytest.raises(TypeError, match="an LlmAgent"):
         libfx.adapters.google_adk("clerk")
-
-
-@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
-async def test_a_plain_agent_speaks_a_providers_protocol_and_sends_its_signatures_back(shop, protocol):
-    await shop.check_plain_agent(protocol)

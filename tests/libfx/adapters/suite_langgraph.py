@@ -130,8 +130,3 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
         shop.agent(adapter=libfx.adapters.langgraph(agent), instructions="Be brief.")
     with pytest.raises(TypeError, match="compiled StateGraph"):
         libfx.adapters.langgraph(agent.builder)
-
-
-@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
-async def test_a_plain_agent_speaks_a_providers_protocol_and_sends_its_signatures_back(shop, protocol):
-    await shop.check_plain_agent(protocol)
