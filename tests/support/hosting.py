@@ -28,7 +28,7 @@ class Desk(libfx.ScriptedModel):
 
     async def reply(self, request, listener, cache):
         last = request.messages[-1]
-        verb, _, rest = last.text.partition(" ")
+        verb, _, rest = last.text.partition("\n")[0].partition(" ")
         match verb if last.role == "user" else None:
             case None:
                 answer = f"Done: {last.text}" if last.status == "succeeded" else f"It was {last.status}."
