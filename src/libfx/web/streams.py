@@ -60,6 +60,8 @@ class Stream(Response):
         tasks = [asyncio.create_task(job()) for job in jobs]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            pass  # That is how a server that shuts down ends a stream, and it would log a traceback for each.
         finally:
             for task in tasks:
                 task.cancel()

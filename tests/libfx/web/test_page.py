@@ -110,9 +110,9 @@ class Relay(contextlib.AbstractContextManager):
 def say(page, text):
     from playwright.sync_api import expect
 
-    page.get_by_label("Message").fill(text)
+    page.locator("textarea").fill(text)
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Message")).to_have_value("")
+    expect(page.locator("textarea")).to_have_value("")
 
 
 def press(page, name):
@@ -193,10 +193,10 @@ def test_it_reconnects_mid_reply_with_no_gap_or_repeat(page, tmp_path):
         expect(replies).to_have_text(["Once upon"])
         relay.go_down()
         expect(state).to_have_text("Reconnecting")
-        page.get_by_label("Message").fill("Hello")
+        page.locator("textarea").fill("Hello")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
-        expect(page.get_by_label("Message")).to_have_value("Hello")
+        expect(page.locator("textarea")).to_have_value("Hello")
         (tmp_path / "go").touch()
         relay.up = True
         expect(replies).to_have_text(["Once upon a time."])
@@ -209,7 +209,7 @@ def test_it_reconnects_mid_reply_with_no_gap_or_repeat(page, tmp_path):
         server.wait()
         expect(state).to_have_text("Reconnecting")
         with serving(tmp_path, port):
-            expect(replies).to_have_text(["Once upon a time.", "Once upon", re.compile("You said: .*interrupted")])
+            expect(replies).to_have_text(["Once upon a time.", "Once upon", re.compile("has been restarted")])
             expect(page.locator(".user")).to_have_text(["story", "story"])
 
 
