@@ -14,6 +14,7 @@ import pytest
 
 import libfx
 from support.browser import chromium
+from support.sdk import call
 from support.waiting import PATIENCE
 
 ROOT = Path(__file__).parents[3]
@@ -220,19 +221,24 @@ def test_a_long_session_opens_at_its_end_and_an_old_wait_is_not_buried(page, tmp
     def refund():
         pass
 
-    answers = [libfx.ScriptedModel.call("refund"), *map(str, range(1000))]
+    @libfx.tool(effect="read")
+    async def look():
+        pass
+
+    answers = [call("refund"), "First", *[[call("look")] * 16] * 45, "Last", *["Done"] * 30]
     options = {"model": libfx.ScriptedModel(answers), "durability": libfx.local(tmp_path / "sessions")}
-    with libfx.sync.create_agent(tools=[refund], **options) as agent:
+    with libfx.sync.create_agent(tools=[refund, look], **options) as agent:
         next(event for event in agent.session("old").prompt("Refund") if event.type == "interrupt_raised")
-        for id in (*["long"] * 450, *map(str, range(30))):
+        for id in ("long", "long", *map(str, range(30))):
             assert agent.session(id).prompt("Next").result.text
     with serving(tmp_path) as (_, link):
         page.goto(f"{link}&session=long")
-        expect(page.locator(".reply").last).to_have_text("449")
-        expect(page.locator(".reply").last).to_be_in_viewport()
-        assert page.locator(".reply").count() < 450
-        press(page, "Show earlier")
-        expect(page.locator(".reply")).to_have_count(450)
+        expect(page.locator(".reply")).to_have_text(["Last"])
+        expect(page.locator(".reply")).to_be_in_viewport()
+        expect(page.locator(".timeline h4 span")).to_have_text(["Begun earlier"])
+        page.locator(".earlier").click()
+        expect(page.locator(".reply")).to_have_text(["First", "Last"])
+        expect(page.locator(".call")).to_have_count(16 * 45)
         expect(page.get_by_label("Needs approval").get_by_role("link")).to_have_count(1)
         expect(page.get_by_label("Idle").get_by_role("link")).to_have_count(25)
         page.get_by_text("Show more").locator("visible=true").click()
