@@ -42,7 +42,19 @@ def convert(value: Any, kind: type[T], field: str) -> T:
         field += inner.removesuffix("`").replace("[...]", "")
         if named := re.fullmatch(r"Object (missing required|contains unknown) field `(.*)`", problem, re.DOTALL):
             field, problem = f"{field}.{named[2]}", "it is missing" if "missing" in named[1] else "no such field exists"
+        elif choices := problem.startswith("Invalid enum") and _choices(kind, re.findall(r"\.(\w+)", inner)):
+            problem = f"{problem.removeprefix('Invalid enum value ')} is not one of {choices}"
         raise fault(field.removeprefix("."), problem[0].lower() + problem[1:]) from None
+
+
+def _choices(kind: Any, path: list[str]) -> str:
+    """The values that a field may have."""
+    info: Any = msgspec.inspect.type_info(kind)
+    for name in path:
+        info = getattr(info, "types", [info])[0]
+        info = next(field.type for field in info.fields if field.encode_name == name)
+    info = getattr(info, "value_type", getattr(info, "types", [info])[0])
+    return ", ".join(map(str, getattr(info, "values", ())))
 
 
 def _read(path: str, may_be_yaml: bool) -> Any:
@@ -57,12 +69,23 @@ def _read(path: str, may_be_yaml: bool) -> Any:
         raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
     try:
         if may_be_yaml and path.lower().endswith((".yaml", ".yml")):
-            return msgspec.yaml.decode(decode_text(data))
+            return _bounded(msgspec.yaml.decode(decode_text(data)), 10 * len(data))
         return json.loads(decode_text(data), object_pairs_hook=_unique, parse_constant=_refuse)
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno}, column {error.colno}: it is not JSON ({error.msg})") from None
     except msgspec.DecodeError as error:
         raise ValueError(f"it is not YAML ({one_line(str(error), 300)})") from None
+
+
+def _bounded(data: Any, most: int) -> Any:
+    """YAML's aliases let a few lines stand for more values than any memory could hold."""
+    pending = [data]
+    for _ in range(most + 1):
+        node = pending.pop()
+        pending += node.values() if isinstance(node, dict) else node if isinstance(node, list | tuple) else ()
+        if not pending:
+            return data
+    raise ValueError("its aliases repeat too much")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> Json:

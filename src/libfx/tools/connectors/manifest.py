@@ -19,6 +19,15 @@ HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 FRAMING = frozenset({"connection", "content-length", "expect", "host", "te", "trailer", "transfer-encoding", "upgrade"})
 RESERVED = FRAMING | {"accept-encoding", "authorization", "content-type", "cookie", "idempotency-key"}
 """Headers that no argument may fill."""
+_Type = Literal["object", "array", "string", "integer", "number", "boolean", "null"]
+_KEYWORDS: Json = {
+    "type": _Type | list[_Type],
+    "required": list[str],
+    **dict.fromkeys(("properties", "$defs"), dict),
+    **dict.fromkeys(("enum", "anyOf", "oneOf", "allOf", "prefixItems"), list),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), float),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), float),
+}
 
 
 class _Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="camel"):
@@ -96,10 +105,8 @@ def _operation(data: Any, at: str) -> Operation:
     schema, agent = operation.input_schema, operation.agent
     if schema.get("type") != "object":
         raise fault(f"{at}.inputSchema.type", 'it must be "object"')
-    arguments = convert(schema.get("properties", {}), Json, f"{at}.inputSchema.properties")
-    for name, each in arguments.items():
-        convert(each, Json, f"{at}.inputSchema.properties.{name}")
-    required = convert(schema.get("required", []), list[str], f"{at}.inputSchema.required")
+    _check_schema(schema, f"{at}.inputSchema")
+    arguments, required = schema.get("properties", {}), schema.get("required", [])
     _among(required, arguments, f"{at}.inputSchema.required", "properties")
     if operation.http:
         _check_route(operation.http, operation.kind, arguments, required, f"{at}.http")
@@ -114,6 +121,17 @@ def _operation(data: Any, at: str) -> Operation:
     _among(agent.branches, known, f"{at}.agent.branches", "branches")
     _among(operation.http.statuses.values() if operation.http else (), known, f"{at}.http.statuses", "branches")
     return operation
+
+
+def _check_schema(schema: Any, at: str) -> None:
+    """Validation passes over a keyword of the wrong type, so `"maximum": "100"` would bound nothing."""
+    for key, value in ({} if isinstance(schema, bool) else convert(schema, Json, at)).items():
+        convert(value, _KEYWORDS.get(key, Any), inner := f"{at}.{key}")
+        if key in ("properties", "$defs", "anyOf", "oneOf", "allOf", "prefixItems"):
+            for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+                _check_schema(each, f"{inner}.{name}")
+        elif key in ("items", "additionalProperties"):
+            _check_schema(value, inner)
 
 
 def _check_route(route: Route, kind: str, arguments: Json, required: list[str], at: str) -> None:

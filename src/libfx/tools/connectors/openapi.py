@@ -39,8 +39,8 @@ class _Body(Struct):
 
 class _Operation(Struct, rename="camel"):
     operation_id: str = ""
-    summary: str = ""
-    description: str = ""
+    summary: str | None = None
+    description: str | None = None
     parameters: list[Json] = []
     request_body: Json | None = None
 
@@ -151,7 +151,9 @@ def _describe(found: _Found, document: Json) -> Json:
     is_query = found.method in ("get", "head")
     return {
         "kind": "query" if is_query else "mutation",
-        "description": one_line(". ".join(filter(None, [operation.summary.rstrip("."), operation.description])), 1000),
+        "description": one_line(
+            ". ".join(filter(None, [(operation.summary or "").rstrip("."), operation.description])), 1000
+        ),
         "inputSchema": schemas.whole({"type": "object", "properties": properties, "required": required}, found.at),
         "agent": {"exposed": True} if is_query else {"exposed": True, "approval": "recommended"},
         "http": route,
@@ -198,6 +200,8 @@ class _Schemas:
         for bound in "minimum", "maximum":  # In 3.0 these are flags.
             if isinstance(own.get(key := f"exclusive{bound.title()}"), bool) and own.pop(key) and bound in own:
                 own[key] = own.pop(bound)
+        if isinstance(own.get("required"), bool):  # A common slip, which says nothing here.
+            del own["required"]
         own |= {key: self.of(own[key], at) for key in _HOLDS_ONE if key in own}
         own |= {key: [self.of(it, at) for it in convert(own[key], list[Any], at)] for key in _HOLDS_MANY if key in own}
         if "properties" in own:

@@ -145,6 +145,8 @@ def changed(path, value):
         ("operations.get.input_schema", {}),
         ("operations.get.inputSchema.type", "array"),
         ("operations.get.inputSchema.properties.id", "string"),
+        ("operations.get.inputSchema.properties.id.maximum", "100"),
+        ("operations.get.inputSchema.properties.id.items.type", "int"),
         ("operations.get.inputSchema.required", ["ID"]),
         ("operations.get.branches", {"ok": "optional"}),
         ("operations.get.agent.exposed", "true"),
@@ -164,6 +166,15 @@ def test_a_bad_manifest_names_its_field(path, value):
     with pytest.raises(ValueError, match=f"^The manifest cannot be used: {re.escape(path)}: ") as caught:
         libfx.HttpConnector(changed(path, value))
     assert "password@" not in str(caught.value)
+
+
+def test_a_wrong_word_is_told_the_right_ones():
+    for path, value, words in (
+        ("http.method", "get", "DELETE, GET, "),
+        ("branches", {"ok": "yes"}, "optional, required"),
+    ):
+        with pytest.raises(ValueError, match=f"is not one of {words}"):
+            libfx.HttpConnector(changed(f"operations.get.{path}", value))
 
 
 FIELDS = ["name", "http", "http.headers", "operations.get", "operations.get.inputSchema.properties"]

@@ -136,6 +136,7 @@ def test_a_yaml_document_of_version_3_0(tmp_path):
         ("in: path,", "in: path, required: true, style: matrix,", "parameters.pet id: a parameter of this style"),
         ("in: path,", "", r"put.parameters.in: it is missing"),
         ("components:", "components", "it is not YAML"),
+        ("paths:", "x-loop: &loop [*loop]\npaths:", "its aliases repeat too much"),
     ],
 )
 def test_what_cannot_be_offered_is_named(tmp_path, old, new, problem):
