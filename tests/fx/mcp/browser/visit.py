@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 from model_server import ModelServer
 from support.fx import COMMAND, call, tool_results
@@ -43,4 +44,4 @@ with Service((200, PAGE, {"content-type": "text/html"})) as site, ModelServer(pl
 last = model.requests[-1]
 report = {"exit": done.returncode, "stderr": done.stderr, "results": tool_results(last)}
 report |= {"site": [[each.line, each.body.decode()] for each in site.requests]}
-print(json.dumps(report | {"saw_image": b"data:image/png;base64," in last.body}))
+json.dump(report | {"saw_image": b"data:image/png;base64," in last.body}, sys.stdout)
