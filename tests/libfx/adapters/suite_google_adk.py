@@ -96,6 +96,15 @@ async def test_confirmations_wait_across_a_restart_and_an_agent_tool_is_one_call
     ]
 
 
+async def test_a_reply_is_not_shown_before_its_callback_has_checked_it(shop):
+    def censor(callback_context, llm_response):
+        llm_response.content.parts[0].text = llm_response.content.parts[0].text.replace("secret", "***")
+
+    shop.script({"text": ["The sec", "ret is out."]})
+    agent = LlmAgent(name="a", model=model(shop.server.url), after_model_callback=censor)
+    assert (await shop.prompt(adapter=libfx.adapters.google_adk(agent))).text == "The *** is out."
+
+
 async def test_gemini_gets_its_signature_back_and_the_results_of_a_reply_together(shop):
     def event(*parts):
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}

@@ -120,7 +120,7 @@ class ClaudeSdk(Adapter):
         prompt, transcript = take_prompt(entries), Transcript(entries)
         step = await program.ask_model(options, transcript, prompt, listener)
         calls = [self._recorded(call, scene) for call in step.calls]
-        return msgspec.structs.replace(step, calls=calls, native=transcript.native(scene.request.model))
+        return msgspec.structs.replace(step, calls=calls, native=transcript.native(scene.request.model, len(calls)))
 
     async def ask(self, request: ModelRequest, listener: Listener) -> Step:
         options = self._options_for(None if request.model == self.model else request.model)

@@ -97,7 +97,7 @@ async def call_program(
     if answer == "no":
         raise ToolExecutionError("The user did not allow the call, so it did not run.", kind="tool_permission_denied")
     if options.can_use_tool is None:
-        warnings.filterwarnings("ignore", category=sdk.CanUseToolShadowedWarning)
+        warnings.filterwarnings("ignore", category=sdk.CanUseToolShadowedWarning)  # The rules are meant to come first.
         options = replace(options, can_use_tool=permit)
     result = await program.run_tool(options, Transcript(with_deferred(entries, call)), call.id)
     if is_asked:

@@ -85,18 +85,18 @@ class Transcript:
     async def append(self, key: Any, entries: list[Entry]) -> None:
         self._added += entries
 
-    def native(self, model: str) -> dict[str, Any] | None:
+    def native(self, model: str, calls: int) -> dict[str, Any] | None:
         """The reply, and what Claude Code put before it, which later requests need if they are to hit the cache."""
         before: list[Entry] = []
         replies: list[Any] = []
         for entry in self._added:
-            if entry["type"] == "assistant":
+            if entry["type"] == "assistant" and entry["message"]["model"] != "<synthetic>":
                 replies.append(entry["message"])
             elif not replies and _is_context(entry):
                 before.append({key: entry[key] for key in _KEPT if key in entry})
-        if not replies:
-            return None
         blocks = [block for reply in replies if reply["id"] == replies[0]["id"] for block in reply["content"]]
+        if not blocks or sum(block["type"] == "tool_use" for block in blocks) != calls:  # It was stopped early.
+            return None
         return {"model": model, "served": replies[0]["model"], "before": before, "content": blocks}
 
 
@@ -110,7 +110,9 @@ def _converted(message: Message, scene: Scene, wire_name: Callable[[str], str]) 
     elif (stored := scene.native(message)) and stored["model"] == scene.request.model:
         yield from stored["before"]
         ids = (call.id for call in message.calls)
-        blocks = [block | {"id": next(ids)} if block["type"] == "tool_use" else block for block in stored["content"]]
+        blocks = [
+            block | {"id": next(ids, "")} if block["type"] == "tool_use" else block for block in stored["content"]
+        ]
         yield _entry("assistant", blocks, stored["served"])
     elif message.text.strip() or message.calls:
         uses = [_use(ToolCall(wire_name(call.name), call.arguments, call.id)) for call in message.calls]

@@ -21,7 +21,7 @@ from libfx.core.messages import ToolSpec, UserMessage
 AGENT, ENTERED, STATE = "google-adk agent", "google-adk entered", "google-adk."
 """Keys of `Scene.state`: who is in charge, who has begun in which turn, and the prefix of the session's state."""
 CURRENT: ContextVar["Invocation"] = ContextVar("invocation")
-_STREAMING = RunConfig(streaming_mode=StreamingMode.SSE)
+_STREAMING, _WHOLE = RunConfig(streaming_mode=StreamingMode.SSE), RunConfig()
 
 
 class Invocation:
@@ -47,7 +47,7 @@ class Invocation:
             agent=self.agent,
             session=self.session,
             user_content=events.content(prompt, scene.request) if prompt else None,
-            run_config=_STREAMING,
+            run_config=_WHOLE if _checks_replies(self.agent, plugins) else _STREAMING,
             plugin_manager=plugins,
             session_service=runner.session_service,
             artifact_service=runner.artifact_service,
@@ -120,6 +120,14 @@ class _Declared(BaseTool):
         return types.FunctionDeclaration(
             name=self.name, description=self.description, parameters_json_schema=self._schema
         )
+
+
+def _checks_replies(agent: LlmAgent, plugins: PluginManager) -> bool:
+    """Such a callback expects a whole reply, and what has been shown cannot be taken back."""
+    inherited = BasePlugin.after_model_callback
+    return bool(agent.after_model_callback) or any(
+        type(p).after_model_callback is not inherited for p in plugins.plugins
+    )
 
 
 def _in_charge(root: LlmAgent, name: str | None, *, is_new: bool) -> LlmAgent:

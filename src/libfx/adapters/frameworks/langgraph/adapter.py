@@ -182,8 +182,10 @@ class LangGraph(Adapter):
             asked = []
         calls = [ToolCall(call["name"] or "", _arguments(call), call["id"]) for call in asked]
         is_new = reply is not None and not any(reply is message for message in before)
-        if not run.text and (reply if is_new else not calls and answer is None):
-            run.show(reply if reply and is_new else messages[-1])  # The second is a tool's `return_direct`.
+        if not run.text and reply and is_new:
+            run.show(reply)
+        elif not (run.text or run.stopped_at) and isinstance(messages[-1], lc.ToolMessage):  # A `return_direct`.
+            run.show(messages[-1])
         native = values.native(scene, before, messages) | {"calls": [call.id for call in calls], "node": run.stopped_at}
         if answer is not None and not calls:
             if scene.wants_output:
@@ -193,7 +195,7 @@ class LangGraph(Adapter):
         finish = "again" if run.stopped_at and not calls else _finish(reply) if reply and is_new else "stop"
         names = {"langgraph": sorted(state)}  # A key that is not named has been cleared.
         packed = {f"langgraph.{key}": values.packed(value) for key, value in state.items()}
-        return Step(calls=calls, finish=finish, usage=run.usage, native=native, state=names | packed if state else {})
+        return Step(calls=calls, finish=finish, usage=run.usage, native=native, state=names | packed)
 
     def _state(self, scene: Scene, *, is_new: bool = False) -> dict[str, Any]:
         stored = scene.state
