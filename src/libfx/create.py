@@ -56,7 +56,7 @@ async def create_engine(
         raise TypeError("persistence needs async load() and append(...) methods: see libfx.Persistence.")
     persistence = create_memory_persistence() if persistence is None else persistence
     limits = replace(options.get("limits", Limits()), checkpoint_after_bytes=checkpoint_after_bytes)
-    store = PersistedStore(persistence, limits.checkpoint_bytes, options.get("host", HostOptions()).clock)
+    store = PersistedStore(lambda _: persistence, limits.checkpoint_bytes, options.get("host", HostOptions()).clock)
     options["limits"], options["close_cut_turns"] = limits, True
     if options.get("media_store") is None:
         options["media_store"] = HostImages.of(persistence)
