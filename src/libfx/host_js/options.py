@@ -48,7 +48,7 @@ class Common(Given):
     model: str | GivenModel | None = None
     provider: str | _Provider | None = None
     instructions: str | None = None
-    tools: list[GivenTool] = []  # noqa: RUF012  (msgspec copies it)
+    tools: list[GivenTool] = []
     durability: _Durability | None = None
     on_permission: bool = False
     on_event: bool = False
