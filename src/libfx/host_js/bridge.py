@@ -65,7 +65,9 @@ class Bridge:
     async def list_sessions(self, options: object) -> list[SessionInfo]:
         given = msgspec.convert(options, _Listing)
         after = given.after and SessionInfo(given.after[1], "", None, 0, given.after[0])
-        return await self._agent.list_sessions(**msgspec.structs.asdict(given) | {"after": after})
+        return await self._agent.list_sessions(
+            waiting_on=given.waiting_on, scope=given.scope, limit=given.limit, after=after
+        )
 
     async def close(self, timeout: float | None) -> None:
         await self._agent.close(timeout=timeout)
@@ -83,7 +85,8 @@ class Bridge:
         def make() -> object:
             given = msgspec.structs.asdict(msgspec.convert(options, _Turn))
             if given.pop("aborted"):
-                (given.setdefault("signal", asyncio.Event())).set()
+                given["signal"] = asyncio.Event()
+                given["signal"].set()
             named = {name: value for name, value in given.items() if value is not None}
             return getattr(self._get(session), method)(*arguments, **named)
 

@@ -75,7 +75,7 @@ def common_options(given: Common, peer: Peer) -> dict[str, Any]:
         "tools": [tools.tool(tool) for tool in given.tools],
         "durability": kept and (local(kept.dir) if kept.kind == "local" else memory()),
         "on_permission": tools.on_permission if given.on_permission else None,
-        "on_event": (lambda event: peer.notify("onEvent", fields(vars(event)))) if given.on_event else None,
+        "on_event": (lambda event: peer.notify("onEvent", fields(dict(vars(event))))) if given.on_event else None,
     }
     return _present(options)
 

@@ -1,6 +1,7 @@
 """Sessions that a JavaScript host keeps. Each is a list of strings, and is read when it is first needed."""
 
 import asyncio
+import contextlib
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +11,7 @@ import msgspec
 
 from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
-from libfx.core.errors import FxFencedError, FxStoreError
+from libfx.core.errors import FxFencedError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
 from libfx.core.records import Entry, Input, Record
 from libfx.core.summary import SessionInfo
 from libfx.host_js.peer import HostError, Peer
@@ -59,7 +60,8 @@ class HostStore(PersistedStore):
 
     async def sessions(self, query: Query) -> list[SessionInfo]:
         for session in await _ask(self._peer, list[str], "list"):
-            await self._loaded(session)
+            with contextlib.suppress(FxJournalInvalidError, FxJournalVersionError):  # Opening it says what is wrong.
+                await self._loaded(session)
         return await super().sessions(query)
 
     async def remove(self, session: str) -> None:
