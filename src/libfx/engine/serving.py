@@ -36,6 +36,7 @@ async def serve(
         while not stop.is_set():
             tender.freed = freed = asyncio.Event()
             room, due, errors = concurrency - tender.busy, list[str](), list[Exception]()
+            began = runtime.clock.now()
             try:
                 due = await feed.take(room) if room > 0 else []
             except Exception as error:
@@ -54,6 +55,9 @@ async def serve(
             for session in due:
                 tender.wake(session)
             if backlog:
+                # A take costs more the longer the backlog is. So let room add up, and take more at once.
+                if queue and (spent := runtime.clock.now() - began) > 0:
+                    await runtime.clock.sleep(min(spent * 4, POLL_SECONDS))
                 await first_of(runtime.clock.sleep(POLL_SECONDS), freed.wait())
             else:
                 await first_of(runtime.clock.sleep(POLL_SECONDS) if errors else feed.wait(), stop.wait())

@@ -7,6 +7,7 @@ import pytest
 
 from libfx.core import records as r
 from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
+from libfx.core.ledger import Charge, Statement, Tally
 from libfx.core.messages import Usage
 from libfx.stores.base import Lease, NextLook, Query
 from libfx.stores.memory import MemoryStore
@@ -288,6 +289,35 @@ async def test_a_summary_counts_what_a_session_began_with(store):
     await store.submit("s", prompt("m"), [r.Created("agent", parent="p"), r.Memo("title", "Named")])
     await store.submit("s", r.Memo("parent", "q"), [])
     assert [(info.title, info.unfinished) for info in await store.sessions(Query(parent="q"))] == [("Named", 1)]
+
+
+async def test_a_name_that_no_session_or_input_can_have_finds_nothing(store):
+    await held(store)
+    assert (await store.describe("s\0"), await store.find_input("s", "m1\0")) == (None, None)
+
+
+async def test_a_rewrite_replaces_entries_and_gives_up_blobs(store):
+    lease, kept, dropped = await held(store), await store.put_blob("s", b"kept"), await store.put_blob("s", b"dropped")
+    first, second = await store.read("s")
+    await store.rewrite(lease, [blank := r.Entry(2, 0, second.at, prompt("m1", ""))], [dropped[:12]])
+    assert (await store.read("s"), await store.find_input("s", "m1")) == ([first, blank], blank)
+    assert (await store.get_blob("s", kept), await store.get_blob("s", dropped)) == (b"kept", None)
+    await store.release(lease, None)
+    with pytest.raises(FxFencedError):
+        await store.rewrite(lease, [second])
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+async def test_a_ledger_sums_charges_and_outlives_their_session(store, clock):
+    lease, began = await held(store), clock.time
+    await store.append(lease, 2, [r.Replied(origin="a/m", usage=Usage(7, 3, cost=0.5))] * 2, sync=False)
+    clock.advance(120)
+    await store.enter("agent", [Charge(clock.time, "a/m", Usage(10**30, -1))])
+    await store.remove("s")
+    whole = Tally(requests=3, unpriced=1, input_tokens=14 + 2**32, output_tokens=6, known_cost=1)
+    assert await store.statement("agent", 0) == Statement({"a/m": whole}, began // 60 * 60)
+    assert (await store.statement("agent", clock.time)).models["a/m"].requests == 1
+    assert await store.statement("other", 0) == Statement({}, None)
 
 
 async def test_a_skim_gives_the_records_of_some_kinds_in_order(store):

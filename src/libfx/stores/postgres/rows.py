@@ -50,7 +50,7 @@ def charges(agent: str, charges: Iterable[Charge]) -> list[dict[str, object]]:
 
 
 def indexable(name: str) -> str:
-    """A name that Postgres cannot index would fail the journal's write."""
+    """Names come from models and queues too, and Postgres refuses a NUL, or a long key."""
     return name.replace("\0", "\ufffd")[:500]
 
 

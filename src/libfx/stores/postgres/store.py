@@ -96,7 +96,7 @@ class PostgresStore:
                 raise refusal
 
     async def find_input(self, session: str, id: str) -> Entry | None:
-        found = await self.fetch(f"{_OF_SESSION} AND input = $2", session, id)
+        found = await self.fetch(f"{_OF_SESSION} AND input = $2", session, rows.indexable(id))
         return rows.entry(*found[0]) if found else None
 
     async def claim(
@@ -215,7 +215,7 @@ class PostgresStore:
         return None
 
     async def describe(self, session: str) -> SessionInfo | None:
-        found = await self.fetch("SELECT info FROM sessions WHERE id = $1 AND head > 0", session)
+        found = await self.fetch("SELECT info FROM sessions WHERE id = $1 AND head > 0", rows.indexable(session))
         return rows.info(found[0][0]) if found else None
 
     async def sessions(self, query: Query) -> list[SessionInfo]:
