@@ -1,8 +1,10 @@
 """A scratch Postgres server on loopback, for benchmarks and tests."""
 
+import contextlib
 import glob
 import os
 import pwd
+import random
 import shutil
 import socket
 import subprocess
@@ -38,6 +40,14 @@ def cpu_seconds(postmaster: int) -> float:
     return seconds
 
 
+def _free_port() -> int:
+    """Below those that the kernel hands out, so that nothing takes it while the server is down."""
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+
+
 class PostgresServer:
     def __init__(self, **settings: str) -> None:
         if (folder := programs()) is None:
@@ -48,8 +58,7 @@ class PostgresServer:
         is_alone = is_root and users.exists() and users.read_text().split()[2:] == ["1"]
         self._prefix = ["unshare", "--map-user=65534", "--map-group=65534"] if is_alone else []
         self._owner = pwd.getpwnam("nobody") if is_root and not is_alone else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self.dsn = f"postgresql://fx@127.0.0.1:{self.port}/postgres"
         self._settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
 

@@ -189,6 +189,8 @@ async def test_what_postgres_refuses_or_has_lost_harms_nothing_else(database):
         ("host=db password=secret", {}, "must be a URL"),
         ("postgresql://me:secret/1@db/app", {}, "quote"),
         ("postgresql://me:secret?1@db/app", {}, "quote"),
+        ("postgresql://me:[secret]@db/app", {}, "quote"),
+        ("postgresql://me:1@secret@db/app", {}, "quote"),
         ("postgresql://db/app", {"schema": 'a"; DROP'}, "schema must be"),
         ("postgresql://db/app", {"lease": 0}, "lease must be"),
     ],

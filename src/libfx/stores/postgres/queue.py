@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from libfx.stores.postgres.store import PostgresStore
 
 LOOK_SECONDS = 1
+SETTLE_SECONDS = 0.02
+"""Before asking when the next timer is: the turns just taken start first, and a busy worker never needs to ask."""
 TIDY_SECONDS = 60
 # Wakes have one priority, and a pick that went by these indexes would read every sleeping session's job.
 # The trigger would rouse every worker at each change, where `schedule` rouses them only for a wake that is near.
@@ -75,22 +77,27 @@ class Feed:
         return [job.payload.decode() for job in jobs if job.payload]
 
     async def wait(self) -> None:
-        if not self._rung.is_set():
-            try:
-                seconds = await self._store.use(self._until_next)
-            except FxError:  # The next take reports it.
-                seconds = LOOK_SECONDS
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._rung.wait()
+        if await self._rings_within(SETTLE_SECONDS):
+            return
+        try:
+            seconds = await self._store.use(self._until_next)
+        except FxError:  # The next take reports it.
+            seconds = LOOK_SECONDS
+        await self._rings_within(seconds)
 
     def close(self) -> None:
         self._stop_watching()
 
+    async def _rings_within(self, seconds: float) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._rung.wait()
+        return self._rung.is_set()
+
     async def _until_next(self, db: Connection) -> float:
         soonest = await self._on(db).next_deferred_eta([self._agent])
         if await self._on(db).eligible_queued_work([self._agent]):  # Its time came since the last take.
-            return 0.005
+            return 0
         return min(soonest.total_seconds(), LOOK_SECONDS) if soonest else LOOK_SECONDS
 
     async def _tidy(self, db: Connection) -> None:

@@ -42,11 +42,10 @@ class Server:
             raise ValueError("dsn must be a URL, such as postgresql://user:password@host:5432/database.")
         if not isinstance(schema, str) or not re.fullmatch(r"(?!pg_)[a-z_][a-z0-9_]{0,47}", schema):
             raise ValueError("schema must be up to 48 lower-case letters, digits or '_', and start with no digit.")
+        # A stray character in a password would move a part of it to where errors quote it.
+        if not re.fullmatch(r"\w+://([^@/?#\[\]]*@)?[^@?#]*(\?[^@=]*(=.*)?)?", dsn):
+            raise ValueError("The dsn's user or password has a character that URLs reserve. Use urllib.parse.quote.")
         url = urlsplit(dsn)
-        if (
-            "@" in url.path + url.query.partition("=")[0] + url.fragment or url.netloc.count("@") > 1
-        ):  # Else errors would quote a part of it.
-            raise ValueError("The dsn's password has a character that a URL reserves. Use urllib.parse.quote on it.")
         host = url.netloc.rpartition("@")[2] or ",".join(parse_qs(url.query).get("host", ()))
         self.where = f"postgresql://{host}{url.path} (schema {schema})"
         """Holds no credential."""
