@@ -70,6 +70,10 @@ class Archive:
         projector.learn(await recall.inputs(self._store, session, [id for id in placed if id not in stored]))
         return [event for entry in entries if (event := projector.project(entry))]
 
+    async def was_plan_only(self, session: str, message_id: str) -> bool:
+        """Whether that input was sent in plan mode."""
+        return any(said.plan_mode for said in await recall.inputs(self._store, session, filter(None, [message_id])))
+
     async def spoken(self, session: str) -> str:
         """What the user and the model said, without the calls. It is for searching, so it passes over damage."""
         parts = []

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from fx.permissions.access import ON_PATHS, Access
 from fx.permissions.questions import Question
-from fx.terminal.shell.keys import Key
 from fx.terminal.shell.menu import Item
-from fx.terminal.shell.questions import Decide
+from fx.terminal.shell.questions import Judge
 from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
@@ -21,7 +20,7 @@ _DOINGS = {
 }
 
 
-class Approve(Decide):
+class Approve(Judge):
     def __init__(self, question: Question, previews: Sequence[Preview], workspace: Workspace) -> None:
         options = [
             Item("once", "Yes"),
@@ -32,30 +31,8 @@ class Approve(Decide):
         super().__init__("Allow it?", options, leaving="Esc refuses")
         self._asked = question
         self._previews = previews
-        self._lines: tuple[Theme, int, list[str]] | None = None
-        self._top = 0
-        self._page = 1
 
-    def takes(self, key: Key) -> bool:
-        return key.name in ("pageup", "pagedown") or super().takes(key)
-
-    def press(self, key: Key) -> None:
-        if key.name in ("pageup", "pagedown"):
-            self._top += self._page if key.name == "pagedown" else -self._page
-        else:
-            super().press(key)
-
-    def subject(self, theme: Theme, columns: int, rows: int) -> list[str]:
-        if not self._lines or self._lines[:2] != (theme, columns):
-            self._lines = theme, columns, self._describe(theme, columns)
-        if len(lines := self._lines[2]) < rows:
-            return [*lines, ""]
-        self._page = max(rows - 1, 1)
-        self._top = max(0, min(self._top, len(lines) - self._page))
-        place = f"Lines {self._top + 1}-{self._top + self._page} of {len(lines)} · PgUp PgDn"
-        return [*lines[self._top : self._top + self._page], theme.paint("warning", place)]
-
-    def _describe(self, theme: Theme, columns: int) -> list[str]:
+    def describe(self, theme: Theme, columns: int) -> tuple[list[str], list[str]]:
         question, request = self._asked, self._asked.request
         lines = list[str]()
 
@@ -74,6 +51,7 @@ class Approve(Decide):
             say(f"It is held because {reason}.", "dim")
         if question.caution:
             say(f"Caution: {question.caution}", "warning")
+        head = len(lines)
         if command:
             say(str(command), "code", "  ", words=False)
         elif any(need.access.permission not in ON_PATHS for need in question.needs):
@@ -82,7 +60,7 @@ class Approve(Decide):
             if len(self._previews) > 1 or preview.note:
                 say(f"{preview.path} {preview.note}", "dim", "  ")
             lines += [f"  {line}" for line in diff_lines(preview.diff, theme, columns - 2)]
-        return lines
+        return lines[:head], lines[head:]
 
 
 def _doing(access: Access, *, has_command: bool) -> str:

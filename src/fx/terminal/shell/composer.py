@@ -7,9 +7,7 @@ from fx.terminal.shell.completion import Completion, Source
 from fx.terminal.shell.editor import CHIP, Editor
 from fx.terminal.shell.history import History
 from fx.terminal.shell.keys import Key
-from fx.terminal.shell.menu import Item, Menu
 from fx.terminal.shell.opening import RAIL
-from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import shown
@@ -123,22 +121,3 @@ class Composer:
             self._recalled[self._depth] = self.text if self._depth else self.editor.text  # An edit is kept.
             self.set(self._collapsed(self._recalled[depth]) if depth else self._recalled[0])
             self._depth = depth
-
-
-class HistorySearch(Panel[str]):
-    def __init__(self, entries: Sequence[str]) -> None:
-        super().__init__()
-        self._items = [Item(entry, entry) for entry in entries]
-        self._editor = Editor()
-        self._menu = Menu(self._items)
-
-    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
-        items = self._menu.draw(theme, columns, rows - 2) or [theme.paint("dim", "  Nothing matches.")]
-        return self._editor.draw(theme.paint("accent", "Search history: "), columns).over(items)
-
-    def press(self, key: Key) -> None:
-        if key.name in ("enter", "tab") and self._menu.chosen:
-            self.close(self._menu.chosen.value)
-        elif not self._menu.press(Key("down") if key.name == "ctrl+r" else key) and self._editor.press(key):
-            words = self._editor.text.casefold().split()
-            self._menu = Menu([item for item in self._items if all(word in item.value.casefold() for word in words)])

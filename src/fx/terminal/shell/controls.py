@@ -5,14 +5,15 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, get_args
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, get_args
 
 import libfx
 from fx.config.settings import Mode
 from fx.terminal.shell.commands import run_command
-from fx.terminal.shell.composer import HistorySearch
 from fx.terminal.shell.keys import Decoder, Key
+from fx.terminal.shell.lines import SLOW_SECONDS
+from fx.terminal.shell.questions import HistorySearch
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
@@ -32,6 +33,8 @@ class Controls:
         self._keys: asyncio.Queue[Key] = asyncio.Queue()
         self._settling: asyncio.TimerHandle | None = None
         self._interrupted_at = -1.0
+        self._command: asyncio.Task[None] | None = None
+        """The latest that a key has started."""
         self._actions: dict[str, Callable[[], Awaitable[None]]] = {
             "escape": self._escape,
             "shift+tab": self._next_mode,
@@ -89,8 +92,7 @@ class Controls:
         elif key.name in self._actions:
             await self._actions[key.name]()
         elif key.name in _COMMANDS and not composer.completion.menu.items:
-            shell.spawn(run_command(shell, _COMMANDS[key.name]))
-            await self._let_it_open()
+            await self._start(run_command(shell, _COMMANDS[key.name]))
         elif key.name == "ctrl+d" and not (composer.editor.text or shell.busy or shell.lines.is_running):
             shell.lines.add("/quit", "/") if shell.lines.waiting else shell.quit()
         else:
@@ -118,10 +120,22 @@ class Controls:
                 return True
         return False
 
+    async def _start(self, command: Coroutine[Any, Any, None]) -> None:
+        self._command = self._shell.spawn(command)
+        await self._let_it_open()
+
     async def _let_it_open(self) -> None:
-        """If a key leads straight to a panel, the keys typed after it are the panel's."""
-        for _ in range(5):
-            await asyncio.sleep(0)
+        """The keys typed after a command are its panel's. So they wait until it opens one, ends, or proves slow."""
+        shell = self._shell
+
+        def is_under_way() -> bool:
+            return shell.lines.may_open_panel or bool(self._command and not self._command.done())
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(SLOW_SECONDS):
+                while shell.panels.is_closing or (is_under_way() and not shell.panels.opened):
+                    shell.changed.clear()
+                    await shell.changed.wait()
 
     def _cancel(self) -> None:
         shell, composer = self._shell, self._shell.composer
@@ -175,8 +189,7 @@ class Controls:
             composer = self._shell.composer
             composer.recall(await self._shell.show(HistorySearch(composer.history.entries())))
 
-        self._shell.spawn(search())
-        await self._let_it_open()
+        await self._start(search())
 
     def _say(self, hint: str, seconds: float) -> None:
         self._hint, self.hint_until = hint, self._loop.time() + seconds

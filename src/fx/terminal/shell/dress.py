@@ -54,6 +54,7 @@ class Dress:
             model=model.id if model else "",
             effort=model.effort if model else None,
             fast=bool(model and (model.fast or model.ultrafast)),
+            servers=self._shell.servers.hint,
             title=self.session_title * wanted.session,
             context=(conversation.context_tokens, conversation.context_window or 0) if wanted.context else None,
             workspace=self._folder * wanted.workspace,

@@ -30,6 +30,7 @@ class Lines:
         self.slow_at = 0.0
         self._shell = shell
         self._queue: deque[tuple[str, str, Sequence[Image]]] = deque()
+        self._kind = ""
         self._grown = asyncio.Event()
         self._running: asyncio.Task[None] | None = None
 
@@ -40,6 +41,11 @@ class Lines:
     @property
     def is_running(self) -> bool:
         return self._running is not None
+
+    @property
+    def may_open_panel(self) -> bool:
+        """Whether lines are being dealt with, and are not held up by start-up or a `!command`."""
+        return self._shell.ready.done() and (self._kind != "!" if self._running else bool(self._queue))
 
     @property
     def hint(self) -> str:
@@ -78,7 +84,8 @@ class Lines:
                 self._grown.clear()
                 await self._grown.wait()
             self.slow_at = asyncio.get_running_loop().time() + SLOW_SECONDS
-            self._running = self._shell.spawn(self._handle(*self._queue.popleft()))
+            self._kind, text, images = self._queue.popleft()
+            self._running = self._shell.spawn(self._handle(self._kind, text, images))
             await asyncio.wait([self._running])
             if self.hint and self._shell.chat.settings.notifications.max:
                 self._shell.display.ring()
@@ -91,16 +98,17 @@ class Lines:
         if not kind:
             shell.turns.send(text, images)
             return
-        shell.print(
-            ["", *wrapped(text.strip(), shell.theme, shell.terminal.size[0], "", shell.theme.paint("dim", RAIL))]
-        )
-        if command := read_command(text):
+        command = read_command(text)
+        echo = "/plan" if command and command[0] == "plan" else text.strip()  # Its task is shown as a prompt.
+        shell.print(["", *wrapped(echo, shell.theme, shell.terminal.size[0], "", shell.theme.paint("dim", RAIL))])
+        if command:
             try:
                 await run_command(shell, *command)
             except libfx.FxError as error:
                 if error.code == "UnknownCommand" and not shell.composer.editor.text:
                     shell.composer.put_back(text)
                 raise
+            shell.servers.look()
         else:
             await self._run(text[1:].strip())
 

@@ -1,13 +1,14 @@
 """A list to pick from with the arrow keys."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from fx.terminal.cells import clip, width
 from fx.terminal.shell.keys import Key
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import clipped
 
+T = TypeVar("T")
 SHOWN = 8
 POINTER = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 _WIDEST = 80
@@ -20,6 +21,20 @@ class Item(NamedTuple):
     note: str = ""
     tag: str = ""
     """It stands at the right, if there is room."""
+
+
+def narrowed(items: Iterable[T], query: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
+    """Those whose `texts` hold every word typed: first an exact label, then labels that start so, then the rest.
+
+    The label is the first of the texts. Among equals, the order is kept.
+    """
+    query, ranked = query.strip().casefold(), []
+    for item in items:
+        label, *others = (text.casefold() for text in texts(item))
+        if all(any(word in text for text in (label, *others)) for word in query.split()):
+            name = label if query.startswith("/") else label.lstrip("/")
+            ranked.append(((name != query, not name.startswith(query), query not in name), item))
+    return [item for _, item in sorted(ranked, key=lambda each: each[0])]
 
 
 class Menu:

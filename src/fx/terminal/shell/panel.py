@@ -62,6 +62,11 @@ class Panels:
         return any(not panel.result.done() for panel in self._unasked)
 
     @property
+    def is_closing(self) -> bool:
+        """Whether one has its answer, and whoever showed it has yet to hear."""
+        return any(panel.result.done() for panel in (*self._asked, *self._unasked))
+
+    @property
     def opened(self) -> Panel[Any] | None:
         """The latest that the user has asked for."""
         return next((panel for panel in reversed(self._asked) if not panel.result.done()), None)

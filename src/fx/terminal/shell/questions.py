@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from fx.terminal.cells import fold
+from fx.terminal.cells import clip, fold
 from fx.terminal.shell.editor import Editor
 from fx.terminal.shell.keys import Key
-from fx.terminal.shell.menu import POINTER, SHOWN, Item, Menu
+from fx.terminal.shell.menu import POINTER, SHOWN, Item, Menu, narrowed
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.views.theme import Theme
@@ -15,6 +15,7 @@ from fx.terminal.views.wrap import wrapped
 T = TypeVar("T")
 FIELD = "> "
 _INDENT = " " * 5
+_LEAST_SUBJECT = 6
 _AIMING = ("up", "down", "tab")
 
 
@@ -45,30 +46,47 @@ class Ask(Panel[str]):
             self._editor.press(key)
 
 
-class Choose(Panel[str]):
+class Search(Panel[str]):
     """Typing narrows the list."""
 
-    def __init__(self, question: str, options: Mapping[str, str], default: str | None = None) -> None:
+    def __init__(self, items: Sequence[Item], index: int = 0) -> None:
         super().__init__()
-        self._question = question
-        self._items = [Item(key, key, note) for key, note in options.items()]
+        self._items = items
         self._editor = Editor()
-        self._menu = Menu(self._items, next((index for index, key in enumerate(options) if key == default), 0))
-
-    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
-        heading = wrapped(self._question, theme, columns, "bold")
-        items = self._menu.draw(theme, columns, rows - len(heading) - 3) or [theme.paint("dim", "  Nothing matches.")]
-        hints = key_hints(["Type to search"] * (len(self._items) > SHOWN) + ["↑↓", "Enter", "Esc"], theme, columns)
-        return self._editor.draw(theme.paint("accent", FIELD), columns).under(heading).over([*items, *hints])
+        self._menu = Menu(items, index)
 
     def press(self, key: Key) -> None:
         if key.name == "enter" and self._menu.chosen:
             self.close(self._menu.chosen.value)
         elif not self._menu.press(key) and self._editor.press(key):
-            wanted = self._editor.text.strip().casefold()
-            found = [item for item in self._items if wanted in f"{item.label} {item.note}".casefold()]
-            found.sort(key=lambda item: (item.label.casefold() != wanted, wanted not in item.label.casefold()))
-            self._menu = Menu(found)
+            self._menu = Menu(narrowed(self._items, self._editor.text, lambda item: (item.label, item.note)))
+
+    def _field_and_list(self, label: str, theme: Theme, columns: int, rows: int) -> Frame:
+        items = self._menu.draw(theme, columns, rows) or [theme.paint("dim", "  Nothing matches.")]
+        return self._editor.draw(theme.paint("accent", label), columns).over(items)
+
+
+class Choose(Search):
+    def __init__(self, question: str, options: Mapping[str, str], default: str | None = None) -> None:
+        index = next((index for index, key in enumerate(options) if key == default), 0)
+        super().__init__([Item(key, key, note) for key, note in options.items()], index)
+        self._question = question
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
+        heading = wrapped(self._question, theme, columns, "bold")
+        hints = key_hints(["Type to search"] * (len(self._items) > SHOWN) + ["↑↓", "Enter", "Esc"], theme, columns)
+        return self._field_and_list(FIELD, theme, columns, rows - len(heading) - 3).under(heading).over(hints)
+
+
+class HistorySearch(Search):
+    def __init__(self, entries: Sequence[str]) -> None:
+        super().__init__([Item(entry, entry) for entry in entries])
+
+    def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
+        return self._field_and_list("Search history: ", theme, columns, rows - 2)
+
+    def press(self, key: Key) -> None:
+        super().press({"tab": Key("enter"), "ctrl+r": Key("down")}.get(key.name, key))
 
 
 class Unasked(Panel[T]):
@@ -96,14 +114,18 @@ class Unasked(Panel[T]):
 class Decide(Unasked[tuple[str, str]]):
     """A digit answers at once. It gives the option's value and the note, which Tab begins."""
 
+    takes_note = True
+
     def __init__(self, question: str, options: Sequence[Item], *, leaving: str) -> None:
         super().__init__(leaving=leaving)
         self._question = question
         self._menu = Menu(options)
         self._note: Editor | None = None
+        self._is_hidden = False
+        """Whether the screen is too low to show what is asked. Then nothing answers it."""
 
     def subject(self, theme: Theme, columns: int, rows: int) -> list[str]:
-        """What stands above the question, in at most `rows` rows."""
+        """What stands above the question, in at most `rows` rows, or else in two."""
         return []
 
     def arrive(self, *, over_draft: bool) -> None:
@@ -113,23 +135,30 @@ class Decide(Unasked[tuple[str, str]]):
         return bool(self._note or key.name == "enter" or self._numbered(key))
 
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
-        lines = wrapped(self._question, theme, columns, "bold")
-        for index, item in enumerate(self._menu.items):
-            is_chosen = self._is_aimed and index == self._menu.index
-            first, *rest = wrapped(item.label, theme, columns, "accent" * is_chosen, _INDENT)
-            marker = theme.paint("accent", f"{POINTER} {index + 1}.") if is_chosen else f"  {index + 1}."
-            lines += [marker + first[len(_INDENT) - 1 :], *rest]
-            lines += wrapped(item.note, theme, columns, "dim", _INDENT) if item.note else []
+        """On a low screen, what is asked keeps its place, and the rule, the hints and the options' later rows go."""
+        question = wrapped(self._question, theme, columns, "bold")
+        options = [self._option(index, theme, columns) for index in range(len(self._menu.items))]
+        frame = self._note.draw(theme.paint("accent", FIELD), columns, 3) if self._note else Frame([])
         if self._note:
-            frame = self._note.draw(theme.paint("accent", FIELD), columns, 3).under(lines)
-            frame = frame.over(key_hints(["↑↓", "Enter sends it", "Esc drops it"], theme, columns))
+            hints = key_hints(["↑↓", "Enter sends it", "Esc drops it"], theme, columns)
         else:
-            hints = [f"1-{len(self._menu.items)} or ↑↓ Enter", "Tab adds a note"]
-            frame = Frame(lines + self._hints(hints, theme, columns))
-        subject = self.subject(theme, columns, max(rows - len(frame.lines) - 1, 1))
-        return frame.under([theme.paint("dim", "─" * columns), *subject])
+            hints = self._hints(
+                [f"1-{len(options)} or ↑↓ Enter", *["Tab adds a note"] * self.takes_note], theme, columns
+            )
+        whole = frame.under([*question, *(row for option in options for row in option)]).over(hints)
+        room, self._is_hidden = rows - len(whole.lines) - 1, False
+        if len(subject := self.subject(theme, columns, max(room, _LEAST_SUBJECT))) <= room:
+            return whole.under([theme.paint("dim", "─" * columns), *subject])
+        frame = frame.under([clip(first + "…" * bool(rest), columns) for first, *rest in options])
+        room = rows - len(frame.lines)
+        if len(asked := self.subject(theme, columns, room) or question[: max(room, 1)]) <= room:
+            return frame.under(asked)
+        self._is_hidden = True
+        return Frame(key_hints(["Make the window taller to answer", self._leaving], theme, columns))
 
     def press(self, key: Key) -> None:
+        if self._is_hidden or (key.name == "tab" and not self.takes_note):
+            return
         if key.name == "enter" and self._menu.chosen:
             self.close((self._menu.chosen.value, self._note.text.strip() if self._note else ""))
         elif key.name in _AIMING:
@@ -147,8 +176,51 @@ class Decide(Unasked[tuple[str, str]]):
         else:
             super().leave()
 
+    def _option(self, index: int, theme: Theme, columns: int) -> list[str]:
+        item, role = self._menu.items[index], "accent" * (self._is_aimed and index == self._menu.index)
+        marker = theme.paint(role, f"{POINTER if role else ' '} {index + 1}.") + " "
+        note = wrapped(item.note, theme, columns, "dim", _INDENT) if item.note else []
+        return wrapped(item.label, theme, columns, role, _INDENT, lead=marker) + note
+
     def _numbered(self, key: Key) -> Item | None:
         return {Key("text", str(number)): item for number, item in enumerate(self._menu.items, 1)}.get(key)
+
+
+class Judge(Decide):
+    """It shows all of something that would run, a page at a time."""
+
+    def __init__(self, question: str, options: Sequence[Item], *, leaving: str) -> None:
+        super().__init__(question, options, leaving=leaving)
+        self._described: tuple[Theme, int, list[str], list[str]] | None = None
+        self._top = self._page = 0
+        self._wanted: int | None = None
+        """The line that the user has paged to."""
+
+    def describe(self, theme: Theme, columns: int) -> tuple[list[str], list[str]]:
+        """A heading, and the thing itself."""
+        raise NotImplementedError
+
+    def takes(self, key: Key) -> bool:
+        return key.name in ("pageup", "pagedown") or super().takes(key)
+
+    def press(self, key: Key) -> None:
+        if key.name in ("pageup", "pagedown"):
+            self._wanted = self._top = self._top + (self._page if key.name == "pagedown" else -self._page)
+        else:
+            super().press(key)
+
+    def subject(self, theme: Theme, columns: int, rows: int) -> list[str]:
+        if not self._described or self._described[:2] != (theme, columns):
+            self._described = theme, columns, *self.describe(theme, columns)
+        _, _, head, body = self._described
+        if len(lines := head + body) <= rows:
+            return [*lines, ""][:rows]
+        self._page = page = max(rows - 1, 1)
+        # The first page gives up as much of the heading as it must, to show the start of the thing.
+        top = min(len(head), len(head) + min(len(body), 3) - page) if self._wanted is None else self._wanted
+        self._top = top = max(0, min(top, len(lines) - page))
+        place = f"Lines {top + 1}-{top + page} of {len(lines)} · PgUp PgDn"
+        return [*lines[top : top + page], theme.paint("warning", place)]
 
 
 class Inquire(Decide):

@@ -24,7 +24,7 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
     shell.conversation.columns, shell.conversation.rows = columns, rows
     shell.conversation.waiting = is_asking = shell.panels.is_asking
     panel = shell.panels.to_draw(has_draft=bool(shell.composer.editor.text))
-    frame = _drawn(panel, shell, columns, rows if panel.fullscreen else max(rows - 4, 1)) if panel else None
+    frame = _drawn(panel, shell, columns, rows if panel.fullscreen else max(rows - 4, min(rows, 14))) if panel else None
     if frame and panel and panel.fullscreen:
         return Scene(frame, shell.dress.tab_title, fullscreen=True)
     is_plain, is_moving = shell.display.is_dumb, shell.busy or shell.lines.is_running

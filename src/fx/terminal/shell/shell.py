@@ -26,6 +26,7 @@ from fx.terminal.shell.opening import GREETING, NAME
 from fx.terminal.shell.panel import Panel, Panels
 from fx.terminal.shell.questions import Ask, Choose
 from fx.terminal.shell.scenes import compose
+from fx.terminal.shell.servers import ServerWatch
 from fx.terminal.shell.skill_menu import skill_menu
 from fx.terminal.shell.terminal import Terminal
 from fx.terminal.shell.turns import Turns
@@ -48,6 +49,7 @@ class Shell:
         self.theme = choose_theme(launch.settings().theme, terminal.environment)
         self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done when start-up is, or the shell ends."""
+        self.changed = asyncio.Event()
         self.display = Display(terminal, lambda columns, rows: compose(self, columns, rows))
         self.panels = Panels(self.refresh)
         self.turns = Turns(self)
@@ -63,6 +65,7 @@ class Shell:
         ]
         self.composer = Composer(history, sources, self.refresh)
         self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
+        self.servers = ServerWatch(self)
         self._observer = Observer(launch.host.on_event, None, Clock())
         self._tasks: set[asyncio.Task[None]] = set()
         self._reported: set[type[Exception]] = set()
@@ -96,6 +99,7 @@ class Shell:
     def print(self, lines: Sequence[str]) -> None:
         """Add styled lines to the scrollback. Whatever they quote must be `inert` already."""
         self.display.print(lines)
+        self.changed.set()
 
     def notify(self, text: str) -> None:
         self.print(inert(text).split("\n"))
@@ -104,6 +108,7 @@ class Shell:
         self.print(notice_lines(self.conversation, text))
 
     def refresh(self) -> None:
+        self.changed.set()
         self.display.refresh()
 
     async def ask(self, question: str, *, secret: bool = False) -> str:
@@ -124,6 +129,7 @@ class Shell:
             async with Archive(self.chat.durability) as archive:
                 info, cursor = await archive.describe(session), await archive.head(session)
                 self.print(await conversation.recall(archive, session, cursor))
+                self.chat.planning |= await archive.was_plan_only(session, conversation.last_prompt)
         self.chat.open(session)
         self.conversation, self.turns.cursor = conversation, cursor
         if info and info.unfinished:
@@ -237,6 +243,7 @@ class Shell:
         with self.guarded():
             await self.open(session) if session else self.dress.apply()
         self._become_ready()
+        self.servers.look()
         self.refresh()
         await self.lines.serve()
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fx.terminal.cells import width
 from fx.terminal.shell.editor import Editor
 from fx.terminal.shell.keys import Key
-from fx.terminal.shell.menu import POINTER
+from fx.terminal.shell.menu import POINTER, narrowed
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.slash.page import MARGIN_ROWS, fit, one_row, page
@@ -59,15 +59,7 @@ class Picker(Panel[str]):
         return self._shown[self._index] if self._shown else None
 
     def matches(self) -> Sequence[Row]:
-        """The rows that hold every word typed: first an exact label, then labels that start so, then the rest."""
-        query = self.query.casefold()
-
-        def rank(row: Row) -> tuple[bool, ...]:
-            label = row.label.casefold().lstrip("/")
-            return label != query, not label.startswith(query), query not in label
-
-        found = (row for row in self.rows if holds(f"{row.label} {row.detail} {row.note}", query))
-        return sorted(found, key=rank)
+        return narrowed(self.rows, self.query, lambda row: (row.label, row.detail, row.note))
 
     def update(self, at: str | None = None) -> None:
         """Match again, and select the row with this key, or else the first."""
@@ -136,8 +128,3 @@ class Picker(Panel[str]):
                 else f"  {name}{theme.paint('dim', rest)}"
             )
         return lines
-
-
-def holds(text: str, query: str) -> bool:
-    text = text.casefold()
-    return all(word in text for word in query.casefold().split())

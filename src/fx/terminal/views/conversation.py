@@ -30,6 +30,8 @@ class Conversation(Look):
         self.context_window: int | None = None
         self.context_tokens = 0
         """How full the context was at the last reply."""
+        self.last_prompt = ""
+        """Its message id."""
         self._turn = ""
         """The id of the turn that is open."""
         self._block = ""
@@ -98,7 +100,7 @@ class Conversation(Look):
             return self.replay(events)
         left_out = counted(info.turns - starts, "earlier turn") if starts else "earlier steps"
         if events and not starts:  # They begin inside a turn, perhaps after a call was asked for.
-            self._turn = events[0].message_id
+            self._turn = self.last_prompt = events[0].message_id
             asked = {event.id for event in events if isinstance(event, libfx.ToolStart)}
             events = [event for event in events if not isinstance(event, libfx.ToolEnd) or event.id in asked]
         note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
@@ -111,6 +113,7 @@ class Conversation(Look):
                 text = "Carry out the plan." if event.message_id.startswith("plan.") else event.input
                 lines = self._settle() + self._apart(prompt_lines(self, text))
                 self._begin(event, now)
+                self.last_prompt = event.message_id
                 return lines
             case libfx.CompactionStarted(trigger=trigger):
                 if trigger == "request":

@@ -17,6 +17,8 @@ class Status(Struct, frozen=True, kw_only=True):
     model: str = ""
     effort: str | None = None
     fast: bool = False
+    servers: str = ""
+    """Which MCP server needs attention."""
     title: str = ""
     """This and those below are empty unless the user has asked for them."""
     context: tuple[int, int] | None = None
@@ -36,6 +38,7 @@ def status_line(status: Status, theme: Theme, columns: int) -> str:
     ]
     place = f"{status.workspace} ({status.branch})" if status.workspace and status.branch else status.workspace
     extras = [
+        (status.servers, "warning"),
         (status.effort if status.effort and status.effort != "auto" else "", "dim"),
         ("fast" * status.fast, "dim"),
         _context(*status.context) if status.context else ("", ""),

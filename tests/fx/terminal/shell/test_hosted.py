@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+import re
 import signal
 
 import pyte
@@ -12,12 +13,13 @@ import pytest
 import libfx
 from fx import create_terminal
 from fx.terminal.shell.panel import Panel
+from fx.terminal.shell.scenes import compose
 from fx.terminal.views.conversation import Conversation
 from support.fx import call, tool_results
 from support.screens import Screen
 from support.shell import DOWN, ESC, LEFT, PAGE_DOWN, UP, paste, said
 from support.terminal import KEYBOARD_MODE
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 
 class Hosted:
@@ -191,6 +193,63 @@ async def test_bad_options_are_refused_before_anything_is_drawn():
     with pytest.raises(ValueError, match="columns and rows"):
         await create_terminal(host)
     assert host.text == ""
+
+
+async def test_on_a_low_screen_an_approval_shows_its_command_or_takes_no_answer(serve, fx):
+    host = await Hosted.on(serve([call("shell", command="touch made"), "Done."]), args=["--ask", "Go."])
+    await host.shows("Allow it?")
+    for rows in range(12, 2, -1):
+        for cols in (40, 80):
+            host.terminal.resize(cols, rows)
+            shown = compose(host.shell, cols, rows).frame.fitted(cols, rows).lines
+            assert ("  touch made" in shown, any("3. No" in line for line in shown)) == (rows > 4,) * 2, shown
+    await host.shows("Make the window taller to answer")
+    host.type("1\rx")
+    await host.shows("┃ x")
+    assert not (fx.work / "made").exists()
+    host.terminal.resize(80, 7)
+    host.type("\x7f")
+    await host.shows("3. No")
+    host.type("1")
+    await host.shows("Done.")
+    await host.quit()
+    assert (fx.work / "made").exists()
+
+
+async def test_plan_mode_comes_back_with_its_session_and_its_task_is_shown_once(serve):
+    server, store = serve(["Planned.", "Still planned.", "Changed."]), libfx.memory()
+    for keys, reply, is_restored in [
+        ("/plan Tidy up.\r", "Planned.", True),
+        ("More.\r", "Still planned.", True),
+        ("/plan\rDo it.\r", "Changed.", False),
+    ]:
+        host = await Hosted.on(server, durability=store, args=["-c"] * bool(server.requests))
+        host.type(keys)
+        await host.shows(reply)
+        await host.quit()
+        assert host.text.count("Tidy up.") == 1
+        host = await Hosted.on(server, durability=store, args=["-c"])
+        await host.shows("auto · mock")
+        assert ("plan · auto" in host.text) == is_restored
+        await host.quit()
+    assert ["write_file" in str(request.json["tools"]) for request in server.requests] == [False, False, True]
+
+
+async def test_keys_typed_after_a_command_wait_for_its_panel_however_many_steps_that_takes(serve, monkeypatch):
+    async def slowly(shell, words):
+        for _ in range(50):
+            await asyncio.sleep(0)
+        chosen = await shell.choose("Which?", {"red apple": "", "pear": "also red", "Red": "", "plum": ""})
+        shell.notify(f"Chose {chosen} and {await shell.ask('And?')}.")
+
+    monkeypatch.setattr("fx.terminal.slash.sessions.copy", slowly)
+    monkeypatch.setattr("fx.terminal.shell.controls.SLOW_SECONDS", PATIENCE)
+    host = await Hosted.on(serve([]))
+    await host.terminal.interactive
+    host.type("/copy\rred\rone\r/copy\rRED al\rtwo\rdraft")
+    await host.shows("┃ draft")
+    assert re.findall("Chose .*", host.text) == ["Chose Red and one.", "Chose pear and two."]
+    await host.quit()
 
 
 async def test_two_shells_share_a_process_and_touch_none_of_its_streams_or_signals(serve, capfd):
