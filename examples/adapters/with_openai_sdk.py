@@ -1,0 +1,64 @@
+"""OpenAI Agents SDK agents whose refund waits for an approval, with no process running meanwhile.
+
+    python examples/adapters/with_openai_sdk.py Refund order 17
+    python examples/adapters/with_openai_sdk.py approve      # or: deny
+
+It needs the openai-sdk extra, and OPENAI_API_KEY. Its session is kept in ./shop.
+"""
+
+import asyncio
+import sys
+
+from agents import Agent, RunContextWrapper, function_tool
+
+import libfx
+
+
+# The agents, as they were before libfx.
+@function_tool
+def lookup(ctx: RunContextWrapper[dict], order: str) -> str:
+    """Say where an order is."""
+    return f"Order {order} of {ctx.context['customer']} was lost in the post."
+
+
+@function_tool(needs_approval=True)
+def refund(order: str) -> str:
+    """Refund an order in full."""
+    print(f"Refunding order {order}.")
+    return "Refunded."
+
+
+billing = Agent("billing", instructions="Refund orders that were lost.", tools=[refund])
+clerk = Agent("clerk", instructions="Look the order up. Leave refunds to billing.", tools=[lookup], handoffs=[billing])
+
+# After a crash, `lookup` may be run again. `refund` never is.
+durable = libfx.create_agent(
+    adapter=libfx.adapters.openai_sdk(clerk),
+    tool_policies={"lookup": libfx.ToolPolicy(effect="read")},
+    durability=libfx.local("shop"),
+)
+
+
+async def main(words: str) -> None:
+    async with durable:
+        session = durable.session("ada", context={"customer": "Ada"})
+        if words in ("approve", "deny"):
+            waiting = (await session.snapshot()).interrupts
+            if not (waiting and await session.resolve_interrupt(waiting[0].id, words == "approve")):
+                sys.exit("Nothing is waiting.")
+            turn = session.resume()
+        else:
+            turn = session.prompt(words)
+        async for event in turn:
+            if isinstance(event, libfx.InterruptRaised):
+                print(f"Approve or deny: {event.call.name} {event.call.input}")
+                return
+        result = await turn.result
+        print(result.error.message if result.error else result.text)
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(main(" ".join(sys.argv[1:]) or sys.exit(__doc__)))
+    except libfx.FxError as error:
+        sys.exit(str(error))
