@@ -7,6 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import adapter_measures
 import growth_measures
 import index_measures
 import mcp_measures
@@ -14,7 +15,7 @@ import postgres_measures
 import sdk_measures
 import view_measures
 from figures import Figures, Rows, folded_size
-from peers import FX, FX_AUTO, Peer, Sdk
+from peers import ADAPTERS, FX, FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 from tui_measures import tui
 from turns import command_steps, marker, marker_command, read_steps, run_turn, serve
@@ -33,6 +34,7 @@ MEASURES = (
     "sdk-compact",
     "postgres",
     "wires",
+    "adapters",
     "index",
     "mcp",
     "snapshot",
@@ -49,10 +51,16 @@ _BARE_START = ("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev",
 _BASELINES = {PYTHON: "pass", FLOOR: "import asyncio, sqlite3, msgspec, pyqwest"}
 
 
+def _sdk_rows(measure: str, site: Site, sdks: list[Sdk]) -> Rows:
+    if measure == "adapters":
+        return adapter_measures.rows(site) if ADAPTERS in sdks else {}
+    sdks = [sdk for sdk in sdks if sdk is not ADAPTERS]
+    return postgres_measures.rows(site, sdks) if measure == "postgres" else sdk_measures.rows(measure, site, sdks)
+
+
 def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
-    if measure.startswith("sdk-") or measure in ("wires", "postgres"):
-        sdks = [each for each in installed if isinstance(each, Sdk)]
-        return postgres_measures.rows(site, sdks) if measure == "postgres" else sdk_measures.rows(measure, site, sdks)
+    if measure.startswith("sdk-") or measure in ("wires", "postgres", "adapters"):
+        return _sdk_rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "snapshot":
         return index_measures.snapshot_rows(site) if FX in peers else {}

@@ -154,10 +154,12 @@ class Sdk:
 
 
 LIBFX = Sdk("libfx", ("libfx",))
+ADAPTERS = Sdk("adapters", ("pydantic-ai-slim", "openai-agents", "langgraph", "google-adk", "claude-agent-sdk"))
+"""libfx with every framework that it has an adapter for."""
 OTHER_SDKS = (
     Sdk("pydantic-ai", ("pydantic-ai-slim", "dbos")),
     Sdk("langgraph", ("langgraph", "langgraph-checkpoint-sqlite")),
     Sdk("openai-agents", ("openai-agents",)),
 )
 
-PEERS: dict[str, Peer | Sdk] = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX, LIBFX, *OTHER_SDKS)}
+PEERS: dict[str, Peer | Sdk] = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX, LIBFX, ADAPTERS, *OTHER_SDKS)}

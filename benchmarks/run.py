@@ -33,6 +33,8 @@ measures:
            first model request arrives. DBOS polls its queue: here every 100 ms, and in the other columns every
            1,000 (its default) and every 10. "libfx-sleeping" first stores 100,000 sessions that await a timer.
   wires    libfx only. Turns of 50 and 500 tool steps on each protocol. step_ms is the median of the last 50.
+  adapters CPU time for a step of a 50-step turn on each framework: through its adapter, with storage in SQLite;
+           alone, stopped before each step's tools and resumed from memory; and alone, uninterrupted.
   index    fx, git and ripgrep on a repository of 50,000 files, all in the page cache, in CPU time. A listing
            is cold with no snapshot, saved when a new process finds one in the profile, and warm when the
            process has it in memory; nothing has changed in between, and Python's start is left out. git's

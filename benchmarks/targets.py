@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from adapter_measures import FRAMEWORKS
 from figures import Runs
 from mcp_measures import WITH_SERVERS
 from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
@@ -216,5 +217,14 @@ TARGETS = (
         )
         for protocol in OTHER_PROTOCOLS
         for steps in WIRE_STEPS
+    ),
+    *(
+        Target(
+            f"step through the {name} adapter against its own stop and resume, CPU ms",
+            Cell("adapters", name, "adapter_cpu_ms"),
+            Cell("adapters", name, "resumed_cpu_ms"),
+            limit=1.25,
+        )
+        for name in FRAMEWORKS
     ),
 )
