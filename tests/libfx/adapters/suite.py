@@ -15,6 +15,7 @@ import libfx
 from support.frameworks import INSTRUCTIONS
 from support.fx import call
 from support.sdk import until
+from support.traces import Traces
 from support.waiting import eventually
 
 APPROVAL = {"refund": libfx.ToolPolicy(requires_approval=True)}
@@ -54,6 +55,18 @@ async def test_a_tool_loop_streams_and_has_a_span_for_each_step(shop):
     story = INSTRUCTIONS, "Be brief.", "Refund 17.", "17 of Ada has shipped", "17 of Ada is refunded", "It is refunded."
     assert [shop.sent().count(part) for part in story] == [1] * len(story)
     assert len(shop.server.requests) == 4
+
+
+async def test_a_tools_own_spans_go_under_its_call(shop):
+    async def run(tool, order):
+        with traces.span("query"):
+            pass
+
+    traces, shop.desk._run = Traces(), run
+    shop.script(shop.call("lookup", order="17"), "Done.")
+    await shop.prompt(hooks=traces.hooks)
+    chat = "chat mock-model"
+    assert traces.tree() == [{"invoke_agent default": [chat, {"execute_tool lookup": ["query"]}, chat]}]
 
 
 async def test_text_is_shown_before_its_reply_ends_and_a_steer_cuts_in(shop):

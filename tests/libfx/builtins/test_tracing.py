@@ -8,27 +8,8 @@ import pytest
 
 import libfx
 from support.sdk import Gated, call, play, scripted, until
+from support.traces import Traces
 from support.waiting import eventually
-
-
-class Traces:
-    def __init__(self):
-        from opentelemetry.sdk.trace import TracerProvider
-        from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-        from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-
-        self.provider, self._exporter = TracerProvider(shutdown_on_exit=False), InMemorySpanExporter()
-        self.provider.add_span_processor(SimpleSpanProcessor(self._exporter))
-        self.span = self.provider.get_tracer("app").start_as_current_span
-        self.hooks = libfx.OpenTelemetryHooks(self.provider)
-
-    def named(self, start=""):
-        spans = sorted(self._exporter.get_finished_spans(), key=lambda span: span.start_time)
-        return [span for span in spans if span.name.startswith(start)]
-
-    def tree(self, parent=None):
-        below = [span for span in self.named() if (span.parent and span.parent.span_id) == parent]
-        return [{span.name: inner} if (inner := self.tree(span.context.span_id)) else span.name for span in below]
 
 
 @pytest.fixture
@@ -131,6 +112,17 @@ async def test_what_a_tool_asks_of_a_model_or_an_agent_goes_under_it(traces):
 
     await play([call("delegate"), "Aside.", "Done."], tools=[delegate], hooks=traces.hooks)
     assert traces.tree() == [{TURN: [CHAT, {"execute_tool delegate": [CHAT, {"invoke_agent other": [CHAT]}]}, CHAT]}]
+
+
+async def test_a_subagents_turn_goes_under_the_call_that_started_it(traces):
+    def answer(request):
+        delegation = call("subagent", action="run", task="Look.")
+        return delegation if [each.text for each in request.messages] == ["Go."] else "Done."
+
+    await play(answer, subagents=libfx.Subagents(), hooks=traces.hooks)
+    [parent, child], [started] = traces.named(TURN), traces.named("execute_tool subagent")
+    assert (child.parent.span_id, started.parent.span_id) == (started.context.span_id, parent.context.span_id)
+    assert child.attributes["gen_ai.conversation.id"] != parent.attributes["gen_ai.conversation.id"]
 
 
 async def test_failures_are_named_by_kind_and_never_quoted(traces):

@@ -126,7 +126,7 @@ def _in_words(answer: ConnectorResult) -> str:
     output = "" if answer.output is None else f": {_text_of(answer.output)}"
     if len(data := output.encode()) > MAX_ERROR_BYTES:
         output = data[:MAX_ERROR_BYTES].decode(errors="ignore") + " [...]"
-    return f"The call ended as {answer.branch}{output.removesuffix('.')}."
+    return f"The connector's result was `{answer.branch}`{output.removesuffix('.')}."
 
 
 def _text_of(output: Any) -> str:
