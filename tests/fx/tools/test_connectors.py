@@ -6,6 +6,7 @@ import pytest
 
 from support.fx import call, error_of, tool_results
 from support.service import Service, manifest, operation
+from support.slash import Slash
 from support.waiting import wait_until
 
 GET, REFUND = call("connector_shop_get", id=17), call("connector_shop_refund", id=17)
@@ -79,6 +80,18 @@ def test_a_projects_connector_sends_nothing_until_it_is_approved_as_it_is(fx, se
     assert fx.json("connectors", "reject", "shop")["state"] == "rejected"
     save(fx.work / ".fx", manifest(service.url, {"headers": {"x": "${FX_API_KEY}"}}))
     assert "may not use FX_API_KEY" in fx.run("connectors", "approve", "shop").stderr
+
+
+def test_in_the_shell_an_approved_connector_serves_the_next_turn_and_shows_what_it_would_send(fx, service):
+    save(fx.work / ".fx", manifest(service.url))
+    fx.model(["First.", call("connector_shop_refund", id="order-17"), "Second."])
+    with Slash(fx) as shell:
+        shell.ready().turn("Go.", "First.")
+        shell.run("/connectors approve shop", "connector_shop_refund")
+        assert "order-17" in shell.run("Again.", "another service") and not service.requests
+        shell.type("1")
+        shell.until(lambda: "Second." in shell.said)
+    assert [each.line for each in service.requests] == ["POST /orders/order-17/refunds"]
 
 
 def test_init_writes_a_manifest_and_never_replaces_one(fx):
