@@ -46,7 +46,7 @@ class Relay:
         self.down = False
         self.lose_reply_to = None
         """Bytes of one request, which is carried out, though its connection ends in place of the reply."""
-        self._url, self._writers, self._tasks = urlsplit(dsn), set(), set()
+        self._url, self._writers, self._muted, self._tasks = urlsplit(dsn), set(), set(), set()
 
     async def __aenter__(self):
         self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0)
@@ -63,6 +63,10 @@ class Relay:
         for writer in self._writers:
             writer.close()
 
+    def mute(self):
+        """The connections that are open stay so, and pass nothing on."""
+        self._muted |= self._writers
+
     async def _relay(self, from_client, to_client):
         self._tasks.add(asyncio.current_task())
         from_server, to_server = await asyncio.open_connection("127.0.0.1", self._url.port)
@@ -77,7 +81,8 @@ class Relay:
                         break
                     if reader is from_client and self.lose_reply_to and self.lose_reply_to in data:
                         self.lose_reply_to, doomed = None, True
-                    writer.write(data)
+                    if writer not in self._muted:
+                        writer.write(data)
             to_client.close()
             to_server.close()
 

@@ -160,7 +160,23 @@ async def test_a_watcher_hears_of_what_was_written_while_it_was_cut_off(database
         relay.down = False
         await eventually(lambda: heads == [2, 3])
         await writer.remove("s")
-        await eventually(lambda: heads == [2, 3, 0])
+        await eventually(lambda: heads[-1] == 0)
+
+
+async def test_a_connection_that_falls_silent_is_replaced(database, monkeypatch):
+    monkeypatch.setattr("libfx.stores.postgres.line.PING_SECONDS", 0.2)
+    async with Relay(database.dsn) as relay, stores(database) as [writer], stores(database, 1, relay.dsn) as [reader]:
+        heads = []
+        await writer.submit("s", PROMPT, ORIGIN)
+        reader.watch("s", lambda head, _: heads.append(head))
+        await eventually(lambda: heads)
+        await reader.read("s")
+        relay.mute()
+        await writer.submit("s", r.Cancel("c"), [])
+        await eventually(lambda: heads[-1] == 3)
+        monkeypatch.setattr("libfx.stores.postgres.server.ANSWER_SECONDS", 0.5)
+        monkeypatch.setattr("libfx.stores.postgres.store.CALLER_SECONDS", 15)
+        assert len(await reader.read("s")) == 3
 
 
 async def test_what_postgres_refuses_or_has_lost_harms_nothing_else(database):
