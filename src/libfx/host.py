@@ -31,6 +31,7 @@ from libfx.stores.base import Query, Receipt
 from libfx.tools.threads import call_off_loop
 
 if TYPE_CHECKING:
+    from libfx.adapters.loading import load_adapter
     from libfx.api.archive import Archive
     from libfx.api.heads import reset_context
     from libfx.api.ledger import carry_charges, read_ledger
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 
 # Most runs need none of these, and so do not wait for them.
 _ON_DEMAND = {
+    "load_adapter": "libfx.adapters.loading",
     "Archive": "libfx.api.archive",
     "reset_context": "libfx.api.heads",
     "carry_charges": "libfx.api.ledger",
@@ -102,6 +104,7 @@ __all__ = [
     "from_json",
     "gateway_at",
     "is_image",
+    "load_adapter",
     "maker_of",
     "new_id",
     "one_line",

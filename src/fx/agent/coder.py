@@ -178,6 +178,7 @@ class Coder:
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
             provider=provider,
+            adapter=model.adapter if isinstance(model, Choice) else None,
             instructions=self._instructions,
             tool_sources=[self],
             durability=self._durability,

@@ -1,11 +1,11 @@
 """The options that override settings."""
 
-from typing import Any
+from typing import Any, get_args
 
 from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments, UsageError
 from fx.config.document import ConfigError
-from fx.config.settings import MAX_PROVIDER_ORDER, Layer
+from fx.config.settings import MAX_PROVIDER_ORDER, Harness, Layer
 
 _ASSIGNING = {"--config": "", "--context-limit": "context_limits."}
 
@@ -14,6 +14,8 @@ def launch_from(arguments: Arguments, *weaker: Layer, **options: Any) -> Launch:
     mode = arguments.get("--permission-mode")
     if mode not in (None, "ask", "auto", "yolo", "full-access"):
         raise UsageError(f"--permission-mode takes ask, auto or yolo, not {mode!r}.")
+    if (harness := arguments.get("--harness")) not in (None, *get_args(Harness)):
+        raise UsageError(f"--harness takes one of {', '.join(get_args(Harness))}, not {harness!r}.")
     if "--base-url" in arguments and "--provider" in arguments:
         raise UsageError("Give --base-url or --provider, not both.")
     flags = Layer(
@@ -22,6 +24,7 @@ def launch_from(arguments: Arguments, *weaker: Layer, **options: Any) -> Launch:
         provider=arguments.get("--provider"),
         model=arguments.get("--model"),
         effort=arguments.get("--effort"),
+        harness=harness,
         fast_mode=_switch(arguments, "--fast"),
         ultrafast_mode=_switch(arguments, "--ultrafast"),
         provider_order=_order(arguments.get("--provider-order")),

@@ -1,6 +1,6 @@
 """Which model a run uses, and what it asks of it."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +17,8 @@ class Choice(Struct, frozen=True):
     model: libfx.Model
     model_source: str
     warnings: tuple[str, ...] = ()
+    adapter: Any = None
+    """For a harness other than fx's own."""
 
     @property
     def provider(self) -> libfx.Provider:
@@ -55,7 +57,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
         provider.models[id] = replace(provider.info(id), supports_tool_use=False)
     elif not provider.info(id).supports_tool_use:
         warnings.append(f"{id} is listed as unable to call tools, so it can only talk. `fx models` lists others.")
-    return Choice(route, libfx.Model(id, effort, speed == "fast", speed == "ultrafast"), source, tuple(warnings))
+    model = libfx.Model(id, effort, speed == "fast", speed == "ultrafast")
+    return Choice(route, model, source, tuple(warnings), _adapter(settings, provider))
 
 
 def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
@@ -79,6 +82,18 @@ def window_advice(choice: Choice, settings: Settings) -> str:
         f"The context window of {id} is not known, so fx assumes {provider.context_window(id):,} tokens. "
         'To set it: `fx setup --context-window TOKENS`, or "context_window" in the settings.'
     )
+
+
+def _adapter(settings: Settings, provider: libfx.Provider) -> Any:
+    if settings.harness == "builtin":
+        return None
+    from libfx.host import load_adapter
+
+    try:
+        (adapter := load_adapter(settings.harness)).check(provider)
+    except libfx.FxError as error:
+        raise ConfigError(f"{error} Or run with --harness builtin.", code=error.code) from None
+    return adapter
 
 
 def _no_model(settings: Settings, route: Route) -> NoReturn:

@@ -10,6 +10,7 @@ from fx.config.rules import Rule
 from fx.config.setting import Setting, declared
 
 Mode = Literal["ask", "auto", "yolo"]
+Harness = Literal["builtin", "pydantic-ai", "openai-sdk", "langgraph", "google-adk", "claude-sdk"]
 SandboxSetting = Literal["auto", "os", "none"]
 MAX_PROVIDER_ORDER = 8
 MAX_DIRECTORIES = 16
@@ -108,6 +109,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         Setting("In tokens, for a model whose own is not known", variable="FX_CONTEXT_WINDOW"),
     ] = None
     vision_model: Annotated[str | None, Setting("Describes images for a model that cannot see")] = None
+    harness: Annotated[Harness, Setting("The framework that makes the model calls", variable="FX_HARNESS")] = "builtin"
     max_model_attempts: Annotated[int, Meta(ge=1), Setting("How often one request is tried")] = 5
     model_idle_timeout_ms: Annotated[
         int, Meta(ge=1, le=86_400_000), Setting("How long a reply may be silent before it is tried again")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from msgspec import Struct
 
-from libfx.adapters.endpoints import Endpoint
+from libfx.adapters.endpoints import Endpoint, protocol_of
 from libfx.adapters.scene import Scene
 from libfx.core.errors import FxError
 from libfx.core.messages import Finish, ToolCall, Usage
@@ -25,6 +25,7 @@ from libfx.tools.tool import Approval, Execute, Tool
 if TYPE_CHECKING:
     from libfx.engine.harness import Harness
 
+_PLANS = ("chatgpt", "codex", "grok")
 LEFT_OUT = "[An image was left out here.]"
 """Stands for one that is not among the request's images."""
 
@@ -81,6 +82,14 @@ class Adapter(ABC):
 
     def refuse(self, feature: str, advice: str) -> NoReturn:
         raise FxError(f"The {self.name} adapter does not support {feature}. {advice}", code="FX_ADAPTER_UNSUPPORTED")
+
+    def check(self, provider: Provider) -> None:
+        """Raises FxError unless the framework can call it."""
+        if provider.dialect in _PLANS:
+            self.refuse(f"the sign-in to {provider.name}", "Use a provider that takes an API key.")
+        if protocol_of(provider) not in self.protocols:
+            advice = f"Use a provider that speaks {' or '.join(self.protocols)}."
+            self.refuse(f"the protocol of {provider.name}, {provider.protocol}", advice)
 
     def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> "Harness":
         from libfx.adapters.driver import Driver

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from libfx.adapters.base import Adapter, Step
-from libfx.adapters.endpoints import Endpoint, endpoint_of, protocol_of
+from libfx.adapters.endpoints import Endpoint, endpoint_of
 from libfx.adapters.failures import failure_of
 from libfx.adapters.scene import Scene
 from libfx.core.messages import ToolCall
@@ -16,13 +16,11 @@ from libfx.core.text import plain, well_formed
 from libfx.engine.journal import Journal
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.client import priced
-from libfx.models.provider import Provider
+from libfx.models.provider import ModelInfo, Provider
 from libfx.models.vetting import served_id
 from libfx.net.transport import Transport
 from libfx.tools.threads import call_off_loop, contained
 from libfx.tools.tool import Tool
-
-_PLANS = ("chatgpt", "codex", "grok")
 
 
 class Driver:
@@ -38,16 +36,10 @@ class Driver:
         self._transport = transport
         self._models: dict[Endpoint, Any] = {}
         self._stack = contextlib.AsyncExitStack()
-        if (provider := self._provider) is None:
-            if adapter.model is None:
-                raise TypeError("The adapter's agent has no model. Give it one, or give `model` to create_agent.")
-        elif provider.dialect in _PLANS:
-            adapter.refuse(f"the sign-in to {provider.name}", "Use a provider that takes an API key.")
-        elif protocol_of(provider) not in adapter.protocols:
-            adapter.refuse(
-                f"the protocol of {provider.name}, {provider.protocol}",
-                f"Use a provider that speaks {' or '.join(adapter.protocols)}.",
-            )
+        if self._provider:
+            adapter.check(self._provider)
+        elif adapter.model is None:
+            raise TypeError("The adapter's agent has no model. Give it one, or give `model` to create_agent.")
 
     def join(self, journal: Journal) -> "Stepper":
         return Stepper(self, journal)
@@ -68,6 +60,12 @@ class Driver:
         if endpoint not in self._models:
             self._models[endpoint] = await self.adapter.connect(endpoint, self._stack)
         return self._models[endpoint]
+
+    def fitted(self, request: ModelRequest) -> ModelRequest:
+        """Less what the model is known not to take."""
+        info = self._provider.info(served_id(self._provider, request.model)) if self._provider else ModelInfo()
+        tools = tuple(tool for tool in request.tools if info.supports_tool_use and not tool.search)
+        return replace(request, tools=tools, images={} if info.supports_vision is False else request.images)
 
     def reply_of(self, step: Step, model: str, notes: dict[str, Any]) -> Reply:
         usage, origin = step.usage, model
@@ -104,7 +102,7 @@ class Stepper:
                 self._prompt = prompt
             is_its_own = driver.output is not None and prompt.output_schema == driver.output.input_schema
             scene.wants_output = is_its_own and self._journal.turn.wants_output
-            scene.request, scene.model = request, await driver.model_for(request)
+            scene.request, scene.model = driver.fitted(request), await driver.model_for(request)
             tools = await driver.adapter.list_tools(scene)
         scene.own = {tool.name for tool in tools}
         return tools
@@ -112,7 +110,11 @@ class Stepper:
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
         driver, scene = self._driver, self._scene
         hidden = driver.output.name if driver.output and scene.wants_output else None
-        scene.request = replace(request, tools=tuple(t for t in request.tools if not t.search and t.name != hidden))
+        scene.request = driver.fitted(replace(request, tools=tuple(t for t in request.tools if t.name != hidden)))
+        if request.speed != "standard":
+            listener.notice(
+                f"{driver.adapter.name} cannot ask for the {request.speed} tier, so this runs at the standard one."
+            )
         with driver.explained():
             step = await driver.adapter.step(scene, _WellFormed(listener))
             return driver.reply_of(step, request.model, scene.detail(step.state))

@@ -20,7 +20,7 @@ FRAMEWORKS = {
 """By extra: the distribution, its first version that is supported, and the first after that which is not."""
 
 
-def load(name: str, agent: Any = None, **options: Any) -> "Adapter":
+def load_adapter(name: str, agent: Any = None, **options: Any) -> "Adapter":
     from importlib import metadata
 
     distribution, first, limit = FRAMEWORKS[name]
