@@ -106,3 +106,11 @@ def test_init_writes_a_manifest_and_never_replaces_one(fx):
     assert "is already there" in fx.run(*init, "listOrderIDs").stderr
     fx.run("connectors", "init", "wiki", "--base-url", "https://wiki.example", "--workspace")
     assert fx.run("connectors").stdout.startswith("shop  profile  ready       2 tools\nwiki  project  unapproved\n")
+
+
+def test_an_approval_of_format_1_still_holds(fx):
+    save(fx.work / ".fx", {"name": "a", "http": {"baseUrl": "https://a.example"}, "operations": {}}, "a")
+    approved = {str(fx.work): {"a": "185bc7d54526722d2422e6d78f2b796d6ddc1bca3fb63b6f47e0c0a8281f1b56"}}
+    fx.profile.mkdir()
+    (fx.profile / "connector-approvals.json").write_text(json.dumps({"version": 1, "workspaces": approved}))
+    assert fx.json("connectors")["connectors"][0]["state"] == "ready"
