@@ -135,6 +135,13 @@ COMMANDS = {
         "`fx session resume` is the same. A session that began in another folder goes on in this one.",
         words=1,
     ),
+    "acp": Command(
+        "acp [options]",
+        "Work inside an editor, over the Agent Client Protocol",
+        "handlers.acp:run",
+        (Option("--log-file", "Add each message's method, and any error, to this file", "PATH"), *_SETTINGS),
+        'Give your editor the command "fx" with the argument "acp". The options hold for every session.',
+    ),
     "sessions": Command(
         "sessions [options]",
         "List this folder's saved sessions, latest first",

@@ -1,6 +1,7 @@
 """`models`: a provider's catalog."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import to_builtins
@@ -18,7 +19,7 @@ FRESH_SECONDS = 3600
 
 async def models(settings: Settings, dialog: Dialog, *, search: str = "", refresh: bool = False) -> Report:
     route = choose_route(settings)
-    name, catalog = route.provider.name, await catalog_of(route, dialog, refresh=refresh)
+    name, catalog = route.provider.name, await catalog_of(route, dialog.notify, refresh=refresh)
     known = route.connection.describe(catalog)
     shown = {id: known[id] for id in sorted(known) if search.lower() in id.lower()}
     data = {
@@ -64,7 +65,9 @@ def summary(info: libfx.ModelInfo) -> str:
     return ", ".join(known)
 
 
-async def catalog_of(route: Route, dialog: Dialog, *, refresh: bool = False) -> dict[str, libfx.ModelInfo]:
+async def catalog_of(
+    route: Route, notify: Callable[[str], None], *, refresh: bool = False
+) -> dict[str, libfx.ModelInfo]:
     if route.provider.name not in ("gateway", "openrouter"):  # Their catalogs are public.
         route.require_credential()
     cached = None if refresh else cached_catalog(route.provider)
@@ -77,9 +80,7 @@ async def catalog_of(route: Route, dialog: Dialog, *, refresh: bool = False) -> 
     except libfx.ModelError as error:
         if not cached or error.code == "FX_MODEL_AUTH":
             raise
-        dialog.notify(
-            f"{error} This list is from {time.strftime('%Y-%m-%d %H:%M', time.localtime(cached.fetched_at))}."
-        )
+        notify(f"{error} This list is from {time.strftime('%Y-%m-%d %H:%M', time.localtime(cached.fetched_at))}.")
         return cached.models
 
 

@@ -1,26 +1,18 @@
 """Other people's servers, and the protocol's conformance suite. `.ci/run` installs them."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
 from support.fx import call
-from support.waiting import require
+from support.node import isolated, node_for
 
 OTHERS = Path(__file__).with_name("others")
 PACKAGES = OTHERS / "node_modules/@modelcontextprotocol"
 
 
 def node():
-    require(str(OTHERS / "node_modules/.bin/conformance"))
-    return require(str(Path(__file__).parents[3] / ".venv-node/bin/node"))
-
-
-def isolated(fx, *command):
-    """The suite listens on every interface, so it gets a network with only loopback."""
-    inside = [require("unshare"), "-rn", "sh", "-c", '"$0" link set lo up && exec "$@"', require("ip"), *command]
-    return subprocess.run(inside, cwd=fx.work, env=fx.env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    return node_for(OTHERS / "node_modules/.bin/conformance")
 
 
 def test_the_conformance_suite(fx):

@@ -22,7 +22,7 @@ class ModelPicker(Picker):
     async def load(self, dialog: Dialog) -> None:
         route = self._route
         try:
-            route.provider.models = route.connection.describe(await catalog_of(route, dialog))
+            route.provider.models = route.connection.describe(await catalog_of(route, dialog.notify))
         except libfx.FxError as error:
             self.warning = f"The models could not be listed. {error}"
         self.is_loading = False
