@@ -36,6 +36,7 @@ _TRANSITIONS = (
     ("compaction", "model", "compaction_ended"),
     ("compaction", "user_message", "compaction_ended cancel"),
     ("user_message", "failed", "state_limit"),
+    ("model", "failed", "state_limit"),
     ("tools", "failed", "state_limit"),
 )
 _IN_A_TURN = [step for step in _STEPS if step not in ("user_message", "failed")]

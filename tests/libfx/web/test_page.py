@@ -28,6 +28,15 @@ desk.go_on = types.SimpleNamespace(is_set=lambda: os.path.exists("go"))
 agent = desk.agent(libfx.local("sessions"))
 """
 MARKUP = '<img/src=x/onerror="window.ran=1"><script>window.ran=1</script>'
+SET_HIDDEN = """(value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+}"""
+LISTEN = """() => {
+    document.body.dataset.heard = "";
+    window.source = new EventSource("sessions/s/events");
+    source.onmessage = ({ data }) => (document.body.dataset.heard += JSON.parse(data).delta ?? "");
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -192,6 +201,14 @@ def test_it_reconnects_mid_reply_with_no_gap_or_repeat(page, tmp_path):
         page.goto(f"{link.replace(str(port), str(relay.port))}&session=s")
         say(page, "story")
         expect(replies).to_have_text(["Once upon"])
+        with page.expect_event("requestfailed", lambda request: "/events" in request.url):
+            page.evaluate(SET_HIDDEN, True)
+        with page.expect_response(lambda response: "last-event-id" in response.request.headers):
+            page.evaluate(SET_HIDDEN, False)
+
+        page.set_extra_http_headers({"authorization": f"Bearer {TOKEN}"})  # For the browser's own client of SSE.
+        page.evaluate(LISTEN)
+        expect(page.locator("body")).to_have_attribute("data-heard", "Once upon ")
         relay.go_down()
         expect(state).to_have_text("Reconnecting")
         page.locator("textarea").fill("Hello")
@@ -202,6 +219,7 @@ def test_it_reconnects_mid_reply_with_no_gap_or_repeat(page, tmp_path):
         relay.up = True
         expect(replies).to_have_text(["Once upon a time."])
         expect(state).to_have_text("Idle")
+        expect(page.locator("body")).to_have_attribute("data-heard", "Once upon a time.")
 
         (tmp_path / "go").unlink()
         say(page, "story")

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import json
 import time
 
@@ -9,10 +10,10 @@ import pytest
 
 import libfx
 from support.fleet import Queue
-from support.hosting import Desk, anyone, hosted, read_until, refusal
+from support.hosting import Desk, anyone, hosted, listening, read_until, refusal
 from support.pictures import png
 from support.sdk import until
-from support.waiting import eventually
+from support.waiting import PATIENCE, eventually
 
 NDJSON = {"accept": "application/x-ndjson"}
 
@@ -257,3 +258,59 @@ def test_wrong_options_are_refused_at_once():
             libfx.web.app(agent._inner)
         with pytest.raises(TypeError, match="authorize"):
             libfx.web.app(agent._inner, authorize=None)
+
+
+async def test_on_postgres_any_server_takes_over_from_one_that_is_cut_off(database):
+    from support.postgres import Relay
+
+    desk = Desk()
+    async with (
+        Relay(database.dsn) as relay,
+        hosted(desk.agent(database.durability(relay.dsn))) as first,
+        hosted(desk.agent(database.durability())) as second,
+    ):
+        await first.post("/sessions/s/prompt", json={"input": "refund 17"})
+        await first.post("/sessions/t/prompt", json={"input": "Hello"}, headers=NDJSON)
+        seen = await read_until(first, "/sessions/s/events", "interrupt_raised")
+        decision = {"id": seen[-1][1]["id"], "approved": True}
+        page = (await second.get("/sessions?limit=1")).json()
+        rest = (await second.get("/sessions", params={"after": page["next"]})).json()
+        assert sorted(row["id"] for row in page["sessions"] + rest["sessions"]) == ["s", "t"]
+        assert (await second.get(f"/sessions/s/events?cursor={'9' * 18}")).status_code == 400
+
+        relay.cut(for_good=True)
+        assert refusal(await first.post("/sessions/s/approve", json=decision)) == (503, "FX_STORE_FAILED")
+        assert (await second.post("/sessions/s/approve", json=decision)).status_code == 202
+        seen += await read_until(second, "/sessions/s/events", "turn_end", **{"last-event-id": seen[-1][0]})
+        relay.down = False
+        assert seen == await read_until(first, "/sessions/s/events", "turn_end")
+        assert len(desk.refunds) == 1
+
+
+async def test_it_streams_through_middleware_on_a_path_with_parameters():
+    import httpx2
+    from starlette.applications import Starlette
+    from starlette.middleware.base import BaseHTTPMiddleware
+    from starlette.middleware.gzip import GZipMiddleware
+
+    async def signed_in(request, call_next):
+        request.state.team = "blue"
+        return await call_next(request)
+
+    async def authorize(request, action, session_id):
+        return request.state.team == request.path_params["team"]
+
+    agent, site = Desk().agent(), Starlette()
+    site.mount("/{team}/agent", libfx.web.app(agent, authorize=authorize, page=False))
+    site.add_middleware(BaseHTTPMiddleware, dispatch=signed_in)
+    site.add_middleware(GZipMiddleware, minimum_size=1)
+    async with agent, listening(site) as server, httpx2.AsyncClient(base_url=server.url, verify=False) as client:
+        client.timeout = PATIENCE
+        await client.post("/blue/agent/sessions/s/prompt", json={"input": "ask"})
+        await read_until(client, "/blue/agent/sessions/s/events", "interrupt_raised")
+        stream = client.stream("GET", "/blue/agent/sessions/s/events")
+        async with stream as response, contextlib.aclosing(response.aiter_lines()) as lines:
+            assert json.loads(await anext(lines))["type"] == "turn_start"
+        await eventually(lambda: not agent._link._tails)
+        assert (await client.get("/red/agent/sessions")).status_code == 403
+        assert (await client.get("/blue/agent/")).status_code == 404

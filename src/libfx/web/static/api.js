@@ -38,11 +38,15 @@ export function post(path, body) {
 export async function follow(path, { signal, onEvent, onConnection }) {
   const headers = { accept: "text/event-stream" };
   for (let delay = 0.25; !signal.aborted; delay = Math.min(delay * 2, 5)) {
-    const silence = new AbortController();
+    // A browser allows six connections to a host, so a tab that nobody sees gives its own up.
+    while (document.hidden) await new Promise((resolve) => addEventListener("visibilitychange", resolve, { once: true }));
+    const attempt = new AbortController();
+    const drop = () => attempt.abort();
+    addEventListener("visibilitychange", drop, { signal: attempt.signal });
     try {
-      const response = await request(path, { headers, signal: AbortSignal.any([signal, silence.signal]) });
+      const response = await request(path, { headers, signal: AbortSignal.any([signal, attempt.signal]) });
       onConnection(true);
-      for await (const { id, data } of frames(response, () => silence.abort())) {
+      for await (const { id, data } of frames(response, drop)) {
         if (!id || signal.aborted) continue; // After an error, the next attempt's status says what to do.
         headers["last-event-id"] = id;
         delay = 0.125;
@@ -50,8 +54,10 @@ export async function follow(path, { signal, onEvent, onConnection }) {
       }
     } catch (error) {
       if (error.status < 500 && error.status !== 429) throw error;
+    } finally {
+      drop();
     }
-    if (!signal.aborted) onConnection(false);
+    if (!signal.aborted && !document.hidden) onConnection(false);
     await pause(delay);
   }
 }

@@ -42,7 +42,8 @@ document.getElementById("new").onclick = () => {
 };
 
 route();
-for (;;) {
+for (let round = 1; ; round++) {
   await pause(REFRESH_SECONDS);
-  if (!document.hidden && !signIn.open) await Promise.all([list.refresh(), view?.refresh()]);
+  // A hidden tab still shows, in its title, how many sessions need someone.
+  if ((!document.hidden || round % 10 === 0) && !signIn.open) await Promise.all([list.refresh(), view?.refresh()]);
 }
