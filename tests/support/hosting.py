@@ -15,7 +15,8 @@ class Desk(libfx.ScriptedModel):
 
     def __init__(self):
         super().__init__([])
-        self.refunds, self.go_on, self._failed = [], threading.Event(), False
+        self.refunds, self._failed = [], False
+        self.go_on, self.may_fail = threading.Event(), threading.Event()
 
     def agent(self, durability=None, **options):
         @libfx.tool(idempotent=False, requires_approval=True)
@@ -50,7 +51,7 @@ class Desk(libfx.ScriptedModel):
             case "flaky" if not self._failed:
                 self._failed = True
                 listener.text("False start")
-                await eventually(self.go_on.is_set)
+                await eventually(self.may_fail.is_set)
                 answer = libfx.ModelError("Overloaded.", retryable=True, retry_after=0.001)
             case "break":
                 answer = libfx.ModelError("No such model.")

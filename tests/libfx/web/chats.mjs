@@ -104,7 +104,7 @@ await chat.note("cut");
 await chat.resumeStream();
 await chat.note("resumed");
 
-chat = new Chat("failures");
+chat = new Chat("failures", atFirstText(() => console.log("go")));
 await chat.sendMessage({ text: "flaky" });
 await chat.note("retried");
 await chat.sendMessage({ text: "break" });

@@ -46,10 +46,11 @@ async def test_the_ai_package_holds_whole_conversations(tmp_path):
     async with hosted((desk := Desk()).agent(libfx.local(tmp_path))) as client:
         command = node, Path(__file__).with_name("chats.mjs"), AI_SDK, client.server.url
         process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE, env={})
-        went = await process.stdout.readline()
-        desk.go_on.set()
+        for gate in (desk.go_on, desk.may_fail):
+            assert await process.stdout.readline() == b"go\n"
+            gate.set()
         output, _ = await process.communicate()
-    assert (went, process.returncode) == (b"go\n", 0)
+    assert process.returncode == 0
     seen = json.loads(output)
 
     def shown(name, finish="stop"):

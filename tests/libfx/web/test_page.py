@@ -24,7 +24,7 @@ import os, types, libfx
 from support.hosting import Desk
 
 desk = Desk()
-desk.go_on = types.SimpleNamespace(is_set=lambda: os.path.exists("go"))
+desk.go_on = desk.may_fail = types.SimpleNamespace(is_set=lambda: os.path.exists("go"))
 agent = desk.agent(libfx.local("sessions"))
 """
 MARKUP = '<img/src=x/onerror="window.ran=1"><script>window.ran=1</script>'
