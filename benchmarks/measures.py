@@ -10,6 +10,7 @@ from pathlib import Path
 import adapter_measures
 import growth_measures
 import index_measures
+import js_measures
 import mcp_measures
 import postgres_measures
 import sdk_measures
@@ -42,6 +43,7 @@ MEASURES = (
     "resume",
     "skills",
     "listing",
+    "js",
 )
 STEPS = 50
 LONG_STEPS = 500
@@ -64,8 +66,8 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     peers = [each for each in installed if isinstance(each, Peer)]
     if measure == "snapshot":
         return index_measures.snapshot_rows(site) if FX in peers else {}
-    if measure == "mcp":
-        return mcp_measures.rows(site) if FX in peers else {}
+    if measure in ("mcp", "js"):
+        return (js_measures if measure == "js" else mcp_measures).rows(site) if FX in peers else {}
     if measure == "index":
         return index_measures.rows(site) if FX in peers else {}
     if measure in ("delta", "resume"):

@@ -51,6 +51,9 @@ measures:
            of 10 and 1,000 turns that each read a file and answer.
   skills   fx only. From its start to its first request, with no skills and with 200 of 4.5 KB each.
   listing  fx only. A whole `fx sessions --json`, which lists a page of 100, with 10 and 10,000 sessions saved.
+  js       The JavaScript package in Node, on each backend with its default store: a turn of 50 calls to a JavaScript
+           tool. start_ms is from the import until the first agent exists. loaded_kb is the uncompressed files that
+           the backend needs, apart from Python and its packages on native.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and
@@ -112,7 +115,7 @@ def _benchmark(site: Site, peers: list[Peer | Sdk], what: list[str], count: int,
     failures = 0
     for measure, rows in tables.items():
         runs = results[measure] = {name: [] for name in rows}
-        for number in range(0 if measure in ("start", "tui", "mcp") else 1, count + 1):  # Run 0 only warms the caches.
+        for number in range(0 if measure in ("start", "tui", "mcp", "js") else 1, count + 1):  # Run 0 only warms the caches.
             for name, run in rows.items():
                 figures = _attempt(run)
                 label = {"what": measure, "peer": name, "run": number, "load": os.getloadavg()[0]}

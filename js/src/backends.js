@@ -5,6 +5,7 @@ import { Peer } from "./peer.js";
 import { connectWasm } from "./wasm.js";
 
 const PROTOCOL = 1;
+const START_SECONDS = 60;
 const INSTALL = "Install libfx for Python 3.11 or later, and give that interpreter as the python option or in FX_PYTHON.";
 
 export const inNode = Boolean(globalThis.process?.versions?.node) && !globalThis.process.browser;
@@ -22,6 +23,7 @@ export async function startNative(module, python) {
   if (!node?.connectChild) throw unavailable('The native backend needs Node. In a browser, use backend: "wasm".');
   python ||= process.env.FX_PYTHON || "python3";
   const peer = new Peer(node.connectChild(python, module));
+  const timer = setTimeout(() => peer.end(new Error(`It said nothing for ${START_SECONDS} s.`)), START_SECONDS * 1000);
   try {
     const [protocol, version] = await peer.call("hello");
     if (protocol === PROTOCOL) return peer;
@@ -29,6 +31,8 @@ export async function startNative(module, python) {
   } catch (error) {
     await peer.close();
     throw unavailable(`The native backend could not start with ${python}. ${error.how ?? error.message} ${INSTALL}`);
+  } finally {
+    clearTimeout(timer);
   }
 }
 

@@ -7,6 +7,8 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { FxError } from "./errors.js";
 
+const LINGER_MS = 2000;
+
 /** A channel to a child that exits when its stdin closes, which even a `kill -9` of this process brings about. */
 export const connectChild = (python, module) => (receive, lose) => {
   // -P keeps the working directory's files from standing in for libfx. Detached, it leaves Ctrl+C to the host.
@@ -25,6 +27,8 @@ export const connectChild = (python, module) => (receive, lose) => {
   for (const holder of holders) holder?.unref();
   const gone = new Promise((resolve) => {
     child.on("error", (error) => resolve(`It could not be run (${error.code}).`));
+    // What it started may still hold its stderr.
+    child.on("exit", () => setTimeout(() => child.stderr.destroy(), LINGER_MS).unref());
     child.on("close", (status, signal) => {
       const said = complaint.trim().split("\n").at(-1).replace(/\.$/, "");
       resolve(`It ${signal ? `was ended by ${signal}` : `exited with status ${status}`}${said && `: ${said}`}.`);
@@ -38,7 +42,9 @@ export const connectChild = (python, module) => (receive, lose) => {
     async close() {
       for (const holder of holders) holder?.ref();
       child.stdin?.end();
+      const timer = setTimeout(() => child.kill("SIGKILL"), LINGER_MS);
       await gone;
+      clearTimeout(timer);
     },
   };
 };

@@ -19,7 +19,7 @@ export class Peer {
 
   /** `connect(receive, lose)` gives a channel, with `send(line)` and `close()`. */
   constructor(connect) {
-    this.#channel = connect((line) => this.#receive(line), (error) => this.#end(error));
+    this.#channel = connect((line) => this.#receive(line), (error) => this.end(error));
   }
 
   /** Names an object that Python is about to make, and keeps for as long as the handle lives. */
@@ -71,8 +71,15 @@ export class Peer {
     this.#closing = true;
     for (const resume of this.#paused) resume();
     await Promise.allSettled([...this.#awaited.values()].map(({ answer }) => answer));
-    this.#end(new FxError("This agent is closed. Create another to go on.", "FX_AGENT_CLOSED"));
+    this.end(new FxError("This agent is closed. Create another to go on.", "FX_AGENT_CLOSED"));
     await this.#channel.close();
+  }
+
+  /** Fail every call, now and later, and tell the host's functions to stop. */
+  end(error) {
+    this.#ended ??= error;
+    for (const number of [...this.#awaited.keys()]) this.#take(number).reject(this.#ended);
+    for (const controller of this.#serving.values()) controller.abort(this.#ended);
   }
 
   #call(number, payload) {
@@ -125,11 +132,5 @@ export class Peer {
       throw invalid(`A value has no JSON form: ${error.message}`);
     }
     if (!this.#ended) this.#channel.send(`${kind} ${number} ${json}`);
-  }
-
-  #end(error) {
-    this.#ended ??= error;
-    for (const number of [...this.#awaited.keys()]) this.#take(number).reject(this.#ended);
-    for (const controller of this.#serving.values()) controller.abort(this.#ended);
   }
 }

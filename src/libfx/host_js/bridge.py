@@ -125,6 +125,8 @@ class Bridge:
             self._objects[handle] = error
 
     def _get(self, handle: int) -> Any:
+        if handle not in self._objects:  # The call that would have made it could not even be read.
+            raise ValueError("The input, or one of its options, is nested too deeply.")
         if isinstance(found := self._objects[handle], Exception):
             raise found.with_traceback(None)
         return found

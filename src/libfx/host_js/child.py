@@ -19,6 +19,7 @@ def serve(attach: Callable[[Peer], object]) -> None:
 async def _serve(attach: Callable[[Peer], object], incoming: int, outgoing: int) -> None:
     loop = asyncio.get_running_loop()
     pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(outgoing, "wb", 0))
+    pipe.write(b"\n")  # A wrapper script may have left a line unfinished.
     attach(peer := Peer(lambda line: pipe.write(f"{line}\n".encode())))
 
     def listen() -> None:
