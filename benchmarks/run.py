@@ -115,7 +115,8 @@ def _benchmark(site: Site, peers: list[Peer | Sdk], what: list[str], count: int,
     failures = 0
     for measure, rows in tables.items():
         runs = results[measure] = {name: [] for name in rows}
-        for number in range(0 if measure in ("start", "tui", "mcp", "js") else 1, count + 1):  # Run 0 only warms the caches.
+        first = 0 if measure in ("start", "tui", "mcp", "js") else 1  # Run 0 only warms the caches.
+        for number in range(first, count + 1):
             for name, run in rows.items():
                 figures = _attempt(run)
                 label = {"what": measure, "peer": name, "run": number, "load": os.getloadavg()[0]}
