@@ -48,6 +48,7 @@ _SETTINGS = (
     *_switch("ultrafast", "Use its fastest tier"),
     Option("--provider-order", "On the gateway: the upstream providers to try first", "A,B"),
     *_switch("provider-strict", "Use none but those"),
+    Option("--harness", "Have another framework make the model calls, such as pydantic-ai", "NAME"),
     Option("--permission-mode", "When fx asks first", "ask|auto|yolo"),
     Option("--ask", "Ask before any edit or command", means=("--permission-mode", "ask")),
     Option(

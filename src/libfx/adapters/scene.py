@@ -102,5 +102,7 @@ def _as_said(messages: Iterable[Message]) -> Iterator[Message]:
     for message in messages:
         if isinstance(message, AssistantMessage) and message.calls and message.calls[0].id.startswith(_ANSWER):
             yield replace(message, text=message.text or to_json(message.calls[0].input.get("answer")), calls=())
+        elif isinstance(message, AssistantMessage):  # Providers refuse a history with arguments that are not JSON.
+            yield replace(message, calls=tuple(c if c.input else replace(c, arguments="{}") for c in message.calls))
         elif not (isinstance(message, ToolMessage) and message.call_id.startswith(_ANSWER)):
             yield message

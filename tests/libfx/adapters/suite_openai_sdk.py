@@ -135,6 +135,7 @@ async def test_a_write_that_breaks_or_times_out_may_have_acted_and_its_error_sta
     kinds = [json.loads(result)["error"]["type"] for result in tool_results(shop.server.requests[1])]
     assert kinds == ["outcome_unknown", "outcome_unknown", "invalid_arguments"]
     assert "password" not in shop.sent()
+    assert '"arguments": "{"' not in shop.sent()
 
 
 async def test_a_result_can_be_the_answer(shop):

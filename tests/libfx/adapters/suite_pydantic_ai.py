@@ -7,6 +7,8 @@ import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, ModelRetry, NativeOutput, RunContext, ToolReturn
 from pydantic_ai.capabilities import Hooks, ProcessEventStream
+from pydantic_ai.exceptions import SkipModelRequest
+from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.test import TestModel as Canned
 from pydantic_ai.toolsets import ExternalToolset, FunctionToolset
 
@@ -81,7 +83,7 @@ async def test_each_retry_of_an_output_is_a_step_and_the_agents_limit_holds(shop
         assert [event.usage.input_tokens async for event in turn.lines() if event.type == "reply_end"] == [5, 7]
         assert (await turn.result).output == Dog(name="Rex")
         assert "Use a capital." in shop.sent()
-        assert "maximum output retries" in (await session.prompt("Again.").result).error.message
+        assert (await session.prompt("Again.").result).error.code == "FX_OUTPUT_INVALID"
     assert len(shop.server.requests) == 4
 
 
@@ -150,6 +152,18 @@ async def test_a_reply_that_is_cut_by_the_output_limit_runs_no_call(shop):
     shop.script(shop.call("refund", order="17") | {"finish": "length"}, {"text": "So", "finish": "length"})
     result = await shop.prompt()
     assert (result.stop_reason, shop.desk.runs) == ("max_output_tokens", [])
+
+
+async def test_a_hook_can_answer_in_the_models_place(shop):
+    shop.script("Unasked.")
+    hooks = Hooks()
+
+    @hooks.on.before_model_request
+    async def cached(ctx, request_context):
+        raise SkipModelRequest(ModelResponse([TextPart("From the cache.")]))
+
+    result = await shop.prompt(adapter=durable(Agent(model(shop.server.url), capabilities=[hooks])))
+    assert (result.text, shop.server.requests) == ("From the cache.", [])
 
 
 async def test_its_own_test_model_can_stand_in(shop):

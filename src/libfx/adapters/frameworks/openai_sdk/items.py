@@ -83,5 +83,5 @@ def _rebuilt(message: AssistantMessage) -> list[Item]:
 
 
 def _restored(native: list[Item] | None, message: AssistantMessage) -> list[Item]:
-    ids = (call.id for call in message.calls)
-    return [item | {"call_id": next(ids)} if _is_call(item) else item for item in native or ()]
+    calls = ({"call_id": call.id, "arguments": call.arguments} for call in message.calls)
+    return [item | next(calls) if _is_call(item) else item for item in native or ()]

@@ -15,7 +15,9 @@ from pydantic_ai.tool_manager import ToolManager
 from libfx.adapters.base import Step
 from libfx.adapters.frameworks.pydantic_ai import messages
 from libfx.adapters.scene import Scene
+from libfx.core.errors import ModelError
 from libfx.core.messages import Finish, ToolCall
+from libfx.core.text import to_json
 from libfx.models.base import Listener
 
 
@@ -32,22 +34,18 @@ class Run(AbstractCapability[Any]):
         self._closing = asyncio.Event()
         self._task = loop.create_task(self._run())
 
-    async def open(self) -> ToolManager[Any] | None:
-        """None if a hook has answered in the model's place."""
-        signs: list[asyncio.Future[Any]] = [self._tools, self._step, self._task]
-        await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
-        if self._task.done():
-            self._task.result()
-        return self._tools.result() if self._tools.done() else None
+    async def open(self) -> ToolManager[Any]:
+        await self._until(self._tools)
+        return self._tools.result()
 
     async def step(self, listener: Listener) -> Step:
         self._listener.set_result(listener)
         try:
-            await asyncio.wait([self._step, self._task], return_when=asyncio.FIRST_COMPLETED)
+            await self._until(self._step)
         except asyncio.CancelledError:
             await self.close()  # Or else it would go on writing.
             raise
-        return self._step.result() if self._step.done() else self._task.result()
+        return self._step.result()
 
     async def close(self) -> None:
         self._closing.set()
@@ -58,9 +56,7 @@ class Run(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        assert ctx.tool_manager
-        self._tools.set_result(ctx.tool_manager)
-        await self._listener
+        await self._pause(ctx.tool_manager)
         offered, parameters = (
             {spec.name for spec in self._scene.request.tools},
             request_context.model_request_parameters,
@@ -79,10 +75,22 @@ class Run(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, stream: AsyncIterable[m.AgentStreamEvent]
     ) -> AsyncIterable[m.AgentStreamEvent]:
         async for event in stream:
-            messages.tell(await self._listener, event)
+            messages.tell(await self._pause(ctx.tool_manager), event)
             yield event
 
-    async def _run(self) -> Step:
+    async def _until(self, reached: asyncio.Future[Any]) -> None:
+        """Raises the run's error, if that comes first."""
+        await asyncio.wait([reached, self._task], return_when=asyncio.FIRST_COMPLETED)
+        if not reached.done():
+            self._task.result()
+
+    async def _pause(self, tools: ToolManager[Any] | None) -> Listener:
+        """Comes before the request, or later if a hook has answered in the model's place."""
+        if tools and not self._tools.done():
+            self._tools.set_result(tools)
+        return await self._listener
+
+    async def _run(self) -> None:
         agent, scene = self._agent, self._scene
         handler = agent.event_stream_handler
         async with agent.iter(
@@ -95,16 +103,17 @@ class Run(AbstractCapability[Any]):
             infer_name=False,
             capabilities=[self, ProcessEventStream(handler)] if handler else [self],
         ) as run:
-            run.ctx.state.output_retries_used = self._retries
             node = await run.next(await run.next(run.next_node))  # type: ignore[arg-type]
+            listener = await self._pause(run.ctx.deps.tool_manager)
             response = node.model_response if Agent.is_call_tools_node(node) else m.ModelResponse([])
             if step := self._asks_for_calls(run, response):
                 self._step.set_result(step)
                 await self._closing.wait()
-                return step
+                return
             if Agent.is_call_tools_node(node):
                 node = await run.next(node)
-        return self._judged(run, response, node.request if Agent.is_model_request_node(node) else None)
+        retry = node.request if Agent.is_model_request_node(node) else None
+        self._step.set_result(self._judged(run, listener, response, retry))
 
     async def _history(self) -> list[m.ModelMessage]:
         """The framework adds its system prompts only to an empty history."""
@@ -117,7 +126,7 @@ class Run(AbstractCapability[Any]):
 
     @property
     def _retries(self) -> int:
-        """Of its output, in this turn."""
+        """Of its output, in this turn. The framework counts only those of one run."""
         turn, count = self._scene.state.get("retries") or (None, 0)
         return count if turn == self._scene.turn_id else 0
 
@@ -140,12 +149,18 @@ class Run(AbstractCapability[Any]):
             calls=calls, finish=finish, usage=messages.usage_of(response), native=messages.native_of([response])
         )
 
-    def _judged(self, run: AgentRun[Any, Any], response: m.ModelResponse, retry: m.ModelRequest | None) -> Step:
+    def _judged(
+        self, run: AgentRun[Any, Any], listener: Listener, response: m.ModelResponse, retry: m.ModelRequest | None
+    ) -> Step:
         """The framework has taken the reply as its output, or wants another."""
         scene, history = self._scene, run.all_messages()
         start = next((at for at in reversed(range(len(history))) if history[at] is response), len(history))
         native = messages.native_of([*history[start:], *filter(None, [retry])])
+        if retry and self._retries >= (limit := run.ctx.deps.max_output_retries):
+            raise ModelError(f"The model gave no valid output in {limit + 1} tries.", code="FX_OUTPUT_INVALID")
         finish: Finish = "again" if retry else "stop"
-        state = {"retries": [scene.turn_id, run.ctx.state.output_retries_used]} if retry else {}
+        state = {"retries": [scene.turn_id, self._retries + 1]} if retry else {}
         calls = [scene.answer(run.result.output)] if run.result and scene.wants_output else []
+        if run.result and not calls and not response.text:  # As in a subagent's turn, whose report is its text.
+            listener.text(to_json(run.result.output))
         return Step(calls=calls, finish=finish, usage=messages.usage_of(response), native=native, state=state)

@@ -15,15 +15,14 @@ from libfx.tools.outcomes import ApprovalNeeded, ToolResult
 from libfx.tools.tool import Tool, ToolContext
 
 
-def tools_of(manager: ToolManager[Any] | None, scene: Scene) -> list[Tool]:
+def tools_of(manager: ToolManager[Any], scene: Scene) -> list[Tool]:
     async def execute(name: str, approved: bool, input: dict[str, Any], ctx: ToolContext) -> Any:
-        assert manager
         return await _call(
             manager, m.ToolCallPart(name, input, ctx.call_id), approved or scene.is_approved(ctx.call_id)
         )
 
     tools = []
-    for tool in manager.tool_defs if manager else ():
+    for tool in manager.tool_defs:
         if tool.kind != "output":
             asks = tool.kind == "unapproved"
             tools.append(
