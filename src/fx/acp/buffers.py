@@ -21,7 +21,7 @@ _UNKNOWN = -32002, -32601
 
 
 class Buffers(Disk):
-    """Only for UTF-8 text in the workspace. Editors refuse other places, and may spoil other encodings."""
+    """Only for UTF-8 text in the folders that the editor named. It may refuse others, and spoil other encodings."""
 
     def __init__(self, editor: Editor, workspace: Workspace, as_named: str) -> None:
         """`as_named` is the editor's own path for the workspace, which may go through links."""

@@ -147,7 +147,7 @@ class Server:
         launch, editor = self._launch.at(_folder(place.cwd), added), Editor(self._wire, self._connection, self._can, id)
         system_prompt = read_system_prompt(params)
         servers = read_servers(params.get("mcpServers") or [], editor, launch.workspace.root)
-        files = Buffers(editor, launch.widened(), place.cwd)
+        files = Buffers(editor, Workspace(launch.workspace.root, tuple(map(os.path.realpath, added))), place.cwd)
         launch.host = Host(files=files, is_terminal=self._is_terminal)
         create_profile()
         session = Session(editor, launch)

@@ -9,6 +9,8 @@ import stat
 import threading
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fx import __version__
 from model_server import ModelServer
@@ -19,6 +21,7 @@ from support.waiting import PATIENCE, wait_until
 
 CAN = {"fs": {"readTextFile": True, "writeTextFile": True}, "elicitation": {"form": {}}}
 ASKS = "session/request_permission"
+PIECES = b'{"jsonrpc":"2.0"', b',"id":', b',"method":', b',"error":', b',"result":', b"{}", b"1", b'"\xff"', b"[", b"}"
 FANCY = {
     "context_window": 5000000,
     "efforts": ["low", "high"],
@@ -32,7 +35,7 @@ def editor(tmp_path_factory):
         fx = Fx(tmp_path_factory.mktemp("acp"), lambda *a, **k: stack.enter_context(ModelServer(*a, **k)))
         stack.callback(fx.close)
         pages = {"/second/v1/models": {"data": [{"id": "fancy", "additional_speed_tiers": ["fast"]}]}}
-        server = fx.model(scripts := Scripts(), models=["mock", "other"], pages=pages)
+        server = fx.model(scripts := Scripts(), models=["mock", "other", "gpt-5"], pages=pages)
         fx.env |= ROOMY
         second = {
             "protocol": "openai-chat-completions",
@@ -278,7 +281,7 @@ def test_options_belong_to_one_session_and_reach_its_next_request(editor, work):
 
     thread = editor.open(work, "One.", {"text": "Two.", "usage": [1000000, 0]}, "Three.")
     provider, model, mode = thread.reply["configOptions"]
-    assert [each["value"] for each in model["options"]] == ["mock", "other"]
+    assert [each["value"] for each in model["options"]] == ["gpt-5", "mock", "other"]
     assert {"second", "anthropic", provider["currentValue"]} <= {each["value"] for each in provider["options"]}
     assert [it["_meta"]["fx"]["permissionMode"] for it in mode["options"]] == ["auto", "ask", "yolo"]
     assert thread.reply["modes"]["currentModeId"] == mode["currentValue"] == "full-access"
@@ -430,16 +433,18 @@ def offered(request):
 
 def test_an_editors_servers_belong_to_their_session(editor, work, tmp_path):
     log = tmp_path / "log"
-    servers = {name: {"command": [*COMMAND]} for name in ("toy", "mine")}
-    (editor.fx.profile / "mcp.json").write_text(json.dumps({"mcp": servers}))
+    own = {name: {"command": [*COMMAND]} for name in ("toy", "mine")}
+    (editor.fx.profile / "mcp.json").write_text(json.dumps({"mcp": own}))
     (work / ".mcp.json").write_text(json.dumps({"mcpServers": {"theirs": {"command": "false"}}}))
-    given = [toy("toy", log), toy("lazy", log, alwaysLoaded=False), {"name": "gone", "command": "/no/such/program"}]
+    servers = [toy("toy", log), toy("lazy", log, alwaysLoaded=False), {"name": "gone", "command": "/no/such/program"}]
     steps = (
         call("mcp_toy_echo", message="hi"),
         call("mcp_select_tool", name="mcp_lazy_lookup"),
         call("mcp_lazy_echo", message="x"),
     )
-    thread = editor.open(work, *steps, call("mcp_toy_die"), call("mcp_toy_env", name="PATH"), "Done.", mcpServers=given)
+    thread = editor.open(
+        work, *steps, call("mcp_toy_die"), call("mcp_toy_env", name="PATH"), "Done.", mcpServers=servers
+    )
     assert not heard(log) and "theirs is not approved" in thread.answer("Go.")
     assert "mcp_toy_echo" in (tools := offered(thread.requests[0])) and "mcp_lazy_echo" not in tools
     assert b"gone (unavailable)" in thread.requests[0].body and b"mine (" not in thread.requests[0].body
@@ -452,7 +457,7 @@ def test_an_editors_servers_belong_to_their_session(editor, work, tmp_path):
     assert len(heard(log)) >= 3 and not any(map(is_running, heard(log)))
 
     again = editor.open(
-        work, method="session/load", sessionId=thread.id, mcpServers=given[:1], **meta(profileMcpServers=True)
+        work, method="session/load", sessionId=thread.id, mcpServers=servers[:1], **meta(profileMcpServers=True)
     )
     assert again.calls()[0] == echo
     assert [row.split()[:2] for row in again.answer("/mcp").split("\n") if row.startswith(("toy", "mine"))] == [
@@ -463,12 +468,41 @@ def test_an_editors_servers_belong_to_their_session(editor, work, tmp_path):
     for bad in (
         [{"name": "a"}],
         [{"name": "a", "type": "ws"}],
-        [given[0]] * 2,
+        [servers[0]] * 2,
         [{"type": "http", "name": "a", "url": "x"}],
         "a",
     ):
         with pytest.raises(Refused, match="-32602"):
             editor.open(work, mcpServers=bad)
+
+
+def test_remote_servers_get_their_headers_and_a_failure_spares_the_turn(editor, work, serve):
+    remote, headers = serve([]), [{"name": "X-Token", "value": "t-1"}]
+    servers = [
+        {"type": kind, "name": kind, "url": f"{remote.url}/{kind}", "headers": headers} for kind in ("http", "sse")
+    ]
+    thread = editor.open(work, "Done.", mcpServers=servers)
+    assert thread.answer("Go.") == "Done." and b"http (unavailable), sse (unavailable)" in thread.requests[0].body
+    assert {(it.method, it.path, it.headers["x-token"]) for it in remote.others} >= {
+        ("POST", "/http", "t-1"),
+        ("GET", "/sse", "t-1"),
+    }
+
+
+def test_a_patch_in_an_added_folder_a_step_limit_and_a_compaction(editor, work, tmp_path):
+    (extra := tmp_path.resolve() / "extra").mkdir()
+    (extra / "a").write_text("".join(f"{number}\n" for number in range(1, 21)))
+    (work / ".fx.json").write_text('{"max_agent_steps": 1}')
+    patch = f"*** Begin Patch\n*** Update File: {extra}/a\n@@\n-2\n+two\n@@\n-19\n+nineteen\n*** End Patch"
+    thread = editor.open(work, call("apply_patch", input=patch), "Long. " * 2000, additionalDirectories=[str(extra)])
+    editor.scripts.steps[None] = ["The summary."]
+    for id, value in {"mode": "auto", "model": "gpt-5"}.items():
+        thread.call("session/set_config_option", configId=id, value=value)
+    assert thread.prompt("Go.") == "max_turn_requests" and thread.sent("fs/write_text_file")
+    assert [each["newText"] for each in thread.calls()[0]["content"]] == ["1\ntwo\n3\n4\n", "17\n18\nnineteen\n20\n"]
+    thread.prompt("More.")
+    editor.scripts.steps[str(work)] = ["The summary."]
+    assert "were summarised" in thread.answer("/compact")
 
 
 def test_a_server_that_the_editor_hosts(editor, work):
@@ -556,6 +590,19 @@ def test_bad_messages_get_errors_and_the_connection_lives(editor, work):
     log = editor.fx.home / "acp.log"
     assert "session/invent" in log.read_text() and "yyyy" not in log.read_text()
     assert stat.S_IMODE(log.stat().st_mode) == 0o600
+
+
+@given(st.binary(max_size=40) | st.lists(st.sampled_from(PIECES), max_size=14).map(b"".join))
+def test_any_line_is_a_message_or_an_error_with_an_id_that_can_be_sent(line):
+    from acp import RequestError
+
+    from fx.acp.wire import _identify, _parse
+
+    try:
+        message = _parse(line)
+        assert isinstance(message.get("method"), str) or "id" in message
+    except RequestError as error:
+        assert error.code in (-32700, -32600) and isinstance(_identify(line)[0], int | str | None)
 
 
 def test_a_session_moves_between_the_terminal_and_the_editor(editor, work):

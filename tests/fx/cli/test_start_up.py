@@ -25,7 +25,7 @@ main()
 # Each is the name of a module, or the start of several.
 UNNEEDED = (
     *("json", "dataclasses", "random", "shlex", "pathlib", "tempfile", "difflib", "argparse", "rich", "httpx2", "PIL"),
-    *("urllib", "ipaddress"),
+    *("urllib", "ipaddress", "acp", "fx.acp"),
     *("libfx.api.embedded", "libfx.api.exports", "libfx.api.timeline", "libfx.api.wakes"),
     *("libfx.builtins.waits", "libfx.builtins.subagents.child", "libfx.tools.mcp", "libfx.models.accounts"),
     *("libfx.engine.calls", "libfx.engine.compactor", "libfx.engine.serving"),

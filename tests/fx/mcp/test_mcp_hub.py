@@ -55,3 +55,14 @@ async def test_an_attached_server_is_loaded_at_once_and_asks_the_user(launch):
     assert json.loads(result["content"][0]["text"])["content"] == {"age": 7, "sure": True, "city": "Oslo"}
     assert asked[:3] == ["MCP server my-toy asks: Who are you?", "age", "age (give a whole number)"]
     await hub.close()
+
+
+async def test_an_attached_server_that_never_answers_holds_up_one_turn_at_most(launch, monkeypatch):
+    monkeypatch.setattr("fx.mcp.member.PATIENCE_SECONDS", 0.01)
+    hub = launch.mcp_hub()
+    hub.attach([Attached(libfx.McpServer("mute", ["sleep", "600"], startup_timeout=600))])
+    await (roster := hub.roster(launch.workspace.root)).prepare(asyncio.Event())
+    monkeypatch.setattr("fx.mcp.member.PATIENCE_SECONDS", 600)
+    await roster.prepare(asyncio.Event())
+    assert roster.summary() == "mute (not started)"
+    await hub.close()
