@@ -13,9 +13,10 @@ T = TypeVar("T")
 
 
 class Drop(NamedTuple):
-    """Takes back the items before it. They are counted from the end, which a compaction does not move."""
+    """Takes back the last items of a history. A compaction may since have replaced its first."""
 
     items: int
+    length: int
 
 
 def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) -> list[T]:
@@ -23,17 +24,18 @@ def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) ->
     history: list[T] = []
     for item in scene.history(convert):
         if isinstance(item, Drop):
-            del history[max(0, len(history) - item.items) :]
+            summary = 0 if len(history) == item.length else scene.preface
+            del history[max(summary, len(history) - item.items) :]
         else:
             history.append(item)
     return history
 
 
-def difference(before: Sequence[T], after: Sequence[T]) -> tuple[int, Sequence[T]]:
-    """How many items to drop from one history, and which to add, to get the other."""
+def difference(before: Sequence[T], after: Sequence[T]) -> tuple[Drop, Sequence[T]]:
+    """What to drop from one history, and what to add, to get the other."""
     pairs = enumerate(zip(before, after, strict=False))
     same = next((at for at, (old, new) in pairs if old is not new and old != new), min(len(before), len(after)))
-    return len(before) - same, after[same:]
+    return Drop(len(before) - same, len(before)), after[same:]
 
 
 def latest_results(scene: Scene) -> list[ToolMessage]:

@@ -55,6 +55,16 @@ class Scene:
         return bool(self._journal.turn.calls)
 
     @property
+    def preface(self) -> int:
+        """How many of the first messages stand for those that were summarised."""
+        return self._journal.conversation.preface
+
+    @property
+    def effort(self) -> str | None:
+        """None leaves it to the agent."""
+        return None if self.request.effort in ("auto", "default") else self.request.effort
+
+    @property
     def cache(self) -> dict[str, Any]:
         """Emptied whenever the messages change other than by growing."""
         return self._journal.conversation.cache
@@ -86,10 +96,12 @@ class Scene:
 
     def history(self, convert: Callable[[Message], Iterable[T]]) -> list[T]:
         """The messages in the framework's form. Each is converted once, and the list is the caller's."""
-        count, converted = self.cache.get(self._adapter) or (0, [])
+        model, count, converted = self.cache.get(self._adapter) or (None, 0, [])
+        if model != self.request.model:  # One model's signatures are not for another.
+            count, converted = 0, []
         messages = self.request.messages
         converted += [item for message in _as_said(messages[count:]) for item in convert(message)]
-        self.cache[self._adapter] = len(messages), converted
+        self.cache[self._adapter] = self.request.model, len(messages), converted
         return list(converted)
 
     def answer(self, value: Any) -> ToolCall:

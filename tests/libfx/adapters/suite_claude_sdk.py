@@ -12,6 +12,16 @@ def calls(**inputs):
     return {"tools": [{"name": name, "arguments": input} for name, input in inputs.items()]}
 
 
+def test_the_example(shop, monkeypatch):
+    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "It is refunded.")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", shop.server.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    assert shop.example("Refund", "17") == "Approve or deny: refund {'order': '17'}\n"
+    assert shop.example("approve") == "Refunding order 17.\nIt is refunded.\n"
+    assert "was lost in the post" in shop.sent()
+    assert not shop.server.others
+
+
 async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hooks(shop):
     (note := shop.folder / "note.txt").write_text("old\n")
     hooked = []

@@ -28,6 +28,16 @@ def total(tool_context: ToolContext) -> str:
     return " ".join(tool_context.state["items"])
 
 
+def test_the_example(shop, monkeypatch):
+    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "It is refunded.")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{shop.server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    assert shop.example("Refund", "17") == "Approve or deny: refund {'order': '17'}\n"
+    assert shop.example("approve") == "Refunding order 17.\nIt is refunded.\n"
+    assert "was lost in the post" in shop.sent()
+    assert not shop.server.others
+
+
 async def test_transfers_state_and_callbacks_outlive_restarts_and_a_compaction(shop):
     heard = []
 
@@ -132,3 +142,18 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined():
             libfx.adapters.google_adk(agent)
     with pytest.raises(TypeError, match="an LlmAgent"):
         libfx.adapters.google_adk("clerk")
+
+
+@pytest.mark.parametrize("protocol", ["openai-responses", "anthropic-messages"])
+async def test_a_plain_agent_speaks_a_providers_protocol_with_its_effort_and_signatures(shop, protocol):
+    @libfx.tool(idempotent=True)
+    def stock() -> int:
+        """Count the hats."""
+        return 3
+
+    shop.script(shop.call("stock") | {"reasoning": "Hm.", "signature": "c2VhbGVk"}, "Three.")
+    provider = libfx.Provider("local", f"{shop.server.url}/v1", api_key="key", protocol=protocol)
+    options = {"provider": provider, "model": libfx.Model("mock-model", effort="low"), "tools": [stock]}
+    result = await shop.prompt(adapter=libfx.adapters.google_adk(), **options)
+    assert (result.text, result.error, result.usage.input_tokens > 0) == ("Three.", None, True)
+    assert ['"effort": "low"' in shop.sent(), "c2VhbGVk" in shop.sent()] == [True, True]

@@ -6,10 +6,10 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
-from claude_agent_sdk import ClaudeAgentOptions
+from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
 
 from libfx.adapters.base import Adapter, Step, own_tool
 from libfx.adapters.endpoints import Endpoint
@@ -40,6 +40,7 @@ _REFUSED = {
     "max_budget_usd": "Give create_agent a `spend_limit`.",
     "permission_prompt_tool_name": "Give create_agent an `on_permission`.",
 }
+_EFFORTS: dict[str | None, Any] = {"none": "low", "minimal": "low"} | {each: each for each in get_args(EffortLevel)}
 _HOOKS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _OTHER_ROUTES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
@@ -115,6 +116,7 @@ class ClaudeSdk(Adapter):
             tools=[own.wire_name for own in offered if not own.server],
             mcp_servers=tools.stand_ins(offered),
             extra_args=options.extra_args | added,
+            effort=_EFFORTS.get(scene.effort, options.effort),
         )
         entries = entries_of(scene, self._wire_name)
         prompt, transcript = take_prompt(entries), Transcript(entries)

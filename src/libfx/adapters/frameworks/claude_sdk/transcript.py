@@ -17,9 +17,6 @@ _KEPT = ("type", "message", "attachment", "isMeta", "rendered", "renderedRole")
 
 def entries_of(scene: Scene, wire_name: Callable[[str], str]) -> list[Entry]:
     """Results and prompts that follow one another make one entry, or Claude Code would put a reply between them."""
-    if scene.kept.get("model") != scene.request.model:
-        scene.kept["model"] = scene.request.model
-        scene.cache.pop("claude-sdk", None)
     entries: list[Entry] = []
     for entry in scene.history(lambda message: _converted(message, scene, wire_name)):
         if entries and _is_input(entry) and _is_input(entries[-1]):

@@ -19,9 +19,6 @@ _REFUSALS = {"SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", 
 
 
 def history(scene: Scene, root: str) -> list[Event]:
-    if scene.kept.get("model") != scene.request.model:
-        scene.kept["model"] = scene.request.model
-        scene.cache.pop("google-adk", None)
     return rewritten(scene, lambda message: _converted(message, scene, root))
 
 
@@ -30,7 +27,7 @@ def native(scene: Scene, before: Sequence[Event], after: Sequence[Event]) -> dic
     drop, added = difference(before, after)
     kept = {"author", "content", "invocation_id"}
     dumped = [event.model_dump(mode="json", include=kept, exclude_none=True) for event in added if event.content]
-    return {"model": scene.request.model, "drop": drop, "add": dumped}
+    return {"model": scene.request.model, "drop": list(drop), "add": dumped}
 
 
 def content(message: Message, request: ModelRequest) -> types.Content:
@@ -87,7 +84,7 @@ def _reply(message: AssistantMessage, scene: Scene, root: str) -> Iterator[Event
         if parts := parts + [types.Part(function_call=call) for call in calls]:
             yield Event(author=root, content=types.Content(role="model", parts=parts))
         return
-    yield Drop(stored["drop"])
+    yield Drop(*stored["drop"])
     events = [Event.model_validate(fields) for fields in stored["add"]]
     for call, recorded in zip(events[-1].get_function_calls() if events else (), message.calls, strict=False):
         call.id = recorded.id

@@ -109,6 +109,8 @@ class Offering(BasePlugin):
             llm_request.config.tools = [tool for tool in tools if getattr(tool, "function_declarations", None) != []]
         llm_request.append_tools([_Declared(spec) for spec in scene.added_tools])
         llm_request.append_instructions([scene.request.instructions] if scene.request.instructions else [])
+        if scene.effort:
+            llm_request.config = _with_effort(llm_request.config, invocation.agent.canonical_model, scene.effort)
 
 
 class _Declared(BaseTool):
@@ -120,6 +122,22 @@ class _Declared(BaseTool):
         return types.FunctionDeclaration(
             name=self.name, description=self.description, parameters_json_schema=self._schema
         )
+
+
+def _with_effort(config: types.GenerateContentConfig, model: object, effort: str) -> Any:
+    """Each of ADK's model classes reads it from a config class of its own."""
+    if "anthropic" in type(model).__module__:
+        from google.adk.models.anthropic_llm import AnthropicGenerateContentConfig
+
+        return AnthropicGenerateContentConfig.model_construct(**dict(config) | {"effort": effort})
+    if "openai" in type(model).__module__:
+        from google.adk.integrations.openai import OpenAIGenerateContentConfig
+
+        return OpenAIGenerateContentConfig.model_construct(**dict(config) | {"effort": effort})
+    level = {"none": "minimal", "xhigh": "high", "max": "high"}.get(effort, effort)
+    return config.model_copy(
+        update={"thinking_config": types.ThinkingConfig(thinking_level=types.ThinkingLevel(level))}
+    )
 
 
 def _checks_replies(agent: LlmAgent, plugins: PluginManager) -> bool:

@@ -42,7 +42,8 @@ class Offering(AgentMiddleware):
             own = system.content if system else ""
             system = SystemMessage(f"{own}\n\n{more}".lstrip() if isinstance(own, str) else [*own, more])
         model = chat_model(scene.model or request.model)
-        return await handler(request.override(tools=tools, system_message=system, model=model))
+        settings = request.model_settings | ({"reasoning_effort": scene.effort} if scene.effort else {})
+        return await handler(request.override(tools=tools, system_message=system, model=model, model_settings=settings))
 
     async def awrap_tool_call(self, request: Any, handler: Handler) -> Any:
         return await handler(request)

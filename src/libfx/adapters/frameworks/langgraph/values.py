@@ -43,9 +43,6 @@ def unpacked(value: Any) -> Any:
 
 
 def history(scene: Scene) -> list[lc.BaseMessage]:
-    if scene.kept.get("model") != scene.request.model:
-        scene.kept["model"] = scene.request.model
-        scene.cache.pop("langgraph", None)
     return rewritten(scene, lambda message: _converted(message, scene))
 
 
@@ -53,7 +50,7 @@ def native(scene: Scene, before: Sequence[lc.BaseMessage], after: Sequence[lc.Ba
     """What a step did to the messages. Middleware may have changed earlier ones."""
     drop, added = difference(before, after)
     fields = ({name: value for name, value in message if value or name == "content"} for message in added)
-    return {"model": scene.request.model, "drop": drop, "add": [packed(each) for each in fields]}
+    return {"model": scene.request.model, "drop": list(drop), "add": [packed(each) for each in fields]}
 
 
 def graph_id(scene: Scene, call_id: str) -> str | None:
@@ -80,7 +77,7 @@ def _reply(message: AssistantMessage, scene: Scene) -> Iterator[lc.BaseMessage |
             yield lc.AIMessage(message.text, tool_calls=calls, id=new_id())
         return
     ids.update(zip((call.id for call in message.calls), stored.get("calls", ()), strict=False))
-    yield Drop(stored["drop"])
+    yield Drop(*stored["drop"])
     for each in lc.messages_from_dict([{"type": fields["type"], "data": unpacked(fields)} for fields in stored["add"]]):
         if isinstance(each, lc.AIMessage) and stored["model"] != scene.request.model:  # It would refuse signatures.
             each = each.model_copy(update={"content": str(each.text), "additional_kwargs": {}, "response_metadata": {}})
