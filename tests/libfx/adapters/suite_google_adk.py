@@ -155,5 +155,6 @@ async def test_a_plain_agent_speaks_a_providers_protocol_with_its_effort_and_sig
     provider = libfx.Provider("local", f"{shop.server.url}/v1", api_key="key", protocol=protocol)
     options = {"provider": provider, "model": libfx.Model("mock-model", effort="low"), "tools": [stock]}
     result = await shop.prompt(adapter=libfx.adapters.google_adk(), **options)
-    assert (result.text, result.error, result.usage.input_tokens > 0) == ("Three.", None, True)
-    assert ['"effort": "low"' in shop.sent(), "c2VhbGVk" in shop.sent()] == [True, True]
+    assert (result.text, result.error, result.usage.output_tokens > 0) == ("Three.", None, True)
+    assert '"effort": "low"' in shop.sent()
+    assert "c2VhbGVk" in shop.sent() or protocol == "openai-responses"  # ADK itself sends no reasoning back there.

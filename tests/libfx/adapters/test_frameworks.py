@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from support.waiting import require_module
+from support.waiting import require, require_module
 
 HERE = Path(__file__).parent
-FRAMEWORKS = {}
+FRAMEWORKS = {"langgraph": "langgraph", "google_adk": "google.adk", "claude_sdk": "claude_agent_sdk"}
 """By adapter: the module that it needs."""
 QUIET = {"DO_NOT_TRACK": "1", "OPENAI_AGENTS_DISABLE_TRACING": "1", "PYDANTIC_AI_NO_BANNER": "1"}
+QUIET |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1"}
 
 
 @pytest.mark.parametrize("name", FRAMEWORKS)
@@ -24,7 +25,10 @@ def test_the_suite(name, tmp_path):
     require_module(FRAMEWORKS[name])
     files = [HERE / "suite.py", *HERE.glob(f"suite_{name}.py")]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 't'}", *files]
+    if name == "claude_sdk":  # It runs the program that its package ships, which gets no network but loopback.
+        command = [require("unshare"), "-rn", "sh", "-c", '"$0" link set lo up && exec "$@"', require("ip"), *command]
     env = {"FRAMEWORK": name, "HOME": str(tmp_path), "PATH": os.defpath, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     env |= QUIET | {key: value for key, value in os.environ.items() if key.startswith(("PYTHON", "FX_TEST"))}
+    env["TMPDIR"] = str(tmp_path)
     done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == 0, done.stdout

@@ -126,14 +126,15 @@ class _Declared(BaseTool):
 
 def _with_effort(config: types.GenerateContentConfig, model: object, effort: str) -> Any:
     """Each of ADK's model classes reads it from a config class of its own."""
+    fields: dict[str, Any] = dict(config) | {"effort": effort}
     if "anthropic" in type(model).__module__:
         from google.adk.models.anthropic_llm import AnthropicGenerateContentConfig
 
-        return AnthropicGenerateContentConfig.model_construct(**dict(config) | {"effort": effort})
+        return AnthropicGenerateContentConfig.model_construct(**fields)
     if "openai" in type(model).__module__:
         from google.adk.integrations.openai import OpenAIGenerateContentConfig
 
-        return OpenAIGenerateContentConfig.model_construct(**dict(config) | {"effort": effort})
+        return OpenAIGenerateContentConfig.model_construct(**fields)
     level = {"none": "minimal", "xhigh": "high", "max": "high"}.get(effort, effort)
     return config.model_copy(
         update={"thinking_config": types.ThinkingConfig(thinking_level=types.ThinkingLevel(level))}
