@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from libfx.adapters.base import LEFT_OUT
 from libfx.adapters.scene import Scene
 from libfx.core.images import identify
 from libfx.core.messages import AssistantMessage, Message, ToolMessage
@@ -55,4 +56,4 @@ def parts_of(message: Message, request: ModelRequest) -> Iterator[str | tuple[st
         yield message.text
     for image in message.images:
         data = request.images.get(image.sha256)
-        yield (identify(data).mime_type, data) if data else "[An older image was left out here.]"
+        yield (identify(data).mime_type, data) if data else LEFT_OUT

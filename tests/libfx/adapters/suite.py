@@ -237,11 +237,12 @@ async def test_the_agents_typed_output_is_the_results(shop):
         return call(extra.pop(), order="17", shipped=True) if extra else '{"order": "17", "shipped": true}'
 
     shop.script(answer)
+    verdict, is_schema = Verdict(order="17", shipped=True), shop.name == "claude_sdk"  # It has no class to make.
     for requests in (2, 3):
         result = await shop.prompt(output=Verdict)
-        assert (result.output, result.error) == (Verdict(order="17", shipped=True), None)
+        assert (result.output, result.error) == (verdict.model_dump() if is_schema else verdict, None)
         assert len(shop.server.requests) == requests
-    assert "Accepted." not in shop.sent()
+    assert is_schema or "Accepted." not in shop.sent()
 
 
 def test_fx_runs_on_it_and_the_session_can_go_on_without_it(shop, fx):

@@ -45,10 +45,15 @@ async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hoo
         await session.resolve_interrupt(asked.id, True)
         async for event in (turn := session.prompt("Go.", message_id=asked.message_id)):
             if event.type == "interrupt_raised" and event.call.name == "Bash":
-                await session.answer_question(event.id, "no")
+                await session.resolve_interrupt(event.id, False)
         assert (await turn.result).text == "Done."
         ended = [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
-    assert sorted(ended) == [("Bash", "failed"), ("Edit", "succeeded"), ("Read", "succeeded"), ("lookup", "succeeded")]
+    assert sorted(ended) == [
+        ("Bash", "rejected"),
+        ("Edit", "succeeded"),
+        ("Read", "succeeded"),
+        ("lookup", "succeeded"),
+    ]
     assert (note.read_text(), len(shop.server.requests)) == ("new\n", 3)
     assert sorted(hooked) == ["Bash", "Edit", "Read", "mcp__shop__lookup"]
 

@@ -42,7 +42,7 @@ class Shop:
         return json.dumps(self.server.requests[index].json, ensure_ascii=False)
 
     def offered(self, index=-1):
-        return {tool.get("function", tool)["name"] for tool in self.server.requests[index].json.get("tools", ())}
+        return {tool.get("function", tool)["name"] for tool in self.server.requests[index].json.get("tools") or ()}
 
     def agent(self, output=None, **options):
         if "adapter" not in options:

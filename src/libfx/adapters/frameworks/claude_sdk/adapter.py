@@ -152,4 +152,4 @@ class ClaudeSdk(Adapter):
         call, entries = ToolCall(own.wire_name, to_json(input), ctx.call_id), entries_of(scene, self._wire_name)
         options = self._options_for(scene.model)
         options = replace(options, tools=[each.wire_name for each in (self._own or {}).values() if not each.server])
-        return await tools.call_program(options, own, entries, call, ctx.answer)
+        return await tools.call_program(options, own, entries, call, scene.is_approved(ctx.call_id))

@@ -16,7 +16,7 @@ from libfx.adapters.frameworks.claude_sdk.transcript import Entry, Transcript, w
 from libfx.core.errors import ToolExecutionError
 from libfx.core.messages import ToolCall, ToolSpec
 from libfx.core.text import to_json
-from libfx.tools.outcomes import ToolInputRequested, ToolResult
+from libfx.tools.outcomes import ApprovalNeeded, ToolResult
 
 READS = ("Read", "Glob", "Grep")
 EDITS = ("Edit", "Write", "NotebookEdit")
@@ -84,31 +84,29 @@ async def call_server(options: Any, own: Own, input: dict[str, Any]) -> ToolResu
 
 
 async def call_program(
-    options: sdk.ClaudeAgentOptions, own: Own, entries: list[Entry], call: ToolCall, answer: str | None
-) -> ToolResult | ToolInputRequested:
+    options: sdk.ClaudeAgentOptions, own: Own, entries: list[Entry], call: ToolCall, is_approved: bool
+) -> ToolResult | ApprovalNeeded:
     """If a rule covers only some of a tool's calls, it is Claude Code that finds this one to need the user's word."""
-    is_allowed, is_asked = needs_approval(options, own) or answer == "yes", False
+    is_allowed, is_asked = needs_approval(options, own) or is_approved, False
 
     async def permit(*_: Any) -> sdk.PermissionResult:
         nonlocal is_asked
         is_asked = not is_allowed
         return sdk.PermissionResultAllow() if is_allowed else sdk.PermissionResultDeny()
 
-    if answer == "no":
-        raise ToolExecutionError("The user did not allow the call, so it did not run.", kind="tool_permission_denied")
     if options.can_use_tool is None:
         warnings.filterwarnings("ignore", category=sdk.CanUseToolShadowedWarning)  # The rules are meant to come first.
         options = replace(options, can_use_tool=permit)
     result = await program.run_tool(options, Transcript(with_deferred(entries, call)), call.id)
     if is_asked:
-        return ToolInputRequested(f"Allow {call.name} with {call.arguments}?", ("yes", "no"), allows_free_text=False)
+        return ApprovalNeeded()
     content = result.content or ""
     return _result([{"type": "text", "text": content}] if isinstance(content, str) else content, result.is_error)
 
 
 def _result(blocks: list[dict[str, Any]], is_error: bool | None) -> ToolResult:
     images = [b64decode(block.get("source", block)["data"]) for block in blocks if block["type"] == "image"]
-    text = "\n".join(block.get("text", None) or to_json(block) for block in blocks if _is_shown(block))
+    text = "\n".join(block.get("text") or to_json(block) for block in blocks if _is_shown(block))
     if is_error:
         raise ToolExecutionError(text)
     return ToolResult(text, images=images)

@@ -20,7 +20,7 @@ from google.adk.workflow import BaseNode
 from google.genai import types
 
 from libfx.adapters.base import Adapter, Step, output_tool, own_tool
-from libfx.adapters.endpoints import Endpoint
+from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.google_adk import calling, events
 from libfx.adapters.frameworks.google_adk.invocation import (
     AGENT,
@@ -81,25 +81,19 @@ class GoogleAdk(Adapter):
             self._check(each)
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
-        client: dict[str, Any] = {
-            "api_key": endpoint.api_key,
-            "default_headers": dict(endpoint.headers),
-            "timeout": endpoint.idle_timeout,
-            "max_retries": 0,
-        }
         options: dict[str, Any] = {"model": endpoint.model}
         kind: Any
         if endpoint.protocol == "anthropic-messages":
             from anthropic import AsyncAnthropic
             from google.adk.models.anthropic_llm import AnthropicLlm
 
-            anthropic = AsyncAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **client)
+            anthropic = AsyncAnthropic(**client_options(endpoint))
             options["client"], kind = await stack.enter_async_context(anthropic), AnthropicLlm
         else:
             from google.adk.integrations.openai import OpenAILlm, OpenAIResponsesLlm
             from openai import AsyncOpenAI
 
-            options["client"] = await stack.enter_async_context(AsyncOpenAI(base_url=endpoint.base_url, **client))
+            options["client"] = await stack.enter_async_context(AsyncOpenAI(**client_options(endpoint)))
             kind = OpenAIResponsesLlm if endpoint.protocol == "openai-responses" else OpenAILlm
         if endpoint.max_output_tokens and "max_tokens" in kind.model_fields:
             options["max_tokens"] = endpoint.max_output_tokens

@@ -14,7 +14,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from libfx.adapters.base import Adapter, Step, output_tool, own_tool
-from libfx.adapters.endpoints import Endpoint
+from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.langgraph import building, calling, values
 from libfx.adapters.frameworks.langgraph.stepping import Run, SteppedGraph
 from libfx.adapters.histories import latest_results
@@ -108,25 +108,18 @@ class LangGraph(Adapter):
             )
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
-        options: dict[str, Any] = {
-            "model": endpoint.model,
-            "api_key": endpoint.api_key,
-            "default_headers": dict(endpoint.headers),
-            "timeout": endpoint.idle_timeout,
-            "max_retries": 0,
-            "stream_usage": True,
-        }
+        options = client_options(endpoint) | {"model": endpoint.model, "stream_usage": True}
         if endpoint.protocol == "anthropic-messages":
             from langchain_anthropic import ChatAnthropic
 
             options["max_tokens"] = endpoint.max_output_tokens
-            return ChatAnthropic(base_url=endpoint.base_url.removesuffix("/v1"), **options)
+            return ChatAnthropic(**options)
         from langchain_openai import ChatOpenAI
         from openai import DefaultAsyncHttpxClient
 
         options["http_async_client"] = await stack.enter_async_context(DefaultAsyncHttpxClient())
         responses = endpoint.protocol == "openai-responses"
-        return ChatOpenAI(base_url=endpoint.base_url, use_responses_api=responses, **options)
+        return ChatOpenAI(use_responses_api=responses, **options)
 
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
         if "tools" not in scene.kept:
