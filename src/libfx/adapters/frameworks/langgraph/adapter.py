@@ -108,7 +108,7 @@ class LangGraph(Adapter):
             )
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
-        options = client_options(endpoint) | {"model": endpoint.model, "stream_usage": True}
+        options: dict[str, Any] = client_options(endpoint) | {"model": endpoint.model, "stream_usage": True}
         if endpoint.protocol == "anthropic-messages":
             from langchain_anthropic import ChatAnthropic
 
