@@ -250,7 +250,8 @@ def test_fx_runs_on_it_and_the_session_can_go_on_without_it(shop, fx):
     steps = shop.call("read_file", path="a.txt"), shop.call("write_file", path="b.txt", content="mat"), "Noted.", "Yes."
     shop.script(*steps)
     protocol = getattr(shop.team, "PROTOCOL", "openai-chat-completions")
-    fx.settings({"providers": {"local": {"base_url": f"{shop.server.url}/v1", "protocol": protocol}}})
+    connection = {"base_url": f"{shop.server.url}/v1", "protocol": protocol, "auth": {"type": "none"}}
+    fx.settings({"providers": {"local": connection}})
     flags = "--provider", "local", "--model", "mock-model"
     done = fx.run(*flags, "--harness", shop.name.replace("_", "-"), "ask", "--yolo", "Copy the key.")
     assert (done.returncode, done.stdout, (fx.work / "b.txt").read_text()) == (0, "Noted.\n", "mat"), done.stderr

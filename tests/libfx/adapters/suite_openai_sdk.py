@@ -155,6 +155,19 @@ async def test_encrypted_reasoning_goes_back_after_a_restart(shop):
     assert shop.sent().count("c2lnbmVk") == 1
 
 
+async def test_the_gateway_is_called_on_chat_completions_at_its_prices_and_its_key_stays_out_of_errors(shop):
+    shop.script({"text": "Hi.", "usage": [1000, 0]}, {"status": 401, "text": "vck_secret_key_0123 is wrong"})
+    models = {"maker/m": libfx.ModelInfo(prices=libfx.Prices(2, 8), supports_tool_use=False)}
+    provider = libfx.Provider(
+        "gateway", f"{shop.server.url}/v4/ai", models, protocol="ai-gateway", api_key="vck_secret_key_0123"
+    )
+    assert (await shop.prompt(provider=provider, model="maker/m")).usage.cost == 0.002
+    [request] = shop.server.requests
+    assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", "Bearer vck_secret_key_0123")
+    assert not shop.offered()
+    assert "secret" not in (await shop.prompt(provider=provider, model="maker/m")).error.message
+
+
 async def test_a_reply_that_is_cut_by_the_output_limit_runs_no_call(shop):
     shop.script(shop.call("refund", order="17") | {"finish": "length"}, {"text": "So", "finish": "length"})
     provider = libfx.Provider("local", f"{shop.server.url}/v1", protocol="openai-responses")
