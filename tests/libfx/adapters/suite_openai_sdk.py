@@ -168,6 +168,12 @@ async def test_the_gateway_is_called_on_chat_completions_at_its_prices_and_its_k
     assert "secret" not in (await shop.prompt(provider=provider, model="maker/m")).error.message
 
 
+async def test_a_stream_that_breaks_is_asked_for_again_and_its_call_is_not_run(shop):
+    shop.script(shop.call("refund", order="17") | {"text": "Half", "cut": 4}, "Whole.")
+    assert ((await shop.prompt()).text, shop.desk.runs) == ("Whole.", [])
+    assert "Half" not in shop.sent()
+
+
 async def test_a_reply_that_is_cut_by_the_output_limit_runs_no_call(shop):
     shop.script(shop.call("refund", order="17") | {"finish": "length"}, {"text": "So", "finish": "length"})
     provider = libfx.Provider("local", f"{shop.server.url}/v1", protocol="openai-responses")

@@ -148,6 +148,12 @@ async def test_signed_reasoning_goes_back_after_a_restart(shop, protocol):
     assert "secret" in str(shop.server.requests[-1].headers)
 
 
+async def test_a_stream_that_breaks_is_asked_for_again_and_its_call_is_not_run(shop):
+    shop.script(shop.call("refund", order="17") | {"text": "Half", "cut": 4}, "Whole.")
+    assert ((await shop.prompt()).text, shop.desk.runs) == ("Whole.", [])
+    assert "Half" not in shop.sent()
+
+
 async def test_a_reply_that_is_cut_by_the_output_limit_runs_no_call(shop):
     shop.script(shop.call("refund", order="17") | {"finish": "length"}, {"text": "So", "finish": "length"})
     result = await shop.prompt()
