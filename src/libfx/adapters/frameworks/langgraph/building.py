@@ -20,7 +20,9 @@ Handler = Callable[[Any], Awaitable[Any]]
 
 
 def build(model: Any, *, middleware: list[Any], **arguments: Any) -> Any:
-    return create_agent(model, middleware=[*map(_awaitable, middleware), Offering()], **arguments)
+    has_tools = any(not isinstance(tool, dict) for tool in arguments.get("tools") or ())
+    offering = Offering() if has_tools else OfferingWithToolNode()
+    return create_agent(model, middleware=[*map(_awaitable, middleware), offering], **arguments)
 
 
 def chat_model(model: Any) -> Any:
@@ -28,7 +30,7 @@ def chat_model(model: Any) -> Any:
 
 
 class Offering(AgentMiddleware):
-    """The innermost middleware. That it wraps tool calls gives an agent without tools a ToolNode."""
+    """The innermost middleware."""
 
     async def awrap_model_call(self, request: ModelRequest, handler: Handler) -> Any:
         scene = SCENE.get()
@@ -44,6 +46,10 @@ class Offering(AgentMiddleware):
         model = chat_model(scene.model or request.model)
         settings = request.model_settings | ({"reasoning_effort": scene.effort} if scene.effort else {})
         return await handler(request.override(tools=tools, system_message=system, model=model, model_settings=settings))
+
+
+class OfferingWithToolNode(Offering):
+    """An agent with no tools of its own gets a ToolNode only if something wraps its calls, which takes time."""
 
     async def awrap_tool_call(self, request: Any, handler: Handler) -> Any:
         return await handler(request)

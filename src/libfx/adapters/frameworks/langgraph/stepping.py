@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables import Runnable
 from langgraph.channels import BinaryOperatorAggregate, EphemeralValue, UntrackedValue
 from langgraph.errors import GraphInterrupt
 from langgraph.graph import START
@@ -62,7 +62,7 @@ class SteppedGraph:
 
     def __init__(self, graph: Any) -> None:
         self.tool_nodes = {name: node.bound for name, node in graph.nodes.items() if isinstance(node.bound, ToolNode)}
-        stops = {name: graph.nodes[name].copy({"bound": _stop(name), "cache_policy": None}) for name in self.tool_nodes}
+        stops = {name: graph.nodes[name].copy({"bound": _Stop(name), "cache_policy": None}) for name in self.tool_nodes}
         self._from = {name: _starting_after(name, graph, stops) for name in (START, *stops)} if stops else {}
         self._channels = {key: graph.channels[key] for key in graph.stream_channels_list}
         others = [name for name in graph.nodes if name not in (START, *stops)]
@@ -111,9 +111,13 @@ def _starting_after(name: str, graph: Any, stops: dict[str, Any]) -> Any:
     return graph.copy({"nodes": graph.nodes | stops | {START: start}, "checkpointer": None})
 
 
-def _stop(name: str) -> RunnableLambda[Any, Any]:
-    async def stop(_: Any) -> None:
-        _RUN.get().stopped_at = name
+class _Stop(Runnable[Any, None]):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def invoke(self, input: Any, config: Any = None, **_: Any) -> None:
+        _RUN.get().stopped_at = self.name
         raise GraphInterrupt
 
-    return RunnableLambda(stop)
+    async def ainvoke(self, input: Any, config: Any = None, **_: Any) -> None:
+        self.invoke(input)
