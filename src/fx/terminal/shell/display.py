@@ -11,8 +11,11 @@ from fx.terminal.shell.terminal import Terminal
 from fx.terminal.views.wrap import Row, continues, rewrapped
 
 FRAME_SECONDS = 1 / 60
-SETTLE_SECONDS = 0.1
-"""A window that is being dragged is not redrawn at every size."""
+SETTLE_SECONDS = 0.3
+"""A resize between the terminal's answer and the redraw would spoil the count, so none is begun during a drag.
+
+It is longer than the quarter of a second that tmux leaves between the sizes that it reports.
+"""
 ANSWER_SECONDS = 0.5
 
 
@@ -41,7 +44,9 @@ class Display:
         """That at which the frame under the printed lines was last drawn."""
         self._reflowing: asyncio.TimerHandle | None = None
         self._answers: list[str] | None = None
-        """To `WHERE`, while they are awaited. Nothing is drawn meanwhile, or they would be out of date."""
+        """To `WHERE`, while they are awaited."""
+        self._is_held = False
+        """Nothing is drawn until they come, or they would be out of date."""
         self._is_mending = self._is_ragged = False
         """A paragraph that is reflowed while it is written has a short row there. A second reflow mends that."""
 
@@ -98,9 +103,9 @@ class Display:
 
     def _ask_place(self) -> None:
         self._stop_reflowing()
-        if self.screen.printed:
-            self._answers, self._reflowing = [], self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
-            self.screen.control(WHERE)
+        self._answers, self._is_held = [], True
+        self._reflowing = self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
+        self.screen.control(WHERE)
 
     def _stop_waiting(self) -> None:
         self._stop_reflowing()
@@ -110,10 +115,21 @@ class Display:
     def _stop_reflowing(self) -> None:
         if self._reflowing:
             self._reflowing.cancel()
-        self._answers = self._reflowing = None
+        self._answers, self._reflowing, self._is_held = None, None, False
+
+    def _hold_for(self, size: tuple[int, int]) -> None:
+        """Where a frame would do harm, the reflow comes first."""
+        if self.is_dumb or self.screen.is_alternate:
+            return
+        if self.screen.rewraps is False:  # It could scroll away rows that the terminal has cut.
+            self._size, self._is_mending = size, False
+            self._ask_place()
+        elif self.screen.is_fragile:  # The size may be out of date already, and the wrong rows would be erased.
+            self._reflow_soon(mending=False)
+            self._size, self._is_held = size, True
 
     def _follow_size(self, final: list[str], size: tuple[int, int]) -> list[str]:
-        if size != self._size:
+        if size != self._size and not self.is_dumb:
             self._size, final = size, rewrapped(final, size[0])
             self._reflow_soon(mending=False)
         elif self._is_ragged and not all(map(continues, final)):
@@ -132,11 +148,9 @@ class Display:
 
     def _draw(self) -> None:
         self._due, self._drawn_at, size = None, self._loop.time(), self._terminal.size
-        cuts = self.screen.rewraps is False and not self.screen.is_alternate
-        if cuts and size != self._size and self._answers is None:
-            self._size, self._is_mending = size, False
-            self._ask_place()  # At once, since a frame could scroll away rows that the terminal has cut.
-        if self._answers is not None:
+        if size != self._size and self._answers is None:
+            self._hold_for(size)
+        if self._is_held:
             return
         scene, final = self._compose(max(size[0] - self.is_dumb, 1), size[1]), list[str]()
         if not scene.fullscreen:

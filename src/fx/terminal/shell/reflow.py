@@ -28,9 +28,6 @@ class Printed:
         self._rewraps = rewraps
         self._lines: deque[tuple[str, int]] = deque(maxlen=KEPT_LINES)
 
-    def __bool__(self) -> bool:
-        return bool(self._lines)
-
     def add(self, lines: Iterable[str], columns: int) -> None:
         self._lines.extend((line, columns) for line in lines)
 

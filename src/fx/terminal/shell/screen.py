@@ -8,6 +8,7 @@ from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
 from fx.terminal.shell.reflow import Printed
 
 Size = tuple[int, int]
+_NARROWEST = 20
 _ALTERNATE = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
 
 
@@ -72,10 +73,15 @@ class Screen:
         """Have the next frame drawn whole."""
         self._size = (self._size[0], 0)
 
+    @property
+    def is_fragile(self) -> bool:
+        """Whether the way from the cursor to the frame's top depends on how wide the terminal is."""
+        row, _ = self._shown.caret or (0, 0)
+        return self._rows_above_cursor(_NARROWEST) != row
+
     def take_back(self, cursor_row: int, columns: int) -> list[str]:
         """The printed lines that are still on the screen. The next `draw` erases them."""
-        above = cursor_row - (self._shown.caret or (0, 0))[0]
-        lines, self._taken = self.printed.take(above, columns)
+        lines, self._taken = self.printed.take(cursor_row - self._rows_above_cursor(columns), columns)
         return lines
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
@@ -102,11 +108,14 @@ class Screen:
         self._shown, self._size, self.is_alternate, self._taken = frame, size, fullscreen, 0
 
     def _to_top(self, columns: int) -> str:
-        """Most terminals, once narrowed, have wrapped the rows that were too wide."""
+        return "\r" + _up(self._rows_above_cursor(columns))
+
+    def _rows_above_cursor(self, columns: int) -> int:
+        """Of the frame's. Most terminals, once narrowed, have wrapped those that were too wide."""
         row, column = self._shown.caret or (0, 0)
         if self.rewraps is False:
-            return "\r" + _up(row)
-        return "\r" + _up(sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns)
+            return row
+        return sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns
 
 
 class DumbScreen(Screen):
