@@ -60,6 +60,9 @@ def test_a_page_runs_a_turn_and_closing_it_saves_the_next(fx, link, tmp_path):
         assert (fx.work / "greeting.txt").read_text() == "héllo\n"
         expect(screen).to_contain_text("I wrote greeting.txt.")
         expect(page).to_have_title("fx · Write a greeting. · mock")
+        page.set_viewport_size({"width": 420, "height": 420})
+        expect(screen.locator("div", has_text="I wrote")).to_have_text("I wrote greeting.txt. These words go on")
+        page.screenshot(path=tmp_path / "narrow.png")
         send("Now wait.")
         pid = int(wait_until(lambda: (fx.work / "pid").exists() and (fx.work / "pid").read_text()))
         page.close()

@@ -13,6 +13,7 @@ import pytest
 import libfx
 from fx import create_terminal
 from fx.terminal.shell.panel import Panel
+from fx.terminal.shell.reflow import WHERE
 from fx.terminal.shell.scenes import compose
 from fx.terminal.views.conversation import Conversation
 from support.fx import call, tool_results
@@ -249,6 +250,17 @@ async def test_keys_typed_after_a_command_wait_for_its_panel_however_many_steps_
     host.type("/copy\rred\rone\r/copy\rRED al\rtwo\rdraft")
     await host.shows("┃ draft")
     assert re.findall("Chose .*", host.text) == ["Chose Red and one.", "Chose pear and two."]
+    await host.quit()
+
+
+async def test_a_long_draft_is_not_erased_by_a_size_that_the_terminal_has_yet_to_confirm(serve):
+    host, written = await Hosted.on(serve([])), []
+    host.type("word " * 40)
+    await host.shows("word\nauto · mock")
+    host.write = written.append
+    host.terminal.resize(40, 24)
+    await eventually(lambda: written[1:])  # It is drawn even if no answer comes.
+    assert written[0] == WHERE
     await host.quit()
 
 
