@@ -37,6 +37,7 @@ class Session:
         self._context = context
         self._settings = settings
         self._scope = scope
+        self._confined = False
 
     def __repr__(self) -> str:
         return f"<Session {self.id}>"
@@ -199,7 +200,9 @@ class Session:
         blocks, images = read_input(input, limits, self._link.resize_image)
         schema = output.input_schema if output else None
         context = plain(self._context)  # A store in memory gives tools this very object.
-        said = kind(id, blocks, context, self._settings, self._scope, output_schema=schema, **more)
+        said = kind(
+            id, blocks, context, self._settings, self._scope, output_schema=schema, confined=self._confined, **more
+        )
         self._check_size(said)
         return said, images
 

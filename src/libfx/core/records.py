@@ -85,6 +85,8 @@ class Said(_Stored, frozen=True):
     yield_at: float | None = None
     compacts: bool = False
     """Its turn only compacts the conversation, and its text says what the summary should cover."""
+    confined: bool = False
+    """A session that was created under another `scope`, or none, refuses it."""
 
     @property
     def text(self) -> str:

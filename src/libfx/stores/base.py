@@ -14,8 +14,9 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from libfx.core.errors import FxError
 from libfx.core.ledger import Charge, Statement
-from libfx.core.records import Entry, Input, Record
+from libfx.core.records import Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo
 
 OnGrowth = Callable[[int, Sequence[Entry]], None]
@@ -60,12 +61,19 @@ class Query(Struct, frozen=True):
     limit: int = 100
 
 
+def trespass(info: SessionInfo, input: Input) -> FxError | None:
+    """Why a session that exists is not this sender's. Asked inside the write, it settles a race for a new id."""
+    if isinstance(input, Said) and input.confined and input.scope != info.first_scope:
+        return FxError(f"The session {info.id} is another user's. Choose another id.", code="FX_FORBIDDEN")
+    return None
+
+
 class Store(Protocol):
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
         """Store an input. A new session begins with `origin`, whose first record is `Created`.
 
         Raises FxSessionNotFoundError if there is no session and no origin, and AgentSessionFailedError
-        at a new prompt or steer for a session that has failed.
+        at a new prompt or steer for a session that has failed. A `trespass` is raised even for a repeat.
         """
 
     async def find_input(self, session: str, id: str) -> Entry | None: ...

@@ -8,7 +8,7 @@ from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
 from libfx.core.records import Created, Entry, Input, Record, Said, TurnStarted
 from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, trespass
 from libfx.stores.watchers import Watchers
 
 
@@ -162,6 +162,8 @@ class MemoryStore:
                 raise FxSessionNotFoundError(session)
             entries = self._number(0, 0, [*origin, input])
             return Receipt(entries[-1], False, origin[0].agent), entries
+        if refusal := trespass(log.info, input):
+            raise refusal
         if first := log.inputs.get(input.id):
             return Receipt(first, True, log.info.agent), []
         if log.info.failure and isinstance(input, Said):

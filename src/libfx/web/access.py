@@ -1,7 +1,6 @@
 """Every route gets its session from here, so none can skip the application's `authorize`."""
 
-import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -70,14 +69,12 @@ class Access:
     async def find(self, action: Action, id: str) -> SessionInfo | None:
         return await self._describe(await self.require(action, id), action, id)
 
-    @contextlib.asynccontextmanager
-    async def creating(self, action: Action, id: str) -> AsyncIterator[Session]:
-        """Around an input that may create the session. No other request here can create it after the check."""
-        grant = await self.require(action, id)
-        await self.request.body()  # A client may take as long as it likes over this.
-        async with self.agent._link.intake.in_order(f"web:{id}"):
-            await self._describe(grant, action, id)
-            yield self.agent.session(id, context=grant.context, scope=grant.scope)
+    async def creating(self, action: Action, id: str) -> Session:
+        """For an input that may create the session. If another user does so first, the store refuses it."""
+        await self._describe(grant := await self.require(action, id), action, id)
+        session = self.agent.session(id, context=grant.context, scope=grant.scope)
+        session._confined = grant.scope is not None
+        return session
 
     async def open(self, action: Action, id: str) -> Opened:
         """Nobody may wait on a session that does not exist, since another user might then create it."""

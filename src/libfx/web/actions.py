@@ -13,21 +13,21 @@ from libfx.web.refusals import Refusal, as_bad_request, bad_request
 async def prompt(access: Access, id: str) -> Response:
     if format := events.asked_format(access.request):
         await access.find("read", id)
-    async with access.creating("prompt", id) as session:
-        said = await bodies.read(access.request, bodies.Said)
-        with as_bad_request():
-            turn = session.prompt(said.blocks, message_id=said.message_id)
-        accepted = await turn.accepted
+    session = await access.creating("prompt", id)
+    said = await bodies.read(access.request, bodies.Said)
+    with as_bad_request():
+        turn = session.prompt(said.blocks, message_id=said.message_id)
+    accepted = await turn.accepted
     if format:
         return events.respond(turn.lines(), (await access.open("read", id)).info, format)
     return _accepted(id, messageId=accepted.message_id)
 
 
 async def steer(access: Access, id: str) -> Response:
-    async with access.creating("steer", id) as session:
-        said = await bodies.read(access.request, bodies.Said)
-        with as_bad_request():
-            return _accepted(id, messageId=await session.steer(said.blocks, message_id=said.message_id))
+    session = await access.creating("steer", id)
+    said = await bodies.read(access.request, bodies.Said)
+    with as_bad_request():
+        return _accepted(id, messageId=await session.steer(said.blocks, message_id=said.message_id))
 
 
 async def cancel(access: Access, id: str) -> Response:

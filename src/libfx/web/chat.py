@@ -86,9 +86,9 @@ async def _prompt(access: Access, id: str, message: _Message) -> Response:
     blocks = [_block(part) for part in message.parts if part.type in ("text", "file")]
     # A message that is sent again follows its first turn. One that was edited keeps its id, and is new.
     message_id = sha256(msgspec.json.encode([message.id, blocks])).hexdigest()[:32]
-    async with access.creating("prompt", id) as session:
-        with as_bad_request():
-            await session.prompt(blocks, message_id=message_id).accepted
+    session = await access.creating("prompt", id)
+    with as_bad_request():
+        await session.prompt(blocks, message_id=message_id).accepted
     _, info = await access.open("read", id)
     state, _ = await recall.open_state(link.runtime, id)
     # Else the message would wait behind an approval or a question that its writer has passed over.

@@ -12,6 +12,7 @@ from libfx.core.text import well_formed
 
 _CALLERS_FAULT = {
     "FX_SESSION_ID_INVALID": 400,
+    "FX_FORBIDDEN": 403,
     "FX_SESSION_NOT_FOUND": 404,
     "FX_MESSAGE_ID_IN_USE": 409,
     "FX_SESSION_FAILED": 409,

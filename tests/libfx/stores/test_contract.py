@@ -270,6 +270,22 @@ async def test_a_failed_session_takes_no_new_prompt(store):
     assert not (await store.submit("s", r.Cancel("c"), [])).repeated
 
 
+async def test_a_confined_input_goes_only_to_a_session_of_its_scope(store):
+    sent = [prompt("m1", scope=user, confined=True) for user in ("ann", "bob")]
+    outcomes = await asyncio.gather(*(store.submit("s", each, ORIGIN) for each in sent), return_exceptions=True)
+    owner = (await store.describe("s")).first_scope
+    assert [getattr(each, "code", None) for each in outcomes] == [
+        None if each.scope == owner else "FX_FORBIDDEN" for each in sent
+    ]
+    await store.submit("s", prompt("m2", scope="eve"), ORIGIN)
+    await store.submit("s", prompt("m3", scope=owner, confined=True), ORIGIN)
+    await store.submit("unowned", prompt("m1"), ORIGIN)
+    for session in ("s", "unowned"):
+        with pytest.raises(Exception, match="another user's"):
+            await store.submit(session, prompt("m4", scope="eve", confined=True), ORIGIN)
+        assert await store.find_input(session, "m4") is None
+
+
 async def test_removal_leaves_nothing_but_the_fence(store):
     old, heads = await held(store), []
     own, shared = await store.put_blob("s", b"own"), await store.put_blob("s", b"shared")

@@ -5,6 +5,7 @@ import asyncio
 import libfx
 from support.hosting import Desk, hosted, refusal
 from support.sdk import until
+from support.waiting import eventually
 
 CHAT = {"id": "s", "messages": [{"id": "u", "role": "user", "parts": [{"type": "text", "text": "Hello"}]}]}
 
@@ -72,30 +73,37 @@ async def test_a_scope_keeps_each_user_to_their_own_sessions(process):
         assert desk.refunds == [("17", {"user": "ann"})]
 
 
-async def test_of_two_users_who_create_one_session_at_once_only_one_gets_in(process):
+async def test_of_two_users_who_create_one_session_at_once_only_one_gets_in(process, monkeypatch):
     async def authorize(request, action, session_id):
         return libfx.web.Grant(scope=request.headers["user"])
 
-    async def slowly():
-        yield b'{"input": '
-        asked.set()
+    async def slowly(body):
+        yield body[:1]
         await created.wait()
-        yield b'"From Bob"}'
+        yield body[1:]
 
-    asked, created = asyncio.Event(), asyncio.Event()
-    async with hosted(agent := Desk().agent(process()), authorize) as client:
-        headers = {"user": "bob", "content-type": "application/json"}
-        bob = asyncio.create_task(client.post("/sessions/s/prompt", content=slowly(), headers=headers))
-        await asked.wait()
-        await client.get("/sessions", headers={"user": "ann"})
-        await client.post("/sessions/s/prompt", json={"input": "From Ann"}, headers={"user": "ann"})
+    def watched(id):
+        checked.append(id)
+        return describe(id)
+
+    checked, created = [], asyncio.Event()
+    agent, other = Desk().agent(process()), Desk().agent(process())
+    describe = agent._link.runtime.store.describe
+    monkeypatch.setattr(agent._link.runtime.store, "describe", watched)
+    async with hosted(agent, authorize) as bobs, hosted(other, authorize) as anns:
+        bobs.headers.update({"user": "bob", "content-type": "application/json"})
+        bodies = {"prompt": b'{"input": "From Bob", "messageId": "m"}', "steer": b'{"input": "From Bob"}'}
+        late = asyncio.gather(*(bobs.post(f"/sessions/s/{verb}", content=slowly(bodies[verb])) for verb in bodies))
+        await eventually(lambda: len(checked) == 2)
+        first = await anns.post("/sessions/s/prompt", json={"input": "Hi", "messageId": "m"}, headers={"user": "ann"})
         created.set()
-        assert (await bob).status_code == 403
+        assert [first.status_code, *map(refusal, await late)] == [202, *[(403, "FX_FORBIDDEN")] * 2]
+        assert (await other.session("s").prompt("Last").result).text == "You said: Last"
+        assert "From Bob" not in [message.text for message in (await other.session("s").snapshot()).messages]
 
-        posts = (client.post("/sessions/t/prompt", json={"input": "Hi"}, headers={"user": user}) for user in "abcdef")
+        users = zip("abcdef", [anns, bobs] * 3, strict=True)
+        posts = (each.post("/sessions/t/prompt", json={"input": "Hi"}, headers={"user": user}) for user, each in users)
         assert sorted(response.status_code for response in await asyncio.gather(*posts)) == [202] + [403] * 5
-        assert (await agent.session("s").prompt("Last").result).text == "You said: Last"
-        assert "From Bob" not in [message.text for message in (await agent.session("s").snapshot()).messages]
 
 
 async def test_a_listing_pages_over_what_the_caller_may_read(monkeypatch):

@@ -22,7 +22,7 @@ from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxJournalI
 from libfx.core.ledger import Charge, Statement, Tally, charges_in
 from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed, trespass
 from libfx.stores.postgres import rows
 from libfx.stores.postgres.line import Line, Reply
 from libfx.stores.postgres.schema import load_queue
@@ -88,6 +88,8 @@ class PostgresStore:
                 self._here.line.watchers.notify(session, reply.head, entries[-1:])
                 return Receipt(entries[-1], False, info.agent)
             was, known = known, self._remember(session, reply)
+            if known and (foreign := trespass(known.info, input)):
+                raise foreign
             if reply.outcome == "repeated" and known:
                 if (first := await self.find_input(session, input.id)) is None:
                     raise FxJournalInvalidError(f"The input {input.id} of session {session} is damaged or was removed.")
@@ -322,6 +324,8 @@ def _plan(
     session: str, input: Input, origin: Sequence[Record], known: _Known | None, now: float
 ) -> tuple[list[Record], SessionInfo | None, Exception | None]:
     """What to store and the summary that it follows, or else why not, if the session is as it was last seen."""
+    if known and (foreign := trespass(known.info, input)):
+        return [], None, foreign
     if known and known.info.failure and isinstance(input, Said):
         return [], None, AgentSessionFailedError(known.info.failure)
     if known:

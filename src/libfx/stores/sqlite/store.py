@@ -17,7 +17,7 @@ from libfx.core.errors import AgentSessionFailedError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement, charges_in
 from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo, may_change_summary, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, trespass
 from libfx.stores.sqlite import ledger, rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
 from libfx.stores.sqlite.sessions import Row
@@ -49,8 +49,10 @@ class SqliteStore:
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
         def submit(db: Connection) -> Receipt:
-            row = sessions.find(db, session) or self._create(db, session, origin)
+            row = (found := sessions.find(db, session)) or self._create(db, session, origin)
             info = self._info(row.info)
+            if found and (refusal := trespass(info, input)):
+                raise refusal
             if first := _find_input(db, row.key, input.id):
                 return Receipt(first, True, info.agent)
             if info.failure and isinstance(input, Said):
