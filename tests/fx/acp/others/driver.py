@@ -1,6 +1,5 @@
 """Runs inside the network namespace, so that the model is there too. Arguments: the client's name, and Node."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -15,12 +14,8 @@ from support.fx import COMMAND, call, is_running  # noqa: E402
 from support.waiting import PATIENCE, wait_until  # noqa: E402
 
 AGENT = [*COMMAND, "acp", "--ask"]
-SCRIPT = [
-    call("edit_file", path="a.txt", old_string="hello", new_string="goodbye"),
-    "Edited.",
-    {"text": ["Slow", "ly"], "stall": 2},
-    "Reloaded.",
-]
+EDIT = call("edit_file", path="a.txt", old_string="hello", new_string="goodbye")
+SLOW = {"text": ["Slow", "ly"], "stall": 2}
 
 
 def sdk(node, server):
@@ -30,38 +25,42 @@ def sdk(node, server):
 
 def acpx(node, server):
     """It has no way to steer: a second prompt waits in its queue until the first has ended."""
+    agent = shlex.join(["sh", "-c", 'echo $$ $PPID >> ../pids; exec "$@"', "sh", *AGENT])
+    options = "--agent", agent, "--approve-all", "--format", "json", "--ttl", "1"
 
     def start(*words):
-        options = "--agent", shlex.join(AGENT), "--approve-all", "--format", "json", "--ttl", "120"
-        return subprocess.Popen(
-            [node, HERE / "node_modules/acpx/dist/cli.js", *options, *words], stdout=subprocess.PIPE
-        )
+        command = node, HERE / "node_modules/acpx/dist/cli.js", *options, *words
+        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     def finish(process):
-        output = process.communicate(timeout=PATIENCE)[0].decode()
+        output = process.communicate(timeout=PATIENCE * 2)[0]
         assert process.returncode == 0, output
         return output
 
+    def until_idle():
+        """acpx keeps the agent in a background process, which ends a second after its last prompt."""
+        wait_until(lambda: not any(is_running(int(pid)) for pid in Path("../pids").read_text().split()))
+
     finish(start("sessions", "new"))
-    try:
-        edited = finish(start("Edit it."))
-        assert all(part in edited for part in ("session/request_permission", "fs/write_text_file", '"diff"', "Edited."))
-        assert Path("a.txt").read_text() == "goodbye\n"
-        slow = start("Take your time.")
-        server.wait(3, PATIENCE)
-        finish(start("cancel"))
-        assert '"stopReason":"cancelled"' in finish(slow)
-        owner = json.loads(finish(start("status")))["pid"]
-        os.kill(owner, 15)
-        wait_until(lambda: not is_running(owner))
-        reloaded = finish(start("Still there?"))
-        assert "Reloaded." in reloaded and "session/resume" in reloaded, reloaded
-    finally:
-        finish(start("sessions", "close"))
+    turn = start("Edit it.")
+    server.wait(2, PATIENCE * 2)
+    finish(start("cancel"))
+    output = finish(turn)
+    for part in ("session/request_permission", "fs/write_text_file", '"diff"', '"stopReason":"cancelled"'):
+        assert part in output, output
+    assert Path("a.txt").read_text() == "goodbye\n"
+    until_idle()
+    output = finish(start("Still there?"))
+    assert "Reloaded." in output and "session/resume" in output, output
+    until_idle()
 
 
+client, script = {
+    "sdk": (sdk, [EDIT, "Edited.", SLOW, "Reloaded."]),
+    "acpx": (acpx, [EDIT, SLOW, "Reloaded."]),
+}[sys.argv[1]]
 Path("a.txt").write_text("hello\n")
-with ModelServer(SCRIPT) as server:
+with ModelServer(script) as server:
     os.environ |= {"FX_BASE_URL": f"{server.url}/v1", "FX_MODEL": "mock"}
-    {"sdk": sdk, "acpx": acpx}[sys.argv[1]](sys.argv[2], server)
-    assert len(server.requests) == 4 and all(it in server.requests[3].body for it in (b"Edited.", b"Take your time."))
+    client(sys.argv[2], server)
+    assert len(server.requests) == len(script) and b"Edited a.txt" in server.requests[-1].body
