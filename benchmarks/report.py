@@ -1,26 +1,27 @@
 """Results as Markdown tables."""
 
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 from figures import Figures, Runs
+from markdown_table import table
 from targets import TARGETS, Results, Target
 
 
 def setup_table(setup: Mapping[str, str]) -> str:
-    return _table(["setup", ""], list(setup.items()))
+    return table(["setup", ""], list(setup.items()))
 
 
 def measure_table(measure: str, runs: Runs) -> str:
     names = (name for row in runs.values() for figures in row for name in figures)
     columns = [name for name in dict.fromkeys(names) if not name.startswith("_")]
     rows = [[name, str(len(row)), *(_summary(row, column) for column in columns)] for name, row in runs.items()]
-    return _table([measure, "runs", *columns], rows)
+    return table([measure, "runs", *columns], rows)
 
 
 def targets_table(results: Results) -> str:
     rows = [_target_row(target, results) for target in TARGETS]
-    return _table(["target", "ours", "reference", "ratio", "wanted", "result"], rows)
+    return table(["target", "ours", "reference", "ratio", "wanted", "result"], rows)
 
 
 def _target_row(target: Target, results: Results) -> list[str]:
@@ -52,10 +53,3 @@ def _number(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)

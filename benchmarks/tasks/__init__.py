@@ -1,0 +1,1 @@
+"""Small repository tasks, to judge an agent by. See docs/tasks.md."""
