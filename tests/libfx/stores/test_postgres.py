@@ -109,6 +109,8 @@ async def test_a_session_has_one_job_until_it_is_idle_and_no_former_holder_can_t
         assert await jobs() == [("queued", 0)]
         await second.release(await second.claim("s", 1000), 4)
         assert await jobs() == []
+        left = await first.fetch("SELECT count(*), current_setting('synchronous_commit') FROM pgqueuer_log")
+        assert left == [(0, "on")]
 
 
 async def test_a_pick_reads_no_sleeping_sessions_job(database):

@@ -9,7 +9,6 @@ a job when its handler ends, and even when a request to retry it fails in an out
 import asyncio
 import contextlib
 import re
-import time
 import uuid
 from datetime import timedelta
 from importlib import metadata
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 LOOK_SECONDS = 1
 SETTLE_SECONDS = 0.02
 """Before asking when the next timer is: the turns just taken start first, and a busy worker never needs to ask."""
-TIDY_SECONDS = 60
 # Wakes have one priority, and a pick that went by these indexes would read every sleeping session's job.
 # The trigger would rouse every worker at each change, where `schedule` rouses them only for a wake that is near.
 _TUNING = """
@@ -64,14 +62,14 @@ class Feed:
         self._builders = _builders(store.server.schema)
         self._id = QueueManagerId(uuid.uuid4())
         self._rung = asyncio.Event()
-        self._tidy_at = 0.0
+        self._is_upgraded = False
         self._stop_watching = store.watch(f"@{agent}", lambda *_: self._rung.set())
 
     async def take(self, limit: int) -> list[str]:
         self._rung.clear()
-        if time.monotonic() >= self._tidy_at:
-            await self._store.use(self._tidy)
-            self._tidy_at = time.monotonic() + TIDY_SECONDS
+        if not self._is_upgraded:
+            await self._store.use(self._upgrade)
+            self._is_upgraded = True
         wanted = {self._agent: EntrypointExecutionParameter(concurrency_limit=0)}
         jobs = await self._store.use(lambda db: self._on(db).dequeue(limit, wanted, self._id, None, self._lease))
         return [job.payload.decode() for job in jobs if job.payload]
@@ -100,15 +98,13 @@ class Feed:
             return 0
         return min(soonest.total_seconds(), LOOK_SECONDS) if soonest else LOOK_SECONDS
 
-    async def _tidy(self, db: Connection) -> None:
-        """Bring the tables up to this PgQueuer, and empty its log of picks, which the journal makes needless."""
+    async def _upgrade(self, db: Connection) -> None:
         version = metadata.version("pgqueuer")
         if _numbers(await db.fetchval("SELECT pgqueuer FROM libfx_format")) < _numbers(version):
             async with alone(db, self._store.server.schema):
                 await self._on(db).upgrade()
                 await db.execute(_TUNING)
                 await db.execute("UPDATE libfx_format SET pgqueuer = $1", version)
-        await self._on(db).clear_queue_log(self._agent)
 
     def _on(self, db: Connection) -> Queries:
         return Queries(AsyncpgDriver(db), *self._builders)

@@ -1,6 +1,6 @@
 """The store's operations. Each write is one call of the SQL function `operate`, which also moves the session's wake.
 
-Every commit waits for the disk. A server can crash while its clients live on, and they would then be
+Every write waits for the disk. A server can crash while its clients live on, and they would then be
 holding leases, and showing records, that it had forgotten.
 
 The server is told and tells only lengths of time, so no lease depends on another machine's clock.
