@@ -275,6 +275,19 @@ $$;
 
 
 --
+-- Name: lighten_pick(); Type: FUNCTION; Schema: libfx; Owner: -
+--
+
+CREATE FUNCTION libfx.lighten_pick() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    RETURN NULL;
+END $$;
+
+
+--
 -- Name: operate(jsonb, double precision); Type: FUNCTION; Schema: libfx; Owner: -
 --
 
@@ -664,8 +677,8 @@ COPY libfx.checkpoints (session, "position", data) FROM stdin;
 --
 
 COPY libfx.ledger (agent, minute, model, writer, requests, unpriced, estimated, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, known_cost) FROM stdin;
-default	29969915		-114105289	13	13	0	7	3	2	0	0	0
-default	29969915	scripted	-114105289	3	3	0	0	0	0	0	0	0
+default	29969915		-1045011362	13	13	0	7	3	2	0	0	0
+default	29969915	scripted	-1045011362	3	3	0	0	0	0	0	0	0
 \.
 
 
@@ -683,7 +696,7 @@ COPY libfx.libfx_format (version, pgqueuer) FROM stdin;
 --
 
 COPY libfx.pgqueuer (id, priority, queue_manager_id, created, updated, heartbeat, execute_after, status, entrypoint, dedupe_key, payload, headers, attempts, slot) FROM stdin;
-1	0	\N	2026-12-30 06:08:25.787431+00	2026-12-30 06:08:25.787431+00	2026-12-30 06:08:25.787431+00	2026-12-25 10:35:16.900786+00	queued	default	cut	\\x637574	\N	0	\N
+1	0	\N	2026-12-30 06:36:21.652787+00	2026-12-30 06:36:21.652787+00	2026-12-30 06:36:21.652787+00	2026-12-25 10:35:16.907843+00	queued	default	cut	\\x637574	\N	0	\N
 \.
 
 
@@ -860,7 +873,7 @@ COPY libfx.sessions (key, id, head, epoch, serial, held_until, delivery, due_at,
 2	copy	23	1	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798194918.2214649,"updated_at":1798194918.268447,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798194918.268447
 3	waiting	7	1	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798194918.0107794,"updated_at":1798194918.0560818,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_3e590de9e9b1f19b1ec6":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798194918.0560818
 4	whole	53	4	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798194917.184646,"updated_at":1798194917.6291728,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798194917.6291728
-5	cut	7	1	0	\N	\N	1798194916.9007862	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798194916.8789845,"updated_at":1798194916.9318342,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798194916.9318342
+5	cut	7	1	0	\N	\N	1798194916.907843	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798194916.8789845,"updated_at":1798194916.9318342,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798194916.9318342
 \.
 
 
@@ -1096,6 +1109,13 @@ CREATE INDEX sessions_by_time ON libfx.sessions USING btree (updated_at, id);
 --
 
 CREATE INDEX sessions_by_wait ON libfx.sessions USING btree (waiting_on, updated_at, id) WHERE (waiting_on IS NOT NULL);
+
+
+--
+-- Name: pgqueuer_log lighten_pick; Type: TRIGGER; Schema: libfx; Owner: -
+--
+
+CREATE TRIGGER lighten_pick BEFORE INSERT ON libfx.pgqueuer_log FOR EACH ROW EXECUTE FUNCTION libfx.lighten_pick();
 
 
 --
