@@ -168,6 +168,10 @@ async def test_the_gateway_is_called_on_chat_completions_at_its_prices_and_its_k
     assert "secret" not in (await shop.prompt(provider=provider, model="maker/m")).error.message
 
 
+async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
+    assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("openai-responses")} == {1}
+
+
 async def test_a_stream_that_breaks_is_asked_for_again_and_its_call_is_not_run(shop):
     shop.script(shop.call("refund", order="17") | {"text": "Half", "cut": 4}, "Whole.")
     assert ((await shop.prompt()).text, shop.desk.runs) == ("Whole.", [])

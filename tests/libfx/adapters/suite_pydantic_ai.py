@@ -148,6 +148,10 @@ async def test_signed_reasoning_goes_back_after_a_restart(shop, protocol):
     assert "secret" in str(shop.server.requests[-1].headers)
 
 
+async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
+    assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("anthropic-messages")} == {1}
+
+
 async def test_a_stream_that_breaks_is_asked_for_again_and_its_call_is_not_run(shop):
     shop.script(shop.call("refund", order="17") | {"text": "Half", "cut": 4}, "Whole.")
     assert ((await shop.prompt()).text, shop.desk.runs) == ("Whole.", [])

@@ -17,6 +17,7 @@ from support.frameworks import Desk
 from support.waiting import wait_until
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
+STORED = Path(__file__).parents[2] / "libfx/adapters/stored"
 POLICIES = {"lookup": libfx.ToolPolicy(effect="read")}
 
 
@@ -65,6 +66,18 @@ class Shop:
     async def resume(self, **options):
         async with self.session(**options) as session:
             return await session.resume().result
+
+    async def go_on_from_stored(self, protocol):
+        """For each export that a release made with this adapter, the request with which a plain agent goes on."""
+        for export in sorted(STORED.glob(f"{self.name}-*.json")):
+            self.script("Yes.")
+            options = {"model": "m", "provider": libfx.Provider("local", f"{self.server.url}/v1", protocol=protocol)}
+            adapter, stored = getattr(libfx.adapters, self.name)(), export.read_bytes()
+            async with libfx.create_agent(
+                adapter=adapter, checkpoint=stored, durability=libfx.memory(), **options
+            ) as agent:
+                assert (await agent.prompt("Sure?").result).text == "Yes."
+            yield self.sent()
 
     def kill_when(self, condition, stuck="", **options):
         """Start a turn in another process, and `kill -9` that."""
