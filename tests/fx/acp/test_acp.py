@@ -7,6 +7,7 @@ import os
 import signal
 import stat
 import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -83,6 +84,8 @@ def test_it_introduces_itself_once_and_a_session_before_its_commands(editor, wor
     assert "result" in reply and after["params"]["update"] == update
     names = {command["name"] for command in update["availableCommands"]}
     assert names >= {"compact", "status", "mcp", "undo", "plan"} and not names & {"quit", "settings", "model"}
+    manual = (Path(__file__).parents[3] / "docs/acp.md").read_text()
+    assert [name for name in names if f"`/{name}`" not in manual] == []
     assert [each["sessionId"] for each in editor.call("session/list", cwd=str(work))["sessions"]] == [thread.id]
     assert thread.call("session/close") == {}
     assert editor.call("session/list", cwd=str(work))["sessions"] == []
