@@ -12,7 +12,13 @@ const lookUp = {
 async function create() {
   const began = performance.now();
   const { createFxAgent } = await import(`${modules}/libfx/src/index.js`);
-  const agent = await createFxAgent({ backend, python, model: "m", provider: { name: "local", baseUrl }, tools: [lookUp] });
+  const agent = await createFxAgent({
+    backend,
+    python,
+    model: "m",
+    provider: { name: "local", baseUrl },
+    tools: [lookUp],
+  });
   return [agent, performance.now() - began];
 }
 

@@ -15,7 +15,10 @@ export async function createFxAgent(options = {}) {
   checkBackend(backend);
   checkFunctions({ fetch });
   checkPersistence(persistence, json.durability);
-  Object.assign(json, { checkpoint: checkpoint == null ? undefined : toBase64(checkpoint), persistence: !!persistence });
+  Object.assign(json, {
+    checkpoint: checkpoint == null ? undefined : toBase64(checkpoint),
+    persistence: !!persistence,
+  });
 
   const [chosen, peer] = await start(backend, options);
   offer(peer);

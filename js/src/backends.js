@@ -6,7 +6,8 @@ import { connectWasm } from "./wasm.js";
 
 const PROTOCOL = 1;
 const START_SECONDS = 60;
-const INSTALL = "Install libfx for Python 3.11 or later, and give that interpreter as the python option or in FX_PYTHON.";
+const INSTALL =
+  "Install libfx for Python 3.11 or later, and give that interpreter as the python option or in FX_PYTHON.";
 
 export const inNode = Boolean(globalThis.process?.versions?.node) && !globalThis.process.browser;
 

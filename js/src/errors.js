@@ -8,6 +8,15 @@ export class FxError extends Error {
   }
 }
 
+/** For a tool that failed and knows what it did. After any other error, a write's outcome is unknown. */
+export class ToolExecutionError extends FxError {
+  name = "ToolExecutionError";
+
+  constructor(message, options) {
+    super(message, "FX_TOOL_FAILED", options);
+  }
+}
+
 export const invalid = (message) => Object.assign(new TypeError(message), { code: "FX_INVALID_ARGUMENT" });
 
 export const unavailable = (message, cause) => new FxError(message, "FX_BACKEND_UNAVAILABLE", cause && { cause });

@@ -41,7 +41,8 @@ async function explained(work) {
   try {
     return await work();
   } catch (error) {
-    const hint = globalThis.location && error?.name === "TypeError" ? " (or the server's CORS rules refuse this page)" : "";
+    const hint =
+      globalThis.location && error?.name === "TypeError" ? " (or the server's CORS rules refuse this page)" : "";
     throw new Error(`${error?.cause?.message || error?.cause?.code || error?.message || error}${hint}`);
   }
 }

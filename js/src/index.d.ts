@@ -25,6 +25,11 @@ export class FxError extends Error {
   code: string;
 }
 
+/** For a tool that failed and knows what it did. After any other error, a write's outcome is unknown. */
+export class ToolExecutionError extends FxError {
+  constructor(message: string, options?: { cause?: unknown });
+}
+
 /** Text and images for the model, and `detail` that events show but the model is not sent. */
 export class ToolResult {
   constructor(text: string, more?: { images?: Bytes[]; detail?: { [key: string]: Json } });
@@ -177,7 +182,12 @@ export interface Agent {
   /** The same, with its `history`. Rejects with `FX_SESSION_NOT_FOUND`. */
   openSession(id: string, options?: SessionOptions): Promise<Session>;
   /** Latest first. For the next page, give the last of this one as `after`. */
-  listSessions(options?: { waitingOn?: WaitingOn; scope?: string; limit?: number; after?: SessionInfo }): Promise<SessionInfo[]>;
+  listSessions(options?: {
+    waitingOn?: WaitingOn;
+    scope?: string;
+    limit?: number;
+    after?: SessionInfo;
+  }): Promise<SessionInfo[]>;
   newSessionId(): Promise<string>;
   prompt(input: Input, options?: PromptOptions): Turn;
   checkpoint(): Promise<Uint8Array>;
@@ -245,7 +255,8 @@ export interface Turn extends AsyncIterable<TurnEvent> {
   cancel(): Promise<void>;
 }
 
-export type StopReason = "end_turn" | "max_output_tokens" | "max_model_turns" | "refused" | "cancelled" | "error" | "idle";
+export type StopReason =
+  "end_turn" | "max_output_tokens" | "max_model_turns" | "refused" | "cancelled" | "error" | "idle";
 export type Status = "succeeded" | "failed" | "rejected" | "outcome_unknown";
 export type WaitingOn = "user_message" | "approval" | "question" | "timer" | "task";
 
@@ -333,7 +344,15 @@ export type TurnEvent = Events<{
   /** An input over 64 KiB is replaced by its start, in `inputPreview`. */
   tool_start: { id: string; name: string; input?: Record<string, any>; inputPreview?: string };
   tool_progress: { id: string; text: string };
-  tool_end: { id: string; name: string; content: string; status: Status; isError: boolean; detail: Record<string, any> | null; images: Image[] };
+  tool_end: {
+    id: string;
+    name: string;
+    content: string;
+    status: Status;
+    isError: boolean;
+    detail: Record<string, any> | null;
+    images: Image[];
+  };
   interrupt_raised: { id: string; kind: "approval"; call: Call; question: string; deadline: number | null };
   interrupt_resolved: { id: string; outcome: string; text: string };
   /** Drop the text that the failed request had written. */
@@ -369,6 +388,8 @@ export interface TerminalOptions extends CommonOptions {
 export interface TerminalAdapter {
   readonly cols: number;
   readonly rows: number;
+  /** Defaults for the option `env`. */
+  readonly env?: Record<string, string>;
   /** The next write waits for a promise. If it throws, the shell ends with the code 129. */
   write(text: string): unknown;
   /** These two may return a function that unsubscribes. */

@@ -30,7 +30,8 @@ export function indexedDbPersistence(name = "libfx") {
     append(session, index, record, barrier) {
       const add = (records) => {
         // Another page may have removed the session.
-        if (index) records.count([session, index - 1]).onsuccess = ({ target }) => target.result || target.transaction.abort();
+        if (index)
+          records.count([session, index - 1]).onsuccess = ({ target }) => target.result || target.transaction.abort();
         return records.add(record, [session, index]);
       };
       return transact("readwrite", add, barrier ? "strict" : "relaxed");

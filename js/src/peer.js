@@ -19,7 +19,10 @@ export class Peer {
 
   /** `connect(receive, lose)` gives a channel, with `send(line)` and `close()`. */
   constructor(connect) {
-    this.#channel = connect((line) => this.#receive(line), (error) => this.end(error));
+    this.#channel = connect(
+      (line) => this.#receive(line),
+      (error) => this.end(error),
+    );
   }
 
   /** Names an object that Python is about to make, and keeps for as long as the handle lives. */
@@ -48,7 +51,9 @@ export class Peer {
       queue.push(line);
       stir?.();
       if (queue.length < LINES_AHEAD || this.#closing) return;
-      return new Promise((resolve) => this.#paused.add((resume = resolve))).then(() => void this.#paused.delete(resume));
+      return new Promise((resolve) => this.#paused.add((resume = resolve))).then(
+        () => void this.#paused.delete(resume),
+      );
     });
     const outcome = this.#call(number, [name, `sink${number}`, ...args]);
     optional(outcome.finally(() => ((running = false), stir?.())));

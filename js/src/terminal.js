@@ -10,8 +10,9 @@ export async function createFxTerminal({ terminal, backend = "auto", python, ...
     const remedy = "Run it in Node, and carry its text to the page over a WebSocket.";
     throw new FxError(`The shell needs the native backend. ${remedy}`, "FX_BACKEND_UNSUPPORTED");
   }
-  if (typeof terminal?.write !== "function") throw invalid("terminal needs write(text), cols and rows. See xtermAdapter.");
-  const { json, offer } = splitOptions(options);
+  if (typeof terminal?.write !== "function")
+    throw invalid("terminal needs write(text), cols and rows. See xtermAdapter.");
+  const { json, offer } = splitOptions({ ...options, env: { ...terminal.env, ...options.env } });
   const peer = await startNative("fx.cli.js_terminal", python);
   offer(peer);
   peer.handlers.set("draw", async (_, text) => void (await terminal.write(text)));
@@ -22,7 +23,8 @@ export async function createFxTerminal({ terminal, backend = "auto", python, ...
     throw error;
   }
   const decoder = new TextDecoder();
-  const write = (data) => peer.notify("write", typeof data === "string" ? data : decoder.decode(data, { stream: true }));
+  const write = (data) =>
+    peer.notify("write", typeof data === "string" ? data : decoder.decode(data, { stream: true }));
   const resize = (cols, rows) => optional(peer.call("resize", cols, rows).then(() => {}));
   const subscriptions = [terminal.onData?.(write), terminal.onResize?.(resize)];
   resize(terminal.cols, terminal.rows); // It may have changed while Python started.
@@ -44,6 +46,7 @@ export async function createFxTerminal({ terminal, backend = "auto", python, ...
 export function xtermAdapter(xterm) {
   const undoing = (subscription) => () => subscription.dispose();
   return {
+    env: { TERM_PROGRAM: "xterm.js" }, // It tells the shell how rows are wrapped at a resize.
     get cols() {
       return xterm.cols;
     },

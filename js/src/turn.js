@@ -13,7 +13,8 @@ export class Turn {
   #readable;
 
   constructor(peer, session, method, args, { signal, ...options } = {}) {
-    if (signal != null && typeof signal.addEventListener !== "function") throw invalid("signal must be an AbortSignal.");
+    if (signal != null && typeof signal.addEventListener !== "function")
+      throw invalid("signal must be an AbortSignal.");
     this.#peer = peer;
     this.#handle = peer.handle();
     peer.notify("turn", this.#handle, session, method, args, { ...options, aborted: Boolean(signal?.aborted) });

@@ -36,17 +36,21 @@ export async function connectWasm({ pyodideUrl, libfxUrl }, node) {
   if (!interpreters.has(key)) interpreters.set(key, load(node?.read ? node : web, pyodideUrl, libfxUrl, forget));
   const { connect, losers } = await interpreters.get(key).catch((error) => {
     forget();
-    const remedy = node
-      ? "Install this package from its tarball, with its dependency pyodide."
-      : "Serve the pyodide package's folder and dist/libfx.zip, and give their addresses as pyodideUrl and libfxUrl.";
-    throw unavailable(`The wasm backend could not start: ${error.message.trim().split("\n").at(-1)}. ${remedy}`, error);
+    const reason = error.message.trim().split("\n").at(-1).replace(/\.$/, "");
+    throw unavailable(`The wasm backend could not start: ${reason}. ${remedy(error, node)}`, error);
   });
   return (receive, lose) => {
-    // Each side hears the other later, so that neither runs inside the other's stack.
+    // Python's lines are heard later, so that the host's functions never run inside its stack.
     const deliver = connect((line) => queueMicrotask(() => receive(line)));
     losers.add(lose);
     return { send: deliver, close: () => (losers.delete(lose), deliver.destroy()) };
   };
+}
+
+function remedy(error, node) {
+  if (node) return "Install this package from its tarball, with its dependency pyodide.";
+  if (error.name === "CompileError") return "Allow 'wasm-unsafe-eval' in the page's Content-Security-Policy.";
+  return "Serve the pyodide package's folder and dist/libfx.zip, and give their addresses as pyodideUrl and libfxUrl.";
 }
 
 async function load(files, pyodideUrl, libfxUrl, forget) {
@@ -71,7 +75,8 @@ async function load(files, pyodideUrl, libfxUrl, forget) {
 /** Pyodide never clears a timer that Python cancels, so each request's timeout would keep Node running for minutes. */
 function loosenTimers(webloop) {
   const schedule = webloop.scheduleCallback;
-  webloop.scheduleCallback = (callback, ms) => void (ms > 2 ? setTimeout(callback, ms).unref?.() : schedule(callback, ms));
+  webloop.scheduleCallback = (callback, ms) =>
+    void (ms > 2 ? setTimeout(callback, ms).unref?.() : schedule(callback, ms));
 }
 
 async function fetched(url, method = "GET") {

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
 
-import { ToolResult, createFxAgent, local } from "libfx";
+import { ToolExecutionError, ToolResult, createFxAgent, local } from "libfx";
 
 import { MapPersistence, PNG, all, first, scratch, serveModel, tool } from "./support.js";
 
@@ -18,9 +18,22 @@ export function testAgent(backend) {
     backend === "native" ? { durability: local(await scratch(t)) } : { persistence: new MapPersistence() };
 
   test("a turn calls the host's tools, and no others, and can be read in every way", async (t) => {
-    const calls = [["add", { a_b: 2, c: 3 }], ["add", { c: "x" }], ["big"], ["picture"], ["fail"], ["odd"]];
+    const calls = [
+      ["add", { a_b: 2, c: 3 }],
+      ["add", { c: "x" }],
+      ["big"],
+      ["picture"],
+      ["decline"],
+      ["fail"],
+      ["odd"],
+    ];
     const answer = { calls: [["final_output", { answer: 7 }]] };
-    const model = await serveModel(t, [{ calls: calls.slice(0, 1) }, { calls: calls.slice(1) }, "It is 5 \u2028 😀", answer]);
+    const model = await serveModel(t, [
+      { calls: calls.slice(0, 5) },
+      { calls: calls.slice(5) },
+      "It is 5 \u2028 😀",
+      answer,
+    ]);
     const [contexts, diagnostics] = [[], []];
     const add = ({ a_b, c }, context) => (contexts.push(context), context.progress("carrying"), { sum_of: a_b + c });
     const tools = [
@@ -29,6 +42,7 @@ export function testAgent(backend) {
       tool("picture", () => new ToolResult("A dot.", { images: [PNG], detail: { of_what: "dot" } })),
       tool("fail", async () => Promise.reject(new RangeError("out of paper"))),
       tool("odd", () => Promise.reject(Object.create(null)), { idempotent: true }),
+      tool("decline", () => Promise.reject(new ToolExecutionError("No such order."))),
     ];
     const onEvent = (event) => (diagnostics.push(event), Promise.reject(new Error("ignored")));
     await using({ ...model.options, ...(await store(t)), instructions: "Be brief.", tools, onEvent }, async (agent) => {
@@ -42,14 +56,22 @@ export function testAgent(backend) {
       assert.ok(usage.inputTokens > 0);
 
       const ended = results(events).sort((a, b) => a.id.localeCompare(b.id));
-      const [added, , big, picture, failed] = ended;
-      assert.deepEqual(ended.map(({ isError }) => isError), [false, true, false, false, true, true]);
+      const [added, , big, picture, declined, failed] = ended;
+      assert.deepEqual(
+        ended.map(({ isError }) => isError),
+        [false, true, false, false, true, true, true],
+      );
       assert.equal(added.content, '{"sum_of":5}');
       assert.match(big.content, /The tool ran, but its result could not be encoded/);
       assert.deepEqual([picture.detail, picture.images[0].mimeType], [{ of_what: "dot" }, "image/png"]);
       assert.match(failed.content, /RangeError: out of paper/);
+      assert.deepEqual([failed.status, declined.status], ["outcome_unknown", "failed"]);
+      assert.match(declined.content, /"No such order."/);
       assert.equal(events.find(({ type }) => type === "tool_progress").text, "carrying");
-      assert.deepEqual(contexts.map((c) => [c.sessionId, c.callId, c.context]), [["s1", "c1_0", { user_id: 7 }]]);
+      assert.deepEqual(
+        contexts.map((c) => [c.sessionId, c.callId, c.context]),
+        [["s1", "c1_0", { user_id: 7 }]],
+      );
 
       const [asked] = model.requests;
       assert.deepEqual(asked.body.tools.map((each) => each.function.name).sort(), tools.map(({ name }) => name).sort());
@@ -58,7 +80,10 @@ export function testAgent(backend) {
       assert.equal(diagnostics.find(({ type }) => type === "transport.response").status, 200);
 
       const ndjson = await new Response(turn.readable).text();
-      const lines = ndjson.trim().split(/[\n\u2028]/).map((line) => JSON.parse(line));
+      const lines = ndjson
+        .trim()
+        .split(/[\n\u2028]/)
+        .map((line) => JSON.parse(line));
       assert.deepEqual(lines, await all(turn.lines()));
       assert.deepEqual([lines[0].type, lines.at(-1).type], ["turn_start", "turn_end"]);
       assert.deepEqual(await first(session.stream(lines.at(-2).cursor), "turn_end"), lines.at(-1));
@@ -109,12 +134,26 @@ export function testAgent(backend) {
 
   test("settings and permissions apply, and sessions open again, by id and from a checkpoint", async (t) => {
     const pay = (amount) => ({ calls: [["pay", { amount }]] });
-    const model = await serveModel(t, [pay(1), "Paid.", pay(2), pay(3), pay(4), "Done.", "Other.", pay(500), "Big.", "Seeded."]);
+    const model = await serveModel(t, [
+      pay(1),
+      "Paid.",
+      pay(2),
+      pay(3),
+      pay(4),
+      "Done.",
+      "Other.",
+      pay(500),
+      "Big.",
+      "Seeded.",
+    ]);
     const [paid, asked] = [[], []];
     const decisions = [() => "reject_once", () => assert.fail("no answer"), () => "allow_once"];
     const onPermission = ({ name, input, mode }) => (asked.push([name, input.amount, mode]), decisions.shift()());
     const requiresApproval = async ({ amount }) => amount > 100;
-    const options = { ...model.options, tools: [tool("pay", ({ amount }) => void paid.push(amount), { requiresApproval })] };
+    const options = {
+      ...model.options,
+      tools: [tool("pay", ({ amount }) => void paid.push(amount), { requiresApproval })],
+    };
     const kept = await store(t);
     const checkpoint = await using({ ...options, ...kept, onPermission }, async (agent) => {
       const session = agent.session("a");
@@ -134,11 +173,20 @@ export function testAgent(backend) {
     await using({ ...options, ...kept }, async (agent) => {
       const [latest] = await agent.listSessions({ limit: 1 });
       assert.deepEqual([latest.id, latest.title, latest.turns, latest.waitingOn], ["b", "Unread", 1, "user_message"]);
-      assert.deepEqual((await agent.listSessions({ after: latest })).map(({ id }) => id), ["a"]);
+      assert.deepEqual(
+        (await agent.listSessions({ after: latest })).map(({ id }) => id),
+        ["a"],
+      );
       const session = await agent.openSession("a");
-      assert.deepEqual(session.history.slice(0, 4).map(({ role }) => role), ["user", "assistant", "tool", "assistant"]);
+      assert.deepEqual(
+        session.history.slice(0, 4).map(({ role }) => role),
+        ["user", "assistant", "tool", "assistant"],
+      );
       assert.deepEqual(session.history[1].calls[0].input, { amount: 1 });
-      assert.deepEqual((await session.messages({ limit: 1 })).messages.map(({ text }) => text), ["Done."]);
+      assert.deepEqual(
+        (await session.messages({ limit: 1 })).messages.map(({ text }) => text),
+        ["Done."],
+      );
       assert.equal((await session.resume().result).stopReason, "idle");
 
       const waiting = session.prompt("Pay a lot");
@@ -166,13 +214,22 @@ export function testAgent(backend) {
       "Still here.",
     ]);
     const create = (options) => createFxAgent({ backend, ...model.options, ...options });
-    await assert.rejects(create({ tools: [tool("t", () => {}, { idempotent: undefined })] }), /idempotent: true.*idempotent: false/);
+    await assert.rejects(
+      create({ tools: [tool("t", () => {}, { idempotent: undefined })] }),
+      /idempotent: true.*idempotent: false/,
+    );
     await assert.rejects(create({ onEvent: "log" }), { name: "TypeError", message: /onEvent/ });
     await assert.rejects(create({ provider: { name: "p", baseURL: "x" } }), { name: "TypeError", message: /baseURL/ });
 
     const [persistence, diagnostics] = [new MapPersistence(), []];
     const provider = { ...model.options.provider, apiKey: "sk-very-secret" };
-    const options = { model: "m", provider, persistence, limits: { inputBytes: 4096 }, onEvent: (e) => diagnostics.push(e) };
+    const options = {
+      model: "m",
+      provider,
+      persistence,
+      limits: { inputBytes: 4096 },
+      onEvent: (e) => diagnostics.push(e),
+    };
     const agent = await using(options, async (agent) => {
       const nested = JSON.parse("[".repeat(2000) + "]".repeat(2000));
       await assert.rejects(agent.session("a b").prompt("Hi").result, { code: "FX_SESSION_ID_INVALID" });
@@ -205,7 +262,10 @@ export function testAgent(backend) {
     const fetch = (url, init) => (urls.push(url), globalThis.fetch(url, init));
     const options = { ...model.options, fetch, tools: [tool("send", () => ++sent)] };
     await using({ ...options, persistence: failing }, async (agent) => {
-      await assert.rejects(agent.session("s").prompt("Send").result, { code: "FX_JOURNAL_APPEND_FAILED", message: /disk full/ });
+      await assert.rejects(agent.session("s").prompt("Send").result, {
+        code: "FX_JOURNAL_APPEND_FAILED",
+        message: /disk full/,
+      });
     });
     await using({ ...options, persistence }, async (stale) => {
       const behind = await stale.openSession("s");
@@ -218,7 +278,10 @@ export function testAgent(backend) {
 
       persistence.sessions.set("damaged", [persistence.load("s")[0], "{"]);
       await assert.rejects(stale.openSession("damaged"), { code: "FX_JOURNAL_INVALID" });
-      assert.deepEqual((await stale.listSessions()).map(({ id }) => id), ["s"]);
+      assert.deepEqual(
+        (await stale.listSessions()).map(({ id }) => id),
+        ["s"],
+      );
       await stale.session("damaged").remove();
       assert.deepEqual(persistence.list(), ["s"]);
     });
@@ -238,6 +301,9 @@ export function testAgent(backend) {
       assert.equal(results(await all(lagging)).length, 40);
     });
     await using({ ...options, model: "openai/gpt-5" }, (agent) => agent.prompt("Hello").result);
-    assert.deepEqual(model.requests.map(({ headers }) => headers.authorization), [undefined, undefined, "Bearer sk-from-env"]);
+    assert.deepEqual(
+      model.requests.map(({ headers }) => headers.authorization),
+      [undefined, undefined, "Bearer sk-from-env"],
+    );
   });
 }

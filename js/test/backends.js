@@ -15,7 +15,9 @@ const ps = (...args) => spawnSync("ps", args, { encoding: "utf8" }).stdout;
 const isAlive = (pid) => /^\s*[^Z\s]/.test(ps("-o", "stat=", "-p", pid));
 
 function pythonOf(host) {
-  const rows = ps("-Aww", "-o", "ppid=,pid=,args=").split("\n").map((row) => row.trim().split(/\s+/));
+  const rows = ps("-Aww", "-o", "ppid=,pid=,args=")
+    .split("\n")
+    .map((row) => row.trim().split(/\s+/));
   const found = rows.filter((row) => row[0] === String(host) && row.includes("libfx.host_js"));
   assert.equal(found.length, 1);
   return found[0][1];
@@ -46,11 +48,20 @@ export function testBackends() {
 
     assert.equal(await chosen({ python: await script("noisy", 'printf "Welcome"; exec "$FX_PYTHON" "$@"') }), "native");
     assert.equal(await chosen({ python: missing, onEvent: (event) => diagnostics.push(event) }), "wasm");
-    assert.deepEqual(diagnostics.map(({ type, error }) => [type, error.code]), [["backend.fallback", "FX_BACKEND_UNAVAILABLE"]]);
+    assert.deepEqual(
+      diagnostics.map(({ type, error }) => [type, error.code]),
+      [["backend.fallback", "FX_BACKEND_UNAVAILABLE"]],
+    );
 
     await refused({ backend: "native", python: missing }, /ENOENT.*Install libfx.*FX_PYTHON/);
-    await refused({ backend: "native", python: await script("bare", 'exec "$FX_PYTHON" -S -E "$@"') }, /No module named 'libfx'/);
-    await refused({ backend: "native", python: await script("newer", `read a; echo 'value 1 [99,"9.0"]'; read b`) }, /libfx 9.0/);
+    await refused(
+      { backend: "native", python: await script("bare", 'exec "$FX_PYTHON" -S -E "$@"') },
+      /No module named 'libfx'/,
+    );
+    await refused(
+      { backend: "native", python: await script("newer", `read a; echo 'value 1 [99,"9.0"]'; read b`) },
+      /libfx 9.0/,
+    );
     await refused({ python: missing, durability: local(folder) }, /Install libfx/);
     await refused({ backend: "wasm", pyodideUrl: missing }, /missing.*dependency pyodide/);
     await refused({ python: missing, libfxUrl: missing }, /native backend could not.*wasm backend could not/);
@@ -61,8 +72,17 @@ export function testBackends() {
   test("a dead child ends the turn with an error, and the next agent finishes it", async (t) => {
     const model = await serveModel(t, [{ text: "Sending.", calls: [["send"]] }, "Recovered."]);
     const signals = [];
-    const send = (_, { signal }) => (signals.push(signal), process.kill(pythonOf(process.pid), "SIGKILL"), once(signal, "abort"));
-    const options = { ...model.options, backend: "native", durability: local(await scratch(t)), tools: [tool("send", send)] };
+    const send = (_, { signal }) => (
+      signals.push(signal),
+      process.kill(pythonOf(process.pid), "SIGKILL"),
+      once(signal, "abort")
+    );
+    const options = {
+      ...model.options,
+      backend: "native",
+      durability: local(await scratch(t)),
+      tools: [tool("send", send)],
+    };
     const dying = await createFxAgent(options);
     const turn = dying.session("s").prompt("Send");
     const [{ stopReason, error }, lines] = await Promise.all([turn.result, all(turn.lines())]);
@@ -73,8 +93,14 @@ export function testBackends() {
 
     const agent = await createFxAgent(options);
     assert.equal((await agent.session("s").resume().result).text, "Recovered.");
-    assert.deepEqual(model.requests[1].body.messages.slice(0, 2).map(({ content }) => content), ["Send", "Sending."]);
-    assert.deepEqual(signals.map(({ aborted }) => aborted), [true]);
+    assert.deepEqual(
+      model.requests[1].body.messages.slice(0, 2).map(({ content }) => content),
+      ["Send", "Sending."],
+    );
+    assert.deepEqual(
+      signals.map(({ aborted }) => aborted),
+      [true],
+    );
     const python = pythonOf(process.pid);
     await agent.close();
     assert.ok(!isAlive(python));

@@ -6,7 +6,10 @@ import { join } from "node:path";
 
 import { FxError } from "libfx";
 
-export const PNG = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==", "base64");
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
+  "base64",
+);
 
 /**
  * A Chat Completions server on loopback. A step is text, `{ calls: [[name, input]] }`, `{ text, stall: true }`,
@@ -24,7 +27,11 @@ export async function serveModel(t, steps) {
     response.writeHead(200, { "content-type": "text/event-stream" });
     if (text) send({ content: text });
     for (const [index, [name, input = {}]] of calls.entries()) {
-      send({ tool_calls: [{ index, id: `c${requests.length}_${index}`, function: { name, arguments: JSON.stringify(input) } }] });
+      send({
+        tool_calls: [
+          { index, id: `c${requests.length}_${index}`, function: { name, arguments: JSON.stringify(input) } },
+        ],
+      });
     }
     if (stall) return;
     send({}, { finish_reason: calls.length ? "tool_calls" : "stop" });

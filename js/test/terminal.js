@@ -34,7 +34,10 @@ export function testTerminal() {
     screen.input("\r");
     await until(() => rowsOf(screen).some((row) => row.includes("It rang.")));
     assert.deepEqual(seen, ["ring", 2]);
-    assert.deepEqual(model.requests[0].body.tools.map((each) => each.function.name).sort(), ["read_tool_result", "ring"]);
+    assert.deepEqual(model.requests[0].body.tools.map((each) => each.function.name).sort(), [
+      "read_tool_result",
+      "ring",
+    ]);
     await assert.rejects(shell.resize(0, 0), { name: "RangeError" });
     const id = await shell.sessionId();
     shell.abort();

@@ -1,7 +1,16 @@
 // Compiled and never run. Each expected error is a mistake that the declarations must catch.
 
 import { Terminal } from "@xterm/headless";
-import { FxError, ToolResult, createFxAgent, createFxTerminal, indexedDbPersistence, local, memory, xtermAdapter } from "libfx";
+import {
+  FxError,
+  ToolResult,
+  createFxAgent,
+  createFxTerminal,
+  indexedDbPersistence,
+  local,
+  memory,
+  xtermAdapter,
+} from "libfx";
 import type { Tool } from "libfx";
 
 const refund: Tool<{ orderId: string }> = {
@@ -33,7 +42,9 @@ for await (const event of turn) {
 for await (const line of session.stream()) if (line.type === "turn_end") line.usage.inputTokens satisfies number;
 new Response(turn.readable);
 (await turn.result).error?.code satisfies string | undefined;
-await createFxAgent({ checkpoint: await session.checkpoint(), durability: memory() }).catch((e) => e instanceof FxError && e.code);
+await createFxAgent({ checkpoint: await session.checkpoint(), durability: memory() }).catch(
+  (e) => e instanceof FxError && e.code,
+);
 const shell = await createFxTerminal({ terminal: xtermAdapter(new Terminal()), durability: local("sessions") });
 (await shell.exited) satisfies number;
 

@@ -35,6 +35,7 @@ class HostError(Exception):
 
     def __init__(self, name: str, message: str, code: str | None = None) -> None:
         super().__init__(message if name == "Error" else f"{name}: {message}")
+        self.message = message
         self.code = code
 
 

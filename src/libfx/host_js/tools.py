@@ -5,9 +5,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from libfx.core.errors import ToolExecutionError
 from libfx.core.messages import Effect
 from libfx.engine.gate import Decision, PermissionRequest
-from libfx.host_js.peer import Peer, fields
+from libfx.host_js.peer import HostError, Peer, fields
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.tool import Tool, ToolContext
 
@@ -35,6 +36,8 @@ class HostTools:
             self._running[ctx.execution_id] = ctx
             try:
                 result = await self._peer.call("execute", given.name, input, fields(about), finishes=True)
+            except HostError as error:
+                raise ToolExecutionError(error.message) if error.code == ToolExecutionError.code else error from None
             finally:
                 self._running.pop(ctx.execution_id, None)
             images = msgspec.convert(result.get("images", []), list[bytes])
