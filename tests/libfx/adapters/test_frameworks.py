@@ -14,7 +14,13 @@ import pytest
 from support.waiting import require, require_module
 
 HERE = Path(__file__).parent
-FRAMEWORKS = {}
+FRAMEWORKS = {
+    "pydantic_ai": "pydantic_ai",
+    "openai_sdk": "agents",
+    "langgraph": "langgraph",
+    "google_adk": "google.adk",
+    "claude_sdk": "claude_agent_sdk",
+}
 """By adapter: the module that it needs."""
 QUIET = {"DO_NOT_TRACK": "1", "OPENAI_AGENTS_DISABLE_TRACING": "1", "PYDANTIC_AI_NO_BANNER": "1"}
 QUIET |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1", "DISABLE_AUTOUPDATER": "1"}
