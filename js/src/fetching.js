@@ -7,9 +7,10 @@ const FOUND = 302;
 export function offerFetch(peer, fetch) {
   const exchanges = new Map();
 
-  peer.handlers.set("fetch", async (_, number, method, url, headers, body) => {
+  peer.handlers.set("fetch", async (signal, number, method, url, headers, body) => {
     const exchange = { controller: new AbortController() };
     exchanges.set(number, exchange);
+    signal.onabort = () => exchange.controller.abort(); // A backend that has died closes nothing.
     if (globalThis.location) delete headers["user-agent"]; // A server's CORS rules would have to allow it.
     // A redirect could take the key to another server, and the page's cookies are not the provider's business.
     const only = { redirect: "manual", credentials: "omit", signal: exchange.controller.signal };
@@ -18,8 +19,9 @@ export function offerFetch(peer, fetch) {
     return [response.type === "opaqueredirect" ? FOUND : response.status, Object.fromEntries(response.headers)];
   });
 
-  peer.handlers.set("fetch.read", async (_, number) => {
-    const { reader } = exchanges.get(number);
+  peer.handlers.set("fetch.read", async (signal, number) => {
+    const { controller, reader } = exchanges.get(number);
+    signal.onabort = () => controller.abort();
     while (reader) {
       const { done, value } = await explained(() => reader.read());
       if (done) break;

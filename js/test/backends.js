@@ -7,9 +7,9 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { createFxAgent, local } from "libfx";
+import { createFxAgent, local, memory } from "libfx";
 
-import { all, scratch, serveModel, tool, until } from "./support.js";
+import { all, first, scratch, serveModel, tool, until } from "./support.js";
 
 const ps = (...args) => spawnSync("ps", args, { encoding: "utf8" }).stdout;
 const isAlive = (pid) => /^\s*[^Z\s]/.test(ps("-o", "stat=", "-p", pid));
@@ -104,6 +104,15 @@ export function testBackends() {
     const python = pythonOf(process.pid);
     await agent.close();
     assert.ok(!isAlive(python));
+  });
+
+  test("a request through the host's fetch ends with the child", async (t) => {
+    const model = await serveModel(t, [{ text: "Half", stall: true }]);
+    const agent = await createFxAgent({ ...model.options, backend: "native", durability: memory(), fetch });
+    await first(agent.prompt("Go"), "text_delta");
+    process.kill(pythonOf(process.pid), "SIGKILL");
+    await model.requests[0].left;
+    await agent.close();
   });
 
   test("the child dies with a host that is killed, and does not keep an idle one running", async (t) => {
