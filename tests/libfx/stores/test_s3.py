@@ -51,10 +51,10 @@ def endpoint(monkeypatch):
         Path(folder, "s3.json").write_text(json.dumps({"identities": [user]}))
         options = ports | {"dir": folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.telemetry": "false"}
         options |= {"s3": "true", "s3.config": "s3.json", "s3.port.iceberg": 0, "volume.minFreeSpace": "1MiB"}
-        options |= {"master.volumeSizeLimitMB": 8}
+        options |= {"master.volumeSizeLimitMB": 8, "master.peers": "none", "master.electionTimeout": "200ms"}
         options |= {f"{part}.localSocket": f"{folder}/{part}.sock" for part in ("s3", "filer")}
         command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
-        env = {"HOME": folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # A second volume would come 15 s later.
+        env = {"HOME": folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL) as server:
 
             def is_listening():
