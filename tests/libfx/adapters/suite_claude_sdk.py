@@ -58,6 +58,23 @@ async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hoo
     assert sorted(hooked) == ["Bash", "Edit", "Read", "mcp__shop__lookup"]
 
 
+async def test_a_file_that_changed_after_it_was_read_is_not_overwritten(shop):
+    (note := shop.folder / "note.txt").write_text("old\n")
+
+    def answer(request):
+        if len(shop.server.requests) == 1:
+            return calls(Read={"file_path": str(note)})
+        if len(shop.server.requests) == 2:
+            note.write_text("The user's own.\n")
+            return calls(Write={"file_path": str(note), "content": "new"})
+        return "Oh."
+
+    shop.script(answer)
+    own = options(shop.server.url, shop.desk, tools=["Read", "Write"], allowed_tools=["Write"], cwd=shop.folder)
+    await shop.prompt(adapter=libfx.adapters.claude_sdk(own))
+    assert (note.read_text(), "modified since read" in shop.sent()) == ("The user's own.\n", True)
+
+
 async def test_each_request_starts_with_the_last_and_a_prompt_stays_text(shop):
     def blocks(request):
         contents = (message["content"] for message in request.json["messages"])
@@ -89,3 +106,7 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
             libfx.adapters.claude_sdk(options("", shop.desk, **more))
     with pytest.raises(libfx.FxError, match="speaks anthropic-messages"):
         shop.agent(adapter=libfx.adapters.claude_sdk(), provider="openai", model="any", api_key="key")
+
+
+async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
+    assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("anthropic-messages")} == {1}

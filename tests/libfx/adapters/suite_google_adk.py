@@ -158,3 +158,7 @@ async def test_a_plain_agent_speaks_a_providers_protocol_with_its_effort_and_sig
     assert (result.text, result.error, result.usage.output_tokens > 0) == ("Three.", None, True)
     assert '"effort": "low"' in shop.sent()
     assert "c2VhbGVk" in shop.sent() or protocol == "openai-responses"  # ADK itself sends no reasoning back there.
+
+
+async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
+    assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("anthropic-messages")} == {1}

@@ -155,3 +155,7 @@ async def test_a_plain_agent_speaks_a_providers_protocol_with_its_effort_and_sig
     result = await shop.prompt(adapter=libfx.adapters.langgraph(), **options)
     assert (result.text, result.error, result.usage.output_tokens > 0) == ("Three.", None, True)
     assert ['"effort": "low"' in shop.sent(), "c2VhbGVk" in shop.sent()] == [True, True]
+
+
+async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
+    assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("anthropic-messages")} == {1}

@@ -12,7 +12,7 @@ from mcp import Client
 from msgspec import Struct
 
 from libfx.adapters.frameworks.claude_sdk import program
-from libfx.adapters.frameworks.claude_sdk.transcript import Entry, Transcript, with_deferred
+from libfx.adapters.frameworks.claude_sdk.transcript import Entry, Transcript, stamp, with_deferred
 from libfx.core.errors import ToolExecutionError
 from libfx.core.messages import ToolCall, ToolSpec
 from libfx.core.text import to_json
@@ -109,7 +109,7 @@ def _result(blocks: list[dict[str, Any]], is_error: bool | None) -> ToolResult:
     text = "\n".join(block.get("text") or to_json(block) for block in blocks if _is_shown(block))
     if is_error:
         raise ToolExecutionError(text)
-    return ToolResult(text, images=images)
+    return ToolResult(text, stamp(), images)
 
 
 def _is_shown(block: dict[str, Any]) -> bool:

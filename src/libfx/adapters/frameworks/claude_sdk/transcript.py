@@ -16,22 +16,24 @@ _KEPT = ("type", "message", "attachment", "isMeta", "rendered", "renderedRole")
 
 
 def entries_of(scene: Scene, wire_name: Callable[[str], str]) -> list[Entry]:
-    """Results and prompts that follow one another make one entry, or Claude Code would put a reply between them."""
+    """A prompt joins the results or the prompt before it, or Claude Code would put a reply between them."""
     entries: list[Entry] = []
     for entry in scene.history(lambda message: _converted(message, scene, wire_name)):
-        if entries and _is_input(entry) and _is_input(entries[-1]):
-            entry = _entry("user", entries.pop()["message"]["content"] + entry["message"]["content"])
+        if entries and _is_input(entry) and _is_input(entries[-1]) and not _holds_result(entry):
+            earlier = entries.pop()
+            entry = earlier | _entry("user", _blocks(earlier) + _blocks(entry))
         entries.append(entry)
     return entries
 
 
 def take_prompt(entries: list[Entry]) -> list[Any] | None:
     """Remove the last entry and return its content, unless it holds results."""
-    content: list[Any] = entries[-1]["message"]["content"]
-    if not _is_input(entries[-1]) or any(block["type"] == "tool_result" for block in content):
-        return None
-    entries.pop()
-    return content
+    return _blocks(entries.pop()) if _is_input(entries[-1]) and not _holds_result(entries[-1]) else None
+
+
+def stamp() -> dict[str, Any]:
+    """For a result's detail. By its time, Claude Code tells whether a file has changed since it was read."""
+    return {"claude-sdk": {"timestamp": datetime.now(UTC).isoformat()}}
 
 
 def with_deferred(entries: list[Entry], call: ToolCall) -> list[Entry]:
@@ -74,7 +76,7 @@ class Transcript:
         shared = {"sessionId": self.id, "isSidechain": False, "timestamp": datetime.now(UTC).isoformat()}
         for number, entry in enumerate(entries, 1):
             parent = self.entries[-1]["uuid"] if self.entries else None
-            self.entries.append(entry | shared | {"uuid": f"{self.id[:24]}{number:012x}", "parentUuid": parent})
+            self.entries.append(shared | entry | {"uuid": f"{self.id[:24]}{number:012x}", "parentUuid": parent})
 
     async def load(self, key: Any) -> list[Entry]:
         return self.entries
@@ -101,7 +103,7 @@ def _converted(message: Message, scene: Scene, wire_name: Callable[[str], str]) 
     if isinstance(message, ToolMessage):
         result = {"type": "tool_result", "tool_use_id": message.call_id, "is_error": message.status != "succeeded"}
         shown = content(message, scene.request) if message.images else message.text or "(no output)"
-        yield _entry("user", [result | {"content": shown}])
+        yield _entry("user", [result | {"content": shown}]) | (message.detail or {}).get("claude-sdk", {})
     elif not isinstance(message, AssistantMessage):
         yield _entry("user", content(message, scene.request))
     elif (stored := scene.native(message)) and stored["model"] == scene.request.model:
@@ -128,6 +130,10 @@ def _use(call: ToolCall) -> dict[str, Any]:
 def _blocks(entry: Entry) -> list[Any]:
     blocks: list[Any] = entry["message"]["content"]
     return blocks
+
+
+def _holds_result(entry: Entry) -> bool:
+    return any(block["type"] == "tool_result" for block in _blocks(entry))
 
 
 def _is_input(entry: Entry) -> bool:

@@ -110,8 +110,10 @@ class LangGraph(Adapter):
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
         options: dict[str, Any] = client_options(endpoint) | {"model": endpoint.model, "stream_usage": True}
         if endpoint.protocol == "anthropic-messages":
+            import anthropic
             from langchain_anthropic import ChatAnthropic
 
+            options["http_async_client"] = await stack.enter_async_context(anthropic.DefaultAsyncHttpxClient())
             options["max_tokens"] = endpoint.max_output_tokens
             return ChatAnthropic(**options)
         from langchain_openai import ChatOpenAI
