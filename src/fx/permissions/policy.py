@@ -46,6 +46,13 @@ class Policy:
     def restricts_reading(self) -> bool:
         return self.restricts("read") or any(map(self.workspace.contains, (self._profile, *self._credentials)))
 
+    def restricts_reading_in(self, folder: str) -> bool:
+        """False only if all that is closed is named by an absolute path, which can lead to nothing in this folder."""
+        patterns = [rule.pattern for rule in self.rules("read") if rule.action != "allow"]
+        starts = [re.split(r"[*?]", each)[0].lower() for each in (*patterns, self._profile, *self._credentials)]
+        top = folder.lower().rstrip("/") + "/"
+        return any(start[:1] != "/" or start.startswith(top) or top.startswith(start) for start in starts)
+
     def denies_all(self, permission: str) -> bool:
         for rules in self._sets:
             for rule in reversed([rule for rule in rules if _fits(rule.permission, permission)]):

@@ -6,11 +6,13 @@ import libfx
 from fx.tools.bench import Bench
 from fx.tools.inquiries import Inquiry
 
+_ASK = "Ask the user to choose, when the choice is theirs and you cannot go on without it. They may answer freely."
+_NOBODY = "Nobody can answer in this run. Choose for yourself, and say what you assumed."
+
 
 def make(bench: Bench) -> libfx.Tool:
-    @libfx.tool(effect="read", requires_approval=False)
+    @libfx.tool(effect="read", requires_approval=False, description=_ASK if bench.inquire else _NOBODY)
     async def ask_user_question(questions: Annotated[list[Inquiry], Meta(min_length=1, max_length=4)]) -> str:
-        """Ask the user to choose, when the choice is theirs and you cannot go on without it. They may answer freely."""
         if bench.inquire is None:
             return "unavailable: nobody is here to answer. Choose what is most reasonable, and say what you assumed."
         answers = await bench.inquire(questions)

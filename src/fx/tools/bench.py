@@ -21,7 +21,7 @@ from fx.workspace.paths import Workspace
 
 _ADVICE = {
     errno.ENOENT: "Check the path. glob_files finds a file by its name.",
-    errno.EISDIR: 'Give the path of a file. To list a folder, call glob_files with the pattern "*".',
+    errno.EISDIR: 'Give the path of a file. To list a folder, call glob_files with that path and the pattern "*".',
     errno.ENOTDIR: "That path names a file where a folder is needed. Check it with glob_files.",
     errno.EINVAL: "Only regular files can be used. For a pipe or a device, use shell.",
     errno.ELOOP: "Its links form a loop. Look at them through shell, with ls -l.",

@@ -71,7 +71,8 @@ def make(bench: Bench) -> libfx.Tool:
             return bench.workspace.name(os.path.join(folder, file.path))
 
         lines = _page([file for file in found if file.count > 0], name, mode, offset, size)
-        lines = lines or [f"No matches in {len(paths)} files.{_hint(pattern, literal)}"]
+        hint = _hint(pattern, literal, in_folder=folder == real)
+        lines = lines or [f"No matches in {len(paths)} file{'s' * (len(paths) != 1)}.{hint}"]
         if unread := [name(file) for file in found if file.count < 0]:
             lines.append(f"[{len(unread)} files could not be read, such as {unread[0]}.]")
         if left_out := len(listing.files) + len(listing.links) - len(paths):
@@ -94,12 +95,14 @@ def _checked(pattern: str) -> str:
     return pattern
 
 
-def _hint(pattern: str, literal: bool) -> str:
+def _hint(pattern: str, literal: bool, *, in_folder: bool) -> str:
     if "\n" in pattern or (r"\n" in pattern and not literal):
         return " A match cannot span lines: search for one of them, and set context_lines."
     if re.search(r"[(\[$]", pattern) and not literal:
         return " The pattern is a regular expression: for plain text, set literal."
-    return ""
+    if not pattern.isascii():
+        return " In a file with a legacy encoding only ASCII can match: try an ASCII part of the text."
+    return " An ignored file or folder is only searched when path names it." * in_folder
 
 
 def _page(found: "list[Found]", name: "Callable[[Found], str]", mode: Mode, offset: int, limit: int) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec import Meta
 import libfx
 from fx.tools.bench import Bench
 from fx.tools.versions import seen, snapshot
-from fx.workspace.encoding import SNIFF_BYTES, is_binary, is_utf16
+from fx.workspace.encoding import LEGACY_ADVICE, SNIFF_BYTES, is_binary, is_utf16
 from fx.workspace.window import MAX_LINE_BYTES, Line, read_lines, skip_lines
 from libfx.host import is_image
 
@@ -86,7 +86,7 @@ def _notes(file: BinaryIO, size: int, start: int, lines: list[Line]) -> list[str
         more = f"sed -n {cut}p FILE | cut -c {MAX_LINE_BYTES + 1}-{MAX_LINE_BYTES * 5}"
         notes.append(f"[Lines are cut at {MAX_LINE_BYTES} bytes. For more of one, use shell: {more}]")
     if not all(_is_utf8(line.data) for line in lines):
-        notes.append("[The file is not UTF-8. Each \ufffd stands for bytes that cannot be shown or edited.]")
+        notes.append(f"[The file is not UTF-8. Each \ufffd stands for bytes that cannot be shown. {LEGACY_ADVICE}]")
     if (left := size - file.tell()) > 0:
         # To count the lines of a very large file would mean reading all of it.
         rest = f"{skip_lines(file, sys.maxsize)} more lines" if isinstance(file, io.BytesIO) else f"{left} more bytes"

@@ -4,7 +4,7 @@ import libfx
 from fx.tools.bench import Bench
 from fx.tools.changes import changed
 from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
-from fx.workspace.encoding import BinaryFileError, TextFile, decode_file, saved_like, split_lines
+from fx.workspace.encoding import LEGACY_ADVICE, BinaryFileError, TextFile, decode_file, saved_like, split_lines
 from libfx.host import MASK, well_formed
 
 MAX_BYTES = 4 * 1024 * 1024
@@ -39,7 +39,8 @@ def make(bench: Bench) -> libfx.Tool:
             await bench.files.write(real, data)
         if old.is_legacy and not content.isascii():
             note += " It was not UTF-8 before, and now is."
-        summary = f"{'Replaced' if before else 'Created'} {path} ({len(split_lines(text))} lines).{note}"
+        lines = len(split_lines(text))
+        summary = f"{'Replaced' if before else 'Created'} {path} ({lines} line{'s' * (lines != 1)}).{note}"
         return changed(summary, real, version_of(data), old.text, text, show=False)
 
     return write_file
@@ -74,7 +75,7 @@ def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -
     if "\ufffd" in content and well_formed(old.text) != old.text:
         raise libfx.ToolExecutionError(
             f"{path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for.",
-            suggestion="Edit only its ASCII parts.",
+            suggestion=LEGACY_ADVICE,
             kind="encoding",
         )
     if MASK in content and MASK not in old.text:

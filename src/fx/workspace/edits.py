@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from fx.workspace.encoding import TextFile, split_lines, usual_ending
+from fx.workspace.encoding import LEGACY_ADVICE, TextFile, split_lines, usual_ending
 from fx.workspace.matching import MAX_MATCHES, Match, find_matches, indent_of
 
 
@@ -49,11 +49,7 @@ def _check_request(file: TextFile, old: str, new: str) -> None:
     if not old:
         raise EditError("no_match", "old_string is empty.", "Give the text to replace, or use write_file.")
     if file.is_legacy and not (old + new).isascii():
-        raise EditError(
-            "encoding",
-            "The file is not UTF-8, so only its ASCII text can be matched or written.",
-            "Keep both strings to ASCII, and edit around the characters shown as \ufffd. Or convert it with iconv.",
-        )
+        raise EditError("encoding", "The file is not UTF-8, so both strings must be ASCII.", LEGACY_ADVICE)
 
 
 def _check_boundary(file: TextFile, match: Match) -> None:
@@ -109,9 +105,10 @@ def _reindent(line: str, width: int, tabs: bool) -> str:
 
 
 def _ambiguous(text: str, matches: list[Match]) -> EditError:
-    lines = ", ".join(str(text.count("\n", 0, match.start) + 1) for match in matches[:10])
+    lines = list(dict.fromkeys(str(text.count("\n", 0, match.start) + 1) for match in matches[:10]))
+    where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', ...' * (len(matches) > 10)}"
     return EditError(
         "ambiguous_match",
-        f"old_string matches {len(matches)} places, at lines {lines}{', ...' * (len(matches) > 10)}. Nothing changed.",
-        "Add neighbouring lines to both strings so that it matches once, or set replace_all.",
+        f"old_string matches {len(matches)} places, at {where}. Nothing changed.",
+        "Add the text around it to both strings so that it matches once, or set replace_all.",
     )

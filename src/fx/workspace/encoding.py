@@ -7,6 +7,7 @@ from msgspec import Struct
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 SNIFF_BYTES = 8192
+LEGACY_ADVICE = "Edit only its ASCII parts. For the rest, run a script through shell that keeps the file's encoding."
 
 
 class BinaryFileError(ValueError):

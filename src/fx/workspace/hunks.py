@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fx.workspace.edits import EditError, replacement
-from fx.workspace.encoding import TextFile, usual_ending
+from fx.workspace.encoding import LEGACY_ADVICE, TextFile, usual_ending
 from fx.workspace.matching import Match, find_matches
 from fx.workspace.patches import Hunk
 
@@ -20,8 +20,7 @@ class MissingHunkError(EditError):
 def apply_hunks(file: TextFile, hunks: Sequence[Hunk]) -> str:
     """The file's new text. Raises EditError, whose message follows the file's name."""
     if file.is_legacy and not all(line.isascii() for hunk in hunks for line in (*hunk.old, *hunk.new)):
-        advice = "Keep the patch to ASCII lines, or convert the file with iconv."
-        raise EditError("encoding", "it is not UTF-8, so only its ASCII text can be matched or written.", advice)
+        raise EditError("encoding", "it is not UTF-8, so the patch must be ASCII, context included.", LEGACY_ADVICE)
     # With a newline at the end of every line, the last needs no rules of its own.
     ending = usual_ending(file.text)
     lent = ending if file.text and not file.text.endswith("\n") else ""

@@ -20,7 +20,7 @@ MATCH_BYTES = 600
 async def read_tool_result(
     ctx: ToolContext,
     handle: str = "",
-    query: Annotated[str | None, "List the lines that hold this text, ignoring case"] = None,
+    query: Annotated[str | None, "List the lines with this plain text, in any case"] = None,
     start_byte: Annotated[int, Meta(ge=1)] = 1,
     byte_count: Annotated[int, Meta(ge=1)] = 8192,
     search: Annotated[list[str] | None, Meta(max_length=3), "With no handle: find these in compacted history"] = None,
@@ -43,7 +43,8 @@ async def read_tool_result(
         raise ToolExecutionError(f"The result has only {len(data)} bytes.", suggestion="Use a lower start_byte.")
     if not phrases:
         return _page(data, start_byte - 1, count)
-    return _search(data, _in_any_case(phrases), start_byte - 1, count) or f"No line holds {_either(phrases)}."
+    hint = " It is taken as plain text, not as a pattern." * bool(re.search(r"[|*\\^$\[]", "".join(phrases)))
+    return _search(data, _in_any_case(phrases), start_byte - 1, count) or f"No line holds {_either(phrases)}.{hint}"
 
 
 async def _original(ctx: ToolContext, handle: str) -> bytes | None:

@@ -200,3 +200,17 @@ def test_git_does_not_show_a_closed_file_unreviewed(repo):
     assert steps("git diff", "git status", "git log --stat") == ["allow"] * 3
     commit(repo.work, {".env": "token"})
     assert steps("git diff", "git show", "git log -p", "git grep token", "git show | awk 1") == ["review"] * 5
+
+
+def test_a_file_that_is_closed_elsewhere_does_not_hold_up_git(repo):
+    def showing(pattern, command="git show"):
+        return step(judged(repo.place, command, [Rule("read", pattern, "deny")], enforced="full"))
+
+    other = repo.place.home / "other"
+    other.mkdir()
+    commit(other, {"secret": "token"})
+    assert [showing(f"{other}/", command) for command in ("git show", "git log -p | awk 1")] == ["allow"] * 2
+    assert showing(f"{other}/", f"git -C {other} show") == "review"
+    assert [showing(each) for each in (f"{repo.work}/gone", "/*.pem", f"{repo.work.parent}/w*")] == ["review"] * 3
+    git(repo.work, "worktree", "add", str(other / "linked"))
+    assert showing(f"{other}/") == "review"

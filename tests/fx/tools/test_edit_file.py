@@ -41,6 +41,7 @@ def test_an_edit_that_could_damage_an_unknown_encoding_is_refused(fx):
     assert files == [content for content, _, _ in cases]
     for result in results:
         assert_fails(result, "encoding", "not UTF-8")
+    assert "keeps the file's encoding" in results[1]
 
 
 def test_spaces_sent_for_tabs_are_written_as_tabs(fx):
@@ -65,10 +66,10 @@ def test_a_loose_match_changes_only_its_span_and_the_diff_has_the_real_text(fx):
 
 def test_two_matches_change_nothing_and_give_both_lines(fx):
     cases = [(b"a\nx\nb\nx\n", "x", "y"), ("a\n“x”\nb\n“x”\n".encode(), '"x"', "y")]
-    files, results = edited(fx, *cases)
-    assert files == [content for content, _, _ in cases]
-    for result in results:
-        assert_fails(result, "ambiguous_match", "lines 2, 4", "replace_all")
+    files, results = edited(fx, *cases, (b"a\nx x\n", "x", "y"))
+    assert files == [*(content for content, _, _ in cases), b"a\nx x\n"]
+    for result, where in zip(results, ["lines 2, 4", "lines 2, 4", "2 places, at line 2."], strict=True):
+        assert_fails(result, "ambiguous_match", where, "replace_all")
 
 
 def test_replace_all_changes_every_place(fx):

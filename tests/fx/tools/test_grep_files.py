@@ -26,7 +26,8 @@ def test_modes_and_options(fx):
         (grep(r"\(", mode="count"), "a.py: 2\nsub/b.txt: 1\n[3 matching lines in 2 files.]"),
         (grep(r"\Athree\Z"), "a.py:3:three"),
         (grep(r"one\s*+$"), "a.py:1:one"),
-        (grep("absent"), "No matches in 3 files."),
+        (grep("absent"), "No matches in 3 files. An ignored file or folder is only searched when path names it."),
+        (grep("absent", path="c"), "No matches in 1 file."),
     ]
     assert play(fx, *(step for step, _ in expected)) == [result for _, result in expected]
 
@@ -50,8 +51,9 @@ def test_no_ripgrep_or_settings_for_it_come_from_the_workspace(fx):
 
 
 def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
-    plant(fx.work, {"a": "f(x)\nnext\n"})
-    unescaped, two_lines = play(fx, grep("f(x)"), grep(r"\nnext"))
+    plant(fx.work, {"a": "f(x)\nnext\n", "b": "Zürich".encode("cp1252")})
+    unescaped, two_lines, accented = play(fx, grep("f(x)"), grep(r"\nnext"), grep("Zürich"))
+    assert "legacy encoding" in accented
     assert "set literal" in unescaped
     assert "cannot span lines" in two_lines
 

@@ -60,7 +60,7 @@ def test_bytes_that_are_not_utf8_are_pointed_out(fx):
     plant(fx.work, {"short": b"caf\xe9\n", "long": b"caf\xe9" * 1000})
     for result in play(fx, read("short"), read("long")):
         assert result.startswith("1\tcaf\ufffd")
-        assert "not UTF-8" in result
+        assert "not UTF-8" in result and "Edit only its ASCII parts" in result
 
 
 def test_any_name_can_be_read(fx):
@@ -84,7 +84,7 @@ def test_each_failure_says_how_to_succeed(fx):
     expected = [
         (read("missing"), "not_found", "glob_files"),
         (read("caf\ufffd"), "not_found", "through shell"),
-        (read("."), "file_error", "To list a folder"),
+        (read("."), "file_error", "glob_files with that path"),
         (read("fifo"), "file_error", "use shell"),
         (read("/dev/zero"), "file_error", "use shell"),
         (read("loop"), "file_error", "form a loop"),

@@ -29,7 +29,8 @@ def test_pages_add_up_to_the_whole_result(fx):
 
 
 def test_a_query_finds_lines_in_any_case_and_says_where_they_are(fx):
-    _, found, absent = play_log(fx, fetch(query="éCHEC"), fetch(query="f.ne"))
+    _, found, absent, pattern = play_log(fx, fetch(query="éCHEC"), fetch(query="f.ne"), fetch(query="a|b"))
+    assert "plain text" in pattern
     lines = [f"{n} 你好 Échec" for n in (7, 1007, 2007)]
     assert found.split("\n") == [f"byte {LOG.encode().index(line.encode()) + 1}: {line}" for line in lines]
     assert absent == "No line holds 'f.ne'."

@@ -68,7 +68,7 @@ def test_what_the_user_saved_is_safe_until_it_has_been_read(fx):
         write("a", "mine"),
     )
     assert_fails(refused, "stale_file", "Read it again")
-    assert (seen, done) == ("1\ttWo", "Replaced a (1 lines).")
+    assert (seen, done) == ("1\ttWo", "Replaced a (1 line).")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_what_was_read_is_remembered_after_a_resume(fx):
     plant(fx.work, {"changed": "two"})
     refused, done = play(fx, write("changed", "mine"), write("same", "mine"), flags=RESUME)
     assert_fails(refused, "stale_file")
-    assert done == "Replaced same (1 lines)."
+    assert done == "Replaced same (1 line)."
     assert (fx.work / "changed").read_text() == "two"
 
 

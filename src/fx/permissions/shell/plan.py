@@ -15,6 +15,7 @@ from fx.permissions.shell.git_forms import Git, classify
 from fx.permissions.shell.programs import trusted
 from fx.permissions.shell.syntax import Part, Script
 from fx.permissions.shell.wrappers import Contents
+from fx.workspace.git.layout import find_repository
 
 MAX_DIRECT_CHARS = 16 * 1024
 
@@ -145,10 +146,18 @@ def _harden(gits: Sequence[Git], policy: Policy) -> dict[str, str]:
 
 def _reveals(git: Git, tracked: Sequence[str], policy: Policy) -> bool:
     """History may hold any file. A diff against the index shows only what is tracked."""
-    if not git.shows_content:
+    if not git.shows_content or _holds_nothing_closed(git.folder, policy):
         return False
     present = git.kind == "read" and git.arguments[0] == "diff" and not {"--cached", "--staged"} & {*git.arguments}
     present = present and all(os.path.lexists(os.path.join(git.folder, path)) for path in git.operands)
     named = git.arguments[1 : git.arguments.index("--")] if "--" in git.arguments else ()
     present = present and all(argument.startswith("-") for argument in named)
     return not (present and tracked and all(map(policy.may_read, tracked)))
+
+
+def _holds_nothing_closed(folder: str, policy: Policy) -> bool:
+    """Worktrees share a history, so a file that is closed in one could be shown from another."""
+    layout = find_repository(os.path.realpath(folder))
+    if layout is None or layout.common_dir != f"{layout.root}/.git" or os.path.exists(f"{layout.git_dir}/worktrees"):
+        return False
+    return not policy.restricts_reading_in(layout.root)
