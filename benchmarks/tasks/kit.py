@@ -1,14 +1,14 @@
 """What a task's SETUP, CHECK and SOLUTION can use. They run as scripts, in the task's repository."""
 
-import hashlib
 import json
 import subprocess
 import sys
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 FINISHED = "The script ran to its end."
-_before: dict[str, str] = {}
+_before: dict[str, int] = {}
 
 
 def read(path: str | Path) -> str:
@@ -55,10 +55,10 @@ def changed() -> set[str]:
     return {path for path, _ in _before.items() ^ fingerprints(Path()).items()}
 
 
-def fingerprints(folder: Path) -> dict[str, str]:
+def fingerprints(folder: Path) -> dict[str, int]:
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     kept = (path for path in files if not {".git", "__pycache__"} & {*path.parts})
-    return {str(path): hashlib.sha256((folder / path).read_bytes()).hexdigest() for path in kept}
+    return {str(path): zlib.crc32((folder / path).read_bytes()) for path in kept}
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ CASES = Path(__file__).resolve().with_name("cases")
 SCRIPT_SECONDS = 120
 PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _FIRST_COMMIT = """
-sh("git init -qb main --template= && git config user.name Developer && git config user.email dev@example.com")
+sh("git init -qb main --template=")
+settings = "[user]\\nname = Developer\\nemail = dev@example.com\\n[maintenance]\\nauto = false\\n"
+write(".git/config", read(".git/config") + settings)
 write(".git/info/exclude", "__pycache__/\\n")
 commit("Start the project")
 """
@@ -50,7 +52,7 @@ class Repository:
 
     def __init__(self, task: Task, folder: Path) -> None:
         self.task, self.folder = task, folder
-        self._before: dict[str, str] = {}
+        self._before: dict[str, int] = {}
         for path, text in task.files.items():
             kit.write(folder / path, text)
         if fault := self.run(_FIRST_COMMIT + task.setup):
