@@ -85,8 +85,10 @@ class Tail:
 
     async def _read(self) -> list[r.Entry]:
         landmark, self._behind = self._landmark, False
-        after = min(self._cursor, landmark.position - 1) if landmark else self._cursor
+        after = min(self._cursor, landmark.position - 1) if landmark else max(self._cursor - 1, 0)
         entries = await self._runtime.store.read(self._session, after, PAGE)
+        if entries and not landmark:  # Even a reader that is up to date needs one.
+            self._landmark = entries[0]
         more = len(entries) == PAGE
         reached = not more or (landmark and landmark.position <= entries[-1].position)
         if landmark and reached and _stamp(landmark) not in map(_stamp, entries):

@@ -101,6 +101,18 @@ async def test_a_stream_resumes_at_every_event_with_no_gap_or_repeat(process):
             assert [json.loads(line)["error"]["code"] async for line in lines] == ["FX_SESSION_NOT_FOUND"]
 
 
+async def test_a_stream_that_was_up_to_date_never_shows_the_next_session_of_its_id(process):
+    async with hosted(agent := Desk().agent(process())) as client:
+        await (session := agent.session("s")).prompt("Hello").result
+        query = {"cursor": (await session.snapshot()).cursor}
+        async with client.stream("GET", "/sessions/s/events", params=query) as response:
+            await eventually(lambda: any(not tail._behind for tail in agent._link._tails))
+            await session.remove()
+            for _ in range(2):
+                await session.prompt("Another user's secret").result
+            assert json.loads(await anext(response.aiter_lines()))["type"] == "error"
+
+
 async def test_bad_cursors_are_refused():
     async with hosted(agent := Desk().agent()) as client:
         for id in ("s", "other"):
@@ -182,10 +194,9 @@ async def test_an_outage_is_an_error_and_a_retry_runs_once(monkeypatch, caplog):
         assert (len(desk.refunds), (await client.get("/sessions/s")).json()["turns"]) == (1, 2)
 
 
-async def test_a_slow_reader_is_not_queued_for_and_misses_nothing():
+async def test_a_slow_reader_is_not_queued_for_and_misses_nothing(monkeypatch):
     """The app is called directly, since a socket's own buffers would hide how far it has run ahead."""
-    from libfx.engine.tail import PAGE
-
+    monkeypatch.setattr("libfx.engine.tail.PAGE", page := 32)
     sent, go, left = [], asyncio.Event(), asyncio.Event()
 
     async def send(message):
@@ -202,14 +213,14 @@ async def test_a_slow_reader_is_not_queued_for_and_misses_nothing():
         scope = {"type": "http", "method": "GET", "path": "/sessions/s/events", "headers": [], "query_string": b""}
         reader = asyncio.create_task(libfx.web.app(agent, authorize=anyone)(scope, receive, send))
         await eventually(lambda: len(sent) == 2)
-        for _ in range(PAGE):
+        for _ in range(page):
             await session.prompt("Again").result
         [tail] = agent._link._tails
         assert len(sent) == 2
-        assert len(tail._buffer) < PAGE + 10  # Of over a thousand.
+        assert len(tail._buffer) < page + 10  # Of about two hundred.
 
         go.set()
-        await eventually(lambda: len(sent) == 1 + 4 * (PAGE + 1))
+        await eventually(lambda: len(sent) == 1 + 4 * (page + 1))
         cursors = [json.loads(line)["cursor"] for line in sent[1:]]
         assert cursors == sorted(set(cursors))
         left.set()
