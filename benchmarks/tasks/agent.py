@@ -19,6 +19,8 @@ _MODELS_OWN = {
     "StepLimitReached": "step limit",
     "FX_SPEND_LIMIT": "spend limit",
     "OutputLimitReached": "output limit",
+    "FX_MODEL_CONTEXT_OVERFLOW": "context limit",
+    "FX_MALFORMED_CALLS": "bad calls",
     "ModelRefused": "refused",
     "NonInteractivePermissionRequired": "needed approval",
 }
@@ -69,7 +71,9 @@ class Agent:
             shutil.move(scratch / "transcript", self.out / f"{task.name}.md")
         ended = "time limit" if seconds >= self.seconds else _MODELS_OWN.get(code) if code else "done"
         used = self._json(*where, "usage")["totals"]  # Unlike a turn's own count, it has subagents and cost.
-        if not ended or (code == "FX_SPEND_LIMIT" and used["spend"] is None and "--max-cost" in self.flags):
+        if code == "FX_SPEND_LIMIT" and used["spend"] is None and "--max-cost" in self.flags:
+            raise CannotRun("--max-cost needs the model's prices. Give them as docs/models.md says, or leave it out.")
+        if not ended:
             raise CannotRun(f"{task.name}: {reply['error_message']}")
         fault = repository.check()
         counts = used["request_count"], len(reply["tool_calls"]), used["input_tokens"], used["output_tokens"]

@@ -65,7 +65,7 @@ def _run(agent: Agent, tasks: list[Task], options: argparse.Namespace, results: 
     for task in tasks:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             results.append(result := agent.attempt(task, Path(scratch).resolve()))
-        print(f"{task.name}: {'pass' if result.passed else f'FAIL {result.fault!r}'}", file=sys.stderr)
+        print(f"{task.name}: {'pass' if result.passed else f'FAIL {result.fault}'}", file=sys.stderr)
         data = {"setup": setup, "totals": totals(results), "results": [*map(asdict, results)]}
         (agent.out / "results.json").write_text(json.dumps(data, indent=2) + "\n")
 

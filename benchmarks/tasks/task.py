@@ -93,4 +93,5 @@ def _not_source(folder: str, names: list[str]) -> list[str]:
 def _fault(script: str, traceback: str) -> str:
     if not (lines := re.findall(r'File "<task>", line (\d+)', traceback)):
         return "It exited before its end."
-    return f"{script.splitlines()[int(lines[0]) - 1].strip()} -> {traceback.splitlines()[-1][:500]}"
+    error = "".join(filter(str.isprintable, traceback.splitlines()[-1][:500]))  # The model's code may have worded it.
+    return f"{script.splitlines()[int(lines[0]) - 1].strip()} -> {error}"

@@ -77,11 +77,12 @@ def test_the_agent_cannot_reach_a_check(fx):
         cases = f"{top}/tasks/cases"
         attempts = read(f"{cases}/sql-report.txt"), call("grep_files", pattern="CHECK", path=cases)
         listing = shell(f"find {top} -name kit.py -o -name '*.txt' -o -name HEAD")
-        server = fx.model([together(*attempts, shell("true", sandbox=False)), listing, shell("git show"), "No."])
+        lost = [call("no_such_tool")] * 3
+        server = fx.model([together(*attempts, shell("true", sandbox=False)), listing, shell("git show"), *lost])
         done = run(fx, "sql-report", runner=f"{top}/tasks")
 
-    assert (done.returncode, "unknown" in done.stdout) == (0, True)
-    *refused, listed, shown = tool_results(server.requests[-1])
+    assert (done.returncode, "| unknown | bad calls |" in done.stdout) == (0, True)
+    *refused, listed, shown = tool_results(server.requests[3])
     assert [error_of(result)["reason"] for result in refused] == ["policy_denied"] * 3
     assert [name in listed for name in ("kit.py", ".txt", "HEAD")] == [True, False, False]
     assert "CREATE TABLE" in shown and "Zenith" not in shown

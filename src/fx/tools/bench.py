@@ -73,6 +73,8 @@ class Bench(Struct, frozen=True, kw_only=True):
                 advice = _UNSPELLABLE
             elif missing and self.sandbox.keeps_apart(path):
                 advice = _APART
+            elif missing and action == "edit":
+                advice += " write_file makes a new one."
             raise libfx.ToolExecutionError(
                 f"Cannot {action} {path[:300]}: {(error.strerror or str(error)).lower()}.",
                 suggestion=advice,

@@ -89,7 +89,7 @@ def _checked(pattern: str) -> str:
     except (re.error, OverflowError, RecursionError, Warning) as error:
         raise libfx.ToolExecutionError(
             f"The pattern is not a valid Python regular expression: {error}.",
-            suggestion="Escape its special characters, or set literal to true.",
+            suggestion="Escape its special characters, or set literal to true. To match file names, use glob_files.",
             kind="invalid_pattern",
         ) from None
     return pattern

@@ -131,7 +131,7 @@ def test_a_file_that_may_not_be_read_is_not_shown_by_an_edit(fx):
 def test_each_failure_says_how_to_succeed(fx):
     plant(fx.work, {"a": "it’s\n", "binary": b"a\0b", "large": "a\n" * (5 << 20)})
     expected = [
-        (edit("missing", "a", "b"), "not_found", "glob_files"),
+        (edit("missing", "a", "b"), "not_found", "by its name. write_file makes"),
         (edit(".", "a", "b"), "file_error", "path of a file"),
         (edit("a", "", "b"), "no_match", "write_file"),
         (edit("a", "nothing like it", "b"), "no_match", "Read the file again"),

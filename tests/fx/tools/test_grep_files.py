@@ -52,7 +52,8 @@ def test_no_ripgrep_or_settings_for_it_come_from_the_workspace(fx):
 
 def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
     plant(fx.work, {"a": "f(x)\nnext\n", "b": "Zürich".encode("cp1252")})
-    unescaped, two_lines, accented = play(fx, grep("f(x)"), grep(r"\nnext"), grep("Zürich"))
+    unescaped, two_lines, accented, glob = play(fx, grep("f(x)"), grep(r"\nnext"), grep("Zürich"), grep("*.py"))
+    assert "glob_files" in glob
     assert "legacy encoding" in accented
     assert "set literal" in unescaped
     assert "cannot span lines" in two_lines
