@@ -138,11 +138,12 @@ def test_a_bad_budget_is_refused(fx, flag):
     assert done.returncode == 2 and "takes a number" in done.stderr
 
 
-def test_the_first_request_is_small_with_every_tool(fx):
+@pytest.mark.parametrize("model", ["mock", "gpt-5"], ids=["edit_file", "apply_patch"])
+def test_the_first_request_is_small_with_every_tool(fx, model):
     fx.env["BRAVE_API_KEY"] = "key"
     fx.settings({"vision_model": "viewer"})
     server = fx.model(["Done."])
-    fx.run("ask", "Go.")
+    fx.run("ask", "--model", model, "Go.")
     [request] = server.requests
     assert {"subagent", "vision", "web_search"} <= {tool["function"]["name"] for tool in request.json["tools"]}
     assert len(request.body) - len(str(fx.work)) < 10_000
