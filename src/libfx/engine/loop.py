@@ -37,6 +37,9 @@ class Loop:
     async def _run(self) -> float | None:
         runtime, journal = self._runtime, self.journal
         journal.add(r.Claimed())
+        match steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
+            case steps.Write(r.TurnStarted() as start):  # The claim cuts nothing, so one write does for both.
+                journal.add(start)
         while True:
             await journal.commit()
             match step := steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
