@@ -4,6 +4,10 @@ A session that is due, held or waiting for a time has exactly one job. The trans
 session also moves or deletes the job (`schedule`, in SQL), so no worker acknowledges one, and none can
 delete its successor's. That is why this calls PgQueuer's queries and not its QueueManager, which deletes
 a job when its handler ends, and even when a request to retry it fails in an outage.
+
+`schedule` relies on the table's columns and its index on `dedupe_key`, and this module on names that PgQueuer
+does not export. So its minor version is pinned. To raise it, run the store's tests and the soak, and replace
+`schedule` and `erase` in a migration if the table has changed.
 """
 
 import asyncio
