@@ -25,8 +25,8 @@ _CLONE = """
     SELECT id || n, head, epoch, due_at + n, revision, replace(info, '"z"', '"z' || n || '"'), agent, waiting_on,
         updated_at
     FROM sessions, generate_series(2, {count}) n;
-    INSERT INTO records SELECT key, position, r.epoch, at, body, input, turn FROM sessions, records r WHERE id != 'z'
-    ORDER BY key, position;
+    INSERT INTO records SELECT key, position, r.epoch, at, checksum, body, input, turn FROM sessions, records r
+    WHERE id != 'z' ORDER BY key, position;
     SELECT count(schedule(s, date_part('epoch', now()))) FROM sessions s;
 """
 

@@ -39,7 +39,7 @@ async def _copy(folder: str, dsn: str, schema: str) -> bool:
     assert isinstance(target, PostgresStore)
     source, counts = SqliteStore(folder), Counter({"copied": 0, "there already": 0, "left": 0})
     try:
-        async for session, outcome, reason in copy_store(source, target, os.path.realpath(folder)):
+        async for session, outcome, reason in copy_store(source, target):
             counts[outcome] += 1
             if reason:
                 sys.stderr.write(f"libfx: The session {session} was not copied: {reason.rstrip('.')}.\n")

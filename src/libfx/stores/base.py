@@ -14,9 +14,9 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from libfx.core.errors import FxError
+from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement
-from libfx.core.records import Entry, Input, Record, Said
+from libfx.core.records import Created, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo
 
 OnGrowth = Callable[[int, Sequence[Entry]], None]
@@ -26,6 +26,8 @@ OnGrowth = Callable[[int, Sequence[Entry]], None]
 class Lease(Struct, frozen=True):
     session: str
     epoch: int
+    nonce: int = 0
+    """Tells two claims of one epoch apart, in a store that can forget a claim while its holder lives."""
 
 
 class Receipt(Struct, frozen=True):
@@ -59,6 +61,17 @@ class Query(Struct, frozen=True):
     before: tuple[float, str] | None = None
     """The `updated_at` and id of the last session on the page before."""
     limit: int = 100
+
+
+def numbered(head: int, epoch: int, at: float, records: Sequence[Record]) -> list[Entry]:
+    return [Entry(position, epoch, at, record) for position, record in enumerate(records, head + 1)]
+
+
+def first_summary(session: str, origin: Sequence[Record], now: float) -> SessionInfo:
+    """Of a session that is to begin with `origin`. Raises FxSessionNotFoundError if none can."""
+    if not origin or not isinstance(created := origin[0], Created):
+        raise FxSessionNotFoundError(session)
+    return SessionInfo(session, created.agent, created.parent, now, now)
 
 
 def trespass(info: SessionInfo, input: Input) -> FxError | None:

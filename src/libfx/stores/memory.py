@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from hashlib import sha256
 
 from libfx.core.clock import Clock
-from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
+from libfx.core.errors import AgentSessionFailedError, FxFencedError
 from libfx.core.records import Created, Entry, Input, Record, Said, TurnStarted
 from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, trespass
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_summary, numbered, trespass
 from libfx.stores.watchers import Watchers
 
 
@@ -158,10 +158,8 @@ class MemoryStore:
     def _plan_submit(self, session: str, input: Input, origin: Sequence[Record]) -> tuple[Receipt, list[Entry]]:
         """The receipt, and the entries that would make it true."""
         if (log := self._logs.get(session)) is None:
-            if not origin or not isinstance(origin[0], Created):
-                raise FxSessionNotFoundError(session)
-            entries = self._number(0, 0, [*origin, input])
-            return Receipt(entries[-1], False, origin[0].agent), entries
+            agent, entries = first_summary(session, origin, 0).agent, self._number(0, 0, [*origin, input])
+            return Receipt(entries[-1], False, agent), entries
         if refusal := trespass(log.info, input):
             raise refusal
         if first := log.inputs.get(input.id):
@@ -172,16 +170,13 @@ class MemoryStore:
         return Receipt(entries[0], False, log.info.agent), entries
 
     def _number(self, head: int, epoch: int, records: Sequence[Record]) -> list[Entry]:
-        now = self._clock.now()
-        return [Entry(position, epoch, now, record) for position, record in enumerate(records, head + 1)]
+        return numbered(head, epoch, self._clock.now(), records)
 
     def _add(self, session: str, entries: list[Entry]) -> None:
         if not entries:
             return
         if isinstance(created := entries[0].record, Created):
-            self._logs[session] = _Log(
-                SessionInfo(session, created.agent, created.parent, entries[0].at, entries[0].at)
-            )
+            self._logs[session] = _Log(first_summary(session, [created], entries[0].at))
         log = self._logs[session]
         log.entries += entries
         log.info = summarize(log.info, entries)

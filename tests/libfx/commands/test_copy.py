@@ -1,6 +1,7 @@
 """`python -m libfx copy`. That what it copies opens whole is tested with the stored formats."""
 
 import asyncio
+import contextlib
 import subprocess
 import sys
 
@@ -39,6 +40,37 @@ async def test_copying_again_finishes_the_job_and_overwrites_nothing(database, t
         assert await copy(*arguments) == (0, "Sessions: 2 copied, 1 there already, 0 left.\n")
         assert (await remote.session("both").snapshot()).messages[-1].text == "Local."
         assert sum(tally.requests for tally in (await read_ledger(durability, "default", 0)).models.values()) == 1 + 4
+
+
+async def test_a_cut_copy_wakes_nothing_and_its_rerun_brings_a_parent_with_its_child(database, tmp_path):
+    from libfx.stores.postgres.copying import copy_store
+
+    def respond(request):
+        if request.messages[1:]:
+            return "Done."
+        return call("subagent", action="run", task="child") if request.messages[0].text == "top" else call("slow")
+
+    slow = Gated(idempotent=False)
+    options = {"tools": [slow.tool], "subagents": libfx.Subagents()}
+    local, _ = scripted(respond, libfx.local(tmp_path / "first"), **options)
+    local.session("s").prompt("top", message_id="m1")
+    await slow.started.wait()
+    await local.close(timeout=0)
+
+    source, target = libfx.local(tmp_path / "first")._store, database.store()
+    async with contextlib.aclosing(copy_store(source, target)) as copying:
+        assert await anext(copying) == ("s", "copied", "")
+    assert await target.due("default", 9) == []
+    await source.close()
+
+    source = libfx.local((tmp_path / "first").rename(tmp_path / "moved"))._store
+    assert [outcome async for _, outcome, _ in copy_store(source, target)] == ["there already", "copied"]
+    assert await target.statement("default", 0) == await source.statement("default", 0)
+    assert len(await target.due("default", 9)) == 2
+    await asyncio.gather(source.close(), target.close())
+    async with scripted(respond, database.durability(), **options)[0] as remote:
+        assert (await remote.session("s").prompt("top", message_id="m1").result).text == "Done."
+    assert len(slow.runs) == 1
 
 
 async def test_a_wrong_folder_or_dsn_is_explained(database, tmp_path):

@@ -9,7 +9,7 @@ from libfx.core import records as r
 from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement, Tally
 from libfx.core.messages import Usage
-from libfx.stores.base import Lease, NextLook, Query
+from libfx.stores.base import NextLook, Query
 from libfx.stores.memory import MemoryStore
 from libfx.stores.sqlite.store import SqliteStore
 from support.clocks import ManualClock
@@ -225,7 +225,7 @@ async def test_only_the_same_delivery_takes_over_from_a_live_holder(store):
     await store.submit("s", prompt("m1"), ORIGIN)
     first = await store.claim("s", 15, delivery="a")
     assert (await store.claim("s", 15, delivery="b")).held and (await store.claim("s", 15)).held
-    assert await store.claim("s", 15, delivery="a") == Lease("s", first.epoch + 1)
+    assert (await store.claim("s", 15, delivery="a")).epoch == first.epoch + 1
 
 
 async def test_a_noted_wake_counts_until_the_session_is_released_or_claimed(store, clock):

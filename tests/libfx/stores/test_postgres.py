@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import subprocess
 import sys
 import time
@@ -11,7 +12,8 @@ import pytest
 import libfx
 from libfx.core import records as r
 from libfx.core.ledger import Tally
-from libfx.stores.base import Lease, Query
+from libfx.stores.base import Query
+from libfx.stores.rows import checksum
 from support.postgres import Relay, require_postgres
 from support.sdk import scripted
 from support.waiting import eventually
@@ -79,7 +81,7 @@ async def test_a_lease_goes_by_the_databases_clock(database, monkeypatch):
         assert look.held and 0 < look.at - other._clock.now() <= 1000
         await holder.renew(lease, 0)
         lease = await other.claim("s", 1000)
-        assert lease == Lease("s", 2)
+        assert lease.epoch == 2
         await other.release(lease, None, other._clock.now() + 1000)
         assert 0 < (await holder.claim("s", 1000)).at - holder._clock.now() <= 1000
 
@@ -144,11 +146,35 @@ async def test_a_write_whose_reply_is_lost_is_stored_once(database):
         relay.lose_reply_to = b'"submit"'
         assert not (await store.submit("s", PROMPT, ORIGIN)).repeated
         assert relay.lose_reply_to is None
+        relay.lose_reply_to = b'"claim"'
         lease, usage = await store.claim("s", 1000), libfx.Usage(7, 3, cost=0.5)
+        assert relay.lose_reply_to is None
         records, relay.lose_reply_to = [r.TurnStarted("m1"), r.Replied(origin="a/\0", usage=usage)], b'"append"'
         assert [entry.record for entry in await store.append(lease, 2, records, sync=True)] == records
         assert (relay.lose_reply_to, len(await store.read("s")), (await store.describe("s")).turns) == (None, 4, 1)
         assert (await store.statement("default", 0)).models == {"a/\ufffd": Tally(1, 0, 0, 7, 3, known_cost=0.5)}
+        relay.lose_reply_to = b'"release"'
+        assert await store.release(lease, 4) and relay.lose_reply_to is None
+
+
+async def test_a_claim_that_a_crash_undoes_is_fenced_though_its_epoch_is_given_out_again(database):
+    async with stores(database) as [store]:
+        await store.submit("s", PROMPT, ORIGIN)
+        undone = await store.claim("s", 1000)
+        await store.fetch("UPDATE sessions SET epoch = 0, nonce = 0, held_until = NULL")
+        lease = await store.claim("s", 1000)
+        assert lease.epoch == undone.epoch
+        with pytest.raises(libfx.FxFencedError):
+            await store.append(undone, 2, [r.Claimed()], sync=False)
+        assert len(await store.append(lease, 2, [r.Claimed()], sync=False)) == 1
+
+
+async def test_a_batch_waits_for_the_disk_unless_it_holds_only_claims(database):
+    async with stores(database) as [store]:
+        sql = "SELECT apply($1, NULL), current_setting('synchronous_commit')"
+        for kinds, expected in ((["claim", "claim"], "off"), (["remove", "claim"], "on"), (["claim", "remove"], "on")):
+            [[_, setting]] = await store.fetch(sql, json.dumps([{"do": kind, "session": "s"} for kind in kinds]))
+            assert setting == expected
 
 
 async def test_a_watcher_hears_of_what_was_written_while_it_was_cut_off(database):
@@ -188,11 +214,16 @@ async def test_what_postgres_refuses_or_has_lost_harms_nothing_else(database):
         stored, refused = await asyncio.gather(*writes, return_exceptions=True)
         assert stored.entry.record == odd and isinstance(refused, libfx.FxStoreError)
         assert [info.id for info in await store.sessions(Query(scope=odd.scope))] == ["s"]
+        for query in (Query(parent=""), Query(agent="\0"), Query(before=(0, "\0"))):
+            assert await store.sessions(query) == []
         await store.append(await store.claim("s", 1e300), 2, [r.Claimed()] * 3, sync=False)
         await store.fetch("DELETE FROM records WHERE position = 5")
         await store.fetch("UPDATE records SET body = '{' WHERE position = 3")
-        assert await store.check() == ["session s has unreadable records: 2 of 5"]
-        await store.fetch("""UPDATE records SET body = '{"type":"yet_to_come"}' WHERE position = 3""")
+        await store.fetch("UPDATE records SET body = replace(body, 'long', 'lung') WHERE position = 2")
+        assert await store.check() == ["session s has unreadable records: 3 of 5"]
+        later = '{"type":"yet_to_come"}'
+        sql = "UPDATE records SET epoch = 0, at = 0, body = $1, checksum = $2 WHERE position = 3"
+        await store.fetch(sql, later, checksum(0, 0, 0, later.encode()))
         with pytest.raises(libfx.FxJournalVersionError):
             await store.read("s")
         name = await store.put_blob("s", b"data")

@@ -1,14 +1,15 @@
 """Copies a SQLite store into Postgres. The source is only read, and a second run finishes one that was cut."""
 
+import asyncio
 import time
 import zlib
 from collections.abc import AsyncIterator
 from typing import Literal
 
-from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError
+from libfx.core.errors import FxError
 from libfx.core.ledger import Tally
-from libfx.stores.base import Query
 from libfx.stores.postgres import rows
+from libfx.stores.postgres.server import OutageError
 from libfx.stores.postgres.store import PostgresStore
 from libfx.stores.sqlite.store import SqliteStore
 
@@ -17,17 +18,22 @@ _BUSY = "a process is running it; stop that process, and copy again"
 _DIFFERS = "Postgres has another journal under its id; remove that session there to copy this one"
 
 
-async def copy_store(source: SqliteStore, target: PostgresStore, name: str) -> AsyncIterator[tuple[str, Outcome, str]]:
-    """Gives each session's id, what became of it, and why if it was left. `name` stands for the source."""
-    await _copy_ledger(source, target, writer=-zlib.crc32(name.encode(errors="replace")) - 1)
-    before = None
-    while page := await source.sessions(Query(children=True, before=before)):
-        for info in page:
-            try:
-                yield info.id, *await _copy_session(source, target, info.id)
-            except (FxJournalInvalidError, FxJournalVersionError) as error:
-                yield info.id, "left", str(error)
-        before = page[-1].updated_at, page[-1].id
+async def copy_store(source: SqliteStore, target: PostgresStore) -> AsyncIterator[tuple[str, Outcome, str]]:
+    """Gives each session's id, what became of it, and why if it was left."""
+    await _copy_ledger(source, target)
+    wakes = []
+    for id, due_at in await source.query("SELECT id, due_at FROM sessions WHERE head > 0"):
+        try:
+            outcome, reason = await _copy_session(source, target, id)
+        except OutageError:
+            raise
+        except FxError as error:
+            outcome, reason = "left", str(error)
+        if outcome != "left" and due_at is not None:
+            wakes.append(id)
+        yield id, outcome, reason
+    # Last, or a worker could go on with a parent whose subagents were yet to come, and start them again.
+    await asyncio.gather(*map(target.hasten, wakes))
 
 
 async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> tuple[Outcome, str]:
@@ -51,8 +57,11 @@ async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> 
     return ("there already", "") if is_same else ("left", _DIFFERS)
 
 
-async def _copy_ledger(source: SqliteStore, target: PostgresStore, writer: int) -> None:
-    """Under a writer that stands for the source, so that copying twice counts once."""
+async def _copy_ledger(source: SqliteStore, target: PostgresStore) -> None:
+    """Under a writer that stands for the source, so that copying twice counts once, and two sources add up."""
+    # Its path would not do: a folder can move, and two machines can have the same one.
+    first = await source.query("SELECT at, checksum FROM records ORDER BY session, position LIMIT 1")
+    writer = -zlib.crc32(repr(first).encode()) - 1
     found = await source.query("SELECT * FROM ledger")
     values = [(agent, minute, rows.indexable(model), writer, *sums) for agent, minute, model, *sums in found]
     sums = ", ".join(f"{name} = excluded.{name}" for name in Tally.__struct_fields__)

@@ -7,6 +7,7 @@ CREATE TABLE sessions (
     id text COLLATE "C" PRIMARY KEY,
     head bigint NOT NULL DEFAULT 0,
     epoch bigint NOT NULL DEFAULT 0,
+    nonce bigint NOT NULL DEFAULT 0, -- Of the last claim. See `apply`.
     serial bigint NOT NULL DEFAULT 0, -- Of the holder's last append, so that one sent twice is stored once.
     held_until float8,
     delivery text,
@@ -30,6 +31,7 @@ CREATE TABLE records (
     position bigint,
     epoch bigint NOT NULL,
     at float8 NOT NULL,
+    checksum bigint NOT NULL,
     body text NOT NULL,
     input text COLLATE "C",
     turn text COLLATE "C",
@@ -113,8 +115,8 @@ DECLARE
     summary jsonb := op->'summary';
 BEGIN
     INSERT INTO records
-    SELECT s.key, s.head + n, (r->>0)::bigint, (r->>1)::float8, r->>2, r->>3, r->>4
-    FROM jsonb_array_elements(op->'records') WITH ORDINALITY AS given (r, n) WHERE r->>2 IS NOT NULL;
+    SELECT s.key, s.head + n, (r->>0)::bigint, (r->>1)::float8, (r->>2)::bigint, r->>3, r->>4, r->>5
+    FROM jsonb_array_elements(op->'records') WITH ORDINALITY AS given (r, n) WHERE r != 'null';
     s.head := s.head + jsonb_array_length(op->'records');
     IF summary IS NULL THEN
         UPDATE sessions SET head = s.head, serial = s.serial, due_at = s.due_at WHERE id = s.id;
@@ -146,6 +148,7 @@ BEGIN
     RETURN jsonb_build_object('head', s.head, 'revision', s.revision);
 END $$;
 
+-- Queues no wake: the copy does that once the session's subagents are here too.
 CREATE FUNCTION adopt(s sessions, op jsonb, now float8) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
     IF s.head > 0 THEN
@@ -153,14 +156,15 @@ BEGIN
     END IF;
     s.epoch := greatest(s.epoch, (op->>'last_epoch')::bigint);
     s.due_at := now + (op->>'seconds')::float8;
-    PERFORM schedule(extend(s, op), now);
+    PERFORM extend(s, op);
     INSERT INTO checkpoints SELECT s.key, (op->>'position')::bigint, decode(op->>'data', 'base64') WHERE op ? 'data';
     RETURN '{}';
 END $$;
 
 CREATE FUNCTION claim(s sessions, op jsonb, now float8) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    held boolean := coalesce(s.held_until > now, false) AND NOT coalesce(s.delivery = op->>'delivery', false);
+    own boolean := s.nonce = (op->>'nonce')::bigint OR coalesce(s.delivery = op->>'delivery', false);
+    held boolean := coalesce(s.held_until > now, false) AND NOT own;
 BEGIN
     IF s.head IS NULL OR s.head = 0 THEN
         RETURN '{"outcome": "later"}';
@@ -171,8 +175,9 @@ BEGIN
             'seconds', CASE WHEN held THEN s.held_until ELSE s.due_at END - now
         );
     END IF;
-    UPDATE sessions
-    SET epoch = epoch + 1, serial = 0, held_until = now + (op->>'seconds')::float8, delivery = op->>'delivery', rank = 0
+    UPDATE sessions SET
+        epoch = epoch + 1, nonce = (op->>'nonce')::bigint, serial = 0, rank = 0,
+        held_until = now + (op->>'seconds')::float8, delivery = op->>'delivery'
     WHERE id = s.id RETURNING * INTO s;
     PERFORM schedule(s, now);
     RETURN jsonb_build_object('epoch', s.epoch, 'revision', s.revision, 'info', s.info);
@@ -215,7 +220,8 @@ BEGIN
         INSERT INTO sessions (id) VALUES (op->>'session') ON CONFLICT DO NOTHING;
         SELECT * INTO s FROM sessions WHERE id = op->>'session' FOR UPDATE;
     END IF;
-    IF op ? 'epoch' AND (s.held_until IS NULL OR s.epoch != (op->>'epoch')::bigint) THEN
+    IF op ? 'epoch'
+        AND (s.held_until IS NULL OR s.epoch != (op->>'epoch')::bigint OR s.nonce != (op->>'nonce')::bigint) THEN
         RETURN '{"outcome": "fenced"}';
     END IF;
     now := coalesce(given_now, date_part('epoch', clock_timestamp()));
@@ -245,8 +251,8 @@ BEGIN
         INSERT INTO checkpoints VALUES (s.key, (op->>'position')::bigint, decode(op->>'data', 'base64'))
         ON CONFLICT (session) DO UPDATE SET position = excluded.position, data = excluded.data;
     WHEN 'rewrite' THEN
-        UPDATE records SET body = given.value FROM jsonb_each_text(op->'bodies') AS given
-        WHERE session = s.key AND position = given.key::bigint;
+        UPDATE records SET epoch = (r->>0)::bigint, at = (r->>1)::float8, checksum = (r->>2)::bigint, body = r->>3
+        FROM jsonb_each(op->'records') AS given (n, r) WHERE session = s.key AND position = n::bigint AND r != 'null';
         DELETE FROM blobs WHERE session = s.id AND name ^@ ANY (ARRAY(SELECT jsonb_array_elements_text(op->'blobs')));
     WHEN 'remove' THEN
         DELETE FROM blobs WHERE session = op->>'session';
@@ -259,13 +265,20 @@ END $$;
 
 -- A process's writes, in one statement: so a client that freezes can never be holding a lock.
 -- They come ordered by session, so that two batches cannot deadlock.
+-- Claims alone do not wait for the disk, since a holder does nothing until its first append, which does. If a crash
+-- undoes a claim, its epoch is given out again, and the nonce fences the first holder.
 CREATE FUNCTION apply(ops jsonb, given_now float8) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     op jsonb;
     replies jsonb[] := '{}';
+    only_claims boolean := true;
 BEGIN
     FOR op IN SELECT jsonb_array_elements(ops) LOOP
         replies := array_append(replies, operate(op, given_now));
+        only_claims := only_claims AND op->>'do' = 'claim';
     END LOOP;
+    IF only_claims THEN
+        PERFORM set_config('synchronous_commit', 'off', true);
+    END IF;
     RETURN to_jsonb(replies);
 END $$;

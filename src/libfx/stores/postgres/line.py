@@ -33,6 +33,8 @@ class Reply(Struct):
     seconds: float | None = None
     revision: int | None = None
     info: str | None = None
+    resent: bool = False
+    """An earlier try had no answer, and may have been carried out."""
 
 
 class _Write(NamedTuple):

@@ -1,41 +1,36 @@
 """Entries, summaries and charges, as the SQL functions take them and the tables give them back."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
 
 import msgspec
 
-from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError
+from libfx.core.errors import FxJournalInvalidError
 from libfx.core.ledger import Charge, tally
-from libfx.core.records import Damaged, Entry, Input, Record, TurnStarted
+from libfx.core.records import Damaged, Entry, Input, TurnStarted
 from libfx.core.summary import SessionInfo
+from libfx.stores.rows import checksum, decode, encode, filled
 
-_encode = msgspec.json.Encoder().encode
-
-
-def body(record: Record) -> str:
-    return _encode(record).decode()
+FIELDS = "r.position, r.epoch, r.at, r.checksum, r.body"
+"""What `entry` takes."""
 
 
-def records(entries: Iterable[Entry]) -> list[tuple[object, ...]]:
-    """Positions are for the server to give. A damaged record leaves a gap."""
-    return [
-        (
-            entry.epoch,
-            entry.at,
-            None if isinstance(entry.record, Damaged) else body(entry.record),
-            entry.record.id if isinstance(entry.record, Input) else None,
-            entry.record.turn if isinstance(entry.record, TurnStarted) else None,
-        )
-        for entry in entries
-    ]
+def records(entries: Iterable[Entry]) -> list[tuple[object, ...] | None]:
+    """Positions are for the server to give, so no checksum covers them. A damaged record leaves a gap."""
+    return [None if isinstance(entry.record, Damaged) else _row(entry) for entry in entries]
+
+
+def _row(entry: Entry) -> tuple[object, ...]:
+    record, body = entry.record, encode(entry.record)
+    input = record.id if isinstance(record, Input) else None
+    turn = record.turn if isinstance(record, TurnStarted) else None
+    return entry.epoch, entry.at, checksum(0, entry.epoch, entry.at, body), body.decode(), input, turn
 
 
 def summary(info: SessionInfo) -> dict[str, object]:
     columns = {name: getattr(info, name) for name in ("agent", "parent", "waiting_on", "updated_at")}
-    return columns | {"info": _encode(info).decode(), "scope": digest(info.scope)}
+    return columns | {"info": encode(info).decode(), "scope": digest(info.scope)}
 
 
 def digest(scope: str | None) -> str | None:
@@ -62,22 +57,10 @@ def info(text: str) -> SessionInfo:
 
 
 def entries(found: Iterable[Sequence[Any]], after: int, through: int) -> list[Entry]:
-    """An entry for every position in the range. A missing or unreadable row comes back as `Damaged`."""
-    whole = {row[0]: entry(*row[:4]) for row in found if row[0]}
-    return [whole.get(position) or Entry(position, 0, 0, Damaged()) for position in range(after + 1, through + 1)]
+    return filled((entry(*row[:5]) for row in found if row[0]), after, through)
 
 
-def entry(position: int, epoch: int, at: float, body: str) -> Entry:
-    try:
-        return Entry(position, epoch, at, _decoder().decode(body))
-    except msgspec.ValidationError as error:
-        raise FxJournalVersionError(
-            f"Record {position} of this session was written by a newer libfx ({error}). Upgrade libfx."
-        ) from None
-    except msgspec.DecodeError:
-        return Entry(position, 0, 0, Damaged())
-
-
-@functools.cache
-def _decoder() -> "msgspec.json.Decoder[Record]":
-    return msgspec.json.Decoder(Record)
+def entry(position: int, epoch: int, at: float, stored: int, text: str) -> Entry | None:
+    """None if the row has been altered."""
+    is_whole = checksum(0, epoch, at, body := text.encode()) == stored
+    return Entry(position, epoch, at, decode(position, body)) if is_whole else None

@@ -1,7 +1,7 @@
 """The store's operations. Each write is one call of the SQL function `operate`, which also moves the session's wake.
 
-Every write waits for the disk. A server can crash while its clients live on, and they would then be
-holding leases, and showing records, that it had forgotten.
+Every write but a claim waits for the disk. A server can crash while its clients live on, and they would
+then be showing records that it had forgotten.
 
 The server is told and tells only lengths of time, so no lease depends on another machine's clock.
 """
@@ -20,21 +20,21 @@ from asyncpg import Connection
 from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxJournalInvalidError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement, Tally, charges_in
-from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
+from libfx.core.records import Damaged, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed, trespass
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed, first_summary, numbered, trespass
 from libfx.stores.postgres import rows
 from libfx.stores.postgres.line import Line, Reply
 from libfx.stores.postgres.schema import load_queue
 from libfx.stores.postgres.server import Pool, Server
+from libfx.stores.rows import start_of
 
 T = TypeVar("T")
 
 CALLER_SECONDS = 2
 """How long an outage is kept from a caller. A holder bears one for as long as its lease."""
 REMEMBERED_SUMMARIES = 4096
-_FIELDS = "r.position, r.epoch, r.at, r.body"
-_OF_SESSION = f"SELECT {_FIELDS} FROM records r WHERE session = (SELECT key FROM sessions WHERE id = $1)"
+_OF_SESSION = f"SELECT {rows.FIELDS} FROM records r WHERE session = (SELECT key FROM sessions WHERE id = $1)"
 
 
 class _Known(NamedTuple):
@@ -64,27 +64,20 @@ class PostgresStore:
         self._by_loop: dict[tuple[int, asyncio.AbstractEventLoop], _Connections] = {}
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
-        now, known = self._clock.now(), self._here.summaries.get(session)
-        attempts = 0
-
-        def send() -> Awaitable[Reply]:
-            nonlocal attempts
-            attempts += 1
-            return self._here.line.write(op)
-
+        now, known, resent = self._clock.now(), self._here.summaries.get(session), False
         while True:
-            op = {"do": "submit", "session": session, "input": input.id, "revision": known.revision if known else 0}
+            op = {"input": input.id, "revision": known.revision if known else 0}
             records, info, refusal = _plan(session, input, origin, known, now)
             if info:  # Else it only asks whether the input is stored already.
-                info = summarize(info, entries := _numbered(0, 0, now, records))
+                info = summarize(info, entries := numbered(0, 0, now, records))
                 op |= {"records": rows.records(entries), "head_start": self._head_start}
                 op |= {"creates": True} if known is None else {}
                 op |= {} if known and info is known.info else {"summary": rows.summary(info)}
-            attempts = 0
-            reply = await self.server.patiently(min(CALLER_SECONDS, self._lease), send)
+            reply = await self.write("submit", session, **op)
+            resent = resent or reply.resent
             if reply.outcome == "done" and info:
                 self._remember(session, reply, info)
-                entries = _numbered(reply.head - len(records), 0, now, records)
+                entries = numbered(reply.head - len(records), 0, now, records)
                 self._here.line.watchers.notify(session, reply.head, entries[-1:])
                 return Receipt(entries[-1], False, info.agent)
             was, known = known, self._remember(session, reply)
@@ -93,7 +86,7 @@ class PostgresStore:
             if reply.outcome == "repeated" and known:
                 if (first := await self.find_input(session, input.id)) is None:
                     raise FxJournalInvalidError(f"The input {input.id} of session {session} is damaged or was removed.")
-                return Receipt(first, not (attempts > 1 and first.at == now), known.info.agent)
+                return Receipt(first, not (resent and first.at == now), known.info.agent)
             if refusal and was == known:
                 raise refusal
 
@@ -104,10 +97,12 @@ class PostgresStore:
     async def claim(
         self, session: str, seconds: float, *, delivery: str | None = None, due_only: bool = True
     ) -> Lease | NextLook:
-        reply = await self.write("claim", session, seconds=seconds, delivery=rows.digest(delivery), due_only=due_only)
+        nonce = int.from_bytes(os.urandom(7))
+        terms = {"seconds": seconds, "delivery": rows.digest(delivery), "due_only": due_only}
+        reply = await self.write("claim", session, nonce=nonce, **terms)
         if reply.outcome == "done":
             self._remember(session, reply)
-            return Lease(session, reply.epoch)
+            return Lease(session, reply.epoch, nonce)
         at = None if reply.seconds is None else self._clock.now() + reply.seconds
         return NextLook(at, reply.outcome == "held", reply.epoch, reply.rank)
 
@@ -135,7 +130,7 @@ class PostgresStore:
 
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
         session, here = lease.session, self._here
-        added, known = _numbered(after, lease.epoch, self._clock.now(), records), here.summaries.get(session)
+        added, known = numbered(after, lease.epoch, self._clock.now(), records), here.summaries.get(session)
         fixed = {"serial": next(self._serials), "records": rows.records(added)} if added else {}
         while True:
             op, info = dict(fixed), known and summarize(known.info, added)
@@ -157,31 +152,31 @@ class PostgresStore:
         return added
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
-        bodies = {each.position: rows.body(each.record) for each in entries if not isinstance(each.record, Damaged)}
-        await self.write("rewrite", lease, bodies=bodies, blobs=blobs)
+        records = dict(zip((entry.position for entry in entries), rows.records(entries), strict=True))
+        await self.write("rewrite", lease, records=records, blobs=blobs)
 
     async def release(self, lease: Lease, after: int | None, due_at: float | None = None) -> bool:
         seconds = None if due_at is None else due_at - self._clock.now()
-        return (await self.write("release", lease, after=after, seconds=seconds)).outcome == "done"
+        return (await self.write("release", lease, after=after, seconds=seconds)).outcome != "outdated"
 
     async def read(self, session: str, after: int = 0, limit: int | None = None) -> list[Entry]:
         return await self._read(session, after, 1 << 62 if limit is None else limit, CALLER_SECONDS)
 
     async def skim(self, session: str, kinds: tuple[type[Record], ...]) -> list[Record]:
-        starts = [f'{{"type":"{kind.__struct_config__.tag}"' for kind in kinds]
+        starts = [start_of(kind).decode() for kind in kinds]
         found = await self.fetch(f"{_OF_SESSION} AND body ^@ ANY($2) ORDER BY position", session, starts)
-        return [record for row in found if isinstance(record := rows.entry(*row).record, kinds)]
+        return [entry.record for row in found if (entry := rows.entry(*row)) and isinstance(entry.record, kinds)]
 
     async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
         # The checkpoint has a row of its own, so that it is sent once.
         found = await self.fetch(
             "WITH s AS (SELECT key, head, coalesce(position, 0) AS after, data"
             " FROM sessions LEFT JOIN checkpoints ON session = key WHERE id = $1)"
-            " SELECT 0, 0, 0, '', after, head, data FROM s UNION ALL"
-            f" SELECT {_FIELDS}, NULL, NULL, NULL FROM s JOIN records r ON session = key AND position > after",
+            " SELECT 0, 0, 0, 0, '', after, head, data FROM s UNION ALL"
+            f" SELECT {rows.FIELDS}, NULL, NULL, NULL FROM s JOIN records r ON session = key AND position > after",
             session,
         )
-        after, head, data = next((row[4:] for row in found if not row[0]), (0, 0, None))
+        after, head, data = next((row[5:] for row in found if not row[0]), (0, 0, None))
         return data, rows.entries(found, after, head)
 
     async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
@@ -222,14 +217,15 @@ class PostgresStore:
 
     async def sessions(self, query: Query) -> list[SessionInfo]:
         filters = {name: getattr(query, name) for name in ("agent", "parent", "waiting_on")}
-        given = {name: value for name, value in (filters | {"scope": rows.digest(query.scope)}).items() if value}
+        filters["scope"] = rows.digest(query.scope)
+        given = {name: rows.indexable(value) for name, value in filters.items() if value is not None}
         conditions = ["updated_at IS NOT NULL", *(f"{name} = ${n}" for n, name in enumerate(given, 2))]
         if query.parent is None and not query.children:
             conditions.append("parent IS NULL")
-        if query.before:
+        if before := query.before and (query.before[0], rows.indexable(query.before[1])):
             conditions.append(f"(updated_at, id) < (${len(given) + 2}, ${len(given) + 3})")
         sql = f"SELECT info FROM sessions WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC LIMIT $1"
-        return [rows.info(text) for [text] in await self.fetch(sql, query.limit, *given.values(), *query.before or ())]
+        return [rows.info(text) for [text] in await self.fetch(sql, query.limit, *given.values(), *before or ())]
 
     async def statement(self, agent: str, since: float) -> Statement:
         *counts, cost = Tally.__struct_fields__
@@ -260,11 +256,19 @@ class PostgresStore:
     async def write(self, do: str, to: Lease | str, **fields: object) -> Reply:
         """Each is safe to send again, after a lost connection."""
         if isinstance(to, Lease):
-            op, seconds = {"do": do, "session": to.session, "epoch": to.epoch, **fields}, self._lease
+            op, seconds = {"do": do, "session": to.session, "epoch": to.epoch, "nonce": to.nonce, **fields}, self._lease
         else:
             op, seconds = {"do": do, "session": to, **fields}, min(CALLER_SECONDS, self._lease)
-        reply = await self.server.patiently(seconds, lambda: self._here.line.write(op))
-        if reply.outcome == "fenced":
+        tries = 0
+
+        def send() -> Awaitable[Reply]:
+            nonlocal tries
+            tries += 1
+            return self._here.line.write(op)
+
+        reply = await self.server.patiently(seconds, send)
+        reply.resent = tries > 1
+        if reply.outcome == "fenced" and not (reply.resent and do == "release"):  # Else by its own first try.
             raise FxFencedError
         return reply
 
@@ -277,7 +281,7 @@ class PostgresStore:
 
     async def _read(self, session: str, after: int, limit: int, seconds: float) -> list[Entry]:
         sql = (
-            f"SELECT {_FIELDS}, head FROM sessions s"
+            f"SELECT {rows.FIELDS}, head FROM sessions s"
             " LEFT JOIN records r ON session = key AND position > $2 AND position <= $3 WHERE id = $1"
         )
         after, through = min(after, 1 << 62), min(after + limit, 1 << 62)
@@ -316,10 +320,6 @@ async def _closer(line: Line, pool: Pool) -> AsyncGenerator[None, None]:
         await line.close()
 
 
-def _numbered(head: int, epoch: int, at: float, records: Sequence[Record]) -> list[Entry]:
-    return [Entry(position, epoch, at, record) for position, record in enumerate(records, head + 1)]
-
-
 def _plan(
     session: str, input: Input, origin: Sequence[Record], known: _Known | None, now: float
 ) -> tuple[list[Record], SessionInfo | None, Exception | None]:
@@ -330,6 +330,7 @@ def _plan(
         return [], None, AgentSessionFailedError(known.info.failure)
     if known:
         return [input], known.info, None
-    if origin and isinstance(created := origin[0], Created):
-        return [*origin, input], SessionInfo(session, created.agent, created.parent, now, now), None
-    return [], None, FxSessionNotFoundError(session)
+    try:
+        return [*origin, input], first_summary(session, origin, now), None
+    except FxSessionNotFoundError as error:
+        return [], None, error

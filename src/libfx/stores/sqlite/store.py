@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 
 from libfx.core.clock import Clock
-from libfx.core.errors import AgentSessionFailedError, FxSessionNotFoundError
+from libfx.core.errors import AgentSessionFailedError
 from libfx.core.ledger import Charge, Statement, charges_in
-from libfx.core.records import Created, Damaged, Entry, Input, Record, Said
+from libfx.core.records import Damaged, Entry, Input, Record, Said
 from libfx.core.summary import SessionInfo, may_change_summary, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, trespass
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_summary, numbered, trespass
 from libfx.stores.sqlite import ledger, rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
 from libfx.stores.sqlite.sessions import Row
@@ -283,10 +283,7 @@ class SqliteStore:
             raise schema.damaged(self._path, "a session's summary is unreadable") from None
 
     def _create(self, db: Connection, session: str, origin: Sequence[Record]) -> Row:
-        if not origin or not isinstance(created := origin[0], Created):
-            raise FxSessionNotFoundError(session)
-        now = self._clock.now()
-        row = sessions.create(db, SessionInfo(session, created.agent, created.parent, now, now))
+        row = sessions.create(db, first_summary(session, origin, self._clock.now()))
         entries = self._add(db, row, 0, origin)
         inputs = [(row.key, entry.record.id, entry.position) for entry in entries if isinstance(entry.record, Input)]
         db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
@@ -296,7 +293,7 @@ class SqliteStore:
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")
-        entries = [Entry(position, epoch, now, record) for position, record in enumerate(records, row.head + 1)]
+        entries = numbered(row.head, epoch, now, records)
         if any(may_change_summary(record, waiting=waiting) for record in records):
             sessions.save_info(db, row.key, summarize(self._info(row.info), entries))
         if entries:
