@@ -21,6 +21,7 @@ __all__ = [
     "EngineTurn",
     "Session",
     "Turn",
+    "closing",
     "create_agent",
     "create_engine",
     "create_mcp_adapter",
@@ -30,6 +31,7 @@ __all__ = [
 
 T = TypeVar("T")
 Inner = TypeVar("Inner")
+Closable = TypeVar("Closable", bound="libfx.McpClient | libfx.McpToolSource")
 P = ParamSpec("P")
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
@@ -243,8 +245,16 @@ def list_models(*arguments: Any, **options: Any) -> dict[str, libfx.ModelInfo]:
 
 
 def create_mcp_adapter(client: "libfx.McpClient", prefix: str = "") -> tuple[list[libfx.Tool], str]:
-    """The server runs until this process ends."""
     return _wait(lambda: libfx.create_mcp_adapter(client, prefix))
+
+
+@contextlib.contextmanager
+def closing(resource: Closable) -> Iterator[Closable]:
+    """`with`, for an MCP client or source that blocking code uses."""
+    try:
+        yield resource
+    finally:
+        _wait(resource.close)
 
 
 def wake_handler() -> Callable[..., None]:

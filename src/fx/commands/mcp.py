@@ -80,8 +80,11 @@ class Servers:
     async def _add(self, name: str, entry: dict[str, Any]) -> Report:
         if not re.fullmatch(NAME, name):
             raise _misuse(f"{name[:80]!r} cannot name a server. Use 1 to 64 letters, digits, _ or -.")
-        if "url" not in entry and "".join(entry["command"][:1]).startswith(("https://", "http://")):
+        if (program := "".join(entry.get("command", ())[:1])).startswith(("https://", "http://", "--transport")):
             raise _misuse(f"For an address, use: add --transport http {name} URL")
+        if program.startswith("-"):  # Other agents take -e, --scope and the like there.
+            where = f"Variables and other fields go in {path_of('profile', self._root)}."
+            raise _misuse(f"The program comes straight after the name, and {program[:80]!r} is not one. {where}")
         try:
             libfx.McpServer(name, entry.get("command", ()), entry.get("url"))
         except ValueError as error:

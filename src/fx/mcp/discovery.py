@@ -37,7 +37,7 @@ class Discovery:
             await (self._require(server) if server else roster.start(it for it in roster.usable if it.is_unknown))
             known = list(capabilities(self._bench))
             if server:
-                names = {name for name, tool in roster.tools().items() if tool.client.server.name == server}
+                names = {name for name, tool in roster.tools().items() if tool.member.name == server}
                 known = [each for each in known if each.name in names]
             found = list(self._fitting(ranked(query, known)[:MOST]))
             loaded = [tool for each in found if not each.location and (tool := roster.tools().get(each.name))]

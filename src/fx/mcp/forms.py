@@ -1,4 +1,4 @@
-"""Puts a server's question to the user, a field at a time."""
+"""Puts a server's question to the user."""
 
 import math
 from typing import Any
@@ -20,17 +20,20 @@ async def fill_in(server: str, request: dict[str, Any], inquire: Inquirer) -> di
         return {"action": "decline"}
     if (said := await inquire([Inquiry(question, [Option("Go on"), Option("Decline")])])) != ["Go on"]:
         return {"action": "decline" if said else "cancel"}
-    content: dict[str, Any] = {}
-    for name, field in fields.items():
-        hint = ""
-        while said := await inquire([_inquiry(name, field, hint, is_required=name in form.get("required", ()))]):
-            try:
-                content |= {} if said[0] == _SKIP else {name: _value(field, said[0])}
-                break
-            except ValueError as error:
-                hint = f" ({error})"
-        else:
+    content, hints, required = dict[str, Any](), dict.fromkeys(fields, ""), form.get("required", ())
+    while names := list(hints):
+        said = await inquire(
+            [_inquiry(name, fields[name], hints[name], is_required=name in required) for name in names]
+        )
+        if len(said) < len(names):
             return {"action": "cancel"}
+        for name, text in zip(names, said, strict=True):
+            try:
+                if text != _SKIP and (text or (name in required and "default" not in fields[name])):
+                    content[name] = _value(fields[name], text)
+                del hints[name]
+            except ValueError as error:
+                hints[name] = f" ({error})"
     return {"action": "accept"} | ({} if page else {"content": content})
 
 
@@ -60,6 +63,8 @@ def _choices(field: dict[str, Any]) -> dict[str, Any]:
 def _value(field: dict[str, Any], text: str) -> Any:
     """Raises ValueError, which says what would do."""
     kind = field.get("type")
+    if not text:
+        raise ValueError("it needs an answer")
     if choices := {str(label).lower(): value for label, value in _choices(field).items()}:
         picked = [each.strip().lower() for each in (text.split(",") if kind == "array" else [text])]
         if not choices.keys() >= set(picked):

@@ -15,6 +15,7 @@ from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.roster import Roster
 from fx.tools.inquiries import Inquirer
+from libfx.host_mcp import connector_of
 
 if TYPE_CHECKING:
     from fx.execution.guardian import Guardian
@@ -67,7 +68,7 @@ class Hub:
         for roster in self._rosters.values():
             if tool := roster.tools().get(name):
                 title = tool.listed.title or tool.listed.annotations.get("title") or tool.listed.name
-                return tool.client.server.name, tool.listed.name, str(title)
+                return tool.member.name, tool.listed.name, str(title)
         return None
 
     async def reload(self, root: str) -> None:
@@ -131,7 +132,8 @@ class Hub:
 
     def _client(self, server: libfx.McpServer) -> libfx.McpClient:
         client = libfx.McpClient(server, elicit=self._elicit if self._inquirer else None)
-        client.connector.guard, client.connector.redact = self._guard, _redact
+        connector = connector_of(client)
+        connector.guard, connector.redact = self._guard, _redact
         return client
 
     def _guard(self) -> "Guardian":

@@ -8,7 +8,7 @@ from typing import Any
 import libfx
 from fx.mcp.catalog import Catalog, load_catalog, save_catalog
 from fx.mcp.entries import Entry
-from libfx.host_mcp import Listed
+from libfx.host_mcp import Listed, connector_of
 
 FRESH_SECONDS = 86_400
 PATIENCE_SECONDS = 15
@@ -83,7 +83,7 @@ class Member:
     async def give_up_start(self) -> None:
         """An editor that hosts it is told to drop what it has not answered, and the next turn asks afresh."""
         if self.client and self.client.server.send and self.is_awaited:
-            await self.client.connector.close()
+            await self.client.close()
 
     async def follow(self) -> None:
         """Take up a change in a running server's tools, but do not hold up a request for a server that is busy."""
@@ -97,4 +97,4 @@ class Member:
 
     @property
     def _last_failure(self) -> libfx.McpError | None:
-        return (self.client and self.client.connector.failure) or self._failure
+        return (self.client and connector_of(self.client).failure) or self._failure

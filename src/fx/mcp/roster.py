@@ -12,12 +12,19 @@ from libfx.host import one_line, to_json
 from libfx.host_mcp import McpTool, fit_name
 
 
+class MemberTool(McpTool):
+    member: Member
+
+    def describe(self, error: libfx.McpError) -> str:
+        return self.member.advised(error)
+
+
 class Roster:
     def __init__(self, members: dict[str, Member], problems: list[str], limits: ContextLimits) -> None:
         self.members, self.problems, self.limits = members, problems, limits
         self.usable = [member for member in members.values() if member.client]
         self._catalogs: list[Catalog | None] = []
-        self._tools: dict[str, McpTool] = {}
+        self._tools: dict[str, MemberTool] = {}
 
     async def prepare(self, signal: asyncio.Event) -> None:
         """Start what must run before a request. Raises McpError if a required server will not."""
@@ -44,7 +51,7 @@ class Roster:
             if member.client and member.client.is_connected:
                 await member.follow()
 
-    def tools(self) -> dict[str, McpTool]:
+    def tools(self) -> dict[str, MemberTool]:
         catalogs = [member.catalog for member in self.usable]
         if list(map(id, catalogs)) != list(map(id, self._catalogs)):
             self._catalogs, self._tools, room = catalogs, {}, self.limits.mcp_selected_schema_bytes
@@ -67,7 +74,7 @@ class Roster:
 
     def instructions(self, tools: Iterable[libfx.Tool]) -> list[str]:
         """What the servers of these tools say about using them."""
-        names = dict.fromkeys(tool.client.server.name for tool in tools if isinstance(tool, McpTool))
+        names = dict.fromkeys(tool.member.name for tool in tools if isinstance(tool, MemberTool))
         catalogs = {name: self.members[name].catalog for name in names}
         limit = self.limits.mcp_server_instructions_bytes
         return [
@@ -76,7 +83,7 @@ class Roster:
             if catalog and catalog.instructions
         ]
 
-    def _tools_of(self, member: Member) -> Iterable[McpTool]:
+    def _tools_of(self, member: Member) -> Iterable[MemberTool]:
         assert member.client
         prefix, limit = f"mcp_{member.name}_", self.limits.mcp_description_bytes
         # The tool b_c of a server a must not take the name, and so the rules, of the tool c of a server a_b.
@@ -84,18 +91,11 @@ class Roster:
         for listed in member.catalog.tools if member.catalog else ():
             name = prefix + listed.name
             identity = f"{member.name}/{listed.name}" if name.startswith(taken) else ""
-            tool = _Tool(member.client, listed, fit_name(name, identity))
+            tool = MemberTool(member.client, listed, fit_name(name, identity))
             tool.deferred, tool.member = True, member
             if len(data := tool.description.encode()) > limit:
                 tool.description = data[:limit].decode(errors="ignore")
             yield tool
-
-
-class _Tool(McpTool):
-    member: Member
-
-    def describe(self, error: libfx.McpError) -> str:
-        return self.member.advised(error)
 
 
 async def _prepare(members: list[Member]) -> None:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fx.config.document import ConfigError
-from fx.mcp.entries import read_entries
+from fx.mcp.entries import Entry, Fields, read_entries
 from fx.mcp.resolving import resolve
 
 
@@ -65,3 +65,8 @@ def test_the_own_section_wins(servers):
 def test_a_bad_entry_says_why(servers, entry, problem):
     with pytest.raises(ConfigError, match=problem):
         servers({"mcp": {"a": entry}})
+
+
+def test_an_approval_that_a_release_stored_still_matches():
+    entry = Entry("a", "project", Fields(command="npx", args=["-y", "a"], environment={"B": "1", "A": "2"}))
+    assert entry.fingerprint == "2a5a84f928c2567da4abf3107fd47e9fddcf85ae12da356866a014a990a9a0ab"

@@ -40,11 +40,11 @@ async def test_resources_prompts_and_a_failed_reload(launch, tmp_path):
 
 
 async def test_an_attached_server_is_loaded_at_once_and_asks_the_user(launch):
-    answers, asked = iter(["Go on", "seven", "7", "Yes", "Leave it out"]), []
+    answers, asked = iter(["Go on", "seven", "Yes", "Leave it out", "7"]), []
 
     async def inquire(questions):
         asked.append(questions[0].question)
-        return [next(answers)]
+        return [next(answers) for _ in questions]
 
     hub, root = launch.mcp_hub(inquirer=inquire), launch.workspace.root
     hub.attach([Attached(libfx.McpServer("my toy", COMMAND))])

@@ -24,7 +24,7 @@ class McpClient:
         if not isinstance(server, McpServer):
             raise TypeError(f"Expected a libfx.McpServer, not {server!r:.80}.")
         self.server = server
-        self.connector = Connector(server, elicit, self._note_change)
+        self._connector = Connector(server, elicit, self._note_change)
         self.instructions = ""
         """What the server says about itself. It is known once the tools have been listed."""
         self._tools: list[Listed] = []
@@ -38,15 +38,15 @@ class McpClient:
         await self.close()
 
     async def close(self) -> None:
-        await self.connector.close()
+        await self._connector.close()
 
     @property
     def is_connected(self) -> bool:
-        return bool(self.connector.link and self.connector.link.is_open)
+        return bool(self._connector.link and self._connector.link.is_open)
 
     async def list_tools(self) -> list[Listed]:
         """The same list, until the server says that it has changed or its time has run out."""
-        link = await self.connector.connected()
+        link = await self._connector.connected()
         if self._listed_at != self._changes or not (link.listens or time.monotonic() < self._fresh_until):
             changes, self.instructions = self._changes, link.client.instructions or ""
             found, seconds = await self._pages("tools", "list_tools", "tools")
@@ -59,7 +59,7 @@ class McpClient:
         self, name: str, arguments: Json, *, meta: Json | None = None, progress: Callable[[str], None] | None = None
     ) -> Json:
         try:
-            await self.connector.connected(self.server.operation_timeout)
+            await self._connector.connected(self.server.operation_timeout)
             await self.list_tools()  # A tool's schema may say which arguments go in headers too.
         except McpError as error:
             raise McpError(str(error), code=error.code if error.code == "McpUnauthorized" else None) from None
@@ -68,7 +68,7 @@ class McpClient:
             async def report(done: float, total: float | None, message: str | None) -> None:
                 renew()
                 if progress:
-                    progress(" ".join(filter(None, [f"{done:g}" + f"/{total or 0:g}" * bool(total), message])) + "\n")
+                    progress(progress_line(done, total, message))
 
             return client.call_tool(name, arguments, progress_callback=report, meta=meta)
 
@@ -95,7 +95,7 @@ class McpClient:
         """What an argument of a prompt, or a variable of a resource template, might go on to be."""
         if (prompt is None) == (template is None):
             raise TypeError("complete takes either a prompt or a template.")
-        await self.connector.connected()
+        await self._connector.connected()
         from libfx.tools.mcp.link import completion_target
 
         target, typed = completion_target(prompt, template), {"name": argument, "value": value}
@@ -103,24 +103,24 @@ class McpClient:
 
     async def sign_in(self) -> None:
         """Send the user to the server's sign-in, even if stored tokens still work."""
-        if not (self.server.oauth and self.server.oauth.open_url and (authority := await self.connector.authority())):
-            raise self.connector.error("it has no sign-in")
+        if not (self.server.oauth and self.server.oauth.open_url and (authority := await self._connector.authority())):
+            raise self._connector.error("it has no sign-in")
         await self.list_tools()  # If it refuses that, its answer says where to sign in.
         if not authority.signed_in:
-            link = await self.connector.connected()
+            (link := await self._connector.connected()).watch()
             try:
                 await authority.sign_in()
             except Exception as error:
-                raise await self.connector.explain(link, error) from None
+                raise await self._connector.explain(link, error) from None
 
     async def sign_out(self) -> None:
         """Forget the tokens, and revoke them if the issuer allows that."""
-        if authority := await self.connector.authority():
+        if authority := await self._connector.authority():
             await authority.sign_out()
 
     async def _pages(self, capability: str, method: str, key: str) -> tuple[list[Json], float]:
         """Every item, and the seconds for which they hold."""
-        if getattr((await self.connector.connected()).client.server_capabilities, capability) is None:
+        if getattr((await self._connector.connected()).client.server_capabilities, capability) is None:
             return [], 0
         items, cursors = list[Json](), list[str | None]([None])
         while len(cursors) <= MAX_PAGES:
@@ -129,20 +129,29 @@ class McpClient:
             if (cursor := page.get("nextCursor")) in cursors:
                 return items, page.get("ttlMs", 0) / 1000
             cursors.append(cursor)
-        raise self.connector.error(f"its list of {capability} has more than {MAX_PAGES} pages")
+        raise self._connector.error(f"its list of {capability} has more than {MAX_PAGES} pages")
 
     async def _request(self, ask: Callable[[Any, Callable[[], None]], Awaitable[Any]]) -> Json:
-        link, seconds = await self.connector.connected(), self.server.operation_timeout
+        link, seconds = await self._connector.connected(), self.server.operation_timeout
         from libfx.tools.mcp.link import plain
 
+        link.watch()
         try:
-            async with self.connector.timers.limit(seconds) as renew:
+            async with self._connector.timers.limit(seconds) as renew:
                 return plain(await ask(link.client, renew))
         except TimeoutError:
             problem = f"it did not answer within {seconds * 1000:.0f} ms (operation_timeout_ms)"
-            raise self.connector.error(problem, "McpUncertain") from None
+            raise self._connector.error(problem, "McpUncertain") from None
         except Exception as error:
-            raise await self.connector.explain(link, error) from None
+            raise await self._connector.explain(link, error) from None
 
     def _note_change(self) -> None:
         self._changes += 1
+
+
+def connector_of(client: McpClient) -> Connector:
+    return client._connector
+
+
+def progress_line(done: float, total: float | None, message: str | None) -> str:
+    return " ".join(filter(None, [f"{done:g}" + f"/{total or 0:g}" * bool(total), message])) + "\n"

@@ -119,6 +119,7 @@ class Connector:
 
     async def _open(self, link: "Link", probe: bool, authority: "Authority | None", patience: float | None) -> None:
         elicit = self._ask_person if self._elicit else None
+        link.watch()
         opening = asyncio.create_task(link.open(probe=probe, elicit=elicit, authority=authority))
         try:
             if (await asyncio.wait([opening], timeout=patience))[1] and link.process and link.process.has_read:

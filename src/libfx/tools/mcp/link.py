@@ -16,12 +16,14 @@ from libfx.core.version import VERSION
 from libfx.tools.mcp.oauth import Authority
 from libfx.tools.mcp.process import Guard
 from libfx.tools.mcp.server import STATELESS, Elicit, Json, McpError, McpServer
-from libfx.tools.mcp.transports import Relay, Stdio, remote
+from libfx.tools.mcp.transports import STATUSES, Relay, Stdio, remote
 
-__all__ = ["Authority", "Link", "completion_target", "plain"]
+__all__ = ["Authority", "Link", "completion_target", "error_answer", "plain"]
 
 CLOSE_SECONDS = 2
 _UNSURE = types.INTERNAL_ERROR, types.PARSE_ERROR
+_UNREAD = "SSE stream failed", "Unexpected content type", "server answered a request with 202"
+"""How the errors begin that the official client makes up, for a request that the server did take."""
 
 # With no handler at all, Python would print the package's tracebacks over the host's screen.
 for _logger in ("mcp", "client"):
@@ -41,7 +43,6 @@ class Link:
         self._stdio = Stdio(server, guard, self._over.set) if server.command else None
         self._relay = Relay(server.send) if server.send else None
         self.process = self._stdio.process if self._stdio else None
-        self._status = 0
         self._holder: asyncio.Task[None] | None = None
         self._closer: asyncio.Task[None] | None = None
 
@@ -55,7 +56,7 @@ class Link:
         streams = self._stdio or self._relay
         auth = authority.auth if authority else None
         client = Client(
-            streams.open() if streams else remote(self._server, auth, self._note_status),
+            streams.open() if streams else remote(self._server, auth, self._over.set),
             mode="auto" if probe else "legacy",
             client_info=types.Implementation(name="fx", version=VERSION),
             message_handler=self._notice,
@@ -72,33 +73,35 @@ class Link:
         self._closer = self._closer or asyncio.create_task(self._close())
         await asyncio.shield(self._closer)
 
+    def watch(self) -> None:
+        """Before each request, in the task that makes it. `explain` then speaks of that request alone."""
+        STATUSES.set([0])
+
     def explain(self, error: BaseException) -> McpError:
         """Say what went wrong, and whether the request may have had an effect. Its text is the server's own."""
+        status = STATUSES.get([0])[-1]
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, ConnectionClosedError) and error.__cause__:
+        # Once a request has been taken, the cause is that of a try to fetch its answer.
+        if isinstance(error, ConnectionClosedError) and error.__cause__ and not 200 <= status < 300:
             error = error.__cause__
-        if isinstance(error, SessionNotFoundError):
+        if isinstance(error, SessionNotFoundError) or (status == 404 and isinstance(error, ConnectionClosedError)):
             self._over.set()
             return McpError("it has forgotten the session; the next call starts a new one")
-        if isinstance(error, AuthorizationRequiredError) or self._status in (401, 403):
-            why = str(error) if isinstance(error, OAuthError) else f"HTTP {self._status}"
+        if isinstance(error, AuthorizationRequiredError) or status in (401, 403):
+            why = str(error) if isinstance(error, OAuthError) else f"HTTP {status}"
             return McpError(f"it needs authorization ({why})", code="McpUnauthorized")
         if isinstance(error, OAuthError):
             return McpError(f"signing in failed: {error}", code="McpUnauthorized")
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
             return McpError(f"it cannot be reached: {error or 'the connection timed out'}")
-        if isinstance(error, ConnectionClosedError | httpx2.TransportError):
-            return McpError("the connection ended", code="McpUncertain")
-        if isinstance(error, httpx2.HTTPStatusError):  # Its text holds the address, which may hold a key.
-            return McpError(f"it answered HTTP {error.response.status_code}", code="McpUncertain")
-        if isinstance(error, MCPError):
-            detail = f"HTTP {self._status}" if self._status >= 400 else f"error {error.code}"
-            answer = McpError(
-                f"{error.message} ({detail})", code="McpUncertain" if error.code in _UNSURE else "McpRefused"
+        if isinstance(error, ConnectionClosedError | httpx2.TransportError | httpx2.HTTPStatusError):
+            # The error's own text holds the address, which may hold a key.
+            return McpError(
+                f"it answered HTTP {status}" if status >= 300 else "the connection ended", code="McpUncertain"
             )
-            answer.data = error.error.data
-            return answer
+        if isinstance(error, MCPError):
+            return error_answer(error, status)
         if isinstance(error, OSError) and self.process:
             return McpError(f"it cannot be started: {error.strerror}: {error.filename or self._server.command[0]}")
         return McpError(f"its answer is not valid: {error}", code="McpUncertain")
@@ -110,7 +113,7 @@ class Link:
                 self.client, listener = client, None
                 offered = client.server_capabilities.tools
                 self.listens = client.protocol_version != STATELESS
-                if not self.listens and offered and offered.list_changed and not self._relay:
+                if not self.listens and offered and offered.list_changed:
                     listener = asyncio.create_task(self._listen())
                 ready.set_result(None)
                 try:
@@ -143,6 +146,7 @@ class Link:
         with contextlib.suppress(Exception):
             async with self.client.listen(tools_list_changed=True) as changes:
                 self.listens = True
+                self._on_change()  # They may have changed before it began to listen.
                 async for _ in changes:
                     self._on_change()
         self.listens = False
@@ -150,9 +154,6 @@ class Link:
     async def _notice(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._on_change()
-
-    def _note_status(self, status: int) -> None:
-        self._status = status
 
     def _answering(self, elicit: Elicit) -> Any:
         async def answer(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
@@ -164,6 +165,14 @@ class Link:
             return types.ElicitResult.model_validate(given)
 
         return answer
+
+
+def error_answer(error: MCPError, status: int = 0) -> McpError:
+    is_unsure = error.code in _UNSURE or error.message.startswith(_UNREAD) or isinstance(error, ConnectionClosedError)
+    code = "McpUncertain" if (status >= 500 or is_unsure) and not 400 <= status < 500 else "McpRefused"
+    answer = McpError(f"{error.message} ({f'HTTP {status}' if status >= 400 else f'error {error.code}'})", code=code)
+    answer.data = error.error.data
+    return answer
 
 
 async def _complete_by_default(message: Any, call_next: Any) -> Any:

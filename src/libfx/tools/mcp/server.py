@@ -13,7 +13,8 @@ KEYS = "io.superdurable.dex/"
 """The prefix of the `_meta` keys by which a server speaks of effects."""
 
 Json = dict[str, Any]
-Send = Callable[[str, Json | None], Awaitable[Json]]
+Notify = Callable[[str, Json | None], None]
+Send = Callable[[str, Json | None, Notify], Awaitable[Json]]
 Elicit = Callable[[str, Json], Awaitable[Json]]
 
 
@@ -56,7 +57,8 @@ class McpServer(Struct, frozen=True):
     headers: Mapping[str, str] = {}
     oauth: McpOAuth | None = None
     send: Send | None = None
-    """Given a method and its parameters, it returns `{"result": ...}` or `{"error": ...}`."""
+    """`send(method, params, notify)` returns `{"result": ...}` or `{"error": ...}`. Until then, it hands the server's
+    notifications to `notify(method, params)`."""
     startup_timeout: float = 30
     operation_timeout: float = 60
     """Each report of progress starts it again."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
-from typing import Any, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, get_args
 
 import msgspec
 
@@ -15,20 +15,31 @@ from libfx.tools.outcomes import ToolResult
 from libfx.tools.policies import ToolPolicy
 from libfx.tools.tool import Tool, ToolContext
 
+if TYPE_CHECKING:
+    import mcp
+
+    from libfx.tools.mcp.borrowed import Borrowed
+
 _EFFECTS: tuple[Effect, ...] = get_args(Effect)
 _FIT = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class McpTool(Tool):
     def __init__(
-        self, client: McpClient, listed: Listed, name: str, *, trusted: bool = False, default: Effect = "unclassified"
+        self,
+        client: "McpClient | Borrowed",
+        listed: Listed,
+        name: str,
+        *,
+        trusted: bool = False,
+        default: Effect = "unclassified",
     ) -> None:
         declared = listed.meta.get(KEYS + "effect")
         effect = declared if declared in _EFFECTS else (trusted and _hinted(listed.annotations)) or default
         asks = (declared in _EFFECTS and listed.meta.get(KEYS + "approval") is not None) or None
         # A host may make hundreds at its start, so each is spared the checks, and its schema is read on need.
         vars(self).update(_blank(effect, asks), name=name, description=listed.description, execute=self._call)
-        self.client, self.listed = client, listed
+        self._client, self.listed = client, listed
 
     @cached_property
     def input_schema(self) -> Json:  # type: ignore[override]
@@ -39,7 +50,7 @@ class McpTool(Tool):
     async def _call(self, input: Json, ctx: ToolContext) -> ToolResult:
         meta = {KEYS + "idempotencyKey": ctx.execution_id}
         try:
-            return result_of(await self.client.call_tool(self.listed.name, input, meta=meta, progress=ctx.progress))
+            return result_of(await self._client.call_tool(self.listed.name, input, meta=meta, progress=ctx.progress))
         except McpError as error:
             raise_failure(error, self.describe(error))
             raise
@@ -86,13 +97,18 @@ class McpAdapter(NamedTuple):
     """The server's. Add them to the agent's own."""
 
 
-async def create_mcp_adapter(client: McpClient, prefix: str = "") -> McpAdapter:
+async def create_mcp_adapter(client: "McpClient | mcp.Client | mcp.ClientSession", prefix: str = "") -> McpAdapter:
     """The tools as they are now. One with no declared effect is a write that is never repeated, and does not ask."""
-    if not isinstance(client, McpClient):
-        raise TypeError(f"Expected a libfx.McpClient, not {client!r:.80}.")
-    listed = await client.list_tools()
-    tools = [McpTool(client, each, fit_name(prefix + each.name), default="non_idempotent_write") for each in listed]
-    return McpAdapter(list(tools), client.instructions)
+    caller = client if isinstance(client, McpClient) else _borrow(client)
+    listed = await caller.list_tools()
+    tools = [McpTool(caller, each, fit_name(prefix + each.name), default="non_idempotent_write") for each in listed]
+    return McpAdapter(list(tools), caller.instructions)
+
+
+def _borrow(client: object) -> "Borrowed":
+    from libfx.tools.mcp.borrowed import Borrowed
+
+    return Borrowed(client)
 
 
 def merge_tool_policies(tools: Iterable[Tool], policies: Mapping[str, ToolPolicy]) -> list[Tool]:

@@ -5,6 +5,7 @@ import contextlib
 import math
 import re
 from collections.abc import AsyncIterator, Callable
+from contextvars import ContextVar
 from typing import Any
 
 import anyio
@@ -13,10 +14,14 @@ import mcp_types as types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
+from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
 
 from libfx.tools.mcp.http import new_client
 from libfx.tools.mcp.process import Guard, Process
-from libfx.tools.mcp.server import MAX_MESSAGE_BYTES, McpServer, Send
+from libfx.tools.mcp.server import MAX_MESSAGE_BYTES, Json, McpServer, Send
+
+STATUSES = ContextVar[list[int]]("STATUSES")
+"""The HTTP statuses that a request has had. The official client sends each in the context of the task that made it."""
 
 _ID = rb'"id"\s*:\s*(\d{1,15})\s*'
 
@@ -107,18 +112,33 @@ class Relay(Streams):
                 self._pending[(message.params or {})["requestId"]].cancel()
 
     async def _ask(self, request: types.JSONRPCRequest) -> None:
+        def notify(method: str, params: Json | None) -> None:
+            if request.method == "subscriptions/listen":  # They must name the request, whose id the host never saw.
+                params = (params or {}) | {"_meta": {SUBSCRIPTION_ID_META_KEY: request.id}}
+            self._receive(types.JSONRPCNotification(jsonrpc="2.0", method=method, params=params))
+
         try:
-            answer = await self._carry(request.method, request.params) | {"jsonrpc": "2.0", "id": request.id}
+            answer = await self._carry(request.method, request.params, notify) | {"jsonrpc": "2.0", "id": request.id}
             self._receive(types.jsonrpc_message_adapter.validate_python(answer, by_name=False))
         except Exception as error:
             self._receive(_error(request.id, types.INTERNAL_ERROR, str(error) or type(error).__name__))
 
 
 @contextlib.asynccontextmanager
-async def remote(server: McpServer, auth: httpx2.Auth | None, on_status: Callable[[int], None]) -> AsyncIterator[Any]:
+async def remote(server: McpServer, auth: httpx2.Auth | None, on_end: Callable[[], None]) -> AsyncIterator[Any]:
     async def note(response: httpx2.Response) -> None:
         if response.request.method == "POST" or server.type == "sse":
-            on_status(response.status_code)
+            STATUSES.get([]).append(status := response.status_code)
+            if server.type == "sse" and status >= 400 and not (auth and status in (401, 403)):
+                inbox.close()  # The official client sends nothing more after that, and tells nobody.
+                on_end()
+
+    async def forward(source: Any) -> None:
+        """Nor does it tell when an idle stream has ended."""
+        with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError), inbox:
+            async for message in source:
+                await inbox.send(message)
+        on_end()
 
     def client(*_: object, **__: object) -> httpx2.AsyncClient:
         headers = {name: value.strip() for name, value in server.headers.items()}
@@ -127,8 +147,14 @@ async def remote(server: McpServer, auth: httpx2.Auth | None, on_status: Callabl
 
     url, most = str(server.url), MAX_MESSAGE_BYTES
     if server.type == "sse":
-        async with sse_client(url, httpx_client_factory=client, max_sse_event_size=most) as streams:
-            yield streams
+        inbox, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        with inbox, incoming:
+            async with sse_client(url, httpx_client_factory=client, max_sse_event_size=most) as (source, sink):
+                forwarding = asyncio.create_task(forward(source))
+                try:
+                    yield incoming, sink
+                finally:
+                    forwarding.cancel()
         return
     async with (
         client() as http,

@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import libfx
+from libfx.host_mcp import connector_of
 from libfx.tools.mcp.words import safe_line
 from support.fx import is_running
 from support.mcp_server import COMMAND, TOOLS, heard
+from support.waiting import PATIENCE, eventually
 
 
 @pytest.fixture
@@ -142,12 +144,19 @@ def test_an_unsafe_address_is_refused(url):
 
 @contextlib.asynccontextmanager
 async def official(kind, listener):
-    """The official package's server, on loopback. It yields the server, and the headers that it has been sent."""
+    """The official package's server, on loopback. It yields the headers that it has been sent."""
     import uvicorn
-    from mcp.server import MCPServer
+    from mcp.server.mcpserver import Context, MCPServer
 
     server, headers = MCPServer("sums", log_level="CRITICAL"), []
     server.add_tool(lambda text: text * 2, name="double")
+
+    @server.tool()
+    async def grow(context: Context) -> str:
+        server.add_tool(lambda: "", name="grown")
+        await context.notify_tools_changed()
+        return "grew"
+
     app = server.sse_app() if kind == "sse" else server.streamable_http_app()
 
     async def noting(scope, receive, send):
@@ -173,8 +182,22 @@ async def test_the_official_server_over_http(kind, version):
         server = libfx.McpServer("sums", url=url, type=kind, headers={"X-Team": "a"}, protocol_version=version)
         async with official(kind, listener) as headers, libfx.McpClient(server) as client:
             assert len(await said(client, "double", text="x" * (1 << 20))) == 2 << 20
-            assert client.connector.link.client.protocol_version == version
+            assert connector_of(client).link.client.protocol_version == version
         assert (b"x-team", b"a") in headers
+
+
+async def test_the_stateless_protocol_subscribes_to_changes():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        async with official("http", listener), libfx.McpClient(libfx.McpServer("sums", url=url)) as client:
+            await client.list_tools()
+            await eventually(lambda: connector_of(client).link.listens)  # From now on, the list never runs out.
+            before = await client.list_tools()
+            await said(client, "grow")
+            async with asyncio.timeout(PATIENCE):
+                while await client.list_tools() is before:
+                    await asyncio.sleep(0.01)
+            assert (await client.list_tools())[-1].name == "grown"
 
 
 async def test_a_forgotten_session_is_replaced_at_the_next_call():
@@ -193,7 +216,7 @@ async def test_a_forgotten_session_is_replaced_at_the_next_call():
 async def test_a_host_can_carry_the_requests():
     cancelled, fresh = asyncio.Event(), {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
-    async def send(method, params):
+    async def send(method, params, notify):
         if method == "server/discover":
             return {"result": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}} | fresh}
         if method == "tools/list":

@@ -1,11 +1,8 @@
-import subprocess
-import sys
-
 import pytest
 
 import libfx
+from support.fx import is_running
 from support.mcp_server import COMMAND, KEYS, LONG, PIXEL, heard
-from support.waiting import PATIENCE
 
 call = libfx.ScriptedModel.call
 
@@ -89,14 +86,23 @@ async def test_a_policy_raises_an_effect_and_never_lowers_one(tmp_path):
         libfx.merge_tool_policies(tools, {"toy__refund": libfx.ToolPolicy("read")})
 
 
-def test_blocking_code_can_use_a_server():
-    program = f"""
-import libfx
-tools, _ = libfx.sync.create_mcp_adapter(libfx.McpClient(libfx.McpServer("toy", {COMMAND!r})))
-model = libfx.ScriptedModel([libfx.ScriptedModel.call("echo", message="hi"), "Done."])
-with libfx.sync.create_agent(model=model, tools=tools, durability=libfx.memory()) as agent:
-    agent.prompt("Go.").result
-print(model.requests[-1].messages[-1].text)
-"""
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=PATIENCE)
-    assert (done.stdout, done.stderr) == ("echo: hi\n", "")
+@pytest.mark.parametrize("part", ["client", "session"])
+async def test_an_adapter_borrows_the_official_client(part):
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    async with Client(stdio_client(StdioServerParameters(command=COMMAND[0], args=COMMAND[1:]))) as client:
+        tools, instructions = await libfx.create_mcp_adapter(client.session if part == "session" else client)
+        refused = call("answer", error={"code": -32602, "message": "No."})
+        source = type("Source", (), {"list_tools": lambda *_: tools})()
+        got = await results(source, call("echo", message="hi"), refused, call("die"))
+    assert (len(tools), instructions, got[0].text) == (13, "Echo before you refund.", "echo: hi")
+    assert [result.status for result in got] == ["succeeded", "failed", "outcome_unknown"]
+
+
+def test_blocking_code_can_use_a_server_and_close_it(tmp_path):
+    model = libfx.ScriptedModel([call("echo", message="hi"), "Done."])
+    with libfx.sync.closing(libfx.McpClient(toy(tmp_path))) as client:
+        tools, _ = libfx.sync.create_mcp_adapter(client)
+        with libfx.sync.create_agent(model=model, tools=tools, durability=libfx.memory()) as agent:
+            assert agent.prompt("Go.").result.text == "Done."
+    assert model.requests[-1].messages[-1].text == "echo: hi" and not is_running(*heard(tmp_path / "log"))
