@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 from postgres_server import FAST, PostgresServer
 
 import libfx
+from formats.editors import make_editor_session
 from formats.making import dump, make
 
 folder = Path(__file__).parent / libfx.__version__
@@ -17,4 +18,5 @@ with PostgresServer(**FAST) as server:
     shutil.rmtree(folder, ignore_errors=True)
     asyncio.run(make(folder))
     dump(folder, server)
+    make_editor_session(folder)
 sys.stdout.write(f"Wrote {folder}.\n")

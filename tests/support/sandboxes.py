@@ -30,12 +30,16 @@ def _obstacle(name):
     return None
 
 
-def use(fx, name, **rules):
-    """Scripts then run unreviewed, and those whose name starts with `online` have the network."""
+def require_sandbox(name):
     if sys.platform != "linux":
         pytest.skip(f"{name} is for Linux")
     if obstacle := _obstacle(name):
         (pytest.fail if os.environ.get("FX_TEST_ALL") == "1" else pytest.skip)(obstacle)
+
+
+def use(fx, name, **rules):
+    """Scripts then run unreviewed, and those whose name starts with `online` have the network."""
+    require_sandbox(name)
     if name == "landlock":
         patch_fx(fx, "import os; del os.environ['PYTHONPATH']\n" + NO_BUBBLEWRAP)
     fx.settings({"permission": RULES | rules})

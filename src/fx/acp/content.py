@@ -14,6 +14,8 @@ from fx.commands.transcript import as_typed
 from fx.workspace.images import MAX_IMAGES, pasted_blocks
 
 MAX_SYSTEM_PROMPT_BYTES = 64 * 1024
+MAX_SHOWN_IMAGE_BYTES = 5 << 20
+"""In base64, a larger one might not fit in a message."""
 _RESOURCE = re.compile(r'(?s)(?:\A|\n\n)<resource uri="([^\n]*)">\n(.*?)\n</resource>(?=\n\n|\Z)')
 
 
@@ -82,13 +84,18 @@ def read_system_prompt(params: Json) -> str | None:
     return text
 
 
-def user_blocks(stored: str, images: int = 0) -> list[Json]:
+def user_blocks(stored: str) -> list[Json]:
     """A stored prompt, as it was sent."""
     stored = as_typed(stored)
     resources = [{"uri": uri, "text": text} for uri, text in _RESOURCE.findall(stored)]
-    marks = " ".join(f"[Image #{number}]" for number in range(1, images + 1))
-    text = "\n\n".join(filter(None, [_RESOURCE.sub("", stored), marks]))
-    return [text_block(text), *({"type": "resource", "resource": resource} for resource in resources)]
+    typed = [text_block(text)] if (text := _RESOURCE.sub("", stored)) else []
+    return [*typed, *({"type": "resource", "resource": resource} for resource in resources)]
+
+
+def image_block(data: bytes | None, kind: str) -> Json:
+    if not data or len(data) > MAX_SHOWN_IMAGE_BYTES:
+        return text_block("[An image]")
+    return {"type": "image", "mimeType": kind, "data": binascii.b2a_base64(data, newline=False).decode()}
 
 
 def text_block(text: str) -> Json:

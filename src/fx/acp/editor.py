@@ -1,5 +1,6 @@
 """The other end of the connection, as one session sees it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from acp import RequestError
@@ -9,12 +10,16 @@ from msgspec import Struct
 
 from fx.acp.wire import Json, Wire
 
+Notify = Callable[[str, Json | None], None]
+
 
 class Editor(Struct, frozen=True):
     wire: Wire
     connection: Connection
     can: ClientCapabilities
     session: str
+    listeners: dict[str, Notify]
+    """By `requestId`, the MCP requests that it has yet to answer. Their notifications name no session."""
 
     def update(self, kind: str, /, **fields: Any) -> None:
         """It is plain data, since a model of the package's for each piece of text would slow the stream."""

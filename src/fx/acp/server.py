@@ -13,7 +13,7 @@ import libfx
 from fx import __version__
 from fx.acp.buffers import Buffers
 from fx.acp.content import Prompt, read_system_prompt
-from fx.acp.editor import Editor
+from fx.acp.editor import Editor, Notify
 from fx.acp.errors import checked, extensions, failure, invalid
 from fx.acp.servers import read_servers
 from fx.acp.session import STOP_SECONDS, Session, timestamp
@@ -48,6 +48,7 @@ class Server:
         """None until `initialize`."""
         self._is_terminal = True
         self._sessions: dict[str, Session] = {}
+        self._listeners: dict[str, Notify] = {}
         self._reopening = asyncio.Lock()
         self._methods: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "initialize": self._initialize,
@@ -79,6 +80,9 @@ class Server:
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if is_notification and method != "session/cancel":
+            match method, params:
+                case "mcp/message", {"requestId": str(id), "method": str(inner)} if id in self._listeners:
+                    self._listeners[id](inner, said if isinstance(said := params.get("params"), dict) else None)
             return None
         try:
             return await self._answer(method, {} if params is None else params)
@@ -144,15 +148,20 @@ class Server:
         plain: Json = {"cwd": self._launch.workspace.root} | params | {"mcpServers": [], "systemPrompt": None}
         place = checked(schema.NewSessionRequest, plain)
         added = [_folder(path) for path in place.additional_directories or ()]
-        launch, editor = self._launch.at(_folder(place.cwd), added), Editor(self._wire, self._connection, self._can, id)
+        launch = self._launch.at(_folder(place.cwd), added)
+        editor = Editor(self._wire, self._connection, self._can, id, self._listeners)
         system_prompt = read_system_prompt(params)
-        servers = read_servers(params.get("mcpServers") or [], editor, launch.workspace.root)
+        servers, problems = read_servers(params.get("mcpServers") or [], editor, launch.workspace.root)
         files = Buffers(editor, Workspace(launch.workspace.root, tuple(map(os.path.realpath, added))), place.cwd)
         launch.host = Host(files=files, is_terminal=self._is_terminal)
         create_profile()
         session = Session(editor, launch)
         try:
-            uses_profile = extensions(params).get("profileMcpServers") is True
+            for problem in problems:
+                session.warn(problem)
+            uses_profile = (
+                extensions(params).get("profileMcpServers", session.chat.settings.acp_profile_servers) is True
+            )
             await session.start(servers, profile_servers=uses_profile, system_prompt=system_prompt)
         except BaseException:
             await session.close()

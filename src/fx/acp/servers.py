@@ -6,7 +6,7 @@ from typing import Any
 from acp import RequestError, schema
 
 import libfx
-from fx.acp.editor import Editor
+from fx.acp.editor import Editor, Notify
 from fx.acp.errors import checked, extensions, invalid
 from fx.acp.wire import Json
 from fx.mcp.entries import name_for
@@ -22,21 +22,21 @@ _TROUBLES = {
 }
 
 
-def read_servers(entries: Any, editor: Editor, root: str) -> list[Attached]:
-    """It starts none."""
+def read_servers(entries: Any, editor: Editor, root: str) -> tuple[list[Attached], list[str]]:
+    """It starts none. One that fx will not use is only warned of, since an editor gives the same to every agent."""
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise invalid("mcpServers is a list of objects.")
-    servers: dict[str, Attached] = {}
+    servers, problems = dict[str, Attached](), list[str]()
     for entry in entries:
         what = f"The MCP server {str(entry.get('name', ''))[:64]!r}"
         try:
             server = _server(entry, editor, root, what)
+            if (name := name_for(server.name)) in servers:
+                raise ValueError("Another has that name.")
+            servers[name] = Attached(server, extensions(entry).get("alwaysLoaded") is not False)
         except ValueError as error:
-            raise invalid(f"{what} cannot be used. {error}") from None
-        if (name := name_for(server.name)) in servers:
-            raise invalid(f"Two MCP servers are named {name}. Rename one.")
-        servers[name] = Attached(server, extensions(entry).get("alwaysLoaded") is not False)
-    return list(servers.values())
+            problems.append(f"{what} is left out. {error}")
+    return list(servers.values()), problems
 
 
 def _server(entry: Json, editor: Editor, root: str, what: str) -> libfx.McpServer:
@@ -55,16 +55,19 @@ def _server(entry: Json, editor: Editor, root: str, what: str) -> libfx.McpServe
     raise ValueError("Its type is one of stdio, http, sse and acp.")
 
 
-async def _relay(editor: Editor, server: str, method: str, params: Json | None) -> Json:
+async def _relay(editor: Editor, server: str, method: str, params: Json | None, notify: Notify) -> Json:
     """An exception leaves it unknown whether a call ran. An error answer says that it did not."""
-    inner = {"serverId": server, "requestId": new_id(), "method": method} | ({"params": params} if params else {})
+    inner = {"serverId": server, "requestId": (id := new_id()), "method": method}
+    editor.listeners[id] = notify
     try:
-        reply = await editor.request("mcp/message", **inner)
+        reply = await editor.request("mcp/message", **inner, **({"params": params} if params else {}))
     except RequestError as error:
         message = f"{_TROUBLES.get(error.code, 'the editor gave an error')} ({error})"
         if error.code == _UNAVAILABLE:
             return {"error": {"code": error.code, "message": message}}
         raise libfx.McpError(message) from None
+    finally:
+        del editor.listeners[id]
     if len(outcome := {key: value for key, value in reply.items() if key in ("result", "error")}) != 1:
         raise libfx.McpError("the editor's reply must hold exactly one of result and error")
     return outcome

@@ -89,7 +89,13 @@ class Session:
         self.view.mcp_names |= self._stored_names
         async with Archive(self.chat.durability) as archive:
             reading = archive.events(id) if aloud else archive.latest(id, await archive.head(id), turns=1, records=4096)
-            self.view.recall(await reading, aloud=aloud)
+            events, images = await reading, dict[str, bytes | None]()
+            for image in (
+                it for event in events if aloud and isinstance(event, libfx.TurnStart) for it in event.images
+            ):
+                with contextlib.suppress(libfx.FxError):  # A lost image must not keep the rest from being shown.
+                    images[image.sha256] = await archive.image(id, image)
+        self.view.recall(events, images, aloud=aloud)
 
     def opened(self, info: libfx.SessionInfo | None) -> Json:
         """The reply to the request that opened it. An editor may drop updates until it has that."""

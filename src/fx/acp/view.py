@@ -1,13 +1,13 @@
 """A session's events as `session/update`s."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
 import libfx
 from fx.acp import calls
-from fx.acp.content import escaped, text_block, user_blocks
+from fx.acp.content import escaped, image_block, text_block, user_blocks
 from fx.acp.editor import Editor
 from fx.agent.chat import Chat
 from fx.agent.recovery import retry_state
@@ -49,11 +49,11 @@ class View:
                 kind = "agent_message_chunk" if isinstance(event, libfx.TextDelta) else "agent_thought_chunk"
                 self._show(kind, content=text_block(event.delta), messageId=self._message)
             case libfx.TurnStart():
-                self._start_turn(event)
+                self._give_up_calls()
+                self._calls, self._message, self._last = {}, "", ""
             case libfx.SteerMessage():
-                self._show_user(
-                    event.id, event.text, _meta={"fx": {"steering": {"requestId": self.steers.pop(event.id, None)}}}
-                )
+                steering = {"requestId": self.steers.pop(event.id, None)}
+                self._show_user(event.id, user_blocks(event.text), _meta={"fx": {"steering": steering}})
             case libfx.ToolStart() | libfx.ToolRun() | libfx.ToolProgress() | libfx.ToolEnd():
                 self._follow_call(event)
             case libfx.PlanUpdated(plan=plan):
@@ -70,11 +70,15 @@ class View:
             case libfx.TurnEnd(error=libfx.ErrorInfo(message=message)):
                 self.notice(message, "error")
 
-    def recall(self, events: list[libfx.Event], *, aloud: bool) -> None:
+    def recall(self, events: list[libfx.Event], images: Mapping[str, bytes | None], *, aloud: bool) -> None:
+        """`images` are those of the prompts, by SHA-256."""
         self._is_replay, self._is_mute = True, not aloud
         try:
             for event in _condensed(events):
                 self.add(event)
+                if isinstance(event, libfx.TurnStart):
+                    pictures = (image_block(images.get(it.sha256), it.mime_type) for it in event.images)
+                    self._show_user(event.message_id, [*user_blocks(event.input), *pictures])
             self._give_up_calls()
         finally:
             self._is_replay = self._is_mute = False
@@ -118,14 +122,8 @@ class View:
     def _takes_notices(self) -> bool:
         return bool(self._editor.can.session and self._editor.can.session.notices) and not self._is_replay
 
-    def _start_turn(self, event: libfx.TurnStart) -> None:
-        self._give_up_calls()
-        self._calls, self._message, self._last = {}, "", ""
-        if self._is_replay:
-            self._show_user(event.message_id, event.input, len(event.images))
-
-    def _show_user(self, id: str, text: str, images: int = 0, **more: Any) -> None:
-        for block in user_blocks(text, images):
+    def _show_user(self, id: str, blocks: list[dict[str, Any]], **more: Any) -> None:
+        for block in blocks:
             self._show("user_message_chunk", content=block, messageId=id, **more)
 
     def _follow_call(self, event: libfx.ToolStart | libfx.ToolRun | libfx.ToolProgress | libfx.ToolEnd) -> None:

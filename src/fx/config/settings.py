@@ -158,6 +158,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     searxng_url: Annotated[str | None, Setting("The address of a SearXNG server", variable="SEARXNG_URL")] = None
     web_proxy_resolves: Annotated[bool, Setting("Trust the proxy to look up names for `web_fetch`")] = False
     skill_symlink_authorities: Annotated[tuple[_Word, ...], Setting("Folders that linked skills may be in")] = ()
+    acp_profile_servers: Annotated[bool, Setting("Use the servers of `~/.fx/mcp.json` in an editor too")] = False
     enabled_project_servers: Annotated[
         tuple[str, ...], Setting("Approved servers of `.mcp.json`", "workspace", keys=("enabledMcpjsonServers",))
     ] = ()

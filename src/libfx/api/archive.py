@@ -8,6 +8,7 @@ from libfx.core.checkpoints import decode_checkpoint
 from libfx.core.conversation import placed_input
 from libfx.core.events import Event
 from libfx.core.fold import fold
+from libfx.core.messages import Image
 from libfx.core.projection import Projector
 from libfx.core.state import State
 from libfx.core.summary import SessionInfo
@@ -44,6 +45,10 @@ class Archive:
             if event := projector.project(entry):
                 events.append(event)
         return events
+
+    async def image(self, session: str, image: Image) -> bytes | None:
+        """None if it is not beside the journal."""
+        return await self._store.get_blob(session, image.sha256)
 
     async def head(self, session: str) -> int:
         """The cursor at the session's end."""

@@ -1,5 +1,6 @@
 """Most of these share one `fx acp`, since it takes seconds to start."""
 
+import asyncio
 import base64
 import contextlib
 import json
@@ -13,11 +14,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import libfx
 from fx import __version__
+from fx.agent.launch import AGENT
 from model_server import ModelServer
 from support.editor import Editor, Refused, Scripts, meta, pick, text
 from support.fx import ROOMY, Fx, call, error_of, is_running, together, tool_results
-from support.mcp_server import COMMAND, PIXEL, heard
+from support.mcp_remote import Remote
+from support.mcp_server import COMMAND, LONG, PIXEL, heard
+from support.sandboxes import require_sandbox
+from support.slash import Slash
 from support.waiting import PATIENCE, wait_until
 
 CAN = {"fs": {"readTextFile": True, "writeTextFile": True}, "elicitation": {"form": {}}}
@@ -137,8 +143,7 @@ def test_a_turn_shows_thoughts_calls_diffs_a_plan_and_usage_and_a_load_shows_the
     wait_until(lambda: again.updates("usage_update"))
     assert again.calls() == calls and again.updates("plan") == thread.updates("plan")[:1]
     assert [each["content"]["text"] for each in again.updates("agent_message_chunk")] == ["Looking.", "All done.\u2028"]
-    typed, resource = (each["content"] for each in again.updates("user_message_chunk"))
-    assert (typed, resource) == (text(listed["title"] + "\n\n[Image #1]"), embedded)
+    assert [each["content"] for each in again.updates("user_message_chunk")] == [text(listed["title"]), embedded, image]
     kinds = [
         it["params"]["update"]["sessionUpdate"] if "params" in it else "reply" for it in editor.messages[again.since :]
     ]
@@ -421,6 +426,11 @@ def test_slash_commands(editor, work):
     thread.answer("/rename Mine")
     assert thread.updates("session_info_update")[-1]["title"] == "Mine"
     assert "Use: /sandbox" in thread.answer("/sandbox wrong") and "only in the terminal" in thread.answer("/settings")
+    assert "a.md" in thread.answer("/export a.md") and "Write a file" in (work / "a.md").read_text()
+    thread.answer("/skills create tidy")
+    assert "tidy" in thread.answer("/skills") and "tidy" in thread.answer("/skills remove tidy")
+    for name in ("allowlist", "background", "connectors", "credits", "sandbox", "shell reload", "stats", "workspace"):
+        assert thread.answer(f"/{name}")
     assert "was reset" in thread.answer("/reset")
     assert thread.answer("/etc is a folder") == "Fine." and "Write a file" not in thread.requests[-1].body.decode()
 
@@ -459,37 +469,52 @@ def test_an_editors_servers_belong_to_their_session(editor, work, tmp_path):
     thread.call("session/close")
     assert len(heard(log)) >= 3 and not any(map(is_running, heard(log)))
 
-    again = editor.open(
-        work, method="session/load", sessionId=thread.id, mcpServers=servers[:1], **meta(profileMcpServers=True)
-    )
-    assert again.calls()[0] == echo
-    assert [row.split()[:2] for row in again.answer("/mcp").split("\n") if row.startswith(("toy", "mine"))] == [
-        ["toy", "client"],
-        ["mine", "profile"],
-    ]
+    def listed(**more):
+        again = editor.open(work, method="session/load", sessionId=thread.id, mcpServers=servers[:1], **more)
+        assert again.calls()[0] == echo
+        return [row.split()[:2] for row in again.answer("/mcp").split("\n") if row.startswith(("toy", "mine"))]
+
+    both, settings = [["toy", "client"], ["mine", "profile"]], (editor.fx.profile / "settings.json").read_text()
+    assert listed(**meta(profileMcpServers=True)) == both
+    editor.fx.settings(json.loads(settings) | {"acp_profile_servers": True})
+    assert (listed(), listed(**meta(profileMcpServers=False))) == (both, both[:1])
+    editor.fx.settings(settings)
     (editor.fx.profile / "mcp.json").unlink()
-    for bad in (
-        [{"name": "a"}],
-        [{"name": "a", "type": "ws"}],
-        [servers[0]] * 2,
-        [{"type": "http", "name": "a", "url": "x"}],
-        "a",
-    ):
+    for bad in ([{"name": "a"}], "a"):
         with pytest.raises(Refused, match="-32602"):
             editor.open(work, mcpServers=bad)
 
 
-def test_remote_servers_get_their_headers_and_a_failure_spares_the_turn(editor, work, serve):
-    remote, headers = serve([]), [{"name": "X-Token", "value": "t-1"}]
-    servers = [
-        {"type": kind, "name": kind, "url": f"{remote.url}/{kind}", "headers": headers} for kind in ("http", "sse")
-    ]
-    thread = editor.open(work, "Done.", mcpServers=servers)
-    assert thread.answer("Go.") == "Done." and b"http (unavailable), sse (unavailable)" in thread.requests[0].body
-    assert {(it.method, it.path, it.headers["x-token"]) for it in remote.others} >= {
-        ("POST", "/http", "t-1"),
-        ("GET", "/sse", "t-1"),
-    }
+def test_a_server_asks_in_one_form_has_long_names_and_serves_a_subagent(editor, work, tmp_path):
+    def longest(request):
+        return together(*map(call, sorted(name for name in offered(request) if len(name) == 64)))
+
+    delegate = call("subagent", action="run", task="Echo."), call("mcp_toy_echo", message="below"), "Echoed."
+    thread = editor.open(
+        work, call("mcp_toy_ask"), longest, *delegate, "Done.", mcpServers=[toy("toy", tmp_path / "l")]
+    )
+    answers = [{"answer0": "Go on"}, {"answer0": "old", "answer1": "No"}, {"answer0": "7"}]
+    thread.handlers["elicitation/create"] = lambda _: {"action": "accept", "content": answers.pop(0)}
+    assert thread.answer("Go.") == "Done." and not answers
+    asked, *long, _ = tool_results(thread.requests[-1])
+    assert json.loads(asked)["content"] == {"age": 7, "sure": False, "city": "Oslo"}
+    assert sorted(long) == [f"{LONG}1: None", f"{LONG}2: None"]
+    assert tool_results(thread.requests[-2]) == ["echo: below"] and len(heard(tmp_path / "l")) == 1
+
+
+def test_remote_servers_get_their_headers_and_one_that_cannot_be_used_spares_the_rest(editor, work):
+    with Remote() as remote:
+        headers, places = [{"name": "X-Token", "value": "t-1"}], {"http": "mcp", "sse": "sse"}
+        servers = [
+            {"type": it, "name": it, "url": f"{remote.url}/{at}", "headers": headers} for it, at in places.items()
+        ]
+        unfit = [servers[0], {"name": "ws", "type": "ws"}, {"type": "http", "name": "plain", "url": "x"}]
+        steps = (call(f"mcp_{kind}_echo", message=kind) for kind in places)
+        thread = editor.open(work, *steps, "Done.", mcpServers=servers + unfit)
+        assert thread.answer("Go.").count("is left out") == 3
+        thread.call("session/close")
+    assert tool_results(thread.requests[-1]) == ["echo: http", "echo: sse"]
+    assert {each["x-token"] for each in remote.headers} == {"t-1"}
 
 
 def test_a_patch_in_an_added_folder_a_step_limit_and_a_compaction(editor, work, tmp_path):
@@ -554,6 +579,65 @@ def test_a_server_that_the_editor_hosts(editor, work):
     assert len({each["params"]["requestId"] for each in thread.sent("mcp/message")}) == len(thread.sent("mcp/message"))
 
 
+def test_a_hosted_server_reports_progress_and_new_tools(editor, work):
+    def notify(request, method, **params):
+        about = {"serverId": "id-1", "requestId": request["requestId"], "method": f"notifications/{method}"}
+        editor.write({"method": "mcp/message", "params": about | {"params": params}})
+
+    def host(request):
+        match request["method"]:
+            case "server/discover":
+                result = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {"listChanged": True}}}
+            case "tools/list":
+                result = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in names]}
+            case "subscriptions/listen":
+                listening.append(request)
+                notify(request, "subscriptions/acknowledged", notifications={"toolsListChanged": True})
+                return None
+            case _:
+                token = request["params"]["_meta"]["progressToken"]
+                notify(request, "progress", progressToken=token, progress=1, total=2, message="Half")
+                names.append("grown")
+                notify(listening[0], "tools/list_changed")
+                result = {"content": []}
+        return {"result": result | {"resultType": "complete", "ttlMs": 10**6, "cacheScope": "private"}}
+
+    names, listening = ["grow"], []
+    thread = editor.open(
+        work, call("mcp_ide_grow"), "Done.", mcpServers=[{"type": "acp", "name": "ide", "serverId": "id-1"}]
+    )
+    thread.handlers["mcp/message"] = host
+    thread.prompt("Go.")
+    assert any("1/2 Half" in shown(each) for each in thread.updates("tool_call_update") if "content" in each)
+    assert ["mcp_ide_grown" in offered(each) for each in thread.requests] == [False, True]
+    thread.call("session/close")
+    thread.until_given_up(next(it for it in thread.sent("mcp/message") if it["params"] == listening[0]))
+
+
+def test_the_network_can_be_allowed_for_good(editor, work):
+    require_sandbox("bubblewrap")
+    thread = editor.open(work, *[call("shell", command="pwd", network=True)] * 2, "Done.")
+    thread.call("session/set_mode", modeId="ask")
+    answers = [pick("allow_network"), pick("allow_once")]
+    thread.handlers[ASKS] = lambda params: answers.pop(0)(params)
+    thread.prompt("Go.")
+    assert ["allow_network" in str(each["params"]["options"]) for each in thread.sent(ASKS)] == [True, False]
+    assert [each["status"] for each in thread.calls()] == ["completed"] * 2
+    assert '"network"' in (editor.fx.profile / "settings.json").read_text()
+
+
+async def test_sessions_are_listed_in_pages(editor, work):
+    model, store = libfx.ScriptedModel(lambda _: "Done."), libfx.local(editor.fx.profile / "sessions")
+    async with libfx.create_agent(name=AGENT, model=model, durability=store) as agent:
+        await asyncio.gather(*(agent.session(f"s{n}", scope=str(work)).prompt("Go.").result for n in range(101)))
+    first = editor.call("session/list", cwd=str(work))
+    second = editor.call("session/list", cwd=str(work), cursor=first["nextCursor"])
+    assert len({each["sessionId"] for each in first["sessions"] + second["sessions"]}) == 101
+    assert (len(first["sessions"]), list(second)) == (100, ["sessions"])
+    with pytest.raises(Refused, match="-32602"):
+        editor.call("session/list", cursor="nonsense")
+
+
 def test_bad_messages_get_errors_and_the_connection_lives(editor, work):
     thread = editor.open(work, "Got it.")
     wait_until(thread.updates)
@@ -608,14 +692,18 @@ def test_any_line_is_a_message_or_an_error_with_an_id_that_can_be_sent(line):
         assert error.code in (-32700, -32600) and isinstance(_identify(line)[0], int | str | None)
 
 
-def test_a_session_moves_between_the_terminal_and_the_editor(editor, work):
+def test_a_session_moves_between_the_terminal_and_the_editor(editor):
+    work = editor.fx.work
     editor.scripts.steps[str(work)] = ["From the terminal."]
-    id = editor.fx.json("ask", "One.", cwd=work)["session_id"]
-    assert [each["sessionId"] for each in editor.call("session/list", cwd=str(work))["sessions"]] == [id]
-    thread = editor.open(work, "From the editor.", "Again.", "Last.", method="session/load", sessionId=id)
-    assert (thread.said("user_message_chunk"), thread.said()) == ("One.", "From the terminal.")
-    thread.prompt("Two.")
-    assert editor.fx.run("ask", "--resume", "last", "Three.", cwd=work).stdout == "Again.\n"
+    with Slash(editor.fx) as shell:
+        shell.ready().turn("One.", "From the terminal.")
+        [id] = (each["sessionId"] for each in editor.call("session/list", cwd=str(work))["sessions"])
+        thread = editor.open(work, "From the editor.", "Again.", "Last.", method="session/load", sessionId=id)
+        assert (thread.said("user_message_chunk"), thread.said()) == ("One.", "From the terminal.")
+        thread.prompt("Two.")
+        shell.run("/new", "ew session")
+        shell.run(f"/resume {id}", "From the editor.")
+        shell.turn("Three.", "Again.")
     assert thread.answer("Four.") == "Last." and told(thread.requests[-1]) == ["One.", "Two.", "Three.", "Four."]
     editor.fx.run("session", "delete", id, "--yes")
     with pytest.raises(Refused, match="has been deleted"):
