@@ -14,6 +14,9 @@ def main() -> int:
     # Start-up makes many objects and no garbage, so collecting during it is wasted time.
     gc.set_threshold(100_000)
     try:
+        from fx.cli import finder
+
+        sys.meta_path.insert(0, finder)
         from fx.cli.dispatch import dispatch
 
         return dispatch(arguments)
