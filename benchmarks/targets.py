@@ -71,8 +71,21 @@ TARGETS = (
         "first request against the floor, ms",
         Cell("start", "fx", "first_request_ms"),
         Cell("start", FLOOR, "process_ms"),
-        limit=1.5,
+        limit=1.3,
     ),
+    Target(
+        "first request against codex, ms",
+        Cell("start", "fx", "first_request_ms"),
+        Cell("start", "codex", "first_request_ms"),
+        limit=1,
+    ),
+    Target(
+        "--version against Python's start, ms",
+        Cell("start", "fx", "version_ms"),
+        Cell("start", PYTHON, "process_ms"),
+        limit=2,
+    ),
+    Target("first request against 10 KB, bytes", Cell("start", "fx", "request_bytes"), 10_000, limit=1),
     *(
         Target(f"{what} against Python's start, ms", Cell("tui", "fx", column), Cell("tui", PYTHON, "process_ms"), 2.5)
         for what, column in (("first frame", "frame_ms"), ("first key", "key_ms"))
@@ -95,14 +108,15 @@ TARGETS = (
         "read step against pi, ms",
         Cell("loop", "fx", "read_ms"),
         Cell("loop", "pi", "read_ms"),
-        limit=0.6,
+        limit=0.4,
     ),
     Target(
         "command step against pi, ms",
         Cell("loop", "fx", "command_ms"),
         Cell("loop", "pi", "command_ms"),
-        limit=0.8,
+        limit=0.6,
     ),
+    Target("peak memory against pi, MB", Cell("loop", "fx", "peak_mb"), Cell("loop", "pi", "peak_mb"), limit=0.45),
     Target(
         "sandboxed command step against pi's plus the sandbox's bare start, ms",
         Cell("loop", "fx-auto", "command_ms"),
@@ -175,8 +189,14 @@ TARGETS = (
         "turns per CPU-second against the best other SDK",
         Cell("sdk-many", "libfx", "turns_per_cpu_s"),
         BestSdk("sdk-many", "turns_per_cpu_s"),
-        limit=6,
+        limit=10,
         at_least=True,
+    ),
+    Target(
+        "step of a 500-step turn against LangGraph, CPU ms",
+        Cell("sdk-long", "libfx", "step_cpu_ms"),
+        Cell("sdk-long", "langgraph", "step_cpu_ms"),
+        limit=0.075,
     ),
     *(
         Target(f"{what} on Postgres, {against}", Cell("postgres", ours, column), Cell("postgres", row, column), *limit)

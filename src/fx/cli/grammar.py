@@ -1,26 +1,37 @@
-"""Every command and option. Parsing, help and dispatch all read these tables."""
+"""Every command and option. Parsing, help and dispatch all read these tables.
 
-from typing import NamedTuple
-
-
-class Option(NamedTuple):
-    flag: str
-    help: str
-    value: str = ""
-    """What its value is called, if it takes one. One in brackets may be left out, and is then "last"."""
-    means: tuple[str, str] | None = None
-    """The flag and value that it is short for."""
+The classes are plain ones, since `typing` or `dataclasses` would delay the shell's first frame.
+"""
 
 
-class Command(NamedTuple):
-    usage: str
-    summary: str
-    handler: str
-    """`module:function` under `fx.cli`, imported only when it runs. See `reports.Handler`."""
-    options: tuple[Option, ...] = ()
-    notes: str = ""
-    words: int | None = 0
-    """The most that it takes, or None for any number."""
+class Option:
+    def __init__(self, flag: str, help: str, value: str = "", means: tuple[str, str] | None = None) -> None:
+        self.flag = flag
+        self.help = help
+        self.value = value
+        """What its value is called, if it takes one. One in brackets may be left out, and is then "last"."""
+        self.means = means
+        """The flag and value that it is short for."""
+
+
+class Command:
+    def __init__(
+        self,
+        usage: str,
+        summary: str,
+        handler: str,
+        options: tuple[Option, ...] = (),
+        notes: str = "",
+        words: int | None = 0,
+    ) -> None:
+        self.usage = usage
+        self.summary = summary
+        self.handler = handler
+        """`module:function` under `fx.cli`, imported only when it runs. See `reports.Handler`."""
+        self.options = options
+        self.notes = notes
+        self.words = words
+        """The most that it takes, or None for any number."""
 
 
 def _switch(name: str, help: str) -> tuple[Option, Option]:

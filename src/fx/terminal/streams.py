@@ -3,7 +3,10 @@
 import errno
 import os
 import select
-from typing import TextIO
+
+TYPE_CHECKING = False  # Even `typing` would delay the first frame.
+if TYPE_CHECKING:
+    from typing import TextIO
 
 _INERT = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "\u2421"}
 # C1 controls, and the marks that reorder or break text.
@@ -19,7 +22,7 @@ def inert(text: str) -> str:
 class Stream:
     """Once a write has failed, writing does nothing: the work goes on, and is saved."""
 
-    def __init__(self, file: TextIO | None, *, color: bool = True) -> None:
+    def __init__(self, file: "TextIO | None", *, color: bool = True) -> None:
         self.file = file
         self.is_terminal = bool(file and file.isatty())
         self.color = color and self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

@@ -10,7 +10,6 @@ from typing import (
     Annotated,
     Any,
     Literal,
-    NamedTuple,
     NotRequired,
     Required,
     Union,
@@ -27,7 +26,7 @@ from libfx.tools.schemas import Schema, flatten
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-class Shape(NamedTuple):
+class Shape(msgspec.Struct, frozen=True):
     schema: Schema
     convert: Callable[[Any], Any]
     """Raises ValueError. Its message may give a place in the value, as in `$.city`."""

@@ -7,7 +7,7 @@ import inspect
 import math
 import types
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from libfx.core.text import from_json, plain
 from libfx.tools.hints import Shape, choices_of, is_pydantic_field, shape_of
@@ -15,8 +15,7 @@ from libfx.tools.schemas import Schema, tidy
 from libfx.tools.tool import ToolContext
 
 
-class _Field(NamedTuple):
-    shape: Shape
+class _Field(Shape, frozen=True):
     default: Callable[[], Any] | None
 
 
@@ -44,7 +43,7 @@ class Signature:
     def schema(self) -> Schema:
         return {
             "type": "object",
-            "properties": {name: field.shape.schema for name, field in self._fields.items()},
+            "properties": {name: field.schema for name, field in self._fields.items()},
             "required": [name for name, field in self._fields.items() if field.default is None],
             "additionalProperties": False,
         } | ({"$defs": self._recursive} if self._recursive else {})
@@ -53,12 +52,12 @@ class Signature:
         """The arguments as their types, with their defaults. The ValueError names every one that is wrong."""
         problems = [f"There is no argument `{name}`" for name in input if name not in self._fields]
         checked = {}
-        for name, (shape, default) in self._fields.items():
+        for name, field in self._fields.items():
             try:
                 if name in input:
-                    checked[name] = _converted(input[name], shape, default)
-                elif default:
-                    checked[name] = default()
+                    checked[name] = _converted(input[name], field)
+                elif field.default:
+                    checked[name] = field.default()
                 else:
                     problems.append(f"The required argument `{name}` is missing")
             except Exception as error:  # A class's own validation may raise anything.
@@ -80,12 +79,13 @@ class Signature:
             if not field.is_required():
                 default = functools.partial(field.get_default, call_default_factory=True)
             hint = Annotated[hint, field]
-        schema, convert = shape_of(hint, self._recursive)
+        shape = shape_of(hint, self._recursive)
+        schema = shape.schema
         if value is not parameter.empty:
             default = functools.partial(copy.copy, value)
             with contextlib.suppress(TypeError):
                 schema = tidy(schema | {"default": plain(value)})
-        self._fields[parameter.name] = _Field(Shape(schema, convert), default)
+        self._fields[parameter.name] = _Field(schema, shape.convert, default)
 
 
 def underlying(function: Any) -> Any:
@@ -106,16 +106,16 @@ def _resolved(parameter: inspect.Parameter, function: Callable[..., Any], names:
     return get_type_hints(holder, getattr(underlying(function), "__globals__", {}), names, include_extras=True)["hint"]
 
 
-def _converted(value: Any, shape: Shape, default: Callable[[], Any] | None) -> Any:
+def _converted(value: Any, field: _Field) -> Any:
     """Models write null for an argument that they mean to leave out, and a list or an object inside a string."""
     try:
-        converted = shape.convert(value)
+        converted = field.convert(value)
     except ValueError:
-        if value is None and default:
-            return default()
+        if value is None and field.default:
+            return field.default()
         if not (isinstance(value, str) and value.startswith(("[", "{"))):
             raise
-        converted = shape.convert(from_json(value))
+        converted = field.convert(from_json(value))
     # NaN would pass every comparison that guards a tool, such as `amount > 100`.
     with contextlib.suppress(TypeError):
         if not isinstance(converted, str | int) and not _finite(plain(converted)):

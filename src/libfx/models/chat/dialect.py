@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from libfx.models.encoder import Target
 
+_MISTRAL = "mistral", "codestral", "devstral", "magistral", "ministral", "mathstral", "mixtral", "pixtral", "voxtral"
+
 
 class Dialect(Struct, frozen=True):
     max_tokens_field: str
@@ -24,7 +26,7 @@ def guess(target: Target) -> Dialect:
     model, names = target.model, f"{target.provider.base_url} {target.model}".lower()
     return Dialect(
         max_tokens_field=target.info.max_tokens_field,
-        mistral=bool(re.search(r"(mi|code|dev|magi|mini|math)stral|(mix|pix|vox)tral", names)),
+        mistral=any(family in names for family in _MISTRAL),
         always_reasoning="api.deepseek." in names or model.startswith(("deepseek-chat", "deepseek-reasoner")),
         signed_calls="generativelanguage.googleapis." in names or model.startswith("gemini-"),
         asks_for_cache="openrouter." in names and model.startswith("anthropic/"),
