@@ -8,7 +8,7 @@ export class FxError extends Error {
   }
 }
 
-/** For a tool that failed and knows what it did. After any other error, a write's outcome is unknown. */
+/** Tells the model that a call failed, and the turn goes on. Anything else that a tool throws ends the turn. */
 export class ToolExecutionError extends FxError {
   name = "ToolExecutionError";
 

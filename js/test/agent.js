@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import { ToolExecutionError, ToolResult, createFxAgent, local } from "libfx";
 
-import { MapPersistence, PNG, all, first, scratch, serveModel, tool } from "./support.js";
+import { MapPersistence, PNG, all, first, scratch, serveModel, tool, until } from "./support.js";
 
 const said = (request) => request.body.messages.map(({ content }) => content);
 const results = (events) => events.filter(({ type }) => type === "tool_end");
@@ -18,30 +18,15 @@ export function testAgent(backend) {
     backend === "native" ? { durability: local(await scratch(t)) } : { persistence: new MapPersistence() };
 
   test("a turn calls the host's tools, and no others, and can be read in every way", async (t) => {
-    const calls = [
-      ["add", { a_b: 2, c: 3 }],
-      ["add", { c: "x" }],
-      ["big"],
-      ["picture"],
-      ["decline"],
-      ["fail"],
-      ["odd"],
-    ];
+    const calls = [["add", { a_b: 2, c: 3 }], ["add", { c: "x" }], ["big"], ["picture"], ["decline"]];
     const answer = { calls: [["final_output", { answer: 7 }]] };
-    const model = await serveModel(t, [
-      { calls: calls.slice(0, 5) },
-      { calls: calls.slice(5) },
-      "It is 5 \u2028 😀",
-      answer,
-    ]);
+    const model = await serveModel(t, [{ calls }, "It is 5 \u2028 😀", answer]);
     const [contexts, diagnostics] = [[], []];
     const add = ({ a_b, c }, context) => (contexts.push(context), context.progress("carrying"), { sum_of: a_b + c });
     const tools = [
       tool("add", add, { idempotent: true, inputSchema: { type: "object", properties: { c: { type: "number" } } } }),
       tool("big", () => 1n),
       tool("picture", () => new ToolResult("A dot.", { images: [PNG], detail: { of_what: "dot" } })),
-      tool("fail", async () => Promise.reject(new RangeError("out of paper"))),
-      tool("odd", () => Promise.reject(Object.create(null)), { idempotent: true }),
       tool("decline", () => Promise.reject(new ToolExecutionError("No such order."))),
     ];
     const onEvent = (event) => (diagnostics.push(event), Promise.reject(new Error("ignored")));
@@ -56,16 +41,15 @@ export function testAgent(backend) {
       assert.ok(usage.inputTokens > 0);
 
       const ended = results(events).sort((a, b) => a.id.localeCompare(b.id));
-      const [added, , big, picture, declined, failed] = ended;
+      const [added, , big, picture, declined] = ended;
       assert.deepEqual(
         ended.map(({ isError }) => isError),
-        [false, true, false, false, true, true, true],
+        [false, true, false, false, true],
       );
       assert.equal(added.content, '{"sum_of":5}');
       assert.match(big.content, /The tool ran, but its result could not be encoded/);
       assert.deepEqual([picture.detail, picture.images[0].mimeType], [{ of_what: "dot" }, "image/png"]);
-      assert.match(failed.content, /RangeError: out of paper/);
-      assert.deepEqual([failed.status, declined.status], ["outcome_unknown", "failed"]);
+      assert.equal(declined.status, "failed");
       assert.match(declined.content, /"No such order."/);
       assert.equal(events.find(({ type }) => type === "tool_progress").text, "carrying");
       assert.deepEqual(
@@ -91,6 +75,38 @@ export function testAgent(backend) {
       assert.equal((await session.prompt("Again", { messageId: "m1" }).result).repeated, true);
       assert.equal((await agent.prompt("A number", { output: { type: "integer" } }).result).output, 7);
     });
+  });
+
+  test("a tool that throws ends the turn with an error, and what was stored is kept", async (t) => {
+    const model = await serveModel(t, [{ calls: [["send"], ["fail"], ["send"]] }, { calls: [["odd"], ["slow"]] }, "Back."]);
+    const ran = [];
+    const tools = [
+      tool("send", () => (ran.push("send"), "Sent.")),
+      tool("fail", () => (ran.push("fail"), Promise.reject(new RangeError("no paper for sk-very-secret")))),
+      tool("odd", () => (ran.push("odd"), Promise.reject(Object.create(null))), { idempotent: true }),
+      tool("slow", () => until(() => ran.length === 5).then(() => "Read."), { idempotent: true }),
+    ];
+    const provider = { ...model.options.provider, apiKey: "sk-very-secret" };
+    const options = { model: "m", provider, ...(await store(t)), tools };
+    const outcome = async (turn) => {
+      const [{ stopReason, error }, events] = [await turn.result, await all(turn)];
+      assert.deepEqual([stopReason, error.code], ["error", "FX_TOOL_THREW"]);
+      assert.doesNotMatch(JSON.stringify([error, events]), /very-secret/);
+      return [error.message, Object.fromEntries(results(events).map(({ id, status }) => [id, status]))];
+    };
+    await using(options, async (agent) => {
+      const [message, writes] = await outcome(agent.session("s").prompt("Write"));
+      assert.match(message, /The tool fail threw: RangeError: no paper/);
+      assert.deepEqual(writes, { c1_0: "succeeded", c1_1: "outcome_unknown", c1_2: "failed" });
+      const [, reads] = await outcome(agent.session("s").prompt("Read"));
+      assert.deepEqual(reads, { c2_0: "failed", c2_1: "succeeded" });
+    });
+    await using(options, async (agent) => {
+      assert.equal((await agent.session("s").resume().result).stopReason, "idle");
+      assert.equal((await agent.session("s").prompt("Go on").result).text, "Back.");
+    });
+    assert.deepEqual(ran, ["send", "fail", "odd", "odd", "odd"]);
+    assert.match(said(model.requests[2]).join(), /Sent\..*no paper.*Read\./s);
   });
 
   test("a turn is steered, cancelled and aborted", async (t) => {

@@ -113,3 +113,9 @@ class ToolOutcomeUnknownError(FxError):
     """Raised by a tool that cannot tell whether it took effect. The call is not repeated."""
 
     code = "FX_TOOL_OUTCOME_UNKNOWN"
+
+
+class ToolThrewError(FxError):
+    """A JavaScript tool's accident. Unlike a Python tool's, it ends the turn, once the call's result is recorded."""
+
+    code = "FX_TOOL_THREW"

@@ -233,7 +233,8 @@ def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnde
 
 def _masked(outcome: Outcome, masks: Masks) -> Outcome:
     if isinstance(outcome, r.CallEnded):
-        return replace(outcome, content=masks(outcome.content), detail=masks.within(outcome.detail))
+        halt = outcome.halt and replace(outcome.halt, message=masks(outcome.halt.message))
+        return replace(outcome, content=masks(outcome.content), detail=masks.within(outcome.detail), halt=halt)
     if isinstance(outcome, r.WaitBegan) and outcome.kind != "task":  # A task's id must stay as it is, to be polled.
         return replace(outcome, text=masks(outcome.text), choices=masks.within(outcome.choices))
     return outcome

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from libfx.core import failures
-from libfx.core.errors import FxError, ToolExecutionError, ToolOutcomeUnknownError
+from libfx.core.errors import FxError, ToolExecutionError, ToolOutcomeUnknownError, ToolThrewError
 from libfx.core.images import identify
 from libfx.core.messages import ToolCall
 from libfx.core.records import CallEnded, TaskPolled, WaitBegan
@@ -54,6 +54,8 @@ async def outcome_of(
         return failures.failure(asked, str(error.kind), str(error), str(error.suggestion or ""))
     except ToolOutcomeUnknownError as error:
         return failures.unfinished(asked, "unclassified", "outcome_unknown", str(error))
+    except ToolThrewError as error:
+        return replace(failures.unfinished(asked, tool.effect, "tool_failed", str(error)), halt=error.info)
     except (Exception, asyncio.CancelledError) as error:
         return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe(error)}.")
     if outcome := waits.record_for(value, asked, tool, runtime, journal):

@@ -5,11 +5,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from libfx.core.errors import ToolExecutionError
+from libfx.core.errors import ToolExecutionError, ToolThrewError
 from libfx.core.messages import Effect
 from libfx.engine.gate import Decision, PermissionRequest
 from libfx.host_js.peer import HostError, Peer, fields
 from libfx.tools.outcomes import ToolResult
+from libfx.tools.threads import describe
 from libfx.tools.tool import Tool, ToolContext
 
 
@@ -37,7 +38,10 @@ class HostTools:
             try:
                 result = await self._peer.call("execute", given.name, input, fields(about), finishes=True)
             except HostError as error:
-                raise ToolExecutionError(error.message) if error.code == ToolExecutionError.code else error from None
+                if error.code == ToolExecutionError.code:
+                    raise ToolExecutionError(error.message) from None
+                thrown = describe(error).removeprefix("HostError").removeprefix(": ") or "an error"
+                raise ToolThrewError(f"The tool {given.name} threw: {thrown}.") from None
             finally:
                 self._running.pop(ctx.execution_id, None)
             images = msgspec.convert(result.get("images", []), list[bytes])
