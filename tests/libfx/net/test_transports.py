@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 import libfx
-from support.waiting import PATIENCE, eventually
+from support.waiting import PATIENCE, eventually, require_module
 from support.wire import Client, ask, calls
 
 either_client = pytest.mark.parametrize("kind", ["usual", "host's"])
@@ -31,6 +31,21 @@ async def test_one_connection_serves_many_steps_turns_and_errors(serve, kind):
     async with connect(kind, server.url) as client:
         assert [(await client.ask()).result.text for _ in range(2)] == ["one", "two"]
     assert [request.connection for request in server.requests] == [1] * 53
+
+
+@either_client
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_it_connects_streams_and_reconnects_on_uvloop(serve, kind, host):
+    """uvicorn picks that loop where it is installed."""
+    server = serve([calls("one"), {"text": "Lost", "cut": 2}, "Kept"])
+
+    async def converse():
+        async with connect(kind, server.url.replace("127.0.0.1", host)) as client:
+            return await client.ask()
+
+    outcome = require_module("uvloop").run(converse())
+    assert (outcome.retried, outcome.result.text) == (["FX_MODEL_UNREACHABLE"], "Kept")
+    assert [request.connection for request in server.requests] == [1, 1, 2]
 
 
 @either_client
