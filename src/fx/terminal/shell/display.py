@@ -5,17 +5,14 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from fx.terminal.shell.reflow import WHERE, rewraps
+from fx.terminal.shell.reflow import WHERE, Place, rewraps
 from fx.terminal.shell.screen import DumbScreen, Frame, Screen
 from fx.terminal.shell.terminal import Terminal
 from fx.terminal.views.wrap import Row, continues, rewrapped
 
 FRAME_SECONDS = 1 / 60
 SETTLE_SECONDS = 0.3
-"""A resize between the terminal's answer and the redraw would spoil the count, so none is begun during a drag.
-
-It is longer than the quarter of a second that tmux leaves between the sizes that it reports.
-"""
+"""No reflow is begun during a drag. tmux leaves a quarter of a second between the sizes that it reports."""
 ANSWER_SECONDS = 0.5
 
 
@@ -45,6 +42,10 @@ class Display:
         self._reflowing: asyncio.TimerHandle | None = None
         self._answers: list[str] | None = None
         """To `WHERE`, while they are awaited."""
+        self._late = 0
+        """How many answers are still to come that are awaited no longer."""
+        self._erased_at: Place | None = None
+        """The last answer, while rows are erased and the answer that says which is awaited."""
         self._is_held = False
         """Nothing is drawn until they come, or they would be out of date."""
         self._is_mending = self._is_ragged = False
@@ -80,21 +81,39 @@ class Display:
 
     def redraw(self) -> None:
         """Another program may have written to the terminal."""
+        self._stop_reflowing()
         self.screen.forget()
         self.screen.printed.clear()
 
     def hear_place(self, answer: str) -> None:
-        if self._answers is None:
+        if self._late or self._answers is None:
+            self._late = max(self._late - 1, 0)
             return
         self._answers.append(answer)
         if self._answers[1:]:
-            (row, _), (rows, columns) = (map(int, each.split(";")) for each in self._answers)
-            # tmux resizes a pane some time before it says so.
-            if (columns, rows) == self._size == self._terminal.size:
-                self._final = rewrapped(self.screen.take_back(row - 1, columns) + self._final, columns)
-            is_open = bool(self._final) and isinstance(self._final[-1], Row)
-            self._stop_waiting()
-            self._is_ragged = is_open and not self._is_mending
+            self._reflow(Place.read(*self._answers))
+
+    def _reflow(self, place: Place) -> None:
+        """Each answer tells what the last erasure took, and how much the next may. At the end it is all printed."""
+        if self._erased_at:
+            self._erased_at = None
+            place = self._take_back(place)
+        self._stop_reflowing()
+        # tmux resizes a pane some time before it says so.
+        is_settled = (place.columns, place.rows) == self._size == self._terminal.size
+        if self.screen.erase_back(place, lines=is_settled):
+            self._await_place()
+            self._erased_at = place
+            return
+        self._final = rewrapped(self._final, min(place.columns, self._size[0]))
+        is_open = bool(self._final) and isinstance(self._final[-1], Row)
+        self._stop_waiting()
+        self._is_ragged = is_open and not self._is_mending
+
+    def _take_back(self, place: Place) -> Place:
+        lines, place = self.screen.take_back(place)
+        self._final[:0] = lines
+        return place
 
     def _reflow_soon(self, *, mending: bool) -> None:
         self._stop_reflowing()
@@ -103,9 +122,12 @@ class Display:
 
     def _ask_place(self) -> None:
         self._stop_reflowing()
+        self._await_place()
+        self.screen.control(WHERE)
+
+    def _await_place(self) -> None:
         self._answers, self._is_held = [], True
         self._reflowing = self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
-        self.screen.control(WHERE)
 
     def _stop_waiting(self) -> None:
         self._stop_reflowing()
@@ -115,16 +137,16 @@ class Display:
     def _stop_reflowing(self) -> None:
         if self._reflowing:
             self._reflowing.cancel()
-        self._answers, self._reflowing, self._is_held = None, None, False
+        if self._answers is not None:
+            self._late += 2 - len(self._answers)
+        if self._erased_at:  # No answer has come, so the last one must do.
+            self._take_back(self._erased_at)
+            self._final = rewrapped(self._final, self._size[0])
+        self._answers, self._reflowing, self._erased_at, self._is_held = None, None, None, False
 
     def _hold_for(self, size: tuple[int, int]) -> None:
         """Where a frame would do harm, the reflow comes first."""
-        if self.is_dumb or self.screen.is_alternate:
-            return
-        if self.screen.rewraps is False:  # It could scroll away rows that the terminal has cut.
-            self._size, self._is_mending = size, False
-            self._ask_place()
-        elif self.screen.is_fragile:  # The size may be out of date already, and the wrong rows would be erased.
+        if self.screen.is_fragile and not (self.is_dumb or self.screen.is_alternate):
             self._reflow_soon(mending=False)
             self._size, self._is_held = size, True
 
@@ -164,7 +186,7 @@ class Display:
             self._draw_at(self._drawn_at + scene.stale_in)
 
     def _enter(self) -> None:
-        self._is_shown = True
+        self._is_shown, self._late = True, 0
         self.screen.enter()
         self._draw()
 

@@ -1,9 +1,15 @@
-"""After a resize, finds which printed lines are still on the screen, so that they can be printed again."""
+"""After a resize, finds which printed lines are still on the screen, so that they can be printed again.
 
+The next resize can come at any moment, and change what a count of rows means. So the write that erases rows also asks
+the terminal's size, and what they held is worked out from that answer, afterwards.
+"""
+
+import math
 from collections import deque
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Self
 
-from fx.terminal.cells import fold
+from fx.terminal.cells import cells, fold, unstyled, width
 
 KEPT_LINES = 1000
 WHERE = "\x1b[6n\x1b7\x1b[9999;9999H\x1b[6n\x1b8"
@@ -21,6 +27,20 @@ def rewraps(environment: Mapping[str, str]) -> bool | None:
     return any(map(environment.get, _REWRAPPING)) or None
 
 
+class Place(NamedTuple):
+    """The answer to `WHERE`. The row and the column count from 0."""
+
+    row: int
+    column: int
+    columns: int
+    rows: int
+
+    @classmethod
+    def read(cls, cursor: str, last_cell: str) -> Self:
+        row, column, rows, columns = (max(int(number), 1) for number in f"{cursor};{last_cell}".split(";"))
+        return cls(row - 1, column - 1, columns, rows)
+
+
 class Printed:
     """The latest lines above the frame, each with the width that the terminal had then."""
 
@@ -28,24 +48,49 @@ class Printed:
         self._rewraps = rewraps
         self._lines: deque[tuple[str, int]] = deque(maxlen=KEPT_LINES)
 
+    def __len__(self) -> int:
+        return len(self._lines)
+
     def add(self, lines: Iterable[str], columns: int) -> None:
         self._lines.extend((line, columns) for line in lines)
 
     def clear(self) -> None:
         self._lines.clear()
 
-    def take(self, room: int, columns: int) -> tuple[list[str], int]:
-        """The last lines that lie whole in `room` rows, and the rows that they fill.
-
-        A wrong count would erase a line or repeat one, so it stops at a line whose height is in doubt.
-        """
-        lines, used = list[str](), 0
-        while self._lines:
-            line, before = self._lines[-1]
-            if_rewrapped, if_cut = len(fold(line, columns)), len(fold(line, before))
-            height = if_rewrapped if self._rewraps else if_cut
-            if used + height > room or (self._rewraps is None and if_rewrapped != if_cut):
+    def reach(self, room: int, columns: int) -> int:
+        """The rows of the last lines that lie whole in `room` rows. It stops at one whose height is in doubt."""
+        used = 0
+        for line, before in reversed(self._lines):
+            least, most = self.heights(line, before, columns)
+            if least != most or used + most > room:
                 break
-            lines.append(self._lines.pop()[0])
-            used += height
-        return lines[::-1], used
+            used += most
+        return used
+
+    def take(self, rows: int, columns: int) -> list[str]:
+        """What was in the last `rows` rows. In doubt it gives too much, since a repeat is better than a loss."""
+        lines, is_sure = list[str](), True
+        while rows > 0 and self._lines:
+            line, before = self._lines.pop()
+            least, most = self.heights(line, before, columns)
+            if least > rows and self._rewraps:  # Its start is still there.
+                line = "".join(fold(line, columns)[least - rows :])
+            lines.append(line)
+            rows, is_sure = rows - least, is_sure and least == most
+        if rows < 0 or not is_sure:
+            self.clear()
+        return lines[::-1]
+
+    def heights(self, line: str, before: int, columns: int) -> tuple[int, int]:
+        """The fewest and the most rows that a line may fill, if it was written when there were `before` columns."""
+        widths = {True: [columns], False: [before], None: [before, columns]}[self._rewraps]
+        counts = [count for each in widths for count in _heights(line, each)]
+        return min(counts), max(counts)
+
+
+def _heights(line: str, columns: int) -> tuple[int, int]:
+    """Terminals differ on how wide an emoji is, and on what becomes of the gap when a wide letter misses a row."""
+    text, least = unstyled(line), width(line)
+    doubt = 2 * sum(char >= "\U0001f000" or char == "\ufe0f" or (char < "\u2e80" and cells(char) == 2) for char in text)
+    most = least + doubt + (len(fold(line, columns)) - 1) * any(cells(char) == 2 for char in text)
+    return max(math.ceil((least - doubt) / columns), 1), max(math.ceil(most / columns), 1)

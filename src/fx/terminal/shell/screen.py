@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
 from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
-from fx.terminal.shell.reflow import Printed
+from fx.terminal.shell.reflow import WHERE, Place, Printed
 
 Size = tuple[int, int]
 _NARROWEST = 20
@@ -44,10 +44,10 @@ class Screen:
     def __init__(self, write: Callable[[str], None], rewraps: bool | None = None) -> None:
         self.printed = Printed(rewraps)
         self._write = write
-        self.rewraps = rewraps
+        self._rewraps = rewraps
         self._shown = Frame([])
         self._size = (0, 0)
-        self._taken = 0
+        self._erased = 0
         self._title = ""
         self.is_alternate = False
 
@@ -55,7 +55,7 @@ class Screen:
         self._write(MODES_ON + "\x1b[22;2t")  # The terminal keeps the old title.
 
     def leave(self) -> None:
-        back = _ALTERNATE[False] if self.is_alternate else self._to_top(self._size[0])
+        back = _ALTERNATE[False] if self.is_alternate else self._to_top()
         self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
         self._shown, self._title, self.is_alternate = Frame([]), "", False
         self.printed.clear()
@@ -75,14 +75,36 @@ class Screen:
 
     @property
     def is_fragile(self) -> bool:
-        """Whether the way from the cursor to the frame's top depends on how wide the terminal is."""
-        row, _ = self._shown.caret or (0, 0)
-        return self._rows_above_cursor(_NARROWEST) != row
+        """Whether a frame that is drawn at a new size, before the terminal is asked about it, could leave a mark."""
+        if self._rewraps is False:  # It could scroll away rows that the terminal has cut.
+            return True
+        row, column = self._shown.caret or (0, 0)
+        return max([column + 1, *map(width, self._shown.lines[:row])]) > _NARROWEST
 
-    def take_back(self, cursor_row: int, columns: int) -> list[str]:
-        """The printed lines that are still on the screen. The next `draw` erases them."""
-        lines, self._taken = self.printed.take(cursor_row - self._rows_above_cursor(columns), columns)
-        return lines
+    def erase_back(self, place: Place, *, lines: bool) -> bool:
+        """Erase the frame, and some printed `lines`, unless there is no need. `take_back` must come next."""
+        frame, is_sure = self._frame_rows(place)
+        row, _ = self._shown.caret or (0, 0)
+        if not is_sure or frame > place.row:
+            self.printed.clear()
+        # A line fills at least a row, so however wide the terminal has become, only known lines are in this many.
+        room = min(place.row, row + len(self.printed)) - frame
+        self._erased = min(frame + lines * self.printed.reach(room, place.columns), place.row)
+        if self._erased:
+            self._write(f"\x1b[?25l{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
+        return self._erased > 0
+
+    def take_back(self, place: Place) -> tuple[list[str], Place]:
+        """The printed lines that `erase_back` erased, and where it left the cursor, given the answer to it."""
+        frame, is_sure = self._frame_rows(place)
+        moved = min(self._erased, place.row)
+        lines = self.printed.take(moved - frame, place.columns)
+        if not is_sure:
+            self.printed.clear()
+        left = max(min(frame, place.row) - moved, 0)
+        self._shown = Frame([""] * (left + 1), (left, 0))
+        self.forget()
+        return lines, place._replace(row=place.row - moved, column=0)
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
         """There can be no `final` lines while it is `fullscreen`."""
@@ -90,7 +112,7 @@ class Screen:
         is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = "\x1b[H" if self.is_alternate else self._to_top(size[0]) + _up(self._taken)
+        out = "\x1b[H" if self.is_alternate else self._to_top()
         if is_whole:
             if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
@@ -98,24 +120,32 @@ class Screen:
             out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self.is_alternate)
             out += "".join(f"{line}\r\n" for line in final)
             old = []
-        rows = ("" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines))
-        # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row.
-        out += "\x1b[?7l" + "\r\n".join(rows) + "\x1b[?7h"
-        out += f"\r\n{ERASE_DOWN}\x1b[A" * (len(old) > len(frame.lines))
+        rows = ["" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines)]
         row, column = frame.caret or (0, 0)
+        # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
+        # it may be narrower still, and then the rows above the caret must wrap as `_frame_rows` expects.
+        unwrapped = row if size != self._size else 0
+        rows[unwrapped] = f"\x1b[?7l{rows[unwrapped]}"
+        out += "\r\n".join(rows) + "\x1b[?7h"
+        out += f"\r\n{ERASE_DOWN}\x1b[A" * (len(old) > len(frame.lines))
         out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
         self._write(f"\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")  # Shown all at once, where the terminal can.
-        self._shown, self._size, self.is_alternate, self._taken = frame, size, fullscreen, 0
+        self._shown, self._size, self.is_alternate = frame, size, fullscreen
 
-    def _to_top(self, columns: int) -> str:
-        return "\r" + _up(self._rows_above_cursor(columns))
+    def _to_top(self) -> str:
+        """At no width is this too far. If the terminal has wrapped the frame, it falls short."""
+        row, _ = self._shown.caret or (0, 0)
+        return "\r" + _up(row)
 
-    def _rows_above_cursor(self, columns: int) -> int:
-        """Of the frame's. Most terminals, once narrowed, have wrapped those that were too wide."""
+    def _frame_rows(self, place: Place) -> tuple[int, bool]:
+        """How many of the frame's rows are above the cursor at least, and whether that is all."""
         row, column = self._shown.caret or (0, 0)
-        if self.rewraps is False:
-            return row
-        return sum(len(fold(line, columns)) for line in self._shown.lines[:row]) + column // columns
+        heights = [self.printed.heights(line, self._size[0], place.columns) for line in self._shown.lines[:row]]
+        if self._rewraps is not False and (wraps := column // place.columns):
+            # Some terminals wrap every line but the cursor's, and leave the cursor at the edge.
+            has_wrapped = place.column == column % place.columns < place.columns - 1
+            heights.append((wraps * has_wrapped, wraps))
+        return sum(least for least, _ in heights), all(least == most for least, most in heights)
 
 
 class DumbScreen(Screen):

@@ -1,5 +1,7 @@
 """Resizing: in tmux, which wraps its lines again, and on pyte, which cuts them."""
 
+import asyncio
+import itertools
 import os
 import random
 import re
@@ -7,19 +9,23 @@ import shlex
 import subprocess
 import textwrap
 import threading
+import tty
+from types import SimpleNamespace
 
 import pytest
 
 from fx.terminal.cells import unstyled
-from fx.terminal.shell.reflow import rewraps
+from fx.terminal.shell import display
+from fx.terminal.shell.reflow import WHERE, Place, Printed, rewraps
+from fx.terminal.shell.screen import Frame, Screen
 from fx.terminal.views.look import Look
 from fx.terminal.views.markdown import markdown_lines
 from fx.terminal.views.parts import notice_lines, prompt_lines
 from fx.terminal.views.theme import Theme
-from fx.terminal.views.wrap import rewrapped
+from fx.terminal.views.wrap import rewrapped, wrapped
 from support.fx import COMMAND
 from support.shell import Shell, ctrl
-from support.waiting import PATIENCE, require
+from support.waiting import PATIENCE, eventually, require
 
 
 def prose(letter, count):
@@ -106,14 +112,111 @@ def test_what_is_on_the_screen_is_wrapped_again_and_nothing_is_repeated_or_lost(
     assert [written.count(word) for word in ("EARLIER", "┃ Go.", "DRAFT", "auto · mock")] == [1] * 4, written
 
 
+class Racing:
+    """A display on a pane of tmux, which can be resized just before any write, and says so only afterwards."""
+
+    def __init__(self, tmux, draft):
+        self.tmux, self.draft, self.before_writes = tmux, draft, []
+        self.size, self.environment = (80, 24), {"TERM": "tmux"}
+        self.pane = os.open(tmux._run("display", "-p", "#{pane_tty}").strip(), os.O_RDWR | os.O_NOCTTY)
+        tty.setraw(self.pane)
+        asyncio.get_running_loop().add_reader(self.pane, self.read)
+        self.display = display.Display(self, self.compose)
+
+    def compose(self, columns, rows):
+        rows = ["", *textwrap.wrap(self.draft, columns)]
+        return display.Scene(Frame([*rows, "STATUS"], (len(rows) - 1, 0) if self.draft else None))
+
+    def read(self):
+        for answer in re.findall(r"(\d+;\d+)R", os.read(self.pane, 4096).decode()):
+            self.display.hear_place(answer)
+
+    def write(self, text):
+        if self.before_writes and (columns := self.before_writes.pop(0)):
+            self.tmux.resize(columns)
+            asyncio.get_running_loop().call_soon(self.tell, columns)
+        os.write(self.pane, text.encode())
+
+    def tell(self, columns):
+        self.size = columns, 24
+        self.display.refresh(at_once=True)
+
+    async def settled(self):
+        await eventually(lambda: not (self.display._reflowing or self.display._due))
+
+
+@pytest.mark.parametrize(
+    ("text", "draft"), [(FILLER, ""), (FILLER, prose("d", 25)), (ITEM, ""), (ITEM, prose("d", 25))]
+)
+async def test_a_resize_at_any_point_of_a_reflow_loses_and_repeats_nothing(fx, monkeypatch, text, draft):
+    monkeypatch.setattr(display, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(display, "ANSWER_SECONDS", PATIENCE)
+    with Tmux(fx, program=["sleep", "600"], columns=80, rows=24) as tmux:
+        terminal = Racing(tmux, draft)
+        terminal.write("".join(f"e{number:03}\r\n" for number in range(30)))
+        with terminal.display.shown():
+            terminal.display.print(wrapped(text, Theme(), 80))
+            for (first, second), writes in itertools.product([(45, 120), (110, 41)], range(4)):
+                await terminal.settled()
+                terminal.before_writes = [None] * writes + [second]
+                tmux.resize(first)
+                terminal.tell(first)
+            await terminal.settled()
+            terminal.before_writes = []
+        terminal.write("END")
+        await eventually(lambda: "END" in tmux.written)
+        asyncio.get_running_loop().remove_reader(terminal.pane)
+        os.close(terminal.pane)
+        earlier = "".join(f"e{number:03}" for number in range(30))
+        assert "".join(tmux.written.split()) == f"{earlier}{text.replace(' ', '')}END", tmux.written
+
+
+@pytest.mark.parametrize("ending", ["silence", "redraw", "leaving"])
+async def test_erased_lines_come_back_though_the_answer_does_not(monkeypatch, ending):
+    monkeypatch.setattr(display, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(display, "ANSWER_SECONDS", PATIENCE)
+    terminal = SimpleNamespace(size=(80, 24), environment={"TERM": "tmux"}, write=(written := []).append)
+    shown = display.Display(terminal, lambda *_: display.Scene(Frame([""])))
+    with shown.shown():
+        shown.print(["one", "two"])
+        await eventually(lambda: "two" in written[-1])
+        terminal.size = 60, 24
+        shown.refresh()
+        await eventually(lambda: WHERE in written)
+        monkeypatch.setattr(display, "ANSWER_SECONDS", 0 if ending == "silence" else PATIENCE)
+        shown.hear_place("3;1"), shown.hear_place("24;60")
+        assert "\x1b[2A" in written.pop()
+        written.clear()
+        if ending == "redraw":
+            shown.redraw(), shown.refresh()
+        await eventually(lambda: written or ending == "leaving")
+    assert "".join(written).count("one\r\ntwo") == 1
+
+
+def test_rows_in_doubt_are_not_erased():
+    printed = Printed(rewraps=True)
+    printed.add(["plain", "你" * 50, "a ✅ b", "word " * 19], 100)
+    assert [printed.reach(24, columns) for columns in (100, 60, 50, 6)] == [4, 6, 3, 16]
+
+    def erased(rewraps, cursor_column):
+        screen = Screen((written := []).append, rewraps)
+        screen.draw(["kept"] * 9, Frame(["", "d" * 90, "d" * 80], (2, 80)), (100, 24))
+        screen.erase_back(Place(20, cursor_column, 50, 24), lines=False)
+        return int(re.search(r"(\d+)A", written[-1].partition(WHERE)[2])[1])
+
+    # tmux wraps the cursor's line, xterm.js every line but that, and a terminal that cuts lines may be unknown.
+    assert [erased(True, 30), erased(True, 49), erased(None, 49)] == [4, 3, 2]
+
+
 def test_an_unknown_terminal_is_redrawn_only_where_its_rows_are_certain(fx):
     fx.model([ITEM])
     with Shell(fx, program=PROGRAM, columns=60) as shell:
         shell.wait_for("context")
         shell.resize(100)
         shell.wait_for(filled(ITEM, 100))
+        asked = shell.received.count(b"\x1b[6n")
         shell.resize(40)
-        shell.until(lambda: shell.received.count(b"\x1b[6n") == 4)
+        shell.until(lambda: shell.received.count(b"\x1b[6n") > asked)
         assert shell.idle().quit() == 0
         assert [shell.text.count(word) for word in ("EARLIER", "┃ Go.", "i000", "context")] == [1] * 4
 
