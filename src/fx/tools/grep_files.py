@@ -41,6 +41,7 @@ def make(bench: Bench) -> libfx.Tool:
         """Search the text of files. Binary files, and files that .gitignore names, are left out."""
         from fx.permissions.shell.programs import trusted
         from fx.workspace.listing import Listing
+        from fx.workspace.scanner import NOT_UTF8, UNREADABLE
         from fx.workspace.search import SEARCH_SECONDS, Query, search
 
         size = min(head_limit, MAX_PAGE)
@@ -51,6 +52,7 @@ def make(bench: Bench) -> libfx.Tool:
             limit=min(offset + size, MAX_COLLECTED) * (mode == "matches"),
             max_lines=MAX_COLLECTED * (mode == "matches"),
             max_files=MAX_COLLECTED * (mode == "files_with_matches"),
+            names_legacy=not pattern.isascii(),
         )
         with bench.at(path, "search") as real:
             if os.path.isfile(real):
@@ -73,8 +75,11 @@ def make(bench: Bench) -> libfx.Tool:
         lines = _page([file for file in found if file.count > 0], name, mode, offset, size)
         hint = _hint(pattern, literal, in_folder=folder == real)
         lines = lines or [f"No matches in {len(paths)} file{'s' * (len(paths) != 1)}.{hint}"]
-        if unread := [name(file) for file in found if file.count < 0]:
+        if unread := [name(file) for file in found if file.count == UNREADABLE]:
             lines.append(f"[{len(unread)} files could not be read, such as {unread[0]}.]")
+        if legacy := [name(file) for file in found if file.count == NOT_UTF8]:
+            advice = "Only ASCII can match in them: try an ASCII part of the text."
+            lines.append(f"[{len(legacy)} files seem to have a legacy encoding, such as {legacy[0]}. {advice}]")
         if left_out := len(listing.files) + len(listing.links) - len(paths):
             lines.append(f"[{left_out} files were left out: they are closed to you, or link elsewhere.]")
         return "\n".join(lines)
@@ -100,8 +105,6 @@ def _hint(pattern: str, literal: bool, *, in_folder: bool) -> str:
         return " A match cannot span lines: search for one of them, and set context_lines."
     if re.search(r"[(\[$]", pattern) and not literal:
         return " The pattern is a regular expression: for plain text, set literal."
-    if not pattern.isascii():
-        return " In a file with a legacy encoding only ASCII can match: try an ASCII part of the text."
     return " An ignored file or folder is only searched when path names it." * in_folder
 
 

@@ -16,6 +16,8 @@ from collections.abc import Iterable, Iterator
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 32 << 20
 MAX_LINE_CHARS = 300
+UNREADABLE, NOT_UTF8 = -1, -2
+"""They stand in place of a file's count."""
 
 Hit = list[tuple[int, str]]
 """The number and text of a matching line, and then those of its neighbours."""
@@ -31,12 +33,16 @@ class Scanner:
         # Trying a whole block first is quick, but wrong or quadratic for an expression that can cross a line's end.
         self._can_screen = not re.search(r"\\[ADSWZz]|\[\^|\(\?[^:]|[*+?}]\+", pattern)
         self._context = context
+        self.met_undecoded = False
+        """Whether the last file had bytes that are not of its encoding."""
 
     def scan(self, blocks: Iterable[str], limit: int) -> tuple[int, list[Hit]]:
         """The number of matching lines, and the first `limit` of them."""
         count, hits, context, search = 0, list[Hit](), self._context, self._search
         before, first = list[str](), 1  # The lines just above this block, and the number of its first.
+        self.met_undecoded = False
         for text in blocks:
+            self.met_undecoded |= "\ufffd" in text
             for hit in hits[-context:] if context else ():
                 following = text.split("\n", context)[: max(hit[0][0] + context + 1 - first, 0)]
                 hit += ((number, _clip(line, 0)) for number, line in enumerate(following, first))
@@ -107,7 +113,9 @@ def main() -> None:
         except Binary:
             continue
         except OSError:
-            count, hits = -1, []
+            count, hits = UNREADABLE, []
+        if not count and request["names_legacy"] and scanner.met_undecoded:
+            count = NOT_UTF8
         if count:
             sys.stdout.write(json.dumps([index, count, hits]) + "\n")
         if count > 0:

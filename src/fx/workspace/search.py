@@ -21,6 +21,7 @@ RIPGREP_SECONDS = 10
 """For one batch. ripgrep reads a named binary file to its end, however large, where the scanner stops at once."""
 _BATCH_BYTES = 128 << 10
 _RIPGREP_OPTIONS = "--no-config", "--no-ignore", "--no-mmap", "--files-with-matches", "--null"
+_NOT_ASCII = r"(?-u:[\x80-\xff])"
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -32,12 +33,14 @@ class Query(Struct, frozen=True, kw_only=True):
     max_lines: int = 0
     max_files: int = 0
     """If either is set, the search ends with the file that takes it past so many matches."""
+    names_legacy: bool = False
+    """Whether to report the files with no match that are not UTF-8."""
 
 
 class Found(Struct, frozen=True):
     path: str
     count: int
-    """Matching lines, or -1 if the file could not be searched."""
+    """Matching lines, or the scanner's `UNREADABLE` or `NOT_UTF8`."""
     hits: list[list[tuple[int, str]]]
     """For each of the matches collected: its number and text, and then those of its neighbours."""
 
@@ -46,6 +49,7 @@ async def search(folder: str, paths: list[str], query: Query, ripgrep: str | Non
     """`paths` are relative to `folder`. Raises TimeoutError or OSError."""
     async with asyncio.timeout(SEARCH_SECONDS):
         if ripgrep and paths and (pattern := for_ripgrep(query.pattern, ignore_case=query.ignore_case)):
+            pattern = f"(?:{pattern})|{_NOT_ASCII}" if query.names_legacy else pattern
             paths = await _screen(ripgrep, pattern, folder, paths)
         return await _scan(folder, paths, query) if paths else []
 

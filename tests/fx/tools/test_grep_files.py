@@ -51,10 +51,10 @@ def test_no_ripgrep_or_settings_for_it_come_from_the_workspace(fx):
 
 
 def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
-    plant(fx.work, {"a": "f(x)\nnext\n", "b": "Zürich".encode("cp1252")})
+    plant(fx.work, {"a": "f(x)\nnext\n", "b": "Zürich".encode("cp1252"), "c": "Zürich", "d": "Genève"})
     unescaped, two_lines, accented, glob = play(fx, grep("f(x)"), grep(r"\nnext"), grep("Zürich"), grep("*.py"))
     assert "glob_files" in glob
-    assert "legacy encoding" in accented
+    assert accented.startswith("c:1:Zürich\n[1 files seem to have a legacy encoding, such as b. Only ASCII")
     assert "set literal" in unescaped
     assert "cannot span lines" in two_lines
 

@@ -98,7 +98,8 @@ async def test_results_are_the_same_with_ripgrep_and_without(seed, tmp_path):
     rng = random.Random(seed)
     plant(tmp_path, files := {str(number): a_file(rng, 4) for number in range(40)})
     for pattern in valid_patterns(rng, 4):
-        query = Query(pattern=pattern, ignore_case=rng.random() < 0.3, context=1, limit=9, max_files=30)
+        options = {"ignore_case": rng.random() < 0.3, "names_legacy": not pattern.isascii()}
+        query = Query(pattern=pattern, context=1, limit=9, max_files=30, **options)
         both = [
             await search(str(tmp_path), [*files, *["gone"] * (seed % 2)], query, rg) for rg in (require("rg"), None)
         ]
