@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import libfx
+from fx.config import secrets
 from fx.config.catalogs import cached_catalog
 from fx.config.connections import Auth, Connection
 from fx.config.credentials import Authorized, authorize, has_credentials
@@ -141,7 +142,7 @@ def _route(settings: Settings, name: str, connection: Connection, preset: Preset
     if is_kept and preset and connection.base_url is None and preset.address() != preset.base_url:
         # The vendor's URL variable moves the key that is set beside it, and none that fx keeps.
         return _route(settings, name, replace(connection, base_url=preset.base_url), preset, key)
-    authorized.provider.access.masks.add(*_keys_in_environment(settings))
+    authorized.provider.access.masks.add(*_keys_in_environment(settings), *secrets.in_files())
     cached = cached_catalog(authorized.provider)
     authorized.provider.models = connection.describe(cached.models if cached else {})
     stands_in = preset and preset.name == "gateway" and provider.base_url != preset.base_url

@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import fcntl
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -140,6 +140,17 @@ class Secret:
         if keyring := _keyring():
             with contextlib.suppress(Exception):
                 keyring.delete_password(_SERVICE, self.path)
+
+
+def in_files() -> Iterator[str]:
+    """The keys and tokens that a command could read from the profile. The keyring is left shut."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(profile_path(FOLDER)):
+            if name.endswith((".key.json", ".login.json")):
+                # Damage is reported when that provider is used.
+                with contextlib.suppress(OSError, ValueError, RecursionError, ConfigError):
+                    data = read_start(profile_path(FOLDER, name), MAX_BYTES) or b""
+                    yield from (msgspec.json.decode(data, type=Entry).secret or {}).values()
 
 
 class _Versioned(Struct, frozen=True):

@@ -1,4 +1,5 @@
 import codecs
+import json
 import os
 
 import pytest
@@ -38,9 +39,14 @@ def test_no_providers_key_is_shown_and_its_mask_is_never_written_over_it(fx):
     fx.env |= keys
     connection = {"protocol": "ai-gateway", "base_url": "http://127.0.0.1:1", "auth": {"type": "bearer", "env": "MINE"}}
     fx.settings({"providers": {"mine": connection}})
+    kept = {"xai.key": {"api_key": "xai-0123456789"}, "codex.login": {"refresh_token": "renews-0123456789"}}
+    for name, secret in kept.items():
+        plant(fx.profile, {f"credentials/{name}.json": json.dumps({"version": 1, "facts": {}, "secret": secret})})
+        keys |= secret
+    plant(fx.profile, {"credentials/gemini.key.json": "{damaged"})
     plant(fx.work, {"keys": (before := " ".join(keys.values()))})
     shown, refused = play(fx, read("keys"), write("keys", "[masked]\nDEBUG=1"))
-    assert shown == "1\t[masked] [masked] [masked]"
+    assert shown == "1\t" + " ".join(["[masked]"] * 5)
     assert_fails(refused, "masked", "other lines")
     assert (fx.work / "keys").read_text() == before
 
