@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import libfx
 from fx.acp.content import Prompt, escaped, fenced
 from fx.acp.wire import Json
-from fx.commands.report import table
+from fx.commands.report import failure_text, table
 from fx.commands.sessions import rename_session, reset_session
 from fx.commands.slash.table import BY_NAME, COMMANDS, Command, function_of, misuse
 from fx.commands.slash.words import read_command
@@ -47,7 +47,7 @@ async def run(session: "Session", command: Command, words: str, prompt: Prompt) 
         else:
             text = await _OWN[command.name](session, words)
     except (libfx.FxError, OSError) as error:
-        text = str(error)
+        text = failure_text(error)
     if text:
         session.view.say(fenced(text) if "\n" in text else escaped(text))
     return None

@@ -6,6 +6,8 @@ from fx.cli.grammar import COMMANDS, GENERAL, SHELL, Option
 
 _OPTIONS = {option.flag: option for command in (SHELL, *COMMANDS.values()) for option in (*command.options, *GENERAL)}
 _SUBCOMMANDS = {name for name in COMMANDS if " " in name}
+_BEFORE_ANY = "--add-dir", "--no-additional-dirs", "--context-limit"
+"""An alias may put these first, so a command that has no use for them lets them pass."""
 
 
 class UsageError(Exception):
@@ -54,6 +56,7 @@ def parse(words: list[str]) -> Arguments:
             _take(arguments, rest)
             if may_be_command and arguments.words and _is_command(arguments.words[0]):
                 arguments.command = arguments.words.pop(0)
+                arguments.spelled = [flag for flag in arguments.spelled if flag not in _BEFORE_ANY]
             elif arguments.command == "session" and arguments.words in (["resume"], ["rewind"]):
                 arguments.command = arguments.words.pop()
             elif _is_server_command(arguments):

@@ -40,6 +40,8 @@ def _call(call: CallLog) -> dict[str, Any]:
         data["command_result"] = {"kind": "foreground", "command": call.input.get("command"), **files, **call.detail}
     elif call.name in ("web_fetch", "web_search") and call.detail:
         data[call.name] = call.detail
+    elif call.name == "ask_user_question" and call.status == "success":
+        data["question"] = "\n".join(each["question"] for each in call.input["questions"])
     return data
 
 

@@ -44,10 +44,11 @@ def _run(arguments: Arguments, out: Stream, err: Stream) -> int:
         return int(getattr(import_module(f"fx.cli.{module}"), function)(arguments, out, err))
     except Exception as error:
         import libfx  # Not sooner, since the shell's first frame does not wait for it.
+        from fx.commands.report import failure_text
 
         if not isinstance(error, libfx.FxError | OSError):
             raise
-        return _fail(arguments, out, err, str(error), getattr(error, "code", type(error).__name__), 1)
+        return _fail(arguments, out, err, failure_text(error), getattr(error, "code", type(error).__name__), 1)
 
 
 def _fail(arguments: Arguments, out: Stream, err: Stream, message: str, code: str, exit_code: int) -> int:

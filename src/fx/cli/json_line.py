@@ -7,6 +7,9 @@ from fx.cli.ask_json import early_failure
 from fx.terminal.streams import Stream
 from libfx.host import to_json
 
+_KINDS = {"": "fx", "balance": "credits", "session migrate": "session_migration", "session recover": "session_recovery"}
+"""Where a command's `kind` is not its name."""
+
 
 def print_json(out: Stream, data: dict[str, Any]) -> None:
     # JSON lets these stand raw, but a terminal obeys some, and some readers end a line at others.
@@ -15,5 +18,5 @@ def print_json(out: Stream, data: dict[str, Any]) -> None:
 
 def print_failure(out: Stream, command: str, message: str, code: str, exit_code: int) -> None:
     """`ask` keeps its usual shape, so that a script needs only one."""
-    plain = {"kind": command.replace(" ", "_") or "fx", "error": message, "code": code}
+    plain = {"kind": _KINDS.get(command, command.replace(" ", "_")), "error": message, "code": code}
     print_json(out, early_failure(code, message, exit_code) if command == "ask" else plain)

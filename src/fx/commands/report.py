@@ -12,6 +12,13 @@ class Report(Struct, frozen=True):
     ok: bool = True
 
 
+def failure_text(error: BaseException) -> str:
+    """Python's own text for a system error begins with its number."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
 def table(rows: Mapping[str, object]) -> str:
     width = max(map(len, rows), default=0)
     return "\n".join(f"{name:{width}}  {value}" for name, value in rows.items())

@@ -17,6 +17,12 @@ def test_an_option_may_stand_anywhere_and_the_last_wins(line):
     assert arguments.mistake is None
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_options_of_an_alias_may_stand_before_any_command(name):
+    arguments = parse(["--add-dir", "a", "--no-additional-dirs", "--context-limit=skill_file_bytes=off", *name.split()])
+    assert (arguments.command, arguments.mistake, arguments.all("--add-dir")) == (name, None, ["a"])
+
+
 def test_the_last_mode_wins_however_it_is_spelled():
     assert parse(["ask", "--yolo", "--permission-mode=auto", "--ask"]).get("--permission-mode") == "ask"
     assert parse(["ask", "--ask", "--full-access"]).get("--permission-mode") == "yolo"

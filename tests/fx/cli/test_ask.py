@@ -31,14 +31,16 @@ def test_text_is_printed_while_it_streams(fx):
 
 def test_json_reports_the_turn(fx):
     calls = together(call("shell", command="echo out; echo e >&2; exit 3"), call("glob_files", pattern="*"))
+    calls = together(calls, call("ask_user_question", questions=[{"question": "Which?"}]))
     fx.model([calls | {"text": "Looking.", "usage": [10, 2]}, {"text": "Done.", "usage": [20, 3]}])
     data = fx.json("ask", "--yolo", "Go.")
     assert data.keys() == FIELDS
     assert (data["output"], data["final_output"]) == ("Looking.\n\nDone.", "Done.")
-    assert (data["exit_code"], data["model"], data["steps"]) == (0, "mock", 2)
+    assert (data["exit_code"], data["model"], data["steps"]) == (0, "mock", 3)
     assert data["usage"] == {"input_tokens": 30, "output_tokens": 5}
     assert data["session_id"] == fx.json("session", "last")["id"]
-    shell, glob = data["tool_calls"]
+    shell, glob, asked = data["tool_calls"]
+    assert asked["question"] == "Which?"
     assert (shell["name"], shell["status"], glob) == ("shell", "error", {"name": "glob_files", "status": "success"})
     assert shell["command_result"].pop("duration_ms") >= 0
     assert shell["command_result"] == {

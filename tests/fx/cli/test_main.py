@@ -39,6 +39,12 @@ def test_a_plain_ask_imports_only_what_it_uses(fx):
     assert not modules & {"fx.cli.demo", "fx.cli.help", "fx.commands.doctor", "fx.workspace.search"}
 
 
+def test_a_failure_has_its_commands_kind_and_no_error_number(fx):
+    missing = fx.json("replay", "gone.cast")
+    assert (missing["kind"], missing["error"]) == ("replay", "Cannot use gone.cast: No such file or directory.")
+    assert fx.json("session", "migrate", "--bogus")["kind"] == "session_migration"
+
+
 def test_help_goes_to_stdout_and_makes_no_profile(fx):
     overview, ask = fx.run("help"), fx.run("ask", "--help")
     assert (overview.returncode, overview.stderr, ask.returncode) == (0, "", 0)

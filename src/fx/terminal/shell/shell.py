@@ -12,6 +12,7 @@ from fx.agent.chat import NOT_SET_UP, Chat
 from fx.agent.context import scope_of
 from fx.agent.launch import Launch
 from fx.commands.dialog import NoAnswer
+from fx.commands.report import failure_text
 from fx.config.choice import Choice
 from fx.terminal.shell.commands import slash_menu
 from fx.terminal.shell.composer import Composer, Image
@@ -125,11 +126,13 @@ class Shell:
         """Go to a stored session and redraw it, or to a new one."""
         self._require_idle()
         conversation, cursor, info = Conversation(self.theme, *self.terminal.size), 0, None
+        was_planning = False
         if session:
             async with Archive(self.chat.durability) as archive:
                 info, cursor = await archive.describe(session), await archive.head(session)
                 self.print(await conversation.recall(archive, session, cursor))
-                self.chat.planning |= await archive.was_plan_only(session, conversation.last_prompt)
+                was_planning = await archive.was_plan_only(session, conversation.last_prompt)
+        self.chat.planning |= was_planning
         self.chat.open(session)
         self.conversation, self.turns.cursor = conversation, cursor
         if info and info.unfinished:
@@ -137,6 +140,8 @@ class Shell:
             self.warn("The last turn is unfinished. /continue finishes it; a new prompt closes it and keeps its steps.")
         self.dress.apply()
         self.dress.look_around()
+        if was_planning and info and not info.unfinished and info.stop_reason == "end_turn":
+            await self.turns.offer_again()
 
     async def use(self, choice: Choice | None = None) -> None:
         """Switch model or provider: by default, to what the settings now say."""
@@ -209,8 +214,9 @@ class Shell:
                 self._reported.add(type(error))
 
     def report(self, error: BaseException) -> None:
-        is_foreseen = isinstance(error, libfx.FxError | OSError)
-        text = str(error) if is_foreseen else f"fx has a fault: {type(error).__name__}: {error}. Your work is saved."
+        text = failure_text(error)
+        if not isinstance(error, libfx.FxError | OSError):
+            text = f"fx has a fault: {type(error).__name__}: {text}. Your work is saved."
         self.print(notice_lines(self.conversation, text, "error"))
         self.on_fault(error)
 

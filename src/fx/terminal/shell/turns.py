@@ -114,6 +114,12 @@ class Turns:
             await asyncio.wait([self._following], timeout=STOP_SECONDS)
         return self.work is None
 
+    async def offer_again(self) -> None:
+        """Ask about the draft that a resumed session ended with, if it did."""
+        plan = (await self._shell.chat.session.snapshot()).plan
+        if plan and plan.status == "draft":
+            self._offer = self._shell.spawn(self._offer_plan(plan.revision))
+
     def withdraw_offer(self) -> None:
         if self._offer:
             self._offer.cancel()

@@ -236,6 +236,24 @@ async def test_plan_mode_comes_back_with_its_session_and_its_task_is_shown_once(
     assert ["write_file" in str(request.json["tools"]) for request in server.requests] == [False, False, True]
 
 
+async def test_a_resumed_session_offers_its_draft_until_it_is_carried_out(serve, monkeypatch):
+    monkeypatch.setattr("fx.terminal.shell.panel.PAUSE_SECONDS", 0)
+    server, store = serve([call("write_todos", todos=[{"content": "Sweep"}]), "Planned.", "Swept."]), libfx.memory()
+    host = await Hosted.on(server, durability=store, args=["--plan", "Tidy up."])
+    await host.shows("Go ahead with this plan?")
+    await host.quit()
+    host = await Hosted.on(server, durability=store, args=["-c"])
+    await host.shows("Go ahead with this plan?")
+    host.type("1")
+    await host.shows("Swept.")
+    await host.quit()
+    assert "[pending] Sweep" in said(server.requests[-1])[-1]
+    host = await Hosted.on(server, durability=store, args=["-c"])
+    await host.terminal.interactive
+    assert host.shell.turns._offer is None
+    await host.quit()
+
+
 async def test_keys_typed_after_a_command_wait_for_its_panel_however_many_steps_that_takes(serve, monkeypatch):
     async def slowly(shell, words):
         for _ in range(50):
