@@ -37,13 +37,16 @@ async def test_one_connection_serves_many_steps_turns_and_errors(serve, kind):
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_it_connects_streams_and_reconnects_on_uvloop(serve, kind, host):
     """uvicorn picks that loop where it is installed."""
+    require_module("uvloop")
+    import uvloop
+
     server = serve([calls("one"), {"text": "Lost", "cut": 2}, "Kept"])
 
     async def converse():
         async with connect(kind, server.url.replace("127.0.0.1", host)) as client:
             return await client.ask()
 
-    outcome = require_module("uvloop").run(converse())
+    outcome = uvloop.run(converse())
     assert (outcome.retried, outcome.result.text) == (["FX_MODEL_UNREACHABLE"], "Kept")
     assert [request.connection for request in server.requests] == [1, 1, 2]
 
