@@ -72,8 +72,10 @@ async def many(sdk, url, dsn, sessions, postmaster):
     await asyncio.sleep(1)
     wall, own, database = time.perf_counter(), time.process_time(), cpu_seconds(int(postmaster))
     answers = await asyncio.gather(*(run(f"s{number}") for number in range(int(sessions))), return_exceptions=True)
+    seconds = time.perf_counter() - wall
+    await asyncio.sleep(0.5)  # libfx releases a session after it gives the result, and that CPU counts too.
     return {
-        "seconds": time.perf_counter() - wall,
+        "seconds": seconds,
         "own_seconds": time.process_time() - own,
         "database_seconds": cpu_seconds(int(postmaster)) - database,
         "failures": [repr(answer)[:200] for answer in answers if answer != "done"],

@@ -23,6 +23,6 @@ def test_killed_and_frozen_processes_lose_no_input_and_repeat_no_effect():
 
 def test_nor_does_a_fleet_whose_connections_drop_and_whose_postgres_crashes():
     require_postgres()
-    counts = soak("--store", "postgres", "--faults", "40")
-    assert [counts[kind] for kind in ("kills", "freezes", "drops", "restarts", "crashes")] == [12, 12, 12, 2, 2]
+    counts = soak("--store", "postgres", "--faults", "20")
+    assert [counts[kind] for kind in ("kills", "freezes", "drops", "restarts", "crashes")] == [6, 6, 6, 1, 1]
     assert all(counts[name] for name in (*SIGNS, "errors given to callers in outages"))

@@ -115,6 +115,15 @@ async def test_a_session_has_one_job_until_it_is_idle_and_no_former_holder_can_t
         assert left == [(0, "on")]
 
 
+async def test_a_worker_is_told_of_a_wake_and_need_not_look(database):
+    async with stores(database, 2) as [worker, other]:
+        feed = await worker.feed("default")
+        await worker.hasten("none")  # It is listening once this is answered.
+        await other.submit("s", PROMPT, ORIGIN)
+        await eventually(feed._rung.is_set)
+        assert await feed.take(9) == ["s"]
+
+
 async def test_a_pick_reads_no_sleeping_sessions_job(database):
     async with stores(database) as [store]:
         await store.fetch(
@@ -170,7 +179,7 @@ async def test_a_claim_that_a_crash_undoes_is_fenced_though_its_epoch_is_given_o
 
 
 async def test_a_batch_waits_for_the_disk_unless_it_holds_only_claims(database):
-    async with stores(database) as [store]:
+    async with stores(database, dsn=f"{database.dsn}?synchronous_commit=off") as [store]:
         sql = "SELECT apply($1, NULL), current_setting('synchronous_commit')"
         for kinds, expected in ((["claim", "claim"], "off"), (["remove", "claim"], "on"), (["claim", "remove"], "on")):
             [[_, setting]] = await store.fetch(sql, json.dumps([{"do": kind, "session": "s"} for kind in kinds]))
