@@ -1,6 +1,6 @@
 """Times the listing of the current folder, in CPU time. Prints a line of JSON.
 
-The first listing is whatever this process finds it to be: cold, or from a snapshot that an earlier one saved.
+The first listing is whatever this process finds it to be: cold, or from the cache that an earlier one saved.
 """
 
 import hashlib
@@ -9,12 +9,12 @@ import os
 import statistics
 import time
 
-from fx.workspace.listing import git_paths
+from fx.workspace.listing import ls_files
 
 times = []
 for _ in range(6):
     started = time.process_time()
-    paths = git_paths(os.getcwd())
+    paths = ls_files(os.getcwd())
     times.append((time.process_time() - started) * 1e3)
 digest = hashlib.sha256("\n".join(paths).encode()).hexdigest()
 print(json.dumps({"first_ms": times[0], "later_ms": statistics.median(times[1:]), "digest": digest}))

@@ -15,9 +15,9 @@ from fx.execution.terms import UNCHECKED, Terms
 if TYPE_CHECKING:
     from fx.execution.guardian import Guardian
     from fx.execution.jobs import Job
+    from fx.execution.login_shell import LoginShell
     from fx.execution.process import Program
     from fx.execution.sandbox.layout import Layout
-    from fx.execution.snapshot import LoginShell
 
 MAX_JOBS = 64
 _STRAGGLER_SECONDS = 0.05
@@ -129,7 +129,7 @@ class Runner:
 
     @functools.cached_property
     def _login(self) -> "LoginShell":
-        from fx.execution.snapshot import LoginShell
+        from fx.execution.login_shell import LoginShell
 
         return LoginShell(self.shell, self._guardian, self._distrusted, self._warn, self._on_new_shell)
 

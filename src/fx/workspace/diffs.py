@@ -1,6 +1,7 @@
 """What a change did to a file's text."""
 
 from collections import Counter
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from msgspec import Struct
@@ -21,9 +22,10 @@ class Diff(Struct, frozen=True):
 def diff(before: str, after: str) -> Diff:
     old, new = split_lines(before), split_lines(after)
     # Comparing is quadratic at worst, so the lines that both start and end with are left out of it.
-    skip = max(_common(old, new) - CONTEXT_LINES, 0)
+    skip = max(shared_start(old, new) - CONTEXT_LINES, 0)
     old, new = old[skip:], new[skip:]
-    if (tail := min(_common(old[::-1], new[::-1]), min(len(old), len(new)) - CONTEXT_LINES) - CONTEXT_LINES) > 0:
+    shared_end = min(shared_start(old[::-1], new[::-1]), min(len(old), len(new)) - CONTEXT_LINES)
+    if (tail := shared_end - CONTEXT_LINES) > 0:
         old, new = old[:-tail], new[:-tail]
     if len(old) + len(new) > MAX_COMPARED_LINES:
         return Diff("(too large to show)", *_count_changes(old, new))
@@ -42,7 +44,8 @@ def _range(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
-def _common(old: list[str], new: list[str]) -> int:
+def shared_start(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many items the two begin with in common."""
     return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 

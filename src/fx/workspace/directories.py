@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from fx.config.document import ConfigError
 from fx.config.settings import MAX_DIRECTORIES
+from fx.workspace.paths import expand_home
 
 
 class Directory(Struct, frozen=True):
@@ -33,15 +34,11 @@ def directories(saved: Iterable[str], given: Sequence[str], *, use_saved: bool) 
 
 def canonical(root: str, path: str) -> str:
     """Where a path that the user typed leads. Raises ConfigError unless that is a folder."""
-    if not os.path.isdir(spelled := os.path.join(root, _expanded(path))):
+    if not os.path.isdir(spelled := os.path.join(root, expand_home(path))):
         problem = "is not a folder" if os.path.exists(spelled) else "does not exist"
         raise ConfigError(f"{path} {problem}, so it cannot be added to the workspace.", code="InvalidDirectory")
     return os.path.realpath(spelled)
 
 
 def spelled_out(path: str) -> str:
-    return os.path.normpath(_expanded(path))
-
-
-def _expanded(path: str) -> str:
-    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path
+    return os.path.normpath(expand_home(path))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from fx.workspace.git.layout import Layout, Unreadable, find_repository
+from fx.workspace.git.layout import Repository, Unreadable, find_repository
 from fx.workspace.index.tree import Tree
 from fx.workspace.index.walk import Walk
 
@@ -31,18 +31,19 @@ class Listing(Struct):
     """Wherever they lead, if anywhere."""
 
 
-def git_paths(folder: str) -> list[str]:
+def ls_files(folder: str) -> list[str]:
     """What `git ls-files -co --exclude-standard` prints there, in order and with no repeats.
 
     So it has tracked files that are gone from the disk, a submodule as `name`, and another repository as `name/`.
+    fx itself has no use for this. It is how the walk is checked, and timed, against git.
     Raises Unreadable or TooManyFiles.
     """
-    layout = find_repository(folder)
-    tree = Tree(layout.root if layout else folder, layout)
+    repository = find_repository(folder)
+    tree = Tree(repository.root if repository else folder, repository)
     start = _start(tree, folder)
     walk = Walk(tree, start, _Budget(lambda: False))
     others = [path for path in walk.repositories if tree.untracked(b"", [path[:-1]])]
-    found = [tree.snapshot.tracked, *(each.untracked for each in walk.folders), *(path + b"\0" for path in others)]
+    found = [tree.cached.tracked, *(each.untracked for each in walk.folders), *(path + b"\0" for path in others)]
     paths = _split(found)
     if prefix := os.fsdecode(start):
         paths = [path[len(prefix) :] for path in paths if path.startswith(prefix)]
@@ -73,8 +74,8 @@ def list_folders(folder: str, stopped: Callable[[], bool], max_entries: int) -> 
         if start and start not in walk.seen:  # A repository around it ignores it.
             pending.append((Tree(folder), b""))
         found.update([top + path for path in walk.seen])
-        inner = (layout for path, layout in walk.repositories.items() if layout and path.startswith(start))
-        pending += [(_open(layout.root, layout), b"") for layout in inner]
+        inner = (repository for path, repository in walk.repositories.items() if repository and path.startswith(start))
+        pending += [(_open(repository.root, repository), b"") for repository in inner]
     return found
 
 
@@ -85,17 +86,17 @@ def _list(tree: Tree, folder: str, budget: "_Budget") -> Listing:
         walk = Walk(tree, start, budget)
         files.append(_moved(b"".join([each.files for each in walk.folders]), start, prefix))
         links.append(_moved(b"".join([each.links for each in walk.folders]), start, prefix))
-        for path, layout in reversed(walk.repositories.items()):
-            if layout and path.startswith(start):
-                pending.append((_open(layout.root, layout), b"", prefix + path[len(start) :]))
+        for path, repository in reversed(walk.repositories.items()):
+            if repository and path.startswith(start):
+                pending.append((_open(repository.root, repository), b"", prefix + path[len(start) :]))
     return Listing(_split(files), _split(links))
 
 
-def _open(folder: str, layout: Layout | None) -> Tree:
+def _open(folder: str, repository: Repository | None) -> Tree:
     """A repository that git itself could not read is still worth searching, as a plain folder."""
-    if layout:
+    if repository:
         with contextlib.suppress(Unreadable):
-            return Tree(layout.root, layout)
+            return Tree(repository.root, repository)
     return Tree(folder)
 
 

@@ -28,7 +28,7 @@ class Workspace(Struct, frozen=True):
 
     def spell_out(self, path: str) -> str:
         """An absolute path, with its links left alone."""
-        return os.path.join(self.root, os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
+        return os.path.join(self.root, expand_home(path))
 
     def contains(self, resolved: str) -> bool:
         return any(is_within(resolved, folder) for folder in self.folders)
@@ -40,3 +40,8 @@ class Workspace(Struct, frozen=True):
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def expand_home(path: str) -> str:
+    """Only `~` and `~/` stand for a home folder. `~name` is a file's name."""
+    return os.path.expanduser(path) if path.partition("/")[0] == "~" else path

@@ -5,8 +5,8 @@ import pytest
 
 from fx.workspace.git.config import read_config
 from fx.workspace.git.index import read_index
-from fx.workspace.git.layout import Layout, Unreadable, find_repository
-from fx.workspace.listing import git_paths, list_files
+from fx.workspace.git.layout import Repository, Unreadable, find_repository
+from fx.workspace.listing import list_files, ls_files
 from support.tool_calls import plant
 
 
@@ -14,7 +14,7 @@ from support.tool_calls import plant
 def agrees(git):
     def check(folder):
         listed = git(folder, "ls-files", "-zco", "--exclude-standard").split("\0")[:-1]
-        assert git_paths(str(folder)) == sorted(set(listed))
+        assert ls_files(str(folder)) == sorted(set(listed))
         return listed
 
     return check
@@ -41,7 +41,7 @@ def test_a_worktree_has_its_own_index_and_settings_and_shares_the_rest(home, git
     plant(linked, dict.fromkeys(["b.o", "c.log", "d.log"], ""))
     git(linked, "add", "-f", "d.log")
     assert (sorted(agrees(main)), agrees(linked)) == (["a", "b.o"], ["a", "d.log"])
-    assert find_repository(str(linked)) == Layout(str(linked), f"{main}/.git/worktrees/linked", f"{main}/.git")
+    assert find_repository(str(linked)) == Repository(str(linked), f"{main}/.git/worktrees/linked", f"{main}/.git")
 
 
 def test_submodules_and_nested_repositories_are_one_entry_to_git_but_are_searched(home, git, commit, agrees):
@@ -115,7 +115,7 @@ def test_config_that_includes_itself_is_refused(home, git):
     git(home, "init")
     plant(home, {".git/config": "[include]\n" + "path = config\n" * 9})
     with pytest.raises(Unreadable, match="included too many times"):
-        git_paths(str(home))
+        ls_files(str(home))
 
 
 def test_damage_to_an_index_or_a_pack_is_reported_or_harmless(home, git, commit):

@@ -11,8 +11,8 @@ import pytest
 
 from fx.workspace.git.config import read_config
 from fx.workspace.git.layout import Unreadable, find_repository
-from fx.workspace.index import snapshot
-from fx.workspace.listing import git_paths
+from fx.workspace.index import cache
+from fx.workspace.listing import ls_files
 from support.tool_calls import plant
 
 SEEDS = range(int(os.environ.get("FX_TEST_SEEDS", 20)))
@@ -117,8 +117,8 @@ def name_length(root):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_changing_repository_is_listed_as_git_lists_it(seed, home, git, monkeypatch):
     rng, root = random.Random(seed), home / "work"
-    monkeypatch.setattr(snapshot, "SETTLING_NS", 10_000_000)
-    monkeypatch.setattr(snapshot, "MIN_SAVED_FOLDERS", 0)
+    monkeypatch.setattr(cache, "SETTLING_NS", 10_000_000)
+    monkeypatch.setattr(cache, "MIN_SAVED_FOLDERS", 0)
     git(home, "init", "--template=", "-b", "topic/x", f"--object-format={rng.choice(['sha1', 'sha256'])}", "work")
     with (root / ".git/config").open("a") as config:
         config.write('[include]\npath = ~/local\n[remote "origin"]\nurl = https://example.com/a/b\n')
@@ -134,8 +134,8 @@ def test_a_changing_repository_is_listed_as_git_lists_it(seed, home, git, monkey
         for folder in (rng.choice(folders_of(root)), root):
             listed = git(folder, "ls-files", "-zco", "--exclude-standard").split("\0")[:-1]
             if rng.random() < 0.3:
-                snapshot._recent.clear()
-            assert git_paths(str(folder)) == sorted(set(listed) - {"./"})
+                cache._recent.clear()
+            assert ls_files(str(folder)) == sorted(set(listed) - {"./"})
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fx.execution.process import PYTHON, Process, Program
-from fx.execution.sandbox.layout import Layout, anchors, nearest, within
+from fx.execution.sandbox.layout import Layout, anchors, innermost, within
 from fx.execution.sandbox.mechanism import Mechanism, Unavailable
 from fx.execution.sandbox.ports import Bridge
 
@@ -136,7 +136,7 @@ def _mounts(layout: Layout, wanted: Sequence[str]) -> list[str]:
     mounts |= {path: ["--ro-bind", path] for path in kept}
     mounts |= {path: ["--bind", path] for path in (*layout.writable, *anchors(layout))}
     for path in sorted(layout.read_only, key=len):
-        above = nearest(path, {*mounts, *hidden}) or "/"
+        above = innermost(path, {*mounts, *hidden}) or "/"
         if within(path, exposed) and (above in hidden or mounts[above][0] != "--ro-bind"):
             mounts[path] = ["--ro-bind", path]
     folders = [path for path in hidden if os.path.isdir(path)]

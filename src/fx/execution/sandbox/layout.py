@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from fx.config.credential_places import credential_places
 from fx.config.profile import profile_path
+from fx.execution.login_shell import STARTUP_FILES
 from fx.execution.sandbox.repositories import git_paths
-from fx.execution.snapshot import STARTUP_FILES
 from fx.execution.terms import Terms
 
 MAX_CLOSED = 1000
@@ -51,10 +51,10 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
 
 
 def within(path: str, folders: Container[str]) -> bool:
-    return nearest(path, folders) is not None
+    return innermost(path, folders) is not None
 
 
-def nearest(path: str, folders: Container[str]) -> str | None:
+def innermost(path: str, folders: Container[str]) -> str | None:
     """The deepest of these that is the path, or holds it."""
     while path and path not in folders:
         path = path.rpartition("/")[0]

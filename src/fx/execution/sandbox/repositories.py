@@ -6,7 +6,7 @@ import re
 
 from fx.config.document import read_start
 from fx.workspace.git.config import read_config
-from fx.workspace.git.layout import Layout, Unreadable, find_repository, repository_at
+from fx.workspace.git.layout import Repository, Unreadable, find_repository, repository_at
 from fx.workspace.paths import is_within
 
 MAX_NESTED = 64
@@ -32,7 +32,7 @@ def git_paths(folder: str, *, writing: bool) -> tuple[list[str], list[str]]:
     return opened, guarded
 
 
-def _nested(folder: str, around: Layout | None) -> list[Layout | None]:
+def _nested(folder: str, around: Repository | None) -> list[Repository | None]:
     inside = _folders_in(folder)
     if around:
         paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", _text(f"{around.root}/.gitmodules"))
@@ -41,7 +41,7 @@ def _nested(folder: str, around: Layout | None) -> list[Layout | None]:
     return [repository_at(top) for top in sorted(tops)[:MAX_NESTED]]
 
 
-def _is_its_own(repository: Layout) -> bool:
+def _is_its_own(repository: Repository) -> bool:
     """`.git` can point to any repository, so one that is elsewhere must point back."""
     root, git_dir = repository.root, repository.git_dir
     if is_within(repository.common_dir, root):
@@ -54,7 +54,7 @@ def _is_its_own(repository: Layout) -> bool:
     return False
 
 
-def _configured(repository: Layout) -> list[str]:
+def _configured(repository: Repository) -> list[str]:
     """The files that its config includes, and the folder that it names for hooks."""
     try:
         config = read_config(repository)

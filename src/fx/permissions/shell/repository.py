@@ -36,7 +36,7 @@ class Unreadable(Exception):
     pass
 
 
-class Repository(Struct):
+class Inspection(Struct):
     """Of one folder's repository and its submodules. Outside a repository it is empty."""
 
     tracked: list[str] = []
@@ -56,16 +56,16 @@ def hardened(overrides: dict[str, str]) -> dict[str, str]:
     return environment
 
 
-def inspect(git: str, folders: Sequence[str]) -> Repository:
+def inspect(git: str, folders: Sequence[str]) -> Inspection:
     """Raises Unreadable."""
-    repository, pending, seen = Repository(), list(folders), set[str]()
+    found, pending, seen = Inspection(), list(folders), set[str]()
     while pending:
         if (folder := pending.pop()) not in seen:
             seen.add(folder)
-            pending += _add(repository, git, folder)
+            pending += _add(found, git, folder)
         if len(seen) > MAX_SUBMODULES:
             raise Unreadable("it has too many submodules")
-    return repository
+    return found
 
 
 def unsaved(git: str, root: str, paths: Sequence[str]) -> dict[str, bool] | None:
@@ -84,7 +84,7 @@ def unsaved(git: str, root: str, paths: Sequence[str]) -> dict[str, bool] | None
     return {entry[3:]: entry[:2] == "!!" for entry in listed.split("\0")[:-1] if "D" not in entry[:2]}
 
 
-def _add(repository: Repository, git: str, folder: str) -> list[str]:
+def _add(found: Inspection, git: str, folder: str) -> list[str]:
     """Returns the folders of its submodules."""
     settings = list(_settings(git, folder))
     if ("command", "gc.auto", "0") not in settings:
@@ -93,14 +93,14 @@ def _add(repository: Repository, git: str, folder: str) -> list[str]:
         if scope not in ("local", "worktree"):
             continue
         if filter := _FILTER.fullmatch(key):
-            repository.overrides |= {key: "", f"{filter[1]}.required": "false"}
-            repository.shapers.append(key)
+            found.overrides |= {key: "", f"{filter[1]}.required": "false"}
+            found.shapers.append(key)
         elif _TEXTCONV.fullmatch(key):
-            repository.overrides[key] = "cat"
+            found.overrides[key] = "cat"
         elif key.startswith(("include.", "includeif.")):  # A checkout can change what is included.
-            repository.shapers.append(key)
+            found.shapers.append(key)
         elif _STUBBORN.fullmatch(key):
-            repository.stubborn.append(key)
+            found.stubborn.append(key)
     if (places := _run(git, folder, "rev-parse", "--show-toplevel", "--git-common-dir", may_fail=True)) is None:
         return []
     top, own, *rest = places.split("\n")
@@ -108,9 +108,9 @@ def _add(repository: Repository, git: str, folder: str) -> list[str]:
         raise Unreadable("its working tree is somewhere else")
     chosen = [value for scope, key, value in settings if key == "core.hookspath" and scope != "command"]
     hooks = os.path.join(top, os.path.expanduser(chosen[-1])) if chosen else os.path.join(folder, own, "hooks")
-    repository.shapers += _hooks(hooks)
+    found.shapers += _hooks(hooks)
     entries = [entry.partition("\t") for entry in (_run(git, top, "ls-files", "--stage", "-z") or "").split("\0")[:-1]]
-    repository.tracked += (f"{top}/{path}" for _, _, path in entries)
+    found.tracked += (f"{top}/{path}" for _, _, path in entries)
     linked = (f"{top}/{path}" for about, _, path in entries if about.startswith("160000"))
     return [path for path in linked if os.path.lexists(f"{path}/.git")]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fx.workspace.git.layout import Layout, Unreadable, current_branch, read_whole
+from fx.workspace.git.layout import Repository, Unreadable, current_branch, read_whole
 from fx.workspace.patterns import wildmatch
 
 _MAX_BYTES = 4 << 20
@@ -47,12 +47,12 @@ class Config:
         return (value := self.get(key)) and os.path.expanduser(value)
 
 
-def read_config(layout: Layout) -> Config:
+def read_config(repository: Repository) -> Config:
     """Raises Unreadable."""
-    reader = _Reader(layout, None)
+    reader = _Reader(repository, None)
     if reader.wants_remotes:  # Such a condition looks at every file, even those after it.
         urls = [value or "" for _, key, value in reader.settings if re.fullmatch(r"remote\..+\.url", key)]
-        reader = _Reader(layout, urls)
+        reader = _Reader(repository, urls)
     return Config(reader.settings, reader.files)
 
 
@@ -61,11 +61,11 @@ def user_file(name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, layout: Layout, remotes: list[str] | None) -> None:
+    def __init__(self, repository: Repository, remotes: list[str] | None) -> None:
         self.settings: list[Setting] = []
         self.files: list[str] = []
         self.wants_remotes = False
-        self._layout = layout
+        self._repository = repository
         self._remotes = remotes or []
         env = os.environ
         if not _is_true(env.get("GIT_CONFIG_NOSYSTEM", "")):
@@ -74,9 +74,9 @@ class _Reader:
         for path in [user_file("config"), os.path.expanduser("~/.gitconfig")] if chosen is None else [chosen]:
             self._read("global", path)
         # What kind of repository this is stands in its own file alone, never in one that it includes.
-        own = self._read("local", f"{layout.common_dir}/config")
+        own = self._read("local", f"{repository.common_dir}/config")
         if _is_true(own.get("extensions.worktreeconfig", "")):
-            self._read("worktree", f"{layout.git_dir}/config.worktree")
+            self._read("worktree", f"{repository.git_dir}/config.worktree")
         count = env.get("GIT_CONFIG_COUNT", "")
         for number in range(min(int(count), len(env)) if count.isdecimal() else 0):
             key = re.sub(r"^[^.]*|[^.]*$", lambda part: part[0].lower(), env.get(f"GIT_CONFIG_KEY_{number}", ""))
@@ -107,7 +107,7 @@ class _Reader:
             return any(wildmatch(pattern.partition(":")[2], url) for url in self._remotes)
         pattern += "**" * pattern.endswith("/")
         if kind == "onbranch":
-            return (branch := current_branch(self._layout)) is not None and wildmatch(pattern, branch)
+            return (branch := current_branch(self._repository)) is not None and wildmatch(pattern, branch)
         if kind not in ("gitdir", "gitdir/i"):
             return False
         if pattern.startswith("./"):
@@ -117,7 +117,7 @@ class _Reader:
             pattern = os.path.realpath(os.path.expanduser(home)) + slash + rest
         elif not pattern.startswith("/"):
             pattern = "**/" + (pattern or "**")
-        return wildmatch(pattern, self._layout.git_dir, fold=kind == "gitdir/i")
+        return wildmatch(pattern, self._repository.git_dir, fold=kind == "gitdir/i")
 
 
 def _parse(path: str, text: str) -> Iterator[tuple[str, str | None]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from fx.workspace.git.config import Config
-from fx.workspace.git.layout import Layout, Unreadable, read_whole
+from fx.workspace.git.layout import Repository, Unreadable, read_whole
 from fx.workspace.git.objects import Objects, read_offset
 
 _MAX_BYTES = 1 << 30
@@ -41,20 +41,20 @@ class _File(Struct):
     link: bytes
 
 
-def read_index(layout: Layout, config: Config) -> Tracked:
+def read_index(repository: Repository, config: Config) -> Tracked:
     """Raises Unreadable."""
     width = 32 if config.get("extensions.objectformat") == "sha256" else 20
-    path = f"{layout.git_dir}/index"
+    path = f"{repository.git_dir}/index"
     if (data := read_whole(path, _MAX_BYTES)) is None:
         return Tracked()
     try:
         file = _parse(data, width)
         if any(file.link[:width]):
-            shared = read_whole(f"{layout.git_dir}/sharedindex.{file.link[:width].hex()}", _MAX_BYTES)
+            shared = read_whole(f"{repository.git_dir}/sharedindex.{file.link[:width].hex()}", _MAX_BYTES)
             file = _merge(_parse(shared or b"", width), file, width)
     except (IndexError, ValueError, struct.error):
         raise Unreadable(f"{path} is damaged, or in an unknown form") from None
-    return _expand(layout, file, width)
+    return _expand(repository, file, width)
 
 
 def _parse(data: bytes, width: int) -> _File:
@@ -123,7 +123,7 @@ def _bitmap(data: bytes, at: int, size: int) -> tuple[list[int], int]:
     return bits, at + 12 + 8 * count
 
 
-def _expand(layout: Layout, file: _File, width: int) -> Tracked:
+def _expand(repository: Repository, file: _File, width: int) -> Tracked:
     tracked, objects = Tracked(file.paths), None
     pending = [(file.paths[row], detail) for row, detail in file.details.items()]
     while pending:
@@ -131,14 +131,14 @@ def _expand(layout: Layout, file: _File, width: int) -> Tracked:
         if detail.kind == _SUBMODULE:
             tracked.submodules.append(path)
         elif detail.kind == _TREE:
-            objects = objects or Objects(layout)
+            objects = objects or Objects(repository)
             found = list(_children(path, objects.read(detail.name) or b"", width))
             pending += found
             tracked.paths += (child for child, _ in found)
             if len(tracked.paths) > _MAX_PATHS or len(path) > _MAX_PATH_BYTES:
-                raise Unreadable(f"the index in {layout.git_dir} names too many files")
+                raise Unreadable(f"the index in {repository.git_dir} names too many files")
         elif detail.kind == _FILE and detail.skipped and path.rpartition(b"/")[2] == b".gitignore":
-            objects = objects or Objects(layout)
+            objects = objects or Objects(repository)
             tracked.absent_ignores[path] = objects.read(detail.name) or b""
     if objects:
         tracked.paths = [path for path in tracked.paths if not path.endswith(b"/")]

@@ -15,7 +15,7 @@ class Unreadable(Exception):
     """One of git's files is damaged, or in a form that is not known here."""
 
 
-class Layout(Struct, frozen=True):
+class Repository(Struct, frozen=True):
     root: str
     """The top of the working tree."""
     git_dir: str
@@ -24,16 +24,16 @@ class Layout(Struct, frozen=True):
     """Holds the config, hooks and objects. It differs from `git_dir` in a linked worktree."""
 
 
-def find_repository(folder: str) -> Layout | None:
+def find_repository(folder: str) -> Repository | None:
     """The repository that a real path lies in."""
     ceilings = [os.path.realpath(path) for path in os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":") if path]
-    while not (layout := repository_at(folder)):
+    while not (repository := repository_at(folder)):
         if folder == "/" or (folder := os.path.dirname(folder)) in ceilings:
             return None
-    return layout
+    return repository
 
 
-def repository_at(folder: str) -> Layout | None:
+def repository_at(folder: str) -> Repository | None:
     """The repository whose working tree starts at this very folder."""
     git_dir = os.path.join(folder, ".git")
     if not os.path.isdir(git_dir):
@@ -45,11 +45,11 @@ def repository_at(folder: str) -> Layout | None:
         return None
     if not (_HEAD.match(os.fsencode(_line(f"{git_dir}/HEAD"))) or os.path.islink(f"{git_dir}/HEAD")):
         return None
-    return Layout(folder, os.path.realpath(git_dir), os.path.realpath(common_dir))
+    return Repository(folder, os.path.realpath(git_dir), os.path.realpath(common_dir))
 
 
-def current_branch(layout: Layout) -> str | None:
-    found = re.fullmatch(r"ref:\s*refs/heads/(.+)", _line(f"{layout.git_dir}/HEAD"))
+def current_branch(repository: Repository) -> str | None:
+    found = re.fullmatch(r"ref:\s*refs/heads/(.+)", _line(f"{repository.git_dir}/HEAD"))
     return found[1] if found else None
 
 

@@ -8,7 +8,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from fx.workspace.git.layout import Layout, Unreadable, read_whole
+from fx.workspace.git.layout import Repository, Unreadable, read_whole
 
 _MAX_BYTES = 64 << 20
 _MAX_DELTAS = 4096
@@ -18,8 +18,8 @@ _FANOUT, _NAMES = 8, 8 + 256 * 4
 
 
 class Objects:
-    def __init__(self, layout: Layout) -> None:
-        self._stores = [f"{layout.common_dir}/objects"]
+    def __init__(self, repository: Repository) -> None:
+        self._stores = [f"{repository.common_dir}/objects"]
         for store in self._stores:
             for line in os.fsdecode(read_whole(f"{store}/info/alternates", 1 << 20) or b"").split("\n"):
                 if line and line[0] != "#" and "\0" not in line and len(self._stores) < _MAX_STORES:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from fx.workspace.git.config import read_config, user_file
 from fx.workspace.git.index import read_index
-from fx.workspace.git.layout import Layout, Unreadable, read_whole
+from fx.workspace.git.layout import Repository, Unreadable, read_whole
+from fx.workspace.index.cache import MISSING, Cached, recall, settled, stamp_of
 from fx.workspace.index.ignores import Rules
-from fx.workspace.index.snapshot import MISSING, Snapshot, recall, settled, stamp_of
 
 MAX_IGNORE_BYTES = 1 << 20
 # Outside a repository there is often no .gitignore to name these.
@@ -23,38 +23,38 @@ _GENERATED = b"node_modules/\ndist/\nbuild/\ntarget/\n__pycache__/\n.venv/\nvenv
 class Tree:
     """Paths are bytes, relative to `root`. Those of folders end in a slash."""
 
-    def __init__(self, root: str, layout: Layout | None = None, *, unfiltered: bool = False) -> None:
-        """With no layout, nothing is tracked. If `unfiltered`, nothing is ignored. Raises Unreadable."""
+    def __init__(self, root: str, repository: Repository | None = None, *, unfiltered: bool = False) -> None:
+        """With no repository, nothing is tracked. If `unfiltered`, nothing is ignored. Raises Unreadable."""
         self.root = root
-        self.layout = layout
+        self.repository = repository
         self.unfiltered = unfiltered
         self.fold = self.precomposes = False
-        self.snapshot = self.recalled = Snapshot() if unfiltered else recall(root)
-        if layout:
-            self._open(layout)
+        self.cached = self.recalled = Cached() if unfiltered else recall(root)
+        if repository:
+            self._open(repository)
         else:
             self.rules = Rules(b"" if unfiltered else _GENERATED, b"", None, fold=False)
-            if self.snapshot.tracked:
-                self.snapshot = Snapshot()
-        self._submodules = set(map(self.key, self.snapshot.submodules))
+            if self.cached.tracked:
+                self.cached = Cached()
+        self._submodules = set(map(self.key, self.cached.submodules))
 
-    def _open(self, layout: Layout) -> None:
-        config = read_config(layout)
+    def _open(self, repository: Repository) -> None:
+        config = read_config(repository)
         self.fold = config.flag("core.ignorecase")
         self.precomposes = sys.platform == "darwin" and config.flag("core.precomposeunicode")
         chosen = config.path("core.excludesfile")
-        users = ignore_text(user_file("ignore") if chosen is None else os.path.join(layout.root, chosen))
+        users = ignore_text(user_file("ignore") if chosen is None else os.path.join(repository.root, chosen))
         inherited = Rules(users, b"", None, fold=self.fold)
-        self.rules = Rules(ignore_text(f"{layout.common_dir}/info/exclude"), b"", inherited, fold=self.fold)
+        self.rules = Rules(ignore_text(f"{repository.common_dir}/info/exclude"), b"", inherited, fold=self.fold)
         stamp = MISSING
         with contextlib.suppress(OSError):
-            stamp = stamp_of(os.stat(f"{layout.git_dir}/index"))
-        if stamp != (old := self.snapshot).index_stamp:
-            trusted, index = settled(stamp), read_index(layout, config)
-            new = Snapshot(trusted, b"\0".join([*index.paths, b""]), index.submodules, index.absent_ignores)
+            stamp = stamp_of(os.stat(f"{repository.git_dir}/index"))
+        if stamp != (old := self.cached).index_stamp:
+            trusted, index = settled(stamp), read_index(repository, config)
+            new = Cached(trusted, b"\0".join([*index.paths, b""]), index.submodules, index.absent_ignores)
             # Even `git status` rewrites the index, but mostly with the same names in it.
             same = (new.tracked, new.submodules) == (old.tracked, old.submodules)
-            self.snapshot = replace(new, folders=old.folders) if same else new
+            self.cached = replace(new, folders=old.folders) if same else new
 
     def key(self, path: bytes) -> bytes:
         return path.lower() if self.fold else path
@@ -82,7 +82,7 @@ class Tree:
 
     @functools.cached_property
     def _in_order(self) -> list[bytes]:
-        paths = self.key(self.snapshot.tracked).split(b"\0")[:-1]
+        paths = self.key(self.cached.tracked).split(b"\0")[:-1]
         return sorted(paths) if self.fold else paths
 
     @functools.cached_property

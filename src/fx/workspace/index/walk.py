@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from fx.workspace.git.layout import Layout, repository_at
+from fx.workspace.git.layout import Repository, repository_at
+from fx.workspace.index.cache import Folder, Stamp, keep, settled, stamp_of
 from fx.workspace.index.ignores import Rules
-from fx.workspace.index.snapshot import Folder, Stamp, keep, settled, stamp_of
 from fx.workspace.index.tree import Tree, ignore_text
 
 _SAVE_AFTER = 20
@@ -21,7 +21,7 @@ class Walk:
         """`on_read` is told how many entries each folder has that must be read, and may raise to end the walk."""
         self.folders: list[Folder] = []
         """In order, each before its subfolders."""
-        self.repositories: dict[bytes, Layout | None] = {}
+        self.repositories: dict[bytes, Repository | None] = {}
         """Submodules, checked out or not, and other repositories. The walk stays out of them."""
         self._tree = tree
         self._top = os.fsencode(tree.root.rstrip("/") + "/")
@@ -38,7 +38,7 @@ class Walk:
         pending: list[tuple[bytes, Rules | None]] = [(b"", tree.rules)]
         while pending:
             path, rules = pending.pop()
-            if tree.snapshot.submodules and tree.is_submodule(path):
+            if tree.cached.submodules and tree.is_submodule(path):
                 self.repositories[path] = repository_at(os.fsdecode(self._top + path[:-1]))
                 continue
             try:
@@ -46,8 +46,8 @@ class Walk:
             except OSError:
                 continue
             self.seen[path] = folder
-            if folder.has_git and (layout := self._other_repository(path)):
-                self.repositories[path] = layout
+            if folder.has_git and (repository := self._other_repository(path)):
+                self.repositories[path] = repository
                 continue
             below = folder.folders
             if len(path) < len(start):
@@ -60,10 +60,10 @@ class Walk:
     def _visit(self, path: bytes, inherited: Rules | None) -> tuple[Folder, Rules | None]:
         """With no rules, the folder is ignored whole."""
         stamp = stamp_of(os.stat(self._top + path))
-        known = self._tree.snapshot.folders.get(path)
+        known = self._tree.cached.folders.get(path)
         if known and known.stamp == stamp:
             rules = inherited
-            if known.has_ignore_file or self._tree.snapshot.absent_ignores:
+            if known.has_ignore_file or self._tree.cached.absent_ignores:
                 rules = self._rules(path, inherited, known.has_ignore_file)
             if known.rules == self._digest(rules):
                 return known, rules
@@ -112,28 +112,28 @@ class Walk:
         tree, name = self._tree, path + b".gitignore"
         if not inherited or tree.unfiltered:
             return inherited
-        text = ignore_text(os.fsdecode(self._top + name)) if on_disk else tree.snapshot.absent_ignores.get(name)
+        text = ignore_text(os.fsdecode(self._top + name)) if on_disk else tree.cached.absent_ignores.get(name)
         return Rules(text, path, inherited, fold=tree.fold) if text else inherited
 
     def _digest(self, rules: Rules | None) -> bytes:
         return rules.digest if rules else bytes([self._tree.fold])
 
-    def _other_repository(self, path: bytes) -> Layout | None:
+    def _other_repository(self, path: bytes) -> Repository | None:
         """Asked each time, since a `.git` can become valid with no change to the folder around it."""
         tree = self._tree
         if not path or tree.unfiltered or tree.tracks_within(path):
             return None
-        layout = repository_at(os.fsdecode(self._top + path[:-1]))
-        own = tree.layout and os.path.realpath(self._top + path + b".git") == os.fsencode(tree.layout.git_dir)
-        return None if own else layout
+        repository = repository_at(os.fsdecode(self._top + path[:-1]))
+        own = tree.repository and os.path.realpath(self._top + path + b".git") == os.fsencode(tree.repository.git_dir)
+        return None if own else repository
 
     def _keep(self, start: bytes) -> None:
         tree, folders = self._tree, self.seen
         if start:
-            others = {path: each for path, each in tree.snapshot.folders.items() if not path.startswith(start)}
+            others = {path: each for path, each in tree.cached.folders.items() if not path.startswith(start)}
             folders = others | folders
-        save = self._changed >= _SAVE_AFTER or tree.snapshot.index_stamp not in (None, tree.recalled.index_stamp)
-        keep(tree.root, replace(tree.snapshot, folders=folders), save=save)
+        save = self._changed >= _SAVE_AFTER or tree.cached.index_stamp not in (None, tree.recalled.index_stamp)
+        keep(tree.root, replace(tree.cached, folders=folders), save=save)
 
 
 def _run_together(folder: bytes, names: list[bytes]) -> bytes:

@@ -2,6 +2,8 @@
 
 from difflib import SequenceMatcher
 
+from fx.workspace.diffs import shared_start
+
 MAX_COMPARED_LINES = 20_000
 _Edit = tuple[int, int, list[bytes]]
 
@@ -25,14 +27,10 @@ def without_change(before: bytes, after: bytes, now: bytes) -> bytes | None:
 
 def _edits(old: list[bytes], new: list[bytes]) -> list[_Edit] | None:
     """Comparing is quadratic at worst, so the lines that both start and end with are left out of it."""
-    skip = _shared(old, new)
-    tail = _shared(old[skip:][::-1], new[skip:][::-1])
+    skip = shared_start(old, new)
+    tail = shared_start(old[skip:][::-1], new[skip:][::-1])
     old, new = old[skip : len(old) - tail], new[skip : len(new) - tail]
     if len(old) + len(new) > MAX_COMPARED_LINES:
         return None
     opcodes = SequenceMatcher(None, old, new).get_opcodes()
     return [(skip + a, skip + b, new[c:d]) for change, a, b, c, d in opcodes if change != "equal"]
-
-
-def _shared(old: list[bytes], new: list[bytes]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

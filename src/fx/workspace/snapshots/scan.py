@@ -10,13 +10,12 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator, Sequence, Set
-from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 
 from fx.config.profile import profile_path
-from fx.workspace.index.snapshot import settled
+from fx.workspace.index.cache import settled, stamp_of
 from fx.workspace.listing import Stopped, TooManyFiles, list_folders
 from fx.workspace.snapshots.vault import Entries, Vault
 from fx.workspace.snapshots.versions import MAX_FILE_BYTES, SKIPPED_FOLDER, Change, Version, read_version
@@ -28,7 +27,6 @@ HOME_SHARE = 25
 JUDGED_SECONDS = 3600
 """Which folders are ignored is asked again when `_RULES` change, and this often for the rules kept elsewhere."""
 _RULES = (b".gitignore", b".git")
-_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
 
 
 class _Known(NamedTuple):
@@ -113,7 +111,7 @@ class Scan:
 
     def _list(self, path: bytes) -> _Stale:
         old, new, unread = self._vault.entries(path), Entries(), dict[bytes, int | None]()
-        names, stamps = [b"."], [settled(_stamp(os.stat(path)))]
+        names, stamps = [b"."], [settled(stamp_of(os.stat(path)))]
         entered, skipped = list[bytes](), list[bytes]()
         present = os.listdir(path)
         self._rules_may_differ |= any(name in old and name not in present for name in _RULES)
@@ -123,11 +121,11 @@ class Scan:
             except FileNotFoundError:
                 continue
             names.append(name)
-            stamps.append(stamp := settled(_stamp(status)))
+            stamps.append(stamp := settled(stamp_of(status)))
             old_stamp, was = old.get(name, (None, None))
             if name == b".git":  # Even `git status` moves the folder's own stamp.
                 with contextlib.suppress(OSError):
-                    stamp = settled(_stamp(os.stat(path + b".git/index")))
+                    stamp = settled(stamp_of(os.stat(path + b".git/index")))
             own = hash(stamp) if stamp else None
             self._rules_may_differ |= name in _RULES and (own is None or own != old_stamp)
             if stat.S_ISDIR(status.st_mode):

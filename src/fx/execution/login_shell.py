@@ -39,7 +39,7 @@ _OPTIONS = (
 _TRANSIENT = ("PWD", "OLDPWD", "SHLVL", "_", "PS1", "PROMPT_COMMAND", "LINES", "COLUMNS")
 
 
-class Snapshot(Struct, frozen=True):
+class ShellSnapshot(Struct, frozen=True):
     environment: dict[str, str]
     flags: tuple[str, ...] = ()
     names: frozenset[str] = frozenset()
@@ -70,14 +70,14 @@ class LoginShell:
         self._guardian = guardian
         self._warn = warn
         self._on_change = on_change
-        self.clean = Snapshot(dict(os.environ), ("-f",) if self._kind == "zsh" else ())
+        self.clean = ShellSnapshot(dict(os.environ), ("-f",) if self._kind == "zsh" else ())
         self._distrusted = distrusted
         """Folders that commands can write to. The startup files run unconfined, so they find no program there."""
         self._first: Mapping[str, str] | None = None
-        self._taken: tuple[list[int], asyncio.Task[Snapshot]] | None = None
+        self._taken: tuple[list[int], asyncio.Task[ShellSnapshot]] | None = None
         self._count = 0
 
-    async def snapshot(self, *, reload: bool = False) -> Snapshot:
+    async def snapshot(self, *, reload: bool = False) -> ShellSnapshot:
         if self._kind not in _CAPTURE or self._shell != os.environ.get("SHELL"):
             return self.clean
         stamps = _stamps()
@@ -87,7 +87,7 @@ class LoginShell:
             self._taken = stamps, asyncio.create_task(self._capture_or_warn())
         return await asyncio.shield(self._taken[1])
 
-    async def _capture_or_warn(self) -> Snapshot:
+    async def _capture_or_warn(self) -> ShellSnapshot:
         try:
             return await self._capture()
         except OSError as error:
@@ -97,7 +97,7 @@ class LoginShell:
             )
             return self.clean
 
-    async def _capture(self) -> Snapshot:
+    async def _capture(self) -> ShellSnapshot:
         self._count += 1
         file = os.path.join(self._guardian.scratch(), f"shell-{self._count}")
         dump = shlex.join([PYTHON, "-I", "-S", "-c", _ENVIRONMENT])
@@ -124,7 +124,7 @@ class LoginShell:
         switch = "-O" if self._kind == "bash" else "-o"
         flags = [word for name in options.split() if name in _OPTIONS for word in (switch, name)]
         environment = self._merge(dict(variable.partition("=")[::2] for variable in variables))
-        return Snapshot(environment, (*self.clean.flags, *flags), frozenset(names.split()), file)
+        return ShellSnapshot(environment, (*self.clean.flags, *flags), frozenset(names.split()), file)
 
     def _merge(self, captured: dict[str, str]) -> dict[str, str]:
         """What fx was started with wins, such as an active virtualenv, unless a startup file has since changed it."""

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from fx.execution.snapshot import merge_paths
+from fx.execution.login_shell import merge_paths
 from support.sandboxes import use
 from support.tool_calls import patch_fx, plant, play, shell
 from support.waiting import require
@@ -76,7 +76,7 @@ def test_startup_files_that_fail_are_reported_and_commands_still_run(fx, text, r
     fx.env["SHELL"] = require("bash")
     plant(fx.home, {".bash_profile": text})
     if "sleep" in text:
-        patch_fx(fx, "import fx.execution.snapshot as s; s.SECONDS = 0.2")
+        patch_fx(fx, "import fx.execution.login_shell as s; s.SECONDS = 0.2")
     fx.model([shell("touch a"), shell("touch b"), "done"])
     assert fx.run("ask", "--yolo", "Go.").stderr.count(reason) == 1
     assert sorted(os.listdir(fx.work)) == ["a", "b"]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from fx.workspace import listing
-from fx.workspace.index import snapshot, walk
+from fx.workspace.index import cache, walk
 from fx.workspace.listing import list_files
 from support.tool_calls import plant
 
@@ -27,7 +27,7 @@ def root(home, git):
 def relist(root, monkeypatch):
     """Lists as if a minute had passed. Gives the files, and the folders that had to be read."""
     read, scandir = [], os.scandir
-    monkeypatch.setattr(snapshot, "time", SimpleNamespace(time_ns=lambda: time.time_ns() + 60 * 10**9))
+    monkeypatch.setattr(cache, "time", SimpleNamespace(time_ns=lambda: time.time_ns() + 60 * 10**9))
 
     def run(folder=root):
         read.clear()
@@ -54,7 +54,7 @@ def test_only_what_has_changed_is_read_again(root, relist, git):
 @pytest.mark.parametrize("tick", [4_000_001, 2 * 10**9], ids=["fine", "coarse"])
 def test_a_change_within_one_tick_of_the_clock_is_seen(root, monkeypatch, tick):
     monkeypatch.setattr(walk, "stamp_of", lambda _: (tick, tick, 1, 1))
-    monkeypatch.setattr(snapshot, "time", SimpleNamespace(time_ns=lambda: 2 * tick - 1))
+    monkeypatch.setattr(cache, "time", SimpleNamespace(time_ns=lambda: 2 * tick - 1))
     assert list_files(str(root)).files == FILES
     plant(root, {"59/new": ""})
     assert list_files(str(root)).files == [*FILES, "59/new"]
@@ -67,7 +67,7 @@ def test_a_snapshot_is_saved_privately_and_dropped_if_damaged(home, relist):
     good = saved.read_bytes()
     for data in (good, good.replace(b"07/file", b"07/fill"), good[:-9], b""):
         saved.write_bytes(data)
-        snapshot._recent.clear()
+        cache._recent.clear()
         files, read = relist()
         assert (files, len(read)) == (FILES, 0 if data == good else 61)
 
@@ -75,7 +75,7 @@ def test_a_snapshot_is_saved_privately_and_dropped_if_damaged(home, relist):
 def test_old_snapshots_make_way(home, relist):
     plant(home / ".fx/index", {str(number): "" for number in range(40)})
     relist()
-    assert len(os.listdir(home / ".fx/index")) == snapshot.MAX_SAVED
+    assert len(os.listdir(home / ".fx/index")) == cache.MAX_SAVED
 
 
 def test_a_profile_that_is_missing_or_unwritable_is_left_alone(home, relist):
@@ -83,7 +83,7 @@ def test_a_profile_that_is_missing_or_unwritable_is_left_alone(home, relist):
     assert relist()[0] == FILES
     assert not (home / ".fx").exists()
     plant(home, {".fx/index": "in the way"})
-    snapshot._recent.clear()
+    cache._recent.clear()
     assert relist()[0] == FILES
 
 
@@ -98,9 +98,9 @@ def test_a_listing_can_be_stopped_and_has_a_limit(root, monkeypatch):
 def test_listing_starts_no_process(root):
     code = """if True:
         import os, sys
-        from fx.workspace.listing import git_paths, list_files
+        from fx.workspace.listing import ls_files, list_files
         starts = "subprocess.Popen", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system"
         sys.addaudithook(lambda event, _: event in starts and os._exit(1))
-        print(len(git_paths(os.getcwd())), len(list_files(os.getcwd()).files))
+        print(len(ls_files(os.getcwd())), len(list_files(os.getcwd()).files))
     """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root) == b"60 60\n"

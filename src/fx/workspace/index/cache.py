@@ -6,6 +6,8 @@ import os
 import threading
 import time
 import zlib
+from collections.abc import Callable
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
@@ -41,7 +43,9 @@ class Folder(Struct, frozen=True, array_like=True, gc=False):
     has_git: bool
 
 
-class Snapshot(Struct, frozen=True, array_like=True):
+class Cached(Struct, frozen=True, array_like=True):
+    """A tree as it was last listed: what git's index tracked, and each folder's names."""
+
     index_stamp: Stamp | None = None
     tracked: bytes = b""
     submodules: list[bytes] = []
@@ -49,13 +53,12 @@ class Snapshot(Struct, frozen=True, array_like=True):
     folders: dict[bytes, Folder] = {}
 
 
-_recent: dict[str, Snapshot] = {}
+_recent: dict[str, Cached] = {}
 _lock = threading.Lock()
 
 
-def stamp_of(status: os.stat_result) -> Stamp:
-    """The change time is there because no program can set it back."""
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ctime_ns", "st_mtime_ns", "st_ino", "st_size")
+"""The change time is there because no program can set it back."""
 
 
 def settled(stamp: Stamp) -> Stamp | None:
@@ -64,27 +67,27 @@ def settled(stamp: Stamp) -> Stamp | None:
     return stamp if time.time_ns() - stamp[0] > wait else None
 
 
-def recall(root: str) -> Snapshot:
-    if snapshot := _recent.get(root):
-        return snapshot
+def recall(root: str) -> Cached:
+    if cached := _recent.get(root):
+        return cached
     with contextlib.suppress(OSError, msgspec.DecodeError):
         data = read_start(_path(root), os.path.getsize(_path(root))) or b""
         body = memoryview(data)[len(_FORMAT) + 4 :]
         if data.startswith(_FORMAT + zlib.crc32(body).to_bytes(4)):
-            return msgspec.msgpack.decode(body, type=Snapshot)
-    return Snapshot()
+            return msgspec.msgpack.decode(body, type=Cached)
+    return Cached()
 
 
-def keep(root: str, snapshot: Snapshot, *, save: bool) -> None:
+def keep(root: str, cached: Cached, *, save: bool) -> None:
     with _lock:
         _recent.pop(root, None)
-        _recent[root] = snapshot
+        _recent[root] = cached
         if len(_recent) > MAX_IN_MEMORY:
             del _recent[next(iter(_recent))]
-    # A run that saves nothing else makes no profile, and a small tree is listed as fast as its snapshot is read.
-    if save and len(snapshot.folders) >= MIN_SAVED_FOLDERS and os.path.isdir(profile_path()):
+    # A run that saves nothing else makes no profile, and a small tree is listed as fast as this file is read.
+    if save and len(cached.folders) >= MIN_SAVED_FOLDERS and os.path.isdir(profile_path()):
         with contextlib.suppress(OSError):
-            _save(_path(root), msgspec.msgpack.encode(snapshot))
+            _save(_path(root), msgspec.msgpack.encode(cached))
 
 
 def _save(path: str, body: bytes) -> None:
