@@ -160,9 +160,8 @@ def _inspect_crashed(path: str) -> None:
 
 
 def _read_only(path: str) -> sqlite3.Connection:
-    from urllib.parse import quote
-
-    return sqlite3.connect(f"file:{quote(os.fsencode(path))}?mode=ro", timeout=BUSY_SECONDS, uri=True)
+    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    return sqlite3.connect(f"file://{escaped}?mode=ro", timeout=BUSY_SECONDS, uri=True)
 
 
 def _prepare(db: sqlite3.Connection, path: str) -> None:
