@@ -7,7 +7,7 @@ import inspect
 import math
 import types
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, ForwardRef, get_type_hints
 
 from libfx.core.text import from_json, plain
 from libfx.tools.hints import Shape, choices_of, is_pydantic_field, shape_of
@@ -100,10 +100,14 @@ def _resolved(parameter: inspect.Parameter, function: Callable[..., Any], names:
     """One hint at a time, since the return type's may name something that only a type checker imports."""
     if parameter.annotation is parameter.empty:
         return Any
-    if type(parameter.annotation) is type:
+    if not _has_strings(parameter.annotation):
         return parameter.annotation
     holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
     return get_type_hints(holder, getattr(underlying(function), "__globals__", {}), names, include_extras=True)["hint"]
+
+
+def _has_strings(hint: Any) -> bool:
+    return isinstance(hint, str | ForwardRef) or any(map(_has_strings, getattr(hint, "__args__", ())))
 
 
 def _converted(value: Any, field: _Field) -> Any:

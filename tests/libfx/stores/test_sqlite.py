@@ -174,6 +174,16 @@ async def test_a_damaged_file_that_a_crash_left_with_its_log_is_left_alone(tmp_p
     assert (file.read_bytes(), log.read_bytes()) == before
 
 
+async def test_a_crashed_file_gets_its_first_look_whatever_its_folder_is_called(tmp_path):
+    await ask(folder := tmp_path / "a?b#c%41 é", "hi")
+    crash = "import os, sqlite3; db = sqlite3.connect('sessions.db'); db.execute('PRAGMA user_version = 99')"
+    subprocess.run([sys.executable, "-c", f"{crash}; os.kill(os.getpid(), 9)"], cwd=folder)
+    log = (folder / "sessions.db-wal").read_bytes()
+    with pytest.raises(libfx.FxJournalVersionError):
+        await ask(folder, "again")
+    assert (folder / "sessions.db-wal").read_bytes() == log
+
+
 async def test_another_programs_database_is_left_alone(tmp_path):
     sql(tmp_path, "CREATE TABLE theirs (a)")
     before = (tmp_path / "sessions.db").read_bytes()

@@ -160,7 +160,7 @@ def _inspect_crashed(path: str) -> None:
 
 
 def _read_only(path: str) -> sqlite3.Connection:
-    escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    escaped = os.path.abspath(path).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
     return sqlite3.connect(f"file://{escaped}?mode=ro", timeout=BUSY_SECONDS, uri=True)
 
 

@@ -15,7 +15,7 @@ HELD = """
 import sys
 class Gate:
     def find_spec(self, name, *_):
-        if name in ("asyncio", "libfx", "msgspec"):
+        if name in ("asyncio", "libfx", "msgspec", "typing"):
             sys.meta_path.remove(self)
             open("gate").read()
 sys.meta_path.insert(0, Gate())
