@@ -106,6 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
         return self.answer(200, tokens | {"token_type": "Bearer", "expires_in": 3600})
 
     def trouble(self, how):
+        if how == "unanswered":
+            return None
         if isinstance(how, int):
             return self.answer(how, "No.", "text/plain")
         self.answer(200, "id: 1\nretry: 1\ndata:\n\n" * (how == "dies"), "text/event-stream")

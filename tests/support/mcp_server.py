@@ -79,7 +79,7 @@ def reply(id, method, params, quirks):
     if method == "tools/list":
         at = int(params.get("cursor", 0))
         schema = {"type": "object", "properties": {"message": {"type": "string"}}}
-        page = [tool | {"inputSchema": schema} for tool in TOOLS[at : at + 5]]
+        page = [tool | ({} if "sloppy" in quirks else {"inputSchema": schema}) for tool in TOOLS[at : at + 5]]
         return {"result": {"tools": page} | ({"nextCursor": str(at + 5)} if TOOLS[at + 5 :] else {})}
     if method == "tools/call":
         return run(id, params["name"], params.get("arguments", {}), params.get("_meta", {}))

@@ -73,7 +73,8 @@ class Servers:
             said |= {"url": re.sub(r"\?.*", "?***", said["url"])} if "url" in said else {}
         redact = str if member.entry.origin == "project" else Redactor()
         entry = {key: redact(_written(value)) for key, value in said.items()}
-        lines = [f"{member.name}: {member.state}, from {path_of(member.entry.origin, self._root)}"]
+        source = "the editor" if member.entry.origin == "client" else path_of(member.entry.origin, self._root)
+        lines = [f"{member.name}: {member.state}, from {source}"]
         lines += [f"  {key}: {value}" for key, value in entry.items()]
         return Report({"kind": "mcp", **member.facts(), "entry": entry}, "\n".join([*lines, member.reason]).rstrip())
 
@@ -90,7 +91,9 @@ class Servers:
         except ValueError as error:
             raise _misuse(str(error)) from None
         await asyncio.to_thread(save_settings, lambda data: section(data, "mcp").update({name: entry}), "mcp.json")
-        return await self._changed(f"Saved {name} in {path_of('profile', self._root)}. It starts when it is needed.")
+        unused = "An editor uses it only with the setting acp_profile_servers, in a new session."
+        then = "It starts when it is needed." if "profile" in self._hub.origins else unused
+        return await self._changed(f"Saved {name} in {path_of('profile', self._root)}. {then}")
 
     async def _remove(self, name: str) -> Report:
         def change(data: dict[str, Any]) -> None:
@@ -99,7 +102,7 @@ class Servers:
                     del servers[given]
 
         if not await asyncio.to_thread(save_settings, change, "mcp.json"):
-            self._member(name)
+            self._configured(name)
             raise _misuse(f"{name} is this project's. Turn it off with: trust reject {name}")
         await asyncio.to_thread(Tokens(name).secret.delete)
         return await self._changed(f"Removed {name}.")
@@ -160,8 +163,13 @@ class Servers:
             raise _misuse(" ".join([f"There is no MCP server {name[:80]!r}.", known, *roster.problems]))
         return roster.members[name]
 
+    def _configured(self, name: str) -> Entry:
+        if (entry := self._member(name).entry).origin == "client":
+            raise _misuse(f"{name} is the editor's server. Change it in the editor's settings.")
+        return entry
+
     def _remote(self, name: str) -> Entry:
-        entry = self._member(name).entry
+        entry = self._configured(name)
         if entry.origin == "project":
             raise _misuse(f"A project's server gets no stored credentials. Add {name} to your own with `fx mcp add`.")
         if entry.fields.type == "stdio" or entry.fields.bearer_token_env:

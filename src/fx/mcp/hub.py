@@ -43,7 +43,7 @@ class Hub:
         self._rosters: dict[str, Roster] = {}
         self._members: dict[tuple[str, Origin, str], Member] = {}
         self._attached: dict[str, Member] = {}
-        self._origins: list[Origin] = ["project", "profile"]
+        self.origins: list[Origin] = ["project", "profile"]
 
     def roster(self, root: str) -> Roster:
         """What was attached comes before the profile's servers, as those come before the project's."""
@@ -57,7 +57,7 @@ class Hub:
 
     def attach(self, servers: Sequence[Attached], *, profile: bool = False) -> None:
         """Call it before the first `roster`. Without `profile`, the profile's servers are left out."""
-        self._origins = ["project", "profile"] if profile else ["project"]
+        self.origins = ["project", "profile"] if profile else ["project"]
         for server, always_loaded in servers:
             client = self._client(msgspec.structs.replace(server, name=(name := name_for(server.name))))
             fields = Fields(type=server.type or "stdio")
@@ -73,7 +73,7 @@ class Hub:
 
     async def reload(self, root: str) -> None:
         """A running server whose entry is the same runs on. Raises ConfigError, and then changes nothing."""
-        entries = read_entries("project", root) | read_entries("profile", root)
+        entries = {name: entry for origin in self.origins for name, entry in read_entries(origin, root).items()}
         gone = [
             place
             for place, member in self._members.items()
@@ -94,7 +94,7 @@ class Hub:
 
     def _entries(self, root: str) -> tuple[dict[str, Entry], list[str]]:
         entries, problems = dict[str, Entry](), list[str]()
-        for origin in self._origins:
+        for origin in self.origins:
             try:
                 entries |= read_entries(origin, root)
             except ConfigError as error:

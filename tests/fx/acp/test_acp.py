@@ -465,7 +465,9 @@ def test_an_editors_servers_belong_to_their_session(editor, work, tmp_path):
     assert tool_results(thread.requests[-1])[-1] == os.defpath
     echo = thread.calls()[0]
     assert (echo["title"], echo["_meta"]["fx"]["toolCall"]["mcp"]) == ("Echo", {"server": "toy", "tool": "echo"})
-    assert "lazy" in thread.answer("/mcp")
+    assert "lazy" in thread.answer("/mcp") and "from the editor" in thread.answer("/mcp show lazy")
+    assert all("the editor's server" in thread.answer(f"/mcp {verb} lazy") for verb in ("remove", "login"))
+    assert "acp_profile_servers" in thread.answer("/mcp add more true")
     thread.call("session/close")
     assert len(heard(log)) >= 3 and not any(map(is_running, heard(log)))
 

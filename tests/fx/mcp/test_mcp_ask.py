@@ -104,7 +104,6 @@ def test_servers_are_added_and_removed(fx):
     assert fx.run("mcp", "add", "a", "npx", "-y", "--json", "thing").returncode == 0
     assert fx.run("mcp", "add", "--transport", "http", "b", "https://example.com/mcp?key=abc").returncode == 0
     assert "must be https" in fx.run("mcp", "add", "--transport", "http", "c", "http://example.com").stderr
-    assert "straight after the name" in fx.run("mcp", "add", "c", "-e", "KEY=1", "--", "npx").stderr
     saved = json.loads((fx.profile / "mcp.json").read_text())["mcp"]
     assert (list(saved), saved["a"]["command"]) == (["a", "b"], ["npx", "-y", "--json", "thing"])
     assert "url: https://example.com/mcp?***" in fx.run("mcp", "show", "b").stdout

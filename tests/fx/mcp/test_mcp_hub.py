@@ -23,6 +23,8 @@ async def test_resources_prompts_and_a_failed_reload(launch, tmp_path):
     async def said(*words):
         return (await Servers(launch, hub, None).run(list(words))).text
 
+    with pytest.raises(libfx.FxError, match="straight after the name"):
+        await said("add", "toy", "-e", "KEY=1", "--", *COMMAND)
     await said("add", "toy", *COMMAND)
     assert await said("resource", "list", "toy") == "toy://notes"
     assert await said("resource", "templates", "toy") == "toy://users/{id}"

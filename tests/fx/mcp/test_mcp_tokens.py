@@ -43,10 +43,16 @@ async def test_tokens_live_in_the_keyring_and_are_refreshed_once_and_a_refused_o
         assert await asyncio.gather(echo(), echo()) == ["echo: hi"] * 2
         assert remote.grants == ["code", "refresh-token-1"] and len(remote.calls) == 2
 
+        async with client() as later:
+            await later.list_tools()
+            remote.access = "expired"
+            with pytest.raises(libfx.McpError, match="the connection ended"):  # The first try's 401 no longer counts.
+                await later.call_tool("trouble", {"how": "unanswered"})
+
         remote.access = remote.refresh = "revoked"
         for _ in range(2):
             with pytest.raises(libfx.McpError, match="needs authorization"):
                 await echo()
-        assert remote.grants[2:] == ["refresh-token-2"]
+        assert remote.grants[2:] == ["refresh-token-2", "refresh-token-3"]
     Tokens("far").secret.delete()
     assert json.loads(ring.read_text()) == {}

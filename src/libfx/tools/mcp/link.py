@@ -11,6 +11,7 @@ import mcp_types as types
 from mcp import Client
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic import ValidationError
 
 from libfx.core.version import VERSION
 from libfx.tools.mcp.oauth import Authority
@@ -63,7 +64,7 @@ class Link:
             elicitation_callback=self._answering(elicit) if elicit else None,
             validate_tool_results=False,  # The tool has run by then, and an error would invite another call.
             cache=None,
-            middleware=[_complete_by_default],
+            middleware=[_leniently],
         )
         self._holder = asyncio.create_task(self._hold(client, ready))
         if error := await asyncio.shield(ready):
@@ -104,6 +105,9 @@ class Link:
             return error_answer(error, status)
         if isinstance(error, OSError) and self.process:
             return McpError(f"it cannot be started: {error.strerror}: {error.filename or self._server.command[0]}")
+        if isinstance(error, ValidationError):
+            where, problem = ".".join(map(str, (first := error.errors()[0])["loc"])), first["msg"]
+            return McpError(f"its answer is not valid at {where or 'its top'}: {problem}", code="McpUncertain")
         return McpError(f"its answer is not valid: {error}", code="McpUncertain")
 
     async def _hold(self, client: Client, ready: asyncio.Future[BaseException | None]) -> None:
@@ -175,10 +179,17 @@ def error_answer(error: MCPError, status: int = 0) -> McpError:
     return answer
 
 
-async def _complete_by_default(message: Any, call_next: Any) -> Any:
-    """The protocol lets a result leave out its type, but the official client would refuse it."""
+async def _leniently(message: Any, call_next: Any) -> Any:
+    """The official client would refuse a result without its type, and a whole list for one tool without a schema."""
     result = await call_next(message)
-    return {"resultType": "complete"} | result if result and message.method == "tools/call" else result
+    match message.method, result:
+        case "tools/call", dict():
+            return {"resultType": "complete"} | result
+        case "tools/list", {"tools": list(tools)}:
+            for tool in (each for each in tools if isinstance(each, dict)):
+                if isinstance(schema := tool.get("inputSchema") or {}, dict):
+                    tool["inputSchema"] = {"type": "object"} | schema
+    return result
 
 
 def plain(model: Any) -> Json:

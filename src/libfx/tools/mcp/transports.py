@@ -21,9 +21,10 @@ from libfx.tools.mcp.process import Guard, Process
 from libfx.tools.mcp.server import MAX_MESSAGE_BYTES, Json, McpServer, Send
 
 STATUSES = ContextVar[list[int]]("STATUSES")
-"""The HTTP statuses that a request has had. The official client sends each in the context of the task that made it."""
+"""The HTTP statuses of a request's tries, with 0 as each is sent. The official client keeps the caller's context."""
 
 _ID = rb'"id"\s*:\s*(\d{1,15})\s*'
+_REQUEST = rb'\{(?=[^{]*"id")[^{]*"method"'
 
 
 class Streams:
@@ -126,12 +127,15 @@ class Relay(Streams):
 
 @contextlib.asynccontextmanager
 async def remote(server: McpServer, auth: httpx2.Auth | None, on_end: Callable[[], None]) -> AsyncIterator[Any]:
-    async def note(response: httpx2.Response) -> None:
-        if response.request.method == "POST" or server.type == "sse":
-            STATUSES.get([]).append(status := response.status_code)
-            if server.type == "sse" and status >= 400 and not (auth and status in (401, 403)):
-                inbox.close()  # The official client sends nothing more after that, and tells nobody.
-                on_end()
+    async def note(request: httpx2.Request, status: int = 0) -> None:
+        if re.match(_REQUEST, await request.aread()) or (request.method == "GET" and server.type == "sse"):
+            STATUSES.get([]).append(status)
+
+    async def note_answer(response: httpx2.Response) -> None:
+        await note(response.request, status := response.status_code)
+        if server.type == "sse" and status >= 400 and not (auth and status in (401, 403)):
+            inbox.close()  # The official client sends nothing more after that, and tells nobody.
+            on_end()
 
     async def forward(source: Any) -> None:
         """Nor does it tell when an idle stream has ended."""
@@ -143,7 +147,8 @@ async def remote(server: McpServer, auth: httpx2.Auth | None, on_end: Callable[[
     def client(*_: object, **__: object) -> httpx2.AsyncClient:
         headers = {name: value.strip() for name, value in server.headers.items()}
         timeout = httpx2.Timeout(None, connect=server.startup_timeout)
-        return new_client(headers=headers, auth=auth, timeout=timeout, event_hooks={"response": [note]})
+        hooks = {"request": [note], "response": [note_answer]}
+        return new_client(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks)
 
     url, most = str(server.url), MAX_MESSAGE_BYTES
     if server.type == "sse":

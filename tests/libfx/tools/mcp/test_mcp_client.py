@@ -37,7 +37,7 @@ async def failure_of(script, **options):
     return str(caught.value).removeprefix("MCP server bad: ")
 
 
-@pytest.mark.parametrize("quirk", ["2025-03-26", "2025-06-18", "2025-11-25", "noisy", "fragile", "stalls"])
+@pytest.mark.parametrize("quirk", ["2025-03-26", "2025-06-18", "2025-11-25", "noisy", "sloppy", "fragile", "stalls"])
 async def test_every_page_of_tools_is_listed(log, quirk):
     async with client_of(log, quirk, startup_timeout=4 if quirk == "stalls" else 30) as client:
         assert [tool.name for tool in await client.list_tools()] == [tool["name"] for tool in TOOLS]
@@ -59,6 +59,8 @@ async def test_a_large_or_broken_answer_leaves_the_connection_alive(log):
             await said(client, "big", size=33 << 20)
         with pytest.raises(libfx.McpError, match="not valid JSON-RPC"):
             await said(client, "garble")
+        with pytest.raises(libfx.McpError, match=r"not valid at content: Input should be a valid list\.$"):
+            await said(client, "answer", result={"content": 7})
         assert await said(client, "echo", message="hi") == "echo: hi"
     assert len(heard(log)) == 1
 

@@ -29,7 +29,7 @@ async def code_of(client, how):
 
 async def test_a_call_that_was_taken_is_uncertain_however_it_is_lost(remote):
     ways = {400: "McpRefused", 403: "McpUnauthorized", 429: "McpRefused"}
-    ways |= dict.fromkeys([200, 202, 500, 504, "cut", "huge", "dies"], "McpUncertain")
+    ways |= dict.fromkeys([200, 202, 500, 504, "unanswered", "cut", "huge", "dies"], "McpUncertain")
     async with client_of(remote) as client:
         assert {how: await code_of(client, how) for how in ways} == ways
         assert await code_of(client, "never sent") == "McpUnavailable"
