@@ -57,7 +57,7 @@ class Briefing(Struct):
         for path in _targets(request.name, request.input):
             with contextlib.suppress(ValueError, OSError):  # The gate or the tool explains it.
                 found += nested_sources(self.workspace, self.workspace.resolve(path))
-        return [source for source in dict.fromkeys(found) if self.gate.shows(request.session_id, source.path)]
+        return [source for source in dict.fromkeys(found) if self.gate.may_show(request.session_id, source.path)]
 
     def _claim(self, request: libfx.PermissionRequest, reply: str, sources: list[Source]) -> list[Source]:
         earlier, claimed = self.claims.get(request.session_id, ("", set()))

@@ -84,10 +84,14 @@ class Chat:
     def check(self, *, has_images: bool) -> None:
         """Raises FxError if a prompt could not be sent now."""
         self.launch.settings()
+        choice = self.require_choice()
+        if has_images:
+            self.coder.traits.require_sight(choice.model.id)
+
+    def require_choice(self) -> Choice:
         if self.choice is None:
             raise _no_model()
-        if has_images:
-            self.coder.traits.require_sight(self.choice.model.id)
+        return self.choice
 
     def open(self, session: str | None) -> None:
         """A mode that the user chose goes with them. Grants do not."""
@@ -98,7 +102,7 @@ class Chat:
         """Grants and background commands outlast it. Raises FxError."""
 
         def choose() -> Choice:
-            (chosen := choice or choose_model(self.launch.settings())).require_key()
+            (chosen := choice or choose_model(self.launch.settings())).route.require_credential()
             return chosen
 
         if not self.launch.host.durability:  # Else the profile's rewinds are those of another store.
@@ -126,10 +130,18 @@ class Chat:
         for warning in chosen.warnings:
             self._warn(warning)
 
+    async def describe(self) -> libfx.SessionInfo | None:
+        """None until its first prompt is stored."""
+        async with Archive(self.durability) as archive:
+            return await archive.describe(self.id)
+
+    async def events(self) -> list[libfx.Event]:
+        async with Archive(self.durability) as archive:
+            return await archive.events(self.id)
+
     async def resume(self, signal: asyncio.Event) -> libfx.Turn:
         self.check(has_images=False)
-        async with Archive(self.durability) as archive:
-            info = await archive.describe(self.id)
+        info = await self.describe()
         if info and info.unfinished:
             return self.coder.session(own_workspace(info), self.id).resume(signal=signal)
         if info and was_stopped(info):
@@ -138,8 +150,7 @@ class Chat:
 
     async def compact(self, focus: str, signal: asyncio.Event) -> libfx.Turn:
         self.check(has_images=False)
-        async with Archive(self.durability) as archive:
-            info = await archive.describe(self.id)
+        info = await self.describe()
         if not (info and info.turns):
             raise libfx.FxError("There is nothing to compact yet.", code="NothingToCompact")
         if info.unfinished:  # Another turn would close it.

@@ -19,12 +19,12 @@ from fx.agent.recorder import Recorder, finish_rewinds
 from fx.agent.servers import Servers
 from fx.config.choice import Choice, window_advice
 from fx.config.routes import key_variables
-from fx.config.settings import MAX_CONTEXT_BYTES
+from fx.config.settings import MAX_CONTEXT_BYTES, MODES
 from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
 from fx.permissions.access import ON_COMMANDS
 from fx.permissions.consent import Consent
-from fx.permissions.gate import MODES, Desk, Gate
+from fx.permissions.gate import Desk, Gate
 from fx.permissions.questions import Asker
 from fx.skills.library import Library
 from fx.tools import tools_for
@@ -159,15 +159,13 @@ class Coder:
         return self.mcp if "mcp" in vars(self) or has_mcp_file(root) else None
 
     def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
-        settings, route = self._launch.settings(), model.route if isinstance(model, Choice) else None
+        settings, choice = self._launch.settings(), model if isinstance(model, Choice) else None
+        route, provider = (choice.route, choice.provider) if choice else (None, None)
         self._desk.reviewer = route.connection.reviewer_model if route else None
         self.runner.secrets.update(key_variables(settings, route))
-        self.traits, self._window_advice = Traits(), ""
-        if isinstance(model, Choice):
-            self._window_advice = window_advice(model, settings)
-            self.traits = traits_of(model.provider, model.model.id, settings.vision_model)
+        self._window_advice = window_advice(choice, settings) if choice else ""
+        self.traits = traits_of(choice.provider, choice.model.id, settings.vision_model) if choice else Traits()
         self._equipment: dict[Context, _Equipment] = {}
-        provider = model.provider if isinstance(model, Choice) else None
         self._searcher = choose_searcher(settings, provider.name if provider else None, self._warn_once)
         if self._searcher and self._searcher.key_variable:
             self.runner.secrets.add(self._searcher.key_variable)
@@ -178,7 +176,7 @@ class Coder:
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
             provider=provider,
-            adapter=model.adapter if isinstance(model, Choice) else None,
+            adapter=choice.adapter if choice else None,
             instructions=self._instructions,
             tool_sources=[self],
             durability=self._durability,
@@ -230,18 +228,17 @@ class Coder:
                 files=self._launch.host.files,
                 runner=self.runner,
                 sandbox=sandbox,
-                may_show=gate.shows,
+                may_show=gate.may_show,
                 withheld=gate.withheld,
                 terms=gate.terms,
                 inquire=self._inquirer,
-                may_follow=gate.follows,
+                may_follow=gate.may_follow,
                 traits=self.traits,
                 searcher=self._searcher,
                 skills=skills,
                 offered=lambda: self._equip(context).offered(),
                 settings=settings,
                 warn=self._warn_once,
-                max_result_bytes=settings.max_tool_result_bytes,
                 command_timeout=context.command_timeout,
             )
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))

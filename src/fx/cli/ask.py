@@ -48,7 +48,7 @@ def announced_launch(arguments: Arguments, err: Stream) -> Launch:
 
 def announced_choice(launch: Launch, err: Stream) -> Choice:
     choice = choose_model(launch.settings())
-    choice.require_key()
+    choice.route.require_credential()
     for warning in choice.warnings:
         err.line(f"fx: {warning}", YELLOW)
     return choice

@@ -1,7 +1,7 @@
 """`permissions`: the mode, the rules, and what one session has been granted."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -10,7 +10,7 @@ from fx.agent.launch import Launch
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.config.rules import Rule
-from fx.config.settings import Mode
+from fx.config.settings import MODES
 from fx.permissions.consent import MEMO, Consent, Remembered, remembered
 from libfx.host import read_memo, to_json, write_memo
 
@@ -60,7 +60,7 @@ async def session_permissions(
             consent.mode, consent.grants = "ask", []
         case ["full-access"]:
             consent.mode = "yolo"
-        case [word] if mode := next((mode for mode in get_args(Mode) if mode == word), None):
+        case [word] if mode := next((mode for mode in MODES if mode == word), None):
             consent.mode = mode
         case ["remember", "allow" | "deny" as word, name, arguments]:
             action: Literal["allow", "deny"] = "allow" if word == "allow" else "deny"
@@ -79,12 +79,6 @@ async def session_permissions(
         case _:
             raise libfx.FxError(USAGE, code="InvalidArguments")
     return permissions(launch, consent, exact)
-
-
-def cycle_mode(launch: Launch, consent: Consent) -> Mode:
-    modes: tuple[Mode, ...] = get_args(Mode)
-    consent.mode = mode = modes[(modes.index(consent.mode or launch.settings().permission_mode) + 1) % len(modes)]
-    return mode
 
 
 def _checked(tools: Sequence[libfx.Tool], name: str, arguments: str) -> dict[str, object]:

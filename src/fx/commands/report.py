@@ -1,3 +1,5 @@
+"""A command's result, and the pieces that its text is made of."""
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -62,8 +62,8 @@ def _show(launch: Launch, skill: libfx.Skill) -> Report:
 
 
 async def _install(launch: Launch, text: str, only: str | None) -> Report:
-    source, most = read_source(text, launch.workspace, only), launch.settings().context_limits.skill_file_bytes
-    done = await managed.install(source, most, command_environment(os.environ, ()))
+    source, limits = read_source(text, launch.workspace, only), launch.settings().context_limits
+    done = await managed.install(source, limits.skill_file_bytes, command_environment(os.environ, ()))
     lines = [f"Installed {skill.name} in {skill.location}" for skill in done.skills]
     data = {"kind": "skill_install", "skills": list(map(_facts, done.skills)), "notes": done.notes}
     return Report(data, "\n".join([*lines, *done.notes]))

@@ -89,7 +89,7 @@ def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:
         }
         facts |= {"fast_mode": choice.model.fast, "ultrafast_mode": choice.model.ultrafast}
         facts["context_window"] = route.provider.context_window(choice.model.id)
-        choice.require_key()
+        route.require_credential()
         route.authorized.require_alive()
     except ConfigError as error:
         return facts | {"auth_help": str(error)}, []

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from fx.config.connections import read_connections
-from fx.config.document import ConfigError, Document, nearest
+from fx.config.declaring import Setting
+from fx.config.document import ConfigError, Document, probably_meant
 from fx.config.layers import Reader
-from fx.config.setting import Setting
 from fx.config.settings import DECLARED, SETTINGS, Layer
 
 TABLES = ("models", "permission", "providers")
@@ -42,7 +42,7 @@ def find_key(name: str) -> Key:
     named = {setting.name: setting for setting in DECLARED} | SETTINGS
     if (setting := named.get(first + dot + rest)) or (first in TABLES and bool(dot) == bool(rest)):
         return Key((first, rest) if rest else (first,), setting)
-    meant = nearest(name, [*named, *TABLES], 0.75)
+    meant = probably_meant(name, [*named, *TABLES], 0.75)
     advice = f'Is it "{meant}"?' if meant else "`fx help settings` lists them."
     raise ConfigError(f"There is no setting {name[:80]!r}. {advice}", code="UnknownSetting")
 

@@ -24,9 +24,6 @@ class Choice(Struct, frozen=True):
     def provider(self) -> libfx.Provider:
         return self.route.provider
 
-    def require_key(self) -> None:
-        self.route.require_credential()
-
 
 def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     """Raises ConfigError, which says how to set up what is missing."""

@@ -40,7 +40,7 @@ def read_start(path: str, limit: int) -> bytes | None:
         os.close(fd)
 
 
-def nearest(word: str, choices: Iterable[str], likeness: float) -> str | None:
+def probably_meant(word: str, choices: Iterable[str], likeness: float) -> str | None:
     """The choice that `word` is probably a misspelling of."""
     from difflib import get_close_matches
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fx.config.document import ConfigError, Document, nearest
+from fx.config.declaring import Setting
+from fx.config.document import ConfigError, Document, probably_meant
 from fx.config.rules import read_rules
-from fx.config.setting import Setting
 from fx.config.settings import DECLARED, Layer
 
 _MAX_NOTES = 20
@@ -77,11 +77,11 @@ class Reader:
     def _note_unknown(self, file: Document, at: tuple[str, ...], keys: list[str], guards: Sequence[str] = ()) -> None:
         if at[-1] == "$schema":
             return
-        if nearest(at[-1], guards, 0.8) and (meant := nearest(at[-1], keys, 0.8)) in guards:
+        if probably_meant(at[-1], guards, 0.8) and (meant := probably_meant(at[-1], keys, 0.8)) in guards:
             raise file.error(at, f'there is no such setting; it is probably "{meant}"')
         if len(self.warnings) + len(self.unknown) >= _MAX_NOTES:
             return
-        if meant := nearest(at[-1], keys, 0.8):
+        if meant := probably_meant(at[-1], keys, 0.8):
             self.warnings.append(f'{file.where(at)}: there is no such setting. Is it "{meant}"?')
         else:
             self.unknown.append(file.where(at))

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from fx.config.connections import Connection
-from fx.config.setting import Setting
+from fx.config.declaring import Setting
 from fx.config.settings import DECLARED, SETTINGS
 
 _ACTION = {"enum": ["allow", "ask", "deny"]}

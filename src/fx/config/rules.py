@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from fx.config.document import Document, nearest
+from fx.config.document import Document, probably_meant
 
 Action = Literal["allow", "ask", "deny"]
 
@@ -51,5 +51,5 @@ def misspelled(key: str) -> str | None:
     """The permission that was probably meant."""
     if key.lower() in _SPELLINGS or "*" in key or "?" in key or key in _LOOK_ALIKES:
         return None
-    meant = nearest(key, _SPELLINGS, 0.75)
+    meant = probably_meant(key, _SPELLINGS, 0.75)
     return _SPELLINGS[meant] if meant else None

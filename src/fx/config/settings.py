@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from fx.config.connections import Connection
+from fx.config.declaring import Setting, declared
 from fx.config.rules import Rule
-from fx.config.setting import Setting, declared
 
 Mode = Literal["ask", "auto", "yolo"]
+MODES: tuple[Mode, ...] = ("ask", "auto", "yolo")
+"""The strictest first."""
 Harness = Literal["builtin", "pydantic-ai", "openai-sdk", "langgraph", "google-adk", "claude-sdk"]
 SandboxSetting = Literal["auto", "os", "none"]
 MAX_PROVIDER_ORDER = 8

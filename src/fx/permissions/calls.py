@@ -42,9 +42,9 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     if tool == "apply_patch":
         from fx.workspace.patches import paths_in
 
-        return [policy.on_path(permission, path) for path in paths_in(input["input"])]
+        return [policy.need_for_path(permission, path) for path in paths_in(input["input"])]
     if permission in ON_PATHS:
-        return [policy.on_path(permission, input["path"])]
+        return [policy.need_for_path(permission, input["path"])]
     if tool == "web_fetch":
         from urllib.parse import urlsplit
 
@@ -58,11 +58,12 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     if tool == "skill":
         file = os.path.realpath(os.path.join(input["location"], input.get("resource") or ""))
         need = Need(Access(tool, input["name"]), rule_for_skill(input["name"], input["location"], policy), "free")
-        return [need] if not input.get("resource") or policy.may_read(file) else [need, policy.on_path("read", file)]
+        is_open = not input.get("resource") or policy.may_read(file)
+        return [need] if is_open else [need, policy.need_for_path("read", file)]
     if tool == "install_skill":
         reason = "a skill that is installed instructs the model in every project"
         return [Need(Access(tool, input["source"]), policy.on_name(tool, input["source"]), "review", reason)]
     access, rule = Access(tool), policy.on_name(tool, "")
     if tool == "vision":
-        return [Need(access, rule, "auto"), *(policy.on_path("read", path) for path in input.get("paths") or ())]
+        return [Need(access, rule, "auto"), *(policy.need_for_path("read", path) for path in input.get("paths") or ())]
     return [Need(access, rule, "free" if tool in _FREE else "review", "fx cannot tell what it does")]

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 import libfx
 from fx.config.rules import PERMISSIONS, Rule
-from fx.config.settings import Mode, Settings
+from fx.config.settings import MODES, Mode, Settings
 from fx.execution.terms import UNCHECKED, Command, Enforcement, Terms
 from fx.permissions import denials
 from fx.permissions.access import Access, Need
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from fx.permissions.shell.needs import Judged
 
 Step = Literal["allow", "review", "ask", "deny"]
-MODES: tuple[Mode, ...] = ("ask", "auto", "yolo")
-"""The strictest first."""
 
 
 def step_for(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Step:
@@ -110,16 +108,16 @@ class Gate:
 
         return rule_for_skill(skill.name, skill.location, policy) != "deny" and policy.may_read(skill.path)
 
-    def shows(self, session: str, path: str) -> bool:
+    def may_show(self, session: str, path: str) -> bool:
         """Whether a call that was allowed may show what this file holds."""
         return self.mode(session) == "yolo" or self.policy.may_show(path)
 
-    def follows(self, session: str, domain: str) -> bool:
+    def may_follow(self, session: str, domain: str) -> bool:
         """Whether a fetch that was allowed may be redirected there."""
         return self.mode(session) == "yolo" or self.policy.on_name("web_fetch", domain) in (None, "allow")
 
     def withheld(self, session: str, folder: str, paths: list[str]) -> set[str]:
-        """Those of a folder's files, given by their relative paths, for which `shows` is false."""
+        """Those of a folder's files, given by their relative paths, for which `may_show` is false."""
         return set() if self.mode(session) == "yolo" else self.policy.withheld(folder, paths)
 
     async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:

@@ -27,7 +27,10 @@ def strictest(actions: Iterable[Action | None], *, unmatched: Action | None = No
 
 
 class Policy:
-    """`rule_sets` come strongest first."""
+    """`rule_sets` come strongest first.
+
+    Each `on_` method gives the action that the rules take on something, or None if none of them matches it.
+    """
 
     def __init__(self, workspace: Workspace, rule_sets: Sequence[Sequence[Rule]]) -> None:
         self.workspace = workspace
@@ -98,7 +101,7 @@ class Policy:
     def opens_network(self, command: str) -> bool:
         return self.on_extra("network", command) == "allow"
 
-    def on_path(self, permission: str, path: str) -> Need:
+    def need_for_path(self, permission: str, path: str) -> Need:
         """Raises ValueError or OSError if the path leads nowhere."""
         real = self.workspace.resolve(path)
         name, alias = map(self.workspace.name, (real, os.path.normpath(self.workspace.spell_out(path))))

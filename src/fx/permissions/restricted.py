@@ -24,7 +24,7 @@ class Finder:
         self._listed: dict[str, tuple[int, list[str], list[str]]] = {}
 
     def find(self) -> list[str]:
-        found, pending = self._sort([(path, os.path.isdir(path)) for path in self._starts if os.path.lexists(path)])
+        found, pending = self._divide([(path, os.path.isdir(path)) for path in self._starts if os.path.lexists(path)])
         while pending:
             closed, folders = self._list(pending.pop())
             found += closed
@@ -41,13 +41,14 @@ class Finder:
         except OSError:
             return [], []
         # Outside the workspace a wildcard may start anywhere, even at the root, so it is followed one level.
-        closed, folders = self._sort(listed)
+        closed, folders = self._divide(listed)
         folders = [path for path in folders if self._workspace.contains(path) and not path.endswith("/.git")]
         if time.time_ns() - stamp > _SETTLED_NS:  # Else a further change might leave the stamp as it is.
             self._listed[folder] = stamp, closed, folders
         return closed, folders
 
-    def _sort(self, entries: list[tuple[str, bool]]) -> tuple[list[str], list[str]]:
+    def _divide(self, entries: list[tuple[str, bool]]) -> tuple[list[str], list[str]]:
+        """Given each path and whether it is a folder: those that are closed, and the folders to look into."""
         closed = [path for path, folder in entries if not (folder and self._exceptions) and self._closed(path)]
         whole = set(closed)
         return closed, [path for path, folder in entries if folder and path not in whole]

@@ -51,7 +51,7 @@ def roots(workspace: str, settings: Settings) -> Iterator[Root]:
 
 
 def discover(workspace: str, settings: Settings) -> Found:
-    skills, skipped, most = dict[str, libfx.Skill](), dict[str, str](), settings.context_limits.skill_file_bytes
+    skills, skipped, max_bytes = dict[str, libfx.Skill](), dict[str, str](), settings.context_limits.skill_file_bytes
     for root in roots(workspace, settings):
         try:
             with os.scandir(_followed(root.path, root) if root.reach else root.path) as listing:
@@ -61,14 +61,14 @@ def discover(workspace: str, settings: Settings) -> Found:
             continue
         for entry in entries:
             try:
-                if skill := _read(entry, root, most):
+                if skill := _read(entry, root, max_bytes):
                     skills.setdefault(skill.path, skill)
             except (OSError, ValueError) as error:
                 skipped[f"{entry.path}/{SKILL_FILE}"] = skill_problem(error)
     return Found(list(skills.values()), skipped)
 
 
-def _read(entry: os.DirEntry[str], root: Root, most: int) -> libfx.Skill | None:
+def _read(entry: os.DirEntry[str], root: Root, max_bytes: int) -> libfx.Skill | None:
     """None if it does not claim to be a skill. A folder named `skills` may hold anything."""
     folder, file = entry.path, f"{entry.path}/{SKILL_FILE}"
     if entry.is_symlink():
@@ -76,10 +76,10 @@ def _read(entry: os.DirEntry[str], root: Root, most: int) -> libfx.Skill | None:
             return None
         folder = _followed(folder, root)
     try:
-        return read_skill(folder, most)
+        return read_skill(folder, max_bytes)
     except OSError:
         if os.path.islink(file):
-            return read_skill(folder, most, _followed(file, root))
+            return read_skill(folder, max_bytes, _followed(file, root))
         if os.path.lexists(file) or entry.is_symlink():
             raise
         return None

@@ -39,9 +39,12 @@ class Installed(NamedTuple):
 
 
 async def install(
-    source: Source, most: int, environment: Mapping[str, str], may_read: Callable[[str], bool] = lambda _: True
+    source: Source, max_bytes: int, environment: Mapping[str, str], may_read: Callable[[str], bool] = lambda _: True
 ) -> Installed:
-    """`most` limits a SKILL.md. `may_read` is asked about each file of a local source. Raises FxError or OSError."""
+    """`max_bytes` limits a SKILL.md. `may_read` is asked about each file of a local source.
+
+    Raises FxError or OSError.
+    """
     with _staging() as staging:
         top = source.place
         if not source.is_local:
@@ -51,7 +54,7 @@ async def install(
                 raise _invalid(f"{source.folder} leads out of the repository.")
         notes = list[str]()
         readable = may_read if source.is_local else lambda _: True
-        skills = await asyncio.to_thread(_stage, source, top, f"{staging}/new", most, readable, notes)
+        skills = await asyncio.to_thread(_stage, source, top, f"{staging}/new", max_bytes, readable, notes)
         return Installed([_move_in(skill, staging, notes) for skill in skills], notes)
 
 
@@ -88,14 +91,14 @@ def _staging() -> Iterator[str]:
 
 
 def _stage(
-    source: Source, top: str, into: str, most: int, may_read: Callable[[str], bool], notes: list[str]
+    source: Source, top: str, into: str, max_bytes: int, may_read: Callable[[str], bool], notes: list[str]
 ) -> list[libfx.Skill]:
     found: dict[str, libfx.Skill] = {}
     for folder, below, files in _walk(top):
         if SKILL_FILE in files and may_read(f"{folder}/{SKILL_FILE}"):
             below[:] = below if folder == top and source.skills else []  # What is below a skill is part of it.
             try:
-                skill = read_skill(folder, most)
+                skill = read_skill(folder, max_bytes)
                 _place(skill.name)
                 if found.setdefault(skill.name.lower(), skill) is not skill:
                     raise ValueError(f"an earlier one is named {skill.name} too")

@@ -8,8 +8,7 @@ from libfx.host import skill_tool, write_todos
 
 
 def tools_for(bench: Bench) -> list[libfx.Tool]:
-    editor = "apply_patch" if bench.traits.patches else "edit_file"
-    names = ["read_file", editor, "write_file", "glob_files", "grep_files", "shell", "ask_user_question"]
+    names = ["read_file", bench.traits.editor, "write_file", "glob_files", "grep_files", "shell", "ask_user_question"]
     names += ["web_fetch"] + ["web_search"] * bool(bench.searcher)
     names += ["vision"] * bool(bench.traits.viewer)
     names += ["install_skill", "capability_search"]

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 import libfx
 from fx.tools.bench import Bench
-from fx.tools.changes import change_detail, editable, nearest
-from fx.tools.versions import last_seen, snapshot, version_of
+from fx.tools.changes import change_detail, editable, nearest_hint
+from fx.tools.versions import last_seen, read_contents, version_of
 from fx.workspace.encoding import TextFile
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def make(bench: Bench) -> libfx.Tool:
         plan = _Plan(bench, ctx.session_id)
         for patch in patches:
             await plan.add(patch)
-        lines = [await _summary(bench, ctx, change) for change in plan.changes]
+        lines = [await _summary(ctx, change) for change in plan.changes]
         await _commit(bench, plan.changes)
         return libfx.ToolResult("\n".join(lines), {"files": _details(ctx, plan.changes)})
 
@@ -103,7 +103,7 @@ class _Plan:
                 raise _refused(f"The patch has already moved or deleted {patch.path}.", "Name it once.", "not_found")
             return data
         with await self._bench.files.open(real) as file:
-            if (data := snapshot(file).data) is None:
+            if (data := read_contents(file).data) is None:
                 raise _refused(f"{patch.path} is too large to patch.", "Use shell.", "unsupported")
             return data
 
@@ -118,8 +118,9 @@ class _Plan:
         try:
             return apply_hunks(file, patch.hunks)
         except EditError as error:
-            shown = isinstance(error, MissingHunkError) and self._bench.may_show(self._session, real)
-            hint = nearest(file.text, error.wanted) if shown and isinstance(error, MissingHunkError) else ""
+            hint = ""
+            if isinstance(error, MissingHunkError) and self._bench.may_show(self._session, real):
+                hint = nearest_hint(file.text, error.wanted)
             raise _refused(f"In {patch.path}, {error}", error.suggestion, error.kind, hint) from None
 
 
@@ -157,7 +158,7 @@ async def _put_back(bench: Bench, path: str, data: bytes | None) -> None:
     await (bench.files.remove(path) if data is None else bench.files.write(path, data))
 
 
-async def _summary(bench: Bench, ctx: libfx.ToolContext, change: _Change) -> str:
+async def _summary(ctx: libfx.ToolContext, change: _Change) -> str:
     patch = change.patch
     if change.after is None:
         if not change.before:

@@ -54,7 +54,6 @@ class Bench(Struct, frozen=True, kw_only=True):
     """All that the model may call, the deferred tools too."""
     settings: Settings
     warn: Callable[[str], None]
-    max_result_bytes: int
     command_timeout: float | None
 
     @contextlib.contextmanager

@@ -11,7 +11,7 @@ MAX_DIFF_BYTES = 8 * 1024
 
 
 def editable(path: str, data: bytes | None) -> TextFile:
-    """A file's text, given its snapshot's data."""
+    """A file's text, given the data of its `Contents`."""
     try:
         if data is not None:
             return decode_file(data)
@@ -21,7 +21,7 @@ def editable(path: str, data: bytes | None) -> TextFile:
     raise libfx.ToolExecutionError(problem, suggestion="Change it with a program, through shell.", kind="unsupported")
 
 
-def nearest(text: str, wanted: str) -> str:
+def nearest_hint(text: str, wanted: str) -> str:
     from fx.workspace.nearest import nearest_lines
 
     lines = nearest_lines(text, wanted)

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import libfx
 from fx.tools.bench import Bench
-from fx.tools.changes import changed, editable, nearest
-from fx.tools.versions import last_seen, snapshot, version_of
+from fx.tools.changes import changed, editable, nearest_hint
+from fx.tools.versions import last_seen, read_contents, version_of
 
 
 def make(bench: Bench) -> libfx.Tool:
@@ -20,13 +20,13 @@ def make(bench: Bench) -> libfx.Tool:
 
         with bench.at(path, "edit") as real:
             with await bench.files.open(real) as opened:
-                before = snapshot(opened)
+                before = read_contents(opened)
             file = editable(path, before.data)
             try:
                 text, matches = edit(file, old_string, new_string, replace_all=replace_all)
             except EditError as error:
                 helps = isinstance(error, NoMatchError) and bench.may_show(ctx.session_id, real)
-                message = str(error) + (nearest(file.text, old_string) if helps else "")
+                message = str(error) + (nearest_hint(file.text, old_string) if helps else "")
                 raise libfx.ToolExecutionError(message, suggestion=error.suggestion, kind=error.kind) from None
             await bench.files.write(real, data := file.encode(text))
 

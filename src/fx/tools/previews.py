@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import libfx
 from fx.tools.changes import editable
-from fx.tools.versions import snapshot
+from fx.tools.versions import read_contents
 from fx.workspace.diffs import diff
 from fx.workspace.edits import EditError, edit
 from fx.workspace.encoding import TextFile, split_lines
@@ -28,7 +28,7 @@ async def previews(tool: str, input: dict[str, Any], workspace: Workspace, files
     async def read(path: str) -> TextFile:
         try:
             with await files.open(workspace.resolve(path)) as file:
-                return editable(path, snapshot(file).data)
+                return editable(path, read_contents(file).data)
         except (OSError, ValueError, libfx.ToolExecutionError):
             return TextFile("")
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 import libfx
 from fx.tools.bench import Bench
-from fx.tools.versions import seen, snapshot
+from fx.tools.versions import read_contents, seen
 from fx.workspace.encoding import LEGACY_ADVICE, SNIFF_BYTES, is_binary, is_utf16
 from fx.workspace.window import MAX_LINE_BYTES, Line, read_lines, skip_lines
 from libfx.host import is_image
@@ -25,10 +25,10 @@ def make(bench: Bench) -> libfx.Tool:
     ) -> libfx.ToolResult:
         """Read a text file, or view an image. Each line comes after its number and a tab, which are not in the file."""
         with bench.at(path, "read") as real, await bench.files.open(real) as file:
-            held = snapshot(file)
+            held = read_contents(file)
             if is_image(held.data or _start_of(file)):
                 return await _view(bench, file, path)
-            window = start_line, min(line_count, MAX_LINES), bench.max_result_bytes - _NOTES_BYTES
+            window = start_line, min(line_count, MAX_LINES), bench.settings.max_tool_result_bytes - _NOTES_BYTES
             if held.data is None:
                 text = await asyncio.to_thread(_show, file, path, held.size, *window)
             else:

@@ -17,6 +17,11 @@ class Traits(Struct, frozen=True):
     viewer: str | None = None
     """The model that looks at images for it."""
 
+    @property
+    def editor(self) -> str:
+        """The tool that it changes part of a file with."""
+        return "apply_patch" if self.patches else "edit_file"
+
     def require_sight(self, model: str) -> None:
         if not (self.sees or self.viewer):
             message = f'{model} cannot see images. Choose another model, or name one that can in "vision_model".'

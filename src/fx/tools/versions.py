@@ -13,7 +13,7 @@ from libfx.host import well_formed
 MAX_WHOLE_BYTES = 8 * 1024 * 1024
 
 
-class Snapshot(Struct, frozen=True):
+class Contents(Struct, frozen=True):
     size: int
     data: bytes | None
     """None if the file is too large to hold."""
@@ -24,13 +24,13 @@ def version_of(data: bytes) -> str:
     return blake2b(data, digest_size=8).hexdigest()
 
 
-def snapshot(file: BinaryIO) -> Snapshot:
+def read_contents(file: BinaryIO) -> Contents:
     data = file.read(MAX_WHOLE_BYTES + 1)  # Files such as those in /proc don't know their size.
     if len(data) > MAX_WHOLE_BYTES:
         size = file.seek(0, os.SEEK_END)
         file.seek(0)
-        return Snapshot(size, None, f"{size} bytes")
-    return Snapshot(len(data), data, version_of(data))
+        return Contents(size, None, f"{size} bytes")
+    return Contents(len(data), data, version_of(data))
 
 
 def seen(path: str, version: str) -> dict[str, str]:

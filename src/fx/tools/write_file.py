@@ -3,7 +3,7 @@ import errno
 import libfx
 from fx.tools.bench import Bench
 from fx.tools.changes import changed
-from fx.tools.versions import Snapshot, last_seen, snapshot, version_of
+from fx.tools.versions import Contents, last_seen, read_contents, version_of
 from fx.workspace.encoding import LEGACY_ADVICE, BinaryFileError, TextFile, decode_file, saved_like, split_lines
 from libfx.host import MASK, well_formed
 
@@ -11,7 +11,7 @@ MAX_BYTES = 4 * 1024 * 1024
 
 
 def make(bench: Bench) -> libfx.Tool:
-    editor = "apply_patch" if bench.traits.patches else "edit_file"
+    editor = bench.traits.editor
     description = f"Create a file, with its folders, or replace all that it holds. To change part of one, use {editor}."
 
     @libfx.tool(effect="non_idempotent_write", ordered=True, description=description)
@@ -46,15 +46,15 @@ def make(bench: Bench) -> libfx.Tool:
     return write_file
 
 
-async def _existing(bench: Bench, path: str) -> Snapshot | None:
+async def _existing(bench: Bench, path: str) -> Contents | None:
     try:
         with await bench.files.open(path) as file:
-            return snapshot(file)
+            return read_contents(file)
     except FileNotFoundError:
         return None
 
 
-def _replaceable(path: str, before: Snapshot, known: str | None, content: str) -> TextFile:
+def _replaceable(path: str, before: Contents, known: str | None, content: str) -> TextFile:
     """The file's text, unless writing over it would lose something."""
     if known not in (None, before.version):
         raise libfx.ToolExecutionError(

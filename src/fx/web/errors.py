@@ -1,3 +1,5 @@
+"""How a failed fetch or search reaches the model."""
+
 import libfx
 
 

@@ -1,3 +1,5 @@
+"""Marks text from the web, so that the model does not take it for instructions."""
+
 import re
 
 _TAG = "untrusted_web_content"

@@ -1,3 +1,5 @@
+"""Checks a web address before the gate or the network sees it."""
+
 import re
 
 import httpx2

@@ -79,7 +79,7 @@ def test_each_provider_keeps_its_own_model(choose):
 )
 def test_what_a_preset_lacks_is_named(choose, name, said):
     with pytest.raises(ConfigError, match=said):
-        choose("--provider", name).require_key()
+        choose("--provider", name).route.require_credential()
 
 
 def test_a_connection_under_a_presets_name_changes_only_what_it_gives(choose):
@@ -106,7 +106,7 @@ def test_a_bad_connection_is_placed(choose, providers, said):
 
 def test_only_this_machine_may_stand_in_for_the_gateway(choose):
     choice = choose(FX_GATEWAY_CHAT_URL="http://127.0.0.1:9/chat", OPENAI_API_KEY="k")
-    choice.require_key()
+    choice.route.require_credential()
     assert (choice.provider.base_url, choice.provider.chat_url) == (
         "http://127.0.0.1:9/v4/ai",
         "http://127.0.0.1:9/chat",

@@ -105,7 +105,7 @@ def test_the_last_match_wins_but_no_set_lifts_anothers_deny(place):
 def test_path_patterns(place, pattern, path, matches):
     (place.work / "link").symlink_to("target")
     rule = Rule("read", pattern.format(work=place.work), "deny")
-    assert policy(place, [rule]).on_path("read", path).rule == ("deny" if matches else None)
+    assert policy(place, [rule]).need_for_path("read", path).rule == ("deny" if matches else None)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_a_grant_covers_a_tree_but_not_what_is_guarded_in_it_nor_all_of_home(pla
     rules = policy(place)
 
     def covers(granted, wanted, permissions=("edit", "edit")):
-        needs = map(rules.on_path, permissions, (granted, wanted))
+        needs = map(rules.need_for_path, permissions, (granted, wanted))
         first, second = (grant_for(need, rules.workspace) for need in needs)
         return first.covers(second)
 
@@ -227,7 +227,7 @@ def test_an_edit_to_what_git_runs_is_reviewed_whatever_the_repository_calls_it(p
     git(place.work, "config", "include.path", "../team.conf")
     git(place.work, "init", "-q", "--separate-git-dir", "store")
     expected = dict.fromkeys(["tools/checks/pre-commit", "team.conf", "store/config"], "review") | {"tools/a": "auto"}
-    assert {path: policy(place).on_path("edit", path).otherwise for path in expected} == expected
+    assert {path: policy(place).need_for_path("edit", path).otherwise for path in expected} == expected
     git(place.work, "clone", "-q", "--bare", ".", str(bare := place.home / "bare"))
     git(bare, "worktree", "add", "-q", "tree")
-    assert Policy(Workspace(str(bare / "tree")), []).on_path("edit", "a").otherwise == "auto"
+    assert Policy(Workspace(str(bare / "tree")), []).need_for_path("edit", "a").otherwise == "auto"

@@ -8,7 +8,7 @@ import libfx
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch, saved_sessions
 from fx.commands.allowlist import allowlist
-from fx.commands.permissions import cycle_mode, session_permissions
+from fx.commands.permissions import session_permissions
 from fx.config.settings import Layer
 from fx.execution.terms import UNCHECKED, Command
 from fx.permissions.gate import Desk, Gate
@@ -55,7 +55,8 @@ async def test_a_mode_changed_during_a_turn_holds_for_its_later_calls_and_for_no
 
     async def asker(question):
         asked.append(question.needs[0].access.target)
-        assert len(asked) > 1 or cycle_mode(launch, coder.consent(session.id)) == "auto"
+        if len(asked) == 1:
+            coder.consent(session.id).mode = "auto"
         return Answer("session" if len(asked) == 1 else "no")
 
     asked = []

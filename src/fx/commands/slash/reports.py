@@ -2,7 +2,6 @@
 
 import asyncio
 
-import libfx
 from fx import __version__
 from fx.agent.chat import Chat
 from fx.commands import credits as balances
@@ -12,7 +11,6 @@ from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.slash.table import misuse
 from fx.commands.stats import session_stats
-from libfx.host import Archive
 
 
 async def version(chat: Chat, words: str, dialog: Dialog) -> str:
@@ -24,14 +22,14 @@ async def status(chat: Chat, words: str, dialog: Dialog) -> str:
 
 
 async def stats(chat: Chat, words: str, dialog: Dialog) -> str:
-    return session_stats(await events_of(chat)).text
+    return session_stats(await chat.events()).text
 
 
 async def usage(chat: Chat, words: str, dialog: Dialog, columns: int = 100) -> str:
     if words and words not in ledger.PERIODS:
         raise misuse("usage")
     store = chat.durability
-    report = await (ledger.usage(words, store) if words else ledger.overview(await events_of(chat), columns, store))
+    report = await (ledger.usage(words, store) if words else ledger.overview(await chat.events(), columns, store))
     return report.text
 
 
@@ -39,14 +37,8 @@ async def credits(chat: Chat, words: str, dialog: Dialog) -> str:
     return (await balances.credits(chat.settings)).text
 
 
-async def events_of(chat: Chat) -> list[libfx.Event]:
-    async with Archive(chat.durability) as archive:
-        return await archive.events(chat.id)
-
-
 async def status_of(chat: Chat) -> Report:
-    async with Archive(chat.durability) as archive:
-        info = await archive.describe(chat.id)
+    info = await chat.describe()
     grants = len(chat.coder.consent(chat.id).grants) if chat.choice else 0
     sitting = statuses.Sitting(chat.id, chat.mode, info.turns if info else 0, grants)
     return await asyncio.to_thread(statuses.status, chat.launch, sitting)  # It tries the sandbox out.

@@ -1,3 +1,5 @@
+"""`session delete`: a session, its subagents and its snapshots, for good."""
+
 import asyncio
 
 from fx.agent.launch import saved_sessions

@@ -1,3 +1,5 @@
+"""`session recover`: copies what is readable of a damaged session to a new one."""
+
 from fx.agent import budget
 from fx.agent.launch import saved_sessions
 from fx.commands.report import Report

@@ -97,7 +97,7 @@ def _named(command: Command, contents: Contents, policy: Policy) -> Iterator[Nee
         tail = word.text.replace(":", "=").replace("@", "=").rpartition("=")[2]  # As in HEAD:.env or --file=.env.
         for path in {*(locate(word, folders) or ()), *(os.path.join(folder, tail) for folder in folders)}:
             if os.path.exists(path):
-                need = policy.on_path("read", path)
+                need = policy.need_for_path("read", path)
                 if need.otherwise in ("ask", "closed") or (strictest([need.rule]) and os.path.isfile(path)):
                     yield need
 

@@ -6,10 +6,10 @@ import os
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import libfx
-from fx.config.settings import Mode
+from fx.config.settings import MODES
 from fx.terminal.shell.commands import run_command
 from fx.terminal.shell.keys import Decoder, Key
 from fx.terminal.shell.lines import SLOW_SECONDS
@@ -171,8 +171,8 @@ class Controls:
         return self._shell.busy
 
     async def _next_mode(self) -> None:
-        chat, modes = self._shell.chat, get_args(Mode)
-        chat.mode = modes[(modes.index(chat.mode) + 1) % len(modes)]
+        chat = self._shell.chat
+        chat.mode = MODES[(MODES.index(chat.mode) + 1) % len(MODES)]
         if chat.mode == "yolo":
             self._say("Nothing is asked or sandboxed", EXIT_SECONDS)
 

@@ -31,7 +31,7 @@ async def provider(shell: Shell, words: str) -> None:
         raise misuse("provider", f"The providers are {', '.join(described)}. /setup adds another.")
     name = words or await shell.choose("Which provider?", described, current_provider(settings))
     try:
-        choose_model(settings, route_to(settings, name)).require_key()
+        choose_model(settings, route_to(settings, name)).route.require_credential()
     except ConfigError:
         await setup(shell, name)
     else:

@@ -5,7 +5,7 @@ import asyncio
 import libfx
 from fx.commands.model_choice import efforts_of, speed_of, speeds_of, use_model
 from fx.commands.slash.table import misuse
-from fx.config.choice import Choice, named_model
+from fx.config.choice import named_model
 from fx.config.routes import Route, choose_route
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.model_picker import CURRENT, ModelPicker
@@ -23,7 +23,7 @@ async def browse(shell: Shell, words: str) -> None:
 
 
 async def effort(shell: Shell, words: str) -> None:
-    choice = _in_use(shell)
+    choice = shell.chat.require_choice()
     id, levels = choice.model.id, efforts_of(choice.provider.info(choice.model.id))
     if not levels:
         raise libfx.FxError(f"{id} takes no effort level.", code="InvalidArguments")
@@ -72,7 +72,7 @@ async def _pick(shell: Shell, title: str, options: dict[str, str], current: str)
 async def _switch(shell: Shell, speed: str, words: str) -> None:
     if words not in ("", "on", "off"):
         raise misuse(speed)
-    choice = _in_use(shell)
+    choice = shell.chat.require_choice()
     before = speed_of(choice.model)
     if words == "off" or (not words and before == speed):
         speed = "standard" if before == speed else before
@@ -83,9 +83,3 @@ async def _use(shell: Shell, route: Route, id: str, level: str, speed: str) -> N
     report = use_model(shell.chat.launch, route, id, level, speed)
     await shell.use()
     say(shell, report.text)
-
-
-def _in_use(shell: Shell) -> Choice:
-    if shell.chat.choice is None:
-        raise libfx.FxError("No model is set up yet. Run /setup.", code="NoModel")
-    return shell.chat.choice

@@ -23,5 +23,5 @@ async def trace(shell: Shell, words: str) -> None:
     facts = {name: environment[name] for name in ("TERM", "TERM_PROGRAM", "LANG", "TMUX") if name in environment}
     facts |= {"size": "{}x{}".format(*shell.terminal.size), **({"note": words} if words else {})}
     secrets = chat.choice.provider.access.masks if chat.choice else ()
-    status, events = await reports.status_of(chat), await reports.events_of(chat)
+    status, events = await reports.status_of(chat), await chat.events()
     say(shell, (await write_trace(chat.launch, status, events, facts, secrets)).text)

@@ -73,8 +73,7 @@ async def plan(shell: Shell, words: str) -> None:
 
 
 async def copy(shell: Shell, words: str) -> None:
-    async with Archive(shell.chat.durability) as archive:
-        turns = turn_logs(await archive.events(shell.chat.id))
+    turns = turn_logs(await shell.chat.events())
     replies = [step for turn in turns for step in turn.steps_so_far if isinstance(step, str)]
     if not replies:
         raise libfx.FxError("There is no reply to copy yet.", code="NotFound")

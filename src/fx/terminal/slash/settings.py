@@ -10,8 +10,8 @@ from fx.agent.launch import Launch
 from fx.commands.config import get_setting, set_setting, unset_setting
 from fx.commands.dialog import NoAnswer
 from fx.commands.slash.table import misuse
+from fx.config.declaring import Setting
 from fx.config.reference import shown
-from fx.config.setting import Setting
 from fx.config.settings import SETTINGS, Settings, StatusLine
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row

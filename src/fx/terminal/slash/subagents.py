@@ -10,7 +10,7 @@ from fx.commands.background import show_background, stop_background
 from fx.commands.dialog import NoAnswer
 from fx.commands.search import SessionSearch
 from fx.commands.slash.processes import own_jobs
-from fx.permissions.gate import MODES
+from fx.config.settings import MODES
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.errands import errand

@@ -9,14 +9,12 @@ from fx.terminal.slash.page import MARGIN_ROWS, page
 from fx.terminal.slash.words import say
 from fx.terminal.views.conversation import transcript_lines
 from fx.terminal.views.theme import Theme
-from libfx.host import Archive
 
 _KEYS = ("↑↓ PgUp PgDn scroll", "←→ turn", "Home End", "Esc close")
 
 
 async def transcript(shell: Shell, words: str) -> None:
-    async with Archive(shell.chat.durability) as archive:
-        info, events = await archive.describe(shell.chat.id), await archive.events(shell.chat.id)
+    info, events = await shell.chat.describe(), await shell.chat.events()
     if info and (turns := by_turn(events)):
         await shell.show(Transcript(f"{info.title} · {info.id}", turns, shell.theme, shell.terminal.size))
     else:

@@ -1,4 +1,4 @@
-"""What is known about one setting, from the place where it is declared."""
+"""How a setting is declared, and what is known of it from that. `settings.py` holds the declarations."""
 
 import re
 from collections.abc import Iterator, Mapping
