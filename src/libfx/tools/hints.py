@@ -120,16 +120,29 @@ def _by_pydantic(hint: Any) -> Shape:
 
 
 def _by_parts(hint: Any, recursive: dict[str, Schema]) -> Shape | None:
-    """msgspec takes no union of untagged classes, nor a list of one."""
-    choices = choices_of(hint)
-    if len(choices) == 1 and get_origin(choices[0]) is list:
-        item = shape_of(get_args(choices[0])[0], recursive)
-        return Shape({"type": "array", "items": item.schema}, lambda v: [*map(item.convert, msgspec.convert(v, list))])
+    """msgspec takes no union of untagged classes, nor a list of one, nor a bound on a union."""
+    choices = list(_bounded(hint))
     if len(choices) == 1:
-        return None
+        [kind] = choices_of(hint)
+        if get_origin(kind) is not list:
+            return None
+        item = shape_of(get_args(kind)[0], recursive)
+        whole = _by_msgspec(list if choices[0] is kind else Annotated[list, *get_args(choices[0])[1:]])
+        return Shape(whole.schema | {"items": item.schema}, lambda value: [*map(item.convert, whole.convert(value))])
     shapes = [shape_of(choice, recursive) for choice in choices]
-
     return Shape({"anyOf": [shape.schema for shape in shapes]}, functools.partial(_best_fit, shapes))
+
+
+def _bounded(hint: Any, *bounds: msgspec.Meta) -> Iterator[Any]:
+    """The types that a hint allows, each with the bounds that were put on it or around it."""
+    parts = get_args(hint)
+    if get_origin(hint) is Annotated:
+        yield from _bounded(parts[0], *bounds, *(note for note in parts[1:] if isinstance(note, msgspec.Meta)))
+    elif get_origin(hint) in (Union, types.UnionType):
+        for part in parts:
+            yield from _bounded(part, *bounds)
+    else:
+        yield Annotated[hint, *bounds] if bounds and hint is not types.NoneType else hint
 
 
 def _best_fit(shapes: list[Shape], value: Any) -> Any:

@@ -208,3 +208,24 @@ def test_a_function_that_cannot_be_a_tool_is_refused_with_the_reason(function, s
 def test_every_wrong_argument_is_named_at_once():
     with pytest.raises(ValueError, match=r"no argument `vale`.*`value` is missing"):
         taking(int).check({"vale": 1})
+
+
+@pytest.mark.parametrize(
+    ("hint", "within", "beyond", "bound"),
+    [
+        (Annotated[int | None, msgspec.Meta(le=100)], [100, None], 101, "maximum"),
+        (Annotated[list[str] | None, msgspec.Meta(max_length=1), "Words"], [["a"]], ["a", "b"], "maxItems"),
+        (Annotated[list[Keep | Send], msgspec.Meta(max_length=1)], [[{"to": "a"}]], [{"to": "a"}] * 2, "maxItems"),
+        (Annotated[int, msgspec.Meta(le=100)] | Keep | Send, [100, {"to": "a"}], 101, "maximum"),
+    ],
+)
+def test_a_bound_holds_on_a_union_and_inside_one(hint, within, beyond, bound):
+    def bounded(value): ...
+
+    bounded.__annotations__ = {"value": hint}
+    tool = libfx.tool(effect="read")(bounded)
+    assert bound in str(tool.input_schema)
+    for value in within:
+        tool.check({"value": value})
+    with pytest.raises(ValueError, match="<= 1"):
+        tool.check({"value": beyond})
