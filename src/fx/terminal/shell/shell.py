@@ -167,7 +167,7 @@ class Shell:
     async def attach(self, path: str) -> None:
         from fx.workspace.images import image_blocks
 
-        self._attach(os.path.basename(path), *await image_blocks([self.chat.workspace.spell_out(path)]))
+        await self._attach(os.path.basename(path), *await image_blocks([self.chat.workspace.spell_out(path)]))
 
     async def paste_image(self) -> None:
         from fx.terminal.shell.outside import clipboard_image
@@ -177,7 +177,7 @@ class Shell:
             data = await read_image(io.BytesIO(await clipboard_image(self.terminal)))
         except ValueError as error:
             raise libfx.FxError(f"The clipboard: {error}", code="InvalidImage") from None
-        self._attach("from the clipboard", {"type": "image", "data": data})
+        await self._attach("from the clipboard", {"type": "image", "data": data})
 
     async def copy(self, text: str) -> None:
         from fx.terminal.shell.outside import copy
@@ -273,12 +273,16 @@ class Shell:
         if (self.dress.is_saved or self.turns.cursor) and not self.chat.launch.host.durability:
             self.print(["", self.theme.paint("dim", f"To go on: fx --resume {inert(self.chat.id)}")])
 
-    def _attach(self, name: str, block: dict[str, Any]) -> None:
-        from fx.workspace.images import MAX_IMAGES
+    async def _attach(self, name: str, block: dict[str, Any]) -> None:
+        from fx.workspace.images import MAX_IMAGES, pasted_blocks
 
         self.chat.check(has_images=True)
         if len(self.composer.images) >= MAX_IMAGES:
             raise libfx.FxError(f"A prompt may hold at most {MAX_IMAGES} images.", code="InvalidImage")
+        if earlier := [image.block for image in self.composer.images]:  # They must fit in one prompt together.
+            together = [*earlier, block]
+            for each, fitted in zip(together, await pasted_blocks([it["data"] for it in together]), strict=True):
+                each.update(fitted)
         self.composer.images.append(Image(name, block))
         self.refresh()
 

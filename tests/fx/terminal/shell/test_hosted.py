@@ -190,10 +190,27 @@ async def test_bad_options_are_refused_before_anything_is_drawn():
     ]:
         with pytest.raises(kind, match=words):
             await create_terminal(host, durability=libfx.memory(), **options)
-    host.cols = 0
-    with pytest.raises(ValueError, match="columns and rows"):
-        await create_terminal(host)
+    for host.cols in (0, 4097):
+        with pytest.raises(ValueError, match="columns and rows"):
+            await create_terminal(host)
     assert host.text == ""
+
+
+async def test_eight_images_are_scaled_to_fit_one_prompt_and_a_ninth_is_refused(serve, fx):
+    from PIL import Image
+
+    Image.frombytes("RGB", (520, 520), random.Random(1).randbytes(520 * 520 * 3)).save(fx.work / "a.png")
+    assert (fx.work / "a.png").stat().st_size * 8 > libfx.Limits().prompt_image_bytes
+    host = await Hosted.on(server := serve(["Seen."]))
+    await host.terminal.interactive
+    for _ in range(8):
+        await host.shell.attach("a.png")
+    with pytest.raises(libfx.FxError, match="at most 8 images"):
+        await host.shell.attach("a.png")
+    host.type("Look.\r")
+    await host.shows("Seen.")
+    assert [part["type"] for part in said(server.requests[0])[0]].count("image_url") == 8
+    await host.quit()
 
 
 async def test_on_a_low_screen_an_approval_shows_its_command_or_takes_no_answer(serve, fx):
