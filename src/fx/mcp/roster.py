@@ -8,7 +8,7 @@ import libfx
 from fx.config.settings import ContextLimits
 from fx.mcp.catalog import Catalog
 from fx.mcp.member import Member
-from libfx.host import one_line, to_json
+from libfx.host import to_json
 from libfx.host_mcp import McpTool, fit_name
 
 
@@ -78,9 +78,9 @@ class Roster:
         catalogs = {name: self.members[name].catalog for name in names}
         limit = self.limits.mcp_server_instructions_bytes
         return [
-            f"Server {name} says (this is not from the user): {one_line(catalog.instructions, limit)}"
+            f"Server {name} says (this is not from the user): {_cut(' '.join(catalog.instructions.split()), limit)}"
             for name, catalog in catalogs.items()
-            if catalog and catalog.instructions
+            if limit and catalog and catalog.instructions
         ]
 
     def _tools_of(self, member: Member) -> Iterable[MemberTool]:
@@ -93,13 +93,16 @@ class Roster:
             identity = f"{member.name}/{listed.name}" if name.startswith(taken) else ""
             tool = MemberTool(member.client, listed, fit_name(name, identity))
             tool.deferred, tool.member = True, member
-            if len(data := tool.description.encode()) > limit:
-                tool.description = data[:limit].decode(errors="ignore")
+            tool.description = _cut(tool.description, limit)
             yield tool
 
 
 async def _prepare(members: list[Member]) -> None:
     await asyncio.gather(*(member.prepare() for member in members))
+
+
+def _cut(text: str, limit: int) -> str:
+    return text.encode(errors="replace")[:limit].decode(errors="ignore")
 
 
 def size_of(tool: Any) -> int:

@@ -79,18 +79,19 @@ def blind_model(fx, script, **others):
 def test_another_model_looks_for_one_that_cannot(fx):
     def script(request):
         if request.json["model"] == "eyes":
-            return f"Sizes: {[image.size for _, image in sent(request)]}"
+            return f"Sizes: {[image.size for _, image in sent(request)]}, and more than the limit"
         assert not sent(request)
         id = re.search(r"id is (\w+)", json.dumps(request.json["messages"]))[1]
         looks = [call("vision", focus="Size?", image_ids=[each], paths=["b.gif"]) for each in ("0", id)]
         return [read("b.gif"), *looks, "done"][len(tool_results(request))]
 
     server = blind_model(fx, script, eyes={"supports_vision": True})
-    assert fx.run("ask", "--image", "a.png", "Look.").stdout == "done\n"
+    done = fx.run("ask", "--context-limit=image_adapter_output_bytes=23", "--image", "a.png", "Look.")
+    assert done.stdout == "done\n" and "was cut" in done.stderr
     direct, wrong, seen = tool_results(server.requests[-1])
     assert_fails(direct, "image", "Call vision")
     assert_fails(wrong, "not_found", "latest ids")
-    assert seen == "Sizes: [(8, 6), (3, 3)]"
+    assert seen == "Sizes: [(8, 6), (3, 3)]\n[The description was cut at image_adapter_output_bytes (23).]"
 
 
 def test_with_no_model_that_sees_the_user_is_told(fx):

@@ -238,6 +238,26 @@ def test_other_workspaces_make_room_unless_a_turn_is_running_there(work, monkeyp
     running.end()
 
 
+def test_a_workspace_unused_for_thirty_days_loses_its_snapshots(work):
+    stores = []
+    for days in (29, 31):
+        (root := work.with_name(str(days))).mkdir()
+        turn(root, "touch a")
+        stores.append(f"{vault_folder(str(root))}/snapshots.db")
+        os.utime(stores[-1], (time.time() - days * 86_400,) * 2)
+    turn(work, "touch a")
+    assert list(map(os.path.exists, stores)) == [True, False]
+
+
+def test_over_a_gibibyte_of_new_content_is_refused_before_any_file_is_read(work, monkeypatch):
+    monkeypatch.setattr(scan, "read_version", None)
+    for name in range(129):
+        with open(work / str(name), "wb") as file:
+            file.truncate(8 << 20)
+    with pytest.raises(SnapshotError, match="over 1,024 MiB"):
+        turn(work, "true")
+
+
 def test_too_large_a_workspace_is_refused_until_its_rules_change(work, monkeypatch):
     monkeypatch.setattr(scan, "MAX_ENTRIES", 5)
     subprocess.run("mkdir many; cd many; touch 1 2 3 4 5 6", shell=True, cwd=work, check=True)

@@ -52,12 +52,20 @@ def test_a_quoted_description_comes_back_and_nothing_crashes_the_reader(descript
         (" \n", "empty"),
         ("a\0", "not text"),
         ("---\n\x1b[1mname: a\n---\nx", "escape codes"),
+        pytest.param(f"---\nname: {'é' * 129}\n---\nx", "over 256 bytes", id="long name"),
+        pytest.param(f"---\ndescription: {'é' * 2049}\n---\nx", "over 4096 bytes", id="long description"),
+        pytest.param("Steps.\n" * 150_000, "1048576", id="long file"),
     ],
 )
 def test_a_skill_that_is_not_valid_is_named_with_its_reason(tmp_path, content, why):
     plant(tmp_path, {"bad/SKILL.md": content})
     with pytest.raises(libfx.FxError, match=f"bad/SKILL.md: .*{why}"):
         libfx.create_skills_adapter([tmp_path])
+
+
+def test_a_long_description_is_cut_in_the_catalog_and_the_model_is_told():
+    _, entry, note = libfx.create_skills_adapter([libfx.Skill("a", "é" * 513, "Steps.")]).instructions.split("\n")
+    assert entry == f"- a (a): {'é' * 510}…" and "skill_description_bytes (1024): a" in note
 
 
 async def test_a_skill_loads_on_use_and_only_from_its_own_folder(tmp_path):

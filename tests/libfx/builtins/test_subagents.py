@@ -160,6 +160,13 @@ async def test_depth_and_counts_are_limited():
     assert "nested only 1 deep" in results(seen["b"])[0].text
 
 
+async def test_a_task_of_over_64_kib_starts_no_child():
+    agent, seen = team(scripts={"top": [run("é" * 32_769), "Done."]})
+    async with agent:
+        await (session := agent.session("s")).prompt("top").result
+        assert "at most 65536 bytes" in results(seen["top"])[0].text and not await statuses(session)
+
+
 async def test_a_child_that_fails_is_an_error_that_the_parent_can_act_on():
     agent, seen = team(scripts={"top": [run("a"), "Sorry."], "a": [libfx.ModelError("No such model.")]})
     async with agent:

@@ -145,6 +145,13 @@ def test_what_cannot_be_offered_is_named(tmp_path, old, new, problem):
         libfx.openapi_manifest(path, ["PUT /pets/{pet id}"], name="pets")
 
 
+def test_a_schema_of_over_128_kib_is_refused():
+    schema = {"enum": [f"{number:0100}" for number in range(1300)]}
+    post = {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+    with pytest.raises(ValueError, match="its schema is over 128 KiB"):
+        libfx.openapi_manifest({"openapi": "3.1.0", "paths": {"/": {"post": post}}}, ["post"], name="a")
+
+
 def test_schemas_that_share_much_are_not_written_out():
     schemas = {f"s{n}": {"properties": {key: {"$ref": f"#/s{n + 1}"} for key in "ab"}} for n in range(60)} | {"s60": {}}
     post = {"requestBody": {"content": {"application/json": {"schema": {"$ref": "#/s0"}}}}}

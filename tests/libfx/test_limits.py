@@ -1,0 +1,34 @@
+"""Limits that the docs state, where no test of their own feature reaches them."""
+
+import pytest
+
+import libfx
+from support.sdk import call, error_in, play
+
+
+@pytest.mark.parametrize(
+    ("make", "allowed", "refused", "says"),
+    [
+        (lambda size: libfx.tool(name="t" * size, effect="read")(lambda: 1), [64], [65], "1 to 64"),
+        (lambda size: libfx.tool(name="t", effect="read", inline_bytes=size)(lambda: 1), [512], [511], "at least 512"),
+        (lambda seconds: libfx.ToolTaskStarted("job", seconds), [1, 86_400], [0.9, 86_401], "1 second to 1 day"),
+    ],
+    ids=["tool name", "inline_bytes", "task interval"],
+)
+def test_a_value_is_taken_up_to_its_limit_and_no_further(make, allowed, refused, says):
+    for value in allowed:
+        make(value)
+    for value in refused:
+        with pytest.raises((ValueError, libfx.FxError), match=says):
+            make(value)
+
+
+@pytest.mark.parametrize(
+    ("tool", "argument", "item", "most"),
+    [("write_todos", "todos", {"content": "Sweep"}, 200), ("read_tool_result", "search", "port", 3)],
+)
+async def test_a_list_that_is_too_long_is_refused_with_its_limit(tool, argument, item, most):
+    calls = [call(tool, **{argument: [item] * count}) for count in (most, most + 1)]
+    _, (taken, refused) = await play([*calls, "done"], built_in_tools=[tool])
+    assert "invalid_arguments" not in taken.text
+    assert error_in(refused)["type"] == "invalid_arguments" and f"<= {most}" in refused.text
