@@ -16,7 +16,8 @@ from fx.cli.main import main
 
 def at_connect(event, _):
     if event == "socket.connect":
-        print(*sys.modules.keys() - at_first, flush=True)
+        print(*sys.modules.keys() - at_first)
+        print(*map(os.path.basename, sys.path_importer_cache), flush=True)
         os._exit(0)
 
 sys.addaudithook(at_connect)
@@ -33,20 +34,22 @@ UNNEEDED = (
     *("fx.cli.ask_json", "fx.commands.sessions", "fx.execution.process", "fx.execution.login_shell"),
     *("fx.permissions.calls", "fx.permissions.shell", "fx.terminal.views", "fx.workspace.snapshots"),
 )
-MOST_OF_OURS = 225
-"""A module costs about a quarter of a per cent of the time. Before raising this, load the new one on first use."""
+MOST_OF_OURS = 220
+"""A module costs about a fifth of a per cent of the time. Before raising this, load the new one on first use."""
 
 
-@pytest.mark.parametrize("flags", [["--yolo"], []])
-def test_the_first_request_waits_for_no_module_that_it_does_not_need(fx, flags):
+def test_the_first_request_waits_for_no_module_that_it_does_not_need(fx):
     fx.settings({"effort": "auto", "permission": {"bash": {"git *": "allow"}}})
     fx.model([])
-    command = [sys.executable, "-P", "-c", PROGRAM, "ask", *flags, "Go."]
     options = {"cwd": fx.work, "env": fx.env, "stdin": subprocess.DEVNULL, "timeout": PATIENCE}
-    modules = set(subprocess.check_output(command, text=True, **options).split())
-    assert {"sqlite3", "fx.tools.shell"} <= modules
-    assert [name for name in modules if name.startswith(UNNEEDED)] == []
-    assert sum(name.startswith(("fx", "libfx")) for name in modules) <= MOST_OF_OURS
+    for flags in (["--yolo"], []):  # The second finds the store as a crash leaves it, or an fx that is still running.
+        command = [sys.executable, "-P", "-c", PROGRAM, "ask", *flags, "Go."]
+        modules, searched = map(str.split, subprocess.check_output(command, text=True, **options).splitlines())
+        assert {"sqlite3", "fx.tools.shell"} <= set(modules)
+        assert [name for name in modules if name.startswith(UNNEEDED)] == []
+        assert sum(name.startswith(("fx", "libfx")) for name in modules) <= MOST_OF_OURS
+        assert "asyncio" in searched
+        assert "libfx" not in searched, "fx.cli.finder spares our folders Python's own search"
 
 
 @pytest.mark.parametrize("module", [libfx, libfx.host])
