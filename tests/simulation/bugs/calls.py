@@ -38,7 +38,7 @@ def ordered_writes_go_on_after_an_unknown_outcome():
     return wrapped(fold_turn, "_call_ended", lambda original, *args: replace(original(*args), write_failed=False))
 
 
-@bug("two_workers_are_active_only_if_one_froze", "slow_write", "queue")
+@bug("two_workers_are_active_only_if_one_froze", "slow_write", "in_process")
 def a_lease_is_not_renewed():
     return patch.object(Hold, "_renew", lambda _: at_once())
 
