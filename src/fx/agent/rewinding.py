@@ -18,7 +18,7 @@ from libfx.host import Timeline, open_timeline
 
 
 def promise(vault: Vault, step: Step) -> None:
-    os.close(open_private(unfinished_mark(vault.folder), 0))
+    os.close(open_private(unfinished_mark(vault.folder)))
     step.changes = with_closed_folders(step.changes)
     vault.save(step)
 

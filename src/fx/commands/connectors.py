@@ -9,9 +9,9 @@ import libfx
 from fx.agent.launch import Launch
 from fx.commands.report import Report, columns
 from fx.config.connectors import NAME, Entry, Origin, decide, folder_of, read_entries, tools_of
+from fx.config.private_files import replace_file
 from fx.config.profile import create_profile
 from fx.config.routes import key_variables
-from fx.config.saving import replace_file
 
 _EXAMPLE = {
     "kind": "query",

@@ -5,8 +5,7 @@ from typing import Any
 
 from fx.agent.launch import Launch
 from fx.commands.report import Report
-from fx.config.precedence import is_folder
-from fx.config.saving import save_settings, section
+from fx.config.saving import entry_for, save_settings
 from fx.config.settings import SandboxSetting, Settings
 from fx.execution.sandbox.sandbox import Sandbox
 
@@ -36,10 +35,6 @@ def set_sandbox(launch: Launch, setting: SandboxSetting) -> Report:
     """Save the setting for this workspace. It holds from the next command on."""
     root = launch.workspace.root
 
-    def change(data: dict[str, Any]) -> None:
-        key = next((path for path in section(data, "workspaces") if is_folder(path, root)), root)
-        section(data, "workspaces", key)["sandbox"] = setting
-
-    save_settings(change)
+    save_settings(lambda data: entry_for(data, root).update(sandbox=setting))
     launch.reload()
     return sandbox_report(launch.settings(), root)

@@ -1,7 +1,6 @@
 """Each provider's list of models, as it was last fetched. A run only ever reads it."""
 
 import contextlib
-import os
 import time
 from hashlib import sha256
 from typing import Literal
@@ -10,7 +9,7 @@ import msgspec
 
 import libfx
 from fx.config.document import read_start
-from fx.config.profile import profile_path
+from fx.config.profile import make_profile_folder, profile_path
 
 _MAX_BYTES = 16 << 20
 
@@ -32,12 +31,11 @@ def cached_catalog(provider: libfx.Provider) -> Catalog | None:
 
 async def refresh_catalog(provider: libfx.Provider) -> Catalog:
     """Raises ModelError."""
-    from fx.config.saving import replace_file
+    from fx.config.private_files import replace_file
 
     catalog = Catalog(1, time.time(), await libfx.list_models(provider))
     with contextlib.suppress(OSError):
-        os.makedirs(profile_path(), 0o700, exist_ok=True)
-        os.makedirs(profile_path("catalogs"), 0o700, exist_ok=True)
+        make_profile_folder("catalogs")
         replace_file(_path(provider), msgspec.json.encode(catalog))
     return catalog
 

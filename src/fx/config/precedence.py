@@ -16,13 +16,13 @@ PROJECT_FILE = ".fx.json"
 _TIGHTER = {("none", "auto"), ("none", "os"), ("auto", "os")}
 
 
-def load_settings(workspace: str, flags: Sequence[Layer], profile: Document | None = None) -> Settings:
+def load_settings(workspace: str, flags: Sequence[Layer]) -> Settings:
     """Raises ConfigError rather than go on without something that was written."""
-    profile, reader = profile or Document.load(profile_path("settings.json")), Reader()
+    profile, reader = Document.load(profile_path("settings.json")), Reader()
     layers = [*flags, read_environment()]
     entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
     for path, entry in entries.items():
-        if is_folder(path, workspace):
+        if names_folder(path, workspace):
             layers.append(reader.layer("workspace", profile, entry, "workspaces", path))
     own = reader.layer("profile", profile, profile.data)
     layers += [own, *_project(workspace, own, reader)]
@@ -39,7 +39,8 @@ def combine(layers: Sequence[Layer]) -> Settings:
     return settings
 
 
-def is_folder(written: str, folder: str) -> bool:
+def names_folder(written: str, folder: str) -> bool:
+    """Whether a key of `workspaces` leads to this real path."""
     try:
         path = os.path.expanduser(written)
         return os.path.isabs(path) and os.path.realpath(path) == folder

@@ -9,9 +9,17 @@ def profile_path(*names: str) -> str:
     return os.path.join(os.path.abspath(os.path.expanduser(os.environ.get("FX_HOME") or "~/.fx")), *names)
 
 
+def make_profile_folder(*names: str) -> str:
+    """Make the profile, and the folder at `names` in it. Raises OSError."""
+    for depth in range(len(names) + 1):  # `makedirs` would leave all but the last open to other users.
+        os.makedirs(folder := profile_path(*names[:depth]), 0o700, exist_ok=True)
+    return folder
+
+
 def create_profile() -> None:
+    """Raises ConfigError."""
     try:
-        os.makedirs(profile_path(), 0o700, exist_ok=True)
+        make_profile_folder()
     except OSError as error:
         advice = "Set FX_HOME to a folder that you can write to, or pass --no-save."
         raise ConfigError(f"Cannot create {profile_path()}: {error.strerror}. {advice}") from None

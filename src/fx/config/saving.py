@@ -1,20 +1,19 @@
 """Changes a file that people also edit by hand, and loses nothing that they or another process wrote."""
 
 import contextlib
-import fcntl
 import json
 import os
-import stat
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from fx.config.document import MAX_JSON_BYTES, ConfigError, Document, read_start
-from fx.config.precedence import is_folder
-from fx.config.profile import profile_path
+from fx.config.precedence import names_folder
+from fx.config.private_files import open_private, replace_file, try_lock
+from fx.config.profile import make_profile_folder, profile_path
 
 BACKUPS = 5
-_PATIENCE = 10
+_PATIENCE_SECONDS = 10
 
 
 def save_settings(change: Callable[[dict[str, Any]], object], name: str = "settings.json") -> bool:
@@ -58,7 +57,7 @@ def entries_for(data: dict[str, Any], workspace: str | None) -> list[dict[str, A
     if workspace is None:
         return [data]
     paths = section(data, "workspaces") if data.get("workspaces") else {}
-    return [section(paths, path) for path in paths if is_folder(path, workspace)]
+    return [section(paths, path) for path in paths if names_folder(path, workspace)]
 
 
 def entry_for(data: dict[str, Any], workspace: str | None) -> dict[str, Any]:
@@ -66,36 +65,14 @@ def entry_for(data: dict[str, Any], workspace: str | None) -> dict[str, Any]:
     return (entries_for(data, workspace) or [section(data, "workspaces", str(workspace))])[0]
 
 
-def replace_file(path: str, content: bytes) -> None:
-    """All at once, through any link, and with the mode that it had. A new file is private. Raises OSError."""
-    path = os.path.realpath(path)
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
-
-
 @contextlib.contextmanager
 def _locked() -> Iterator[None]:
-    os.makedirs(profile_path(), 0o700, exist_ok=True)
-    with open(os.open(profile_path("settings.lock"), os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
-        deadline = time.monotonic() + _PATIENCE
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise OSError(0, "another fx is saving, and has not finished") from None
-                time.sleep(0.01)
+    with open(open_private(profile_path("settings.lock")), "wb") as lock:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not try_lock(lock.fileno()):
+            if time.monotonic() > deadline:
+                raise OSError(0, "another fx is saving, and has not finished")
+            time.sleep(0.01)
         yield
 
 
@@ -103,7 +80,7 @@ def _back_up(name: str) -> None:
     """`backups/NAME.1` is the latest."""
     if (content := read_start(profile_path(name), MAX_JSON_BYTES)) is None:
         return
-    os.makedirs(profile_path("backups"), 0o700, exist_ok=True)
+    make_profile_folder("backups")
     copies = [profile_path("backups", f"{name}.{age}") for age in range(1, BACKUPS + 1)]
     for age in reversed(range(1, BACKUPS)):
         with contextlib.suppress(FileNotFoundError):

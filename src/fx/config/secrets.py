@@ -6,7 +6,6 @@ a secret, and of what kind, never loads the keyring or makes it ask to be unlock
 
 import asyncio
 import contextlib
-import fcntl
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
@@ -15,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from fx.config.document import ConfigError, read_start
-from fx.config.profile import profile_path
+from fx.config.profile import make_profile_folder, profile_path
 from libfx.host import quote
 
 FOLDER = "credentials"
@@ -72,7 +71,7 @@ class Secret:
 
     def write(self, secret: Mapping[str, str], facts: Mapping[str, Any]) -> str:
         """Returns where the secret now is, for people."""
-        from fx.config.saving import replace_file
+        from fx.config.private_files import replace_file
 
         was_kept, is_kept = self._is_in_keyring(), False
         if keyring := _keyring():
@@ -81,7 +80,7 @@ class Secret:
                 is_kept = True
         entry = Entry(VERSION, dict(facts), None if is_kept else dict(secret), os.urandom(8).hex())
         try:
-            self._make_folder()
+            make_profile_folder(FOLDER)
             with contextlib.suppress(FileNotFoundError):
                 os.chmod(self.path, 0o600)
             replace_file(self.path, msgspec.json.encode(entry))
@@ -106,16 +105,17 @@ class Secret:
     @contextlib.asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
         """Shuts out every other process and task. The system frees it if its holder dies."""
+        from fx.config.private_files import open_private, try_lock
+
         path = self.path.removesuffix(".json") + ".lock"
         try:
-            self._make_folder()
-            lock = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+            make_profile_folder(FOLDER)
+            lock = open_private(path)
         except OSError as error:
             raise ConfigError(f"Cannot create {path}: {error.strerror}. Fix that, or set FX_HOME.") from None
         try:
             for _ in range(PATIENCE_SECONDS * 50):
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if try_lock(lock):
                     break
                 await asyncio.sleep(0.02)
             else:
@@ -126,10 +126,6 @@ class Secret:
 
     def damaged(self) -> ConfigError:
         return ConfigError(f"{self.path} is damaged. Replace it with `fx login` or `fx setup`, or remove it.")
-
-    def _make_folder(self) -> None:
-        for folder in (profile_path(), profile_path(FOLDER)):
-            os.makedirs(folder, 0o700, exist_ok=True)
 
     def _is_in_keyring(self) -> bool:
         with contextlib.suppress(ConfigError):

@@ -8,8 +8,8 @@ import uuid
 from msgspec import Struct
 
 from fx.config.document import ConfigError, read_start
+from fx.config.private_files import replace_file
 from fx.config.profile import profile_path
-from fx.config.saving import replace_file
 from libfx.host_accounts import Kind, check_issuer
 
 

@@ -12,8 +12,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from fx.config.profile import folder_name, profile_path
-from fx.config.saving import replace_file
+from fx.config.private_files import replace_file
+from fx.config.profile import folder_name, make_profile_folder, profile_path
 
 MAX_LOG_BYTES = 8 << 20
 KEPT_RECORDS = 50
@@ -78,7 +78,7 @@ def open_log(workspace: str, scratch: Callable[[], str], *, keep: bool) -> Log:
     """One that is not to be kept, or cannot be, goes when fx exits, and `fx background` does not list its job."""
     if keep:
         with contextlib.suppress(OSError):
-            os.makedirs(profile_path(), 0o700, exist_ok=True)
+            make_profile_folder("background")
             return Log(_folder(workspace))
     return Log(os.path.join(scratch(), "background"))
 

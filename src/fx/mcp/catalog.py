@@ -48,7 +48,7 @@ def load_catalog(path: str) -> Catalog | None:
 
 
 def save_catalog(path: str, catalog: Catalog) -> None:
-    from fx.config.saving import replace_file
+    from fx.config.private_files import replace_file
 
     with contextlib.suppress(OSError, ValueError):
         if os.path.isdir(profile_path()):

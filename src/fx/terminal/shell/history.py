@@ -7,8 +7,8 @@ import time
 
 import msgspec
 
+from fx.config.private_files import replace_file
 from fx.config.profile import profile_path
-from fx.config.saving import replace_file
 
 KEPT = 1000
 TRIM_BYTES = 1 << 20

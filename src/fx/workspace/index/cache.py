@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from fx.config.document import read_start
-from fx.config.profile import profile_path
+from fx.config.private_files import replace_file
+from fx.config.profile import make_profile_folder, profile_path
 
 SETTLING_NS = 50_000_000
 """A stamp comes from a clock that moves in ticks, so a second change within a tick would leave it as it is."""
@@ -92,15 +93,8 @@ def keep(root: str, cached: Cached, *, save: bool) -> None:
 
 def _save(path: str, body: bytes) -> None:
     """With no sync: the checksum shows up a file that a crash has cut short."""
-    os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.writelines((_FORMAT, zlib.crc32(body).to_bytes(4), body))
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+    folder = make_profile_folder("index")
+    replace_file(path, _FORMAT + zlib.crc32(body).to_bytes(4) + body, sync=False)
     for old in sorted((f"{folder}/{name}" for name in os.listdir(folder)), key=os.path.getmtime)[:-MAX_SAVED]:
         os.unlink(old)
 

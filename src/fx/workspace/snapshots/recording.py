@@ -9,11 +9,12 @@ import os
 import time
 from collections.abc import Callable, Sequence, Set
 
+from fx.config.private_files import try_lock
 from fx.workspace.listing import TooManyFiles
 from fx.workspace.paths import Workspace
 from fx.workspace.snapshots.scan import Scan, limits
 from fx.workspace.snapshots.upkeep import tidy
-from fx.workspace.snapshots.vault import SnapshotError, Step, Vault, open_vault, try_lock, vault_folder
+from fx.workspace.snapshots.vault import SnapshotError, Step, Vault, open_vault, vault_folder
 from fx.workspace.snapshots.versions import AFTER_THE_CUT, MOVED_IN, Change, digest_of
 
 BEAT_SECONDS = 0.5

@@ -4,9 +4,10 @@ import contextlib
 import os
 import time
 
+from fx.config.private_files import try_lock
 from fx.config.profile import profile_path
 from fx.workspace.listing import Stopped
-from fx.workspace.snapshots.vault import DATABASE, SnapshotError, Vault, locked, open_vault, try_lock
+from fx.workspace.snapshots.vault import DATABASE, SnapshotError, Vault, locked, open_vault
 
 MAX_HISTORY_BYTES = 512 << 20
 """For one workspace, besides the copy of its files as they now are."""

@@ -1,7 +1,6 @@
 """One workspace's snapshots: its files as last seen, and the steps that changed them. One process has it at a time."""
 
 import contextlib
-import fcntl
 import os
 import sqlite3
 import time
@@ -12,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 import libfx
-from fx.config.profile import folder_name, profile_path
+from fx.config.private_files import open_private, try_lock
+from fx.config.profile import folder_name, make_profile_folder, profile_path
 from fx.workspace.listing import Stopped
 from fx.workspace.snapshots.versions import Change, Version, digest_of
 
@@ -145,9 +145,8 @@ def open_vault(folder: str, stopped: Callable[[], bool] = lambda: False) -> Iter
 
 @contextlib.contextmanager
 def locked(folder: str, stopped: Callable[[], bool]) -> Iterator[None]:
-    for each in (profile_path(), os.path.dirname(folder), folder):
-        os.makedirs(each, 0o700, exist_ok=True)
-    lock = os.open(f"{folder}/lock", os.O_RDWR | os.O_CREAT, 0o600)
+    make_profile_folder("snapshots")
+    lock = open_private(f"{folder}/lock")
     try:
         while not try_lock(lock):
             if stopped():
@@ -156,11 +155,3 @@ def locked(folder: str, stopped: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
-
-
-def try_lock(file: int) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
