@@ -1,7 +1,6 @@
 """Stand-ins for processes that share one store, each of which can be watched, paused or killed."""
 
 import asyncio
-import inspect
 from typing import NamedTuple
 
 import libfx
@@ -94,7 +93,7 @@ class _Tapped:
     def __getattr__(self, name):
         process = self._process
         real = getattr(process.store, name)
-        if name == "close" or not inspect.iscoroutinefunction(real):
+        if name in ("close", "watch") or not callable(real):
             return real
 
         async def tapped(*arguments, **options):

@@ -122,6 +122,7 @@ class Link:
             if not self._sending:  # Else a cancel came meanwhile.
                 break
         self._closed = True
+        self.runtime.warm.clear()
         for tail in self._tails:
             tail.grown.set()
         await self.watchers.finish()

@@ -14,6 +14,10 @@ from libfx.core.text import abridge
 
 PRINTED_BYTES = 8 * 1024
 _LOSS = "[Some steps at this point were lost from storage. They may have taken effect: check before you go on.]"
+_MESSAGES = frozenset(
+    {r.Replied, r.CallEnded, r.TurnStarted, r.SteerPlaced, r.Reminded, r.Reported, r.LossNoted, r.Copied}
+)
+"""The kinds of record that may complete a message."""
 
 
 class OpenCall(Struct):
@@ -44,21 +48,16 @@ class Measure(Struct, frozen=True):
 
 
 def makes_message(record: r.Record | r.Damaged) -> bool:
-    kinds = r.Replied | r.CallEnded | r.SteerPlaced | r.Reminded | r.LossNoted | r.Copied
-    if isinstance(record, r.TurnStarted):
+    if type(record) is r.TurnStarted:
         return not record.compacts
-    return isinstance(record, kinds) or (isinstance(record, r.Reported) and bool(record.text))
+    return bool(record.text) if type(record) is r.Reported else type(record) in _MESSAGES
 
 
 def placed_input(record: r.Record | r.Damaged) -> str | None:
     """The id of the input that this record brings into the conversation."""
-    return (
-        record.turn
-        if isinstance(record, r.TurnStarted)
-        else record.steer
-        if isinstance(record, r.SteerPlaced)
-        else None
-    )
+    if type(record) is r.TurnStarted:
+        return record.turn
+    return record.steer if type(record) is r.SteerPlaced else None
 
 
 class Conversation:
@@ -109,15 +108,16 @@ class Conversation:
         return self.open_calls.get(id) or OpenCall(ToolCall("", id=id))
 
     def add(self, entry: r.Entry) -> None:
-        if (message := self._message(record := entry.record)) is None:
+        record = entry.record
+        if type(record) not in _MESSAGES or (message := self._message(record)) is None:
             self._note(record)
             return
-        if isinstance(message, UserMessage):
+        if type(message) is UserMessage:
             self._turns += 1
             if not isinstance(record, r.Reminded | r.Reported | r.LossNoted):
                 self.said.append((len(self.messages), r.Kept(self._turns, message)))
         self._append(message, entry.position)
-        if isinstance(record, r.Replied) and record.usage.input_tokens and not record.usage.estimated:
+        if type(record) is r.Replied and record.usage.input_tokens and not record.usage.estimated:
             self.measure = Measure(record.usage.input_tokens + record.usage.output_tokens, self.tokens)
 
     def _append(self, message: Message, position: int) -> None:
@@ -130,9 +130,11 @@ class Conversation:
         match record:
             case r.Replied():
                 return self._reply(record)
-            case r.CallEnded(call, name, content, status, detail):
-                self.open_calls.pop(call, None)
-                return ToolMessage(content, call, name, status, detail, record.images)
+            case r.CallEnded():
+                self.open_calls.pop(record.call, None)
+                return ToolMessage(
+                    record.content, record.call, record.name, record.status, record.detail, record.images
+                )
             case r.TurnStarted(id) | r.SteerPlaced(id):
                 said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(_LOSS),))
                 if isinstance(record, r.TurnStarted):
@@ -152,6 +154,8 @@ class Conversation:
         match record:
             case r.TextWritten() | r.ReasoningWritten() | r.CallRequested():
                 self._draft.append(record)
+            case r.CallStarted():  # Common enough to be spared the cases below.
+                pass
             case r.ModelFailed() | r.CompactionBegan():
                 self._draft.clear()
             case r.Compacted():
@@ -178,10 +182,15 @@ class Conversation:
                     call.note = record.text
 
     def _reply(self, reply: r.Replied) -> AssistantMessage:
-        draft, self._draft = self._draft, []
-        text = "".join(part.text for part in draft if isinstance(part, r.TextWritten))
-        reasoning = "".join(part.text for part in draft if isinstance(part, r.ReasoningWritten))
-        calls = tuple(ToolCall(c.name, c.arguments, c.call) for c in draft if isinstance(c, r.CallRequested))
-        self.call_ids.update(call.id for call in calls)
+        text, reasoning, calls = list[str](), list[str](), list[ToolCall]()
+        for part in self._draft:
+            if isinstance(part, r.CallRequested):
+                calls.append(ToolCall(part.name, part.arguments, part.call))
+                self.call_ids.add(part.call)
+            else:
+                (text if isinstance(part, r.TextWritten) else reasoning).append(part.text)
+        self._draft.clear()
         self.open_calls = {call.id: OpenCall(call) for call in calls}
-        return AssistantMessage(text, calls, reasoning, reply.origin, reply.replay, reply.sources)
+        return AssistantMessage(
+            "".join(text), tuple(calls), "".join(reasoning), reply.origin, reply.replay, reply.sources
+        )

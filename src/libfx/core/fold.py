@@ -25,6 +25,8 @@ def fold(state: State, entry: r.Entry) -> State:
 
 def _apply(state: State, entry: r.Entry) -> State:
     turn = state.turn
+    if turn and type(entry.record) in r.ROUTINE and not state.damaged:
+        return replace(state, turn=fold_turn.advance(turn, entry))
     match record := entry.record:
         case r.Damaged():
             return replace(state, damaged=(*state.damaged, entry.position))

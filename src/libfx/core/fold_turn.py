@@ -22,20 +22,20 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
             return replace(turn, streaming=True, calls=(*turn.calls, call))
         case r.Replied():
             return _replied(turn, record)
+        case r.CallEnded():
+            return _call_ended(turn, record)
+        case r.CallStarted() | r.WaitBegan() | r.WaitEnded() | r.TaskPolled():
+            changed = _advance_call(turn.call(record.call), record, entry.position)
+            return _each_call(turn, lambda call: changed if call.id == changed.id else call)
         case r.ModelFailed(delay=None):
             return replace(turn, streaming=False, error=record.error)
         case r.ModelFailed():
             retry_at = entry.at + (record.delay or 0)
             return replace(turn, streaming=False, failures=record.attempt, spent=record.spent, retry_at=retry_at)
-        case r.CallStarted() | r.WaitBegan() | r.WaitEnded() | r.TaskPolled():
-            changed = _advance_call(turn.call(record.call), record, entry.position)
-            return _each_call(turn, lambda call: changed if call.id == changed.id else call)
         case r.CallPrinted():
             return turn
         case r.Consulted():
             return replace(turn, usage=turn.usage + record.usage)
-        case r.CallEnded():
-            return _call_ended(turn, record)
         case r.CompactionBegan(trigger):
             return replace(turn, streaming=False, compacting=trigger, compacted=(*turn.compacted, trigger))
         case r.Reminded():

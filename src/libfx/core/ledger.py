@@ -45,9 +45,11 @@ class Statement(Struct, frozen=True):
 def charges_in(entries: Iterable[r.Entry]) -> list[Charge]:
     charges = []
     for entry in entries:
-        match entry.record:
-            case r.Replied(origin=model, usage=usage) | r.Consulted(model=model, usage=usage):
-                charges.append(Charge(entry.at, model, usage))
+        record = entry.record
+        if type(record) is r.Replied:
+            charges.append(Charge(entry.at, record.origin, record.usage))
+        elif type(record) is r.Consulted:
+            charges.append(Charge(entry.at, record.model, record.usage))
     return charges
 
 
@@ -55,5 +57,5 @@ def tally(usage: Usage) -> Tally:
     cached = usage.cache_read_tokens, usage.cache_write_tokens
     counts = usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_tokens
     cost = usage.cost if usage.cost is not None and 0 <= usage.cost < _MOST else None
-    tokens = (min(max(count, 0), _MOST) for count in counts)
+    tokens = [0 if count < 0 else _MOST if count > _MOST else count for count in counts]
     return Tally(1, int(cost is None), int(usage.estimated), *tokens, known_cost=cost or 0.0)  # type: ignore[misc]

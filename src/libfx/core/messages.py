@@ -17,7 +17,7 @@ StopReason = Literal[
 REPEATABLE: frozenset[Effect] = frozenset({"read", "idempotent_write"})
 
 
-class Usage(Struct, frozen=True, omit_defaults=True):
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     """Token counts. Input includes cached tokens, and output includes reasoning."""
 
     input_tokens: int = 0
@@ -38,15 +38,17 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             self.cache_write_tokens + other.cache_write_tokens,
             self.reasoning_tokens + other.reasoning_tokens,
             self.estimated or other.estimated,
-            _total([part.cost for part in (self, other) if part.cost is not None or part != _NOTHING]),
+            _cost_of(self, other),
         )
 
 
 _NOTHING = Usage()
 
 
-def _total(costs: list[float | None]) -> float | None:
-    return sum(cost or 0.0 for cost in costs) if costs and None not in costs else None
+def _cost_of(first: Usage, second: Usage) -> float | None:
+    if first.cost is not None and second.cost is not None:
+        return first.cost + second.cost
+    return second.cost if first == _NOTHING else first.cost if second == _NOTHING else None
 
 
 class WebSearch(Struct, frozen=True):
@@ -74,7 +76,7 @@ class ToolSpec(Struct, frozen=True):
     """If this is set, the provider's own search is offered in the tool's place."""
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, gc=False):
     """A call as the model wrote it. `arguments` is its JSON text, which may be broken."""
 
     name: str

@@ -8,6 +8,8 @@ holder. An input may land between a holder's decision and its record, so the fol
 either order.
 """
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -467,7 +469,7 @@ class Damaged(Struct, frozen=True, tag="damaged"):
     """What a store gives in place of a record that is missing or fails its checksum."""
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     """A committed record. Positions start at 1 and have no gaps. An input's epoch is 0."""
 
     position: int
@@ -475,23 +477,30 @@ class Entry(Struct, frozen=True):
     at: float
     record: Record | Damaged
 
+    @property
+    def stamp(self) -> tuple[int, int, float]:
+        """Tells it from the entry at its position in a later session of the same id."""
+        return self.position, self.epoch, self.at
+
+
+# What runs for every record goes by its exact type: `isinstance` and class patterns are slow to miss on a Struct.
+ROUTINE = frozenset({TextWritten, ReasoningWritten, CallRequested, Replied, CallStarted, CallPrinted, CallEnded})
+"""Those of a request or a call that goes as usual, which are nearly all of a journal."""
+_SYNCED = frozenset({TurnEnded, TurnYielded, WaitBegan})
+_TEXT_OF: dict[type, Callable[[Any], str]] = {
+    **dict.fromkeys((Prompt, Steer, TextWritten, ReasoningWritten, Reminded, Reported), attrgetter("text")),
+    CallRequested: attrgetter("arguments"),
+    CallEnded: attrgetter("content"),
+    Copied: attrgetter("message.text"),
+}
+
 
 def needs_sync(record: Record) -> bool:
     """Whether a holder must see this record on the disk before it goes on."""
-    if isinstance(record, CallStarted):
-        return record.effect != "read"
-    return isinstance(record, TurnEnded | TurnYielded | WaitBegan)
+    return record.effect != "read" if type(record) is CallStarted else type(record) in _SYNCED
 
 
 def weight(record: Record | Damaged) -> int:
     """About how many bytes a record adds to a model's context."""
-    match record:
-        case TextWritten(text) | ReasoningWritten(text) | Reminded(text) | CallEnded(content=text):
-            pass
-        case CallRequested(arguments=text) | Said(text=text) | Reported(text=text):
-            pass
-        case Copied(message):
-            text = message.text
-        case _:
-            return 0
+    text = text_of(record) if (text_of := _TEXT_OF.get(type(record))) else ""
     return len(text) if text.isascii() else len(text.encode())

@@ -1,7 +1,7 @@
 """Where a session stands. `fold` makes it, and `next_step` reads it.
 
 It holds ids, positions and counts, not messages. So a step costs the same however long the session
-is, and the state is its own checkpoint.
+is, and the state is its own checkpoint. It is plain data with no cycle, which the collector is told: `gc=False`.
 """
 
 from typing import Any
@@ -27,7 +27,7 @@ class Wait(Struct, frozen=True):
     text: str = ""
 
 
-class Call(Struct, frozen=True):
+class Call(Struct, frozen=True, gc=False):
     """A tool call that has no result yet."""
 
     id: str
@@ -63,7 +63,7 @@ class Queued(Struct, frozen=True):
     only_joins: bool = False
 
 
-class OpenTurn(Struct, frozen=True):
+class OpenTurn(Struct, frozen=True, gc=False):
     id: str
     position: int
     """Its prompt's."""
@@ -118,7 +118,7 @@ class OpenTurn(Struct, frozen=True):
         raise LookupError(f"call {id} is not open")
 
 
-class State(Struct, frozen=True):
+class State(Struct, frozen=True, gc=False):
     position: int = 0
     at: float = 0
     """When the latest entry was stored."""

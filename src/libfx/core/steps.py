@@ -135,6 +135,8 @@ def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED
 
 def dismissals(state: State) -> list[r.TurnEnded | r.SteerDropped]:
     """What answers the inputs that were cancelled while they waited. These may be written during a step."""
+    if not state.queue:
+        return []
     cancelled = (queued for queued in state.queue if queued.cancelled)
     return [r.SteerDropped(q.id) if q.steer else r.TurnEnded(q.id, "cancelled", compacts=q.compacts) for q in cancelled]
 

@@ -15,8 +15,18 @@ TITLE_MEMO = "title"
 """The kind of memo whose text names the session."""
 PARENT_MEMO = "parent"
 """The kind of memo that gives the session another parent, or none."""
-_CHANGES = (
-    r.Said | r.TurnStarted | r.TurnEnded | r.SteerPlaced | r.SteerDropped | r.WaitBegan | r.SessionFailed | r.HeadMoved
+_CHANGES = frozenset(
+    {
+        r.Prompt,
+        r.Steer,
+        r.TurnStarted,
+        r.TurnEnded,
+        r.SteerPlaced,
+        r.SteerDropped,
+        r.WaitBegan,
+        r.SessionFailed,
+        r.HeadMoved,
+    }
 )
 
 
@@ -59,9 +69,9 @@ def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
 
 
 def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
-    if isinstance(record, r.Memo):
+    if type(record) is r.Memo:
         return record.kind in (TITLE_MEMO, PARENT_MEMO)
-    return isinstance(record, _CHANGES) or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
+    return type(record) in _CHANGES or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
 
 
 def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:

@@ -65,7 +65,8 @@ def to_json(value: Any) -> str:
 def from_json(text: str | bytes) -> Any:
     """Decode JSON, forgiving bad UTF-8, lone surrogates and raw control characters. Raises ValueError."""
     try:
-        return _shallow(msgspec.json.decode(text))
+        value = msgspec.json.decode(text)
+        return value if len(text) <= 2 * MAX_DEPTH else _shallow(value)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return _mend(loose_json(text))
 

@@ -81,7 +81,7 @@ class CallRunner:
                     outcome = replace(outcome, content=content, detail=(outcome.detail or {}) | approval.detail or None)
                 if call.wait:
                     return self._end_task(call, outcome)
-            self._journal.add(outcome)
+            self._journal.flush(outcome)
         except Exception as error:  # Only the store fails here: a tool's own errors are results.
             self._journal.fail(error)
 
@@ -166,11 +166,12 @@ class CallRunner:
             memos=journal.state.memos,
             ask_model=Consultant(self._runtime, journal, asked.id),
         )
+        deadline = asyncio.timeout(seconds) if (seconds := self._runtime.interrupt_deadline) else None
         try:
-            async with asyncio.timeout(self._runtime.interrupt_deadline) as deadline:
+            async with deadline or contextlib.nullcontext():
                 ruling = await self._runtime.gate(request)
         except Exception as error:
-            if deadline.expired():
+            if deadline and deadline.expired():
                 return failures.closed(asked, tool.effect, "expired")
             ruling = Denial("policy_denied", f"The call did not run: its permission check raised {describe(error)}.")
         if isinstance(ruling, Denial):
@@ -189,11 +190,10 @@ class CallRunner:
 
     async def _record_start(self, asked: ToolCall, tool: Tool, *, first: bool) -> None:
         """Only a read may begin before its start is on the disk. That write is also the fence."""
-        self._journal.add(started := r.CallStarted(asked.id, tool.effect))
-        if not r.needs_sync(started):
-            return
+        if not r.needs_sync(started := r.CallStarted(asked.id, tool.effect)):
+            return self._journal.add(started)
         try:
-            await self._journal.commit()
+            await self._journal.commit(started)
         except asyncio.CancelledError:
             if first:
                 self._journal.add(failures.closed(asked, tool.effect, "not_run"))

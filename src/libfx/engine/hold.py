@@ -41,7 +41,9 @@ class Hold:
             stop_watching = runtime.store.watch(self._lease.session, journal.catch_up)
             try:
                 with runtime.observer.span("hold", session_id=journal.session):
-                    return await self.loop.run()
+                    due_at = await self.loop.run()
+                journal.set_aside()
+                return due_at
             finally:
                 stop_watching()
         except BaseException as error:
@@ -53,8 +55,8 @@ class Hold:
             self.ended.set()
             if self.loop.minder:
                 self.loop.minder.close()
-            for chore in self._chores:
-                chore.cancel()
+            while self._chores:  # One that was kept would refer back here, and keep the conversation in memory.
+                self._chores.pop().cancel()
 
     def end_by(self, deadline: float, reserve: float) -> None:
         """Yield inside the reserve, and cut off whatever is still running just before the deadline."""

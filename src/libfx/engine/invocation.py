@@ -13,6 +13,7 @@ from libfx.engine.journal import Journal
 from libfx.engine.progress import Progress
 from libfx.engine.results import SessionBlobs
 from libfx.engine.runtime import Runtime
+from libfx.engine.tasks import end_of
 from libfx.tools.threads import call_off_loop
 from libfx.tools.tool import ToolContext
 
@@ -34,7 +35,7 @@ class Invoker:
             ctx = self._context(call, progress.report, attempt)
             running = asyncio.create_task(call_off_loop(function, argument, ctx, finishes=True))
             try:
-                await asyncio.wait([running])
+                await end_of(running)
             except asyncio.CancelledError:
                 ctx.signal.set()
                 running.cancel()

@@ -6,7 +6,8 @@ their true order.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from libfx.core import records as r
 from libfx.core.checkpoints import encode_checkpoint
@@ -16,6 +17,7 @@ from libfx.core.fold import fold
 from libfx.core.state import OpenTurn, State
 from libfx.engine import recall
 from libfx.engine.runtime import Runtime
+from libfx.engine.warm import Released
 from libfx.stores.base import Lease
 
 SOONEST_SECONDS = 0.005
@@ -36,13 +38,17 @@ class Journal:
         self._conversation: Conversation | None = None
         self._recent: list[r.Entry] = []
         """The latest entries, kept until the conversation is recalled."""
+        self._last: r.Entry | None = None
         self._unsaved_bytes = 0
         self._outdated = False
         """The checkpoint is to be replaced, so that what is wrong with it is reported once."""
         self._pending: list[r.Record] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._head = 0
-        self._writing: asyncio.Task[None] | None = None
+        self._writing: asyncio.Future[Any] | None = None
+        self._sent: list[r.Record] = []
+        """The records of the latest write."""
+        self._urgent = False
         self._timer: asyncio.TimerHandle | None = None
         self._quiet_until = 0.0
 
@@ -61,17 +67,27 @@ class Journal:
         return self._conversation
 
     async def load(self) -> None:
-        """Read the checkpoint and what follows it. Nothing else may use the journal until this returns."""
-        self.state, self._recent, changed = await recall.open_checkpoint(self._runtime, self.session)
-        self._unsaved_bytes = sum(RECORD_BYTES + r.weight(entry.record) for entry in self._recent)
-        if changed is None:
-            self._runtime.observer.event("checkpoint.skipped", session_id=self.session, error=None)
-        elif changed:
-            self._runtime.observer.event("checkpoint.mismatch", session_id=self.session, changed=changed)
-        self._outdated = changed != []
-        about = {"session_id": self.session, "records": len(self._recent), "cursor": self.state.position}
+        """Nothing else may use the journal until this returns."""
+        released = self._runtime.warm.take(self._lease)
+        entries = await self._runtime.store.read(self.session, released.state.position - 1) if released else []
+        if released and entries and entries[0].stamp == released.stamp:
+            self.state, self._conversation = released.state, released.conversation
+            self._unsaved_bytes, read = released.unsaved_bytes, entries[1:]
+            for entry in read:
+                self._absorb(entry)
+        else:
+            read = await self._open_checkpoint()
+        about = {"session_id": self.session, "records": len(read), "cursor": self.state.position}
         self._runtime.observer.event("journal.open", **about)
         self._runtime.observer.hook("journal.restore", **about)
+
+    def set_aside(self) -> None:
+        """Once the session is released: leave what was read of it for this process's next hold."""
+        if (conversation := self._conversation) and self._last and not self.error:
+            if conversation.images or self._runtime.harness:  # What is made of those is right for one hold only.
+                conversation.cache.clear()
+            released = Released(self._lease.epoch, self.state, conversation, self._last.stamp, self._unsaved_bytes)
+            self._runtime.warm.keep(self.session, released)
 
     async def recall(self) -> None:
         """Have the conversation at hand. This is when older records are read."""
@@ -111,11 +127,17 @@ class Journal:
             when = max(self._quiet_until, self._loop.time() + SOONEST_SECONDS)
             self._timer = self._loop.call_at(when, self._on_timer)
 
-    async def commit(self) -> None:
-        """Wait until all that was added is stored and folded. Cancelling the wait does not stop the write."""
-        if not self.error and (self._pending or self._writing):
+    def flush(self, *records: r.Record) -> None:
+        """Write these, and all that was added before them, without delay."""
+        self._pending += records
+        self._urgent = bool(self._pending)
+        self._write()
+
+    async def commit(self, *records: r.Record) -> None:
+        """Flush, and wait until all is stored and folded. Cancelling the wait does not stop the write."""
+        self.flush(*records)
+        if self._writing and not self.error:
             self._waiting.append(done := self._loop.create_future())
-            self._write()
             await done
         if self.error:
             raise self.error
@@ -123,47 +145,80 @@ class Journal:
     def catch_up(self, head: int, _: Sequence[r.Entry] = ()) -> None:
         """Hear that the journal has reached a position. At 0 it may be gone, and the store's fence will say."""
         self._head = max(self._head, head or self.state.position + 1)
-        if self._head > self.state.position:
-            self._write()
+        self._write()
 
     def fail(self, error: Exception) -> None:
         self.error = self.error or error
         self.on_change()
 
+    async def _open_checkpoint(self) -> list[r.Entry]:
+        self.state, self._recent, changed = await recall.open_checkpoint(self._runtime, self.session)
+        self._unsaved_bytes = sum(RECORD_BYTES + r.weight(entry.record) for entry in self._recent)
+        if changed is None:
+            self._runtime.observer.event("checkpoint.skipped", session_id=self.session, error=None)
+        elif changed:
+            self._runtime.observer.event("checkpoint.mismatch", session_id=self.session, changed=changed)
+        self._outdated = changed != []
+        return self._recent
+
     def _on_timer(self) -> None:
         self._timer, self._quiet_until = None, self._loop.time() + COALESCE_SECONDS
-        self._write()
+        self.flush()
 
     def _write(self) -> None:
-        self._writing = self._writing or self._loop.create_task(self._drain())
-
-    async def _drain(self) -> None:
+        """Begin the next write, if one is due and none is under way."""
+        if self._writing or self.error or not (self._urgent or self._head > self.state.position):
+            return
+        self._sent, self._pending, self._urgent, self._head = self._pending, [], False, 0
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
         try:
-            while not self.error and self._is_due():
-                records, self._pending = self._pending, []
-                if self._timer:
-                    self._timer.cancel()
-                    self._timer = None
-                self._head = 0
-                await self._append(records)
+            sync = any(map(r.needs_sync, self._sent))
+            appending = self._runtime.store.append(self._lease, self.state.position, self._sent, sync=sync)
+        except Exception as error:
+            self._settle(error)
+            return
+        if isinstance(appending, asyncio.Future):
+            self._writing = appending
+            appending.add_done_callback(self._on_done)
+        else:
+            self._writing = self._loop.create_task(self._await(appending))
+
+    def _on_done(self, appending: asyncio.Future[list[r.Entry]]) -> None:
+        self._settle(appending.exception() or appending.result())
+
+    async def _await(self, appending: Awaitable[list[r.Entry]]) -> None:
+        try:
+            entries = await appending
+        except asyncio.CancelledError:
+            self._settle(FxStoreError("A write to the store was cancelled."))
+        except Exception as error:
+            self._settle(error)
+        else:
+            self._settle(entries)
+
+    def _settle(self, outcome: list[r.Entry] | BaseException) -> None:
+        """A write is over. Begin the next, or else wake those who wait."""
+        try:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            self._take_in(outcome)
         except Exception as error:
             self._runtime.observer.event("journal.error", session_id=self.session, error=error)
             self._runtime.observer.hook("journal.error", session_id=self.session, error=error)
             self.fail(error)
-        finally:
-            self._writing = None
+        self._writing = None
+        self._urgent = self._urgent or bool(self._waiting and self._pending)
+        self._write()
+        if not self._writing:
             waiting, self._waiting = self._waiting, []
             for done in waiting:
                 if not done.done():
                     done.set_result(None)
 
-    def _is_due(self) -> bool:
-        urgent = bool(self._waiting) or self._timer is None
-        return (bool(self._pending) and urgent) or self._head > self.state.position
-
-    async def _append(self, records: list[r.Record]) -> None:
-        sync, observer = any(map(r.needs_sync, records)), self._runtime.observer
-        entries = await self._runtime.store.append(self._lease, self.state.position, records, sync=sync)
+    def _take_in(self, entries: list[r.Entry]) -> None:
+        records, observer = self._sent, self._runtime.observer
         if len(entries) < len(records):  # Else the same step would be chosen, and taken, for ever.
             raise FxStoreError("The store acknowledged records that it did not keep.")
         for entry in entries:
@@ -172,14 +227,15 @@ class Journal:
                 observer.written(self.session, entry.record, self.state)
         if observer.listening and records:
             about = {"session_id": self.session, "records": len(records), "cursor": self.state.position}
+            sync = any(map(r.needs_sync, records))
             observer.event("journal.append", **about, barrier=sync)
             observer.hook("journal.commit", **about, barrier=sync)
         self.on_change()
 
     def _absorb(self, entry: r.Entry) -> None:
-        self.state = fold(self.state, entry)
+        self.state, self._last = fold(self.state, entry), entry
         self._unsaved_bytes += RECORD_BYTES + r.weight(entry.record)
-        if isinstance(entry.record, r.HeadMoved | r.Compacted):
+        if type(entry.record) in (r.HeadMoved, r.Compacted):
             self._conversation = None
         if self._conversation:
             self._conversation.add(entry)

@@ -36,10 +36,11 @@ class Loop:
 
     async def _run(self) -> float | None:
         runtime, journal = self._runtime, self.journal
-        journal.add(r.Claimed())
         match steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
             case steps.Write(r.TurnStarted() as start):  # The claim cuts nothing, so one write does for both.
-                journal.add(start)
+                journal.flush(r.Claimed(), start)
+            case _:
+                journal.flush(r.Claimed())
         while True:
             await journal.commit()
             match step := steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
@@ -48,9 +49,8 @@ class Loop:
                 case steps.Write(record):
                     if runtime.before_turn_end and isinstance(record, r.TurnEnded) and self._is_current(record):
                         await runtime.before_turn_end(journal.session)
-                    journal.add(record)
+                    await journal.commit(record)
                     if isinstance(record, r.TurnEnded):
-                        await journal.commit()
                         await journal.checkpoint_if_due()
                 case steps.Release(due_at):
                     position = journal.state.position

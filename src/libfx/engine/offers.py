@@ -19,14 +19,15 @@ LOADED_TOOLS = "loaded_tools"
 
 def specs_of(tools: dict[str, Tool], conversation: Conversation) -> tuple[ToolSpec, ...]:
     """What a request lists. The history alone says what is loaded, so that holds after a restart or a rewind."""
-    seen, loaded = conversation.cache.get(LOADED_TOOLS) or (0, {})
+    seen, loaded = conversation.cache.get(LOADED_TOOLS) or (0, dict[str, None]())
     for message in conversation.messages[seen:]:
         if isinstance(message, ToolMessage):
-            named = message.detail and message.detail.get(LOADED_TOOLS)
-            loaded |= dict.fromkeys([message.name, *map(str, named if isinstance(named, list) else ())])
+            loaded[message.name] = None
+            if message.detail and isinstance(named := message.detail.get(LOADED_TOOLS), list):
+                loaded |= dict.fromkeys(map(str, named))
     conversation.cache[LOADED_TOOLS] = len(conversation.messages), loaded
-    later = (tools[name] for name in loaded if name in tools and tools[name].deferred)
-    return tuple(tool.spec for tool in (*(tool for tool in tools.values() if not tool.deferred), *later))
+    usual = [tool.spec for tool in tools.values() if not tool.deferred]
+    return (*usual, *[tools[name].spec for name in loaded if name in tools and tools[name].deferred])
 
 
 class Offers:

@@ -33,8 +33,9 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._take(self._unsettled)
-        self._flush()
+        if self._recorded or self._unsettled:
+            self._take(self._unsettled)
+            self._flush()
         self._open = False
 
     def report(self, text: object) -> None:

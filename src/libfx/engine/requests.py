@@ -241,6 +241,7 @@ class Requester:
 
     def _record(self, reply: Reply, tools: dict[str, Tool]) -> None:
         ids: set[str] = set()
+        calls = []
         for call in reply.calls:
             if call.id in self._journal.conversation.call_ids:
                 self._reused_ids.add(call.id)  # A compaction would forget it.
@@ -249,8 +250,8 @@ class Requester:
             ids.add(id := call.id if fresh else f"call_{new_id()}")
             tool = tools.get(call.name)
             traits = (tool.effect, tool.writes, bool(tool.ordered and tool.writes)) if tool else ()
-            self._journal.add(r.CallRequested(id, call.name, call.arguments, *traits))
-        self._journal.add(r.Replied(reply.finish, reply.usage, reply.origin, reply.replay, reply.sources))
+            calls.append(r.CallRequested(id, call.name, call.arguments, *traits))
+        self._journal.flush(*calls, r.Replied(reply.finish, reply.usage, reply.origin, reply.replay, reply.sources))
 
     def _failure(self, error: Exception, spent: float) -> r.ModelFailed:
         attempt, limit, delay = self._journal.turn.failures + 1, self._runtime.model_limit, None

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
@@ -16,6 +16,7 @@ from libfx.engine.images import ImageStore
 from libfx.engine.observer import Observer
 from libfx.engine.offers import Offers
 from libfx.engine.spend import SpendLimit
+from libfx.engine.warm import Warm
 from libfx.models.base import ModelClient
 from libfx.models.provider import SAFE_CONTEXT_WINDOW, Model, ModelInfo
 from libfx.stores.base import Store
@@ -65,6 +66,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     max_result_bytes: int
     redact: Masks
     family: "Family | None" = None
+    warm: Warm = field(default_factory=Warm)
 
     def window(self, model: str) -> int:
         """The tokens that a request may hold: the model's window, less the output that is asked for."""

@@ -48,20 +48,22 @@ class Meter(Struct):
     usage: Usage = Usage()
 
 
-@contextlib.asynccontextmanager
-async def metered(limit: SpendLimit | None, journal: "Journal", model: str, attempt: int = 1) -> AsyncIterator[Meter]:
+def metered(
+    limit: SpendLimit | None, journal: "Journal", model: str, attempt: int = 1
+) -> contextlib.AbstractAsyncContextManager[Meter]:
     """Ask the limit before a model call, and tell it afterwards what the meter was set to."""
-    meter = Meter()
-    if limit is None:
-        yield meter
-        return
+    return contextlib.nullcontext(Meter()) if limit is None else _metered(limit, journal, model, attempt)
+
+
+@contextlib.asynccontextmanager
+async def _metered(limit: SpendLimit, journal: "Journal", model: str, attempt: int) -> AsyncIterator[Meter]:
     context = journal.conversation.prompt.context
     call = ModelCall(
         session_id=journal.session, message_id=journal.turn.id, model=model, attempt=attempt, context=context
     )
     await check(limit, call)
     try:
-        yield meter
+        yield (meter := Meter())
     finally:
         await report(limit, UsageReport(report_id=new_id(), call=call, usage=meter.usage))
 

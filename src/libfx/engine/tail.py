@@ -9,6 +9,7 @@ from libfx.core.conversation import placed_input
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.events import Event
 from libfx.core.projection import Projector
+from libfx.core.state import OUTPUT_TOOL
 from libfx.engine import recall
 from libfx.engine.hold import is_permanent
 from libfx.engine.runtime import Runtime
@@ -16,16 +17,13 @@ from libfx.engine.runtime import Runtime
 PAGE = 256
 MAX_RETRIES = 5
 RETRY_SECONDS = 0.05
-_UNDER_WAY = frozenset(
-    {r.TextWritten, r.ReasoningWritten, r.CallRequested, r.Replied, r.CallStarted, r.CallPrinted, r.CallEnded}
-)
 
 
 class Tail:
     """Entries written in this process come straight to it. A reader that falls a page behind rereads them.
 
     A reader of one turn gives the `input` that asked for it. One that is `patient` wants only the
-    outcome, so it is not woken for each reply and call on the way.
+    outcome, so it is not woken for each reply on the way, and hears of no call but the one that gives an output.
     """
 
     def __init__(
@@ -49,6 +47,7 @@ class Tail:
 
     def __exit__(self, *_: object) -> None:
         self._stop_watching()
+        del self._stop_watching  # It refers back to this, which would leave both to the cycle collector.
 
     async def take(self) -> list[Event]:
         """The next events, or none if there are none yet. `grown` is set when it is worth asking again."""
@@ -74,14 +73,16 @@ class Tail:
             return []
         if self._needs_turn:
             projector.turn, self._needs_turn = await store.turn_at(self._session, self._cursor) or "", False
-        stored = {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
-        placed = filter(None, (placed_input(entry.record) for entry in entries))
+        rare = [entry.record for entry in entries if type(entry.record) not in r.ROUTINE]
+        stored = {record.id for record in rare if isinstance(record, r.Said)}
+        placed = filter(None, map(placed_input, rare))
         if earlier := [id for id in placed if id not in stored and not projector.knows(id)]:
             projector.learn(await recall.inputs(store, self._session, earlier))
         self._cursor += len(entries)
         if not self._landmark or self._landmark.position < self._cursor:
             self._landmark = entries[-1]
-        return [event for entry in entries if (event := projector.project(entry))]
+        shown = filter(_bears_on_outcome, entries) if self._patient else entries
+        return [event for entry in shown if (event := projector.project(entry))]
 
     async def _read(self) -> list[r.Entry]:
         landmark, self._behind = self._landmark, False
@@ -91,7 +92,7 @@ class Tail:
             self._landmark = entries[0]
         more = len(entries) == PAGE
         reached = not more or (landmark and landmark.position <= entries[-1].position)
-        if landmark and reached and _stamp(landmark) not in map(_stamp, entries):
+        if landmark and reached and landmark.stamp not in (entry.stamp for entry in entries):
             raise FxSessionNotFoundError(self._session)
         self._behind = self._behind or more
         return entries[self._cursor - after :]
@@ -100,12 +101,15 @@ class Tail:
         last = self._buffer[-1].position if self._buffer else None
         if entries and len(self._buffer) < PAGE and last in (None, entries[0].position - 1):
             self._buffer += entries
-            if self._patient and len(self._buffer) < PAGE and all(type(each.record) in _UNDER_WAY for each in entries):
+            if self._patient and len(self._buffer) < PAGE and all(type(each.record) in r.ROUTINE for each in entries):
                 return
         elif head != (last or self._cursor):
             self._behind = True
         self.grown.set()
 
 
-def _stamp(entry: r.Entry) -> tuple[int, int, float]:
-    return entry.position, entry.epoch, entry.at
+def _bears_on_outcome(entry: r.Entry) -> bool:
+    record = entry.record
+    if type(record) is r.CallRequested or type(record) is r.CallEnded:
+        return record.name == OUTPUT_TOOL
+    return type(record) not in (r.CallStarted, r.CallPrinted, r.ReasoningWritten)

@@ -50,13 +50,14 @@ class WireClient(Generic[D, R]):
         self._guess = guess
         self._correct = correct
         self._can_search = True
+        self._latest: tuple[Credentials | None, Target] | None = None
         self._learned: dict[str, Fit[D]] = {}
 
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
         credentials = await credentials_for(self._transport, self._provider, request.session_id)
         target = self._target(request.model, credentials)
         encoder: Encoder[D] | None = cache.get(target.author.origin)
-        if encoder is None or encoder.target != target:
+        if encoder is None or (encoder.target is not target and encoder.target != target):
             fit = recalled(self._learned.get(target.model) or Fit(self._guess(target)), target.author, request.messages)
             encoder = cache[target.author.origin] = self._encoder(target, fit)
         first, refused = encoder, list[bytes]()
@@ -70,10 +71,11 @@ class WireClient(Generic[D, R]):
                 refused.append(body)
                 if reader.began or not (encoder := self._corrected(encoder, request, refusal, refused)):
                     raise
+        replay = dict(reply.replay or {})
         if refused:  # A correction is remembered only once it has worked.
             cache[target.author.origin] = encoder
             self._learned[target.model] = Fit(encoder.dialect, encoder.fit.declined)
-        replay = (reply.replay or {}) | marks(first.fit, encoder.fit, len(request.messages))
+            replay |= marks(first.fit, encoder.fit, len(request.messages))
         for notice in _differences(request, asked, target, replay.get("unseen")):
             listener.notice(notice)
         # A catalog's prices leave out the fees for speed and for searches.
@@ -94,10 +96,15 @@ class WireClient(Generic[D, R]):
         return partial(exchange, *where, session_id=request.session_id, credentials=credentials)
 
     def _target(self, model: str, credentials: Credentials | None) -> Target:
-        provider = self._provider
+        provider, info = self._provider, self._provider.info(model)
+        if self._latest:
+            paid_with, target = self._latest
+            if paid_with is credentials and target.model == model and target.info is info:
+                return target
         payer = credentials and (credentials.api_key, credentials.account_id, credentials.team)
         account = sha256(repr((provider.protocol, provider.base_url, payer)).encode()).hexdigest()[:8]
-        return Target(provider, model, provider.info(model), Author(f"{provider.name}/{model}", account))
+        self._latest = credentials, Target(provider, model, info, Author(f"{provider.name}/{model}", account))
+        return self._latest[1]
 
     def _fitted(self, request: ModelRequest, target: Target, fit: Fit[D]) -> ModelRequest:
         """The request, less what the model is known not to take."""

@@ -1,7 +1,6 @@
 """One request to a provider, on any wire: its credentials, its timeout, its errors and its connection."""
 
 import asyncio
-import contextlib
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -129,28 +128,36 @@ async def _send(
 ) -> Response:
     """A successful response. After a 401 the credentials are renewed, once."""
     access = provider.access
-
-    async def send_with(credentials: Credentials | None) -> Response:
-        if credentials and not may_go(credentials, url):
-            raise ModelError(
-                f"The credentials of {provider.name} are not sent to {url}. {_WHERE}", code="FX_MODEL_AUTH"
-            )
-        proof = headers_of(credentials, provider.protocol, provider.dialect) if credentials else {}
-        while True:
-            # llama.cpp offers to keep a connection, and closes it after a stream. Asking a model twice is harmless.
-            with contextlib.suppress(StaleConnection):
-                return await transport.send(method, url, {**headers, **proof}, body)
-
-    response = await send_with(credentials)
+    response = await _insist(transport, method, url, _signed(provider, url, headers, credentials), body)
     if response.status == 200:
         return response
     answer = await read_and_close(response)
     if response.status == 401 and credentials and (fresh := await access.renewed(transport, session_id, credentials)):
-        if (response := await send_with(fresh)).status == 200:
+        response = await _insist(transport, method, url, _signed(provider, url, headers, fresh), body)
+        if response.status == 200:
             return response
         answer = await read_and_close(response)
     advice = access.advice(credentials)
     raise http_failure(provider.name, response.status, answer, response.header, provider.redact, advice)
+
+
+def _signed(
+    provider: Provider, url: str, headers: Mapping[str, str], credentials: Credentials | None
+) -> Mapping[str, str]:
+    if not credentials:
+        return headers
+    if not may_go(credentials, url):
+        raise ModelError(f"The credentials of {provider.name} are not sent to {url}. {_WHERE}", code="FX_MODEL_AUTH")
+    return {**headers, **headers_of(credentials, provider.protocol, provider.dialect)}
+
+
+async def _insist(transport: Transport, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+    """llama.cpp offers to keep a connection, and closes it after a stream. Asking a model twice is harmless."""
+    while True:
+        try:
+            return await transport.send(method, url, headers, body)
+        except StaleConnection:
+            continue
 
 
 async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, provider: Provider) -> None:
@@ -167,7 +174,7 @@ async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, pr
             break
         if unparsed is not None and len(unparsed) < MAX_BODY_BYTES:
             unparsed += piece
-    else:
+    if reader.done and not getattr(response, "exhausted", False):
         timer.reschedule(now() + LINGER_SECONDS)
         await read_all(response)  # Only a body that was read to its end leaves the connection reusable.
     if unparsed and (body := bytes(unparsed.strip())) and not body.startswith(_SSE_FIELDS):

@@ -50,6 +50,7 @@ class Repairer:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
+        self._fits = re.compile(rules.id_pattern).fullmatch
         self._ids: set[str] = set()
         self._last_role = "assistant"
 
@@ -78,7 +79,7 @@ class Repairer:
                 self._last_role = "tool" if calls else "assistant"
 
     def _fit(self, id: str) -> str:
-        while id in self._ids or not re.fullmatch(self._rules.id_pattern, id):
+        while id in self._ids or not self._fits(id):
             id = sha256(f"{len(self._ids)} {id}".encode(errors="replace")).hexdigest()[: self._rules.id_length]
         self._ids.add(id)
         return id

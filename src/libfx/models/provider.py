@@ -49,6 +49,9 @@ class ModelInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     prices: Prices | None = None
 
 
+_UNKNOWN = ModelInfo()
+
+
 class Provider:
     """A model server. `base_url` includes the version, as in `http://127.0.0.1:8080/v1`.
 
@@ -109,7 +112,7 @@ class Provider:
         return f"Provider({self.name!r}, {self.base_url!r})"
 
     def info(self, model: str) -> ModelInfo:
-        return self.models.get(model) or ModelInfo()
+        return self.models.get(model) or _UNKNOWN
 
     def context_window(self, model: str) -> int:
         """In tokens: the model's own if that is known, and else `default_context_window`."""

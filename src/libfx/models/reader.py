@@ -14,6 +14,7 @@ from libfx.models.base import Listener, Reply
 from libfx.models.failures import Redact, stream_failure
 
 BYTES_PER_TOKEN = 4
+_NUMBER = int, float
 
 T = TypeVar("T")
 
@@ -50,7 +51,9 @@ class Channel:
         self._half = ""
 
     def write(self, text: str, *, last: bool = False) -> None:
-        text, self._half = self._half + text, ""
+        if not (text := self._half + text):
+            return
+        self._half = ""
         if not last and "\ud800" <= text[-1:] <= "\udbff":
             text, self._half = text[:-1], text[-1]
         if text := well_formed(text):
@@ -158,7 +161,9 @@ def is_json(text: str | bytes) -> bool:
 
 def field(value: Any, *path: str) -> Any:
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
@@ -171,12 +176,14 @@ def items(value: Any, *path: str) -> list[Any]:
 
 
 def count(value: Any, *path: str) -> int:
-    return int(found) if isinstance(found := field(value, *path), int | float) and 0 <= found < 2**40 else 0
+    return int(found) if isinstance(found := field(value, *path), _NUMBER) and 0 <= found < 2**40 else 0
 
 
 def dollars(value: Any, *path: str, unit: float = 1) -> float | None:
+    if (found := field(value, *path)) is None:
+        return None
     try:
-        amount = float(field(value, *path)) / unit
+        amount = float(found) / unit
     except (TypeError, ValueError, OverflowError):
         return None
     return amount if 0 <= amount < math.inf else None

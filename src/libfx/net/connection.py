@@ -78,6 +78,10 @@ class Response:
         self._error: TransportError | None = None
         self._waiter: asyncio.Future[None] | None = None
 
+    @property
+    def exhausted(self) -> bool:
+        return self._ended and not self._unread
+
     def header(self, name: str) -> str | None:
         return self._headers.get(name.lower())
 

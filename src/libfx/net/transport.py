@@ -49,6 +49,8 @@ class StaleConnection(TransportError):
 
 
 class Response(Protocol):
+    """It may also have `exhausted`, which is true once `read` has nothing more to give."""
+
     status: int
 
     def header(self, name: str) -> str | None: ...

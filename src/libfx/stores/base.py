@@ -9,7 +9,7 @@
 5. Writes become durable in order: a synced one makes all before it durable, blobs included.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
@@ -105,8 +105,11 @@ class Store(Protocol):
     async def renew(self, lease: Lease, seconds: float) -> None:
         """Extend a lease. Raises FxFencedError."""
 
-    async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
-        """Add records, all or none, and return every entry past `after`. Raises FxFencedError."""
+    def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> Awaitable[list[Entry]]:
+        """Add records, all or none, and return every entry past `after`. Raises FxFencedError.
+
+        A holder does not wait in place for it, so a store that gives a future saves it a task for each write.
+        """
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
         """Replace entries, by position, and give up blobs, named as for `get_blob`. Raises FxFencedError."""

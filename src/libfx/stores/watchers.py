@@ -35,8 +35,9 @@ class Watchers:
         return remove
 
     def notify(self, session: str, head: int, entries: Sequence[Entry] = ()) -> None:
+        here = asyncio._get_running_loop()
         for loop, on_growth in tuple(self._by_session.get(session, ())):
-            if loop is asyncio._get_running_loop():
+            if loop is here:
                 on_growth(head, entries)
             else:
                 with contextlib.suppress(RuntimeError):  # Its loop has closed.

@@ -53,6 +53,8 @@ class Toolbox:
         """A source that fails offers none. Raises ValueError if two names clash."""
         tools = Offer(self.own, whole=True)
         self._add(tools, more, warn)
+        if not self._sources:
+            return tools
         asking = [_list(source, context, warn) for source in self._sources]
         # Several are asked at once, so that their delays don't add up. One alone needs no task.
         for listed in await asyncio.gather(*asking) if len(asking) > 1 else [await each for each in asking]:

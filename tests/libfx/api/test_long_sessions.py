@@ -48,8 +48,8 @@ def store(request, writer, tmp_path_factory):
         await asyncio.gather(*(repeat(each) for each in writer.done if each.name in writes))
         await copy.close()
 
-    def repeat(operation):
-        return getattr(copy, operation.name)(*operation.arguments, **operation.options)
+    async def repeat(operation):
+        return await getattr(copy, operation.name)(*operation.arguments, **operation.options)
 
     if request.param == "memory":
         return writer.store

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from libfx.models.reader import Channel
 
 _OPEN, _CLOSE = "<think>", "</think>"
+_State = Callable[["Prose", str], None]
 
 
 class Prose:
@@ -13,26 +14,28 @@ class Prose:
     def __init__(self, text: Channel, reasoning: Channel) -> None:
         self.text = text
         self.reasoning = reasoning
-        self.content: Callable[[str], None] = self._at_start
-        """Takes the next piece of content."""
+        self._state: _State = Prose._at_start  # Unbound, so that a reply leaves no cycle to collect.
         self._held = ""
 
+    def content(self, piece: str) -> None:
+        self._state(self, piece)
+
     def finish(self) -> None:
-        (self.reasoning if self.content == self._thinking else self.text).write(self._held)
+        (self.reasoning if self._state is Prose._thinking else self.text).write(self._held)
 
     def _at_start(self, piece: str) -> None:
         self._held += piece
         start = self._held.lstrip()
         if start.startswith(_OPEN):
-            self._go_on(self._thinking, start.removeprefix(_OPEN))
+            self._go_on(Prose._thinking, start.removeprefix(_OPEN))
         elif not _OPEN.startswith(start):
-            self._go_on(self.text.write, self._held)
+            self._go_on(Prose._speaking, self._held)
 
     def _thinking(self, piece: str) -> None:
         thought, closed, rest = (self._held + piece).partition(_CLOSE)
         if closed:
             self.reasoning.write(thought)
-            self._go_on(self._after_thinking, rest)
+            self._go_on(Prose._after_thinking, rest)
         else:
             tag = thought.rfind("<")
             self._held = thought[tag:] if tag >= 0 and _CLOSE.startswith(thought[tag:]) else ""
@@ -40,8 +43,11 @@ class Prose:
 
     def _after_thinking(self, piece: str) -> None:
         if piece.strip():
-            self._go_on(self.text.write, piece.lstrip())
+            self._go_on(Prose._speaking, piece.lstrip())
 
-    def _go_on(self, state: Callable[[str], None], piece: str) -> None:
-        self.content, self._held = state, ""
-        state(piece)
+    def _speaking(self, piece: str) -> None:
+        self.text.write(piece)
+
+    def _go_on(self, state: _State, piece: str) -> None:
+        self._state, self._held = state, ""
+        state(self, piece)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from hashlib import sha256
 from itertools import islice
 from sqlite3 import Connection
@@ -119,18 +119,11 @@ class SqliteStore:
 
         await self._writer.run("write", renew)
 
-    async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
-        def append(db: Connection) -> list[Entry]:
-            row = sessions.held(db, lease)
-            unseen, added = rows.select(db, row.key, after, row.head), self._add(db, row, lease.epoch, records)
-            if charges := charges_in(added):
-                ledger.enter(db, row.agent, charges)
-            return unseen + added
-
-        entries = await self._writer.run("sync" if sync else "write" if records else "read", append)
-        if records:
-            self._watchers.notify(lease.session, entries[-1].position, entries)
-        return entries
+    def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> Awaitable[list[Entry]]:
+        append = functools.partial(self._append, lease, after, records)
+        if not records:
+            return self._writer.run("read", append)
+        return self._writer.run("sync" if sync else "write", append, functools.partial(self._announce, lease.session))
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
         def rewrite(db: Connection) -> None:
@@ -290,6 +283,16 @@ class SqliteStore:
         created_row = sessions.find(db, session)  # The origin may have changed its summary.
         assert created_row
         return created_row
+
+    def _append(self, lease: Lease, after: int, records: Sequence[Record], db: Connection) -> list[Entry]:
+        row = sessions.held(db, lease)
+        unseen, added = rows.select(db, row.key, after, row.head), self._add(db, row, lease.epoch, records)
+        if charges := charges_in(added):
+            ledger.enter(db, row.agent, charges)
+        return unseen + added
+
+    def _announce(self, session: str, entries: list[Entry]) -> None:
+        self._watchers.notify(session, entries[-1].position, entries)
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")

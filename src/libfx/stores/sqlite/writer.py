@@ -24,11 +24,14 @@ POLL_SECONDS = 0.1
 
 
 class _Job:
-    __slots__ = ("error", "future", "need", "result", "work")
+    __slots__ = ("error", "future", "need", "result", "then", "work")
 
-    def __init__(self, need: Need, work: Callable[[sqlite3.Connection], Any]) -> None:
+    def __init__(
+        self, need: Need, work: Callable[[sqlite3.Connection], Any], then: Callable[[Any], None] | None
+    ) -> None:
         self.need = need
         self.work = work
+        self.then = then
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.result: Any = None
         self.error: Exception | None = None
@@ -54,9 +57,14 @@ class Writer:
         self._next_poll = 0.0
         threading.Thread(target=self._serve, name="libfx-sqlite", daemon=True).start()
 
-    def run(self, need: Need, work: Callable[[sqlite3.Connection], T]) -> "asyncio.Future[T]":
-        """Run `work` in a transaction. It may raise FxError, and fail alone, only before it writes."""
-        job = _Job(need, work)
+    def run(
+        self, need: Need, work: Callable[[sqlite3.Connection], T], then: Callable[[T], None] | None = None
+    ) -> "asyncio.Future[T]":
+        """Run `work` in a transaction. It may raise FxError, and fail alone, only before it writes.
+
+        Once that is committed, `then` is given its result, on the caller's event loop.
+        """
+        job = _Job(need, work, then)
         self._jobs.put(job)
         return job.future
 
@@ -157,3 +165,5 @@ def _settle(jobs: list[_Job]) -> None:
             job.future.set_exception(job.error)
         else:
             job.future.set_result(job.result)
+            if job.then:
+                job.then(job.result)
