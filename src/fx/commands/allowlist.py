@@ -25,13 +25,16 @@ def allowlist(launch: Launch, text: str) -> Report:
     first, _, rest = text.strip().partition(" ")
     scope, text = (first, rest) if first in _SOURCES else ("local", text)
     workspace = launch.workspace.root if _SOURCES[scope] == "workspace" else None
+    done = "Saved."
     match text.strip().split(maxsplit=2):
         case [] | ["view"] | ["view", "effective"]:
             return _view(launch, _SOURCES.get(first))
         case ["view", shown] if shown in _SOURCES:
             return _view(launch, _SOURCES[shown])
         case ["add", kind, pattern]:
-            changed = save_rule(_rule(kind, pattern), workspace)
+            changed = save_rule(rule := _rule(kind, pattern), workspace)
+            if rule.permission == "web_fetch" and re.search(r"[\w*]/[^*\"']", pattern):
+                done = f"Saved. A rule names a whole domain, so it allows every page of {rule.pattern}."
         case ["remove", kind, pattern]:
             changed = remove_rules(_rule(kind, pattern).__eq__, workspace)
         case ["reset", group] if group in (*_GROUPS, "tools", "all"):
@@ -40,14 +43,15 @@ def allowlist(launch: Launch, text: str) -> Report:
             raise libfx.FxError(USAGE, code="InvalidArguments")
     launch.reload()
     view = _view(launch, _SOURCES[scope])
-    return Report(view.data | {"changed": changed}, f"{'Saved.' if changed else 'Nothing changed.'}\n{view.text}")
+    return Report(view.data | {"changed": changed}, f"{done if changed else 'Nothing changed.'}\n{view.text}")
 
 
 def _view(launch: Launch, source: str | None) -> Report:
     layers = [layer for layer in reversed(launch.settings().layers) if source in (None, layer.source)]
     rules = [rule for layer in layers for rule in layer.rules]
     lines = [f"{rule_line(rule)}  ({layer.source})" for layer in layers for rule in layer.rules]
-    return Report({"kind": "allowlist", "rules": msgspec.to_builtins(rules)}, "\n".join(lines) or "There are no rules.")
+    empty = f"The {source} has no rules of its own." if source else "There are no rules."
+    return Report({"kind": "allowlist", "rules": msgspec.to_builtins(rules)}, "\n".join(lines) or empty)
 
 
 def _rule(kind: str, pattern: str) -> Rule:

@@ -24,7 +24,7 @@ _FORMS = (
 
 
 def too_large(problem: str) -> FxError:
-    return FxError(f"{problem} Send less, or raise the limit in libfx.Limits.", code="FX_INPUT_TOO_LARGE")
+    return FxError(f"{problem} Send less. An application sets it in libfx.Limits.", code="FX_INPUT_TOO_LARGE")
 
 
 def read_input(

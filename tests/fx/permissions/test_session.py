@@ -113,6 +113,9 @@ def test_the_allowlist_edits_only_allow_rules_and_keeps_a_narrower_deny_in_force
     assert len(allowlist(launch, "view local").data["rules"]) == 2
     for text, left in (("remove web-fetch-domain example.com", 1), ("reset tools", 0), ("user reset all", 1)):
         assert len(allowlist(launch, text).data["rules"]) == left
+    assert allowlist(launch, "view local").text == "The workspace has no rules of its own."
+    assert "every page of a.example" in allowlist(launch, "add url https://a.example/docs/*").text
+    assert "every page" not in allowlist(launch, "add url https://b.example/*").text
     saved = json.loads((place.profile / "settings.json").read_text())
     assert (saved["theme"], saved["permission"]) == ("dark", {"shell": {"git push*": "deny"}})
     for text in ("add tool reed", "add command", "add url a b", "reset", "add thing x"):
