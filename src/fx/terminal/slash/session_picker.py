@@ -9,18 +9,28 @@ import libfx
 from fx.agent.context import scope_of, workspace_of
 from fx.commands.search import Hit, SessionSearch
 from fx.terminal.shell.keys import Key
+from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
 from fx.workspace.paths import Workspace
+from libfx.host import Archive
 
 MOST = 200
 """It stops looking once it has this many. An older one is found by typing more."""
 _UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
+async def pick_session(shell: Shell, archive: Archive, action: str, query: str = "") -> str:
+    """The id of the one that the user picks. `action` says what Enter does with it. Raises NoAnswer."""
+    picker = SessionPicker(SessionSearch(archive), shell.chat.workspace, query, shell.refresh)
+    picker.keys = (f"Enter {action}", "Tab folders", "↑↓ move", "Esc close")
+    try:
+        return await shell.show(picker)
+    finally:
+        await picker.stop()
+
+
 class SessionPicker(Picker):
     """Sessions are listed as they are found, so the wait for the first does not grow with their number."""
-
-    keys = ("Enter resume", "Tab folders", "↑↓ move", "Esc close")
 
     def __init__(self, search: SessionSearch, workspace: Workspace, query: str, redraw: Callable[[], None]) -> None:
         super().__init__("", query=query)

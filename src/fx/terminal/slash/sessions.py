@@ -3,13 +3,12 @@
 import asyncio
 
 import libfx
-from fx.commands.search import SessionSearch
 from fx.commands.sessions import find_session, rename_session, reset_session
 from fx.commands.slash.processes import own_jobs
 from fx.commands.slash.table import misuse
 from fx.commands.transcript import turn_logs
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.session_picker import SessionPicker
+from fx.terminal.slash.session_picker import pick_session
 from fx.terminal.slash.words import say
 from libfx.host import Archive, well_formed
 
@@ -45,11 +44,7 @@ async def resume(shell: Shell, words: str) -> None:
         if words == "last" or (words and await archive.describe(well_formed(words))):
             id = (await find_session(archive, workspace, None if words == "last" else words)).id
         else:
-            picker = SessionPicker(SessionSearch(archive), workspace, words, shell.refresh)
-            try:
-                id = await shell.show(picker)
-            finally:
-                await picker.stop()
+            id = await pick_session(shell, archive, "resume", words)
     await shell.open(id)
 
 

@@ -8,14 +8,13 @@ from typing import TypeVar
 import libfx
 from fx.commands.background import show_background, stop_background
 from fx.commands.dialog import NoAnswer
-from fx.commands.search import SessionSearch
 from fx.commands.slash.processes import own_jobs
 from fx.config.settings import MODES
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.errands import errand
 from fx.terminal.slash.picker import Row
-from fx.terminal.slash.session_picker import SessionPicker
+from fx.terminal.slash.session_picker import pick_session
 from fx.terminal.slash.subagent_views import ChildChat, Manager
 from fx.terminal.slash.transcript import by_turn
 from fx.terminal.slash.words import say
@@ -112,14 +111,8 @@ class _Managing:
             errand(self._shell, self._children, id, receipt)
 
     async def _attach(self) -> None:
-        shell = self._shell
-        async with Archive(shell.chat.durability) as archive:
-            picker = SessionPicker(SessionSearch(archive), shell.chat.workspace, "", shell.refresh)
-            picker.keys = (picker.keys[0], "Enter attach", *picker.keys[2:])
-            try:
-                id = await shell.show(picker)
-            finally:
-                await picker.stop()
+        async with Archive(self._shell.chat.durability) as archive:
+            id = await pick_session(self._shell, archive, "attach")
         self._new = (await self._children.attach(id)).id
 
     async def _message(self, child: Child) -> None:

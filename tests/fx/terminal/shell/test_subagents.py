@@ -94,6 +94,8 @@ def test_leaving_stops_a_child_that_the_user_started_and_a_saved_session_can_be_
         shell.wait_for("There are none")
         shell.type("t")
         shell.wait_for("old work")
+        shell.wait_for("Enter attach · Tab folders")
+        assert "Enter resume" not in shell.text
         shell.type(ENTER)
         shell.until(lambda: row(shell, "old work").endswith("idle"))
         shell.type("m")
