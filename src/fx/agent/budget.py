@@ -11,8 +11,8 @@ from fx.agent.launch import Launch
 from fx.config.document import ConfigError
 from libfx.host import Archive, read_memo, write_memo
 
-PAUSED = "FX_SPEND_LIMIT"
-"""The code of the error that a turn ends with."""
+BUDGET_SPENT = "FX_SPEND_LIMIT"
+"""The code of the error that then ends a turn."""
 MEMO = "fx.budget.v1"
 _SETTINGS = "max_cost", "max_total_tokens"
 

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 import libfx
-from fx.agent.budget import PAUSED
+from fx.agent.budget import BUDGET_SPENT
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch, keep_charges, saved_sessions
 from fx.agent.recovery import GO_ON, how_to_recover, own_workspace, was_stopped
@@ -183,7 +183,7 @@ class Ask:
         if not (budget.max_cost or budget.max_tokens):
             return
         spent = await budget.spent(session)
-        if error and error.code == PAUSED:
+        if error and error.code == BUDGET_SPENT:
             limits = ("--max-cost", budget.max_cost, spent.cost), ("--max-tokens", budget.max_tokens, spent.tokens)
             reached = "".join(f" {flag} MORE" for flag, limit, used in limits if limit and used >= limit)
             self._raise = reached or " --max-cost 0 --max-tokens N"  # A price was missing.

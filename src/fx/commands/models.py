@@ -37,7 +37,7 @@ async def models(settings: Settings, dialog: Dialog, *, search: str = "", refres
             data, f"None of the models of {name} matches {search!r}." if known else f"{name} lists no models."
         )
     current, _ = named_model(settings, route) or ("", "")
-    current = (route.preset and route.preset.own_id(current)) or current
+    current = route.own_id(current)
     rows = [["*" * (id == current), id, *facts(info)] for id, info in shown.items()]
     return Report(data, columns([["", "model", "context", "$ per million in / out", "takes"], *rows]))
 

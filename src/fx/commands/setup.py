@@ -124,7 +124,7 @@ async def _catalog(draft: Draft, dialog: Dialog, route: Route) -> dict[str, libf
 async def _pick_model(draft: Draft, dialog: Dialog, route: Route, catalog: dict[str, libfx.ModelInfo]) -> str:
     usable = {id: summary(info) for id, info in catalog.items() if info.supports_tool_use}
     named, source = named_model(draft.saved, route) or ("", "")
-    named = (route.preset and route.preset.own_id(named)) or named
+    named = route.own_id(named)
     # One that the user named for this server may be an alias, which a catalog does not list.
     is_kept = named in usable or not usable or not (source == "default" or draft.is_moved)
     default = named if named and is_kept else next(iter(usable)) if len(usable) == 1 else None

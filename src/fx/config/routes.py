@@ -36,6 +36,10 @@ class Route(Struct, frozen=True):
         """Where its key or sign-in comes from. It is empty if there is none."""
         return self.authorized.source
 
+    def own_id(self, model: str) -> str:
+        """What this provider calls a model, which may have been named in another's way."""
+        return (self.preset and self.preset.own_id(model)) or model
+
     def require_credential(self) -> None:
         if self.credential or not self.needs_credential:
             return
@@ -75,9 +79,9 @@ def route_to(settings: Settings, name: str, key: str | None = None, *, stored: b
         raise ConfigError(message, code="NoModel")
     connection, preset = settings.connections.get(name, Connection()), PRESETS.get(name)
     route = _route(settings, name, connection, preset, key)
-    return (
-        route if stored or route.authorized.source != "stored_key" else _route(settings, name, connection, preset, "")
-    )
+    if route.credential == "stored_key" and not stored:
+        return _route(settings, name, connection, preset, key="")
+    return route
 
 
 def provider_names(settings: Settings) -> list[str]:
@@ -124,6 +128,7 @@ The choice is kept in {profile_path("settings.json")}. To see fx work without a 
 
 
 def _route(settings: Settings, name: str, connection: Connection, preset: Preset | None, key: str | None) -> Route:
+    """With a `key`, even an empty one, no other credential is looked for."""
     if connection.auth:
         variable = connection.auth.env if connection.auth.type == "bearer" else None
     else:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fx.workspace.listing import Listing
 
 
-async def files_under(bench: Bench, ctx: libfx.ToolContext, folder: str, pattern: str | None) -> "Listing":
+async def files_under(ctx: libfx.ToolContext, folder: str, pattern: str | None) -> "Listing":
     """Relative to `folder`. Its links are those that lead to files."""
     from fx.workspace.listing import MAX_ENTRIES, Listing, Stopped, TooManyFiles, list_files
     from fx.workspace.patterns import compile_glob

@@ -19,7 +19,7 @@ def make(bench: Bench) -> libfx.Tool:
         """Find files by name. Files that .gitignore names are left out."""
         with bench.at(path, "list") as folder:
             require_folder(folder)
-            listing = await files_under(bench, ctx, folder, pattern)
+            listing = await files_under(ctx, folder, pattern)
         found = listing.files + listing.links
         if mode == "count":
             return f"{len(found)} files match."

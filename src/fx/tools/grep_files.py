@@ -59,7 +59,7 @@ def make(bench: Bench) -> libfx.Tool:
                 folder, listing = os.path.dirname(real), Listing([os.path.basename(real)])
             else:
                 require_folder(real)
-                folder, listing = real, await files_under(bench, ctx, real, include)
+                folder, listing = real, await files_under(ctx, real, include)
             paths = await asyncio.to_thread(readable, bench, ctx.session_id, folder, listing)
             try:
                 found = await search(folder, paths, query, trusted("rg", bench.workspace))

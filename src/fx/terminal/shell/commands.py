@@ -26,9 +26,7 @@ async def run_command(shell: "Shell", name: str, words: str = "") -> None:
     if words and not command.usage:
         raise misuse(command.name)
     if command.is_shared:
-        from fx.terminal.slash.words import say
-
-        say(shell, await function_of(command)(shell.chat, words, shell))
+        shell.say(await function_of(command)(shell.chat, words, shell))
     else:
         await function_of(command)(shell, words)
 

@@ -33,7 +33,7 @@ from fx.terminal.shell.terminal import Terminal
 from fx.terminal.shell.turns import Turns
 from fx.terminal.streams import inert
 from fx.terminal.views.conversation import Conversation
-from fx.terminal.views.parts import notice_lines
+from fx.terminal.views.parts import answer_lines, notice_lines
 from fx.terminal.views.theme import choose_theme
 from libfx.host import Archive, Clock, Observer
 
@@ -104,6 +104,10 @@ class Shell:
 
     def notify(self, text: str) -> None:
         self.print(inert(text).split("\n"))
+
+    def say(self, text: str) -> None:
+        """As `notify`, but wrapped to the screen, for a command's answer."""
+        self.print(answer_lines(self.theme, self.terminal.size[0], text))
 
     def warn(self, text: str) -> None:
         self.print(notice_lines(self.conversation, text))

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import libfx
-from fx.agent.budget import PAUSED
+from fx.agent.budget import BUDGET_SPENT
 from fx.agent.work import Work
 from fx.commands.dialog import NoAnswer
 from fx.permissions.questions import Answer, Choice, Question
@@ -209,7 +209,7 @@ class Turns:
                 self._proposed = plan.revision if plan.status == "draft" else None
             case libfx.TurnEnd() if event.stop_reason != "end_turn":
                 self._proposed = None
-                if event.error and event.error.code == PAUSED and event.message_id != self._compaction:
+                if event.error and event.error.code == BUDGET_SPENT and event.message_id != self._compaction:
                     self.paused = shell.chat.id
                     shell.warn(_HOW_TO_GO_ON)
 

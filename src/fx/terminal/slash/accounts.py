@@ -12,14 +12,13 @@ from fx.config.document import ConfigError
 from fx.config.routes import route_to
 from fx.config.vendors import VENDORS
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.words import say
 
 
 async def setup(shell: Shell, words: str) -> None:
     if len(words.split()) > 1:
         raise misuse("setup")
     if shell.chat.choice is None and not words:
-        say(shell, "\nfx needs a model: a vendor's API key, a plan that you sign in to, or a server of your own.")
+        shell.say("\nfx needs a model: a vendor's API key, a plan that you sign in to, or a server of your own.")
     await _adopt(shell, await setting_up.setup(shell.chat.launch, shell, Wishes(provider=words or None)))
 
 
@@ -54,7 +53,7 @@ async def logout(shell: Shell, words: str) -> None:
     if not name and route and route.credential in ("fx_login", "stored_key"):
         name = LOGINS[route.provider.name] if route.credential == "fx_login" else route.provider.name
     report = await signing.logout(name or "vercel")
-    say(shell, report.text)
+    shell.say(report.text)
     if report.data["removed"] and route:
         await shell.use()
 
@@ -63,6 +62,6 @@ async def _adopt(shell: Shell, report: Report) -> None:
     name, model = report.data["provider"], report.data["model"]
     shell.chat.launch.override(provider=name, models={name: model} if model else None)
     is_overridden = bool(overrides(shell.chat.settings, name, model))
-    say(shell, report.text + "\nThis run uses your choice all the same." * is_overridden)
+    shell.say(report.text + "\nThis run uses your choice all the same." * is_overridden)
     if model:
         await shell.use()

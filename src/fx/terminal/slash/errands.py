@@ -3,7 +3,6 @@
 import asyncio
 
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.words import say
 from libfx.host import Children, Receipt, unasked_report
 
 
@@ -16,7 +15,7 @@ def errand(shell: Shell, children: Children, child: str, receipt: Receipt) -> No
                 pass
             report, headline = await unasked_report(children, child)
             shell.chat.notes.append(report)
-            say(shell, f"\n{headline} Ctrl+X shows its work.")
+            shell.say(f"\n{headline} Ctrl+X shows its work.")
         except asyncio.CancelledError:
             await children.stop(child)
             raise

@@ -3,7 +3,6 @@
 from fx.commands.slash.table import BY_NAME, TOPICS, Command
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.words import say
 
 KEYS = {
     "Enter": "Send the prompt, or steer the running turn",
@@ -36,7 +35,7 @@ class Help(Picker):
 
 async def help(shell: Shell, words: str) -> None:
     if command := BY_NAME.get(words.removeprefix("/")):
-        say(shell, f"{_usage(command)}\n{command.summary}.")
+        shell.say(f"{_usage(command)}\n{command.summary}.")
         return
     rows = [
         Row(command.name, f"/{command.name}", command.summary, topic, f"{_usage(command)}\n{command.summary}")

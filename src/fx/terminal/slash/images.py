@@ -3,7 +3,6 @@
 from fx.commands.slash.table import misuse
 from fx.commands.slash.words import typed_path
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.words import say
 
 
 async def image(shell: Shell, words: str) -> None:
@@ -16,12 +15,12 @@ async def images(shell: Shell, words: str) -> None:
     if words not in ("", "clear"):
         raise misuse("images")
     if not (attached := shell.composer.images):
-        say(shell, "No image is attached. /image PATH attaches one.")
+        shell.say("No image is attached. /image PATH attaches one.")
     elif words:
-        say(shell, f"Dropped {', '.join(each.name for each in attached)}.")
+        shell.say(f"Dropped {', '.join(each.name for each in attached)}.")
         attached.clear()
     else:
-        say(shell, f"The next prompt takes {', '.join(each.name for each in attached)}.")
+        shell.say(f"The next prompt takes {', '.join(each.name for each in attached)}.")
 
 
 async def paste(shell: Shell, words: str) -> None:

@@ -10,7 +10,6 @@ from fx.config.routes import Route, choose_route
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.model_picker import CURRENT, ModelPicker
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.words import say
 
 
 async def model(shell: Shell, words: str) -> None:
@@ -82,4 +81,4 @@ async def _switch(shell: Shell, speed: str, words: str) -> None:
 async def _use(shell: Shell, route: Route, id: str, level: str, speed: str) -> None:
     report = use_model(shell.chat.launch, route, id, level, speed)
     await shell.use()
-    say(shell, report.text)
+    shell.say(report.text)

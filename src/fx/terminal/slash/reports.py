@@ -4,16 +4,15 @@ from fx.commands.slash import budget as limits
 from fx.commands.slash import reports
 from fx.commands.trace import write_trace
 from fx.terminal.shell.shell import Shell
-from fx.terminal.slash.words import say
 
 
 async def usage(shell: Shell, words: str) -> None:
-    say(shell, await reports.usage(shell.chat, words, shell, shell.terminal.size[0]))
+    shell.say(await reports.usage(shell.chat, words, shell, shell.terminal.size[0]))
 
 
 async def budget(shell: Shell, words: str) -> None:
     """Changing a limit takes up paused work."""
-    say(shell, await limits.budget(shell.chat, words, shell))
+    shell.say(await limits.budget(shell.chat, words, shell))
     if words and shell.turns.paused == shell.chat.id and not shell.busy:
         shell.resume()
 
@@ -24,4 +23,4 @@ async def trace(shell: Shell, words: str) -> None:
     facts |= {"size": "{}x{}".format(*shell.terminal.size), **({"note": words} if words else {})}
     secrets = chat.choice.provider.access.masks if chat.choice else ()
     status, events = await reports.status_of(chat), await chat.events()
-    say(shell, (await write_trace(chat.launch, status, events, facts, secrets)).text)
+    shell.say((await write_trace(chat.launch, status, events, facts, secrets)).text)

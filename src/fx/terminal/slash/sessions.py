@@ -9,7 +9,6 @@ from fx.commands.slash.table import misuse
 from fx.commands.transcript import turn_logs
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.session_picker import pick_session
-from fx.terminal.slash.words import say
 from libfx.host import Archive, well_formed
 
 
@@ -17,17 +16,17 @@ async def new(shell: Shell, words: str) -> None:
     running = [job for job in own_jobs(shell.chat).values() if job.running]
     await asyncio.gather(*(job.stop() for job in running))
     await shell.open(None)
-    say(shell, "This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
+    shell.say("This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
 
 
 async def clear(shell: Shell, words: str) -> None:
     await shell.open(None)
-    say(shell, "This is a new session.")
+    shell.say("This is a new session.")
 
 
 async def reset(shell: Shell, words: str) -> None:
     try:
-        say(shell, (await reset_session(shell.chat.session)).text)
+        shell.say((await reset_session(shell.chat.session)).text)
     except libfx.FxError as error:
         advice = " /continue finishes it, and /new leaves it." * (error.code == "FX_SESSION_BUSY")
         raise libfx.FxError(f"{error}{advice}", code=error.code) from None
@@ -51,7 +50,7 @@ async def resume(shell: Shell, words: str) -> None:
 async def rename(shell: Shell, words: str) -> None:
     if not words:
         raise misuse("rename")
-    say(shell, (await rename_session(shell.chat.session, words)).text)
+    shell.say((await rename_session(shell.chat.session, words)).text)
     shell.reload()
 
 
@@ -64,7 +63,7 @@ async def plan(shell: Shell, words: str) -> None:
     if words:
         shell.send(words)
     else:
-        say(shell, "Plan mode is on: fx reads, and changes nothing." if shell.chat.planning else "Plan mode is off.")
+        shell.say("Plan mode is on: fx reads, and changes nothing." if shell.chat.planning else "Plan mode is off.")
 
 
 async def copy(shell: Shell, words: str) -> None:
@@ -73,7 +72,7 @@ async def copy(shell: Shell, words: str) -> None:
     if not replies:
         raise libfx.FxError("There is no reply to copy yet.", code="NotFound")
     await shell.copy(replies[-1])
-    say(shell, f"Copied the last reply: {len(replies[-1]):,} characters.")
+    shell.say(f"Copied the last reply: {len(replies[-1]):,} characters.")
 
 
 async def quit(shell: Shell, words: str) -> None:

@@ -15,18 +15,11 @@ from fx.config.reference import shown
 from fx.config.settings import SETTINGS, Settings, StatusLine
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
-from fx.terminal.slash.words import say
 
 _ELSEWHERE = {
     *("provider", "models", "model", "codex_model", "grok_model", "effort", "fast_mode", "ultrafast_mode"),
-    *(
-        "yolo_acknowledged",
-        "auto_upgrade",
-        "update_channel",
-        "notifications.max",
-        "context_limits",
-        "slash_menu_categories",
-    ),
+    *("yolo_acknowledged", "auto_upgrade", "update_channel"),
+    *("notifications.max", "context_limits", "slash_menu_categories"),
 }
 """Those that have a command of their own, no effect, or too little use for a menu."""
 _SAFETY = ("permission_mode", "sandbox")
@@ -78,7 +71,7 @@ async def statusline(shell: Shell, words: str) -> None:
         raise misuse("statusline")
     was_on = getattr(shell.chat.settings.status_line, words)
     caveat = _save(shell, f"statusLine.{words}", "off" if was_on else "on")
-    say(shell, caveat or f"The status line {'no longer' if was_on else 'now'} shows the {words}.")
+    shell.say(caveat or f"The status line {'no longer' if was_on else 'now'} shows the {words}.")
 
 
 async def sound(shell: Shell, words: str) -> None:
@@ -90,7 +83,7 @@ async def sound(shell: Shell, words: str) -> None:
     said = (
         "The bell is off." if word == "off" else f"The bell rings when a turn ends, and when fx needs an answer.{also}"
     )
-    say(shell, _save(shell, "notifications", word) or said)
+    shell.say(_save(shell, "notifications", word) or said)
 
 
 def _save(shell: Shell, name: str, text: str) -> str:
@@ -123,6 +116,6 @@ def _value(settings: Settings, setting: Setting) -> Any:
 
 
 def _written(value: Any) -> str:
-    return (
-        ("on" if value else "off") if isinstance(value, bool) else "unset" if value in (None, [], ()) else shown(value)
-    )
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "unset" if value in (None, [], ()) else shown(value)

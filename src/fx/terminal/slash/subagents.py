@@ -17,7 +17,6 @@ from fx.terminal.slash.picker import Row
 from fx.terminal.slash.session_picker import pick_session
 from fx.terminal.slash.subagent_views import ChildChat, Manager
 from fx.terminal.slash.transcript import by_turn
-from fx.terminal.slash.words import say
 from fx.terminal.views.figures import counted, spending
 from libfx.host import Archive, Child, Children, Profile
 
@@ -80,7 +79,7 @@ class _Managing:
         elif at and action == "stop":
             await stop_background(shell.chat.workspace, at, own_jobs(shell.chat))
         elif at and action == "open":
-            say(shell, show_background(shell.chat.workspace, at).text)
+            shell.say(show_background(shell.chat.workspace, at).text)
             return True
         return False
 

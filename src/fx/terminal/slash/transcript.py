@@ -6,7 +6,6 @@ from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.screen import Frame
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.page import MARGIN_ROWS, page
-from fx.terminal.slash.words import say
 from fx.terminal.views.conversation import transcript_lines
 from fx.terminal.views.theme import Theme
 
@@ -18,7 +17,7 @@ async def transcript(shell: Shell, words: str) -> None:
     if info and (turns := by_turn(events)):
         await shell.show(Transcript(f"{info.title} · {info.id}", turns, shell.theme, shell.terminal.size))
     else:
-        say(shell, "Nothing has been said in this session yet.")
+        shell.say("Nothing has been said in this session yet.")
 
 
 def by_turn(events: list[libfx.Event]) -> list[list[libfx.Event]]:

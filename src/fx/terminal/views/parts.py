@@ -1,15 +1,19 @@
-"""The small blocks of a conversation: prompts, notices and task lists."""
+"""The small blocks of a conversation: prompts, notices, answers and task lists."""
 
+import re
 from collections.abc import Sequence
 
 import libfx
 from fx.commands.transcript import as_typed
+from fx.terminal.cells import width
 from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
-from fx.terminal.views.wrap import behind, wrapped
+from fx.terminal.views.theme import Theme
+from fx.terminal.views.wrap import behind, shown, wrapped
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
+_LABEL = re.compile(r"( *\S.*?  +| *)(.*)")
 _TASKS = {
     "completed": ("success", "✓", "dim"),
     "in_progress": ("accent", "▸", "bold"),
@@ -39,6 +43,23 @@ def prompt_lines(look: Look, text: str) -> list[str]:
 
 def notice_lines(look: Look, text: str, role: str = "warning") -> list[str]:
     return marked(look, look.theme.paint(role, "✗" if role == "error" else "!"), text, role)
+
+
+def answer_lines(theme: Theme, columns: int, text: str) -> list[str]:
+    """What a command has to say. A line breaks between words, and a table's row goes on under its value.
+
+    A path or an address that no row can hold is left to the terminal to wrap, so that it can be copied whole.
+    """
+    lines = []
+    for line in map(shown, text.replace("\r\n", "\n").split("\n")):
+        label, value = found.groups() if (found := _LABEL.match(line)) else ("", line)
+        label, value = ("", line) if width(label) > columns // 2 else (label, value)
+        room = columns - width(label)
+        if any(width(word) > room for word in value.split()):
+            lines.append(line)
+        else:
+            lines += wrapped(value, theme, columns, "", " " * width(label), lead=label)
+    return lines
 
 
 def plan_lines(look: Look, plan: libfx.Plan) -> list[str]:

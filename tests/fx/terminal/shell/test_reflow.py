@@ -19,11 +19,11 @@ from fx.terminal.shell import display
 from fx.terminal.shell.reflow import WHERE, Place, Printed, rewraps
 from fx.terminal.shell.screen import Frame, Screen
 from fx.terminal.views.look import Look
-from fx.terminal.views.markdown import markdown_lines
 from fx.terminal.views.parts import notice_lines, prompt_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import rewrapped, wrapped
 from support.fx import COMMAND
+from support.markdown import markdown_lines
 from support.shell import Shell, ctrl
 from support.waiting import PATIENCE, eventually, require
 

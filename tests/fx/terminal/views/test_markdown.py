@@ -6,8 +6,9 @@ import pytest
 
 from fx.terminal.cells import graphemes, unstyled, width
 from fx.terminal.views.look import Look
-from fx.terminal.views.markdown import Markdown, markdown_lines
+from fx.terminal.views.markdown import Markdown
 from fx.terminal.views.theme import Theme
+from support.markdown import markdown_lines
 
 THEME = Theme()
 

@@ -4,6 +4,6 @@ It departs from CommonMark where that would hide what was written, or need text 
 entities and link definitions are text, a line break stays one, and emphasis ends with its line.
 """
 
-from fx.terminal.views.markdown.stream import Markdown, markdown_lines
+from fx.terminal.views.markdown.stream import Markdown
 
-__all__ = ["Markdown", "markdown_lines"]
+__all__ = ["Markdown"]

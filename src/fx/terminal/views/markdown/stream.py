@@ -43,8 +43,3 @@ class Markdown:
         if start.lstrip(" >").startswith("|"):
             return _LONGEST_TABLE_ROW
         return min(max(self._look.columns * self._look.live_rows // 2, 200), 600)
-
-
-def markdown_lines(text: str, look: Look, role: str = "") -> list[str]:
-    markdown = Markdown(look, role)
-    return markdown.add(text) + markdown.end()
