@@ -18,7 +18,7 @@ from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
 from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
-from libfx.core.text import abridge, decode_text, from_json, one_line, to_json, well_formed
+from libfx.core.text import abridge, counted, decode_text, from_json, one_line, to_json, well_formed
 from libfx.core.urls import parse_url, quote
 from libfx.engine.gate import Approval, Deferral, Denial, OnPermission
 from libfx.engine.observer import Observer
@@ -97,6 +97,7 @@ __all__ = [
     "carry_charges",
     "check_options",
     "check_support",
+    "counted",
     "decode_text",
     "dollars",
     "find_skill",

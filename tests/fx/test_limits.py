@@ -12,7 +12,7 @@ from fx.acp.buffers import Buffers
 from fx.agent.trace_log import TraceLog
 from fx.cli.arguments import UsageError, parse
 from fx.cli.flags import launch_from
-from fx.commands.search import Hit
+from fx.commands.session_search import Hit
 from fx.commands.upkeep.migration import migrate
 from fx.execution import login_shell, runner
 from fx.execution.output import Output

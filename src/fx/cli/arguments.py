@@ -42,6 +42,12 @@ class Arguments:
             pass
         raise UsageError(f"{flag} takes a number from {least:g} to {most:g}, not {text!r}.")
 
+    def named_session(self) -> str | None:
+        """The id that its first word gives, or None for `last`."""
+        if not self.words:
+            raise UsageError("Say which session: last, or its id.")
+        return None if self.words[0] == "last" else self.words[0]
+
     def expect_words(self, most: int) -> None:
         if len(self.words) > most:
             raise UsageError(f"`fx {self.command}` does not take {self.words[most]!r}.")

@@ -18,8 +18,8 @@ from fx.commands.transcript import turn_logs
 from fx.config.choice import Choice, choose_model
 from fx.config.profile import create_profile
 from fx.permissions.questions import Asker
-from fx.terminal.streams import Stream
-from fx.terminal.turn_view import DIM, RED, YELLOW, TurnView
+from fx.terminal.streams import DIM, RED, YELLOW, Stream
+from fx.terminal.turn_view import TurnView
 from fx.tools.traits import traits_of
 from libfx.host import one_line
 

@@ -12,7 +12,7 @@ from fx.agent.launch import Launch
 from fx.cli.arguments import Arguments
 from fx.cli.signals import Interruption
 from fx.config.settings import Layer
-from fx.terminal.streams import Stream
+from fx.terminal.streams import BOLD, GREEN, RED, Stream
 from fx.terminal.turn_view import TurnView
 from fx.workspace.paths import Workspace
 
@@ -43,8 +43,8 @@ _FIX = "    if len(ordered) % 2 == 0:\n        return (ordered[middle - 1] + ord
 
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
-    out.line("fx demo. The model here is scripted: its words are fixed, and no request leaves this machine.", "1")
-    out.line("The loop, the tools and the journal are real, and work on a throwaway project.", "1")
+    out.line("fx demo. The model here is scripted: its words are fixed, and no request leaves this machine.", BOLD)
+    out.line("The loop, the tools and the journal are real, and work on a throwaway project.", BOLD)
     out.line(f"\n┃ {_TASK}\n")
     with tempfile.TemporaryDirectory(prefix="fx-demo-") as folder:
         return asyncio.run(_demo(os.path.realpath(folder), out, err))
@@ -64,9 +64,9 @@ async def _demo(folder: str, out: Stream, err: Stream) -> int:
         return interruption.exit_code
     codes = [call.detail.get("exit_code") for call in view.log.calls.values() if call.name == "shell"]
     if codes != [1, 0]:
-        err.line(f"fx: The demo failed: the tests exited with {codes}, not 1 and then 0. Run `fx doctor`.", "31")
+        err.line(f"fx: The demo failed: the tests exited with {codes}, not 1 and then 0. Run `fx doctor`.", RED)
         return 1
-    out.line("\nThe tests went from failing to passing.", "32")
+    out.line("\nThe tests went from failing to passing.", GREEN)
     out.line("For a real model, `fx status` says how to set one up.")
     return 0
 

@@ -1,19 +1,17 @@
 """What `--json` prints."""
 
-import re
 from typing import Any
 
 from fx.cli.ask_json import early_failure
+from fx.commands.report import json_line
 from fx.terminal.streams import Stream
-from libfx.host import to_json
 
 _KINDS = {"": "fx", "balance": "credits", "session migrate": "session_migration", "session recover": "session_recovery"}
 """Where a command's `kind` is not its name."""
 
 
 def print_json(out: Stream, data: dict[str, Any]) -> None:
-    # JSON lets these stand raw, but a terminal obeys some, and some readers end a line at others.
-    out.raw(re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", to_json(data)) + "\n")
+    out.raw(json_line(data) + "\n")
 
 
 def print_failure(out: Stream, command: str, message: str, code: str, exit_code: int) -> None:

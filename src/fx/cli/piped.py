@@ -5,7 +5,7 @@ import select
 
 import libfx
 from fx.cli.arguments import UsageError
-from fx.terminal.streams import Stream
+from fx.terminal.streams import DIM, Stream
 from libfx.host import decode_text
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -24,7 +24,7 @@ def read_prompt(words: list[str], err: Stream) -> str:
         piped = _read_all(err)
     else:
         # A caller often leaves its own stdin open, and waiting for that to end would hang.
-        err.line("fx: Nothing came on stdin, so it was not read. To wait for it, add - to the prompt.", "2")
+        err.line("fx: Nothing came on stdin, so it was not read. To wait for it, add - to the prompt.", DIM)
     if not given and not piped.strip():
         raise UsageError('Give a prompt, as in: fx ask "why does the build fail?"')
     return "\n\n".join(text for text in (given, piped.rstrip("\n")) if text.strip())
@@ -55,7 +55,7 @@ def _read_all(err: Stream) -> str:
     while len(data) <= MAX_BYTES:
         if not _is_ready(PATIENCE_SECONDS):
             if not warned:
-                err.line("fx: Waiting for the end of stdin.", "2")
+                err.line("fx: Waiting for the end of stdin.", DIM)
             warned = True
             continue
         try:

@@ -21,13 +21,18 @@ def reporting(make: Callable[[Arguments, Dialog], Coroutine[None, None, Report]]
         dialog = TerminalDialog(0, err, may_ask="--json" not in arguments)
         if isinstance(report := asyncio.run(_unless_interrupted(make(arguments, dialog))), int):
             return report
-        if "--json" in arguments:
-            print_json(out, report.data)
-        else:
-            out.line(report.text)
-        return 0 if report.ok else 1
+        return print_report(arguments, out, report)
 
     return run
+
+
+def print_report(arguments: Arguments, out: Stream, report: Report) -> int:
+    """Returns the exit code."""
+    if "--json" in arguments:
+        print_json(out, report.data)
+    else:
+        out.line(report.text)
+    return 0 if report.ok else 1
 
 
 async def _unless_interrupted(work: Coroutine[None, None, Report]) -> Report | int:

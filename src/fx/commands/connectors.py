@@ -12,6 +12,7 @@ from fx.config.connectors import NAME, Entry, Origin, decide, folder_of, read_en
 from fx.config.private_files import replace_file
 from fx.config.profile import create_profile
 from fx.config.routes import key_variables
+from libfx.host import counted
 
 _EXAMPLE = {
     "kind": "query",
@@ -104,7 +105,7 @@ def _facts(entry: Entry) -> dict[str, Any]:
 
 
 def _count(entry: Entry) -> str:
-    return f"{len(entry.tools)} tool{'s' * (len(entry.tools) != 1)}" if entry.state == "ready" else ""
+    return counted(len(entry.tools), "tool") if entry.state == "ready" else ""
 
 
 def _entries(launch: Launch) -> dict[str, Entry]:

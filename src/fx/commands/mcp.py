@@ -22,6 +22,7 @@ from fx.mcp.hub import Hub
 from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.tokens import Tokens
+from libfx.host import counted
 
 
 class Servers:
@@ -184,7 +185,7 @@ def _written(value: Any) -> str:
 
 
 def _count(tools: int | None) -> str:
-    return "" if tools is None else f"{tools} tool" + "s" * (tools != 1)
+    return "" if tools is None else counted(tools, "tool")
 
 
 def _misuse(problem: str) -> libfx.FxError:

@@ -8,7 +8,7 @@ from msgspec import to_builtins
 
 import libfx
 from fx.commands.dialog import Dialog
-from fx.commands.report import Report, columns
+from fx.commands.report import Report, columns, local_time
 from fx.config.catalogs import cached_catalog, refresh_catalog
 from fx.config.choice import named_model
 from fx.config.routes import Route, choose_route
@@ -80,7 +80,7 @@ async def catalog_of(
     except libfx.ModelError as error:
         if not cached or error.code == "FX_MODEL_AUTH":
             raise
-        notify(f"{error} This list is from {time.strftime('%Y-%m-%d %H:%M', time.localtime(cached.fetched_at))}.")
+        notify(f"{error} This list is from {local_time(cached.fetched_at)}.")
         return cached.models
 
 

@@ -1,9 +1,13 @@
 """A command's result, and the pieces that its text is made of."""
 
+import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+
+from libfx.host import to_json
 
 
 class Report(Struct, frozen=True):
@@ -32,3 +36,18 @@ def columns(rows: Sequence[Sequence[str]], *, numbers_from: int | None = None) -
     aligns = ["<" if numbers_from is None or index < numbers_from else ">" for index in range(len(widths))]
     cells = ([f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)] for row in rows)
     return "\n".join("  ".join(filter(None, row)).rstrip() for row in cells)
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """A block of Markdown, whose fence nothing in the text can close."""
+    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def json_line(data: Mapping[str, Any]) -> str:
+    # JSON lets these stand raw, but a terminal obeys some, and some readers end a line at others.
+    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", to_json(data))
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

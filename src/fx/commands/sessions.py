@@ -1,14 +1,13 @@
 """`sessions` and `session`: what is saved. And the two changes that a person can make to one."""
 
 import os
-import time
 from typing import Any
 
 import libfx
 from fx.agent.context import scope_of, workspace_of
 from fx.agent.launch import AGENT, saved_sessions
 from fx.agent.recovery import how_to_recover
-from fx.commands.report import Report, table
+from fx.commands.report import Report, local_time, table
 from fx.commands.transcript import CallLog, TurnLog, turn_logs
 from fx.config.profile import profile_path
 from fx.workspace.paths import Workspace
@@ -42,7 +41,7 @@ async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | N
     page = found[:limit]
     data: dict[str, Any] = {"kind": "sessions", "count": len(page), "sessions": [summary_of(info) for info in page]}
     lines = [
-        f"{info.id}  {_when(info.updated_at)}  {info.title}{'  (unfinished)' * bool(info.unfinished)}"
+        f"{info.id}  {local_time(info.updated_at)}  {info.title}{'  (unfinished)' * bool(info.unfinished)}"
         + ("" if workspace else f"  [{_root(info.scope)}]")
         for info in page
     ]
@@ -61,7 +60,12 @@ async def show_session(workspace: Workspace, id: str | None) -> Report:
         except libfx.FxJournalInvalidError as error:
             raise libfx.FxJournalInvalidError(f"{error} {how_to_recover(info.id)}") from None
     state = "unfinished" if info.unfinished else "idle"
-    facts = {"session": info.id, "title": info.title, "workspace": _root(info.scope), "updated": _when(info.updated_at)}
+    facts = {
+        "session": info.id,
+        "title": info.title,
+        "workspace": _root(info.scope),
+        "updated": local_time(info.updated_at),
+    }
     header = table(facts | {"turns": f"{info.turns}, {state}"})
     if id is None:
         return Report({"kind": "session_summary", **summary_of(info)}, f"{header}\nTo read it: fx session {info.id}")
@@ -145,7 +149,3 @@ def _read_cursor(cursor: str | None) -> tuple[float, str] | None:
 
 def _root(scope: str | None) -> str | None:
     return scope and workspace_of(scope).root
-
-
-def _when(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

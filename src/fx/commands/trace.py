@@ -11,7 +11,7 @@ from fx.agent.launch import Launch
 from fx.agent.trace_log import trace_path
 from fx.commands.doctor import doctor
 from fx.commands.permissions import permissions
-from fx.commands.report import Report, table
+from fx.commands.report import Report, fenced, table
 from fx.commands.stats import session_stats
 from fx.commands.transcript import TurnLog, turn_logs
 from fx.config.private_files import in_profile, open_private
@@ -40,7 +40,7 @@ async def write_trace(
             **{f"Turn {number}": _turn(turn) for number, turn in list(enumerate(turns, 1))[-TURNS:]},
             "Trace log": tail(trace_path(), _LOG_BYTES) or "There is none. Start fx with FX_TRACE=1 to keep one.",
         }
-        text = "\n\n".join(["# fx trace", *(f"## {title}\n\n{_fenced(body)}" for title, body in sections.items())])
+        text = "\n\n".join(["# fx trace", *(f"## {title}\n\n{_block(body)}" for title, body in sections.items())])
         with open(open_private(path := in_profile("logs", "trace-{}.md"), os.O_EXCL), "wb") as file:
             file.write(redact(text).encode(errors="replace") + b"\n")
     except OSError as error:
@@ -66,8 +66,6 @@ def _turn(turn: TurnLog) -> str:
     return "\n".join(lines)
 
 
-def _fenced(text: str) -> str:
-    """Nothing in it can close the fence, or move the cursor of whoever prints the file."""
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
-    return f"{fence}text\n{text.rstrip()}\n{fence}"
+def _block(text: str) -> str:
+    """Nothing in it can move the cursor of whoever prints the file."""
+    return fenced(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text))

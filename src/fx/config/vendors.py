@@ -69,6 +69,11 @@ VENDORS: dict[str, Vendor] = {
 }
 
 
+def usual_name(typed: str) -> str:
+    """People know the `codex` sign-in as ChatGPT."""
+    return "codex" if typed == "chatgpt" else typed
+
+
 def vendor_named(name: str) -> Vendor:
     if name not in VENDORS:
         advice = f"Choose one of: {', '.join(VENDORS)}. For an API key, run `fx setup`."

@@ -7,7 +7,7 @@ import termios
 from fx.permissions.access import Access
 from fx.permissions.questions import Answer, Choice, Question
 from fx.terminal.dialog import read_line
-from fx.terminal.streams import Stream
+from fx.terminal.streams import BOLD, DIM, GREEN, RED, YELLOW, Stream
 from libfx.host import abridge, to_json
 
 PREVIEW_LINES = 40
@@ -24,7 +24,7 @@ class TerminalAsker:
         with contextlib.suppress(termios.error):
             termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Keys typed before the question don't answer it.
         network = "[w]orkspace may use the network from now on, " * question.offers_network
-        self._screen.line('To add a note for the model, write it after a colon: "n: use the other branch".', "2")
+        self._screen.line('To add a note for the model, write it after a colon: "n: use the other branch".', DIM)
         self._screen.raw(f"Allow it? [y]es, [a]lways in this run, {network}[N]o: ")
         line = b""
         try:
@@ -38,19 +38,19 @@ class TerminalAsker:
         request, who = question.request, f"Subagent {question.subagent}" if question.subagent else "fx"
         for need, grant in zip(question.needs, question.grants, strict=True):
             where = f"\n  in {need.access.cwd}" if need.access.cwd not in ("", ".") else ""
-            self._screen.line(f"{who} wants to {need.access}{where}", "1")
+            self._screen.line(f"{who} wants to {need.access}{where}", BOLD)
             if need.otherwise == "ask":
                 self._screen.line(f"  It is held because {need.reason}.")
             if grant.tree:
-                self._screen.line(f'  "always" covers {grant}', "2")
+                self._screen.line(f'  "always" covers {grant}', DIM)
             if need.access == Access(request.name):
                 self._screen.line(f"  {abridge(to_json(request.input), 4000)}")
         if question.caution:
-            self._screen.line(f"  Caution: {question.caution}", "33")
+            self._screen.line(f"  Caution: {question.caution}", YELLOW)
         for sign, style, argument in (
-            ("-", "31", "old_string"),
-            ("+", "32", "new_string"),
-            ("+", "32", "content"),
+            ("-", RED, "old_string"),
+            ("+", GREEN, "new_string"),
+            ("+", GREEN, "content"),
             ("", "", "input"),
         ):
             if isinstance(text := request.input.get(argument), str) and text:

@@ -8,6 +8,7 @@ TYPE_CHECKING = False  # Even `typing` would delay the first frame.
 if TYPE_CHECKING:
     from typing import TextIO
 
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
 _INERT = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "\u2421"}
 # C1 controls, and the marks that reorder or break text.
 _UNSEEN = (*range(0x80, 0xA0), 0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))
@@ -46,7 +47,7 @@ class Stream:
             self.failure = None if self.is_terminal or error.errno in (errno.EPIPE, errno.ECONNRESET) else error
 
     def line(self, text: str, style: str = "") -> None:
-        """`style` is an SGR code."""
+        """`style` is an SGR code, such as BOLD."""
         text = inert(text)
         self.raw(f"\x1b[{style}m{text}\x1b[0m\n" if style and self.color else f"{text}\n")
 

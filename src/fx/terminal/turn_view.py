@@ -7,10 +7,8 @@ from fx.commands.outcomes import error_message, exit_failure
 from fx.commands.transcript import CallLog, TurnLog
 from fx.permissions.notes import without_note
 from fx.terminal.replies import MarkdownReplies, RawReplies
-from fx.terminal.streams import Stream
+from fx.terminal.streams import DIM, RED, YELLOW, Stream
 from libfx.host import one_line
-
-DIM, RED, YELLOW = "2", "31", "33"
 
 
 class TurnView:

@@ -112,3 +112,7 @@ def one_line(text: str, limit: int) -> str:
     """Fold a text into one line of at most `limit` characters."""
     line = " ".join(text.split(maxsplit=limit))
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

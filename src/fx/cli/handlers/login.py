@@ -4,6 +4,7 @@ from fx.cli.reports import reporting
 from fx.commands import login as commands
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
+from fx.config.vendors import usual_name
 
 
 @reporting
@@ -23,5 +24,4 @@ async def logout(arguments: Arguments, dialog: Dialog) -> Report:
 
 
 def _vendor(arguments: Arguments) -> str:
-    name = arguments.words[0] if arguments.words else "vercel"
-    return "codex" if name == "chatgpt" else name
+    return usual_name(arguments.words[0]) if arguments.words else "vercel"

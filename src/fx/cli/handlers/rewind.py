@@ -13,16 +13,15 @@ _PARTS: dict[str | None, Part | None] = {None: None, "files": "files", "conversa
 
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
-    if not arguments.words:
-        raise UsageError("Say which session: last, or its id.")
+    named = arguments.named_session()
     if (only := arguments.get("--only")) not in _PARTS:
         raise UsageError("--only takes files or conversation.")
     if "--undo" in arguments and ("--turns" in arguments or only):
         raise UsageError("--undo takes back the whole of the last rewind, so it goes with neither --turns nor --only.")
     turns = None if "--undo" in arguments else int(arguments.number("--turns", int, 1, 10**9) or 1)
-    durability, [name] = saved_sessions(), arguments.words
+    durability = saved_sessions()
     async with Archive(durability) as archive:
-        id = (await find_session(archive, launch_from(arguments).workspace, None if name == "last" else name)).id
+        id = (await find_session(archive, launch_from(arguments).workspace, named)).id
     report = await rewind(durability, id, dialog, turns, only=_PARTS[only], is_confirmed="--yes" in arguments)
     advice = f"\nTo undo it: fx session rewind {id} --undo" * bool(turns and report.data["applied"])
     return Report(report.data, report.text + advice, report.ok)

@@ -1,4 +1,4 @@
-from fx.cli.arguments import Arguments, UsageError
+from fx.cli.arguments import Arguments
 from fx.cli.flags import launch_from
 from fx.cli.reports import reporting
 from fx.commands.dialog import Dialog
@@ -16,7 +16,5 @@ async def sessions(arguments: Arguments, dialog: Dialog) -> Report:
 @reporting
 async def session(arguments: Arguments, dialog: Dialog) -> Report:
     arguments.expect_words(0 if "--id" in arguments else 1)
-    if not arguments.words and "--id" not in arguments:
-        raise UsageError("Say which session: last, or its id.")
-    id = arguments.get("--id") if not arguments.words else arguments.words[0]
-    return await show_session(launch_from(arguments).workspace, None if arguments.words == ["last"] else id)
+    id = arguments.get("--id") or arguments.named_session()
+    return await show_session(launch_from(arguments).workspace, id)

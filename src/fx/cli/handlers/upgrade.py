@@ -1,5 +1,5 @@
 from fx.cli.arguments import Arguments, UsageError
-from fx.cli.json_line import print_json
+from fx.cli.reports import print_report
 from fx.commands.upgrade.upgrade import upgrade
 from fx.terminal.streams import Stream
 
@@ -8,9 +8,4 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     """It has no event loop, so that Ctrl+C reaches it while the installer runs."""
     if arguments.get("--channel") not in (None, "stable"):
         raise UsageError("There is one channel, stable. To follow a branch, install from its git URL.")
-    report = upgrade(err.line)
-    if "--json" in arguments:
-        print_json(out, report.data)
-    else:
-        out.line(report.text)
-    return 0
+    return print_report(arguments, out, upgrade(err.line))

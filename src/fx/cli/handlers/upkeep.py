@@ -13,19 +13,19 @@ async def export(arguments: Arguments, dialog: Dialog) -> Report:
     if format not in (None, *exporting.FORMATS):
         raise UsageError(f"--format takes markdown or jsonl, not {format!r}.")
     return await exporting.export(
-        launch_from(arguments).workspace, _which(arguments), format, arguments.get("--output")
+        launch_from(arguments).workspace, arguments.named_session(), format, arguments.get("--output")
     )
 
 
 @reporting
 async def delete(arguments: Arguments, dialog: Dialog) -> Report:
     asks = dialog.interactive and "--yes" not in arguments
-    return await deletion.delete(launch_from(arguments).workspace, _which(arguments), dialog if asks else None)
+    return await deletion.delete(launch_from(arguments).workspace, arguments.named_session(), dialog if asks else None)
 
 
 @reporting
 async def recover(arguments: Arguments, dialog: Dialog) -> Report:
-    return await recovery.recover(launch_from(arguments).workspace, _which(arguments))
+    return await recovery.recover(launch_from(arguments).workspace, arguments.named_session())
 
 
 @reporting
@@ -36,9 +36,3 @@ async def migrate(arguments: Arguments, dialog: Dialog) -> Report:
     if arguments.words:
         return await migration.migrate(arguments.words[0], workspace, allow_large=allow_large)
     return await migration.migrate_all(workspace, allow_large=allow_large)
-
-
-def _which(arguments: Arguments) -> str | None:
-    if not arguments.words:
-        raise UsageError("Say which session: last, or its id.")
-    return None if arguments.words == ["last"] else arguments.words[0]

@@ -5,10 +5,11 @@ from typing import Any
 from msgspec import Struct
 
 from fx.commands.report import columns
-from fx.commands.rewind.past import Past, counted, quoted
+from fx.commands.rewind.past import Past, quoted
 from fx.workspace.snapshots.reversal import Reason, Reversal
 from fx.workspace.snapshots.vault import Vault
 from fx.workspace.snapshots.versions import MAX_FILE_BYTES, Change, is_folder
+from libfx.host import counted
 
 SHOWN_PATHS, SHOWN_FOLDERS = 40, 6
 _LIMIT = f"{MAX_FILE_BYTES >> 20} MiB"

@@ -10,7 +10,7 @@ from fx.agent.recorder import LEAVE_FILES_ALONE
 from fx.workspace.snapshots.recording import snapshot_for
 from fx.workspace.snapshots.reversal import Reversal
 from fx.workspace.snapshots.vault import Step, Vault, vault_folder
-from libfx.host import Archive, Mark, Timeline, one_line, open_timeline
+from libfx.host import Archive, Mark, Timeline, counted, one_line, open_timeline
 
 
 class Past:
@@ -70,10 +70,6 @@ async def open_past(durability: libfx.Durability, session: str, *, hold: bool = 
 
 def quoted(mark: Mark) -> str:
     return f'"{one_line(mark.prompt, 60)}"'
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _nothing_yet() -> libfx.FxError:

@@ -11,10 +11,10 @@ from fx.agent.rewinding import keep_promise, promise
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.rewind.outlook import Outlook, listed
-from fx.commands.rewind.past import Past, counted, open_past, quoted
+from fx.commands.rewind.past import Past, open_past, quoted
 from fx.workspace.snapshots.vault import Move, Step, Vault, open_vault
 from fx.workspace.snapshots.versions import Change
-from libfx.host import abridge
+from libfx.host import abridge, counted
 
 Part = Literal["files", "conversation"]
 _CHOICES = {

@@ -5,9 +5,8 @@ import re
 
 from fx.agent.chat import Chat
 from fx.commands.dialog import Dialog
-from fx.commands.rewind.past import counted
 from fx.commands.slash.table import misuse
-from libfx.host import dollars
+from libfx.host import counted, dollars
 
 _AMOUNT = re.compile(r"(cost|tokens) +(?:off|\$?(\d{1,9}(?:\.\d{1,6})?)([km]?))")
 _SETTINGS = {"cost": "max_cost", "tokens": "max_total_tokens"}

@@ -31,8 +31,12 @@ TOPICS = {
         Command("new", "Start a new session, and stop background commands", "sessions:new", needs_idle=True),
         Command("clear", "Start a new session, and keep background commands", "sessions:clear", needs_idle=True),
         Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
-        Command("compact", "Summarise the older messages, to make room", "sessions:compact", "[FOCUS]", (), True),
-        Command("resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", (), True),
+        Command(
+            "compact", "Summarise the older messages, to make room", "sessions:compact", "[FOCUS]", needs_idle=True
+        ),
+        Command(
+            "resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", needs_idle=True
+        ),
         Command("rename", "Give this session a title", "sessions:rename", "TITLE"),
         Command("continue", "Finish a turn that was cut off", "sessions:carry_on", needs_idle=True),
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
@@ -55,7 +59,7 @@ TOPICS = {
         Command("diff", "Show what this session has changed", "rewind:diff", "[PATH]"),
     ),
     "Model": (
-        Command("model", "Choose the model, its effort and its speed", "models:model", "[ID|TEXT]", (), True),
+        Command("model", "Choose the model, its effort and its speed", "models:model", "[ID|TEXT]", needs_idle=True),
         Command("models", "Browse the provider's models", "models:browse", "[TEXT]", needs_idle=True),
         Command("effort", "Set how hard the model thinks", "models:effort", "[LEVEL]", needs_idle=True),
         Command("fast", "Use the model's faster, dearer tier", "models:fast", "[on|off]", needs_idle=True),
@@ -64,8 +68,8 @@ TOPICS = {
     "Account": (
         Command("setup", "Set up a provider, a key and a model", "accounts:setup", "[PROVIDER]", needs_idle=True),
         Command("provider", "Switch to another provider", "accounts:provider", "[NAME]", needs_idle=True),
-        Command("login", "Sign in to a plan, or to Vercel", "accounts:login", "[vercel|codex|grok]", (), True),
-        Command("logout", "Sign out, or forget a stored key", "accounts:logout", "[VENDOR|PROVIDER]", (), True),
+        Command("login", "Sign in to a plan, or to Vercel", "accounts:login", "[vercel|codex|grok]", needs_idle=True),
+        Command("logout", "Sign out, or forget a stored key", "accounts:logout", "[VENDOR|PROVIDER]", needs_idle=True),
         Command("usage", "Show tokens and cost", "reports:usage", "[24h|7d|30d|today|month]", ("cost",)),
         Command("budget", "Show or limit what this session spends", "reports:budget", "[cost DOLLARS|tokens N|off]"),
         _shared("credits", "Show the balance at the AI Gateway", "reports:credits", aliases=("balance",)),

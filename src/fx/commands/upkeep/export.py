@@ -1,13 +1,12 @@
 """A session's transcript, as Markdown for people or as JSON Lines for programs."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import libfx
 from fx.agent.launch import saved_sessions
-from fx.commands.report import Report
+from fx.commands.report import Report, fenced, json_line
 from fx.commands.sessions import find_session, summary_of
 from fx.commands.transcript import CallLog
 from fx.config.private_files import open_private
@@ -31,7 +30,7 @@ async def export(
         info = await find_session(archive, workspace, id)
         items = [{"type": "session", "version": VERSION, **summary_of(info)}, *_items(await archive.events(info.id))]
     format = format or ("jsonl" if path and path.endswith(".jsonl") else "markdown")
-    text = "\n".join(map(_line, items)) if format == "jsonl" else "\n\n".join(filter(None, map(_markdown, items)))
+    text = "\n".join(map(json_line, items)) if format == "jsonl" else "\n\n".join(filter(None, map(_markdown, items)))
     data = {"kind": "session_export", "id": info.id, "format": format}
     if path is None:
         return Report(data | {"content": text}, text)
@@ -81,11 +80,6 @@ def _item(event: libfx.Event, calls: dict[str, libfx.ToolStart]) -> Item | None:
     return None
 
 
-def _line(item: Item) -> str:
-    # JSON lets these stand raw, but a terminal obeys some, and some readers end a line at others.
-    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", to_json(item))
-
-
 def _markdown(item: Item) -> str:
     match item["type"]:
         case "session":
@@ -96,13 +90,8 @@ def _markdown(item: Item) -> str:
         case "assistant":
             return f"## Assistant\n\n{item['text'].strip()}"
         case "tool_call":
-            blocks = [_fenced(to_json(item["input"]), "json"), _fenced(item["output"], "text")]
+            blocks = [fenced(to_json(item["input"]), "json"), fenced(item["output"])]
             return "\n\n".join([f"### {item['name']} ({item['status']})", *blocks])
         case "notice":
             return f"*{item['text']}*"
     return f"*The turn ended: {item.get('error', item['stop_reason'])}*" if item["stop_reason"] != "end_turn" else ""
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", f"`\n{text}")))
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

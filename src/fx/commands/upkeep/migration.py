@@ -8,6 +8,7 @@ import libfx
 from fx.agent.context import scope_of
 from fx.agent.launch import AGENT, saved_sessions
 from fx.commands.report import Report
+from fx.commands.sessions import TITLE_CHARACTERS
 from fx.commands.upkeep.original import Call, Original, Turn, read_original
 from fx.config.profile import create_profile, profile_path
 from fx.workspace.paths import Workspace
@@ -74,7 +75,7 @@ def _written(original: Original, here: Workspace, saved_at: float) -> Scribe:
     scope = scope_of(Workspace(root) if root.startswith("/") and "\0" not in root else here)
     scribe = Scribe(AGENT, scope, seconds(original.created_at_ms) or saved_at)
     if original.title.strip():
-        scribe.memo(TITLE_MEMO, one_line(original.title, 120))
+        scribe.memo(TITLE_MEMO, one_line(original.title, TITLE_CHARACTERS))
     for turn in filter(None, [*original.history, original.recovery_checkpoint]):
         scribe.at = seconds(turn.at_ms or original.updated_at_ms) or scribe.at
         _write(turn, scribe)

@@ -10,7 +10,7 @@ from fx.config.choice import choose_model
 from fx.config.credentials import LOGINS
 from fx.config.document import ConfigError
 from fx.config.routes import route_to
-from fx.config.vendors import VENDORS
+from fx.config.vendors import VENDORS, usual_name
 from fx.terminal.shell.shell import Shell
 
 
@@ -38,7 +38,7 @@ async def provider(shell: Shell, words: str) -> None:
 
 
 async def login(shell: Shell, words: str) -> None:
-    name = "codex" if words == "chatgpt" else words
+    name = usual_name(words)
     if name and name not in VENDORS:
         raise misuse("login", "For an API key, run /setup.")
     name = name or await shell.choose("Sign in to what?", {name: vendor.title for name, vendor in VENDORS.items()})
@@ -49,7 +49,7 @@ async def logout(shell: Shell, words: str) -> None:
     """With no name, it drops what the provider in use is using."""
     if len(words.split()) > 1:
         raise misuse("logout")
-    route, name = shell.chat.choice and shell.chat.choice.route, "codex" if words == "chatgpt" else words
+    route, name = shell.chat.choice and shell.chat.choice.route, usual_name(words)
     if not name and route and route.credential in ("fx_login", "stored_key"):
         name = LOGINS[route.provider.name] if route.credential == "fx_login" else route.provider.name
     report = await signing.logout(name or "vercel")

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 
 import libfx
 from fx.agent.context import scope_of, workspace_of
-from fx.commands.search import Hit, SessionSearch
+from fx.commands.session_search import Hit, SessionSearch
 from fx.terminal.shell.keys import Key
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.picker import Picker, Row
 from fx.workspace.paths import Workspace
-from libfx.host import Archive
+from libfx.host import Archive, counted
 
 MOST = 200
 """It stops looking once it has this many. An older one is found by typing more."""
@@ -87,7 +87,7 @@ class SessionPicker(Picker):
         info, root = hit.info, workspace_of(hit.info.scope).root if hit.info.scope else ""
         latest = "" if info.preview.startswith(info.title.removesuffix("…")) else info.preview
         detail = hit.excerpt or (os.path.basename(root) if self._everywhere else latest)
-        facts = [f"{info.turns} turn{'s' * (info.turns != 1)}", "unfinished" * bool(info.unfinished), info.id, root]
+        facts = [counted(info.turns, "turn"), "unfinished" * bool(info.unfinished), info.id, root]
         note = f"{' · '.join(filter(None, facts))}\n{hit.excerpt or info.preview}"
         return Row(info.id, info.title or "(an image)", detail, _ago(time.time() - info.updated_at), note)
 

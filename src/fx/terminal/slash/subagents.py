@@ -17,8 +17,8 @@ from fx.terminal.slash.picker import Row
 from fx.terminal.slash.session_picker import pick_session
 from fx.terminal.slash.subagent_views import ChildChat, Manager
 from fx.terminal.slash.transcript import by_turn
-from fx.terminal.views.figures import counted, spending
-from libfx.host import Archive, Child, Children, Profile
+from fx.terminal.views.figures import spending
+from libfx.host import Archive, Child, Children, Profile, counted
 
 T = TypeVar("T")
 REFRESH_SECONDS = 0.5

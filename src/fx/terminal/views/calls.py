@@ -6,9 +6,9 @@ import libfx
 from fx.commands.transcript import CallLog
 from fx.terminal.cells import width
 from fx.terminal.views.call import call_lines, change_counts, dim_rows, output_rows, title_lines, words_of
-from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
 from fx.terminal.views.parts import indented, more
+from libfx.host import counted
 
 LIVE_CALLS, LIVE_OUTPUT_ROWS = 4, 5
 _KEPT_OUTPUT = 4096

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import libfx
 from fx.terminal.views.calls import Calls
 from fx.terminal.views.compaction import compaction_lines
-from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
 from fx.terminal.views.parts import notice_lines, plan_lines, prompt_lines
 from fx.terminal.views.progress import Progress
@@ -13,7 +12,7 @@ from fx.terminal.views.reasoning import Reasoning
 from fx.terminal.views.reply import Reply
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
-from libfx.host import Archive
+from libfx.host import Archive, counted
 
 RECALLED_TURNS, RECALLED_RECORDS = 10, 2000
 

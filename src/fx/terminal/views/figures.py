@@ -16,10 +16,6 @@ def tokens(count: int) -> str:
     return f"{value:.{value < 9.95:d}f}".removesuffix(".0") + unit
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def spending(usage: libfx.Usage) -> list[str]:
     """What is not known is left out, and what is guessed has a tilde."""
     if not (usage.input_tokens or usage.output_tokens):

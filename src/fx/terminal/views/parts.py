@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import libfx
 from fx.commands.transcript import as_typed
 from fx.terminal.cells import width
-from fx.terminal.views.figures import counted
 from fx.terminal.views.look import Look
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import behind, shown, wrapped
+from libfx.host import counted
 
 PROMPT_ROWS = 12
 PLAN_TASKS = 8
