@@ -9,7 +9,7 @@ from fx.commands.report import Report, table
 from fx.config.document import ConfigError
 from fx.config.routes import route_to
 from fx.config.settings import Settings
-from libfx.host_accounts import DefaultTransport, fetch
+from libfx.host.accounts import DefaultTransport, fetch
 
 
 async def credits(settings: Settings) -> Report:

@@ -18,7 +18,7 @@ from fx.config.routes import route_to
 from fx.config.saving import save_settings, section
 from fx.config.vendors import VENDORS, Vendor, installation_id, vendor_named
 from libfx.chatgpt import BrowserLogin, DeviceLogin, browser_login
-from libfx.host_accounts import connect
+from libfx.host.accounts import connect
 
 
 async def login(name: str, dialog: Dialog, *, device: bool = False, client_id: str | None = None) -> Report:

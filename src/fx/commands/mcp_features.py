@@ -8,7 +8,7 @@ import libfx
 from fx.commands.report import Report, columns
 from fx.mcp.member import Member
 from libfx.host import one_line
-from libfx.host_mcp import read_content
+from libfx.host.mcp import read_content
 
 
 async def run(member: Member, kind: str, action: str, words: list[str]) -> Report | None:

@@ -8,7 +8,7 @@ from fx.commands.report import Report, table
 from fx.config.credentials import Saved
 from fx.config.document import ConfigError
 from libfx.host import PRESETS
-from libfx.host_accounts import list_teams
+from libfx.host.accounts import list_teams
 
 
 async def teams(dialog: Dialog, wanted: str | None = None) -> Report:

@@ -73,7 +73,7 @@ class Saved:
         """A copy of the provider that uses and renews these credentials. None if there are none for it."""
         if (outline := self.outline()) is None:
             return None
-        from libfx import host_accounts as host
+        from libfx.host import accounts as host
 
         if outline.kind and outline.kind not in host.kinds_for(provider):  # A connection has the preset's name.
             return None

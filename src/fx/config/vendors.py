@@ -10,7 +10,7 @@ from msgspec import Struct
 from fx.config.document import ConfigError, read_start
 from fx.config.private_files import replace_file
 from fx.config.profile import profile_path
-from libfx.host_accounts import Kind, check_issuer
+from libfx.host.accounts import Kind, check_issuer
 
 
 class Vendor(Struct, frozen=True):

@@ -11,7 +11,7 @@ from msgspec import Struct
 from fx.config.document import read_start
 from fx.config.profile import profile_path
 from fx.mcp.entries import Entry
-from libfx.host_mcp import Listed
+from libfx.host.mcp import Listed
 
 VERSION = 1
 MAX_BYTES = 32 << 20

@@ -15,7 +15,7 @@ from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.roster import Roster
 from fx.tools.inquiries import Inquirer
-from libfx.host_mcp import connector_of
+from libfx.host.mcp import connector_of
 
 if TYPE_CHECKING:
     from fx.execution.guardian import Guardian

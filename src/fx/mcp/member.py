@@ -8,7 +8,7 @@ from typing import Any
 import libfx
 from fx.mcp.catalog import Catalog, load_catalog, save_catalog
 from fx.mcp.entries import Entry
-from libfx.host_mcp import Listed, connector_of
+from libfx.host.mcp import Listed, connector_of
 
 FRESH_SECONDS = 86_400
 PATIENCE_SECONDS = 15

@@ -9,7 +9,7 @@ from fx.config.settings import ContextLimits
 from fx.mcp.catalog import Catalog
 from fx.mcp.member import Member
 from libfx.host import to_json
-from libfx.host_mcp import McpTool, fit_name
+from libfx.host.mcp import McpTool, fit_name
 
 
 class MemberTool(McpTool):

@@ -14,7 +14,7 @@ import libfx
 from fx.web.errors import WebError
 from fx.web.searcher import Searcher
 from libfx.host import one_line
-from libfx.host_accounts import DefaultTransport, TransportError, read_and_close
+from libfx.host.accounts import DefaultTransport, TransportError, read_and_close
 
 MAX_RESULTS = 8
 EXCERPT_CHARACTERS = 500

@@ -9,7 +9,7 @@ from fx.commands.sessions import find_session
 from fx.workspace.paths import Workspace
 from fx.workspace.snapshots.upkeep import forget_session
 from libfx.host import Archive
-from libfx.host_upkeep import delete_session
+from libfx.host.upkeep import delete_session
 
 _CHOICES = {"no": "Keep it", "yes": "Delete it, with its subagents and its snapshots"}
 

@@ -13,7 +13,7 @@ from fx.commands.upkeep.original import Call, Original, Turn, read_original
 from fx.config.profile import create_profile, profile_path
 from fx.workspace.paths import Workspace
 from libfx.host import TITLE_MEMO, one_line
-from libfx.host_upkeep import Scribe, import_session
+from libfx.host.upkeep import Scribe, import_session
 
 LARGE_BYTES = 256 << 20
 _FILES = ("events.jsonl", "session.json")

@@ -7,7 +7,7 @@ from fx.commands.sessions import find_session
 from fx.permissions import consent
 from fx.workspace.paths import Workspace
 from libfx.host import Archive
-from libfx.host_upkeep import recover_session
+from libfx.host.upkeep import recover_session
 
 
 async def recover(workspace: Workspace, id: str | None) -> Report:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import libfx
-from libfx.host_mcp import connector_of
+from libfx.host.mcp import connector_of
 from libfx.tools.mcp.words import safe_line
 from support.fx import is_running
 from support.mcp_server import COMMAND, TOOLS, heard

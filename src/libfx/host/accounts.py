@@ -1,4 +1,4 @@
-"""What a front end needs to keep its user's sign-ins. Like `libfx.host`, it is outside the compatibility promise."""
+"""What a front end needs to keep its user's sign-ins."""
 
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING

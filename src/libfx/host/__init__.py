@@ -1,6 +1,7 @@
 """What a front end such as fx needs beyond the public interface.
 
-These names are outside the compatibility promise: they may change in any release.
+These names are outside the compatibility promise: they may change in any release. The modules beside this one
+hold more of them, which few runs import.
 """
 
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What a front end needs of MCP beyond the public interface. Like `libfx.host`, it may change in any release."""
+"""What a front end needs of MCP beyond the public interface."""
 
 from libfx.tools.mcp.client import connector_of
 from libfx.tools.mcp.results import read_content
