@@ -122,7 +122,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         Mode, Setting("When fx asks first", variable="FX_PERMISSION_MODE", spellings={"full-access": "yolo"})
     ] = "auto"
     review_model: Annotated[str | None, Setting("Reviews calls in auto mode; else the session's model does")] = None
-    yolo_acknowledged: Annotated[bool, Setting("Set by fx once it has warned of yolo mode", cosmetic=True)] = False
+    yolo_acknowledged: Annotated[bool, Setting("No effect: the original fx writes it", cosmetic=True)] = False
     sandbox: Annotated[
         SandboxSetting,
         Setting("Confine commands where this machine can (auto), always (os) or never", "project"),

@@ -2,7 +2,7 @@ import asyncio
 import base64
 
 import libfx
-from fx.commands import search
+from fx.commands import session_search
 from libfx.host import Archive
 from support.fx import call, is_running
 from support.saved import SLOW, kill_during_slow_command, said
@@ -119,12 +119,12 @@ def test_the_picker_finds_what_was_said_in_any_folder(fx):
 
 def test_a_search_reads_on_past_its_first_page_and_each_journal_once(fx, monkeypatch):
     save(fx, {f"s{number}": ["Go", f"{'Some words before it. ' * 3}Found {number % 2}."] for number in range(5)})
-    monkeypatch.setattr(search, "PAGE", 2)
-    monkeypatch.setattr(search, "TOGETHER", 2)
+    monkeypatch.setattr(session_search, "PAGE", 2)
+    monkeypatch.setattr(session_search, "TOGETHER", 2)
 
     async def look():
         async with Archive(libfx.local(fx.profile / "sessions")) as archive:
-            finder = search.SessionSearch(archive)
+            finder = session_search.SessionSearch(archive)
             assert len([hit async for hit in finder.find("found", None)]) == 5
             archive.spoken = None
             return [(hit.info.id, hit.excerpt) async for hit in finder.find("found 0", None)]
