@@ -86,7 +86,7 @@ if TYPE_CHECKING:
     from libfx.stores.media import LocalDirectoryMediaStore, MediaStore
     from libfx.stores.persistence import Persistence
     from libfx.stores.s3 import S3MediaStore
-    from libfx.tools.connectors.connector import Connector, ConnectorResult, ConnectorRetry, classify_connector_branch
+    from libfx.tools.connectors.connector import Connector, ConnectorResult, ConnectorRetry
     from libfx.tools.connectors.http import HttpConnector
     from libfx.tools.connectors.openapi import openapi_manifest
     from libfx.tools.connectors.tools import ConnectorToolSource, connector_tool
@@ -123,7 +123,6 @@ _ON_DEMAND = {
     "Connector": "libfx.tools.connectors.connector",
     "ConnectorResult": "libfx.tools.connectors.connector",
     "ConnectorRetry": "libfx.tools.connectors.connector",
-    "classify_connector_branch": "libfx.tools.connectors.connector",
     "HttpConnector": "libfx.tools.connectors.http",
     "openapi_manifest": "libfx.tools.connectors.openapi",
     "ConnectorToolSource": "libfx.tools.connectors.tools",
@@ -240,7 +239,6 @@ __all__ = [
     "UserMessage",
     "WakeBackend",
     "WebSource",
-    "classify_connector_branch",
     "connector_tool",
     "create_agent",
     "create_engine",

@@ -139,7 +139,7 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "model": (_is(str | Model | ScriptedModel), "a model's id, a libfx.Model or a libfx.ScriptedModel"),
     "provider": (_is(str | Provider | None), "a provider's name or a libfx.Provider"),
     "adapter": (
-        lambda v: v is None or hasattr(v, "compacts_mid_turn"),
+        lambda v: v is None or hasattr(v, "admit"),
         "what a function of libfx.adapters returns, such as libfx.adapters.pydantic_ai(agent)",
     ),
     "api_key": (_is(str | None), "a string"),
