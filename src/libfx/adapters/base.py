@@ -30,6 +30,10 @@ LEFT_OUT = "[An image was left out here.]"
 """Stands for one that is not among the request's images."""
 
 
+class ToolError(Exception):
+    """A tool raised, so a write may have acted. It has its error handler's words, which may hide the cause."""
+
+
 class Step(Struct, frozen=True, kw_only=True):
     """What one model call came to. Its text and reasoning were streamed."""
 
@@ -50,7 +54,6 @@ class Adapter(ABC):
     name: ClassVar[str]
     protocols: ClassVar[Collection[str]]
     """Those of an `Endpoint` that it can connect to."""
-    compacts_mid_turn: ClassVar[bool] = False
 
     def __init__(self, model: str | None, deps: Any, tool_names: Collection[str] | None, output: Tool | None) -> None:
         self.model = model

@@ -14,10 +14,10 @@ T = TypeVar("T")
 
 
 class Drop(NamedTuple):
-    """Takes back the last items of a history. A compaction may since have replaced its first."""
+    """Takes back the last items of a history. If a compaction has come since, the summary is not among them."""
 
     items: int
-    length: int
+    compactions: int
 
 
 def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) -> list[T]:
@@ -25,18 +25,18 @@ def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) ->
     history: list[T] = []
     for item in scene.history(convert):
         if isinstance(item, Drop):
-            summary = 0 if len(history) == item.length else scene.preface
+            summary = 0 if item.compactions == scene.compactions else scene.preface
             del history[max(summary, len(history) - item.items) :]
         else:
             history.append(item)
     return history
 
 
-def difference(before: Sequence[T], after: Sequence[T]) -> tuple[Drop, Sequence[T]]:
+def difference(scene: Scene, before: Sequence[T], after: Sequence[T]) -> tuple[Drop, Sequence[T]]:
     """What to drop from one history, and what to add, to get the other."""
     pairs = enumerate(zip(before, after, strict=False))
     same = next((at for at, (old, new) in pairs if old is not new and old != new), min(len(before), len(after)))
-    return Drop(len(before) - same, len(before)), after[same:]
+    return Drop(len(before) - same, scene.compactions), after[same:]
 
 
 def latest_results(scene: Scene) -> list[ToolMessage]:

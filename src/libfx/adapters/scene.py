@@ -60,6 +60,10 @@ class Scene:
         return self._journal.conversation.preface
 
     @property
+    def compactions(self) -> int:
+        return compacted.count if (compacted := self._journal.conversation.compacted) else 0
+
+    @property
     def effort(self) -> str | None:
         """None leaves it to the agent."""
         return None if self.request.effort in ("auto", "default") else self.request.effort

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import io
+import json
 import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
@@ -13,17 +14,13 @@ from pydantic import BaseModel
 
 import libfx
 from support.frameworks import INSTRUCTIONS
-from support.fx import call
+from support.fx import call, together
 from support.sdk import until
+from support.service import Service, manifest
 from support.traces import Traces
 from support.waiting import eventually
 
 APPROVAL = {"refund": libfx.ToolPolicy(requires_approval=True)}
-
-
-async def results(shop):
-    async with shop.session() as session:
-        return [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
 
 
 async def test_a_tool_loop_streams_and_has_a_span_for_each_step(shop):
@@ -113,7 +110,7 @@ def test_a_kill_in_a_write_repeats_nothing(shop):
     shop.kill_when(lambda: "refund 17" in shop.desk.runs, stuck="refund")
     assert asyncio.run(shop.resume()).text == "I will check."
     assert (shop.desk.runs, len(shop.server.requests)) == (["lookup 17", "refund 17"], 3)
-    assert asyncio.run(results(shop)) == [("lookup", "succeeded"), ("refund", "outcome_unknown")]
+    assert asyncio.run(shop.results()) == [("lookup", "succeeded"), ("refund", "outcome_unknown")]
     assert "It may have partly run" in shop.sent()
 
 
@@ -127,7 +124,7 @@ async def test_a_cancel_stops_a_model_call_or_a_tool_and_the_session_goes_on(sho
             await session.cancel()
             assert (await turn.result).stop_reason == "cancelled"
         assert (await session.prompt("Hi.").result).text == "Hello."
-    assert await results(shop) == [("refund", "outcome_unknown")]
+    assert await shop.results() == [("refund", "outcome_unknown")]
 
 
 async def test_a_spend_limit_is_asked_before_each_model_call(shop):
@@ -147,7 +144,7 @@ async def test_libfx_tools_and_sources_join_the_agents_own_and_plan_mode_narrows
         """Count an item."""
         return f"Three {item}s are kept for {ctx.context['customer']}."
 
-    both = {"tools": shop.call("stock", item="hat")["tools"] + shop.call("lookup", order="17")["tools"]}
+    both = together(shop.call("stock", item="hat"), shop.call("lookup", order="17"))
     shop.script(both, "Three.", "I have no plan.")
     source = SimpleNamespace(list_tools=lambda context: [stock])
     async with shop.session(tool_sources=[source], plan_mode_tools=["lookup"]) as session:
@@ -163,6 +160,18 @@ async def test_a_call_that_cannot_run_is_answered_and_the_turn_goes_on(shop):
     shop.script(shop.call("melt", order="17"), shop.call("lookup", number=17), "Sorry.")
     assert (await shop.prompt()).text == "Sorry."
     assert shop.desk.runs == []
+
+
+async def test_a_write_that_raises_has_an_unknown_outcome_and_a_read_is_tried_again(shop):
+    async def run(tool, order):
+        runs.append(tool)
+        raise ConnectionError("The line went dead.")
+
+    runs, shop.desk._run = [], run
+    shop.script(together(shop.call("lookup", order="17"), shop.call("refund", order="17")), "I will check.")
+    assert (await shop.prompt()).text == "I will check."
+    assert await shop.results() == [("lookup", "failed"), ("refund", "outcome_unknown")]
+    assert runs == ["lookup"] * 3 + ["refund"]
 
 
 def picture(colour):
@@ -245,16 +254,22 @@ async def test_the_agents_typed_output_is_the_results(shop):
     assert is_schema or "Accepted." not in shop.sent()
 
 
-def test_fx_runs_on_it_and_the_session_can_go_on_without_it(shop, fx):
+def test_fx_runs_on_it_with_its_connectors_and_the_session_can_go_on_without_it(shop, fx):
     (fx.work / "a.txt").write_text("The key is under the mat.\n")
-    steps = shop.call("read_file", path="a.txt"), shop.call("write_file", path="b.txt", content="mat"), "Noted.", "Yes."
-    shop.script(*steps)
+    first = together(shop.call("read_file", path="a.txt"), shop.call("capability_search", query="shop"))
+    second = together(shop.call("write_file", path="b.txt", content="mat"), shop.call("connector_shop_refund", id=17))
+    shop.script(first, second, "Noted.", "Yes.")
     protocol = getattr(shop.team, "PROTOCOL", "openai-chat-completions")
     connection = {"base_url": f"{shop.server.url}/v1", "protocol": protocol, "auth": {"type": "none"}}
     fx.settings({"providers": {"local": connection}})
     flags = "--provider", "local", "--model", "mock-model"
-    done = fx.run(*flags, "--harness", shop.name.replace("_", "-"), "ask", "--yolo", "Copy the key.")
-    assert (done.returncode, done.stdout, (fx.work / "b.txt").read_text()) == (0, "Noted.\n", "mat"), done.stderr
+    with Service() as service:
+        (fx.profile / "connectors").mkdir()
+        (fx.profile / "connectors/shop.json").write_text(json.dumps(manifest(service.url)))
+        assert shop.fx(fx, *flags, "--harness", shop.name.replace("_", "-"), "ask", "--yolo", "Go.") == "Noted.\n"
+    assert [each.line for each in service.requests] == ["POST /orders/17/refunds"]
+    assert [shop.wire_name("connector_shop_refund") in shop.offered(at) for at in (0, 1)] == [False, True]
+    assert (fx.work / "b.txt").read_text() == "mat"
     assert shop.server.requests[0].headers.get("user-agent") != "libfx"
     assert fx.run(*flags, "ask", "--resume", "last", "Sure?").stdout == "Yes.\n"
     assert shop.server.requests[-1].headers["user-agent"] == "libfx"

@@ -1,10 +1,11 @@
 """What is particular to the Claude Agent SDK: Claude Code's own tools, its rules and hooks, and its transcript."""
 
 import pytest
-from claude_agent_sdk import HookMatcher
+from claude_agent_sdk import HookMatcher, PermissionResultAllow, PermissionResultDeny
 
 import libfx
 from support.frameworks.claude_sdk import options
+from support.fx import together
 from support.sdk import until
 
 
@@ -56,6 +57,21 @@ async def test_claude_codes_own_tools_are_recorded_steps_under_its_rules_and_hoo
     ]
     assert (note.read_text(), len(shop.server.requests)) == ("new\n", 3)
     assert sorted(hooked) == ["Bash", "Edit", "Read", "mcp__shop__lookup"]
+
+
+async def test_can_use_tool_changes_or_denies_a_call_and_a_write_that_then_raises_is_unknown(shop):
+    async def judge(name, input, context):
+        return PermissionResultDeny(message="Not 18.") if input["order"] == "18" else PermissionResultAllow(**changed)
+
+    async def run(tool, order):
+        raise ConnectionError(f"Order {order} got no answer.")
+
+    changed, shop.desk._run = {"updated_input": {"order": "71"}}, run
+    shop.script(together(shop.call("lookup", order="18"), shop.call("refund", order="17")), "Oh.")
+    own = options(shop.server.url, shop.desk, allowed_tools=[], can_use_tool=judge)
+    assert (await shop.prompt(adapter=libfx.adapters.claude_sdk(own))).text == "Oh."
+    assert await shop.results() == [("lookup", "failed"), ("refund", "outcome_unknown")]
+    assert ["Not 18." in shop.sent(), "Order 71 got no answer." in shop.sent()] == [True, True]
 
 
 async def test_a_file_that_changed_after_it_was_read_is_not_overwritten(shop):

@@ -5,10 +5,15 @@ import json
 import pytest
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.apps import App
+from google.adk.artifacts import InMemoryArtifactService
 from google.adk.code_executors import UnsafeLocalCodeExecutor
+from google.adk.memory import InMemoryMemoryService
 from google.adk.models import Gemini
 from google.adk.plugins import BasePlugin
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
 from google.adk.tools import AgentTool, FunctionTool, LongRunningFunctionTool, ToolContext
+from google.adk.tools.base_toolset import BaseToolset
 from google.genai import Client, types
 
 import libfx
@@ -104,6 +109,42 @@ async def test_confirmations_wait_across_a_restart_and_an_agent_tool_is_one_call
         True,
         False,
     ]
+
+
+async def test_toolsets_a_runners_services_and_an_error_callback_work(shop):
+    async def save(tool_context: ToolContext) -> str:
+        """Save the receipt."""
+        await tool_context.save_artifact("receipt", types.Part(text="One hat."))
+        await tool_context.add_session_to_memory()
+        tool_context.state["is_saved"] = True
+        return "Saved."
+
+    async def load(tool_context: ToolContext) -> str:
+        """Load the receipt."""
+        remembered = (await tool_context.search_memory("hat")).memories[0].content.parts[0].text
+        return f"{(await tool_context.load_artifact('receipt')).text} You said: {remembered}"
+
+    def pay(cents: int) -> dict:
+        """Pay."""
+        if cents:
+            raise TimeoutError
+        return {"error": "That is nothing."}
+
+    class Receipts(BaseToolset):
+        async def get_tools(self, readonly_context=None):
+            return [FunctionTool(load if readonly_context.state.get("is_saved") else save)]
+
+    own = {"tools": [Receipts(tool_name_prefix="till"), pay], "on_tool_error_callback": lambda **_: {"error": "Sorry."}}
+    services = {"artifact_service": InMemoryArtifactService(), "memory_service": InMemoryMemoryService()}
+    payments = (shop.call("pay", cents=cents) for cents in (5, 0))
+    shop.script(shop.call("till_save"), "Saved.", shop.call("till_load"), *payments, "Done.")
+    agent = LlmAgent(name="a", model=model(shop.server.url), **own)
+    runner = Runner(app_name="shop", agent=agent, session_service=InMemorySessionService(), **services)
+    for prompt, answer in (("A hat", "Saved."), ("Pay.", "Done.")):
+        assert (await shop.prompt(prompt, adapter=libfx.adapters.google_adk(runner))).text == answer
+    assert [shop.offered(0), shop.offered(2)] == [{"till_save", "pay"}, {"till_load", "pay"}]
+    assert "One hat. You said: A hat" in shop.sent()
+    assert [status for _, status in await shop.results()] == ["succeeded", "succeeded", "outcome_unknown", "failed"]
 
 
 async def test_a_reply_is_not_shown_before_its_callback_has_checked_it(shop):

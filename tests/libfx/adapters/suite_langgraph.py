@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
@@ -9,12 +10,15 @@ from langchain.agents import AgentState, create_agent
 from langchain.agents import middleware as mw
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import RemoveMessage, ToolMessage
+from langchain_core.tools import ToolException
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
 import libfx
 from support.frameworks.langgraph import model, tools
+from support.fx import together
 from support.sdk import until
 
 
@@ -119,8 +123,99 @@ async def test_a_compiled_graph_is_stepped_as_it_is(shop):
         await session.compact().result
         assert (await session.prompt("Sure?").result).text == "Yes."
         assert "Notes: it shipped." in shop.sent()
-    asking = libfx.adapters.langgraph(by_hand(shop, first=lambda state: interrupt("Well?")))
+    hidden = SimpleNamespace(ask=interrupt)
+    asking = libfx.adapters.langgraph(by_hand(shop, first=lambda state: hidden.ask("Well?")))
     assert "called interrupt()" in (await shop.prompt(adapter=asking)).error.message
+
+
+async def test_a_graph_takes_sources_and_keeps_its_store_its_tool_nodes_and_their_jumps(shop):
+    @libfx.tool(idempotent=True)
+    def stock() -> str:
+        """Count the hats."""
+        return "Three hats."
+
+    @tool
+    def note(runtime: ToolRuntime) -> Command:
+        """Take a note, and close."""
+        runtime.store.put(("notes",), "last", {"text": "Noted."})
+        return Command(update={"messages": [ToolMessage("Kept.", tool_call_id=runtime.tool_call_id)]}, goto="close")
+
+    async def think(state, config):
+        offered = [*tools(shop.desk), note, *config["configurable"]["libfx_tools"]]
+        return {"messages": [await model(shop.server.url).bind_tools(offered).ainvoke(state["messages"])]}
+
+    def close(state, runtime):
+        return {"messages": [("ai", runtime.store.get(("notes",), "last").value["text"])]}
+
+    def route(state):
+        return "write" if state["messages"][-1].tool_calls[0]["name"] == "note" else "act"
+
+    graph = StateGraph(MessagesState).add_node(think).add_node(close).add_conditional_edges("think", route)
+    graph.add_node("act", ToolNode(tools(shop.desk))).add_node("write", ToolNode([note]))
+    graph.add_edge(START, "think").add_edge("act", "think")
+    shop.script(together(shop.call("stock"), shop.call("lookup", order="17")), shop.call("note"))
+    adapter = libfx.adapters.langgraph(graph.compile(store=InMemoryStore()))
+    result = await shop.prompt(adapter=adapter, tool_sources=[SimpleNamespace(list_tools=lambda context: [stock])])
+    assert (result.text, result.error, len(shop.server.requests)) == ("Noted.", None, 2)
+    assert shop.offered() == {"lookup", "refund", "note", "stock"}
+    assert ["Three hats." in shop.sent(), "has shipped" in shop.sent()] == [True, True]
+
+
+def confirm():
+    return interrupt({"confirm": "wrap"})
+
+
+async def test_a_tools_interrupts_are_questions_that_wait_across_restarts(shop):
+    inner = StateGraph(MessagesState).add_node("a", lambda _: {"messages": ["Wrapped"]}).add_edge(START, "a").compile()
+
+    @tool
+    def wrap() -> str:
+        """Wrap the gift."""
+        colour, sure = interrupt("Which colour?"), confirm()["sure"]
+        return f"{inner.invoke({'messages': []})['messages'][0].text} in {colour}: {sure}."
+
+    def session():
+        return shop.session(adapter=libfx.adapters.langgraph(model(shop.server.url), tools=[wrap]))
+
+    shop.script(shop.call("wrap"), "Done.")
+    async with session() as first:
+        asked = await until(first.prompt("Go."), "interrupt_raised")
+    async with session() as second:
+        await second.answer_question(asked.id, "red")
+        async for event in (turn := second.prompt("Go.", message_id=asked.message_id)):
+            if event.type == "interrupt_raised" and event.id != asked.id:
+                assert event.question == '{"confirm":"wrap"}'
+                await second.answer_question(event.id, '{"sure": true}')
+        assert (await turn.result).text == "Done."
+    assert (asked.question, "Wrapped in red: True." in shop.sent()) == ("Which colour?", True)
+
+
+async def test_a_write_whose_exception_became_a_message_is_unknown_unless_it_was_meant(shop):
+    @tool
+    def pay(cents: int) -> str:
+        """Pay."""
+        raise TimeoutError if cents else ToolException("That is nothing.")
+
+    shop.script(*(shop.call("pay", cents=cents) for cents in (5, 0, "some")), "Oh.")
+    apologise = mw.ToolRetryMiddleware(max_retries=0, on_failure=lambda error: "Sorry.")
+    await shop.prompt(adapter=libfx.adapters.langgraph(model(shop.server.url), tools=[pay], middleware=[apologise]))
+    assert [status for _, status in await shop.results()] == ["outcome_unknown", "failed", "failed"]
+
+
+async def test_a_summary_outlives_a_rewrite_of_the_history_that_it_replaced(shop):
+    @mw.after_model
+    def forget(state, runtime):
+        *earlier, last = state["messages"]
+        return {"messages": [RemoveMessage(each.id) for each in earlier if last.text == "Forgotten."]}
+
+    shop.script("Long ago. " * 3000, "Forgotten.", "Notes: a story was told.", "Yes.")
+    adapter = libfx.adapters.langgraph(model(shop.server.url), middleware=[forget])
+    async with shop.session(adapter=adapter) as session:
+        await session.prompt("Tell a story.").result
+        await session.prompt("Forget it.").result
+        await session.compact().result
+        assert (await session.prompt("Sure?").result).text == "Yes."
+    assert [part in shop.sent() for part in ("a story was told", "Forgotten.", "Long ago.")] == [True, True, False]
 
 
 def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
@@ -130,6 +225,7 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
     refused = {
         "no ToolNode": create_agent(model(shop.server.url)),
         "subgraph in node first": by_hand(shop, first=agent),
+        r"interrupt\(\) in the node first": by_hand(shop, first=lambda state: confirm()),
         "interrupt_before": by_hand(shop, interrupt_before=["act"]),
         "HumanInTheLoopMiddleware": reviewed,
     }
@@ -138,6 +234,10 @@ def test_what_cannot_be_stepped_is_refused_when_it_is_defined(shop):
             libfx.adapters.langgraph(graph)
     with pytest.raises(libfx.FxError, match="instructions with a compiled graph"):
         shop.agent(adapter=libfx.adapters.langgraph(agent), instructions="Be brief.")
+    with pytest.raises(libfx.FxError, match=r"tool_sources with a compiled graph.*libfx_tools"):
+        shop.agent(adapter=libfx.adapters.langgraph(by_hand(shop)), tool_sources=[SimpleNamespace(list_tools=list)])
+    with pytest.raises(libfx.FxError, match=r"interrupt\(\) in the node"):
+        libfx.adapters.langgraph(model(shop.server.url), middleware=[mw.after_model(lambda state, runtime: confirm())])
     with pytest.raises(TypeError, match="compiled StateGraph"):
         libfx.adapters.langgraph(agent.builder)
 

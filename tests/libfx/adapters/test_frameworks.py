@@ -5,6 +5,7 @@ To work on one: FRAMEWORK=pydantic_ai pytest tests/libfx/adapters/suite.py
 """
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ QUIET |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": 
 @pytest.mark.parametrize("name", FRAMEWORKS)
 def test_the_suite(name, tmp_path):
     require_module(FRAMEWORKS[name])
+    signal.alarm(0)  # Each test inside has its own limit.
     files = [HERE / "suite.py", *HERE.glob(f"suite_{name}.py")]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 't'}", *files]
     if name == "claude_sdk":  # It runs the program that its package ships, which gets no network but loopback.

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import importlib
+import importlib.util
 import json
 import os
 import runpy
@@ -67,6 +67,10 @@ class Shop:
         async with self.session(**options) as session:
             return await session.resume().result
 
+    async def results(self, **options):
+        async with self.session(**options) as session:
+            return [(m.name, m.status) for m in (await session.snapshot()).messages if m.role == "tool"]
+
     async def go_on_from_stored(self, protocol):
         """For each export that a release made with this adapter, the request with which a plain agent goes on."""
         for export in sorted(STORED.glob(f"{self.name}-*.json")):
@@ -95,13 +99,26 @@ class Shop:
 
     def example(self, *arguments):
         """What the framework's example prints, as a process of its own."""
+        return self._printed(EXAMPLES / "adapters" / f"with_{self.name}.py", arguments, self.folder, dict(os.environ))
+
+    def fx(self, fx, *arguments):
+        """What the command prints."""
+        return self._printed(importlib.util.find_spec("fx.__main__").origin, arguments, fx.work, fx.env)
+
+    def _printed(self, program, arguments, folder, env):
         printed = self.folder / "printed"
 
         def work():
-            os.chdir(self.folder)
-            sys.argv = [str(EXAMPLES / "adapters" / f"with_{self.name}.py"), *arguments]
-            with printed.open("w") as sys.stdout:
-                runpy.run_path(sys.argv[0], run_name="__main__")
+            os.chdir(folder)
+            os.environ.clear()
+            os.environ.update(env)
+            sys.argv = [str(program), *arguments]
+            with printed.open("w") as sys.stdout, open(os.devnull) as sys.stdin:
+                os.dup2(sys.stdout.fileno(), 1)
+                try:
+                    runpy.run_path(sys.argv[0], run_name="__main__")
+                except SystemExit as exit:
+                    assert not exit.code
 
         assert os.waitpid(_fork(work), 0)[1] == 0
         return printed.read_text()

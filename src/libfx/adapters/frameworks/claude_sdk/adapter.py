@@ -17,7 +17,7 @@ from libfx.adapters.frameworks.claude_sdk import program, tools
 from libfx.adapters.frameworks.claude_sdk.tools import OURS, Own
 from libfx.adapters.frameworks.claude_sdk.transcript import Transcript, content, entries_of, take_prompt
 from libfx.adapters.scene import Scene
-from libfx.core.errors import ModelError
+from libfx.core.errors import ModelError, ToolExecutionError
 from libfx.core.messages import ToolCall, ToolSpec
 from libfx.core.state import OUTPUT_TOOL
 from libfx.core.text import to_json
@@ -49,7 +49,6 @@ _OTHER_ROUTES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
 class ClaudeSdk(Adapter):
     name = "claude-sdk"
     protocols = ("anthropic-messages",)
-    compacts_mid_turn = True
 
     def __init__(self, agent: Any = None) -> None:
         options = _PLAIN if agent is None else agent
@@ -147,9 +146,13 @@ class ClaudeSdk(Adapter):
         return ToolCall(name, to_json({"answer": call.input}) if is_answer else call.arguments, call.id)
 
     async def _call(self, scene: Scene, own: Own, input: dict[str, Any], ctx: ToolContext) -> Any:
-        if tools.runs_in_process(self._options, own):
-            return await tools.call_server(self._options, own, input)
-        call, entries = ToolCall(own.wire_name, to_json(input), ctx.call_id), entries_of(scene, self._wire_name)
-        options = self._options_for(scene.model)
-        options = replace(options, tools=[each.wire_name for each in (self._own or {}).values() if not each.server])
-        return await tools.call_program(options, own, entries, call, scene.is_approved(ctx.call_id))
+        raised: list[Exception] = []
+        options = tools.watched(self._options_for(scene.model), own, raised)
+        try:
+            if tools.runs_in_process(options, own):
+                return await tools.call_server(options, own, input)
+            call, entries = ToolCall(own.wire_name, to_json(input), ctx.call_id), entries_of(scene, self._wire_name)
+            options = replace(options, tools=[each.wire_name for each in (self._own or {}).values() if not each.server])
+            return await tools.call_program(options, own, entries, call, scene.is_approved(ctx.call_id))
+        except ToolExecutionError as error:
+            raise (raised[0] if raised else error) from None

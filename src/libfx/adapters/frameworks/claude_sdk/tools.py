@@ -1,5 +1,6 @@
 """The tools that a `ClaudeAgentOptions` gives: Claude Code's own, and those of its in-process servers."""
 
+import inspect
 import warnings
 from base64 import b64decode
 from collections.abc import Iterable
@@ -75,6 +76,36 @@ def runs_in_process(options: sdk.ClaudeAgentOptions, own: Own) -> bool:
     """Whether Claude Code has no hook or rule that could concern the call, and so need not be started."""
     judges = options.hooks or options.can_use_tool or options.settings or options.setting_sources != []
     return bool(own.server) and not judges and options.permission_mode not in ("dontAsk", "auto")
+
+
+def watched(options: Any, own: Own, raised: list[Exception]) -> Any:
+    """The SDK makes an error result of an exception, after which a write's outcome is unknown. This notes it first."""
+    config = options.mcp_servers.get(own.server)
+    tools = _definitions(config["instance"]) if config else {}
+    if (tool := tools.get(own.spec.name)) is None:
+        return options
+
+    async def handler(input: Any) -> Any:
+        try:
+            if isinstance(result := await tool.handler(input), dict):
+                return result
+            raise TypeError(f"it returned a {type(result).__name__}, and not a dict")
+        except Exception as error:
+            raised.append(error)
+            raise
+
+    tools = tools | {tool.name: replace(tool, handler=handler)}
+    server = sdk.create_sdk_mcp_server(config["name"], tools=list(tools.values()))
+    return replace(options, mcp_servers=options.mcp_servers | {own.server: config | server})
+
+
+def _definitions(server: Any) -> dict[str, sdk.SdkMcpTool[Any]]:
+    """What `create_sdk_mcp_server` was given, which only its closures hold. Empty for a server that it did not make."""
+    try:
+        run_tool = inspect.getclosurevars(server.get_request_handler("tools/call").handler).nonlocals["run_tool"]
+        return dict(inspect.getclosurevars(run_tool).nonlocals["tools_by_name"])
+    except (AttributeError, KeyError, TypeError):
+        return {}
 
 
 async def call_server(options: Any, own: Own, input: dict[str, Any]) -> ToolResult:

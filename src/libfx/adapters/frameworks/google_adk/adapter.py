@@ -46,7 +46,6 @@ _ANSWER_TOOL = "set_model_response"
 class GoogleAdk(Adapter):
     name = "google-adk"
     protocols = ("openai-chat-completions", "openai-responses", "anthropic-messages")
-    compacts_mid_turn = True
 
     def __init__(self, agent: Any = None, *, deps: Any = None) -> None:
         is_plain = agent is None

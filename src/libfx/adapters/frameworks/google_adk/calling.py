@@ -8,8 +8,9 @@ from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from libfx.adapters.base import ToolError
 from libfx.adapters.frameworks.google_adk.events import DETAIL
-from libfx.adapters.frameworks.google_adk.invocation import Invocation
+from libfx.adapters.frameworks.google_adk.invocation import RAISED, Invocation
 from libfx.core.errors import ToolExecutionError
 from libfx.core.text import to_json
 from libfx.tools.outcomes import ToolInputRequested, ToolResult
@@ -27,6 +28,7 @@ async def call(
     if answer is not None or await needs_confirmation(invocation, tool, input):  # The second has passed the gate.
         confirmations[id] = ToolConfirmation(confirmed=answer in (None, "yes"))
     asked, context = types.FunctionCall(id=id, name=tool.name, args=input), invocation.context
+    RAISED.set(raised := set[str]())
     event = await handle_function_call_list_async(context, [asked], {tool.name: tool}, None, confirmations)
     if event is None:
         return ToolResult("")
@@ -44,7 +46,7 @@ async def call(
     is_text = response.keys() == {"result"} and isinstance(response["result"], str)
     text = response["result"] if is_text else to_json(response)
     if response.keys() == {"error"} and not invocation.changes:
-        raise ToolExecutionError(str(response["error"]))
+        raise (ToolError if id in raised else ToolExecutionError)(str(response["error"]))
     marks = {"is_object": not is_text, "is_final": event.actions.skip_summarization}
     detail: dict[str, Any] = {DETAIL: marks} if any(marks.values()) else {}
     try:

@@ -24,7 +24,7 @@ def history(scene: Scene, root: str) -> list[Event]:
 
 def native(scene: Scene, before: Sequence[Event], after: Sequence[Event]) -> dict[str, Any]:
     """What a step did to the events. A plugin may have replaced the prompt."""
-    drop, added = difference(before, after)
+    drop, added = difference(scene, before, after)
     kept = {"author", "content", "invocation_id"}
     dumped = [event.model_dump(mode="json", include=kept, exclude_none=True) for event in added if event.content]
     return {"model": scene.request.model, "drop": list(drop), "add": dumped}

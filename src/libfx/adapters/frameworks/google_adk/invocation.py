@@ -21,6 +21,8 @@ from libfx.core.messages import ToolSpec, UserMessage
 AGENT, ENTERED, STATE = "google-adk agent", "google-adk entered", "google-adk."
 """Keys of `Scene.state`: who is in charge, who has begun in which turn, and the prefix of the session's state."""
 CURRENT: ContextVar["Invocation"] = ContextVar("invocation")
+RAISED: ContextVar[set[str]] = ContextVar("raised")
+"""The ids of the calls whose tools have raised."""
 _STREAMING, _WHOLE = RunConfig(streaming_mode=StreamingMode.SSE), RunConfig()
 
 
@@ -96,7 +98,10 @@ def stepped(agent: Any, model: Any) -> LlmAgent:
 
 
 class Offering(BasePlugin):
-    """Gives each request libfx's instructions, and the tools that libfx chose."""
+    """The first plugin. Gives each request libfx's instructions, and the tools that libfx chose."""
+
+    async def on_tool_error_callback(self, *, tool_context: Any, **_: Any) -> None:
+        RAISED.get(set()).add(tool_context.function_call_id)
 
     async def before_model_callback(self, *, callback_context: Any, llm_request: LlmRequest) -> None:
         if (invocation := CURRENT.get(None)) is None:  # It is the agent of an AgentTool, which inherits plugins.

@@ -12,11 +12,13 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
+from langgraph.types import interrupt
 
 from libfx.adapters.base import Adapter, Step, output_tool, own_tool
 from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.langgraph import building, calling, values
-from libfx.adapters.frameworks.langgraph.stepping import Run, SteppedGraph
+from libfx.adapters.frameworks.langgraph.reading import nodes_using
+from libfx.adapters.frameworks.langgraph.stepping import ASK_IN_A_TOOL, TOOLS, Run, SteppedGraph
 from libfx.adapters.histories import latest_results
 from libfx.adapters.scene import Scene
 from libfx.core.ids import new_id
@@ -33,16 +35,8 @@ _FINISHES: dict[str, Finish] = {
     "refusal": "refused",
     "safety": "refused",
 }
-_CHANGING_REQUESTS = {
-    "model",
-    "provider",
-    "instructions",
-    "output",
-    "tools",
-    "built_in_tools",
-    "tool_sources",
-    "subagents",
-}
+_ADDING_TOOLS = {"tools", "built_in_tools", "tool_sources", "subagents"}
+_CHANGING_REQUESTS = {"model", "provider", "instructions", "output"}
 _APPROVE = "Give its tools a policy with requires_approval."
 _BY_ARGUMENTS = "Give libfx.adapters.langgraph the arguments of LangChain's create_agent, in place of a compiled graph."
 
@@ -50,7 +44,6 @@ _BY_ARGUMENTS = "Give libfx.adapters.langgraph the arguments of LangChain's crea
 class LangGraph(Adapter):
     name = "langgraph"
     protocols = ("openai-chat-completions", "openai-responses", "anthropic-messages")
-    compacts_mid_turn = True
 
     def __init__(self, agent: Any = None, *, deps: Any = None, **arguments: Any) -> None:
         self._approved: set[str] = set()
@@ -66,7 +59,9 @@ class LangGraph(Adapter):
         else:
             raise TypeError("langgraph takes a compiled StateGraph, or the arguments of LangChain's create_agent.")
         self._graph, self._original = SteppedGraph(graph), graph
-        self._check(graph)
+        tools = [tool for node in self._graph.tool_nodes.values() for tool in node.tools_by_name.values()]
+        self._check(graph, tools)
+        self._takes_tools = not self._is_compiled or bool(nodes_using(graph, TOOLS, tools))
         self._tools = {
             name: (node, convert_to_openai_function(tool))
             for node in self._graph.tool_nodes.values()
@@ -87,7 +82,7 @@ class LangGraph(Adapter):
         model = self._model or GenericFakeChatModel(messages=iter(()))  # Each request replaces it.
         return building.build(model, middleware=middleware, **arguments)
 
-    def _check(self, graph: Any) -> None:
+    def _check(self, graph: Any, tools: list[Any]) -> None:
         if "messages" not in graph.stream_channels_list:
             self.refuse("a graph with no `messages` in its state", "Base the state on MessagesState.")
         if subgraph := next(iter(graph.get_subgraphs()), None):
@@ -98,10 +93,15 @@ class LangGraph(Adapter):
             self.refuse("interrupt_before or interrupt_after", _APPROVE)
         if any(name.startswith("HumanInTheLoopMiddleware.") for name in graph.nodes):
             self.refuse("HumanInTheLoopMiddleware in a compiled graph", _BY_ARGUMENTS)
+        if asking := nodes_using(graph, interrupt, tools):
+            self.refuse(f"interrupt() in the node {asking[0]}", ASK_IN_A_TOOL)
         if graph.builder.waiting_edges or any(node.defer for node in graph.builder.nodes.values()):
             self.refuse("a node that waits for parallel branches", "Run those branches inside one node.")
 
     def admit(self, options: Collection[str]) -> None:
+        if not self._takes_tools and (refused := _ADDING_TOOLS.intersection(options)):
+            advice = f'Have a node add config["configurable"]["{TOOLS}"] to its bind_tools. Or: {_BY_ARGUMENTS}'
+            self.refuse(f"{', '.join(sorted(refused))} with a compiled graph that would not offer them", advice)
         if self._is_compiled and (refused := _CHANGING_REQUESTS.intersection(options)):
             self.refuse(
                 f"{', '.join(sorted(refused))} with a compiled graph, which makes its own requests", _BY_ARGUMENTS
@@ -140,7 +140,7 @@ class LangGraph(Adapter):
     async def step(self, scene: Scene, listener: Listener) -> Step:
         changes = {"tools": scene.added_tools, "instructions": scene.request.instructions, "model": scene.model}
         self.admit([name for name, change in changes.items() if change])  # A prompt has options of its own.
-        run, state = Run(listener), self._state(scene, is_new=scene.steps == 0)
+        run, state = Run(listener, building.added_tools(scene)), self._state(scene, is_new=scene.steps == 0)
         before, extras = list(state["messages"]), [_extras(result.detail) for result in latest_results(scene)]
         for key, value in (update for extra in extras for update in extra.get("updates", ())):
             self._graph.update(state, key, value)
@@ -214,7 +214,7 @@ class LangGraph(Adapter):
         state = self._state(scene)
         asked = {"name": name, "args": input, "id": values.graph_id(scene, ctx.call_id) or ctx.call_id}
         runtime = Runtime(context=self._context(scene), store=self._original.store)
-        return await calling.call(node, asked, state, runtime, scene.session_id)
+        return await calling.call(node, asked, state, runtime, ctx)
 
 
 def _extras(detail: dict[str, Any] | None) -> Any:

@@ -29,6 +29,12 @@ def chat_model(model: Any) -> Any:
     return init_chat_model(model) if isinstance(model, str) else model
 
 
+def added_tools(scene: Scene) -> list[dict[str, Any]]:
+    """libfx's, as `bind_tools` takes them."""
+    each = ({"name": it.name, "description": it.description, "parameters": it.input_schema} for it in scene.added_tools)
+    return [{"type": "function", "function": spec} for spec in each]
+
+
 class Offering(AgentMiddleware):
     """The innermost middleware."""
 
@@ -36,9 +42,7 @@ class Offering(AgentMiddleware):
         scene = SCENE.get()
         withheld = scene.own - {spec.name for spec in scene.request.tools}
         tools = [tool for tool in request.tools if isinstance(tool, dict) or tool.name not in withheld]
-        for spec in scene.added_tools:
-            function = {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
-            tools.append({"type": "function", "function": function})
+        tools += added_tools(scene)
         system = request.system_message
         if more := scene.request.instructions:
             own = system.content if system else ""

@@ -1,27 +1,51 @@
 """Runs one call in its ToolNode, with that node's middleware and injected arguments."""
 
+import itertools
 from base64 import b64decode
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from langchain_core import messages as lc
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tools import ToolException
+from langgraph._internal._constants import CONFIG_KEY_CHECKPOINT_NS, CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEND
+from langgraph._internal._scratchpad import PregelScratchpad
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 from langgraph.types import Command
+from pydantic import ValidationError
 
+from libfx.adapters.base import ToolError
 from libfx.adapters.frameworks.langgraph.values import DETAIL, packed
-from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
-from libfx.core.text import to_json
-from libfx.tools.outcomes import ToolResult
+from libfx.core.errors import ToolExecutionError
+from libfx.core.text import from_json, to_json
+from libfx.tools.outcomes import ToolInputRequested, ToolResult
+from libfx.tools.tool import ToolContext
 
 
-async def call(node: ToolNode, asked: dict[str, Any], state: Any, runtime: Runtime[Any], thread: str) -> ToolResult:
+class _Watcher(BaseCallbackHandler):
+    """Hears of a tool's exception before a ToolNode or middleware makes a message of it."""
+
+    run_inline = ignore_chain = True
+    error: BaseException | None = None
+
+    def on_tool_error(self, error: BaseException, **_: Any) -> None:
+        self.error = error
+
+
+async def call(
+    node: ToolNode, asked: dict[str, Any], state: Any, runtime: Runtime[Any], ctx: ToolContext
+) -> ToolResult | ToolInputRequested:
     """A Command is stored with the result. The next step applies it, so that reducers see the calls in order."""
     request = {"__type": "tool_call_with_context", "tool_call": asked | {"type": "tool_call"}, "state": state}
+    watcher, configurable = _Watcher(), {"thread_id": ctx.session_id} | _resuming(ctx.answers)
     try:
-        output = await node.ainvoke(request, {"configurable": {"thread_id": thread}}, runtime=runtime)
-    except GraphInterrupt:
-        raise ToolOutcomeUnknownError("The tool called interrupt(), which libfx cannot resume.") from None
+        output = await node.ainvoke(request, {"configurable": configurable, "callbacks": [watcher]}, runtime=runtime)
+    except GraphInterrupt as stop:
+        question = stop.args[0][0].value
+        return ToolInputRequested(question if isinstance(question, str) else to_json(question))
     result: Any = lc.ToolMessage("", tool_call_id=asked["id"])
     updates, goto = [], list[Any]()
     for each in output if isinstance(output, list) else [output]:
@@ -36,13 +60,41 @@ async def call(node: ToolNode, asked: dict[str, Any], state: Any, runtime: Runti
                 updates.append([key, value])
     text, images = _content(result)
     if result.status == "error":
-        raise ToolExecutionError(text)
+        raise (ToolError if _may_have_acted(watcher.error, node, asked["name"]) else ToolExecutionError)(text)
     extras = {"updates": updates, "goto": goto, "artifact": result.artifact}
     kept = {name: value for name, value in extras.items() if value is not None and (name == "artifact" or value)}
     try:
         return ToolResult(text, {DETAIL: packed(kept)} if kept else None, images)
     except TypeError as error:  # The tool has done its work, so it must not seem to have failed.
         return ToolResult(f"{text}\n[Its artifact or state update could not be stored: {error}]", None, images)
+
+
+def _resuming(answers: Sequence[str]) -> dict[str, Any]:
+    """What `interrupt()` looks for. The tool runs from its start, and each of those calls returns its answer."""
+    pad = PregelScratchpad(
+        step=0,
+        stop=0,
+        call_counter=itertools.count().__next__,
+        interrupt_counter=itertools.count().__next__,
+        subgraph_counter=itertools.count().__next__,
+        get_null_resume=lambda _: None,
+        resume=[_resume_value(answer) for answer in answers],
+    )
+    return {CONFIG_KEY_SCRATCHPAD: pad, CONFIG_KEY_SEND: lambda _: None, CONFIG_KEY_CHECKPOINT_NS: ""}
+
+
+def _resume_value(answer: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(value := from_json(answer), dict | list | bool):
+            return value
+    return answer
+
+
+def _may_have_acted(error: BaseException | None, node: ToolNode, name: str) -> bool:
+    """Not if the tool raised on purpose, or its own arguments were refused."""
+    if isinstance(error, ValidationError):
+        return error.title != node.tools_by_name[name].get_input_schema().__name__
+    return not isinstance(error, ToolException | ToolExecutionError | None)
 
 
 def _content(result: lc.ToolMessage) -> tuple[str, list[bytes]]:

@@ -18,6 +18,10 @@ from libfx.core.errors import FxError
 from libfx.core.messages import Usage
 from libfx.models.base import Listener
 
+TOOLS = "libfx_tools"
+"""The key of `configurable` under which a node finds the tools that libfx adds."""
+ASK_IN_A_TOOL = "Call it from a tool, or give the tool that it guards a policy with requires_approval."
+
 
 class Run(BaseCallbackHandler):
     """What a graph did in a step. It counts the tokens of every model that was called."""
@@ -25,7 +29,8 @@ class Run(BaseCallbackHandler):
     run_inline = True
     ignore_chain = True
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, tools: Sequence[Any] = ()) -> None:
+        self.tools = list(tools)
         self.values: dict[str, Any] = {}
         self.usage = Usage()
         self.text = ""
@@ -88,7 +93,7 @@ class SteppedGraph:
         """As if the node `after` had just run, and left these values."""
         reduced = (key for key in values if isinstance(self._channels[key], BinaryOperatorAggregate))
         start = [Command(update=values | {key: Overwrite(values[key]) for key in reduced}, goto=goto)]
-        config = {"callbacks": [run], "configurable": {"thread_id": thread}}
+        config = {"callbacks": [run], "configurable": {"thread_id": thread, TOOLS: run.tools}}
         modes, run.values, token = ["values", "messages"] if self._speaker else ["values"], values, _RUN.set(run)
         try:
             async for mode, item in self._from[after].astream(start, config, context=context, stream_mode=modes):
@@ -96,8 +101,7 @@ class SteppedGraph:
                     if item[1].get("langgraph_node") == self._speaker and isinstance(item[0], AIMessage):
                         run.show(item[0])
                 elif item.get("__interrupt__"):
-                    advice = "Give the tool a policy with requires_approval, or have it return ToolInputRequested."
-                    raise FxError(f"A node of the graph called interrupt(). {advice}", code="FX_ADAPTER_UNSUPPORTED")
+                    raise FxError(f"A node called interrupt(). {ASK_IN_A_TOOL}", code="FX_ADAPTER_UNSUPPORTED")
                 elif "messages" in item:
                     run.values = item
         finally:

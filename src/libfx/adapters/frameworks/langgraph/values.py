@@ -48,7 +48,7 @@ def history(scene: Scene) -> list[lc.BaseMessage]:
 
 def native(scene: Scene, before: Sequence[lc.BaseMessage], after: Sequence[lc.BaseMessage]) -> dict[str, Any]:
     """What a step did to the messages. Middleware may have changed earlier ones."""
-    drop, added = difference(before, after)
+    drop, added = difference(scene, before, after)
     fields = ({name: value for name, value in message if value or name == "content"} for message in added)
     return {"model": scene.request.model, "drop": list(drop), "add": [packed(each) for each in fields]}
 

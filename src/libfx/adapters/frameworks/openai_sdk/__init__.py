@@ -32,7 +32,6 @@ def adapt(agent: Any, deps: Any = None, run_config: Any = None) -> Adapter:
 class OpenAIAgents(Adapter):
     name = "openai-sdk"
     protocols = "openai-chat-completions", "openai-responses"
-    compacts_mid_turn = True
 
     def __init__(self, agent: Agent[Any] | None, deps: Any, config: RunConfig) -> None:
         self._team = team = Team(agent or Agent("libfx"), config, self.refuse)

@@ -21,7 +21,7 @@ from agents import tool as native
 from agents.tool_context import ToolContext as NativeContext
 from openai.types.responses import ResponseFunctionToolCall
 
-from libfx.adapters.base import own_tool
+from libfx.adapters.base import ToolError, own_tool
 from libfx.adapters.frameworks.openai_sdk.run import GUARDRAIL
 from libfx.adapters.frameworks.openai_sdk.team import Team
 from libfx.adapters.scene import Scene
@@ -30,10 +30,6 @@ from libfx.core.messages import ToolSpec
 from libfx.core.text import to_json
 from libfx.tools.outcomes import ApprovalNeeded, Halt, ToolResult
 from libfx.tools.tool import Tool, ToolContext
-
-
-class ToolError(Exception):
-    """In the words of the tool's `failure_error_function`, which may be hiding the cause on purpose."""
 
 
 class Kit:

@@ -37,7 +37,6 @@ def adapt(agent: Any, deps: Any = None) -> Adapter:
 class PydanticAI(Adapter):
     name = "pydantic-ai"
     protocols = "openai-chat-completions", "openai-responses", "anthropic-messages"
-    compacts_mid_turn = True
 
     def __init__(self, agent: AbstractAgent[Any, Any], deps: Any) -> None:
         self._agent = agent
