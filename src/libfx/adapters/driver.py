@@ -30,7 +30,6 @@ class Driver:
         self.adapter = adapter
         self.model = adapter.model or ""
         self.tool_names, self.output = adapter.tool_names, adapter.output
-        self.compacts_mid_turn = True
         self._provider = served[0] if served else None
         self._client = served[1] if served else None
         self._transport = transport

@@ -24,7 +24,6 @@ class Harness(ModelClient, Protocol):
     tool_names: Collection[str] | None
     """None if they are not known before a turn."""
     output: Tool | None
-    compacts_mid_turn: bool
 
     def join(self, journal: Journal) -> Stepper: ...
 

@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from libfx.core import records as r
-from libfx.core.compaction import CompactionPolicy, Room, choose_cut, fullness, is_due
+from libfx.core.compaction import Room, choose_cut, fullness, is_due
 from libfx.core.conversation import Conversation
 from libfx.core.errors import ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
@@ -107,12 +107,6 @@ class Requester:
     def _model(self) -> str:
         return self._journal.conversation.prompt.settings.model or self._runtime.model.id
 
-    @property
-    def _compaction(self) -> CompactionPolicy | None:
-        harness = self._runtime.harness
-        must_wait = harness and not harness.compacts_mid_turn and self._journal.turn.steps
-        return None if must_wait else self._runtime.compaction
-
     def _room(self, tools: dict[str, Tool]) -> Room:
         conversation = self._journal.conversation
         given = self._instructions_for(conversation.prompt), specs_of(tools, conversation)
@@ -121,12 +115,12 @@ class Requester:
         return Room(self._runtime.window(self._model), self._overhead[2])
 
     def _is_too_full(self, tools: dict[str, Tool]) -> bool:
-        policy, journal = self._compaction, self._journal
+        policy, journal = self._runtime.compaction, self._journal
         return bool(policy and not journal.turn.compacted and is_due(journal.conversation, self._room(tools), policy))
 
     def _overflowed(self, error: ModelError, tools: dict[str, Tool]) -> None:
         """Begin a compaction, or raise an error that says why none would help."""
-        if (policy := self._compaction) is None:
+        if (policy := self._runtime.compaction) is None:
             raise error
         conversation, room = self._journal.conversation, self._room(tools)
         size = fullness(conversation, room)

@@ -8,7 +8,6 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-import pytest
 from PIL import Image
 from pydantic import BaseModel
 
@@ -31,9 +30,9 @@ async def test_a_tool_loop_streams_and_has_a_span_for_each_step(shop):
         last,
         "Bye.",
     )
-    spans = []
-    hooks = SimpleNamespace(on_model_end=spans.append, on_tool_end=spans.append)
-    async with shop.session(hooks=hooks, instructions="Be brief.") as session:
+    traces = Traces()
+    shop.desk._run = traces.span("query")(shop.desk._run)
+    async with shop.session(hooks=traces.hooks, instructions="Be brief.") as session:
         turn = session.prompt("Refund 17.")
         events = [event async for event in turn]
         result = await turn.result
@@ -44,26 +43,15 @@ async def test_a_tool_loop_streams_and_has_a_span_for_each_step(shop):
         ("lookup", "succeeded"),
         ("refund", "succeeded"),
     ]
-    assert [span.type for span in spans] == ["model.end", "tool.end"] * 2 + ["model.end"]
-    assert [span.usage.input_tokens for span in spans[::2]] == [10, 20, 30]
+    chat, calls = "chat mock-model", [{f"execute_tool {name}": ["query"]} for name in ("lookup", "refund")]
+    assert traces.tree() == [{"invoke_agent default": [chat, calls[0], chat, calls[1], chat]}]
+    assert [span.attributes["gen_ai.usage.input_tokens"] for span in traces.named("chat")] == [10, 20, 30]
     assert shop.desk.runs == ["lookup 17", "refund 17"]
 
     assert (await shop.prompt("Thanks.", instructions="Be brief.")).text == "Bye."
     story = INSTRUCTIONS, "Be brief.", "Refund 17.", "17 of Ada has shipped", "17 of Ada is refunded", "It is refunded."
     assert [shop.sent().count(part) for part in story] == [1] * len(story)
     assert len(shop.server.requests) == 4
-
-
-async def test_a_tools_own_spans_go_under_its_call(shop):
-    async def run(tool, order):
-        with traces.span("query"):
-            pass
-
-    traces, shop.desk._run = Traces(), run
-    shop.script(shop.call("lookup", order="17"), "Done.")
-    await shop.prompt(hooks=traces.hooks)
-    chat = "chat mock-model"
-    assert traces.tree() == [{"invoke_agent default": [chat, {"execute_tool lookup": ["query"]}, chat]}]
 
 
 async def test_text_is_shown_before_its_reply_ends_and_a_steer_cuts_in(shop):
@@ -76,18 +64,22 @@ async def test_text_is_shown_before_its_reply_ends_and_a_steer_cuts_in(shop):
     assert shop.sent().index("Refund 17.") < shop.sent().index("Let me") < shop.sent().index("I meant 18.")
 
 
-@pytest.mark.parametrize("approved", [True, False])
-async def test_an_approval_waits_across_a_restart(shop, approved):
-    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "Done.")
+async def test_an_approval_and_a_denial_each_wait_across_a_restart(shop):
+    first = together(shop.call("lookup", order="17"), shop.call("refund", order="17"))
+    shop.script(first, shop.call("refund", order="18"), "Done.")
     async with shop.session(tool_policies=APPROVAL) as session:
         asked = await until(session.prompt("Go."), "interrupt_raised")
     assert (asked.call.name, asked.call.input, shop.desk.runs) == ("refund", {"order": "17"}, ["lookup 17"])
     async with shop.session(tool_policies=APPROVAL) as session:
-        assert await session.resolve_interrupt(asked.id, approved, "" if approved else "It is too late.")
+        assert await session.resolve_interrupt(asked.id, True)
+        async for again in session.prompt("Go.", message_id=asked.message_id):
+            if again.type == "interrupt_raised" and again.id != asked.id:
+                break
+    async with shop.session(tool_policies=APPROVAL) as session:
+        assert await session.resolve_interrupt(again.id, False, "It is too late.")
         assert (await session.prompt("Go.", message_id=asked.message_id).result).text == "Done."
-    assert shop.desk.runs == ["lookup 17", "refund 17"][: 1 + approved]
-    assert ("is refunded" if approved else "It is too late.") in shop.sent()
-    assert len(shop.server.requests) == 3
+    assert (shop.desk.runs, len(shop.server.requests)) == (["lookup 17", "refund 17"], 3)
+    assert ["17 of Ada is refunded" in shop.sent(), "It is too late." in shop.sent()] == [True, True]
 
 
 def test_a_kill_in_a_model_call_repeats_only_that_call(shop):
@@ -98,18 +90,18 @@ def test_a_kill_in_a_model_call_repeats_only_that_call(shop):
 
 
 def test_a_kill_in_a_read_repeats_only_the_read(shop):
-    shop.script(shop.call("refund", order="17"), shop.call("lookup", order="17"), "Done.")
+    shop.script(together(shop.call("refund", order="17"), shop.call("lookup", order="17")), "Done.")
     shop.kill_when(lambda: "lookup 17" in shop.desk.runs, stuck="lookup")
     assert asyncio.run(shop.resume()).text == "Done."
-    assert (shop.desk.runs, len(shop.server.requests)) == (["refund 17", "lookup 17", "lookup 17"], 3)
+    assert (shop.desk.runs, len(shop.server.requests)) == (["refund 17", "lookup 17", "lookup 17"], 2)
     assert "17 of Ada has shipped" in shop.sent()
 
 
 def test_a_kill_in_a_write_repeats_nothing(shop):
-    shop.script(shop.call("lookup", order="17"), shop.call("refund", order="17"), "I will check.")
+    shop.script(together(shop.call("lookup", order="17"), shop.call("refund", order="17")), "I will check.")
     shop.kill_when(lambda: "refund 17" in shop.desk.runs, stuck="refund")
     assert asyncio.run(shop.resume()).text == "I will check."
-    assert (shop.desk.runs, len(shop.server.requests)) == (["lookup 17", "refund 17"], 3)
+    assert (shop.desk.runs, len(shop.server.requests)) == (["lookup 17", "refund 17"], 2)
     assert asyncio.run(shop.results()) == [("lookup", "succeeded"), ("refund", "outcome_unknown")]
     assert "It may have partly run" in shop.sent()
 
@@ -156,21 +148,16 @@ async def test_libfx_tools_and_sources_join_the_agents_own_and_plan_mode_narrows
     assert shop.offered() == set(map(shop.wire_name, ["lookup", "write_todos"]))
 
 
-async def test_a_call_that_cannot_run_is_answered_and_the_turn_goes_on(shop):
-    shop.script(shop.call("melt", order="17"), shop.call("lookup", number=17), "Sorry.")
-    assert (await shop.prompt()).text == "Sorry."
-    assert shop.desk.runs == []
-
-
-async def test_a_write_that_raises_has_an_unknown_outcome_and_a_read_is_tried_again(shop):
+async def test_calls_that_cannot_run_or_that_raise_are_answered_and_only_a_read_is_tried_again(shop):
     async def run(tool, order):
         runs.append(tool)
         raise ConnectionError("The line went dead.")
 
     runs, shop.desk._run = [], run
-    shop.script(together(shop.call("lookup", order="17"), shop.call("refund", order="17")), "I will check.")
+    wrong = shop.call("melt", order="17"), shop.call("lookup", number=17)
+    shop.script(together(*wrong, shop.call("lookup", order="17"), shop.call("refund", order="17")), "I will check.")
     assert (await shop.prompt()).text == "I will check."
-    assert await shop.results() == [("lookup", "failed"), ("refund", "outcome_unknown")]
+    assert await shop.results() == [("melt", "failed"), *[("lookup", "failed")] * 2, ("refund", "outcome_unknown")]
     assert runs == ["lookup"] * 3 + ["refund"]
 
 
@@ -213,10 +200,10 @@ async def test_stored_state_grows_linearly(shop):
         with closing(sqlite3.connect(shop.folder / "sessions/sessions.db")) as db:
             return db.execute("SELECT sum(length(body)) FROM records").fetchone()[0]
 
-    shop.script(*[shop.call("lookup", order="17"), shop.call("lookup", order="18"), "Both shipped."] * 3)
+    shop.script(*[shop.call("lookup", order="17"), "It shipped."] * 3)
     sizes = []
     for _ in range(3):
-        assert (await shop.prompt()).text == "Both shipped."
+        assert (await shop.prompt()).text == "It shipped."
         sizes.append(stored())
     assert sizes[2] - sizes[1] <= min(sizes[0], sizes[1] - sizes[0]) * 1.05
 

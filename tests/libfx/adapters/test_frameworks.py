@@ -37,6 +37,6 @@ def test_the_suite(name, tmp_path):
         command = [require("unshare"), "-rn", "sh", "-c", '"$0" link set lo up && exec "$@"', require("ip"), *command]
     env = {"FRAMEWORK": name, "HOME": str(tmp_path), "PATH": os.defpath, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     env |= QUIET | {key: value for key, value in os.environ.items() if key.startswith(("PYTHON", "FX_TEST"))}
-    env["TMPDIR"] = str(tmp_path)
+    env |= {"TMPDIR": str(tmp_path), "SSL_CERT_DIR": str(tmp_path)}  # Or each HTTP client reads every certificate.
     done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == 0, done.stdout
