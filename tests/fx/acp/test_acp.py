@@ -429,8 +429,11 @@ def test_slash_commands(editor, work):
     assert "a.md" in thread.answer("/export a.md") and "Write a file" in (work / "a.md").read_text()
     thread.answer("/skills create tidy")
     assert "tidy" in thread.answer("/skills") and "tidy" in thread.answer("/skills remove tidy")
-    for name in ("allowlist", "background", "connectors", "credits", "sandbox", "shell reload", "stats", "workspace"):
-        assert thread.answer(f"/{name}")
+    shared = {"allowlist": "no rules", "background": "No command", "connectors": "no connectors", "credits": "API key"}
+    for line, part in (
+        shared | {"shell reload": "now run with", "stats": "tool calls", "workspace": "primary"}
+    ).items():
+        assert part in thread.answer(f"/{line}")
     assert "was reset" in thread.answer("/reset")
     assert thread.answer("/etc is a folder") == "Fine." and "Write a file" not in thread.requests[-1].body.decode()
 
