@@ -18,6 +18,7 @@ from libfx.host import Timeline, open_timeline
 
 
 def promise(vault: Vault, step: Step) -> None:
+    """Store a rewind before any of it is done, and mark the vault so that a starting fx finds it."""
     os.close(open_private(unfinished_mark(vault.folder)))
     step.changes = with_closed_folders(step.changes)
     vault.save(step)

@@ -16,9 +16,8 @@ async def run_for_user(
     """No gate or sandbox applies. `on_end` gets the output that is kept, and how it ended unless that was well."""
     coder, output, ending = chat.coder, Output(on_text), "Stopped"
     try:
-        status = (
-            await coder.runner.run(Order(command, chat.workspace.root), output, coder.sandbox(chat.workspace))
-        ).status
+        outcome = await coder.runner.run(Order(command, chat.workspace.root), output, coder.sandbox(chat.workspace))
+        status = outcome.status
         ending = "" if not status else f"Exit code {status}" if status > 0 else f"Killed by signal {-status}"
     finally:
         text = abridge(output.text(), KEPT_BYTES).rstrip("\n")

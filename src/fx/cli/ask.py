@@ -77,10 +77,10 @@ class Ask:
         self._out = out
         self._err = err
         self._saves = "--no-save" not in arguments
-        self._speaks = "--json" not in arguments and "--quiet" not in arguments
-        self._raise = ""
-        """The flag that lifts a pause."""
-        self._view = TurnView(out if self._speaks else Stream(None), err, theme=launch.settings().theme)
+        self._prints_reply = "--json" not in arguments and "--quiet" not in arguments
+        self._higher_limits = ""
+        """If the budget ended the turn: the flags that would let it go on."""
+        self._view = TurnView(out if self._prints_reply else Stream(None), err, theme=launch.settings().theme)
 
     @property
     def reply(self) -> str:
@@ -140,7 +140,7 @@ class Ask:
         return blocks
 
     def _asker(self) -> Asker | None:
-        if not os.isatty(0) or not (self._speaks or "--prompt-permissions" in self._arguments):
+        if not os.isatty(0) or not (self._prints_reply or "--prompt-permissions" in self._arguments):
             return None
         if not self._err.is_terminal and "--prompt-permissions" not in self._arguments:
             return None  # Nobody would see the question.
@@ -186,7 +186,7 @@ class Ask:
         if error and error.code == BUDGET_SPENT:
             limits = ("--max-cost", budget.max_cost, spent.cost), ("--max-tokens", budget.max_tokens, spent.tokens)
             reached = "".join(f" {flag} MORE" for flag, limit, used in limits if limit and used >= limit)
-            self._raise = reached or " --max-cost 0 --max-tokens N"  # A price was missing.
+            self._higher_limits = reached or " --max-cost 0 --max-tokens N"  # A price was missing.
         if budget.max_cost and (unpriced := spent.unpriced):
             advice = "`fx help usage` says how to give a model's prices."
             self._warn(f"Requests with no known price, which --max-cost cannot count: {unpriced}. {advice}")
@@ -196,8 +196,8 @@ class Ask:
             self._err.line(f"fx: {error.message}", RED)
             if session_id and error.code == libfx.FxJournalInvalidError.code:
                 self._err.line(how_to_recover(session_id), DIM)
-            if session_id and (self._view.log.steps or self._raise):
-                command = f"fx ask --resume {session_id} --continue-recovery{self._raise}"
+            if session_id and (self._view.log.steps or self._higher_limits):
+                command = f"fx ask --resume {session_id} --continue-recovery{self._higher_limits}"
                 self._err.line(f"The session is saved. To go on: {command}", DIM)
         elif not self._view.log.final.strip():
             self._warn("The model ended the turn without a reply.")

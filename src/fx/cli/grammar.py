@@ -35,9 +35,8 @@ class Command:
 
 
 def _switch(name: str, help: str) -> tuple[Option, Option]:
-    return Option(f"--{name}", help), Option(
-        f"--no-{name}", "Do not, whatever the settings say", means=(f"--{name}", "off")
-    )
+    negation = Option(f"--no-{name}", "Do not, whatever the settings say", means=(f"--{name}", "off"))
+    return Option(f"--{name}", help), negation
 
 
 _JSON = Option("--json", "Print one line of JSON")

@@ -78,17 +78,17 @@ def model_facts(launch: Launch) -> tuple[dict[str, Any], list[str]]:
         settings = launch.settings()
         route = choose_route(settings)
         facts |= {"provider": route.provider.name, "base_url": route.provider.base_url}
-        facts |= route.authorized.facts() | {
-            "auth": route.credential or ("missing" if route.needs_credential else "none")
-        }
+        facts |= route.authorized.facts()
+        facts["auth"] = route.credential or ("missing" if route.needs_credential else "none")
         choice = choose_model(settings, route)
         facts |= {
             "model": choice.model.id,
             "model_source": choice.model_source,
             "effort": choice.model.effort or "auto",
+            "fast_mode": choice.model.fast,
+            "ultrafast_mode": choice.model.ultrafast,
+            "context_window": route.provider.context_window(choice.model.id),
         }
-        facts |= {"fast_mode": choice.model.fast, "ultrafast_mode": choice.model.ultrafast}
-        facts["context_window"] = route.provider.context_window(choice.model.id)
         route.require_credential()
         route.authorized.require_alive()
     except ConfigError as error:

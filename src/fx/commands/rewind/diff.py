@@ -13,7 +13,7 @@ from fx.workspace.diffs import Diff, diff
 from fx.workspace.encoding import BinaryFileError, decode_file
 from fx.workspace.paths import is_within
 from fx.workspace.snapshots.vault import Vault, open_vault
-from fx.workspace.snapshots.versions import Change, Version, is_folder
+from fx.workspace.snapshots.versions import Change, Version
 
 MAX_COMPARED_FILES = 200
 _NO_LINES = Diff("", 0, 0)
@@ -42,7 +42,7 @@ def _diffs(past: Past, under: str) -> tuple[list[FileDiff], list[str]]:
         found = list[FileDiff]()
         for path in sorted(path for path in changes if is_within(os.fsdecode(path), under)):
             for change in changes[path]:
-                name = past.name(path) + "/" * is_folder(change.after or change.before)
+                name = past.label(path, change)
                 remarks = _remarks(change) + ["changed since"] * (reversal.left.get(path) in ("edited", "blocked"))
                 lines = _lines(vault, change) if len(found) < MAX_COMPARED_FILES else None
                 found.append(FileDiff(name, remarks + ["not compared"] * (lines is None), lines or _NO_LINES))

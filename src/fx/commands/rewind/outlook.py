@@ -8,7 +8,7 @@ from fx.commands.report import columns
 from fx.commands.rewind.past import Past, quoted
 from fx.workspace.snapshots.reversal import Reason, Reversal
 from fx.workspace.snapshots.vault import Vault
-from fx.workspace.snapshots.versions import MAX_FILE_BYTES, Change, is_folder
+from fx.workspace.snapshots.versions import MAX_FILE_BYTES, Change
 from libfx.host import counted
 
 SHOWN_PATHS, SHOWN_FOLDERS = 40, 6
@@ -42,17 +42,13 @@ class Outlook(Struct):
             _BUSY: any(step.turn and step.session != past.info.id for step in vault.open_steps()),
             _LAST_COPY: reversal.may_delete_a_last_copy(),
         }
+        changes, merged = reversal.changes, reversal.merged
         return cls(
-            {
-                past.name(path) + "/" * is_folder(change.after or change.before): _action(
-                    change, path in reversal.merged
-                )
-                for path, change in reversal.changes.items()
-            },
-            {past.name(path): _REASONS[reason] for path, reason in sorted(reversal.left.items())},
-            [f"{past.name(path)}/" for path in vault.skipped_folders() if not path.endswith(b"/.git")],
-            [quoted(mark) for mark in past.unrecorded(vault, position)],
-            [warning for warning, holds in risks.items() if holds and reversal.changes],
+            actions={past.label(path, change): _action(change, path in merged) for path, change in changes.items()},
+            left={past.name(path): _REASONS[reason] for path, reason in sorted(reversal.left.items())},
+            ignored=[f"{past.name(path)}/" for path in vault.skipped_folders() if not path.endswith(b"/.git")],
+            unrecorded=[quoted(mark) for mark in past.unrecorded(vault, position)],
+            warnings=[warning for warning, holds in risks.items() if holds and changes],
         )
 
     def data(self) -> dict[str, Any]:

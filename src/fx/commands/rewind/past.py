@@ -10,6 +10,7 @@ from fx.agent.recorder import LEAVE_FILES_ALONE
 from fx.workspace.snapshots.recording import snapshot_for
 from fx.workspace.snapshots.reversal import Reversal
 from fx.workspace.snapshots.vault import Step, Vault, vault_folder
+from fx.workspace.snapshots.versions import Change, is_folder
 from libfx.host import Archive, Mark, Timeline, counted, one_line, open_timeline
 
 
@@ -52,6 +53,10 @@ class Past:
         recorded = {step.turn for step in vault.steps(self.info.id)}
         wrote = (mark for mark in self._marks.values() if mark.writers - LEAVE_FILES_ALONE)
         return [mark for mark in wrote if mark.position >= position and mark.turn not in recorded]
+
+    def label(self, path: bytes, change: Change) -> str:
+        """Its name, which for a folder ends in a slash."""
+        return self.name(path) + "/" * is_folder(change.after or change.before)
 
     def name(self, path: bytes) -> str:
         """On one line, whatever it holds."""

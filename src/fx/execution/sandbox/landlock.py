@@ -15,6 +15,8 @@ from fx.execution.sandbox.mechanism import Mechanism, Unavailable
 from fx.execution.sandbox.ports import listeners, served_by
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_ASK_VERSION = 1
+_PATH_RULE, _PORT_RULE = 1, 2
 _NO_NEW_PRIVS = 38
 _EXECUTE, _WRITE, _READ, _LIST, _TRUNCATE, _UNIX = 1, 2, 4, 8, 1 << 14, 1 << 16
 _MAKE_DEVICES = 1 << 6 | 1 << 11
@@ -22,7 +24,8 @@ _OF_FILES = _EXECUTE | _WRITE | _READ | _TRUNCATE | _UNIX
 _TCP_CONNECT, _UDP_SEND = 2, 8
 _SCOPES = 3  # Abstract sockets, and signals.
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts")
-_SINCE = {
+# What is open before each version of Landlock.
+_GAPS = {
     3: "files outside the workspace can be truncated",
     4: "the network is open",
     6: "other processes can be signalled",
@@ -46,7 +49,7 @@ class Landlock(Mechanism):
 
     def __init__(self) -> None:
         try:
-            self._version = _call(_CREATE_RULESET, None, 0, 1)
+            self._version = _call(_CREATE_RULESET, None, 0, _ASK_VERSION)
         except OSError:
             raise Unavailable("this kernel has no Landlock") from None
         if self._version < 2:  # It would refuse to move any file to another folder.
@@ -55,7 +58,7 @@ class Landlock(Mechanism):
 
     def gaps(self) -> list[str]:
         always = ["nothing inside the workspace is hidden or read-only, not even .git", "file modes can be changed"]
-        return [*always, *(gap for version, gap in _SINCE.items() if self._version < version)]
+        return [*always, *(gap for version, gap in _GAPS.items() if self._version < version)]
 
     def confine(self, program: Program, layout: Layout, servers: Sequence[Process]) -> Program:
         closed = 0 if layout.network else _TCP_CONNECT * (self._version >= 4) | _UDP_SEND * (self._version >= 10)
@@ -70,7 +73,7 @@ class Landlock(Mechanism):
         for path in (*layout.writable, layout.temp, "/dev/shm"):
             self._allow(rules, path, ~_MAKE_DEVICES)
         for _, port in served_by(servers, listeners()) if closed and servers else ():
-            _call(_ADD_RULE, rules, 2, struct.pack("QQ", _TCP_CONNECT, port), 0)
+            _call(_ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", _TCP_CONNECT, port), 0)
 
         def restrict() -> None:
             _libc.prctl(_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
@@ -83,7 +86,7 @@ class Landlock(Mechanism):
             fd = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             try:
                 access &= self._handled & (-1 if stat.S_ISDIR(os.fstat(fd).st_mode) else _OF_FILES)
-                _call(_ADD_RULE, rules, 1, struct.pack("=Qi", access, fd), 0)
+                _call(_ADD_RULE, rules, _PATH_RULE, struct.pack("=Qi", access, fd), 0)
             finally:
                 os.close(fd)
 

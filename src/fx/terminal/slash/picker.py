@@ -89,9 +89,8 @@ class Picker(Panel[str]):
         field = self._editor.draw(theme.paint("accent", "/ "), columns)
         search = field.lines[0] + theme.paint("dim", "" if self._editor.text else "Type to search")
         note, role = self.warning or (self.selected.note if self.selected else ""), "warning" if self.warning else "dim"
-        below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][
-            : _NOTE_ROWS * (rows >= 14 or bool(self.warning))
-        ]
+        note_rows = _NOTE_ROWS if rows >= 14 or self.warning else 0
+        below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][:note_rows]
         self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
         listed = [*self._list(theme, columns), *[""] * self._room][: self._room]
         place = f"{self._index + 1}/{'…' if self.is_loading else len(self._shown)}" if self._shown else ""
@@ -121,10 +120,8 @@ class Picker(Panel[str]):
         for index, row in enumerate(self._shown[first : first + self._room], first):
             name, word = fit(one_row(row.label), label), fit(one_row(row.aside), aside).rstrip()
             rest = fit(f"  {one_row(row.detail)}", room - label) + " " * (columns - 2 - room - width(word)) + word
-            is_selected = index == self._index
-            lines.append(
-                theme.paint("accent", f"{POINTER} {name}") + rest
-                if is_selected
-                else f"  {name}{theme.paint('dim', rest)}"
-            )
+            if index == self._index:
+                lines.append(theme.paint("accent", f"{POINTER} {name}") + rest)
+            else:
+                lines.append(f"  {name}{theme.paint('dim', rest)}")
         return lines

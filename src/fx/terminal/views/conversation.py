@@ -63,7 +63,7 @@ class Conversation(Look):
             case libfx.Notice():
                 return self._apart(notice_lines(self, event.text))
             case _:
-                return self._mark_out(event, now)
+                return self._add_boundary(event, now)
         return []
 
     def expect_turn(self, now: float) -> None:
@@ -105,7 +105,8 @@ class Conversation(Look):
         note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
         return self._apart(note) + self.replay(events)
 
-    def _mark_out(self, event: libfx.Event, now: float | None) -> list[str]:
+    def _add_boundary(self, event: libfx.Event, now: float | None) -> list[str]:
+        """For the events that begin, steer or end a turn or a compaction."""
         match event:
             case libfx.TurnStart():
                 # The prompt that runs a plan is libfx's own, and repeats the list.
@@ -140,9 +141,8 @@ class Conversation(Look):
         self._reasoning = None
         self._progress.pause = "Retrying", (now or 0) + event.delay
         attempt = f"Retrying (attempt {event.attempt + 1} of {event.attempt_limit})."
-        return self._draw("calls", self._calls.flush()) + self._draw(
-            "retries", notice_lines(self, f"{event.error.message} {attempt}")
-        )
+        notice = notice_lines(self, f"{event.error.message} {attempt}")
+        return self._draw("calls", self._calls.flush()) + self._draw("retries", notice)
 
     def _settle(self) -> list[str]:
         return self._end_reply() + self._draw("calls", self._calls.abandon())
@@ -163,6 +163,7 @@ class Conversation(Look):
         return self._draw("calls", self._calls.flush()) + self._draw("", lines)
 
     def _draw(self, block: str, lines: list[str]) -> list[str]:
+        """After a blank line, unless they go on with a block of the same kind."""
         if not lines:
             return []
         goes_on, self._block = block and block == self._block, block

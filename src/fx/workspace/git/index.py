@@ -15,6 +15,7 @@ _MAX_BYTES = 1 << 30
 _MAX_PATHS = 5_000_000
 _MAX_PATH_BYTES = 1 << 15
 _TREE, _FILE, _SUBMODULE = 0o04, 0o10, 0o16  # The top of a mode.
+_KIND_AT, _NAME_AT = 26, 40  # In an entry: the byte that holds that, and the name of its object.
 _EXTENDED = _SKIP_WORKTREE = 0x40  # In the first byte of the flags, and of the extended flags.
 
 
@@ -62,12 +63,13 @@ def _parse(data: bytes, width: int) -> _File:
     if signature != b"DIRC" or version not in (2, 3, 4):
         raise ValueError
     paths, details, path, at = [], {}, b"", 12
-    flags, header = 40 + width, 42 + width
+    flags, header = _NAME_AT + width, _NAME_AT + width + 2
     for row in range(count):
         start = at + header
-        if data[at + flags] & _EXTENDED or data[at + 26] >> 4 == _SUBMODULE:
-            extended, kind = data[at + flags] & _EXTENDED, data[at + 26] >> 4
-            details[row] = _Detail(kind, data[at + 40 : at + flags], bool(extended and data[start] & _SKIP_WORKTREE))
+        if data[at + flags] & _EXTENDED or data[at + _KIND_AT] >> 4 == _SUBMODULE:
+            extended, kind = data[at + flags] & _EXTENDED, data[at + _KIND_AT] >> 4
+            is_skipped = bool(extended and data[start] & _SKIP_WORKTREE)
+            details[row] = _Detail(kind, data[at + _NAME_AT : at + flags], is_skipped)
             start += 2 * bool(extended)
         if version == 4:
             dropped, start = (data[start], start + 1) if data[start] < 128 else read_offset(data, start)
