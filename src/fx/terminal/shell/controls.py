@@ -65,7 +65,7 @@ class Controls:
     def _take(self, keys: list[Key]) -> None:
         for key in keys:
             if key.name == "background":
-                self._shell.dress.hear_background(key.text)
+                self._shell.chrome.hear_background(key.text)
             elif key.name == "place":
                 self._shell.display.hear_place(key.text)
             else:
@@ -177,7 +177,7 @@ class Controls:
             self._say("Nothing is asked or sandboxed", EXIT_SECONDS)
 
     async def _edit(self) -> None:
-        from fx.terminal.shell.outside import edit
+        from fx.terminal.shell.desktop import edit
 
         shell = self._shell
         with shell.display.hidden():

@@ -26,7 +26,7 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
     panel = shell.panels.to_draw(has_draft=bool(shell.composer.editor.text))
     frame = _drawn(panel, shell, columns, rows if panel.fullscreen else max(rows - 4, min(rows, 14))) if panel else None
     if frame and panel and panel.fullscreen:
-        return Scene(frame, shell.dress.tab_title, fullscreen=True)
+        return Scene(frame, shell.chrome.tab_title, fullscreen=True)
     is_plain, is_moving = shell.display.is_dumb, shell.busy or shell.lines.is_running
     if frame is None:
         frame = shell.composer.draw(shell.theme, columns, rows)
@@ -40,7 +40,7 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
         frame = frame.with_painted_caret() if is_moving and not shell.panels.opened else frame
     moments = [shell.controls.hint_until, shell.lines.slow_at, shell.panels.quiet_at if is_asking else 0]
     moments += [now + TICK_SECONDS] * (shell.busy and not is_asking and not is_plain)
-    return Scene(frame, shell.dress.tab_title, stale_in=min((at - now for at in moments if at > now), default=None))
+    return Scene(frame, shell.chrome.tab_title, stale_in=min((at - now for at in moments if at > now), default=None))
 
 
 def _drawn(panel: Panel[Any], shell: "Shell", columns: int, rows: int) -> Frame | None:
@@ -73,6 +73,6 @@ def _status(shell: "Shell", columns: int, *, is_asking: bool) -> str:
         "A subagent is working: Ctrl+X" * bool(shell.turns.errands),
     )
     hint = next(filter(None, hints), "")
-    line = status_line(shell.dress.status(hint, len(_waiting(shell))), shell.theme, columns)
+    line = status_line(shell.chrome.status(hint, len(_waiting(shell))), shell.theme, columns)
     longer = line + shell.theme.paint("dim", " · Esc interrupts")
     return longer if shell.busy and not hint and width(longer) <= columns else line

@@ -14,11 +14,11 @@ from fx.agent.launch import Launch
 from fx.commands.dialog import NoAnswer
 from fx.commands.report import failure_text
 from fx.config.choice import Choice
+from fx.terminal.shell.chrome import Chrome
 from fx.terminal.shell.commands import slash_menu
 from fx.terminal.shell.composer import Composer, Image
 from fx.terminal.shell.controls import Controls
 from fx.terminal.shell.display import Display
-from fx.terminal.shell.dress import Dress
 from fx.terminal.shell.history import History
 from fx.terminal.shell.lines import Lines
 from fx.terminal.shell.mentions import Mentions
@@ -65,7 +65,7 @@ class Shell:
             skill_menu(self.chat),
         ]
         self.composer = Composer(history, sources, self.refresh)
-        self.dress, self.lines, self.controls = Dress(self), Lines(self), Controls(self)
+        self.chrome, self.lines, self.controls = Chrome(self), Lines(self), Controls(self)
         self.servers = ServerWatch(self)
         self._observer = Observer(launch.host.on_event, None, Clock())
         self._tasks: set[asyncio.Task[None]] = set()
@@ -82,7 +82,7 @@ class Shell:
         if prompt:
             self.lines.add(prompt)
         with self.terminal.listening(self), self.display.shown():
-            if self.dress.is_light is None:
+            if self.chrome.is_light is None:
                 self.display.screen.control(ASK_BACKGROUND)
             servers = self.spawn(self.controls.serve()), self.spawn(self._serve(session))
             try:
@@ -142,8 +142,8 @@ class Shell:
         if info and info.unfinished:
             self.print([""])
             self.warn("The last turn is unfinished. /continue finishes it; a new prompt closes it and keeps its steps.")
-        self.dress.apply()
-        self.dress.look_around()
+        self.chrome.apply()
+        self.chrome.reread()
         if was_planning and info and not info.unfinished and info.stop_reason == "end_turn":
             await self.turns.offer_again()
 
@@ -151,13 +151,13 @@ class Shell:
         """Switch model or provider: by default, to what the settings now say."""
         self._require_idle()
         await self.chat.use(choice)
-        self.dress.apply()
+        self.chrome.apply()
 
     def reload(self) -> None:
         """Follow the settings as they now are."""
         self.chat.reload()
-        self.dress.apply()
-        self.dress.look_around()
+        self.chrome.apply()
+        self.chrome.reread()
 
     def send(self, text: str) -> None:
         """Send a prompt, or steer the running turn."""
@@ -174,7 +174,7 @@ class Shell:
         await self._attach(os.path.basename(path), *await image_blocks([self.chat.workspace.spell_out(path)]))
 
     async def paste_image(self) -> None:
-        from fx.terminal.shell.outside import clipboard_image
+        from fx.terminal.shell.desktop import clipboard_image
         from fx.workspace.images import read_image
 
         try:
@@ -184,7 +184,7 @@ class Shell:
         await self._attach("from the clipboard", {"type": "image", "data": data})
 
     async def copy(self, text: str) -> None:
-        from fx.terminal.shell.outside import copy
+        from fx.terminal.shell.desktop import copy
 
         await copy(self.terminal, text)
 
@@ -251,7 +251,7 @@ class Shell:
                     raise
                 self.lines.add("/setup", "/", first=True)
         with self.guarded():
-            await self.open(session) if session else self.dress.apply()
+            await self.open(session) if session else self.chrome.apply()
         self._become_ready()
         self.servers.look()
         self.refresh()
@@ -274,7 +274,7 @@ class Shell:
         with self.guarded():
             await self.chat.close(wait=has_stopped)
         await self._observer.finish()
-        if (self.dress.is_saved or self.turns.cursor) and not self.chat.launch.host.durability:
+        if (self.chrome.is_saved or self.turns.cursor) and not self.chat.launch.host.durability:
             self.print(["", self.theme.paint("dim", f"To go on: fx --resume {inert(self.chat.id)}")])
 
     async def _attach(self, name: str, block: dict[str, Any]) -> None:

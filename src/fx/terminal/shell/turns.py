@@ -164,7 +164,7 @@ class Turns:
             work.close()
             self._interrupts.withdraw()
             self.work, self.cursor = None, work.cursor
-            self._shell.dress.look_around()
+            self._shell.chrome.reread()
         if self._proposed:
             self._offer = self._shell.spawn(self._offer_plan(self._proposed))
         elif self._shell.chat.settings.notifications.turn_end and not work.stop.is_set():
@@ -200,7 +200,7 @@ class Turns:
         match event:
             case libfx.TurnStart():
                 self.paused = None
-                shell.dress.look_around()
+                shell.chrome.reread()
             case libfx.CompactionStarted(trigger="request"):
                 self._compaction = event.message_id
             case libfx.CompactionStarted(trigger="threshold"):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
 
-class Dress:
+class Chrome:
     def __init__(self, shell: "Shell") -> None:
         self.is_light: bool | None = None
         """What the terminal has said of its background."""
@@ -39,7 +39,7 @@ class Dress:
             self.is_light = 0.299 * red + 0.587 * green + 0.114 * blue > 0.5
             self.apply()
 
-    def look_around(self) -> None:
+    def reread(self) -> None:
         """Read the session's title and the branch again."""
         self._shell.spawn(self._look())
 
