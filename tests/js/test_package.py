@@ -5,6 +5,7 @@ import functools
 import http.server
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,13 +15,15 @@ from pathlib import Path
 import pytest
 
 from support.browser import chromium
+from support.fx import call, tool_results
 from support.waiting import PATIENCE, require
 
 PACKAGE = Path(__file__).parents[2] / "js"
 MODULES = PACKAGE / "node_modules"
+AGENT, PAGE, TERMINAL = re.findall(r"```js\n(.*?)```", (PACKAGE.parent / "docs/javascript.md").read_text(), re.S)
 
 
-def run(*command, cwd):
+def run(*command, cwd, **variables):
     environment = {
         "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
         "HOME": str(cwd),
@@ -28,6 +31,7 @@ def run(*command, cwd):
         "PIP_NO_INDEX": "1",
         "npm_config_offline": "true",
         "npm_config_update_notifier": "false",
+        **variables,
     }
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=PATIENCE * 3)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -58,6 +62,20 @@ def test_the_suite_passes_on_both_backends_and_the_declarations_pass_tsc(app):
     report = run("node", "--test-reporter=tap", "suite.js", cwd=app)
     assert "ok 1 - an agent on native" in report and "ok 2 - an agent on wasm" in report
     run(MODULES / ".bin/tsc", cwd=app)
+
+
+def test_the_examples_in_the_docs_run(app, serve):
+    model = serve([call("refund", orderId="17"), "It is refunded."])
+    (app / "docs-agent.js").write_text(AGENT.replace("http://127.0.0.1:8080", model.url))
+    assert run("node", "docs-agent.js", cwd=app) == "It is refunded.end_turn\n"
+    assert tool_results(model.requests[1]) == ["Refunded 17."]
+
+    user = """import headless from "@xterm/headless";
+    const xterm = new headless.Terminal();
+    xterm.onTitleChange(() => xterm.input("/quit\\r"));
+    """
+    (app / "docs-terminal.js").write_text(user + TERMINAL.replace("/srv/project", str(app)))
+    assert run("node", "docs-terminal.js", cwd=app, FX_BASE_URL=f"{model.url}/v1", FX_MODEL="mock") == "0\n"
 
 
 @contextlib.contextmanager
@@ -114,6 +132,8 @@ def test_a_page_runs_a_turn_on_wasm_and_the_next_page_finishes_the_one_that_was_
         assert page.evaluate("show(session.resume())") == "end_turn"
         assert (page.inner_text("#painted"), page.inner_text("#reply")) == ("", "It may be painted.")
         assert page.evaluate("agent.listSessions().then((all) => all.map(({id, turns}) => [id, turns]))") == [["s", 2]]
+        (app / "docs-page.js").write_text(PAGE)
+        page.evaluate("import('./docs-page.js').then(() => {})")
         assert page.evaluate("session.remove().then(() => persistence.list())") == []
 
     told = [message["content"] for message in model.requests[-1].json["messages"]]
