@@ -133,7 +133,7 @@ export type Tool<Input = any> = {
   description: string;
   /** The input is checked against it first. */
   inputSchema: object;
-  /** A string goes to the model as it is, and anything else but a `ToolResult` as JSON. */
+  /** A string goes to the model as it is, an `Error` as a failure, and the rest but a `ToolResult` as JSON. */
   execute(input: Input, context: ToolContext): unknown;
   /** A tool that writes runs alone. The default is the opposite of `idempotent`. */
   writes?: boolean;

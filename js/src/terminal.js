@@ -16,25 +16,28 @@ export async function createFxTerminal({ terminal, backend = "auto", python, ...
   const peer = await startNative("fx.cli.js_terminal", python);
   offer(peer);
   peer.handlers.set("draw", async (_, text) => void (await terminal.write(text)));
-  try {
-    await peer.call("create_terminal", terminal.cols, terminal.rows, json);
-  } catch (error) {
-    await peer.close();
-    throw error;
-  }
   const decoder = new TextDecoder();
   const write = (data) =>
     peer.notify("write", typeof data === "string" ? data : decoder.decode(data, { stream: true }));
   const resize = (cols, rows) => optional(peer.call("resize", cols, rows).then(() => {}));
-  const subscriptions = [terminal.onData?.(write), terminal.onResize?.(resize)];
-  resize(terminal.cols, terminal.rows); // It may have changed while Python started.
-  const exited = peer.call("exited").finally(() => {
+  const subscriptions = [];
+  const close = () => {
+    const closed = peer.close();
     for (const undo of subscriptions) if (typeof undo === "function") undo();
-    return peer.close();
-  });
+    return closed;
+  };
+  try {
+    await peer.call("create_terminal", terminal.cols, terminal.rows, json);
+    subscriptions.push(terminal.onData?.(write));
+    subscriptions.push(terminal.onResize?.(resize));
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  resize(terminal.cols, terminal.rows); // It may have changed while Python started.
   return {
     interactive: optional(peer.call("interactive").then(() => {})),
-    exited: optional(exited),
+    exited: optional(peer.call("exited").finally(close)),
     sessionId: () => peer.call("session_id"),
     write,
     resize,

@@ -1,7 +1,7 @@
 // The host's functions: tools, onPermission and onEvent.
 
 import { toBase64 } from "./bytes.js";
-import { invalid, toWire } from "./errors.js";
+import { ToolExecutionError, invalid, toWire } from "./errors.js";
 
 /** Text and images for the model, and JSON `detail` that events show but the model is not sent. */
 export class ToolResult {
@@ -21,7 +21,9 @@ export function splitOptions({ tools = [], onPermission, onEvent, ...rest }) {
     peer.handlers
       .set("execute", async (signal, name, input, about) => {
         const progress = (text) => peer.notify("progress", about.executionId, String(text));
-        return encoded(await named.get(name).execute(input, { ...about, signal, progress }));
+        const result = await named.get(name).execute(input, { ...about, signal, progress });
+        if (result instanceof Error) throw new ToolExecutionError(result.message); // As JSON, it would be a success: {}.
+        return encoded(result);
       })
       .set("requiresApproval", async (_, name, input) => Boolean(await named.get(name).requiresApproval(input)))
       .set("onPermission", (signal, request) => onPermission({ ...request, signal }))

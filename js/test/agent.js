@@ -18,7 +18,7 @@ export function testAgent(backend) {
     backend === "native" ? { durability: local(await scratch(t)) } : { persistence: new MapPersistence() };
 
   test("a turn calls the host's tools, and no others, and can be read in every way", async (t) => {
-    const calls = [["add", { a_b: 2, c: 3 }], ["add", { c: "x" }], ["big"], ["picture"], ["decline"]];
+    const calls = [["add", { a_b: 2, c: 3 }], ["add", { c: "x" }], ["big"], ["picture"], ["decline"], ["miss"]];
     const answer = { calls: [["final_output", { answer: 7 }]] };
     const model = await serveModel(t, [{ calls }, "It is 5 \u2028 😀", answer]);
     const [contexts, diagnostics] = [[], []];
@@ -28,6 +28,7 @@ export function testAgent(backend) {
       tool("big", () => 1n),
       tool("picture", () => new ToolResult("A dot.", { images: [PNG], detail: { of_what: "dot" } })),
       tool("decline", () => Promise.reject(new ToolExecutionError("No such order."))),
+      tool("miss", () => new Error("No such page."), { idempotent: true }),
     ];
     const onEvent = (event) => (diagnostics.push(event), Promise.reject(new Error("ignored")));
     await using({ ...model.options, ...(await store(t)), instructions: "Be brief.", tools, onEvent }, async (agent) => {
@@ -41,15 +42,16 @@ export function testAgent(backend) {
       assert.ok(usage.inputTokens > 0);
 
       const ended = results(events).sort((a, b) => a.id.localeCompare(b.id));
-      const [added, , big, picture, declined] = ended;
+      const [added, , big, picture, declined, missed] = ended;
       assert.deepEqual(
         ended.map(({ isError }) => isError),
-        [false, true, false, false, true],
+        [false, true, false, false, true, true],
       );
       assert.equal(added.content, '{"sum_of":5}');
       assert.match(big.content, /The tool ran, but its result could not be encoded/);
       assert.deepEqual([picture.detail, picture.images[0].mimeType], [{ of_what: "dot" }, "image/png"]);
       assert.equal(declined.status, "failed");
+      assert.match(missed.content, /"No such page."/);
       assert.match(declined.content, /"No such order."/);
       assert.equal(events.find(({ type }) => type === "tool_progress").text, "carrying");
       assert.deepEqual(
@@ -78,7 +80,8 @@ export function testAgent(backend) {
   });
 
   test("a tool that throws ends the turn with an error, and what was stored is kept", async (t) => {
-    const model = await serveModel(t, [{ calls: [["send"], ["fail"], ["send"]] }, { calls: [["odd"], ["slow"]] }, "Back."]);
+    const steps = [{ calls: [["send"], ["fail"], ["send"]] }, { calls: [["odd"], ["slow"]] }, "Back."];
+    const model = await serveModel(t, steps);
     const ran = [];
     const tools = [
       tool("send", () => (ran.push("send"), "Sent.")),

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import xterm from "@xterm/headless";
-import { createFxAgent, createFxTerminal, local, xtermAdapter } from "libfx";
+import { createFxAgent, createFxTerminal, local, memory, xtermAdapter } from "libfx";
 
 import { scratch, serveModel, tool, until } from "./support.js";
 
@@ -53,5 +53,11 @@ export function testTerminal() {
     await assert.rejects(createFxTerminal({ terminal, backend: "wasm" }), { code: "FX_BACKEND_UNSUPPORTED" });
     await assert.rejects(createFxTerminal({ terminal, args: ["--nonsense"] }), { code: "InvalidArguments" });
     await assert.rejects(createFxTerminal({}), /xtermAdapter/);
+
+    const undone = [];
+    const onData = () => () => undone.push("data");
+    const faulty = { ...terminal, write() {}, onData, onResize: () => assert.fail("no") };
+    await assert.rejects(createFxTerminal({ terminal: faulty, durability: memory() }), { message: "no" });
+    assert.deepEqual(undone, ["data"]);
   });
 }
