@@ -13,7 +13,7 @@ from fx.terminal.views.wrap import Row, continues, rewrapped
 FRAME_SECONDS = 1 / 60
 SETTLE_SECONDS = 0.3
 """No reflow is begun during a drag. tmux leaves a quarter of a second between the sizes that it reports."""
-ANSWER_SECONDS = 0.5
+ANSWER_SECONDS = 2
 
 
 class Scene(NamedTuple):
@@ -101,7 +101,7 @@ class Display:
         self._stop_reflowing()
         # tmux resizes a pane some time before it says so.
         is_settled = (place.columns, place.rows) == self._size == self._terminal.size
-        if self.screen.erase_back(place, lines=is_settled):
+        if self.screen.erase_back(place, only_frame=not is_settled):
             self._await_place()
             self._erased_at = place
             return
@@ -127,7 +127,8 @@ class Display:
 
     def _await_place(self) -> None:
         self._answers, self._is_held = [], True
-        self._reflowing = self._loop.call_later(ANSWER_SECONDS, self._stop_waiting)
+        # A terminal that never answers holds the shell up only once.
+        self._reflowing = self._loop.call_later(0 if self._late else ANSWER_SECONDS, self._stop_waiting)
 
     def _stop_waiting(self) -> None:
         self._stop_reflowing()

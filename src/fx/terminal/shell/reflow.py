@@ -41,6 +41,12 @@ class Place(NamedTuple):
         return cls(row - 1, column - 1, columns, rows)
 
 
+class Scrap(str):
+    """A row of an old frame. It is erased like a printed line, but not printed again."""
+
+    __slots__ = ()
+
+
 class Printed:
     """The latest lines above the frame, each with the width that the terminal had then."""
 
@@ -48,47 +54,49 @@ class Printed:
         self._rewraps = rewraps
         self._lines: deque[tuple[str, int]] = deque(maxlen=KEPT_LINES)
 
-    def __len__(self) -> int:
-        return len(self._lines)
-
     def add(self, lines: Iterable[str], columns: int) -> None:
         self._lines.extend((line, columns) for line in lines)
 
     def clear(self) -> None:
         self._lines.clear()
 
-    def reach(self, room: int, columns: int) -> int:
-        """The rows of the last lines that lie whole in `room` rows. It stops at one whose height is in doubt."""
-        used = 0
+    def reach(self, place: Place, *, only_scraps: bool) -> int:
+        """How many rows above the cursor to erase: those of scraps, and of whole lines whose height is certain."""
+        # A line fills at least a row, so however wide the terminal has become, this many rows hold only known lines.
+        room, used, is_sure = min(place.row, len(self._lines)), 0, True
         for line, before in reversed(self._lines):
-            least, most = self.heights(line, before, columns)
-            if least != most or used + most > room:
+            least, most = self._heights(line, before, place.columns)
+            is_sure = is_sure and least == most
+            if not isinstance(line, Scrap) and (only_scraps or not is_sure or used + least > room):
                 break
-            used += most
-        return used
+            used += least
+        return min(used, room)
 
     def take(self, rows: int, columns: int) -> list[str]:
         """What was in the last `rows` rows. In doubt it gives too much, since a repeat is better than a loss."""
         lines, is_sure = list[str](), True
         while rows > 0 and self._lines:
             line, before = self._lines.pop()
-            least, most = self.heights(line, before, columns)
-            if least > rows and self._rewraps:  # Its start is still there.
-                line = "".join(fold(line, columns)[least - rows :])
-            lines.append(line)
+            least, most = self._heights(line, before, columns)
+            left, parts = max(least - rows, 0) * bool(self._rewraps), fold(line, columns)
             rows, is_sure = rows - least, is_sure and least == most
-        if rows < 0 or not is_sure:
+            if not isinstance(line, Scrap):
+                lines.append("".join(parts[left:]) if left else line)
+                is_sure = is_sure and rows >= 0
+            elif left:
+                self.add([Scrap("".join(parts[:left]))], before)
+        if not is_sure:
             self.clear()
         return lines[::-1]
 
-    def heights(self, line: str, before: int, columns: int) -> tuple[int, int]:
+    def _heights(self, line: str, before: int, columns: int) -> tuple[int, int]:
         """The fewest and the most rows that a line may fill, if it was written when there were `before` columns."""
         widths = {True: [columns], False: [before], None: [before, columns]}[self._rewraps]
-        counts = [count for each in widths for count in _heights(line, each)]
+        counts = [count for each in widths for count in _rows_filled(line, each)]
         return min(counts), max(counts)
 
 
-def _heights(line: str, columns: int) -> tuple[int, int]:
+def _rows_filled(line: str, columns: int) -> tuple[int, int]:
     """Terminals differ on how wide an emoji is, and on what becomes of the gap when a wide letter misses a row."""
     text, least = unstyled(line), width(line)
     doubt = 2 * sum(char >= "\U0001f000" or char == "\ufe0f" or (char < "\u2e80" and cells(char) == 2) for char in text)

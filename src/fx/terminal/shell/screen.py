@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
 from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
-from fx.terminal.shell.reflow import WHERE, Place, Printed
+from fx.terminal.shell.reflow import WHERE, Place, Printed, Scrap
 
 Size = tuple[int, int]
 _NARROWEST = 20
@@ -81,30 +81,18 @@ class Screen:
         row, column = self._shown.caret or (0, 0)
         return max([column + 1, *map(width, self._shown.lines[:row])]) > _NARROWEST
 
-    def erase_back(self, place: Place, *, lines: bool) -> bool:
-        """Erase the frame, and some printed `lines`, unless there is no need. `take_back` must come next."""
-        frame, is_sure = self._frame_rows(place)
-        row, _ = self._shown.caret or (0, 0)
-        if not is_sure or frame > place.row:
-            self.printed.clear()
-        # A line fills at least a row, so however wide the terminal has become, only known lines are in this many.
-        room = min(place.row, row + len(self.printed)) - frame
-        self._erased = min(frame + lines * self.printed.reach(room, place.columns), place.row)
-        if self._erased:
+    def erase_back(self, place: Place, *, only_frame: bool) -> bool:
+        """Erase upwards as far as is safe, unless nothing is left to erase. Then `take_back` must come next."""
+        self._erased = 0 if self._shown.caret else self.printed.reach(place, only_scraps=only_frame)
+        if is_needed := bool(self._erased or self._shown.caret):
             self._write(f"\x1b[?25l{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
-        return self._erased > 0
+        return is_needed
 
     def take_back(self, place: Place) -> tuple[list[str], Place]:
         """The printed lines that `erase_back` erased, and where it left the cursor, given the answer to it."""
-        frame, is_sure = self._frame_rows(place)
+        self._scrap_frame(place)
         moved = min(self._erased, place.row)
-        lines = self.printed.take(moved - frame, place.columns)
-        if not is_sure:
-            self.printed.clear()
-        left = max(min(frame, place.row) - moved, 0)
-        self._shown = Frame([""] * (left + 1), (left, 0))
-        self.forget()
-        return lines, place._replace(row=place.row - moved, column=0)
+        return self.printed.take(moved, place.columns), place._replace(row=place.row - moved, column=0)
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
         """There can be no `final` lines while it is `fullscreen`."""
@@ -123,7 +111,7 @@ class Screen:
         rows = ["" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines)]
         row, column = frame.caret or (0, 0)
         # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
-        # it may be narrower still, and then the rows above the caret must wrap as `_frame_rows` expects.
+        # it may be narrower still, and then the rows above the caret must wrap as a reflow expects.
         unwrapped = row if size != self._size else 0
         rows[unwrapped] = f"\x1b[?7l{rows[unwrapped]}"
         out += "\r\n".join(rows) + "\x1b[?7h"
@@ -137,15 +125,20 @@ class Screen:
         row, _ = self._shown.caret or (0, 0)
         return "\r" + _up(row)
 
-    def _frame_rows(self, place: Place) -> tuple[int, bool]:
-        """How many of the frame's rows are above the cursor at least, and whether that is all."""
+    def _scrap_frame(self, place: Place) -> None:
+        """It has been erased from the cursor's row down. Its other rows are left."""
         row, column = self._shown.caret or (0, 0)
-        heights = [self.printed.heights(line, self._size[0], place.columns) for line in self._shown.lines[:row]]
-        if self._rewraps is not False and (wraps := column // place.columns):
-            # Some terminals wrap every line but the cursor's, and leave the cursor at the edge.
-            has_wrapped = place.column == column % place.columns < place.columns - 1
-            heights.append((wraps * has_wrapped, wraps))
-        return sum(least for least, _ in heights), all(least == most for least, most in heights)
+        scraps, edge = list(self._shown.lines[:row]), place.columns - 1
+        wraps, wrapped_column = divmod(column, place.columns)
+        # Some terminals wrap every line but the cursor's, and leave the cursor at the edge.
+        if wraps and self._rewraps is not False and not 0 < wrapped_column < place.column == edge:
+            if place.column == wrapped_column < edge:
+                scraps.append("".join(fold(self._shown.lines[row], place.columns)[:wraps]))
+            else:
+                self.printed.clear()
+        self.printed.add(map(Scrap, scraps), self._size[0])
+        self._shown = Frame([])
+        self.forget()
 
 
 class DumbScreen(Screen):

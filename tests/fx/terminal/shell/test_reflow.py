@@ -145,9 +145,8 @@ class Racing:
         await eventually(lambda: not (self.display._reflowing or self.display._due))
 
 
-@pytest.mark.parametrize(
-    ("text", "draft"), [(FILLER, ""), (FILLER, prose("d", 25)), (ITEM, ""), (ITEM, prose("d", 25))]
-)
+@pytest.mark.parametrize("draft", ["", prose("d", 25)], ids=["no draft", "a draft"])
+@pytest.mark.parametrize("text", [FILLER, ITEM, ""], ids=["long", "short", "nothing"])
 async def test_a_resize_at_any_point_of_a_reflow_loses_and_repeats_nothing(fx, monkeypatch, text, draft):
     monkeypatch.setattr(display, "SETTLE_SECONDS", 0.01)
     monkeypatch.setattr(display, "ANSWER_SECONDS", PATIENCE)
@@ -155,7 +154,7 @@ async def test_a_resize_at_any_point_of_a_reflow_loses_and_repeats_nothing(fx, m
         terminal = Racing(tmux, draft)
         terminal.write("".join(f"e{number:03}\r\n" for number in range(30)))
         with terminal.display.shown():
-            terminal.display.print(wrapped(text, Theme(), 80))
+            terminal.display.print(wrapped(text, Theme(), 80) if text else [])
             for (first, second), writes in itertools.product([(45, 120), (110, 41)], range(4)):
                 await terminal.settled()
                 terminal.before_writes = [None] * writes + [second]
@@ -195,17 +194,22 @@ async def test_erased_lines_come_back_though_the_answer_does_not(monkeypatch, en
 
 def test_rows_in_doubt_are_not_erased():
     printed = Printed(rewraps=True)
-    printed.add(["plain", "你" * 50, "a ✅ b", "word " * 19], 100)
-    assert [printed.reach(24, columns) for columns in (100, 60, 50, 6)] == [4, 6, 3, 16]
+    printed.add([*["plain"] * 30, "你" * 50, "a ✅ b", "word " * 19], 100)
+    reached = [printed.reach(Place(23, 0, columns, 24), only_scraps=False) for columns in (100, 60, 50, 6)]
+    assert reached == [23, 23, 3, 16]
 
     def erased(rewraps, cursor_column):
-        screen = Screen((written := []).append, rewraps)
+        """The rows above the cursor, and the printed lines among them."""
+        screen, lines = Screen(lambda _: None, rewraps), []
         screen.draw(["kept"] * 9, Frame(["", "d" * 90, "d" * 80], (2, 80)), (100, 24))
-        screen.erase_back(Place(20, cursor_column, 50, 24), lines=False)
-        return int(re.search(r"(\d+)A", written[-1].partition(WHERE)[2])[1])
+        place = Place(20, cursor_column, 50, 24)
+        while screen.erase_back(place, only_frame=False):
+            taken, place = screen.take_back(place)
+            lines += taken
+        return 20 - place.row, len(lines)
 
-    # tmux wraps the cursor's line, xterm.js every line but that, and a terminal that cuts lines may be unknown.
-    assert [erased(True, 30), erased(True, 49), erased(None, 49)] == [4, 3, 2]
+    # tmux wraps the cursor's line, and xterm.js every line but that. A terminal that is unknown may have cut them.
+    assert [erased(True, 30), erased(True, 49), erased(True, 7), erased(None, 49)] == [(13, 9), (12, 9), (3, 0), (2, 0)]
 
 
 def test_an_unknown_terminal_is_redrawn_only_where_its_rows_are_certain(fx):
