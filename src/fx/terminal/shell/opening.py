@@ -9,7 +9,7 @@ import select
 import termios
 
 from fx import __version__
-from fx.terminal.shell.modes import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON
+from fx.terminal.shell.sequences import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON
 
 KEYBOARD, SCREEN = 0, 1
 RAIL, NAME, GREETING = "┃ ", "fx", f" v{__version__} · /help for commands"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
-from fx.terminal.shell.modes import ERASE_DOWN, MODES_OFF, MODES_ON
 from fx.terminal.shell.reflow import WHERE, Place, Printed, Scrap
+from fx.terminal.shell.sequences import ERASE_DOWN, MODES_OFF, MODES_ON
 
 Size = tuple[int, int]
 _NARROWEST = 20

@@ -22,11 +22,11 @@ from fx.terminal.shell.display import Display
 from fx.terminal.shell.history import History
 from fx.terminal.shell.lines import Lines
 from fx.terminal.shell.mentions import Mentions
-from fx.terminal.shell.modes import ASK_BACKGROUND
 from fx.terminal.shell.opening import GREETING, NAME
 from fx.terminal.shell.panel import Panel, Panels
 from fx.terminal.shell.questions import Ask, Choose
 from fx.terminal.shell.scenes import compose
+from fx.terminal.shell.sequences import ASK_BACKGROUND
 from fx.terminal.shell.servers import ServerWatch
 from fx.terminal.shell.skill_menu import skill_menu
 from fx.terminal.shell.terminal import Terminal
