@@ -42,7 +42,9 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     if tool == "apply_patch":
         from fx.workspace.patches import paths_in
 
-        return [policy.need_for_path(permission, path) for path in paths_in(input["input"])]
+        return [need for path in paths_in(input["input"]) for need in _needs_of_edit(path, policy)]
+    if tool == "edit_file":
+        return _needs_of_edit(input["path"], policy)
     if permission in ON_PATHS:
         return [policy.need_for_path(permission, input["path"])]
     if tool == "web_fetch":
@@ -67,3 +69,9 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     if tool == "vision":
         return [Need(access, rule, "auto"), *(policy.need_for_path("read", path) for path in input.get("paths") or ())]
     return [Need(access, rule, "free" if tool in _FREE else "review", "fx cannot tell what it does")]
+
+
+def _needs_of_edit(path: str, policy: Policy) -> list[Need]:
+    """Whether an edit matches tells what a file holds, so one that is denied to reading is denied to edits."""
+    edit, read = policy.need_for_path("edit", path), policy.need_for_path("read", path)
+    return [edit, read] if read.rule == "deny" and os.path.exists(policy.workspace.spell_out(path)) else [edit]

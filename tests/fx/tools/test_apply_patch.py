@@ -103,10 +103,11 @@ def test_a_patch_does_not_hide_the_users_change_from_a_later_write(fx):
     assert_fails(results[-1], "stale_file")
 
 
-def test_a_file_that_may_not_be_read_cannot_be_moved_into_view_or_deleted(fx):
+@pytest.mark.parametrize(("rule", "kind"), [("deny", "tool_permission_denied"), ("ask", "closed_file")])
+def test_a_file_that_may_not_be_read_cannot_be_moved_into_view_or_deleted(fx, rule, kind):
     plant(fx.work, {".env": "TOKEN=hunter2\n"})
-    fx.settings({"permission": {"read": {".env": "deny"}}})
+    fx.settings({"permission": {"read": {".env": rule}}})
     steps = patch("*** Update File: .env", "*** Move to: open"), patch("*** Delete File: .env")
     for result in play(fx, *steps, flags=FLAGS):
-        assert_fails(result, "closed_file")
+        assert_fails(result, kind)
     assert list(tree(fx.work)) == [".env"]

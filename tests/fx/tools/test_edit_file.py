@@ -1,8 +1,10 @@
 import codecs
 import os
 
+import pytest
+
 from support.fx import together
-from support.tool_calls import assert_fails, edit, plant, play, read
+from support.tool_calls import assert_fails, edit, plant, play
 
 
 def edited(fx, *cases):
@@ -120,12 +122,14 @@ def test_edits_in_one_reply_land_in_order(fx):
     assert (fx.work / "a").read_text() == "both\n"
 
 
-def test_a_file_that_may_not_be_read_is_not_shown_by_an_edit(fx):
+@pytest.mark.parametrize("rule", ["deny", "ask"])
+def test_a_file_that_may_not_be_read_is_not_shown_by_an_edit(fx, rule):
     plant(fx.work, {".env": "TOKEN=hunter2\nDEBUG=0\n"})
-    fx.settings({"permission_mode": "auto", "permission": {"read": {".env": "deny"}}})
-    results = play(fx, read(".env"), edit(".env", "TOKEN=hunter9", ""), edit(".env", "DEBUG=0", "DEBUG=1"), flags=())
-    assert (fx.work / ".env").read_text() == "TOKEN=hunter2\nDEBUG=1\n"
-    assert "hunter2" not in "".join(results)
+    fx.settings({"permission_mode": "auto", "permission": {"read": {".env": rule}}})
+    wrong, right = play(fx, edit(".env", "TOKEN=hunter9", ""), edit(".env", "DEBUG=0", "DEBUG=1"), flags=())
+    assert "hunter2" not in wrong + right
+    assert (wrong == right) == (rule == "deny")  # Else guesses would tell what it holds.
+    assert (fx.work / ".env").read_text() == f"TOKEN=hunter2\nDEBUG={int(rule == 'ask')}\n"
 
 
 def test_each_failure_says_how_to_succeed(fx):
