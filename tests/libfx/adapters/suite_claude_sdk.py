@@ -1,12 +1,16 @@
 """What is particular to the Claude Agent SDK: Claude Code's own tools, its rules and hooks, and its transcript."""
 
+import os
+from pathlib import Path
+
 import pytest
 from claude_agent_sdk import HookMatcher, PermissionResultAllow, PermissionResultDeny
 
 import libfx
 from support.frameworks.claude_sdk import options
-from support.fx import together
+from support.fx import is_running, together
 from support.sdk import until
+from support.waiting import wait_until
 
 
 def calls(**inputs):
@@ -72,6 +76,33 @@ async def test_can_use_tool_changes_or_denies_a_call_and_a_write_that_then_raise
     assert (await shop.prompt(adapter=libfx.adapters.claude_sdk(own))).text == "Oh."
     assert await shop.results() == [("lookup", "failed"), ("refund", "outcome_unknown")]
     assert ["Not 18." in shop.sent(), "Order 71 got no answer." in shop.sent()] == [True, True]
+
+
+@pytest.mark.parametrize("during", ["a model call", "a command"])
+def test_a_program_that_outlives_its_parent_begins_nothing(shop, during):
+    began, killed, log = (shop.folder / name for name in ("began", "killed", "log"))
+    children = []
+
+    def answer(request):
+        if during == "a command" and len(shop.server.requests) == 1:
+            return calls(Bash={"command": "touch began; until [ -e killed ]; do sleep 0.05; done; echo first >> log"})
+        began.touch()
+        wait_until(killed.exists)
+        return calls(Bash={"command": "echo unrecorded >> log"})
+
+    def kill(pid, signal):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children.extend(map(int, listing.read_text().split()))
+        os.kill(pid, signal)
+
+    log.touch()
+    shop.script(answer)
+    own = options(shop.server.url, shop.desk, tools=["Bash"], allowed_tools=["Bash"], cwd=shop.folder)
+    shop.kill_when(began.exists, kill=kill, adapter=libfx.adapters.claude_sdk(own))
+    killed.touch()
+    assert children
+    wait_until(lambda: not any(map(is_running, children)))
+    assert (log.read_text(), len(shop.server.requests)) == ("first\n" if during == "a command" else "", 1)
 
 
 async def test_a_file_that_changed_after_it_was_read_is_not_overwritten(shop):

@@ -83,8 +83,8 @@ class Shop:
                 assert (await agent.prompt("Sure?").result).text == "Yes."
             yield self.sent()
 
-    def kill_when(self, condition, stuck="", **options):
-        """Start a turn in another process, and `kill -9` that."""
+    def kill_when(self, condition, stuck="", kill=os.killpg, **options):
+        """Start a turn in another process, and `kill -9` its group."""
 
         def work():
             self.desk.stuck = stuck
@@ -94,7 +94,7 @@ class Shop:
         try:
             wait_until(lambda: condition() or os.waitid(os.P_PID, victim, os.WEXITED | os.WNOHANG | os.WNOWAIT))
         finally:
-            os.killpg(victim, signal.SIGKILL)
+            kill(victim, signal.SIGKILL)
             assert os.waitpid(victim, 0)[1] == signal.SIGKILL
 
     def example(self, *arguments):

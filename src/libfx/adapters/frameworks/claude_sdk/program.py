@@ -25,6 +25,8 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # They would end with the call.
 }
 _FINISHES: dict[str, Finish] = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refused"}
+_NO_PROMPTS = to_json({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}})
+"""Settings whose hook, unlike one of this process, still blocks after this process is killed."""
 _LINE_BYTES = 256 * 1024 * 1024
 _INTERRUPT_SECONDS = 2
 
@@ -52,6 +54,8 @@ async def run_tool(options: sdk.ClaudeAgentOptions, transcript: Transcript, id: 
     only = _hook(lambda call: {} if call == id else _decision("deny"))
     hooks["PreToolUse"] = [*only, *hooks.get("PreToolUse", ())]
     hooks["UserPromptSubmit"] = _hook(lambda _: {"decision": "block", "reason": "The call is over."})
+    if not (options.settings or "settings" in options.extra_args):
+        options = replace(options, settings=_NO_PROMPTS)
     result = None
     async with _running(replace(options, hooks=hooks), transcript, None) as messages:
         async for message in messages:
