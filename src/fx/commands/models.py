@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import to_builtins
 
 import libfx
-from fx.commands.dialog import Dialog
 from fx.commands.report import Report, columns, local_time
 from fx.config.catalogs import cached_catalog, refresh_catalog
 from fx.config.choice import named_model
@@ -17,9 +16,11 @@ from fx.config.settings import Settings
 FRESH_SECONDS = 3600
 
 
-async def models(settings: Settings, dialog: Dialog, *, search: str = "", refresh: bool = False) -> Report:
+async def models(
+    settings: Settings, notify: Callable[[str], None], *, search: str = "", refresh: bool = False
+) -> Report:
     route = choose_route(settings)
-    name, catalog = route.provider.name, await catalog_of(route, dialog.notify, refresh=refresh)
+    name, catalog = route.provider.name, await catalog_of(route, notify, refresh=refresh)
     known = route.connection.describe(catalog)
     shown = {id: known[id] for id in sorted(known) if search.lower() in id.lower()}
     data = {

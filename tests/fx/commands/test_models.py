@@ -63,7 +63,7 @@ def test_a_hosted_catalog_is_fetched_once_an_hour(fx, monkeypatch):
 
     def listed(later, **options):
         monkeypatch.setattr(time, "time", lambda: now + later)
-        return asyncio.run(models(combine([Layer(source="flag", provider="openrouter")]), None, **options)).data["ids"]
+        return asyncio.run(models(combine([Layer(source="flag", provider="openrouter")]), print, **options)).data["ids"]
 
     monkeypatch.setattr(os, "environ", {"HOME": str(fx.home)})
     monkeypatch.setattr(libfx, "list_models", list_models)

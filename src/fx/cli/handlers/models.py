@@ -9,4 +9,4 @@ from fx.commands.report import Report
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
     settings = launch_from(arguments).settings()
-    return await models(settings, dialog, search="".join(arguments.words), refresh="--refresh" in arguments)
+    return await models(settings, dialog.notify, search="".join(arguments.words), refresh="--refresh" in arguments)
