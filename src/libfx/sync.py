@@ -6,6 +6,7 @@ has a loop of its own running. Each method is the async one of the same name, an
 
 import asyncio
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
@@ -93,10 +94,10 @@ class _Facade(Generic[Inner]):
 
 
 def _blocking(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
+    @functools.wraps(method, assigned=("__name__", "__doc__"))
     def call(self: _Facade[Any], /, *arguments: P.args, **options: P.kwargs) -> T:
         return _wait(lambda: method(self._inner, *arguments, **options))
 
-    call.__doc__ = method.__doc__
     return call
 
 

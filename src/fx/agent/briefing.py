@@ -14,7 +14,7 @@ import libfx
 from fx.permissions.gate import Gate
 from fx.workspace.instructions import Loader, Source, nested_sources
 from fx.workspace.paths import Workspace
-from libfx.host import Approval, Deferral, Denial, well_formed
+from libfx.host import Approval, Deferral, Denial, GateRequest, well_formed
 
 _KEY = "instructions"
 _GO_TO_FOLDERS = frozenset({"read_file", "write_file", "edit_file", "glob_files", "grep_files", "shell"})
@@ -33,7 +33,7 @@ class Briefing(Struct):
     claims: dict[str, tuple[str, set[Source]]] = {}
     """By session: a reply, and the files that its reads are bringing. They run together, and one copy is enough."""
 
-    async def __call__(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
+    async def __call__(self, request: GateRequest) -> Denial | Deferral | Approval | None:
         if not (sources := self._sources(request)):
             return await self.gate(request)
         seen, just_given, reply = _given(request.history)

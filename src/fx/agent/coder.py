@@ -34,7 +34,7 @@ from fx.tools.traits import Traits, traits_of
 from fx.web.searcher import choose_searcher
 from fx.workspace.instructions import Loader
 from fx.workspace.paths import Workspace
-from libfx.host import Approval, Deferral, Denial, HostOptions, new_id
+from libfx.host import Approval, Deferral, Denial, GateRequest, HostOptions, new_id
 
 if TYPE_CHECKING:
     from fx.mcp.hub import Hub
@@ -195,7 +195,7 @@ class Coder:
             host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, modes=MODES, exclusive=True),
         )
 
-    async def _gate(self, request: libfx.PermissionRequest) -> Denial | Deferral | Approval | None:
+    async def _gate(self, request: GateRequest) -> Denial | Deferral | Approval | None:
         self._desk.place(request)
         equipment = self._equip(request.context)
         ruling = await (equipment.briefing or equipment.gate)(request)

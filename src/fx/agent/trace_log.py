@@ -8,6 +8,7 @@ from datetime import datetime
 import libfx
 from fx.config.private_files import in_profile, open_private
 from fx.config.redaction import Redactor
+from libfx.host import access_of
 
 ROTATE_BYTES = 8 << 20
 
@@ -20,7 +21,7 @@ class TraceLog:
     """Give it to an agent as `on_event`. If the file cannot be written, it warns once and the work goes on."""
 
     def __init__(self, provider: libfx.Provider | None, warn: Callable[[str], None]) -> None:
-        self._redact = Redactor(lambda: provider.access.masks if provider else ())
+        self._redact = Redactor(lambda: access_of(provider).masks if provider else ())
         self._warn = warn
         self._path = ""
         self._has_failed = False

@@ -12,7 +12,7 @@ from fx.terminal.shell.opening import Opening
 from fx.terminal.shell.shell import Shell
 from fx.terminal.shell.terminal import Terminal
 from fx.terminal.shell.tty import Tty
-from libfx.host import Archive
+from libfx.host import Archive, access_of
 
 
 def sit(arguments: Arguments, opening: Opening) -> int:
@@ -30,7 +30,7 @@ async def _sit(arguments: Arguments, opening: Opening) -> int:
 
     with Recorder(terminal, path) as recorder:
         shell = shell_on(recorder)
-        recorder.redact.in_use = lambda: shell.chat.choice.provider.access.masks if shell.chat.choice else ()
+        recorder.redact.in_use = lambda: access_of(shell.chat.choice.provider).masks if shell.chat.choice else ()
         return await _serve(arguments, shell)
 
 

@@ -88,7 +88,7 @@ class Servers:
             where = f"Variables and other fields go in {path_of('profile', self._root)}."
             raise _misuse(f"The program comes straight after the name, and {program[:80]!r} is not one. {where}")
         try:
-            libfx.McpServer(name, entry.get("command", ()), entry.get("url"))
+            libfx.McpServer(name, entry.get("command", ()), url=entry.get("url"))
         except ValueError as error:
             raise _misuse(str(error)) from None
         await asyncio.to_thread(save_settings, lambda data: section(data, "mcp").update({name: entry}), "mcp.json")

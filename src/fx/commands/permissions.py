@@ -12,7 +12,7 @@ from fx.commands.report import Report
 from fx.config.rules import Rule
 from fx.config.settings import MODES
 from fx.permissions.consent import MEMO, Consent, Remembered, remembered
-from libfx.host import read_memo, to_json, write_memo
+from libfx.host import parse_arguments, read_memo, to_json, write_memo
 
 if TYPE_CHECKING:
     from fx.agent.coder import Coder
@@ -87,6 +87,6 @@ def _checked(tools: Sequence[libfx.Tool], name: str, arguments: str) -> dict[str
         names = ", ".join(tool.name for tool in tools)
         raise libfx.FxError(f"There is no tool named {name}. Use one of: {names}.", code="InvalidArguments")
     try:
-        return dict(msgspec.to_builtins(tool.check(libfx.ToolCall(name, arguments).parse())))
+        return dict(msgspec.to_builtins(tool.check(parse_arguments(arguments))))
     except ValueError as error:
         raise libfx.FxError(f"Give {name}'s arguments as a JSON object: {error}", code="InvalidArguments") from None

@@ -11,7 +11,7 @@ from fx.execution.environment import command_environment
 from fx.skills import managed
 from fx.skills.discovery import Found, discover, managed_folder
 from fx.skills.sources import read_source
-from libfx.host import find_skill, one_line, skill_body, skill_problem
+from libfx.host import find_skill, one_line, skill_body, skill_path, skill_problem
 
 
 async def skills(launch: Launch, action: str, rest: str, only: str | None = None) -> Report | None:
@@ -56,8 +56,8 @@ def _show(launch: Launch, skill: libfx.Skill) -> Report:
     try:
         body = skill_body(skill, launch.settings().context_limits.skill_file_bytes)
     except (OSError, ValueError) as error:
-        raise libfx.FxError(f"Cannot read {skill.path}: {skill_problem(error)}.", code="InvalidSkill") from None
-    text = f"{skill.name}: {skill.description}\n{skill.path}\n\n{body}"
+        raise libfx.FxError(f"Cannot read {skill_path(skill)}: {skill_problem(error)}.", code="InvalidSkill") from None
+    text = f"{skill.name}: {skill.description}\n{skill_path(skill)}\n\n{body}"
     return Report({"kind": "skill", **_facts(skill), "instructions": body}, text)
 
 

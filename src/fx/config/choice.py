@@ -54,7 +54,7 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
         provider.models[id] = replace(provider.info(id), supports_tool_use=False)
     elif not provider.info(id).supports_tool_use:
         warnings.append(f"{id} is listed as unable to call tools, so it can only talk. `fx models` lists others.")
-    model = libfx.Model(id, effort, speed == "fast", speed == "ultrafast")
+    model = libfx.Model(id, effort, fast=speed == "fast", ultrafast=speed == "ultrafast")
     return Choice(route, model, source, tuple(warnings), _adapter(settings, provider))
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 import libfx
 from fx.config.document import ConfigError
 from fx.config.secrets import Entry, Secret
-from libfx.host import OIDC_VARIABLE
+from libfx.host import OIDC_VARIABLE, access_of
 
 LOGINS = {"gateway": "vercel", "codex": "codex", "grok": "grok"}
 """For each provider that has a sign-in, the word that follows `fx login`."""
@@ -85,7 +85,7 @@ class Saved:
             advice=self.advice,
         )
         provider = host.supplied(host.routed(provider, outline.kind, outline.issuer), source)
-        provider.access.masks.add(*outline.secrets)  # A resumed turn may run a tool before it makes a request.
+        access_of(provider).masks.add(*host.secrets_of(outline))  # A resumed turn may run a tool before any request.
         return provider
 
     def _joined(self, entry: Entry, secret: dict[str, str]) -> libfx.Credentials:
@@ -111,7 +111,9 @@ class Authorized(Struct, frozen=True):
 
     def require_alive(self) -> None:
         if (facts := self.facts()).get("auth_expired") and not facts["auth_refreshable"]:
-            raise ConfigError(f"The sign-in has expired. {self.provider.access.if_refused}", code="MissingCredentials")
+            raise ConfigError(
+                f"The sign-in has expired. {access_of(self.provider).if_refused}", code="MissingCredentials"
+            )
 
 
 def authorize(provider: libfx.Provider, variable: str | None, preferred: str | None = None) -> Authorized:
@@ -137,9 +139,9 @@ def authorize(provider: libfx.Provider, variable: str | None, preferred: str | N
 
 def _from_environment(provider: libfx.Provider, variable: str) -> libfx.Provider:
     if variable == OIDC_VARIABLE:
-        provider.access.use_variable(variable)
+        access_of(provider).use_variable(variable)
     else:
-        provider.access.if_refused = f"Check the API key in {variable}."
+        access_of(provider).if_refused = f"Check the API key in {variable}."
     return provider
 
 

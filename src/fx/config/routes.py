@@ -15,7 +15,7 @@ from fx.config.credentials import Authorized, authorize, has_credentials
 from fx.config.document import ConfigError
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
-from libfx.host import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of, parse_url
+from libfx.host import OIDC_VARIABLE, PRESETS, Preset, access_of, gateway_at, maker_of, parse_url
 
 _STAND_INS = ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL")
 
@@ -147,7 +147,7 @@ def _route(settings: Settings, name: str, connection: Connection, preset: Preset
     if is_kept and preset and connection.base_url is None and preset.address() != preset.base_url:
         # The vendor's URL variable moves the key that is set beside it, and none that fx keeps.
         return _route(settings, name, replace(connection, base_url=preset.base_url), preset, key)
-    authorized.provider.access.masks.add(*_keys_in_environment(settings), *secrets.in_files())
+    access_of(authorized.provider).masks.add(*_keys_in_environment(settings), *secrets.in_files())
     cached = cached_catalog(authorized.provider)
     authorized.provider.models = connection.describe(cached.models if cached else {})
     stands_in = preset and preset.name == "gateway" and provider.base_url != preset.base_url

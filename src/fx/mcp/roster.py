@@ -8,7 +8,7 @@ import libfx
 from fx.config.settings import ContextLimits
 from fx.mcp.catalog import Catalog
 from fx.mcp.member import Member
-from libfx.host import to_json
+from libfx.host import set_deferred, spec_of, to_json
 from libfx.host.mcp import McpTool, fit_name
 
 
@@ -58,7 +58,8 @@ class Roster:
             for member in self.usable:
                 for tool in self._tools_of(member):
                     if member.always_loaded and (size := size_of(tool)) <= room:
-                        tool.deferred, room = False, room - size
+                        set_deferred(tool, False)
+                        room -= size
                     self._tools[tool.name] = tool
         return self._tools
 
@@ -92,7 +93,8 @@ class Roster:
             name = prefix + listed.name
             identity = f"{member.name}/{listed.name}" if name.startswith(taken) else ""
             tool = MemberTool(member.client, listed, fit_name(name, identity))
-            tool.deferred, tool.member = True, member
+            set_deferred(tool)
+            tool.member = member
             tool.description = _cut(tool.description, limit)
             yield tool
 
@@ -106,4 +108,4 @@ def _cut(text: str, limit: int) -> str:
 
 
 def size_of(tool: Any) -> int:
-    return len(to_json(tool.spec).encode())
+    return len(to_json(spec_of(tool)).encode())

@@ -16,7 +16,7 @@ from fx.permissions.consent import Consent, grant_for, recall
 from fx.permissions.notes import NOTE_OPENING
 from fx.permissions.questions import Asker, Question
 from fx.workspace.paths import Workspace
-from libfx.host import Approval, Denial, to_json
+from libfx.host import Approval, Denial, GateRequest, needs_approval, skill_path, to_json
 
 if TYPE_CHECKING:
     from fx.permissions.policy import Policy
@@ -106,7 +106,7 @@ class Gate:
             return True
         from fx.permissions.calls import rule_for_skill
 
-        return rule_for_skill(skill.name, skill.location, policy) != "deny" and policy.may_read(skill.path)
+        return rule_for_skill(skill.name, skill.location, policy) != "deny" and policy.may_read(skill_path(skill))
 
     def may_show(self, session: str, path: str) -> bool:
         """Whether a call that was allowed may show what this file holds."""
@@ -120,15 +120,14 @@ class Gate:
         """Those of a folder's files, given by their relative paths, for which `may_show` is false."""
         return set() if self.mode(session) == "yolo" else self.policy.withheld(folder, paths)
 
-    async def __call__(self, request: libfx.PermissionRequest) -> Denial | Approval | None:
+    async def __call__(self, request: GateRequest) -> Denial | Approval | None:
         if self.mode(request.session_id) == "yolo" and request.name not in self._desk.hosted:
             return None
         try:
             needs, terms = await self._needs(request)
         except (ValueError, OSError) as error:
             return Denial("policy_denied", f"The path cannot be resolved: {error}.", "Correct it, and call again.")
-        memos = [kin.memos for kin in request.lineage] or [request.memos]
-        said = [recall(each, request.name, request.input, self._workspace) for each in memos]
+        said = [recall(each, request.name, request.input, self._workspace) for each in request.memos]
         remembered = "deny" if "deny" in said else said[0]
         held = self._held(request.session_id, needs, remembered)
         if denied := next((need for need, step in held.items() if step == "deny"), None):
@@ -154,7 +153,7 @@ class Gate:
         name, input = request.name, request.input
         if name in self._desk.hosted:
             tool, access, rule = request.tool, Access(name), self.policy.on_name(name, "")
-            if await tool.needs_approval(input):
+            if await needs_approval(tool, input):
                 return [Need(access, rule, "required")], None
             is_free = tool.effect == "read" or tool.requires_approval is False
             return [Need(access, rule, "free" if is_free else "auto")], None

@@ -12,7 +12,7 @@ import libfx
 from fx.config.profile import profile_path
 from fx.config.settings import Settings
 from fx.workspace.paths import is_within
-from libfx.host import SKILL_FILE, read_skill, skill_problem
+from libfx.host import SKILL_FILE, read_skill, skill_path, skill_problem
 
 _SHARED = (".codex/skills", ".claude/skills", ".agents/skills", ".claw/skills")
 _IN_PROJECT = (".fx/skills", "skills", ".opencode/skills", *_SHARED)
@@ -62,7 +62,7 @@ def discover(workspace: str, settings: Settings) -> Found:
         for entry in entries:
             try:
                 if skill := _read(entry, root, max_bytes):
-                    skills.setdefault(skill.path, skill)
+                    skills.setdefault(skill_path(skill), skill)
             except (OSError, ValueError) as error:
                 skipped[f"{entry.path}/{SKILL_FILE}"] = skill_problem(error)
     return Found(list(skills.values()), skipped)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import libfx
 from fx.config.settings import Settings
 from fx.skills.discovery import discover
-from libfx.host import SkillLimits, find_skill, skill_catalog, skill_problem, skill_text
+from libfx.host import SkillLimits, find_skill, skill_catalog, skill_path, skill_problem, skill_text
 
 
 class Library:
@@ -60,7 +60,9 @@ class Library:
             # It must not be able to close the block, and go on as if the user were speaking.
             text = skill_text(skill, self.limits, self._warn).replace("</loaded_skill", "<\\/loaded_skill")
         except (OSError, ValueError) as error:
-            raise libfx.FxError(f"Cannot load {skill.path}: {skill_problem(error)}.", code="InvalidSkill") from None
+            raise libfx.FxError(
+                f"Cannot load {skill_path(skill)}: {skill_problem(error)}.", code="InvalidSkill"
+            ) from None
         return f"<loaded_skill>\n{text}\n</loaded_skill>"
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 import libfx
 from fx.tools.bench import Bench
-from libfx.host import LOADED_TOOLS, one_line
+from libfx.host import LOADED_TOOLS, deferred_among, one_line
 
 MOST = 8
 
@@ -49,7 +49,7 @@ def describe(found: Sequence[Capability], known: Sequence[Capability]) -> libfx.
 
 def capabilities(bench: Bench) -> Iterator[Capability]:
     yield from (Capability(skill.name, skill.description, skill.location) for skill in bench.skills.skills)
-    yield from (Capability(tool.name, tool.description) for tool in bench.offered() if tool.deferred)
+    yield from (Capability(tool.name, tool.description) for tool in deferred_among(bench.offered()).values())
 
 
 def ranked(query: str, among: Sequence[Capability]) -> list[Capability]:

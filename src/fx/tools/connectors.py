@@ -5,7 +5,7 @@ import copy
 import libfx
 from fx.config.connectors import read_entries
 from fx.tools.bench import Bench
-from libfx.host import one_line
+from libfx.host import one_line, set_deferred
 
 
 class Connectors:
@@ -18,7 +18,7 @@ class Connectors:
                 bench.warn(entry.reason)
         self._tools = [tool for entry in entries for tool in entry.tools]
         for tool in self._tools:
-            tool.deferred = True
+            set_deferred(tool)
         about = {each.name: one_line(each.data.get("description", ""), 100) for each in entries if each.tools}
         self._summary = ", ".join(f"{name} ({text})" if text else name for name, text in about.items())
 

@@ -4,6 +4,7 @@ from typing import Annotated
 import libfx
 from fx.execution.environment import command_environment
 from fx.tools.bench import Bench
+from libfx.host import set_deferred
 
 
 def make(bench: Bench) -> libfx.Tool:
@@ -32,5 +33,5 @@ def make(bench: Bench) -> libfx.Tool:
         lines = (f"- {each.name} ({each.location}): {each.description}" for each in done.skills)
         return "\n".join(["Installed. The skill tool can now load:", *lines, *done.notes])
 
-    install_skill.deferred = True
+    set_deferred(install_skill)
     return install_skill

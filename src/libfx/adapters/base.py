@@ -20,7 +20,7 @@ from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelClient, ModelRequest
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
-from libfx.tools.tool import Approval, Execute, Tool
+from libfx.tools.tool import ApprovalRule, Execute, Tool
 
 if TYPE_CHECKING:
     from libfx.engine.harness import Harness
@@ -100,7 +100,7 @@ class Adapter(ABC):
         return Driver(self, served, transport)
 
 
-def own_tool(name: str, description: str | None, schema: dict[str, Any], run: Execute, approval: Approval) -> Tool:
+def own_tool(name: str, description: str | None, schema: dict[str, Any], run: Execute, approval: ApprovalRule) -> Tool:
     """Nothing says what it does, so it is never repeated unless a policy allows that. Its framework checks input."""
     return Tool(name, description or "", schema, run, effect="unclassified", requires_approval=approval, check=dict)
 

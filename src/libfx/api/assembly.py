@@ -28,11 +28,11 @@ from libfx.engine.offers import Offers
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelClient
 from libfx.models.presets import GATEWAY
-from libfx.models.provider import Model, ModelInfo, Provider
-from libfx.models.scripted import ScriptedModel
+from libfx.models.provider import Model, ModelInfo, Provider, access_of
+from libfx.models.scripted import ScriptedClient, ScriptedModel
 from libfx.models.vetting import VettingClient, served_id
 from libfx.net.transport import Transport, transport_for
-from libfx.tools.tool import Tool
+from libfx.tools.tool import Tool, spec_of
 from libfx.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def assemble(
         before_turn_end=host.before_turn_end,
         interrupt_deadline=options.get("interrupt_deadline"),
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
-        redact=provider.access.masks if provider else Masks(),
+        redact=access_of(provider).masks if provider else Masks(),
     )
     if (output := options.get("output")) is None and harness:
         output = harness.output
@@ -134,7 +134,8 @@ def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool], promised: Coll
 def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
     """What makes two agents the same agent. Functions are left out, since a process may define them anew."""
     tools = {
-        name: (tool.spec, tool.effect, tool.writes, bool(tool.requires_approval)) for name, tool in toolbox.own.items()
+        name: (spec_of(tool), tool.effect, tool.writes, bool(tool.requires_approval))
+        for name, tool in toolbox.own.items()
     }
     instructions = None if callable(runtime.instructions) else runtime.instructions
     bounds = runtime.policy, runtime.limits, runtime.model_limit, runtime.compaction
@@ -157,7 +158,7 @@ def _client(
 
 def _own_client(options: AgentOptions, provider: Provider | None, transport: Transport) -> tuple[ModelClient, Model]:
     if isinstance(model := options.get("model", GATEWAY.default_model), ScriptedModel):
-        return model, Model("scripted")
+        return ScriptedClient(model), Model("scripted")
     assert provider and model
     choice = Model(model) if isinstance(model, str) else model
     client = VettingClient(provider, wire_for(provider, options, transport))

@@ -10,7 +10,7 @@ from libfx.core.errors import ModelError
 from libfx.models.access import Access
 from libfx.models.credentials import Credentials
 from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, issuer_of, maker_of, preset_named
-from libfx.models.provider import Model, ModelInfo, Provider
+from libfx.models.provider import Model, ModelInfo, Provider, set_access
 from libfx.models.scripted import ScriptedModel
 from libfx.net.transport import Transport, transport_for
 
@@ -98,12 +98,12 @@ def _from_preset(preset: Preset, options: AgentOptions, model: str | None) -> Pr
     else:
         provider = preset.provider(key)
     if preset.is_plan:
-        provider.access = _Needed(f"{preset.title} needs a sign-in. Give it to the agent as credentials.")
+        set_access(provider, _Needed(f"{preset.title} needs a sign-in. Give it to the agent as credentials."))
     elif preset.key_variables and not provider.api_key:
         maker = maker_of(model) if model and options.get("provider") is None else None
         names = " or ".join(dict.fromkeys(each.key_variables[0] for each in (maker, preset) if each))
         advice = f"There is no API key for {model or preset.title}. Set {names}, or give the agent an api_key."
-        provider.access = _Needed(advice, OIDC_VARIABLE if preset is GATEWAY else None)
+        set_access(provider, _Needed(advice, OIDC_VARIABLE if preset is GATEWAY else None))
     return provider
 
 

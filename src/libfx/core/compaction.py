@@ -14,11 +14,14 @@ MAX_SUMMARY_TOKENS = 6000
 MIN_SUMMARY_TOKENS = 200
 
 
-class CompactionPolicy(Struct, frozen=True):
-    """Shares are of the usable window: the model's, less the output that a request asks for."""
-
+class _PolicyByPosition(Struct, frozen=True):
     context_window_tokens: int | None = None
     """By default, what the provider says of the turn's model."""
+
+
+class CompactionPolicy(_PolicyByPosition, frozen=True, kw_only=True):
+    """Shares are of the usable window: the model's, less the output that a request asks for."""
+
     trigger: float = 0.85
     keep: float = 0.30
     """The most that the newest messages, which stay whole, may take."""

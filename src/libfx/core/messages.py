@@ -83,20 +83,21 @@ class ToolCall(Struct, frozen=True, gc=False):
     arguments: str = "{}"
     id: str = ""
 
-    def parse(self) -> dict[str, Any]:
-        """Decode the arguments, or raise ValueError."""
-        value = from_json(self.arguments) if self.arguments.strip() else {}
-        if not isinstance(value, dict):
-            raise ValueError("expected an object")
-        return value
-
     @property
     def input(self) -> dict[str, Any]:
         """The arguments, or nothing if they are broken."""
         try:
-            return self.parse()
+            return parse_arguments(self.arguments)
         except ValueError:
             return {}
+
+
+def parse_arguments(text: str) -> dict[str, Any]:
+    """Raises ValueError."""
+    value = from_json(text) if text.strip() else {}
+    if not isinstance(value, dict):
+        raise ValueError("expected an object")
+    return value
 
 
 class Image(Struct, frozen=True, tag="image"):

@@ -13,20 +13,20 @@ from libfx.core import records as r
 from libfx.core.conversation import OpenCall
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.masks import Masks
-from libfx.core.messages import ToolCall
+from libfx.core.messages import ToolCall, parse_arguments
 from libfx.core.state import Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
 from libfx.core.text import to_json, well_formed
 from libfx.engine import waits
 from libfx.engine.consulting import Consultant
-from libfx.engine.gate import Approval, Deferral, Denial, PermissionRequest
+from libfx.engine.gate import Approval, Deferral, Denial, GateRequest
 from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
 from libfx.engine.results import Outcome, fit, outcome_of
 from libfx.engine.runtime import Runtime
-from libfx.tools.policies import ToolPolicy
+from libfx.tools.policies import ToolPolicy, with_policy
 from libfx.tools.threads import contained, describe
-from libfx.tools.tool import Tool
+from libfx.tools.tool import Tool, deferred_among
 from libfx.tools.toolbox import Offer
 
 RETRY_SECONDS = 0.1
@@ -118,7 +118,7 @@ class CallRunner:
                 content = self._runtime.redact.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)
             if isinstance(outcome, r.WaitBegan) and outcome.kind == "approval":
-                if stop := await self._pass_gate(asked, ToolPolicy(requires_approval=True).apply(tool), input):
+                if stop := await self._pass_gate(asked, with_policy(tool, ToolPolicy(requires_approval=True)), input):
                     return stop
                 open.approved_input = input
                 continue
@@ -154,7 +154,7 @@ class CallRunner:
         journal, prompt = self._journal, self._journal.conversation.prompt
         if tool.name in journal.state.grants:
             return None
-        request = PermissionRequest(
+        request = GateRequest(
             session_id=journal.session,
             call_id=asked.id,
             tool=tool,
@@ -163,7 +163,7 @@ class CallRunner:
             mode=prompt.settings.mode,
             message_id=journal.turn.id,
             history=journal.conversation.messages,
-            memos=journal.state.memos,
+            memos=(journal.state.memos,),
             ask_model=Consultant(self._runtime, journal, asked.id),
         )
         deadline = asyncio.timeout(seconds) if (seconds := self._runtime.interrupt_deadline) else None
@@ -202,7 +202,7 @@ class CallRunner:
 
 def _arguments(open: OpenCall) -> dict[str, Any]:
     try:
-        return open.asked.parse() if open.approved_input is None else open.approved_input
+        return parse_arguments(open.asked.arguments) if open.approved_input is None else open.approved_input
     except ValueError as error:
         raise ValueError(f"they are not a JSON object ({error})") from None
 
@@ -222,7 +222,8 @@ def _accident(running: asyncio.Task[Any]) -> BaseException | None:
 
 
 def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnded:
-    names = ", ".join(name for name, tool in tools.items() if not tool.deferred)
+    deferred = deferred_among(tools.values())
+    names = ", ".join(name for name in tools if name not in deferred)
     advice = f"Use one of: {names}." if names else "Answer without tools."
     if planning:
         message = "This turn may only plan, so the call did not run. If it is needed, make it a task in the plan."

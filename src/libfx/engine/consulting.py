@@ -13,7 +13,7 @@ from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest
 from libfx.tools.provider_tool import ProviderTool
-from libfx.tools.tool import Tool
+from libfx.tools.tool import Tool, spec_of
 
 
 class Consultant:
@@ -45,7 +45,7 @@ class Consultant:
             model=model or journal.conversation.prompt.settings.model or runtime.model.id,
             instructions=well_formed(instructions),
             messages=[UserMessage(well_formed(prompt), tuple(named))],
-            tools=(search.spec,) if search else (),
+            tools=(spec_of(search),) if search else (),
             effort=effort,
             images={image.sha256: data for image, data in named.items()},
         )

@@ -9,7 +9,7 @@ from libfx.core.errors import ErrorInfo
 from libfx.core.messages import Message
 from libfx.engine.observer import Observer
 from libfx.tools.threads import call_off_loop
-from libfx.tools.tool import AskModel, Tool
+from libfx.tools.tool import AskModel, Tool, needs_approval
 
 
 class Kin(Struct, frozen=True, kw_only=True):
@@ -19,7 +19,6 @@ class Kin(Struct, frozen=True, kw_only=True):
     name: str
     mode: str | None
     """The most that it, and those below it, may do. None leaves that to those above."""
-    memos: Mapping[str, Any]
     history: Sequence[Message]
     """Empty unless this process is running it."""
 
@@ -35,7 +34,6 @@ class PermissionRequest(Struct, frozen=True, kw_only=True):
     message_id: str
     """The turn's."""
     history: Sequence[Message]
-    memos: Mapping[str, Any]
     ask_model: AskModel
     lineage: tuple[Kin, ...] = ()
     """If a subagent calls: the user's own session, each one below it, and last the caller."""
@@ -43,6 +41,13 @@ class PermissionRequest(Struct, frozen=True, kw_only=True):
     @property
     def name(self) -> str:
         return self.tool.name
+
+
+class GateRequest(PermissionRequest, frozen=True, kw_only=True):
+    """A gate is told more than `on_permission` is promised."""
+
+    memos: tuple[Mapping[str, Any], ...]
+    """Of each session in the `lineage`, or else of the caller's alone."""
 
 
 class Denial(Struct, frozen=True):
@@ -69,7 +74,7 @@ class Deferral(Struct, frozen=True):
 
 Ruling = Denial | Deferral | Approval | Literal["always", "wait"] | None
 """None lets the call run. So does "always", for the rest of the session too. "wait" raises an interrupt."""
-Gate = Callable[[PermissionRequest], Awaitable[Ruling]]
+Gate = Callable[[GateRequest], Awaitable[Ruling]]
 Decision = Literal["allow_once", "allow_always", "reject_once"] | None
 OnPermission = Callable[[PermissionRequest], Decision | Awaitable[Decision]]
 
@@ -82,7 +87,7 @@ class ApprovalGate:
         self._observer = observer
 
     async def __call__(self, request: PermissionRequest) -> Ruling:
-        if not ((request.mode == "ask" and _acts(request.tool)) or await request.tool.needs_approval(request.input)):
+        if not ((request.mode == "ask" and _acts(request.tool)) or await needs_approval(request.tool, request.input)):
             return None
         if self._on_permission is None:
             return "wait"

@@ -9,7 +9,7 @@ from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
 from libfx.core.text import to_json
 from libfx.tools.threads import contained, describe, is_async
-from libfx.tools.tool import Tool
+from libfx.tools.tool import Tool, deferred_among, spec_of
 from libfx.tools.toolbox import Offer, Toolbox
 
 PlanModeTools = Collection[str | Tool] | Callable[[Tool], bool]
@@ -26,8 +26,9 @@ def specs_of(tools: dict[str, Tool], conversation: Conversation) -> tuple[ToolSp
             if message.detail and isinstance(named := message.detail.get(LOADED_TOOLS), list):
                 loaded |= dict.fromkeys(map(str, named))
     conversation.cache[LOADED_TOOLS] = len(conversation.messages), loaded
-    usual = [tool.spec for tool in tools.values() if not tool.deferred]
-    return (*usual, *[tools[name].spec for name in loaded if name in tools and tools[name].deferred])
+    deferred = deferred_among(tools.values())
+    usual = [spec_of(tool) for name, tool in tools.items() if name not in deferred]
+    return (*usual, *[spec_of(deferred[name]) for name in loaded if name in deferred])
 
 
 class Offers:

@@ -11,25 +11,35 @@ from libfx.api.options import check as check_options
 from libfx.builtins.plans import write_todos
 from libfx.builtins.skills.catalog import skill_catalog
 from libfx.builtins.skills.loading import skill_text, skill_tool
-from libfx.builtins.skills.skill import SKILL_FILE, SkillLimits, find_skill, read_skill, skill_body, skill_problem
+from libfx.builtins.skills.skill import (
+    SKILL_FILE,
+    SkillLimits,
+    find_skill,
+    read_skill,
+    skill_body,
+    skill_path,
+    skill_problem,
+)
 from libfx.core.clock import Clock
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
 from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
+from libfx.core.messages import parse_arguments
 from libfx.core.on_demand import on_demand
 from libfx.core.summary import TITLE_MEMO
 from libfx.core.text import abridge, counted, decode_text, from_json, one_line, to_json, well_formed
 from libfx.core.urls import parse_url, quote
-from libfx.engine.gate import Approval, Deferral, Denial, OnPermission
+from libfx.engine.gate import Approval, Deferral, Denial, GateRequest, OnPermission
 from libfx.engine.observer import Observer
 from libfx.engine.offers import LOADED_TOOLS
 from libfx.models.images import fit_image
 from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, maker_of
-from libfx.models.provider import PROTOCOLS
+from libfx.models.provider import PROTOCOLS, access_of
 from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query, Receipt
 from libfx.tools.threads import call_off_loop
+from libfx.tools.tool import deferred_among, needs_approval, set_deferred, spec_of
 
 if TYPE_CHECKING:
     from libfx.adapters.loading import load_adapter
@@ -82,6 +92,7 @@ __all__ = [
     "Clock",
     "Deferral",
     "Denial",
+    "GateRequest",
     "HostOptions",
     "Mark",
     "Observer",
@@ -94,12 +105,14 @@ __all__ = [
     "Tally",
     "Timeline",
     "abridge",
+    "access_of",
     "call_off_loop",
     "carry_charges",
     "check_options",
     "check_support",
     "counted",
     "decode_text",
+    "deferred_among",
     "dollars",
     "find_skill",
     "fit_image",
@@ -108,9 +121,11 @@ __all__ = [
     "is_image",
     "load_adapter",
     "maker_of",
+    "needs_approval",
     "new_id",
     "one_line",
     "open_timeline",
+    "parse_arguments",
     "parse_url",
     "quote",
     "read_ledger",
@@ -118,11 +133,14 @@ __all__ = [
     "read_skill",
     "reset_context",
     "served_id",
+    "set_deferred",
     "skill_body",
     "skill_catalog",
+    "skill_path",
     "skill_problem",
     "skill_text",
     "skill_tool",
+    "spec_of",
     "to_json",
     "unasked_report",
     "well_formed",

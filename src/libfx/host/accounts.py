@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from libfx.models.accounts.routes import kinds_for, routed
 from libfx.models.accounts.source import Source
 from libfx.models.accounts.supplied import supplied
-from libfx.models.credentials import Kind, check_issuer
+from libfx.models.credentials import Kind, check_issuer, secrets_of
 from libfx.models.exchange import fetch
-from libfx.models.provider import Provider
+from libfx.models.provider import Provider, access_of
 from libfx.net.transport import DefaultTransport, TransportError, read_and_close
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ __all__ = [
     "list_teams",
     "read_and_close",
     "routed",
+    "secrets_of",
     "supplied",
 ]
 
@@ -44,7 +45,7 @@ async def list_teams(provider: Provider) -> "list[Team]":
 
     transport = DefaultTransport()
     try:
-        credentials = await provider.access.current(transport, "")
+        credentials = await access_of(provider).current(transport, "")
         assert credentials
         return await Vercel(transport, credentials.issuer).teams(credentials)
     finally:

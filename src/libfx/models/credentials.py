@@ -52,9 +52,9 @@ class Credentials(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __repr__(self) -> str:
         return f"<Credentials: {self.kind or ('API key' if self.api_key else 'token')}>"
 
-    @property
-    def secrets(self) -> list[str]:
-        return [secret for secret in (self.api_key, self.access_token, self.refresh_token) if secret]
+
+def secrets_of(credentials: Credentials) -> list[str]:
+    return [each for each in (credentials.api_key, credentials.access_token, credentials.refresh_token) if each]
 
 
 def check_issuer(stand_in: str | None) -> None:

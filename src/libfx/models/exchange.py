@@ -10,7 +10,7 @@ from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
-from libfx.models.provider import Provider
+from libfx.models.provider import Provider, access_of
 from libfx.net.sse import SseParser
 from libfx.net.transport import (
     MAX_BODY_BYTES,
@@ -47,11 +47,11 @@ class Reader(Protocol):
 
 async def credentials_for(transport: Transport, provider: Provider, session_id: str) -> Credentials | None:
     """Those of a session's next request. Raises ModelError."""
-    if type(provider.access) is Access:  # It has them at hand, so no timer is needed.
-        return await provider.access.current(transport, session_id)
+    if type(access_of(provider)) is Access:  # It has them at hand, so no timer is needed.
+        return await access_of(provider).current(transport, session_id)
     try:
         async with asyncio.timeout(provider.idle_timeout):
-            return await provider.access.current(transport, session_id)
+            return await access_of(provider).current(transport, session_id)
     except TimeoutError:
         message = f"The credentials for {provider.name} did not come within {provider.idle_timeout:g} s."
         raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
@@ -83,7 +83,7 @@ async def exchange(
         if not reader.complete:
             raise _unreachable(provider, error, connected=response is not None) from None
     except ValueError as error:
-        message = f"{who} sent a reply that could not be read: {one_line(provider.redact(str(error)), 200)}."
+        message = f"{who} sent a reply that could not be read: {one_line(access_of(provider).masks(str(error)), 200)}."
         raise ModelError(message, code="FX_MODEL_BAD_REPLY", retryable=True) from None
     finally:
         if response:
@@ -102,7 +102,7 @@ async def fetch(
         raise ValueError(f"The credentials of {provider.name} go to no other server.")
     try:
         async with asyncio.timeout(timeout):
-            credentials = await provider.access.current(transport, "")
+            credentials = await access_of(provider).current(transport, "")
             response = await _send(transport, provider, "GET", url, _JSON | dict(headers), b"", "", credentials)
             body = await read_and_close(response)
     except TimeoutError:
@@ -113,7 +113,7 @@ async def fetch(
     try:
         return from_json(body)
     except ValueError:
-        raise http_failure(provider.name, response.status, body, response.header, provider.redact) from None
+        raise http_failure(provider.name, response.status, body, response.header, access_of(provider).masks) from None
 
 
 async def _send(
@@ -127,7 +127,7 @@ async def _send(
     credentials: Credentials | None,
 ) -> Response:
     """A successful response. After a 401 the credentials are renewed, once."""
-    access = provider.access
+    access = access_of(provider)
     response = await _insist(transport, method, url, _signed(provider, url, headers, credentials), body)
     if response.status == 200:
         return response
@@ -138,7 +138,7 @@ async def _send(
             return response
         answer = await read_and_close(response)
     advice = access.advice(credentials)
-    raise http_failure(provider.name, response.status, answer, response.header, provider.redact, advice)
+    raise http_failure(provider.name, response.status, answer, response.header, access_of(provider).masks, advice)
 
 
 def _signed(
@@ -181,7 +181,7 @@ async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, pr
         if body.startswith((b"{", b"[")):
             reader.whole(body)
         if not reader.done:
-            raise http_failure(provider.name, response.status, body, response.header, provider.redact)
+            raise http_failure(provider.name, response.status, body, response.header, access_of(provider).masks)
 
 
 def _unreachable(provider: Provider, error: TransportError, *, connected: bool) -> ModelError:

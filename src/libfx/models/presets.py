@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from libfx.core.urls import parse_url
 from libfx.models.access import Access
-from libfx.models.provider import PROTOCOLS, SAFE_CONTEXT_WINDOW, Provider
+from libfx.models.provider import PROTOCOLS, SAFE_CONTEXT_WINDOW, Provider, set_access
 from libfx.net.transport import is_loopback
 
 OIDC_VARIABLE = "VERCEL_OIDC_TOKEN"
@@ -68,7 +68,7 @@ class Preset(Struct, frozen=True):
             api_key = os.environ[variable]
         provider = Provider(self.name, api_key=api_key, **(self.options() | options))
         if self is GATEWAY and not provider.api_key:
-            provider.access = Access(variable=OIDC_VARIABLE)
+            set_access(provider, Access(variable=OIDC_VARIABLE))
         return provider
 
 

@@ -14,11 +14,14 @@ EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 SAFE_CONTEXT_WINDOW = 32_768
 
 
-class Model(Struct, frozen=True):
-    """A model's id, with the reasoning effort and the speed to ask of it."""
-
+class _ModelByPosition(Struct, frozen=True):
     id: str
     effort: str | None = None
+
+
+class Model(_ModelByPosition, frozen=True, kw_only=True):
+    """A model's id, with the reasoning effort and the speed to ask of it."""
+
     fast: bool = False
     ultrafast: bool = False
 
@@ -95,7 +98,7 @@ class Provider:
         self.api_key = (api_key or "").strip() or None
         if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
             raise ValueError("The API key holds a character that a header cannot carry. Copy it again.")
-        self.access = Access(self.api_key)
+        self._access = Access(self.api_key)
         self.name = name
         self.base_url = _checked_url(base_url, sends_key=bool(self.api_key))
         self.models = dict(models or {})
@@ -119,7 +122,16 @@ class Provider:
         return self.info(model).context_window or self.default_context_window
 
     def redact(self, text: str) -> str:
-        return self.access.masks(text)
+        return self._access.masks(text)
+
+
+def access_of(provider: Provider) -> Access:
+    """Where its requests get their credentials."""
+    return provider._access
+
+
+def set_access(provider: Provider, access: Access) -> None:
+    provider._access = access
 
 
 def _checked_url(url: str, *, sends_key: bool) -> str:

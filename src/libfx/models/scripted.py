@@ -35,7 +35,7 @@ class ScriptedModel:
     def call(name: str, /, **arguments: Any) -> ToolCall:
         return ToolCall(name, to_json(arguments))
 
-    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+    async def _reply(self, request: ModelRequest, listener: Listener) -> Reply:
         request = replace(request, messages=tuple(request.messages))
         self.requests.append(request)
         answer = self._respond(request)
@@ -54,6 +54,16 @@ class ScriptedModel:
             else:
                 raise TypeError(f"A scripted answer holds text and ScriptedModel.call(...), not {part!r:.80}.")
         return Reply(tuple(calls), usage=usage)
+
+
+class ScriptedClient:
+    """A scripted model as the engine asks it."""
+
+    def __init__(self, model: ScriptedModel) -> None:
+        self._model = model
+
+    async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        return await self._model._reply(request, listener)
 
 
 def _in_order(answers: Iterable[Answer]) -> Respond:

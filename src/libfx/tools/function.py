@@ -10,7 +10,7 @@ from typing import Any
 from libfx.core.messages import Effect
 from libfx.tools.signature import Signature, underlying
 from libfx.tools.threads import is_async
-from libfx.tools.tool import Approval, Execute, OnTask, Tool, ToolContext
+from libfx.tools.tool import ApprovalRule, Execute, OnTask, Tool, ToolContext
 
 
 class FunctionTool(Tool):
@@ -28,9 +28,9 @@ class FunctionTool(Tool):
         name = name or (type(function) if source.__name__ == "__call__" else source).__name__
         if inspect.isgeneratorfunction(source) or inspect.isasyncgenfunction(source):
             raise TypeError(f"Tool {name} is a generator. Return its result, and report output with ctx.progress.")
-        self.unbound = _takes_self(function)
+        self._is_unbound = _takes_self(function)
         self._function = function
-        self._signature = signature = Signature(function, names, skip=self.unbound)
+        self._signature = signature = Signature(function, names, skip=self._is_unbound)
         description = description or inspect.getdoc(source) or ""
         super().__init__(name, description, signature.schema(), self._executor(), check=signature.check, **options)
 
@@ -38,13 +38,13 @@ class FunctionTool(Tool):
         return self._function(*arguments, **named)
 
     def __get__(self, instance: object, _: type | None = None) -> "FunctionTool":
-        if instance is None or not self.unbound:
+        if instance is None or not self._is_unbound:
             return self
         bound = copy.copy(self)
         for attribute in ("_function", "requires_approval", "poll_task", "cancel_task"):
             if _takes_self(method := getattr(self, attribute)):
                 setattr(bound, attribute, functools.partial(method, instance))
-        bound.unbound, bound.execute = False, bound._executor()
+        bound._is_unbound, bound.execute = False, bound._executor()
         return bound
 
     def _executor(self) -> Execute:
@@ -65,7 +65,7 @@ def tool(
     writes: bool | None = None,
     effect: Effect | None = None,
     ordered: bool | None = None,
-    requires_approval: Approval | None = None,
+    requires_approval: ApprovalRule | None = None,
     name: str | None = None,
     description: str | None = None,
     inline_bytes: int | None = None,

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct
 
 from libfx.core.messages import Effect
-from libfx.tools.tool import Approval, Tool
+from libfx.tools.tool import ApprovalRule, Tool
 
 _RISING: tuple[Effect, ...] = get_args(Effect)
 
@@ -15,7 +15,7 @@ class ToolPolicy(Struct, frozen=True):
     """It may classify an unclassified tool, or raise a declared effect, but never lower one."""
 
     effect: Effect | None = None
-    requires_approval: Approval | None = None
+    requires_approval: ApprovalRule | None = None
 
     def __post_init__(self) -> None:
         if self.effect not in (None, *_RISING):
@@ -23,14 +23,18 @@ class ToolPolicy(Struct, frozen=True):
         if not (isinstance(self.requires_approval, bool | None) or callable(self.requires_approval)):
             raise TypeError("requires_approval is a bool, or a function of the arguments.")
 
-    def lowers(self, tool: Tool) -> bool:
-        declared = tool.effect != "unclassified"
-        return declared and _RISING.index(self.effect or tool.effect) < _RISING.index(tool.effect)
 
-    def apply(self, tool: Tool) -> Tool:
-        tool = copy.copy(tool)
-        if self.effect and self.effect != tool.effect and not self.lowers(tool):
-            tool.effect, tool.writes = self.effect, self.effect != "read"
-        if self.requires_approval is not None:
-            tool.requires_approval = self.requires_approval
-        return tool
+def objection_to(policy: ToolPolicy, tool: Tool) -> str | None:
+    """Why the policy's effect is not taken, if it is not."""
+    if tool.effect != "unclassified" and _RISING.index(policy.effect or tool.effect) < _RISING.index(tool.effect):
+        return f"A policy cannot lower the effect of {tool.name} from {tool.effect} to {policy.effect}."
+    return None
+
+
+def with_policy(tool: Tool, policy: ToolPolicy) -> Tool:
+    tool = copy.copy(tool)
+    if policy.effect and policy.effect != tool.effect and not objection_to(policy, tool):
+        tool.effect, tool.writes = policy.effect, policy.effect != "read"
+    if policy.requires_approval is not None:
+        tool.requires_approval = policy.requires_approval
+    return tool

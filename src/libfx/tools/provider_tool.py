@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from libfx.core.messages import ToolSpec, WebSearch
+from libfx.core.messages import WebSearch
 from libfx.core.text import well_formed
 from libfx.tools.tool import Tool, ToolContext
 
@@ -22,10 +22,6 @@ class ProviderTool(Tool):
         self._search = WebSearch(_domains(allowed_domains), _domains(blocked_domains))
         if self._search.allowed_domains and self._search.blocked_domains:
             raise ValueError("Give allowed_domains or blocked_domains: providers do not take both.")
-
-    @property
-    def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self.input_schema, self._search)
 
 
 async def _refuse(input: dict[str, Any], ctx: ToolContext) -> None:

@@ -3,13 +3,13 @@
 import asyncio
 import functools
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from typing import Any, Protocol, get_args
 
 from msgspec import Struct
 
 from libfx.core.ids import checked
-from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec
+from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec, WebSearch
 from libfx.core.text import plain, well_formed
 from libfx.tools.threads import contained
 from libfx.tools.validation import validated
@@ -43,11 +43,6 @@ class AskModel(Protocol):
         """
 
 
-async def _no_originals() -> AsyncIterator[tuple[str, str]]:
-    for original in list[tuple[str, str]]():
-        yield original
-
-
 class ToolContext(Struct, frozen=True, kw_only=True):
     """A tool gets this by having a parameter of this type."""
 
@@ -61,7 +56,7 @@ class ToolContext(Struct, frozen=True, kw_only=True):
     """Set when the call should stop. An async tool is also cancelled."""
     history: Sequence[Message]
     """What the model has in its context. After a compaction, that is not all that happened."""
-    originals: Callable[[], AsyncIterator[tuple[str, str]]] = _no_originals
+    originals: Callable[[], AsyncIterator[tuple[str, str]]]
     """Yields the handle and the text of each turn and call that was summarised, newest first."""
     blobs: Blobs
     progress: Callable[[str], None]
@@ -81,7 +76,7 @@ class ToolContext(Struct, frozen=True, kw_only=True):
 
 Execute = Callable[[dict[str, Any], ToolContext], Any]
 OnTask = Callable[[str, ToolContext], Any]
-Approval = bool | Callable[[dict[str, Any]], bool | Awaitable[bool]]
+ApprovalRule = bool | Callable[[dict[str, Any]], bool | Awaitable[bool]]
 
 
 class Tool:
@@ -98,10 +93,10 @@ class Tool:
     `ToolTaskStarted` again while the task runs. `cancel_task(task_id, ctx)` is tried at a cancel.
     """
 
-    unbound = False
+    _is_unbound = False
     """It is a method, taken from its class and not from an instance."""
-    deferred = False
-    """It can be called, but requests leave it out until it has been, or a result's detail has loaded it."""
+    _is_deferred = False
+    _search: WebSearch | None = None
 
     def __init__(
         self,
@@ -114,7 +109,7 @@ class Tool:
         writes: bool | None = None,
         effect: Effect | None = None,
         ordered: bool | None = None,
-        requires_approval: Approval | None = None,
+        requires_approval: ApprovalRule | None = None,
         check: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
         inline_bytes: int | None = None,
         poll_task: OnTask | None = None,
@@ -147,21 +142,6 @@ class Tool:
     def idempotent(self) -> bool:
         return self.effect in REPEATABLE
 
-    @property
-    def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self.input_schema)
-
-    async def needs_approval(self, input: dict[str, Any]) -> bool:
-        """By default only an unclassified tool does. A predicate that raises means yes."""
-        if (rule := self.requires_approval) is None:
-            return self.effect == "unclassified"
-        try:
-            with contained():
-                verdict = rule(input) if callable(rule) else rule
-                return bool(await verdict if inspect.isawaitable(verdict) else verdict)
-        except Exception:
-            return True
-
 
 class ToolSource(Protocol):
     """Tools that depend on a session's context, or change over time.
@@ -170,6 +150,40 @@ class ToolSource(Protocol):
     """
 
     def list_tools(self, context: Any) -> Sequence[Tool] | Awaitable[Sequence[Tool]]: ...
+
+
+def checked_tool(tool: object) -> Tool:
+    """Raises TypeError unless an agent can call it."""
+    if not isinstance(tool, Tool):
+        raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
+    if tool._is_unbound:
+        raise TypeError(f"Tool {tool.name} is a method. Take it from an instance of its class.")
+    return tool
+
+
+async def needs_approval(tool: Tool, input: dict[str, Any]) -> bool:
+    """By default only an unclassified tool does. A predicate that raises means yes."""
+    if (rule := tool.requires_approval) is None:
+        return tool.effect == "unclassified"
+    try:
+        with contained():
+            verdict = rule(input) if callable(rule) else rule
+            return bool(await verdict if inspect.isawaitable(verdict) else verdict)
+    except Exception:
+        return True
+
+
+def spec_of(tool: Tool) -> ToolSpec:
+    return ToolSpec(tool.name, tool.description, tool.input_schema, tool._search)
+
+
+def set_deferred(tool: Tool, deferred: bool = True) -> None:
+    """A deferred tool can be called, but requests leave it out until it has been, or a result has loaded it."""
+    tool._is_deferred = deferred
+
+
+def deferred_among(tools: Iterable[Tool]) -> dict[str, Tool]:
+    return {tool.name: tool for tool in tools if tool._is_deferred}
 
 
 def _classify(name: str, idempotent: bool | None, writes: bool | None, effect: Effect | None) -> tuple[Effect, bool]:

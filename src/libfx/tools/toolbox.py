@@ -5,9 +5,9 @@ import copy
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from libfx.tools.policies import ToolPolicy
+from libfx.tools.policies import ToolPolicy, objection_to, with_policy
 from libfx.tools.threads import call_off_loop, describe
-from libfx.tools.tool import Tool, ToolSource
+from libfx.tools.tool import Tool, ToolSource, checked_tool
 
 SOURCE_SECONDS = 10
 
@@ -37,7 +37,7 @@ class Toolbox:
             raise TypeError("Each tool source needs a list_tools(context) method.")
         if not all(isinstance(policy, ToolPolicy) for policy in self._policies.values()):
             raise TypeError("tool_policies must map each tool's name to a libfx.ToolPolicy.")
-        self.own = self._add({}, map(_checked, tools), _refuse)
+        self.own = self._add({}, map(checked_tool, tools), _refuse)
         if clashes := self.own.keys() & set(promised or ()):
             _refuse(f"Two tools are named {min(clashes)}. Rename one of them.")
         self.require(self._policies, "tool_policies")
@@ -66,28 +66,20 @@ class Toolbox:
         for tool in tools:
             if tool.name in by_name:
                 raise ValueError(f"Two tools are named {tool.name}. Rename one of them.")
-            if (policy := self._policies.get(tool.name)) and policy.lowers(tool):
-                warn(f"A policy cannot lower the effect of {tool.name} from {tool.effect} to {policy.effect}.")
-            by_name[tool.name] = policy.apply(tool) if policy else tool
+            if (policy := self._policies.get(tool.name)) and (objection := objection_to(policy, tool)):
+                warn(objection)
+            by_name[tool.name] = with_policy(tool, policy) if policy else tool
         return by_name
 
 
 async def _list(source: ToolSource, context: Any, warn: Callable[[str], None]) -> list[Tool] | None:
     try:
         async with asyncio.timeout(SOURCE_SECONDS) as limit:
-            return [_ordered_by_default(_checked(tool)) for tool in await call_off_loop(source.list_tools, context)]
+            return [_ordered_by_default(checked_tool(tool)) for tool in await call_off_loop(source.list_tools, context)]
     except Exception as error:
         problem = f"it took more than {SOURCE_SECONDS} s to list them" if limit.expired() else describe(error)
         warn(f"The tools of {type(source).__name__} are unavailable: {problem}.")
         return None
-
-
-def _checked(tool: object) -> Tool:
-    if not isinstance(tool, Tool):
-        raise TypeError(f"{tool!r:.80} is not a tool. Decorate it with @libfx.tool(idempotent=...).")
-    if tool.unbound:
-        raise TypeError(f"Tool {tool.name} is a method. Take it from an instance of its class.")
-    return tool
 
 
 def _ordered_by_default(tool: Tool) -> Tool:

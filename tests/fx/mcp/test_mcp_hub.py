@@ -7,6 +7,7 @@ import libfx
 from fx.agent.launch import Launch
 from fx.commands.mcp import Servers
 from fx.mcp.hub import Attached
+from libfx.host import deferred_among
 from support.mcp_server import COMMAND
 
 
@@ -51,7 +52,7 @@ async def test_an_attached_server_is_loaded_at_once_and_asks_the_user(launch):
     hub, root = launch.mcp_hub(inquirer=inquire), launch.workspace.root
     hub.attach([Attached(libfx.McpServer("my toy", COMMAND))])
     await (roster := hub.roster(root)).prepare(asyncio.Event())
-    assert not roster.tools()["mcp_my-toy_echo"].deferred
+    assert not deferred_among([roster.tools()["mcp_my-toy_echo"]])
     assert hub.identify("mcp_my-toy_echo") == ("my-toy", "echo", "Echo")
     result = await roster.members["my-toy"].client.call_tool("ask", {})
     assert json.loads(result["content"][0]["text"])["content"] == {"age": 7, "sure": True, "city": "Oslo"}

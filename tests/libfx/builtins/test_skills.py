@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import libfx
 from libfx.builtins.skills.front_matter import split
-from libfx.host import LOADED_TOOLS
+from libfx.host import LOADED_TOOLS, set_deferred
 from support.tool_calls import plant
 
 call = libfx.ScriptedModel.call
@@ -96,7 +96,7 @@ async def test_a_deferred_tool_is_listed_once_the_history_has_loaded_it(process)
     async def search() -> libfx.ToolResult:
         return libfx.ToolResult("found", {LOADED_TOOLS: ["rare", "gone"]})
 
-    rare.deferred = True
+    set_deferred(rare)
     listed = []
     for session, script in ("a", [[call("search")], "1"]), ("a", ["2"]), ("b", [[call("rare")], "3"]):
         model = libfx.ScriptedModel(script)

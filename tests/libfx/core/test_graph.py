@@ -35,13 +35,13 @@ class Model(libfx.ScriptedModel):
         super().__init__(lambda request: self.answers.pop(0) if self.answers else "Done.")
         self.answers, self.hangs, self.go = list(answers), asyncio.Event(), asyncio.Event()
 
-    async def reply(self, request, listener, cache):
+    async def _reply(self, request, listener):
         if self.answers[:1] == [HANG]:
             self.answers.pop(0)
             listener.text("Well")
             self.hangs.set()
             await self.go.wait()
-        return await super().reply(request, listener, cache)
+        return await super()._reply(request, listener)
 
 
 async def test_real_turns_make_the_graphs_moves_and_no_others():

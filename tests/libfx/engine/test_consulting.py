@@ -9,8 +9,8 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(8)
 
 
 class Priced(libfx.ScriptedModel):
-    async def reply(self, *arguments):
-        return Reply((await super().reply(*arguments)).calls, usage=libfx.Usage(10, 1))
+    async def _reply(self, *arguments):
+        return Reply((await super()._reply(*arguments)).calls, usage=libfx.Usage(10, 1))
 
 
 class Budget:
@@ -63,7 +63,7 @@ async def test_the_latest_memo_outlives_the_process_and_reaches_the_gate(tmp_pat
     seen = []
 
     async def gate(request):
-        seen.append(dict(request.memos))
+        seen.extend(request.memos)
         if during_a_turn:
             await write_memo(session, "rules", [3])
 

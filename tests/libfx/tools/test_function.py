@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import pytest
 
 import libfx
+from libfx.tools.tool import needs_approval
 
 
 @dataclasses.dataclass
@@ -59,7 +60,7 @@ def test_bad_arguments_are_named(input, named):
 )
 async def test_idempotent_and_writes_spell_an_effect(options, effect, writes):
     tool = libfx.tool(name="t", **options)(lambda: None)
-    assert (tool.effect, tool.writes, await tool.needs_approval({})) == (effect, writes, effect == "unclassified")
+    assert (tool.effect, tool.writes, await needs_approval(tool, {})) == (effect, writes, effect == "unclassified")
 
 
 @pytest.mark.parametrize(

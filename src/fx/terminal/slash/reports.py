@@ -4,6 +4,7 @@ from fx.commands.slash import budget as limits
 from fx.commands.slash import reports
 from fx.commands.trace import write_trace
 from fx.terminal.shell.shell import Shell
+from libfx.host import access_of
 
 
 async def usage(shell: Shell, words: str) -> None:
@@ -21,6 +22,6 @@ async def trace(shell: Shell, words: str) -> None:
     chat, environment = shell.chat, shell.terminal.environment
     facts = {name: environment[name] for name in ("TERM", "TERM_PROGRAM", "LANG", "TMUX") if name in environment}
     facts |= {"size": "{}x{}".format(*shell.terminal.size), **({"note": words} if words else {})}
-    secrets = chat.choice.provider.access.masks if chat.choice else ()
+    secrets = access_of(chat.choice.provider).masks if chat.choice else ()
     status, events = await reports.status_of(chat), await chat.events()
     shell.say((await write_trace(chat.launch, status, events, facts, secrets)).text)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from libfx.builtins.skills.catalog import skill_catalog
 from libfx.builtins.skills.loading import skill_tool
 from libfx.builtins.skills.skill import SKILL_FILE, Skill, SkillLimits, find_skill, read_skill, skill_problem
@@ -35,7 +37,7 @@ def _read(given: Skill | str | os.PathLike[str], limits: SkillLimits) -> Iterato
         if not (given.name and given.description and (given.instructions or given.location)):
             raise ValueError("A Skill needs a name, a description and instructions.")
         location = given.location and os.path.realpath(given.location)
-        yield Skill(given.name, " ".join(given.description.split()), given.instructions, location, given.file)
+        yield replace(given, description=" ".join(given.description.split()), location=location)
         return
     folder = top = os.path.realpath(os.path.expanduser(given).removesuffix(SKILL_FILE))
     try:

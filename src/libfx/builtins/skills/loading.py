@@ -12,6 +12,7 @@ from libfx.builtins.skills.skill import (
     read_text,
     resources_of,
     skill_body,
+    skill_path,
     skill_problem,
 )
 from libfx.core.errors import FxError, ToolExecutionError
@@ -72,7 +73,7 @@ def skill_text(
     skill: Skill, limits: SkillLimits, warn: Callable[[str], None], resource: str = "", offset: int = 0
 ) -> str:
     """One chunk of its instructions, or of a file beside them. Raises OSError or ValueError, for `skill_problem`."""
-    is_main = os.path.normpath(resource or SKILL_FILE) in (SKILL_FILE, skill.path)
+    is_main = os.path.normpath(resource or SKILL_FILE) in (SKILL_FILE, skill_path(skill))
     data = (skill_body(skill, limits.file) if is_main else read_text(_inside(skill, resource), limits.file)).encode()
     if offset and offset >= len(data):
         raise ValueError(f"it has only {len(data)} bytes")

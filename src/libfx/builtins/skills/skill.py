@@ -16,19 +16,21 @@ MAX_NAME_BYTES = 256
 MAX_DESCRIPTION_BYTES = 4096
 
 
-class Skill(Struct, frozen=True):
-    """It has either `instructions`, or a folder at `location` from which they are read at each use."""
-
+class _SkillByPosition(Struct, frozen=True):
     name: str
     description: str
     instructions: str = ""
-    location: str = ""
-    file: str = ""
-    """Its SKILL.md, if that is not in its folder."""
 
-    @property
-    def path(self) -> str:
-        return self.file or f"{self.location}/{SKILL_FILE}"
+
+class Skill(_SkillByPosition, frozen=True, kw_only=True):
+    """It has either `instructions`, or a folder at `location` from which they are read at each use."""
+
+    location: str = ""
+
+
+class _LinkedSkill(Skill, frozen=True, kw_only=True):
+    file: str
+    """Where the link that is its SKILL.md leads."""
 
 
 class SkillLimits(Struct, frozen=True):
@@ -51,7 +53,14 @@ def read_skill(folder: str, most: int, file: str = "") -> Skill:
         raise ValueError(f"its name is a path, holds control characters, or is over {MAX_NAME_BYTES} bytes")
     if len(description.encode()) > MAX_DESCRIPTION_BYTES:
         raise ValueError(f"its description is over {MAX_DESCRIPTION_BYTES} bytes")
-    return Skill(name, description, location=folder, file=file)
+    if file:
+        return _LinkedSkill(name, description, location=folder, file=file)
+    return Skill(name, description, location=folder)
+
+
+def skill_path(skill: Skill) -> str:
+    """Of its SKILL.md."""
+    return skill.file if isinstance(skill, _LinkedSkill) else f"{skill.location}/{SKILL_FILE}"
 
 
 def read_text(path: str, most: int) -> str:
@@ -78,7 +87,9 @@ def skill_problem(error: OSError | ValueError) -> str:
 
 def skill_body(skill: Skill, most: int) -> str:
     """Raises OSError or ValueError, for `skill_problem`."""
-    return (skill.instructions or front_matter.split(read_text(skill.path, most))[1]).strip() or skill.description
+    return (
+        skill.instructions or front_matter.split(read_text(skill_path(skill), most))[1]
+    ).strip() or skill.description
 
 
 def resources_of(folder: str) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """What all of an agent's parents and children share."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from libfx.builtins.subagents.profiles import line_to, profile_in
 from libfx.core.steps import Shift
 from libfx.core.summary import SessionInfo
 from libfx.engine import recall
-from libfx.engine.gate import Gate, Kin, PermissionRequest, Ruling
+from libfx.engine.gate import Gate, GateRequest, Kin, Ruling
 from libfx.engine.journal import Journal
 
 
@@ -40,14 +41,14 @@ class Family:
         return minder
 
     def guard(self, gate: Gate) -> Gate:
-        async def guarded(request: PermissionRequest) -> Ruling:
+        async def guarded(request: GateRequest) -> Ruling:
             minder = self.minders[request.session_id]
             minder.line = minder.line or await line_to(self.link.runtime.store, request.session_id)
             if len(minder.line) < 2:
                 return await gate(request)
-            lineage = tuple([await self._kin(info) for info in minder.line])
+            lineage, memos = zip(*[await self._kin(info) for info in minder.line], strict=True)
             asks = any(kin.mode == "ask" for kin in lineage)
-            return await gate(replace(request, lineage=lineage, mode="ask" if asks else request.mode))
+            return await gate(replace(request, lineage=lineage, memos=memos, mode="ask" if asks else request.mode))
 
         return guarded
 
@@ -55,11 +56,11 @@ class Family:
         for minder in self.minders.values():
             minder.stir()
 
-    async def _kin(self, info: SessionInfo) -> Kin:
-        """As it is at this moment, so that what the user has just said binds the next call."""
+    async def _kin(self, info: SessionInfo) -> tuple[Kin, Mapping[str, Any]]:
+        """With its memos, as it is at this moment, so that what the user has just said binds the next call."""
         journal = minder.journal if (minder := self.minders.get(info.id)) else None
         if journal and journal.recalled:
             memos, history = journal.state.memos, journal.conversation.messages
         else:
             memos, history = (await recall.open_state(self.link.runtime, info.id))[0].memos, []
-        return Kin(session_id=info.id, name=info.title, mode=profile_in(memos).mode, memos=memos, history=history)
+        return Kin(session_id=info.id, name=info.title, mode=profile_in(memos).mode, history=history), memos

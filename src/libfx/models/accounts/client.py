@@ -7,7 +7,7 @@ from libfx.models.accounts.routes import routed
 from libfx.models.accounts.source import asked_once
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.credentials import Kind
-from libfx.models.provider import Provider
+from libfx.models.provider import Provider, access_of
 from libfx.net.transport import Transport
 
 
@@ -24,7 +24,7 @@ class RoutedClient:
 
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
         with asked_once():
-            credentials = await self._provider.access.current(self._transport, request.session_id)
+            credentials = await access_of(self._provider).current(self._transport, request.session_id)
             route = (credentials.kind, credentials.issuer) if credentials else (None, None)
             if route not in self._clients:
                 self._clients[route] = self._wire(routed(self._provider, *route), self._transport)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from libfx.core.errors import FxError, ModelError
 from libfx.core.masks import Masks
-from libfx.models.credentials import Credentials
+from libfx.models.credentials import Credentials, secrets_of
 
 _T = TypeVar("_T")
 _answers: ContextVar[dict[object, Credentials] | None] = ContextVar("answers", default=None)
@@ -53,7 +53,7 @@ class Supplier:
         if given is None:
             return None
         credentials = given if isinstance(given, Credentials) else _converted(given)
-        self._masks.add(*credentials.secrets)
+        self._masks.add(*secrets_of(credentials))
         if answers is not None:
             answers[self] = credentials
         return credentials

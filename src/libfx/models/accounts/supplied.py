@@ -19,8 +19,8 @@ from libfx.core.masks import MAX_SECRETS
 from libfx.models.access import Access
 from libfx.models.accounts.routes import kinds_for, routed
 from libfx.models.accounts.source import Source, Supplier
-from libfx.models.credentials import Credentials
-from libfx.models.provider import Provider
+from libfx.models.credentials import Credentials, secrets_of
+from libfx.models.provider import Provider, set_access
 from libfx.net.transport import Transport
 
 EARLY_SECONDS = 300
@@ -32,7 +32,7 @@ _T = TypeVar("_T")
 def supplied(provider: Provider, source: Source, clock: Clock | None = None) -> Provider:
     """A copy of the provider whose credentials come from `source`."""
     provider = copy.copy(provider)
-    provider.access = SuppliedAccess(provider, source, clock or Clock())
+    set_access(provider, SuppliedAccess(provider, source, clock or Clock()))
     return provider
 
 
@@ -99,7 +99,7 @@ class SuppliedAccess(Access):
         """Unless a new token is `wanted`, this only saves one that could not be saved before."""
         async with self._locks.setdefault(old.refresh_token, asyncio.Lock()), self._host.locked(session_id):
             latest = await self._load(session_id, replacing=old)
-            is_stale = (wanted and latest.secrets == old.secrets) or self._seconds_left(latest) <= 0
+            is_stale = (wanted and secrets_of(latest) == secrets_of(old)) or self._seconds_left(latest) <= 0
             if is_stale and self._can_renew(latest):
                 return await _to_the_end(self._refresh(transport, session_id, latest))
             await self._save(session_id, latest)
@@ -117,7 +117,7 @@ class SuppliedAccess(Access):
                 fate.dead = str(error)
                 await self._host.expire(old)
             raise
-        self.masks.add(*new.secrets)
+        self.masks.add(*secrets_of(new))
         fresh = self._fate(new)
         fresh.successor, fresh.unsaved, fresh.rest_until = None, True, self._clock.now() + REST_SECONDS
         fate.successor = new
@@ -139,13 +139,13 @@ class SuppliedAccess(Access):
             # An issuer may give the same tokens again, which makes them their own successor.
             while (later := self._fate(credentials).successor) and later is not credentials:
                 first.successor = credentials = later
-            self.masks.add(*credentials.secrets)
+            self.masks.add(*secrets_of(credentials))
         if replacing and replacing.account_id and credentials.account_id != replacing.account_id:
             raise _refused(f"The account for {self._name} changed during a request. Ask again to use the new one.")
         return credentials
 
     def _fate(self, credentials: Credentials) -> _Fate:
-        fate = self._fates.pop(key := tuple(credentials.secrets), _Fate())
+        fate = self._fates.pop(key := tuple(secrets_of(credentials)), _Fate())
         self._fates[key] = fate
         if len(self._fates) > MAX_SECRETS:
             del self._fates[next(iter(self._fates))]

@@ -44,11 +44,14 @@ class McpOAuth(Struct, frozen=True, kw_only=True):
         return f"<McpOAuth {self.client_id}>"
 
 
-class McpServer(Struct, frozen=True):
-    """A program, an address, or a function that carries each request. Times are in seconds."""
-
+class _ServerByPosition(Struct, frozen=True):
     name: str
     command: Sequence[str] = ()
+
+
+class McpServer(_ServerByPosition, frozen=True, kw_only=True):
+    """A program, an address, or a function that carries each request. Times are in seconds."""
+
     url: str | None = None
     type: Literal["stdio", "http", "sse"] | None = None
     environment: Mapping[str, str | None] = {}

@@ -12,7 +12,7 @@ from libfx.tools.mcp.client import McpClient
 from libfx.tools.mcp.results import raise_failure, result_of
 from libfx.tools.mcp.server import KEYS, Json, Listed, McpError, McpServer
 from libfx.tools.outcomes import ToolResult
-from libfx.tools.policies import ToolPolicy
+from libfx.tools.policies import ToolPolicy, objection_to, with_policy
 from libfx.tools.tool import Tool, ToolContext
 
 if TYPE_CHECKING:
@@ -117,9 +117,9 @@ def merge_tool_policies(tools: Iterable[Tool], policies: Mapping[str, ToolPolicy
     for name, policy in policies.items():
         if (tool := by_name.get(name)) is None:
             raise ValueError(f"A policy names {name}, and there is no such tool.")
-        if policy.lowers(tool):
-            raise ValueError(f"A policy cannot lower the effect of {name} from {tool.effect} to {policy.effect}.")
-        by_name[name] = policy.apply(tool)
+        if objection := objection_to(policy, tool):
+            raise ValueError(objection)
+        by_name[name] = with_policy(tool, policy)
     return list(by_name.values())
 
 

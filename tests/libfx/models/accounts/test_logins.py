@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import libfx
 from libfx.core.clock import Clock
 from libfx.models.accounts.vercel import Vercel
+from libfx.models.credentials import secrets_of
 from libfx.net.oauth.browser import Authorization
 from libfx.net.oauth.id_token import claims_of
 from libfx.net.transport import DefaultTransport
@@ -60,7 +61,7 @@ async def test_a_pasted_address_signs_in_and_the_tokens_renew_and_revoke(oauth, 
     first = await by_paste(oauth, kind, listen=False)
     second = await MODULES[kind].refresh(first)
     assert (second.kind, second.account_id, second.client_id) == (kind, "account-1", first.client_id)
-    assert not set(first.secrets) & set(second.secrets)
+    assert not set(secrets_of(first)) & set(secrets_of(second))
     await MODULES[kind].revoke(second)
     with pytest.raises(libfx.SignInError, match="expired or was revoked") as caught:
         await MODULES[kind].refresh(second)

@@ -1,6 +1,7 @@
 import pytest
 
 import libfx
+from libfx.tools.tool import needs_approval
 from support.fx import is_running
 from support.mcp_server import COMMAND, KEYS, LONG, PIXEL, heard
 
@@ -27,7 +28,7 @@ async def test_effects_are_declared_and_hints_count_only_if_trusted(tmp_path, tr
         tools = {tool.name: tool for tool in await source.list_tools()}
     names = "toy__echo", "toy__refund", "toy__lookup"
     assert [tools[name].effect for name in names] == [effect, "idempotent_write", "read"]
-    assert [await tools[name].needs_approval({}) for name in names] == [not trusted, True, False]
+    assert [await needs_approval(tools[name], {}) for name in names] == [not trusted, True, False]
 
 
 async def test_what_each_answer_is_recorded_as(tmp_path):
