@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from libfx.api.agent import Agent, check_instructions
 from libfx.api.couriers import Courier
-from libfx.api.credentials import wire_for, with_credentials
 from libfx.api.durability import Durability
 from libfx.api.intake import Intake
 from libfx.api.link import Link
 from libfx.api.options import AgentOptions, HostOptions, check
-from libfx.api.providers import provider_in
+from libfx.api.providers import provider_in, wire_for, with_credentials
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
 from libfx.core.limits import Limits, ModelLimit

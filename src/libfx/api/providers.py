@@ -1,18 +1,23 @@
-"""From the options that name a model and a provider to the `Provider` that serves it."""
+"""From the options that name a model, a provider and credentials to the `Provider` that serves it."""
 
 import copy
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from libfx.api.options import AgentOptions
+from libfx.core.clock import Clock
 from libfx.core.errors import ModelError
 from libfx.models.access import Access
+from libfx.models.base import ModelClient
 from libfx.models.credentials import Credentials
 from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, issuer_of, maker_of, preset_named
 from libfx.models.provider import Model, ModelInfo, Provider, set_access
 from libfx.models.scripted import ScriptedModel
+from libfx.models.wires import client_for
 from libfx.net.transport import Transport, transport_for
+from libfx.tools.threads import call_off_loop
 
 if TYPE_CHECKING:
     import httpx2
@@ -61,6 +66,35 @@ def provider_in(options: AgentOptions) -> Provider | None:
         provider = copy.copy(provider)
         provider.models = _catalog(catalog) | provider.models
     return provider
+
+
+def with_credentials(provider: Provider, options: AgentOptions, clock: Clock) -> Provider:
+    load, save, lock = options.get("credentials"), options.get("on_credentials"), options.get("refresh_lock")
+    if load is None:
+        if save or lock:
+            raise ValueError("on_credentials and refresh_lock renew what credentials gives. Add that option too.")
+        return provider
+    from libfx.models.accounts.routes import kinds_for
+    from libfx.models.accounts.source import Source
+    from libfx.models.accounts.supplied import supplied
+
+    if options.get("api_key"):
+        raise ValueError("Give api_key or credentials, not both.")
+    if (save or lock) and not kinds_for(provider):
+        raise ValueError(
+            f"Tokens for {provider.name} cannot be renewed here, so it takes no on_credentials or refresh_lock. "
+            "Have credentials return a fresh one."
+        )
+    source = Source(load=partial(call_off_loop, load), save=save and partial(call_off_loop, save), lock=lock)
+    return supplied(provider, source, clock)
+
+
+def wire_for(provider: Provider, options: AgentOptions, transport: Transport) -> ModelClient:
+    if not options.get("credentials"):
+        return client_for(provider, transport)
+    from libfx.models.accounts.client import RoutedClient
+
+    return RoutedClient(provider, transport, client_for)
 
 
 def _own(provider: Provider, api_key: str | None) -> Provider:

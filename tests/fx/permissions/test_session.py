@@ -126,7 +126,7 @@ def test_the_allowlist_edits_only_allow_rules_and_keeps_a_narrower_deny_in_force
 class Call:
     """Enough of a request, and of a tool's context."""
 
-    session_id, call_id, message_id, name, memos, lineage = "s", "c", "m", "shell", {}, ()
+    session_id, call_id, message_id, name, memos, lineage = "s", "c", "m", "shell", ({},), ()
 
     def __init__(self, **input):
         self.input = input
