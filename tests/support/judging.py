@@ -1,7 +1,7 @@
 """Asks the gate's parts about a command, without running it."""
 
 from fx.execution.terms import Command
-from fx.permissions.gate import step_for
+from fx.permissions.gate import verdict_on
 from fx.permissions.policy import Policy
 from fx.permissions.shell.needs import judge
 from fx.workspace.paths import Workspace
@@ -17,7 +17,7 @@ def judged(place, text, rules=(), *, enforced="none", **asked):
 
 
 def step(judgement, mode="auto"):
-    steps = {step_for(need, mode) for need in judgement.needs}
+    steps = {verdict_on(need, mode) for need in judgement.needs}
     return next(step for step in ("deny", "ask", "review", "allow") if step in steps)
 
 

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 
 class _Equipment(msgspec.Struct, frozen=True):
+    """What the turns that share a `Context` work with."""
+
     gate: Gate
     tools: list[libfx.Tool]
     skills: Library
@@ -80,7 +82,7 @@ class Coder:
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
         self.budget = SessionBudget(launch, durability, lambda id: self._agent.session(id))
-        self._take_up(model)
+        self._create_agent(model)
 
     async def __aenter__(self) -> Self:
         if self._can_rewind:
@@ -112,7 +114,7 @@ class Coder:
         """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
         self._launch.settings()  # If they are broken, the agent stays open.
         await self._agent.close()
-        self._take_up(model)
+        self._create_agent(model)
 
     def session(
         self,
@@ -158,7 +160,7 @@ class Coder:
     def _hub_for(self, root: str) -> "Hub | None":
         return self.mcp if "mcp" in vars(self) or has_mcp_file(root) else None
 
-    def _take_up(self, model: Choice | libfx.ScriptedModel) -> None:
+    def _create_agent(self, model: Choice | libfx.ScriptedModel) -> None:
         settings, choice = self._launch.settings(), model if isinstance(model, Choice) else None
         route, provider = (choice.route, choice.provider) if choice else (None, None)
         self._desk.reviewer = route.connection.reviewer_model if route else None

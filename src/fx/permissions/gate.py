@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from fx.permissions.policy import Policy
     from fx.permissions.shell.needs import Judged
 
-Step = Literal["allow", "review", "ask", "deny"]
+Verdict = Literal["allow", "review", "ask", "deny"]
 
 
-def step_for(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Step:
+def verdict_on(need: Need, mode: Mode, *, remembered: str | None = None, granted: bool = False) -> Verdict:
     """The order in which everything has its say."""
     if mode == "yolo" and need.otherwise != "required":
         return "allow"
@@ -130,7 +130,7 @@ class Gate:
         said = [recall(each, request.name, request.input, self._workspace) for each in request.memos]
         remembered = "deny" if "deny" in said else said[0]
         held = self._held(request.session_id, needs, remembered)
-        if denied := next((need for need, step in held.items() if step == "deny"), None):
+        if denied := next((need for need, verdict in held.items() if verdict == "deny"), None):
             return denials.by_policy(denied, remembered=remembered == "deny")
         if held:
             return await self._settle(request, held, terms)
@@ -184,17 +184,19 @@ class Gate:
 
         return await asyncio.to_thread(work, self.policy)
 
-    def _held(self, session: str, needs: list[Need], remembered: str | None = None) -> dict[Need, Step]:
+    def _held(self, session: str, needs: list[Need], remembered: str | None = None) -> dict[Need, Verdict]:
+        """The needs that are not simply allowed."""
         mode, consent = self.mode(session), self._desk.top(session)
-        steps = {}
+        verdicts = {}
         for need in needs:
             granted = bool(consent.grants) and consent.has(grant_for(need, self._workspace))
-            steps[need] = step_for(need, mode, remembered=remembered, granted=granted)
-        return {need: step for need, step in steps.items() if step != "allow"}
+            verdicts[need] = verdict_on(need, mode, remembered=remembered, granted=granted)
+        return {need: verdict for need, verdict in verdicts.items() if verdict != "allow"}
 
     async def _settle(
-        self, request: libfx.PermissionRequest, held: dict[Need, Step], terms: Terms | None
+        self, request: libfx.PermissionRequest, held: dict[Need, Verdict], terms: Terms | None
     ) -> Denial | Approval | None:
+        """Have the call reviewed, if that is enough for all that holds it. Else, or on a caution, ask the user."""
         desk, needs, caution = self._desk, list(held), ""
         if "ask" not in held.values() and not (caution := await self._review(request, needs, terms)):
             return None

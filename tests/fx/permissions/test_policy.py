@@ -4,7 +4,7 @@ from fx.config.rules import Rule
 from fx.permissions.access import Access, Need
 from fx.permissions.calls import needs_of
 from fx.permissions.consent import grant_for
-from fx.permissions.gate import step_for
+from fx.permissions.gate import verdict_on
 from fx.permissions.policy import Policy
 from fx.workspace.paths import Workspace
 from support.judging import commit, judged, policy, step
@@ -136,7 +136,7 @@ def test_what_each_mode_frees(place, tool, path, in_ask, in_auto):
     (place.work / "link").symlink_to(place.home)
     (place.work / "dangling").symlink_to(place.home / "new.txt")
     [need] = needs_of(tool, {"path": path, "url": "https://example.com/"}, policy(place))
-    assert [step_for(need, mode) for mode in ("ask", "auto", "yolo")] == [in_ask, in_auto, "allow"]
+    assert [verdict_on(need, mode) for mode in ("ask", "auto", "yolo")] == [in_ask, in_auto, "allow"]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_what_each_mode_frees(place, tool, path, in_ask, in_auto):
     ],
 )
 def test_the_order(rule, otherwise, session, expected):
-    assert step_for(Need(Access("x"), rule, otherwise), "auto", **session) == expected
+    assert verdict_on(Need(Access("x"), rule, otherwise), "auto", **session) == expected
 
 
 def test_a_grant_covers_a_tree_but_not_what_is_guarded_in_it_nor_all_of_home(place):
