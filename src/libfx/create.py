@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def create_agent(*, durability: Durability | None = None, **options: Unpack[AgentOptions]) -> Agent:
     """Check the options and return an agent. Nothing is opened until it is used."""
     if not isinstance(durability, Durability | None):
-        raise TypeError("durability must be libfx.local(...), libfx.memory() or libfx.world(...).")
+        raise TypeError("durability must be libfx.local(...), libfx.postgres(...), libfx.memory() or libfx.world(...).")
     check(options)
     if (limits := options.get("subagents")) is None:
         return assemble(options, durability or default(), _built_in(options))

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import contextlib
 import json
-import re
 import shutil
 import sqlite3
 from collections.abc import Callable
@@ -21,7 +20,7 @@ from fx.workspace.snapshots.restore import restore
 from fx.workspace.snapshots.reversal import Reversal
 from fx.workspace.snapshots.vault import open_vault
 from libfx.core.records import Record
-from libfx.engine.results import HANDLE
+from libfx.engine.results import blobs_named_in
 from support.pictures import png
 from support.sdk import call, results_seen, scripted, texts_seen
 from support.trees import picture
@@ -70,7 +69,7 @@ def read_long_result(request):
     if request.messages[-1].role == "tool":
         return "Read."
     looked = next(message for message in request.messages if message.role == "tool" and message.name == "look")
-    return call("read_tool_result", handle=re.search(HANDLE, looked.text)[0])
+    return call("read_tool_result", handle=f"result-{blobs_named_in(looked.text)[0]}")
 
 
 def assert_nothing_is_missing(model):

@@ -11,7 +11,7 @@ from libfx.engine import recall
 async def deliver(link: Link, session: str, answer: r.Answer) -> bool:
     """The wait may be a subagent's."""
     runtime = link.runtime
-    state, _ = await recall.open_state(runtime, session)
+    state = await recall.state_of(runtime, session)
     wait = _open(state, answer, runtime.clock.now())
     if wait is None:
         for child in state.awaited:

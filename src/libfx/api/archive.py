@@ -5,7 +5,6 @@ from typing import Self
 from libfx.api.durability import Durability
 from libfx.core import records as r
 from libfx.core.checkpoints import decode_checkpoint
-from libfx.core.conversation import placed_input
 from libfx.core.events import Event
 from libfx.core.fold import fold
 from libfx.core.messages import Image
@@ -70,9 +69,7 @@ class Archive:
             starts = [index for index, entry in enumerate(entries) if isinstance(entry.record, r.TurnStarted)]
         entries = entries[starts[-turns:][0] :] if starts else entries
         projector = Projector(session, await self._store.turn_at(session, after) or "")
-        stored = {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
-        placed = filter(None, (placed_input(entry.record) for entry in entries))
-        projector.learn(await recall.inputs(self._store, session, [id for id in placed if id not in stored]))
+        projector.learn(await recall.missing_inputs(self._store, session, entries))
         return [event for entry in entries if (event := projector.project(entry))]
 
     async def was_plan_only(self, session: str, message_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""Builds an agent from its options."""
+"""Builds an agent from options that have been checked."""
 
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -11,7 +11,7 @@ from libfx.api.couriers import Courier
 from libfx.api.durability import Durability
 from libfx.api.intake import Intake
 from libfx.api.link import Link
-from libfx.api.options import AgentOptions, HostOptions, check
+from libfx.api.options import AgentOptions, HostOptions
 from libfx.api.providers import provider_in, wire_for, with_credentials
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
 def assemble(
     options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool], family: "Family | None" = None
 ) -> Agent:
-    check(options)
     host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
     provider = provider and with_credentials(provider, options, host.clock)
     if isinstance(instructions := options.get("instructions", ""), str):

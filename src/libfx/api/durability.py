@@ -3,12 +3,14 @@
 import functools
 import os
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from hashlib import sha256
 from math import inf
 from typing import Protocol
 
 from libfx.core.ids import new_id
-from libfx.engine.runtime import Timing
+from libfx.engine.runtime import LEASE_SECONDS, Timing
 from libfx.stores.base import Store, WakeQueue
 
 HEAD_START_SECONDS = 5
@@ -52,10 +54,10 @@ def memory(*, max_duration: float | None = None, reserve: float | None = None) -
     """Keep sessions for the life of this object. With `max_duration`, turns yield as they would in `world`."""
     from libfx.stores.memory import MemoryStore
 
-    return Durability(MemoryStore(), _timing(15, max_duration, reserve))
+    return Durability(MemoryStore(), _timing(LEASE_SECONDS, max_duration, reserve))
 
 
-def local(dir: str | os.PathLike[str] | None = None, *, lease: float = 15) -> Durability:
+def local(dir: str | os.PathLike[str] | None = None, *, lease: float = LEASE_SECONDS) -> Durability:
     """Keep sessions in `dir/sessions.db`, which the processes of one machine can share.
 
     The default is `FX_SESSIONS_DIR`, or else a folder in the user's data directory. A worker that is
@@ -67,7 +69,9 @@ def local(dir: str | os.PathLike[str] | None = None, *, lease: float = 15) -> Du
     return Durability(SqliteStore(folder), _timing(lease, None, None), sha256(os.fsencode(folder)).hexdigest()[:16])
 
 
-def postgres(dsn: str, *, lease: float = 15, run_in_request: bool = True, schema: str = "libfx") -> Durability:
+def postgres(
+    dsn: str, *, lease: float = LEASE_SECONDS, run_in_request: bool = True, schema: str = "libfx"
+) -> Durability:
     """Keep sessions in a `schema` of a Postgres database, which the processes of many machines can share.
 
     It is created or migrated at first use. A worker that is silent for `lease` seconds, by the database's
@@ -92,7 +96,7 @@ def world(
     backend: WakeBackend,
     store: Durability,
     *,
-    lease: float = 15,
+    lease: float = LEASE_SECONDS,
     reserve: float | None = None,
     max_duration: float | None = None,
     queue_leases: bool = False,
@@ -116,6 +120,16 @@ def world(
     durability._backend, durability._run_in_request, durability._owner = backend, run_in_request, store._owner
     durability._queue = store._queue
     return durability
+
+
+@asynccontextmanager
+async def opened(durability: Durability) -> AsyncIterator[Store]:
+    """Its store, which stays open meanwhile even if every agent on it closes."""
+    store = durability._attach()
+    try:
+        yield store
+    finally:
+        await durability._detach()
 
 
 def default() -> Durability:

@@ -76,7 +76,7 @@ class EngineTurn(Turn):
         """Take a steer back. False if a request has already carried it, or it is starting a turn of its own."""
         runtime = self._link.runtime
         stored = await runtime.store.find_input(self._session, id)
-        state, _ = await recall.open_state(runtime, self._session)
+        state = await recall.state_of(runtime, self._session)
         if stored is None or id not in (steer.id for steer in state.steers):
             return False
         if state.turn is None and state.queue[0].id == id:  # The cancel might find that turn, and stop it.
@@ -107,7 +107,7 @@ class EngineTurn(Turn):
         )
 
     async def _open_turn(self) -> OpenTurn | None:
-        return (await recall.open_state(self._link.runtime, self._session))[0].turn
+        return (await recall.state_of(self._link.runtime, self._session)).turn
 
     async def _prepare_resume(self, resume: r.Resume) -> None:
         await super()._prepare_resume(resume)

@@ -1,6 +1,5 @@
 """Carries a conversation out of one store, and starts new sessions from it."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from hashlib import sha256
@@ -13,14 +12,14 @@ from libfx.core import records as r
 from libfx.core.conversation import Conversation
 from libfx.core.errors import FxJournalInvalidError
 from libfx.core.fold import fold
-from libfx.core.images import images_of, in_context
+from libfx.core.images import in_context
 from libfx.core.messages import Image, Message, ToolMessage
 from libfx.core.originals import preface
 from libfx.core.plans import Plan
 from libfx.core.sizes import bytes_in
 from libfx.core.state import State
 from libfx.engine import recall
-from libfx.engine.results import HANDLE
+from libfx.engine.results import blobs_named_in
 from libfx.engine.runtime import Runtime
 
 
@@ -42,11 +41,11 @@ async def export(runtime: Runtime, session: str) -> bytes:
         older.append(message)
     messages = [*reversed(older), *conversation.messages[conversation.preface :]]
     results = (message.text for message in conversation.messages if isinstance(message, ToolMessage))
-    for name in {name for text in results for name in re.findall(HANDLE, text)}:
+    for name in {name for text in results for name in blobs_named_in(text)}:
         if data := await runtime.store.get_blob(session, name):
             blobs[sha256(data).hexdigest()] = data
             checkpoints.check_size(sum(map(len, blobs.values())), limit)
-    for name in {name for message in older for name in re.findall(HANDLE, message.text)}:
+    for name in {name for message in older for name in blobs_named_in(message.text)}:
         if (data := await runtime.store.get_blob(session, name)) and (room := room - len(data) * 4 // 3) >= 0:
             blobs[sha256(data).hexdigest()] = data
     records = [r.Created(runtime.agent), *_copies(messages, state.plan, conversation.compacted, len(older))]
@@ -84,7 +83,7 @@ class Seed:
         blobs = self._export.blobs
         said = self._compacted.kept if self._compacted else ()
         messages = [*self._messages, *(each.message for each in said)]
-        images = [image for image in images_of(messages) if image.sha256 in blobs]
+        images = [image for message in messages for image in message.images if image.sha256 in blobs]
         kept = await runtime.images.put_all(session, images, blobs)
         for name in blobs.keys() - {image.sha256 for image in images}:
             await runtime.store.put_blob(session, blobs[name])

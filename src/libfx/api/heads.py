@@ -22,7 +22,7 @@ async def reset_context(session: Session, notice: str) -> None:
             return
         is_released = False
         try:
-            state, _ = await recall.open_state(runtime, session.id)
+            state = await recall.state_of(runtime, session.id)
             if state.turn or state.queue or state.damaged:
                 raise _busy()
             records: list[r.Record] = [r.Claimed(), r.HeadMoved(0), r.Noticed(notice)]

@@ -2,14 +2,10 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, opened
 from libfx.core.ledger import Statement, charges_in
-from libfx.stores.base import Ledger, Query
-
-if TYPE_CHECKING:
-    from libfx.stores.sqlite.store import SqliteStore
+from libfx.stores.base import NO_LIMIT, Ledger, Query
 
 
 async def read_ledger(durability: Durability, agent: str, since: float) -> Statement:
@@ -20,7 +16,7 @@ async def read_ledger(durability: Durability, agent: str, since: float) -> State
 
 async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> None:
     """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
-    sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=2**31))
+    sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=NO_LIMIT))
     if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
         async with _ledger(into) as store:
             await store.enter(agent, charges)
@@ -28,23 +24,7 @@ async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> No
 
 @asynccontextmanager
 async def _ledger(durability: Durability) -> AsyncIterator[Ledger]:
-    store = durability._attach()
-    try:
+    async with opened(durability) as store:
         if not isinstance(store, Ledger):
             raise TypeError("Only libfx.local(...) or libfx.postgres(...) keeps a ledger.")
         yield store
-    finally:
-        await durability._detach()
-
-
-@asynccontextmanager
-async def local_store(durability: Durability) -> AsyncIterator["SqliteStore"]:
-    from libfx.stores.sqlite.store import SqliteStore
-
-    store = durability._attach()
-    try:
-        if not isinstance(store, SqliteStore):
-            raise TypeError("Only libfx.local(...) can be looked after.")
-        yield store
-    finally:
-        await durability._detach()

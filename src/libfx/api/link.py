@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
 from libfx.api.couriers import Courier
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, opened
 from libfx.api.inputs import ResizeImage
 from libfx.api.intake import Intake
 from libfx.core import records as r
@@ -77,14 +77,9 @@ class Link:
         with contextlib.suppress(FxSessionNotFoundError):
             await self.send(session, r.Cancel(new_id(), turn))
 
-    @contextlib.asynccontextmanager
-    async def reading(self) -> AsyncGenerator[None, None]:
+    def reading(self) -> contextlib.AbstractAsyncContextManager[object]:
         """Keeps the store open meanwhile, so that what is stored can be read even once the agent is closed."""
-        self._durability._attach()
-        try:
-            yield
-        finally:
-            await self._durability._detach()
+        return opened(self._durability)
 
     async def events(
         self, session: str, cursor: int, receipt: Receipt | None = None, *, patient: bool = False

@@ -16,5 +16,5 @@ async def write_memo(session: Session, kind: str, data: Any) -> None:
 async def read_memo(session: Session, kind: str) -> Any:
     """None if there is none."""
     async with session._link.reading():
-        state, _ = await recall.open_state(session._link.runtime, session.id)
+        state = await recall.state_of(session._link.runtime, session.id)
     return state.memos.get(kind)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from libfx.api.inputs import PromptInput, read_input, too_large
 from libfx.api.link import Link
 from libfx.api.turn import Turn, as_lines
+from libfx.core import plans
 from libfx.core import records as r
 from libfx.core.errors import FxError
 from libfx.core.events import Event
@@ -113,15 +114,14 @@ class Session:
     async def execute_plan(self, revision: int) -> Turn:
         """Start a turn, with every tool, that carries the plan out."""
         async with self._link.reading():
-            state, _ = await recall.open_state(self._link.runtime, self.id)
+            state = await recall.state_of(self._link.runtime, self.id)
         if state.turn or state.queue:
             raise FxError("The session is busy. Wait for its turn to end.", code="FX_SESSION_BUSY")
-        if not state.plan or state.plan.revision != revision or state.plan.status not in ("draft", "active"):
+        if not state.plan or state.plan.revision != revision or not plans.is_open(state.plan):
             raise FxError(
                 f"Revision {revision} is not the session's open plan. See snapshot().plan.", code="FX_PLAN_STALE"
             )
-        tasks = "\n".join(f"- [{task.status}] {task.content}" for task in state.plan.tasks)
-        text = f"Carry out the plan, and keep it up to date with write_todos.\n\n{tasks}"
+        text = f"Carry out the plan, and keep it up to date with write_todos.\n\n{plans.checklist(state.plan)}"
         tool = self._output_tool(None)
         # Two callers that saw the same state choose the same id, and so start one turn.
         prompt, _ = self._said(r.Prompt, text, f"plan.{revision}.{state.position}", tool, executes=revision)

@@ -87,7 +87,7 @@ async def open_waits(runtime: Runtime, session: str, state: State) -> list[tuple
     """A session's own, and those of the children that it awaits."""
     waits = [await began(runtime, session, wait) for wait in unsettled(state)]
     for child in state.awaited:
-        waits += await open_waits(runtime, child, (await recall.open_state(runtime, child))[0])
+        waits += await open_waits(runtime, child, await recall.state_of(runtime, child))
     return waits
 
 

@@ -1,14 +1,13 @@
 """A session's prompts as places to go back to, or to branch from. It needs no agent, and so no model."""
 
 import contextlib
-import re
 from collections.abc import AsyncIterator, Sequence
 from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, opened
 from libfx.api.heads import claim_between_turns
 from libfx.core import failures, steps
 from libfx.core import records as r
@@ -19,7 +18,7 @@ from libfx.core.fold import fold
 from libfx.core.messages import UserMessage
 from libfx.core.state import State
 from libfx.core.summary import TITLE_MEMO
-from libfx.engine.results import HANDLE
+from libfx.engine.results import blobs_named_in
 from libfx.stores.base import Lease, Store
 
 HOLD_SECONDS = 600
@@ -133,8 +132,7 @@ class Timeline:
 async def open_timeline(durability: Durability, session: str, *, hold: bool = False) -> AsyncIterator[Timeline]:
     """With `hold`, no turn can run meanwhile. Raises FxError, with the code FX_SESSION_BUSY, if one is running."""
     async with contextlib.AsyncExitStack() as stack:
-        store, lease = durability._attach(), None
-        stack.push_async_callback(durability._detach)
+        store, lease = await stack.enter_async_context(opened(durability)), None
         if hold:
             if (lease := await claim_between_turns(store, Clock(), session, HOLD_SECONDS)) is None:
                 raise FxSessionNotFoundError(session)
@@ -175,5 +173,5 @@ def _blob_names(records: Sequence[r.Record]) -> set[str]:
         if isinstance(record, r.Said | r.CallEnded | r.Copied):
             said = record.message if isinstance(record, r.Copied) else record
             names.update(image.sha256 for image in said.images)
-            names.update(re.findall(HANDLE, said.content if isinstance(said, r.CallEnded) else said.text))
+            names.update(blobs_named_in(said.content if isinstance(said, r.CallEnded) else said.text))
     return names

@@ -162,7 +162,7 @@ class Turn:
 
     async def _prepare_resume(self, resume: r.Resume) -> None:
         """The turn that it finishes began earlier, and may even have given its final reply."""
-        state, _ = await recall.open_state(self._link.runtime, self._session)
+        state = await recall.state_of(self._link.runtime, self._session)
         if not state.position:
             raise FxSessionNotFoundError(self._session)
         self._cursor = state.turn.position - 1 if state.turn else state.position

@@ -2,19 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from libfx.api.durability import Durability
-from libfx.api.ledger import local_store
+from libfx.api.durability import Durability, opened
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ids import checked, new_id
 from libfx.core.salvage import salvage
 from libfx.core.scribe import Scribe
 from libfx.core.summary import TITLE_MEMO, SessionInfo
-from libfx.stores.base import Lease, Query
+from libfx.stores.base import NO_LIMIT, Lease, Query
 from libfx.stores.sqlite import upkeep
+from libfx.stores.sqlite.store import SqliteStore
 
 _HOLD_SECONDS = 120
 
@@ -33,13 +34,13 @@ class Deleted(NamedTuple):
 
 async def import_session(durability: Durability, session: str, scribe: Scribe) -> bool:
     """False if the id is taken. Its usage is not charged. Raises ValueError if the id is not valid."""
-    async with local_store(durability) as store:
+    async with _local_store(durability) as store:
         return await asyncio.to_thread(upkeep.adopt, store._path, checked("session id", session), scribe.finish(), None)
 
 
 async def recover_session(durability: Durability, session: str, memos: Collection[str]) -> Recovered:
     """Copy what is readable to a new session, with these kinds of memo. The source is left as it is."""
-    async with local_store(durability) as store:
+    async with _local_store(durability) as store:
         if (info := await store.describe(session)) is None:
             raise FxSessionNotFoundError(session)
         entries, scribe = await store.read(session), Scribe(info.agent, info.scope, info.created_at)
@@ -54,7 +55,7 @@ async def recover_session(durability: Durability, session: str, memos: Collectio
 
 async def delete_session(durability: Durability, session: str) -> Deleted:
     """With every session below it. Raises FxError, with the code FX_SESSION_BUSY, if one of them is running."""
-    async with local_store(durability) as store:
+    async with _local_store(durability) as store:
         if (top := await store.describe(session)) is None:
             raise FxSessionNotFoundError(session)
         family, leases = [top], list[Lease]()
@@ -66,10 +67,18 @@ async def delete_session(durability: Durability, session: str) -> Deleted:
                 elif claimed.held:
                     message = f"The session {info.id} is running. Stop it, then try again."
                     raise FxError(message, code="FX_SESSION_BUSY")
-                below = await store.sessions(Query(parent=info.id, children=True, limit=2**31))
+                below = await store.sessions(Query(parent=info.id, children=True, limit=NO_LIMIT))
                 family += [child for child in below if child.id not in {each.id for each in family}]
         except FxError:
             for lease in leases:
                 await store.release(lease, None, 0)  # It may have been due.
             raise
         return Deleted(family, await asyncio.to_thread(upkeep.purge, store._path, [info.id for info in family]))
+
+
+@asynccontextmanager
+async def _local_store(durability: Durability) -> AsyncIterator[SqliteStore]:
+    async with opened(durability) as store:
+        if not isinstance(store, SqliteStore):
+            raise TypeError("Only libfx.local(...) can be looked after.")
+        yield store

@@ -5,7 +5,7 @@ from math import inf
 import msgspec
 from msgspec import Struct
 
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, opened
 from libfx.builtins.subagents.profiles import DETACHED_MEMO, below, line_to
 from libfx.core import records as r
 from libfx.core.ledger import Charge, charges_in
@@ -81,14 +81,11 @@ class Budget:
         return None
 
     async def _read(self, session: str) -> tuple[str, list[_Account]]:
-        store = self._durability._attach()
-        try:
+        async with opened(self._durability) as store:
             if not (line := await line_to(store, session)):
                 return session, []
             tree = [line[0], *(info for info, _ in await below(store, line[0].id))]
             return line[0].id, [await self._account(store, info) for info in tree]
-        finally:
-            await self._durability._detach()
 
     async def _account(self, store: Store, info: SessionInfo) -> _Account:
         account = self._accounts.pop(info.id, None)

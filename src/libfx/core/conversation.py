@@ -13,7 +13,7 @@ from libfx.core.sizes import tokens_in
 from libfx.core.text import abridge
 
 PRINTED_BYTES = 8 * 1024
-_LOSS = "[Some steps at this point were lost from storage. They may have taken effect: check before you go on.]"
+LOSS = "[Some steps at this point were lost from storage. They may have taken effect: check before you go on.]"
 _MESSAGES = frozenset(
     {r.Replied, r.CallEnded, r.TurnStarted, r.SteerPlaced, r.Reminded, r.Reported, r.LossNoted, r.Copied}
 )
@@ -136,7 +136,7 @@ class Conversation:
                     record.content, record.call, record.name, record.status, record.detail, record.images
                 )
             case r.TurnStarted(id) | r.SteerPlaced(id):
-                said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(_LOSS),))
+                said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(LOSS),))
                 if isinstance(record, r.TurnStarted):
                     self.prompt, self._resume_context, self.resumed_with = said, None, None
                     self.prompt_number = 0 if record.compacts else self._turns + 1
@@ -144,7 +144,7 @@ class Conversation:
             case r.Reminded() | r.Reported() if record.text:
                 return UserMessage(record.text)
             case r.LossNoted():
-                return UserMessage(_LOSS)
+                return UserMessage(LOSS)
             case r.Copied():
                 self.call_ids.update(call.id for call in getattr(record.message, "calls", ()))
                 return record.message

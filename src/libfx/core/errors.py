@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+# The codes that libfx itself acts on, in a layer other than the one that raises them.
+CONTEXT_OVERFLOW = "FX_MODEL_CONTEXT_OVERFLOW"
+SPEND_LIMIT = "FX_SPEND_LIMIT"
+
 
 class ErrorInfo(Struct, frozen=True):
     """An error as it is stored, and as a turn's result reports it."""

@@ -8,6 +8,8 @@ from libfx.core.text import one_line, to_json
 
 Cause = Literal["crashed", "cut_off", "stopped", "not_run", "skipped", "output_limit"] | Verdict
 
+DENIED = "The user did not approve this call, so it did not run."
+AFTER_DENIAL = "Do not try it another way. Go on without it, or tell the user what you need."
 _NOT_RUN = "the tool did not run, so it is safe to call again"
 _NEVER_STARTED: dict[Cause, tuple[str, str]] = {
     "not_run": (f"{_NOT_RUN}: the turn ended before it started.", ""),
@@ -26,13 +28,13 @@ _INTERRUPTIONS: dict[Cause, str] = {
     "stopped": "the turn was cancelled",
 }
 _REJECTIONS: dict[Cause, str] = {
-    "denied": "The user did not approve this call, so it did not run.",
+    "denied": DENIED,
     "expired": "Nobody answered before the deadline, so this call went no further.",
     "steered": "The user sent a new message while this call was waiting, so it went no further.",
     "cancelled": "The turn was cancelled while this call was waiting, so it went no further.",
 }
 _AFTER_REJECTION: dict[Cause, str] = {
-    "denied": "Do not try it another way. Go on without it, or tell the user what you need.",
+    "denied": AFTER_DENIAL,
     "expired": "Go on without it, or tell the user what you need.",
     "steered": "Read that message, and send this call again only if it is still wanted.",
 }

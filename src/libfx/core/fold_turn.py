@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from libfx.core import records as r
-from libfx.core.errors import ErrorInfo
+from libfx.core.errors import SPEND_LIMIT, ErrorInfo
 from libfx.core.failures import Cause
 from libfx.core.messages import Finish, StopReason
 from libfx.core.state import OUTPUT_TOOL, Call, OpenTurn, Wait
@@ -51,7 +51,7 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
 
 def compaction_ended(turn: OpenTurn, error: ErrorInfo | None) -> OpenTurn:
     """Past the threshold the request may still fit, so only a spend limit makes that failure the turn's."""
-    if error and turn.compacting == "threshold" and error.code != "FX_SPEND_LIMIT":
+    if error and turn.compacting == "threshold" and error.code != SPEND_LIMIT:
         error = None
     return replace(turn, compacting=None, failures=0, spent=0, retry_at=0, cutoffs=0, error=turn.error or error)
 

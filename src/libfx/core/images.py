@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from libfx.core.limits import Limits
-from libfx.core.messages import Image, Message
+from libfx.core.messages import Image
 
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -41,7 +41,3 @@ def in_context(images: Sequence[Image], limits: Limits) -> list[Image]:
                 break
             kept[image.sha256] = image
     return list(kept.values())[::-1]
-
-
-def images_of(messages: Sequence[Message]) -> list[Image]:
-    return [image for message in messages for image in message.images]

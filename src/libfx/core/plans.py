@@ -23,3 +23,11 @@ def revise(plan: Plan | None, tasks: Sequence[PlanTask], *, planning: bool) -> P
         return Plan(revision, "cleared", ())
     done = all(task.status == "completed" for task in tasks)
     return Plan(revision, "draft" if planning else "completed" if done else "active", tuple(tasks))
+
+
+def is_open(plan: Plan) -> bool:
+    return plan.status in ("draft", "active")
+
+
+def checklist(plan: Plan) -> str:
+    return "\n".join(f"- [{task.status}] {task.content}" for task in plan.tasks)

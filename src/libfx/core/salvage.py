@@ -3,11 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from libfx.core import records as r
-from libfx.core.conversation import Conversation, makes_message, placed_input
+from libfx.core.conversation import LOSS, Conversation, makes_message, placed_input
 from libfx.core.messages import ToolCall
 from libfx.core.scribe import Scribe
-
-_LOSS = "[Some steps at this point were lost from storage. They may have taken effect: check before you go on.]"
 
 
 def salvage(entries: Sequence[r.Entry], scribe: Scribe, memos: Collection[str]) -> None:
@@ -24,7 +22,7 @@ def salvage(entries: Sequence[r.Entry], scribe: Scribe, memos: Collection[str]) 
             case r.ModelFailed():
                 text, calls = [], []
             case r.Damaged():
-                scribe.note(_LOSS)
+                scribe.note(LOSS)
             case _ if makes_message(record) or isinstance(record, r.TurnEnded):
                 # The record that ended a reply may be the one that was lost.
                 scribe.reply("".join(text), calls)

@@ -7,10 +7,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from libfx.core import carried, originals
+from libfx.core import carried, originals, plans
 from libfx.core import records as r
 from libfx.core.compaction import CompactionPolicy, Cut, Room, choose_cut, fullness
-from libfx.core.errors import FxError, ModelError
+from libfx.core.errors import CONTEXT_OVERFLOW, FxError, ModelError
 from libfx.core.messages import UserMessage
 from libfx.core.sizes import BYTES_PER_TOKEN, bytes_in, bytes_of, tokens_in
 from libfx.core.text import abridge
@@ -19,7 +19,6 @@ from libfx.engine.runtime import Runtime
 from libfx.models.base import ModelRequest
 from libfx.models.provider import EFFORTS
 
-OVERFLOW = "FX_MODEL_CONTEXT_OVERFLOW"
 CALL_BYTES = 6 * 1024
 PROMPT_BYTES = 2 * 1024
 MIN_PIECE_BYTES = 1024
@@ -80,7 +79,7 @@ class Compactor:
             try:
                 notes = abridge(await self._notes(model, question), most * 3 // 2)
             except ModelError as error:
-                if error.code != OVERFLOW or min(spare, bytes_of(piece)) <= MIN_PIECE_BYTES:
+                if error.code != CONTEXT_OVERFLOW or min(spare, bytes_of(piece)) <= MIN_PIECE_BYTES:
                     raise
                 size = min(size, bytes_of(_instructions() + question)) // 2
                 continue
@@ -89,13 +88,12 @@ class Compactor:
 
     def _question(self, notes: str, piece: str, cut: Cut) -> str:
         conversation, plan = self._journal.conversation, self._journal.state.plan
-        tasks = plan.tasks if plan and plan.status in ("draft", "active") else ()
         prompt = abridge(conversation.prompt.text, PROMPT_BYTES)
         sections = {
             "user_request_in_progress": "" if conversation.prompt.compacts else prompt,
             "earlier_notes": notes,
             "transcript": piece,
-            "agents_current_plan": "\n".join(f"- [{task.status}] {task.content}" for task in tasks),
+            "agents_current_plan": plans.checklist(plan) if plan and plans.is_open(plan) else "",
             "user_asks_the_notes_to_cover": prompt if conversation.prompt.compacts else "",
         }
         given = (f"<{name}>\n{text}\n</{name}>" for name, text in sections.items() if text)

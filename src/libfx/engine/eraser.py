@@ -1,7 +1,5 @@
 """Retention: erases the text of summarised records. Doing it twice does no harm, so a crash only delays it."""
 
-import re
-
 import msgspec
 
 from libfx.core import records as r
@@ -9,7 +7,7 @@ from libfx.core.conversation import placed_input
 from libfx.core.retention import erased
 from libfx.engine import recall
 from libfx.engine.journal import Journal
-from libfx.engine.results import HANDLE
+from libfx.engine.results import blobs_named_in
 from libfx.stores.base import Lease, Store
 
 PAGE = 512
@@ -33,7 +31,7 @@ async def erase(store: Store, lease: Lease, journal: Journal, limit: int) -> Non
 
     async def blank(entries: list[r.Entry]) -> None:
         results = (entry.record.content for entry in entries if isinstance(entry.record, r.CallEnded))
-        blobs = [name for text in results for name in re.findall(HANDLE, text) if name not in still_named]
+        blobs = [name for text in results for name in blobs_named_in(text) if name not in still_named]
         await store.rewrite(lease, [entry for entry in erased(entries) if entry.position not in in_use], blobs)
 
     for position in done.spared:

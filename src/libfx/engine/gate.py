@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from libfx.core.errors import ErrorInfo
+from libfx.core.failures import AFTER_DENIAL, DENIED
 from libfx.core.messages import Message
 from libfx.engine.observer import Observer
 from libfx.tools.threads import call_off_loop
@@ -53,7 +54,7 @@ class GateRequest(PermissionRequest, frozen=True, kw_only=True):
 class Denial(Struct, frozen=True):
     reason: Literal["user_denied", "auto_denied", "policy_denied", "permission_required"]
     message: str
-    suggestion: str = "Do not try it another way. Go on without it, or tell the user what you need."
+    suggestion: str = AFTER_DENIAL
     halt: ErrorInfo | None = None
     """If given, the turn ends with this error."""
 
@@ -103,7 +104,7 @@ class ApprovalGate:
             return "always" if decision == "allow_always" else None
         if decision not in ("reject_once", None):
             raise ValueError(f"on_permission gave {decision!r:.80}, not allow_once, allow_always or reject_once")
-        return Denial("user_denied", "The user did not approve this call, so it did not run.")
+        return Denial("user_denied", DENIED)
 
 
 def _acts(tool: Tool) -> bool:

@@ -17,6 +17,10 @@ from libfx.stores.base import Store
 CHUNK_RECORDS = 128  # About 32 messages.
 
 
+async def state_of(runtime: Runtime, session: str) -> State:
+    return (await open_checkpoint(runtime, session))[0]
+
+
 async def open_state(runtime: Runtime, session: str) -> tuple[State, list[r.Entry]]:
     """The session's state, and the entries that were read to reach it."""
     state, entries, _ = await open_checkpoint(runtime, session)
@@ -44,7 +48,7 @@ async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.En
     lost.difference_update(*(entry.record.positions for entry in entries if isinstance(entry.record, r.LossNoted)))
     compacted = next((e.record for e in reversed(entries) if isinstance(e.record, r.Compacted)), None)
     queued = (queued.id for queued in state.queue)
-    conversation = Conversation(await _missing_inputs(store, session, entries, queued), compacted)
+    conversation = Conversation(await missing_inputs(store, session, entries, queued), compacted)
     if compacted and state.turn and state.turn.position <= compacted.through:
         for prompt in await inputs(store, session, [state.turn.id]):
             conversation.join_turn(prompt)
@@ -58,7 +62,7 @@ async def page(
 ) -> tuple[list[Message], int]:
     """The last messages up to a position, and the position that the page before ends at, or 0."""
     entries, earlier = await _walk_back(store, session, through, at_hand, limit)
-    conversation = Conversation(await _missing_inputs(store, session, entries, ()))
+    conversation = Conversation(await missing_inputs(store, session, entries))
     for entry in entries:
         conversation.add(entry)
     return conversation.messages, earlier
@@ -113,7 +117,10 @@ async def _walk_back(
     return found[::-1], position
 
 
-async def _missing_inputs(store: Store, session: str, entries: list[r.Entry], queued: Iterable[str]) -> list[r.Said]:
+async def missing_inputs(
+    store: Store, session: str, entries: list[r.Entry], queued: Iterable[str] = ()
+) -> list[r.Said]:
+    """Those that the entries place, or that are `queued`, and that were stored before the first of them."""
     needed = {*queued, *filter(None, (placed_input(entry.record) for entry in entries))}
     needed -= {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
     return await inputs(store, session, sorted(needed))

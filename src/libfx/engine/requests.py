@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from libfx.core import records as r
 from libfx.core.compaction import Room, choose_cut, fullness, is_due
 from libfx.core.conversation import Conversation
-from libfx.core.errors import ErrorInfo, FxError, ModelError
+from libfx.core.errors import CONTEXT_OVERFLOW, ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
 from libfx.core.images import in_context
 from libfx.core.messages import Image, ToolSpec
@@ -193,7 +193,7 @@ class Requester:
                 client = self._stepper or self._runtime.client
                 reply = await self._attempt(client, request, self, self._journal.conversation.cache)
             except ModelError as error:
-                if error.code != "FX_MODEL_CONTEXT_OVERFLOW":
+                if error.code != CONTEXT_OVERFLOW:
                     raise
                 self._overflowed(error, tools)
             else:

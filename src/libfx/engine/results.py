@@ -22,7 +22,7 @@ from libfx.tools.outcomes import ToolResult
 from libfx.tools.threads import describe
 from libfx.tools.tool import Blobs, Tool
 
-HANDLE = r"result-([0-9a-f]{12})"
+_HANDLE = r"result-([0-9a-f]{12})"
 PREVIEW_BYTES = 4 * 1024
 MAX_STORED_BYTES = 8 * 1024 * 1024
 
@@ -40,8 +40,13 @@ class SessionBlobs:
         return "result-" + (await self._store.put_blob(self._session, data))[:12]
 
     async def get(self, handle: str) -> bytes | None:
-        found = re.fullmatch(HANDLE, handle)
+        found = re.fullmatch(_HANDLE, handle)
         return await self._store.get_blob(self._session, found[1]) if found else None
+
+
+def blobs_named_in(text: str) -> list[str]:
+    """The start of the hash of each blob whose handle is in a text."""
+    return re.findall(_HANDLE, text)
 
 
 async def outcome_of(

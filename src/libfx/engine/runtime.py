@@ -26,10 +26,13 @@ if TYPE_CHECKING:
     from libfx.engine.harness import Harness
 
 
+LEASE_SECONDS = 15
+
+
 class Timing(Struct, frozen=True, kw_only=True):
     """How long one delivery may hold a session, in seconds."""
 
-    lease: float = 15
+    lease: float = LEASE_SECONDS
     max_duration: float | None = None
     reserve: float | None = None
     queue_leases: bool = False

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
-from libfx.core.errors import ModelError
+from libfx.core.errors import SPEND_LIMIT, ModelError
 from libfx.core.ids import new_id
 from libfx.core.messages import Usage
 from libfx.tools.threads import call_off_loop, describe
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from libfx.engine.journal import Journal
 
 SECONDS = 30
-REFUSED = "FX_SPEND_LIMIT"
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
@@ -77,7 +76,7 @@ async def check(limit: SpendLimit, call: ModelCall) -> None:
         problem = f"no answer in {SECONDS} s" if timeout.expired() else describe(error)
         verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:
-        raise ModelError(f"the model call was refused: {verdict or 'the spend limit is reached'}", code=REFUSED)
+        raise ModelError(f"the model call was refused: {verdict or 'the spend limit is reached'}", code=SPEND_LIMIT)
 
 
 async def report(limit: SpendLimit, usage: UsageReport) -> None:

@@ -154,7 +154,7 @@ class Tender:
 
     async def _require_progress(self, session: str, tended: _Tended, delivered: Delivered) -> None:
         """Only a resume takes up a turn that was cut or has yielded, so to await it would be to wait for ever."""
-        state = delivered.state or (await recall.open_state(self._runtime, session))[0]
+        state = delivered.state or await recall.state_of(self._runtime, session)
         if state.turn and (state.turn.cut or state.turn.yielded) and not (tended.woken or state.resume_request):
             raise FxError("The turn was interrupted. Resume it to go on.", code="FX_TURN_INTERRUPTED")
 

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from libfx.models.provider import EFFORTS, ModelInfo, Prices
+from libfx.models.reader import field, items
 
 MAX_MODELS = 10_000
 _WINDOWS = (
@@ -33,12 +34,12 @@ def read_catalog(body: Any) -> dict[str, ModelInfo]:
             if entry.get("api_backend") and _is_word(entry.get("model")):
                 id = entry["model"]
             names = [id.removeprefix("models/") if entry.get("owned_by") == "google" else id]
-            models |= dict.fromkeys(names + list(filter(_is_word, _list(entry, "aliases"))), _info(entry))
+            models |= dict.fromkeys(names + list(filter(_is_word, items(entry, "aliases"))), _info(entry))
     return models
 
 
 def _is_for_chat(id: str, entry: dict[str, Any]) -> bool:
-    outputs = _list(entry, "output_modalities") or _list(entry, "architecture", "output_modalities") or ["text"]
+    outputs = items(entry, "output_modalities") or items(entry, "architecture", "output_modalities") or ["text"]
     return (
         entry.get("type") in ("language", "model", "chat", "llm", "vlm", None)
         and entry.get("visibility") in ("list", None)
@@ -50,10 +51,10 @@ def _is_for_chat(id: str, entry: dict[str, Any]) -> bool:
 
 
 def _info(entry: dict[str, Any]) -> ModelInfo:
-    tags, parameters = _list(entry, "tags"), _list(entry, "supported_parameters")
+    tags, parameters = items(entry, "tags"), items(entry, "supported_parameters")
     is_gateway = entry.get("type") == "language"
     return ModelInfo(
-        context_window=_count(_first(entry, *_WINDOWS) or _at(entry, "meta", "n_ctx")),
+        context_window=_count(_first(entry, *_WINDOWS) or field(entry, "meta", "n_ctx")),
         # Only Anthropic needs a limit in the request. Others would reserve context or credit for all of it.
         max_output_tokens=_count(entry.get("max_tokens")) if "max_input_tokens" in entry else None,
         supports_tool_use="tools" in parameters if parameters else "tool-use" in tags or not (is_gateway and tags),
@@ -66,29 +67,29 @@ def _info(entry: dict[str, Any]) -> ModelInfo:
 
 
 def _sees(entry: dict[str, Any]) -> bool | None:
-    if inputs := _list(entry, "input_modalities") or _list(entry, "architecture", "input_modalities"):
+    if inputs := items(entry, "input_modalities") or items(entry, "architecture", "input_modalities"):
         return "image" in inputs
-    return stated if isinstance(stated := _at(entry, "capabilities", "image_input", "supported"), bool) else None
+    return stated if isinstance(stated := field(entry, "capabilities", "image_input", "supported"), bool) else None
 
 
 def _efforts(entry: dict[str, Any]) -> tuple[str, ...] | None:
-    if isinstance(stated := _at(entry, "capabilities", "effort"), dict):
+    if isinstance(stated := field(entry, "capabilities", "effort"), dict):
         # One that takes no named effort may still think within a budget, which an effort is turned into.
-        return tuple(name for name in EFFORTS if _at(stated, name, "supported") is True) or None
+        return tuple(name for name in EFFORTS if field(stated, name, "supported") is True) or None
     levels = [
         *(
             value
-            for o in _list(entry, "reasoning_options")
-            if _at(o, "type") == "effort"
-            for value in _list(o, "values")
+            for o in items(entry, "reasoning_options")
+            if field(o, "type") == "effort"
+            for value in items(o, "values")
         ),
-        *(_at(level, "effort") for level in _list(entry, "supported_reasoning_levels")),
-        *(_at(level, "value") for level in _list(entry, "reasoning_efforts")),
-        *reversed(_list(entry, "reasoning", "supported_efforts")),
+        *(field(level, "effort") for level in items(entry, "supported_reasoning_levels")),
+        *(field(level, "value") for level in items(entry, "reasoning_efforts")),
+        *reversed(items(entry, "reasoning", "supported_efforts")),
     ]
     if efforts := tuple(filter(_is_word, levels)):
         return efforts
-    traits = _list(entry, "supported_parameters") or (_list(entry, "tags") if entry.get("type") == "language" else [])
+    traits = items(entry, "supported_parameters") or (items(entry, "tags") if entry.get("type") == "language" else [])
     takes_none = entry.get("supported_reasoning_levels") == [] or (traits and "reasoning" not in traits)
     return () if takes_none else None
 
@@ -96,9 +97,9 @@ def _efforts(entry: dict[str, Any]) -> tuple[str, ...] | None:
 def _has_tier(entry: dict[str, Any], name: str, *aliases: str) -> bool | None:
     if isinstance(tiers := entry.get("additional_speed_tiers"), list):
         return name in tiers
-    priced = _at(entry, "pricing", name) or _first(_at(entry, "pricing", "service_tiers"), name, *aliases)
+    priced = field(entry, "pricing", name) or _first(field(entry, "pricing", "service_tiers"), name, *aliases)
     # The gateway has several ways to list a tier, so its silence is not taken for a no.
-    return True if priced or _list(entry, f"{name}_options") else None
+    return True if priced or items(entry, f"{name}_options") else None
 
 
 def _prices(entry: dict[str, Any]) -> Prices | None:
@@ -129,15 +130,5 @@ def _is_word(value: Any) -> bool:
     return isinstance(value, str) and 0 < len(value) <= 1024 and value.isprintable()
 
 
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def _first(value: Any, *keys: str) -> Any:
-    return next((found for key in keys if (found := _at(value, key)) is not None), None)
-
-
-def _list(value: Any, *keys: str) -> list[Any]:
-    return found if isinstance(found := _at(value, *keys), list) else []
+    return next((found for key in keys if (found := field(value, key)) is not None), None)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from libfx.core.errors import ModelError
+from libfx.core.errors import CONTEXT_OVERFLOW, ModelError
 from libfx.core.text import from_json, one_line, to_json
 
 _SPENT = (
@@ -66,7 +66,7 @@ class TooLarge(Rejected):
     """In bytes. It is an overflow, unless leaving images out helps."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, "", "FX_MODEL_CONTEXT_OVERFLOW")
+        super().__init__(message, "", CONTEXT_OVERFLOW)
 
 
 def http_failure(
@@ -111,7 +111,7 @@ def _classify(event: str, status: int, error: Any, redact: Redact, if_refused: s
     if status == 429 or "rate limit" in body:
         return ModelError(what, code="FX_MODEL_RATE_LIMITED", retryable=True)
     if re.search(_OVERFLOW, body):
-        return ModelError(f"{what} {OVERFLOW_ADVICE}", code="FX_MODEL_CONTEXT_OVERFLOW")
+        return ModelError(f"{what} {OVERFLOW_ADVICE}", code=CONTEXT_OVERFLOW)
     if status == 413 or "request_too_large" in body:
         return TooLarge(f"{what} {OVERFLOW_ADVICE}")
     if re.search(_UNFIT, body):

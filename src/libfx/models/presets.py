@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from libfx.core.urls import parse_url
 from libfx.models.access import Access
+from libfx.models.credentials import SERVERS
 from libfx.models.provider import PROTOCOLS, SAFE_CONTEXT_WINDOW, Provider, set_access
 from libfx.net.transport import is_loopback
 
@@ -75,7 +76,7 @@ class Preset(Struct, frozen=True):
 GATEWAY = Preset(
     "gateway",
     "Vercel AI Gateway",
-    f"https://ai-gateway.vercel.sh{GATEWAY_PATH}",
+    SERVERS["vercel"] + GATEWAY_PATH,
     "ai-gateway",
     key_variables=("AI_GATEWAY_API_KEY",),
     default_model="moonshotai/kimi-k3",
@@ -137,7 +138,7 @@ _PRESETS = (
     Preset(
         "codex",
         "A ChatGPT plan",
-        "https://chatgpt.com/backend-api/codex",
+        SERVERS["codex"],
         "openai-responses",
         "codex",
         vendors=("openai",),
@@ -145,7 +146,7 @@ _PRESETS = (
     Preset(
         "grok",
         "A Grok plan",
-        "https://cli-chat-proxy.grok.com/v1",
+        SERVERS["grok"],
         "openai-responses",
         "grok",
         vendors=("xai", "x-ai", "spacexai"),

@@ -49,6 +49,9 @@ class NextLook(Struct, frozen=True):
     """What `note_wake` last recorded, if the session has not been claimed or released since."""
 
 
+NO_LIMIT = 1 << 30
+
+
 class Query(Struct, frozen=True):
     """Which sessions to list. They come latest first."""
 

@@ -75,7 +75,7 @@ async def reconnect(access: Access, id: str) -> Response:
     if token := headers.get("last-event-id") or headers.get(RESUME_HEADER):
         return _respond(link, *await _place(link, info, token))
     async with link.reading():
-        state, _ = await recall.open_state(link.runtime, id)
+        state = await recall.state_of(link.runtime, id)
     if info is None or (turn := state.turn or next((each for each in state.queue if not each.cancelled), None)) is None:
         return Response(status_code=204)
     return _respond(link, info, await entry_at(link, id, turn.position), 0)
@@ -90,7 +90,7 @@ async def _prompt(access: Access, id: str, message: _Message) -> Response:
     with as_bad_request():
         await session.prompt(blocks, message_id=message_id).accepted
     _, info = await access.open("read", id)
-    state, _ = await recall.open_state(link.runtime, id)
+    state = await recall.state_of(link.runtime, id)
     # Else the message would wait behind an approval or a question that its writer has passed over.
     is_queued = any(each.id == message_id for each in state.queue)
     if state.turn and is_queued and await _interrupts(link, id, state) and await access.allows("cancel", info):
@@ -103,7 +103,7 @@ async def _prompt(access: Access, id: str, message: _Message) -> Response:
 async def _go_on(access: Access, id: str, message: _Message) -> Response:
     """Deliver the answers in an assistant message, and add to it from where it stopped."""
     (_, info), link = await access.open("read", id), access.agent._link
-    state, _ = await recall.open_state(link.runtime, id)
+    state = await recall.state_of(link.runtime, id)
     token = message.metadata.get("resumeToken") if isinstance(message.metadata, dict) else None
     if not isinstance(token, str):
         raise bad_request("The assistant's message has no metadata.resumeToken. Send it as useChat holds it.")
@@ -181,7 +181,7 @@ async def _frames(link: Link, info: SessionInfo, prompt: r.Entry, seen: int) -> 
 async def _is_up_to_a_person(link: Link, id: str, chunker: Chunker) -> bool:
     """Whether the client has seen all that will happen before someone answers."""
     runtime = link.runtime
-    state, _ = await recall.open_state(runtime, id)
+    state = await recall.state_of(runtime, id)
     if not state.turn or chunker.waits.keys() != {wait.id for wait in await _interrupts(link, id, state)}:
         return False
     if any(wait.call.id not in chunker.calls for wait in chunker.waits.values()):

@@ -7,11 +7,10 @@ from msgspec import Struct
 from libfx.api.link import Link
 from libfx.builtins.subagents.profiles import BRIEF, Profile, profile_in
 from libfx.core import records as r
-from libfx.core.errors import ErrorInfo
+from libfx.core.errors import SPEND_LIMIT, ErrorInfo
 from libfx.core.messages import Usage
 from libfx.core.summary import SessionInfo
 from libfx.engine import recall
-from libfx.engine.spend import REFUSED
 
 Status = Literal[
     "idle", "running", "awaiting_approval", "interrupted", "paused", "completed", "failed", "cancelled", "archived"
@@ -47,7 +46,7 @@ class Child(Struct, frozen=True):
 
 
 async def read_child(link: Link, info: SessionInfo) -> Child:
-    state, _ = await recall.open_state(link.runtime, info.id)
+    state = await recall.state_of(link.runtime, info.id)
     profile, error = profile_in(state.memos), None
     if info.stop_reason == "error" and not info.unfinished:
         latest = await link.runtime.store.read(info.id, max(state.position - _LATEST_RECORDS, 0))
@@ -70,6 +69,6 @@ def _status(link: Link, info: SessionInfo, profile: Profile, error: ErrorInfo | 
         return "archived"
     if info.stop_reason in (None, "end_turn"):
         return "idle" if profile.persistent else "completed"
-    if error and error.code == REFUSED:
+    if error and error.code == SPEND_LIMIT:
         return "paused"
     return "cancelled" if info.stop_reason == "cancelled" else "failed"

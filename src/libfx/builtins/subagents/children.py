@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from libfx.api.session import Session
 from libfx.builtins.subagents.child import Child, is_running, read_child
-from libfx.builtins.subagents.profiles import ALL, BRIEF, DETACHED_MEMO, MEMO, Profile, below, line_to
+from libfx.builtins.subagents.profiles import BRIEF, DETACHED_MEMO, MEMO, Profile, below, line_to
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
@@ -18,7 +18,7 @@ from libfx.core.ids import new_id
 from libfx.core.summary import PARENT_MEMO, TITLE_MEMO, SessionInfo
 from libfx.core.text import plain, well_formed
 from libfx.engine import recall
-from libfx.stores.base import Query, Receipt
+from libfx.stores.base import NO_LIMIT, Query, Receipt
 
 if TYPE_CHECKING:
     from libfx.builtins.subagents.family import Family
@@ -122,7 +122,7 @@ class Children:
     async def stop(self, id: str) -> None:
         """Cancel all its work, and so its children's, and wait until that is done."""
         with contextlib.suppress(FxSessionNotFoundError):
-            state, _ = await recall.open_state(self.link.runtime, id)
+            state = await recall.state_of(self.link.runtime, id)
             turns = [queued.id for queued in state.queue] + ([state.turn.id] if state.turn else [])
             if receipts := [await self._submit(id, r.Cancel(new_id(), turn)) for turn in turns]:
                 # A resume with nothing to do is answered too, so an event comes even if the work has just ended.
@@ -162,7 +162,7 @@ class Children:
         await self._submit(child.id, r.Memo(PARENT_MEMO, None))
 
     async def _own(self) -> list[SessionInfo]:
-        return await self._store.sessions(Query(parent=self.parent, limit=ALL))
+        return await self._store.sessions(Query(parent=self.parent, limit=NO_LIMIT))
 
     async def _has_work(self, id: str) -> bool:
         return bool((info := await self._store.describe(id)) and info.unfinished)

@@ -62,5 +62,5 @@ class Family:
         if journal and journal.recalled:
             memos, history = journal.state.memos, journal.conversation.messages
         else:
-            memos, history = (await recall.open_state(self.link.runtime, info.id))[0].memos, []
+            memos, history = (await recall.state_of(self.link.runtime, info.id)).memos, []
         return Kin(session_id=info.id, name=info.title, mode=profile_in(memos).mode, history=history), memos

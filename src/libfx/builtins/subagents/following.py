@@ -70,7 +70,7 @@ class Follower:
 
     async def _relay_waits(self) -> None:
         runtime = self._children.link.runtime
-        for _, wait in await open_waits(runtime, self.child, (await recall.open_state(runtime, self.child))[0]):
+        for _, wait in await open_waits(runtime, self.child, await recall.state_of(runtime, self.child)):
             if wait.kind in ("timer", "task"):
                 self._waits.add(wait.call)
             elif wait.id not in self._waits:

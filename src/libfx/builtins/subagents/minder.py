@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from libfx.core import records as r
 from libfx.core import steps
+from libfx.core.errors import SPEND_LIMIT
 from libfx.core.summary import SessionInfo
 from libfx.engine.journal import Journal
-from libfx.engine.spend import REFUSED
 from libfx.engine.tasks import first_of
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Minder:
         if not self.journal.recalled:
             await self.journal.recall()
             return True
-        pauses = bool(end and end.error and end.error.code == REFUSED)
+        pauses = bool(end and end.error and end.error.code == SPEND_LIMIT)
         if end and (turn.cancelled or turn.cut or turn.has_output or not (pauses or end.stop_reason == "end_turn")):
             awaited = self.journal.state.awaited
             await asyncio.gather(*(self.children.stop(child) for child in awaited))

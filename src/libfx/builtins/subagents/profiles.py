@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from libfx.core.summary import SessionInfo
-from libfx.stores.base import Query, Store
+from libfx.stores.base import NO_LIMIT, Query, Store
 
 MEMO = "libfx.subagent.v1"
 DETACHED_MEMO = "libfx.subagent.detached.v1"
@@ -18,7 +18,6 @@ BRIEF = (
     "only your last reply: put there all that it needs.]"
 )
 """It follows a child's first task."""
-ALL = 1 << 30
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
@@ -49,7 +48,9 @@ async def below(store: Store, session: str) -> list[tuple[SessionInfo, int]]:
 
     async def walk(line: tuple[str, ...]) -> list[tuple[SessionInfo, int]]:
         found = []
-        for info in sorted(await store.sessions(Query(parent=line[-1], limit=ALL)), key=lambda info: info.created_at):
+        for info in sorted(
+            await store.sessions(Query(parent=line[-1], limit=NO_LIMIT)), key=lambda info: info.created_at
+        ):
             if info.id not in line:
                 found += [(info, len(line)), *await walk((*line, info.id))]
         return found

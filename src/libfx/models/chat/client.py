@@ -1,6 +1,6 @@
 """A model behind `POST {base_url}/chat/completions`."""
 
-from libfx.core.errors import ModelError
+from libfx.core.errors import CONTEXT_OVERFLOW, ModelError
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.chat import ollama
 from libfx.models.chat.dialect import Dialect, correct, guess
@@ -45,5 +45,5 @@ class ChatClient(WireClient[Dialect, ChatReader]):
         if tokens > window:
             raise ModelError(
                 f"The conversation has outgrown the {window} tokens that Ollama gives {model}. {ollama.ADVICE}",
-                code="FX_MODEL_CONTEXT_OVERFLOW",
+                code=CONTEXT_OVERFLOW,
             )
