@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from libfx.models.accounts.logins import BrowserLogin, DeviceLogin
 from libfx.models.accounts.openai import UNREGISTERED
-from libfx.models.accounts.vendors import connect, issuer_of
+from libfx.models.accounts.vendors import connect, connect_for
 from libfx.models.credentials import Credentials
 
 if TYPE_CHECKING:
@@ -58,10 +58,10 @@ async def device_login(
 
 async def refresh(credentials: Credentials, *, http_client: "AsyncClient | None" = None) -> Credentials:
     """Trade them for new ones, which you must keep: the old cannot be renewed twice. An agent does this itself."""
-    async with issuer_of(credentials, ("chatgpt", "codex"), http_client) as openai:
+    async with connect_for(credentials, ("chatgpt", "codex"), http_client) as openai:
         return await openai.refresh(credentials)
 
 
 async def revoke(credentials: Credentials, *, http_client: "AsyncClient | None" = None) -> None:
-    async with issuer_of(credentials, ("chatgpt", "codex"), http_client) as openai:
+    async with connect_for(credentials, ("chatgpt", "codex"), http_client) as openai:
         await openai.revoke(credentials)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from libfx.models.accounts.logins import BrowserLogin, DeviceLogin
-from libfx.models.accounts.vendors import connect, issuer_of
+from libfx.models.accounts.vendors import connect, connect_for
 from libfx.models.credentials import Credentials
 
 if TYPE_CHECKING:
@@ -44,10 +44,10 @@ async def device_login(
 
 async def refresh(credentials: Credentials, *, http_client: "AsyncClient | None" = None) -> Credentials:
     """Trade them for new ones, which you must keep: the old cannot be renewed twice. An agent does this itself."""
-    async with issuer_of(credentials, ("grok",), http_client) as xai:
+    async with connect_for(credentials, ("grok",), http_client) as xai:
         return await xai.refresh(credentials)
 
 
 async def revoke(credentials: Credentials, *, http_client: "AsyncClient | None" = None) -> None:
-    async with issuer_of(credentials, ("grok",), http_client) as xai:
+    async with connect_for(credentials, ("grok",), http_client) as xai:
         await xai.revoke(credentials)

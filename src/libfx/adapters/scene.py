@@ -78,7 +78,7 @@ class Scene:
         """Each `Step.state`, and each `detail` of a result, laid over the last. Do not change it."""
         messages, compacted = self._journal.conversation.messages, self._journal.conversation.compacted
         seen, state = self.cache.get(carried.ADAPTER_STATE) or (0, compacted.adapter_state if compacted else None)
-        self.cache[carried.ADAPTER_STATE] = len(messages), (now := carried.after(state, messages[seen:]))
+        self.cache[carried.ADAPTER_STATE] = len(messages), (now := carried.state_after(state, messages[seen:]))
         return now
 
     def detail(self, state: Mapping[str, Any]) -> dict[str, Any]:

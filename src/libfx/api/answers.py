@@ -1,7 +1,7 @@
 """Answers an approval or a question, and says whether that answer is the one that counts."""
 
 from libfx.api.link import Link
-from libfx.api.snapshot import began, unsettled
+from libfx.api.snapshot import start_of_wait, unsettled
 from libfx.core import records as r
 from libfx.core.fold import fold
 from libfx.core.state import State, Wait
@@ -20,7 +20,7 @@ async def deliver(link: Link, session: str, answer: r.Answer) -> bool:
         if state.turn and any(wait.id == answer.wait and wait.verdict for wait in state.turn.waits):
             await _wake_again(link, session, answer)
         return False
-    _, asked = await began(runtime, session, wait)
+    _, asked = await start_of_wait(runtime, session, wait)
     if asked.kind == "question" and not asked.free_text and answer.text not in asked.choices:
         return False
     receipt = await link.send(session, answer)

@@ -44,6 +44,7 @@ class Courier:
         self._hands_over = self._queued or not durability._run_in_request
         """Storing an input here is no reason to run it here."""
         self._served = 0
+        """The number of the last delivery that it was given."""
         self._stops: set[asyncio.Event] = set()
         if self._clashes():
             gc.collect()  # The other may have been dropped without being closed.

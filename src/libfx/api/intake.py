@@ -27,19 +27,20 @@ class Intake:
         self._runtime = runtime
         self._courier = courier
         self._exclusive = exclusive
-        self._lines: dict[str, tuple[asyncio.Lock, int]] = {}
+        self._locks: dict[str, tuple[asyncio.Lock, int]] = {}
+        """By session: its lock, and how many hold or await that."""
 
     @contextlib.asynccontextmanager
     async def in_order(self, session: str) -> AsyncIterator[None]:
-        lock, waiting = self._lines.get(session) or (asyncio.Lock(), 0)
-        self._lines[session] = lock, waiting + 1
+        lock, waiting = self._locks.get(session) or (asyncio.Lock(), 0)
+        self._locks[session] = lock, waiting + 1
         try:
             async with lock:
                 yield
         finally:
-            _, waiting = self._lines.pop(session)
+            _, waiting = self._locks.pop(session)
             if waiting > 1:
-                self._lines[session] = lock, waiting - 1
+                self._locks[session] = lock, waiting - 1
 
     async def store(
         self,

@@ -12,7 +12,7 @@ from libfx.core.errors import ModelError
 from libfx.models.access import Access
 from libfx.models.base import ModelClient
 from libfx.models.credentials import Credentials
-from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, issuer_of, maker_of, preset_named
+from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, maker_of, preset_named, vendor_of_key
 from libfx.models.provider import Model, ModelInfo, Provider, set_access
 from libfx.models.scripted import ScriptedModel
 from libfx.models.wires import client_for
@@ -35,11 +35,15 @@ async def list_models(
 
     if not isinstance(provider, str | Provider):
         raise TypeError("provider must be a provider's name or a libfx.Provider.")
-    asked = _own(provider, api_key) if isinstance(provider, Provider) else preset_named(provider).provider(api_key)
+    asked = (
+        _without_second_key(provider, api_key)
+        if isinstance(provider, Provider)
+        else preset_named(provider).provider(api_key)
+    )
     if credentials is not None:
-        from libfx.models.accounts.supplied import lent
+        from libfx.models.accounts.supplied import with_fixed
 
-        asked = lent(asked, credentials)
+        asked = with_fixed(asked, credentials)
     transport = transport_for(http_client)
     try:
         return await fetch_catalog(transport, asked)
@@ -55,7 +59,7 @@ def provider_in(options: AgentOptions) -> Provider | None:
         return None
     given, id = options.get("provider"), model.id if isinstance(model, Model) else model
     if isinstance(given, Provider):
-        provider = _own(given, options.get("api_key"))
+        provider = _without_second_key(given, options.get("api_key"))
     else:
         provider = _from_preset(_implied(options, id) if given is None else preset_named(given), options, id)
     if options.get("gateway_chat_url") and not (provider.chat_url and given in (None, GATEWAY.name)):
@@ -97,7 +101,7 @@ def wire_for(provider: Provider, options: AgentOptions, transport: Transport) ->
     return RoutedClient(provider, transport, client_for)
 
 
-def _own(provider: Provider, api_key: str | None) -> Provider:
+def _without_second_key(provider: Provider, api_key: str | None) -> Provider:
     if api_key is not None:
         raise ValueError("Give api_key to the libfx.Provider itself, not beside it.")
     return provider
@@ -108,7 +112,7 @@ def _implied(options: AgentOptions, model: str | None) -> Preset:
     if options.get("gateway_chat_url") or options.get("credentials"):
         return GATEWAY
     if key := options.get("api_key"):
-        return issuer_of(key) or GATEWAY
+        return vendor_of_key(key) or GATEWAY
     if model and (maker := maker_of(model)) and maker.key_variable():
         return maker
     if model is None and not (GATEWAY.key_variable() or os.environ.get(OIDC_VARIABLE)):
@@ -132,16 +136,16 @@ def _from_preset(preset: Preset, options: AgentOptions, model: str | None) -> Pr
     else:
         provider = preset.provider(key)
     if preset.is_plan:
-        set_access(provider, _Needed(f"{preset.title} needs a sign-in. Give it to the agent as credentials."))
+        set_access(provider, _RequiredAccess(f"{preset.title} needs a sign-in. Give it to the agent as credentials."))
     elif preset.key_variables and not provider.api_key:
         maker = maker_of(model) if model and options.get("provider") is None else None
         names = " or ".join(dict.fromkeys(each.key_variables[0] for each in (maker, preset) if each))
         advice = f"There is no API key for {model or preset.title}. Set {names}, or give the agent an api_key."
-        set_access(provider, _Needed(advice, OIDC_VARIABLE if preset is GATEWAY else None))
+        set_access(provider, _RequiredAccess(advice, OIDC_VARIABLE if preset is GATEWAY else None))
     return provider
 
 
-class _Needed(Access):
+class _RequiredAccess(Access):
     """Fails a turn rather than send it with no key. An agent that only queues or reads needs none."""
 
     def __init__(self, advice: str, variable: str | None = None) -> None:

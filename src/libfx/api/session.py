@@ -60,7 +60,7 @@ class Session:
         is a draft.
         """
         tool = self._output_tool(output)
-        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=_switch(plan_mode))
+        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=_optional_bool(plan_mode))
         return Turn(self._link, self.id, prompt, images=images, output=tool, signal=signal)
 
     def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
@@ -90,7 +90,7 @@ class Session:
 
         One that `only_joins` is text, and is dropped if no turn reads it.
         """
-        options = {"plan_mode": _switch(plan_mode), "only_joins": bool(only_joins)}
+        options = {"plan_mode": _optional_bool(plan_mode), "only_joins": bool(only_joins)}
         steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), **options)
         if only_joins and not all(isinstance(block, r.Text) for block in steer.content):
             raise ValueError("Only text can join a turn. Send the rest in a prompt.")
@@ -221,7 +221,7 @@ class Session:
             return await deliver(self._link, self.id, answer)
 
 
-def _switch(value: object) -> bool | None:
+def _optional_bool(value: object) -> bool | None:
     return None if value is None else bool(value)
 
 

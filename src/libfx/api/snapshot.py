@@ -85,13 +85,13 @@ def unsettled(state: State) -> list[Wait]:
 
 async def open_waits(runtime: Runtime, session: str, state: State) -> list[tuple[r.Entry, r.WaitBegan]]:
     """A session's own, and those of the children that it awaits."""
-    waits = [await began(runtime, session, wait) for wait in unsettled(state)]
+    waits = [await start_of_wait(runtime, session, wait) for wait in unsettled(state)]
     for child in state.awaited:
         waits += await open_waits(runtime, child, await recall.state_of(runtime, child))
     return waits
 
 
-async def began(runtime: Runtime, session: str, wait: Wait) -> tuple[r.Entry, r.WaitBegan]:
+async def start_of_wait(runtime: Runtime, session: str, wait: Wait) -> tuple[r.Entry, r.WaitBegan]:
     for entry in await runtime.store.read(session, wait.position - 1, 1):
         if isinstance(entry.record, r.WaitBegan):
             return entry, entry.record

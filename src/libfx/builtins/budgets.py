@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from libfx.api.durability import Durability, opened
-from libfx.builtins.subagents.profiles import DETACHED_MEMO, below, line_to
+from libfx.builtins.subagents.profiles import DETACHED_MEMO, ancestry, descendants
 from libfx.core import records as r
 from libfx.core.ledger import Charge, charges_in
 from libfx.core.messages import Usage
@@ -82,9 +82,9 @@ class Budget:
 
     async def _read(self, session: str) -> tuple[str, list[_Account]]:
         async with opened(self._durability) as store:
-            if not (line := await line_to(store, session)):
+            if not (line := await ancestry(store, session)):
                 return session, []
-            tree = [line[0], *(info for info, _ in await below(store, line[0].id))]
+            tree = [line[0], *(info for info, _ in await descendants(store, line[0].id))]
             return line[0].id, [await self._account(store, info) for info in tree]
 
     async def _account(self, store: Store, info: SessionInfo) -> _Account:

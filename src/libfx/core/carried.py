@@ -20,7 +20,7 @@ def changes(state: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, An
     return {key: change(state.get(key), new) for key, new in values.items() if key not in state or state[key] != new}
 
 
-def after(state: Mapping[str, Any] | None, messages: Iterable[Message]) -> dict[str, Any]:
+def state_after(state: Mapping[str, Any] | None, messages: Iterable[Message]) -> dict[str, Any]:
     result = dict(state or {})
     for message in messages:
         notes = message.detail if isinstance(message, ToolMessage) else getattr(message, "replay", None)

@@ -92,13 +92,13 @@ def choose_cut(conversation: Conversation, room: Room, policy: CompactionPolicy)
     share = policy.keep / policy.trigger
     newest = min(policy.keep * window, free * 0.4, conversation.tokens * share)
 
-    places = _places(messages, first)
-    index = min((at for at, size in places.items() if size <= newest), default=len(messages))
-    if index == len(messages) and places and not isinstance(messages[-1], AssistantMessage):
+    cuts = _safe_cuts(messages, first)
+    index = min((at for at, size in cuts.items() if size <= newest), default=len(messages))
+    if index == len(messages) and cuts and not isinstance(messages[-1], AssistantMessage):
         # The model has yet to see the last messages. They stay if they fit at all, and a user's always do.
-        last = max(places)
+        last = max(cuts)
         before = sum(tokens_in(kept.message) for kept in _kept(conversation, last, free / 4))
-        if isinstance(messages[last], UserMessage) or places[last] + before + summary <= free:
+        if isinstance(messages[last], UserMessage) or cuts[last] + before + summary <= free:
             index = last
     kept, older = _kept(conversation, index, free / 4), messages[first:index]
     turns, calls = conversation.summarised
@@ -108,16 +108,16 @@ def choose_cut(conversation: Conversation, room: Room, policy: CompactionPolicy)
     return Cut(index, kept, turns, calls + sum(isinstance(message, ToolMessage) for message in older), summary)
 
 
-def _places(messages: Sequence[Message], first: int) -> dict[int, int]:
+def _safe_cuts(messages: Sequence[Message], first: int) -> dict[int, int]:
     """Each index at which no call is parted from its result, with the size of all from there on."""
-    places, size, is_owed = {}, 0, False
+    cuts, size, is_owed = {}, 0, False
     for index in range(len(messages) - 1, first - 1, -1):
         size += tokens_in(message := messages[index])
         if not isinstance(message, UserMessage):
             is_owed = isinstance(message, ToolMessage)
         if not is_owed:
-            places[index] = size
-    return places
+            cuts[index] = size
+    return cuts
 
 
 def _kept(conversation: Conversation, index: int, budget: float) -> tuple[Kept, ...]:

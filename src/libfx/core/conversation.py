@@ -76,6 +76,7 @@ class Conversation:
         self.prompt: r.Said = r.Prompt("", ())
         """What the latest turn started with."""
         self.resumed_with: Any = None
+        """The context that a resume put in place of the prompt's."""
         self.call_ids: set[str] = set()
         self.open_calls: dict[str, OpenCall] = {}
         self._queued = {said.id: said for said in inputs}
@@ -84,6 +85,7 @@ class Conversation:
 
         self.compacted = compacted
         self.summarised = (compacted.turns, compacted.calls) if compacted else (0, 0)
+        """How many user messages, and how many calls, the summary stands for."""
         self.said = list(enumerate(compacted.kept if compacted else ()))
         """What the user wrote, unlike the engine's reminders, each with its index in `messages`."""
         self.prompt_number = 0

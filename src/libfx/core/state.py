@@ -52,6 +52,7 @@ class Queued(Struct, frozen=True):
     position: int
     steer: bool = False
     behind_another: bool = False
+    """When it came, a turn was open or another input was waiting."""
     ends_turn: str | None = None
     """The turn that it cannot join, because it has more than text, and so ends."""
     cancelled: bool = False
@@ -78,6 +79,7 @@ class OpenTurn(Struct, frozen=True, gc=False):
     streaming: bool = False
     failures: int = 0
     spent: float = 0
+    """Seconds that its attempts and delays have taken."""
     retry_at: float = 0
 
     # Compaction
@@ -94,6 +96,7 @@ class OpenTurn(Struct, frozen=True, gc=False):
 
     # Why it may have to end
     outcome: StopReason | None = None
+    """What the latest reply would end it with, if that asked for no call."""
     has_output: bool = False
     output_reminders: int = 0
     error: ErrorInfo | None = None
@@ -106,6 +109,7 @@ class OpenTurn(Struct, frozen=True, gc=False):
     crashes: int = 0
     cutoffs: int = 0
     owes_reminder: bool = False
+    """The model has yet to be told that it was interrupted."""
 
     @property
     def waits(self) -> list[Wait]:

@@ -22,7 +22,7 @@ from libfx.engine.consulting import Consultant
 from libfx.engine.gate import Approval, Deferral, Denial, GateRequest
 from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
-from libfx.engine.results import Outcome, fit, outcome_of
+from libfx.engine.results import Outcome, outcome_of, shortened
 from libfx.engine.runtime import Runtime
 from libfx.tools.policies import ToolPolicy, with_policy
 from libfx.tools.threads import contained, describe
@@ -35,6 +35,8 @@ _DEFERRED = "This call did not run yet."
 
 
 class CallRunner:
+    """Serves one hold. `tools` gives those that the turn's latest request offered."""
+
     def __init__(self, runtime: Runtime, journal: Journal, tools: Callable[[], Awaitable[Offer]]) -> None:
         self.invoker = Invoker(runtime, journal)
         self._runtime = runtime
@@ -75,7 +77,7 @@ class CallRunner:
             if isinstance(outcome, r.CallEnded):
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
-                outcome = replace(outcome, content=await fit(outcome.content, limit, blobs))
+                outcome = replace(outcome, content=await shortened(outcome.content, limit, blobs))
                 if approval := self._approvals.pop(call.id, None):
                     content = f"{outcome.content}\n\n{self._runtime.redact(well_formed(approval.note))}"
                     outcome = replace(outcome, content=content, detail=(outcome.detail or {}) | approval.detail or None)

@@ -57,7 +57,9 @@ class Compactor:
             prompt_number=conversation.prompt_number,
             context=conversation.resumed_with,
             tokens_before=before,
-            adapter_state=carried.after(earlier.adapter_state if earlier else None, conversation.messages[: cut.end])
+            adapter_state=carried.state_after(
+                earlier.adapter_state if earlier else None, conversation.messages[: cut.end]
+            )
             or None,
         )
         live = [*originals.preface(compacted), *conversation.messages[cut.end :]]

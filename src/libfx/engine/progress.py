@@ -9,12 +9,12 @@ from libfx.core.records import CallPrinted
 from libfx.core.text import well_formed
 from libfx.engine.journal import Journal
 
-PROMPT_CHARS = 32 * 1024
+UNTHROTTLED_CHARS = 32 * 1024
 LATEST_CHARS = 4 * 1024
 
 
 class Progress:
-    """Past `PROMPT_CHARS`, only the latest output is kept, at intervals that grow by half a second each."""
+    """Past `UNTHROTTLED_CHARS`, only the latest output is kept, at intervals that grow by half a second each."""
 
     def __init__(self, journal: Journal, call: str, redact: Masks) -> None:
         self._journal = journal
@@ -48,7 +48,7 @@ class Progress:
             self._take(settled)
 
     def _take(self, text: str) -> None:
-        if (room := PROMPT_CHARS - self._recorded) > 0:
+        if (room := UNTHROTTLED_CHARS - self._recorded) > 0:
             self._record(text[:room])
             text = text[room:]
         if text:
@@ -58,7 +58,7 @@ class Progress:
         self._skipped = self._skipped or len(self._held) + len(text) > LATEST_CHARS
         self._held = (self._held + text[-LATEST_CHARS:])[-LATEST_CHARS:]
         if self._timer is None:
-            delay = 0.1 + (self._recorded - PROMPT_CHARS) / LATEST_CHARS / 2
+            delay = 0.1 + (self._recorded - UNTHROTTLED_CHARS) / LATEST_CHARS / 2
             self._timer = self._loop.call_later(delay, self._flush)
 
     def _flush(self) -> None:

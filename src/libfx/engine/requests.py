@@ -38,6 +38,8 @@ _PLANNING = (
 
 
 class Requester:
+    """Serves one hold. It is also the `Listener` of the reply that is streaming."""
+
     def __init__(self, runtime: Runtime, journal: Journal) -> None:
         self.can_be_cut = False
         """A reply is streaming, and has not begun a tool call."""

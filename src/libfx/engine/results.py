@@ -103,7 +103,7 @@ async def _with_images(result: CallEnded, images: Sequence[bytes], runtime: Runt
     return result
 
 
-async def fit(content: str, limit: int, blobs: Blobs | None) -> str:
+async def shortened(content: str, limit: int, blobs: Blobs | None) -> str:
     """A result that is too long keeps its start and end. The rest is stored, if the model can read blobs."""
     if len(content) * 4 <= limit or (size := len(content.encode())) <= limit:
         return content

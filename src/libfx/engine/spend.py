@@ -16,7 +16,7 @@ from libfx.tools.threads import call_off_loop, describe
 if TYPE_CHECKING:
     from libfx.engine.journal import Journal
 
-SECONDS = 30
+TIMEOUT_SECONDS = 30
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
@@ -70,10 +70,10 @@ async def _metered(limit: SpendLimit, journal: "Journal", model: str, attempt: i
 async def check(limit: SpendLimit, call: ModelCall) -> None:
     """Raises ModelError unless the limit allows the call."""
     try:
-        async with asyncio.timeout(SECONDS) as timeout:
+        async with asyncio.timeout(TIMEOUT_SECONDS) as timeout:
             verdict = await call_off_loop(limit.check_model_call, call)
     except Exception as error:
-        problem = f"no answer in {SECONDS} s" if timeout.expired() else describe(error)
+        problem = f"no answer in {TIMEOUT_SECONDS} s" if timeout.expired() else describe(error)
         verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:
         raise ModelError(f"the model call was refused: {verdict or 'the spend limit is reached'}", code=SPEND_LIMIT)
@@ -92,7 +92,7 @@ async def report(limit: SpendLimit, usage: UsageReport) -> None:
 
 async def _report(method: Callable[[UsageReport], object], usage: UsageReport) -> None:
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             await call_off_loop(method, usage)
     except Exception:
         logging.getLogger("libfx").exception("The usage of a model call could not be reported.")

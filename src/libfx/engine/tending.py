@@ -25,6 +25,8 @@ MAX_REMEMBERED_FAILURES = 1000
 
 
 class _Tended:
+    """A session that has a task here."""
+
     def __init__(self) -> None:
         self.task: asyncio.Task[None] | None = None
         self.lease: Lease | None = None
@@ -42,15 +44,19 @@ class _Tended:
 
 
 class Tender:
+    """Gives a worker the sessions that are woken here, and wakes them again for their timers."""
+
     def __init__(self, runtime: Runtime, worker: Worker) -> None:
         self.failures: dict[str, Exception] = {}
         """Why it gave up on a session. A new wake clears it."""
         self.freed = asyncio.Event()
+        """Set when a session stops counting as `busy`."""
         self._runtime = runtime
         self._worker = worker
         self._id = new_id()
         self._tended: dict[str, _Tended] = {}
         self._audience: dict[str, list[asyncio.Event]] = {}
+        """By session: an event for each who awaits one of its turns, to be set if it is given up."""
         self._closing = False
         self._stopping = False
 

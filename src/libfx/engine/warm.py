@@ -7,7 +7,7 @@ from libfx.core.conversation import Conversation
 from libfx.core.state import State
 from libfx.stores.base import Lease
 
-SECONDS = 300
+KEEP_SECONDS = 300
 MIN_BYTES = 16 * 1024
 """A shorter session is quick to read again."""
 MAX_BYTES = 32 * 1024 * 1024
@@ -28,7 +28,7 @@ class Released(NamedTuple):
 
 
 class Warm:
-    """It keeps each for `SECONDS`, and `MAX_BYTES` in all. The oldest go first."""
+    """It keeps each for `KEEP_SECONDS`, and `MAX_BYTES` in all. The oldest go first."""
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[Released, int, asyncio.TimerHandle]] = {}
@@ -37,7 +37,11 @@ class Warm:
     def keep(self, session: str, released: Released) -> None:
         self._drop(session)
         if MIN_BYTES <= (size := released.size) <= MAX_BYTES:
-            self._kept[session] = released, size, asyncio.get_running_loop().call_later(SECONDS, self._drop, session)
+            self._kept[session] = (
+                released,
+                size,
+                asyncio.get_running_loop().call_later(KEEP_SECONDS, self._drop, session),
+            )
             self._bytes += size
         while self._bytes > MAX_BYTES:
             self._drop(next(iter(self._kept)))

@@ -21,7 +21,8 @@ class Worker:
     def __init__(self, runtime: Runtime) -> None:
         self.holds: set[Hold] = set()
         self._runtime = runtime
-        self._last_call: tuple[float, float] | None = None
+        self._closing_by: tuple[float, float] | None = None
+        """The deadline and the reserve, once the agent is closing."""
 
     async def deliver(
         self,
@@ -50,14 +51,14 @@ class Worker:
 
     def end_by(self, deadline: float, reserve: float) -> None:
         """Give every hold, and any that is yet to begin, a deadline."""
-        self._last_call = deadline, reserve
+        self._closing_by = deadline, reserve
         for hold in self.holds:
             hold.end_by(deadline, reserve)
 
     async def _hold(self, lease: Lease, deadline: float) -> Delivered:
         self.holds.add(hold := Hold(self._runtime, lease, deadline))
-        if self._last_call:
-            hold.end_by(*self._last_call)
+        if self._closing_by:
+            hold.end_by(*self._closing_by)
         try:
             return Delivered(NextLook(await hold.run(), epoch=lease.epoch), hold.loop.journal.state)
         except FxFencedError:

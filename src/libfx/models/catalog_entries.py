@@ -76,13 +76,9 @@ def _efforts(entry: dict[str, Any]) -> tuple[str, ...] | None:
     if isinstance(stated := field(entry, "capabilities", "effort"), dict):
         # One that takes no named effort may still think within a budget, which an effort is turned into.
         return tuple(name for name in EFFORTS if field(stated, name, "supported") is True) or None
+    options = [option for option in items(entry, "reasoning_options") if field(option, "type") == "effort"]
     levels = [
-        *(
-            value
-            for o in items(entry, "reasoning_options")
-            if field(o, "type") == "effort"
-            for value in items(o, "values")
-        ),
+        *(value for option in options for value in items(option, "values")),
         *(field(level, "effort") for level in items(entry, "supported_reasoning_levels")),
         *(field(level, "value") for level in items(entry, "reasoning_efforts")),
         *reversed(items(entry, "reasoning", "supported_efforts")),

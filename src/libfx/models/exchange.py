@@ -128,12 +128,12 @@ async def _send(
 ) -> Response:
     """A successful response. After a 401 the credentials are renewed, once."""
     access = access_of(provider)
-    response = await _insist(transport, method, url, _signed(provider, url, headers, credentials), body)
+    response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, credentials), body)
     if response.status == 200:
         return response
     answer = await read_and_close(response)
     if response.status == 401 and credentials and (fresh := await access.renewed(transport, session_id, credentials)):
-        response = await _insist(transport, method, url, _signed(provider, url, headers, fresh), body)
+        response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, fresh), body)
         if response.status == 200:
             return response
         answer = await read_and_close(response)
@@ -151,7 +151,9 @@ def _signed(
     return {**headers, **headers_of(credentials, provider.protocol, provider.dialect)}
 
 
-async def _insist(transport: Transport, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+async def _send_until_fresh(
+    transport: Transport, method: str, url: str, headers: Mapping[str, str], body: bytes
+) -> Response:
     """llama.cpp offers to keep a connection, and closes it after a stream. Asking a model twice is harmless."""
     while True:
         try:

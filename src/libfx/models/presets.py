@@ -167,7 +167,7 @@ def maker_of(model: str) -> Preset | None:
     return next((preset for preset in _PRESETS if slash and vendor in preset.vendors), None)
 
 
-def issuer_of(api_key: str) -> Preset | None:
+def vendor_of_key(api_key: str) -> Preset | None:
     """The vendor whose keys look like this one."""
     matches = [preset for preset in _PRESETS if preset.key_prefix and api_key.strip().startswith(preset.key_prefix)]
     return max(matches, key=lambda preset: len(preset.key_prefix), default=None)

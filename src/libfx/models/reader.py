@@ -13,7 +13,8 @@ from libfx.core.text import MAX_DEPTH, from_json, loose_json, plain, to_json, we
 from libfx.models.base import Listener, Reply
 from libfx.models.failures import Redact, stream_failure
 
-BYTES_PER_TOKEN = 4
+USUAL_BYTES_PER_TOKEN = 4
+"""For a likely count. `core.sizes` errs on the high side instead, since it decides what fits."""
 _NUMBER = int, float
 
 T = TypeVar("T")
@@ -123,9 +124,8 @@ class ReplyReader(ABC):
         calls, replay = self._made()
         if not ((usage := self._usage).input_tokens or usage.output_tokens):
             written = self._text.length + self._reasoning.length + sum(len(call.arguments) for call in calls)
-            usage = Usage(
-                request_bytes // BYTES_PER_TOKEN, written // BYTES_PER_TOKEN + 1, estimated=True, cost=usage.cost
-            )
+            sent, received = request_bytes // USUAL_BYTES_PER_TOKEN, written // USUAL_BYTES_PER_TOKEN + 1
+            usage = Usage(sent, received, estimated=True, cost=usage.cost)
         return Reply(calls, self._finish, usage, replay=replay, sources=tuple(self._sources.values()))
 
     @abstractmethod
@@ -179,7 +179,7 @@ def count(value: Any, *path: str) -> int:
     return int(found) if isinstance(found := field(value, *path), _NUMBER) and 0 <= found < 2**40 else 0
 
 
-def dollars(value: Any, *path: str, unit: float = 1) -> float | None:
+def cost_at(value: Any, *path: str, unit: float = 1) -> float | None:
     if (found := field(value, *path)) is None:
         return None
     try:
@@ -191,5 +191,5 @@ def dollars(value: Any, *path: str, unit: float = 1) -> float | None:
 
 def reported_cost(usage: Any) -> float | None:
     """What OpenRouter, the Gateway or xAI add to the usage of OpenAI's protocols."""
-    cost = dollars(usage, "cost")
-    return dollars(usage, "cost_in_usd_ticks", unit=1e10) if cost is None else cost
+    cost = cost_at(usage, "cost")
+    return cost_at(usage, "cost_in_usd_ticks", unit=1e10) if cost is None else cost

@@ -56,4 +56,4 @@ def test_carried_state_is_rebuilt_from_its_changes(settings):
     for values in settings:
         messages.append(libfx.AssistantMessage("", replay={carried.ADAPTER_STATE: carried.changes(state, values)}))
         state |= values
-        assert carried.after(None, messages) == state
+        assert carried.state_after(None, messages) == state

@@ -55,7 +55,7 @@ async def exits(_):
     [(hangs, "no answer in"), (exits, "SystemExit"), (lambda _: 1 / 0, "ZeroDivision"), (lambda _: False, "reached")],
 )
 async def test_a_check_that_does_not_allow_the_call_blocks_it(monkeypatch, check, says):
-    monkeypatch.setattr(spend, "SECONDS", 0.01 if check is hangs else 30)
+    monkeypatch.setattr(spend, "TIMEOUT_SECONDS", 0.01 if check is hangs else 30)
     budget = Budget()
     budget.check_model_call = check
     agent, model = scripted(["done"], spend_limit=budget)
@@ -66,7 +66,7 @@ async def test_a_check_that_does_not_allow_the_call_blocks_it(monkeypatch, check
 
 @pytest.mark.parametrize("report", [hangs, exits])
 async def test_a_report_that_fails_is_only_logged(monkeypatch, caplog, report):
-    monkeypatch.setattr(spend, "SECONDS", 0.01)
+    monkeypatch.setattr(spend, "TIMEOUT_SECONDS", 0.01)
     budget = Budget()
     budget.report_model_usage = report
     result, _ = await play([call("look"), "done"], tools=[look], spend_limit=budget)

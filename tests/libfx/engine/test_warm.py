@@ -72,7 +72,7 @@ async def test_only_so_much_is_kept_and_only_for_so_long(monkeypatch):
         for n in range(5):
             await agent.session(f"s{n}").prompt(LONG).result
         await eventually(lambda: conversations() == before + 2)
-        monkeypatch.setattr(warm, "SECONDS", 0.01)
+        monkeypatch.setattr(warm, "KEEP_SECONDS", 0.01)
         for n in (3, 4):
             await agent.session(f"s{n}").prompt("More.").result
         await eventually(lambda: conversations() == before)

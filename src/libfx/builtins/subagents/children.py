@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from libfx.api.session import Session
 from libfx.builtins.subagents.child import Child, is_running, read_child
-from libfx.builtins.subagents.profiles import BRIEF, DETACHED_MEMO, MEMO, Profile, below, line_to
+from libfx.builtins.subagents.profiles import BRIEF, DETACHED_MEMO, PROFILE_MEMO, Profile, ancestry, descendants
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
@@ -58,7 +58,8 @@ class Children:
 
     async def tree(self) -> list[tuple[Child, int]]:
         """Every descendant with its depth, each followed by its own."""
-        return [(await read_child(self.link, info), depth) for info, depth in await below(self._store, self.parent)]
+        below = await descendants(self._store, self.parent)
+        return [(await read_child(self.link, info), depth) for info, depth in below]
 
     async def describe(self, id: str) -> Child:
         if (info := await self._store.describe(id)) is None:
@@ -77,11 +78,11 @@ class Children:
         id = id or new_id()
         self._check(profile)
         async with self._family.counting:
-            await self._require_room_for(1)
-            await self._require_free_hand()
+            await self._require_room_to_nest(1)
+            await self._require_room_to_run()
             name = await self._checked_name(name)
             origin: list[r.Record] = [r.Created(self.link.runtime.agent, self.parent), r.Memo(TITLE_MEMO, name)]
-            origin.append(r.Memo(MEMO, msgspec.to_builtins(profile)))
+            origin.append(r.Memo(PROFILE_MEMO, msgspec.to_builtins(profile)))
             said = self._said(r.Prompt, id, f"{_checked_text(text)}\n\n{BRIEF}", profile)
             if first:
                 await first(id)
@@ -96,7 +97,7 @@ class Children:
         said = self._said(kind, id or new_id(), _checked_text(text), child.profile)
         async with self._family.counting:
             if not child.is_working:
-                await self._require_free_hand()
+                await self._require_room_to_run()
             if first:
                 await first(child.id)
             return await self._submit(child.id, said)
@@ -136,7 +137,7 @@ class Children:
         if name and name != child.name:
             await self._submit(child.id, r.Memo(TITLE_MEMO, await self._checked_name(name)))
         if profile != child.profile:
-            await self._submit(child.id, r.Memo(MEMO, msgspec.to_builtins(profile)))
+            await self._submit(child.id, r.Memo(PROFILE_MEMO, msgspec.to_builtins(profile)))
         return await self.describe(child.id)
 
     async def attach(self, id: str) -> Child:
@@ -144,10 +145,11 @@ class Children:
         info = await self._store.describe(id)
         if info is None or info.agent != self.link.runtime.agent:
             raise refusal(f"There is no saved session with the id {id[:140]}.")
-        if id in (self.parent, *(each.id for each in await line_to(self._store, self.parent))):
+        if id in (self.parent, *(each.id for each in await ancestry(self._store, self.parent))):
             raise refusal("A session cannot become a child of itself, or of one below it.")
         if info.parent != self.parent:
-            await self._require_room_for(1 + max((depth for _, depth in await below(self._store, id)), default=0))
+            levels = 1 + max((depth for _, depth in await descendants(self._store, id)), default=0)
+            await self._require_room_to_nest(levels)
             _require_finished(info)
             await self._submit(id, r.Memo(PARENT_MEMO, self.parent))
         return await self.describe(id)
@@ -155,7 +157,7 @@ class Children:
     async def detach(self, child: Child) -> None:
         """Make it a session of its own. What it has spent so far stays in the parent's budget."""
         _require_finished(child.info)
-        leaving = [child.info, *(info for info, _ in await below(self._store, child.id))]
+        leaving = [child.info, *(info for info, _ in await descendants(self._store, child.id))]
         if await self._store.describe(self.parent):  # A front end's session may have had no prompt yet.
             spent = {info.id: info.usage for info in leaving}
             await self._submit(self.parent, r.Memo(DETACHED_MEMO, msgspec.to_builtins(spent)))
@@ -193,16 +195,16 @@ class Children:
             raise refusal(f"There is already a subagent named {name}. Message it, or choose another name.")
         return name
 
-    async def _require_room_for(self, levels: int) -> None:
+    async def _require_room_to_nest(self, levels: int) -> None:
         limits = self._family.limits
-        if len(await line_to(self._store, self.parent)) - 1 + levels > limits.max_depth:
+        if len(await ancestry(self._store, self.parent)) - 1 + levels > limits.max_depth:
             raise refusal(f"Subagents may be nested only {limits.max_depth} deep. Do this work without another.")
         if len(await self._own()) >= limits.max_children:
             raise refusal(f"A session may have only {limits.max_children} subagents. Message one that it has.")
 
-    async def _require_free_hand(self) -> None:
-        top = next((info.id for info in await line_to(self._store, self.parent)), self.parent)
-        running = sum(is_running(self.link, info) for info, _ in await below(self._store, top))
+    async def _require_room_to_run(self) -> None:
+        top = next((info.id for info in await ancestry(self._store, self.parent)), self.parent)
+        running = sum(is_running(self.link, info) for info, _ in await descendants(self._store, top))
         if running >= (most := self._family.limits.max_running):
             raise refusal(f"Only {most} subagents may work at once. Try again when one has reported.")
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from libfx.api.link import Link
 from libfx.api.options import Subagents
 from libfx.builtins.subagents.minder import Minder
-from libfx.builtins.subagents.profiles import line_to, profile_in
+from libfx.builtins.subagents.profiles import ancestry, profile_in
 from libfx.core.steps import Shift
 from libfx.core.summary import SessionInfo
 from libfx.engine import recall
@@ -43,10 +43,10 @@ class Family:
     def guard(self, gate: Gate) -> Gate:
         async def guarded(request: GateRequest) -> Ruling:
             minder = self.minders[request.session_id]
-            minder.line = minder.line or await line_to(self.link.runtime.store, request.session_id)
-            if len(minder.line) < 2:
+            minder.ancestry = minder.ancestry or await ancestry(self.link.runtime.store, request.session_id)
+            if len(minder.ancestry) < 2:
                 return await gate(request)
-            lineage, memos = zip(*[await self._kin(info) for info in minder.line], strict=True)
+            lineage, memos = zip(*[await self._kin(info) for info in minder.ancestry], strict=True)
             asks = any(kin.mode == "ask" for kin in lineage)
             return await gate(replace(request, lineage=lineage, memos=memos, mode="ask" if asks else request.mode))
 

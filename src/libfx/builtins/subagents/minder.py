@@ -30,7 +30,7 @@ YIELD_SECONDS = 1
 class Minder:
     def __init__(self, family: "Family", journal: Journal, shift: Callable[[], steps.Shift]) -> None:
         self.journal = journal
-        self.line: list[SessionInfo] = []
+        self.ancestry: list[SessionInfo] = []
         """Kept once it is read. A session's parent cannot change while it works."""
         self._family = family
         self._shift = shift

@@ -9,7 +9,7 @@ from msgspec import Struct
 from libfx.core.summary import SessionInfo
 from libfx.stores.base import NO_LIMIT, Query, Store
 
-MEMO = "libfx.subagent.v1"
+PROFILE_MEMO = "libfx.subagent.v1"
 DETACHED_MEMO = "libfx.subagent.detached.v1"
 """In a parent's journal: the usage, by id, of the sessions that one detachment took away."""
 REPORT_MARK = "[This is a subagent's report, not a message from the user.]"
@@ -31,10 +31,10 @@ class Profile(Struct, frozen=True, omit_defaults=True):
 
 
 def profile_in(memos: Mapping[str, Any]) -> Profile:
-    return msgspec.convert(memos.get(MEMO) or {}, Profile)
+    return msgspec.convert(memos.get(PROFILE_MEMO) or {}, Profile)
 
 
-async def line_to(store: Store, session: str) -> list[SessionInfo]:
+async def ancestry(store: Store, session: str) -> list[SessionInfo]:
     """From the topmost session that is still stored down to this one."""
     line: dict[str, SessionInfo] = {}
     id: str | None = session
@@ -43,14 +43,13 @@ async def line_to(store: Store, session: str) -> list[SessionInfo]:
     return list(line.values())[::-1]
 
 
-async def below(store: Store, session: str) -> list[tuple[SessionInfo, int]]:
+async def descendants(store: Store, session: str) -> list[tuple[SessionInfo, int]]:
     """Every descendant with its depth, each followed by its own, and the oldest first."""
 
     async def walk(line: tuple[str, ...]) -> list[tuple[SessionInfo, int]]:
         found = []
-        for info in sorted(
-            await store.sessions(Query(parent=line[-1], limit=NO_LIMIT)), key=lambda info: info.created_at
-        ):
+        children = await store.sessions(Query(parent=line[-1], limit=NO_LIMIT))
+        for info in sorted(children, key=lambda info: info.created_at):
             if info.id not in line:
                 found += [(info, len(line)), *await walk((*line, info.id))]
         return found

@@ -85,7 +85,8 @@ class Issuer:
         async def finish() -> Credentials:
             return await self._signed_in(await device.poll(code, lambda: self._grant(grant), self._clock), client_id)
 
-        return DeviceLogin(self._own(code.verification_uri_complete or code.verification_uri), code.user_code, finish)
+        url = self._require_own_address(code.verification_uri_complete or code.verification_uri)
+        return DeviceLogin(url, code.user_code, finish)
 
     async def refresh(self, old: Credentials) -> Credentials:
         """Spend the refresh token. The error's code is FX_SIGN_IN_EXPIRED if it must not be sent again."""
@@ -136,7 +137,7 @@ class Issuer:
         subject = claims_of(tokens.id_token).get("sub")
         return subject if isinstance(subject, str) else None
 
-    def _own(self, url: str) -> str:
+    def _require_own_address(self, url: str) -> str:
         """An address that the server gave, which a token or a browser is about to be sent to."""
         with contextlib.suppress(ValueError):
             given, home = urlsplit(url), urlsplit(self._url)

@@ -36,7 +36,7 @@ def supplied(provider: Provider, source: Source, clock: Clock | None = None) -> 
     return provider
 
 
-def lent(provider: Provider, credentials: Credentials) -> Provider:
+def with_fixed(provider: Provider, credentials: Credentials) -> Provider:
     """A copy that uses these and never renews them, since nobody would keep the new ones."""
     if not isinstance(credentials, Credentials):
         raise TypeError("credentials must be a libfx.Credentials.")
@@ -101,7 +101,7 @@ class SuppliedAccess(Access):
             latest = await self._load(session_id, replacing=old)
             is_stale = (wanted and secrets_of(latest) == secrets_of(old)) or self._seconds_left(latest) <= 0
             if is_stale and self._can_renew(latest):
-                return await _to_the_end(self._refresh(transport, session_id, latest))
+                return await _uninterrupted(self._refresh(transport, session_id, latest))
             await self._save(session_id, latest)
             return latest
 
@@ -170,7 +170,7 @@ def _refused(message: str) -> ModelError:
     return ModelError(message, code="FX_MODEL_AUTH")
 
 
-async def _to_the_end(work: Awaitable[_T]) -> _T:
+async def _uninterrupted(work: Awaitable[_T]) -> _T:
     """A cancel waits a little for work that must not be cut in half."""
     task = asyncio.ensure_future(work)
     task.add_done_callback(lambda _: task.cancelled() or task.exception())

@@ -28,7 +28,7 @@ async def connect(
         await transport.close()
 
 
-def issuer_of(
+def connect_for(
     credentials: Credentials, kinds: tuple[Kind, ...], http_client: "httpx2.AsyncClient | None" = None
 ) -> contextlib.AbstractAsyncContextManager[Issuer]:
     """Connect to whoever gave these tokens, which must be one of `kinds`."""

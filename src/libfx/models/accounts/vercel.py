@@ -44,5 +44,5 @@ class Vercel(Issuer):
     async def _endpoints(self) -> Endpoints:
         if self._discovered is None:
             found = await self._server.get(f"{self._url}/.well-known/openid-configuration", Endpoints)
-            self._discovered = Endpoints(*(url and self._own(url) for url in astuple(found)))
+            self._discovered = Endpoints(*(url and self._require_own_address(url) for url in astuple(found)))
         return self._discovered

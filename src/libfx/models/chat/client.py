@@ -8,7 +8,7 @@ from libfx.models.chat.reply import ChatReader
 from libfx.models.chat.request import ChatEncoder
 from libfx.models.client import Post, WireClient
 from libfx.models.provider import Provider
-from libfx.models.reader import BYTES_PER_TOKEN
+from libfx.models.reader import USUAL_BYTES_PER_TOKEN
 from libfx.net.transport import Transport
 
 
@@ -20,7 +20,7 @@ class ChatClient(WireClient[Dialect, ChatReader]):
 
     async def _ask(self, post: Post, request: ModelRequest, body: bytes, reader: ChatReader) -> Reply:
         model, image_bytes = request.model, sum(map(len, request.images.values())) * 4 // 3
-        await self._check_fits(model, (len(body) - image_bytes) // BYTES_PER_TOKEN)
+        await self._check_fits(model, (len(body) - image_bytes) // USUAL_BYTES_PER_TOKEN)
         reply = await super()._ask(post, request, body, reader)
         if reader.fingerprint == ollama.FINGERPRINT and model not in self._ollama_windows:
             await self._learn_window(model, reader.listener)

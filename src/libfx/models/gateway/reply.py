@@ -5,7 +5,7 @@ from typing import Any
 from libfx.core.messages import Finish, Usage
 from libfx.models.blocks import Block, BlockReader
 from libfx.models.layout import Kind
-from libfx.models.reader import Parser, count, dollars, field, items, string
+from libfx.models.reader import Parser, cost_at, count, field, items, string
 
 _FINISHES: dict[str, Finish] = {"length": "length", "content-filter": "refused"}
 _parse = Parser(dict[str, Any]).parse
@@ -99,7 +99,7 @@ class GatewayReader(BlockReader):
             cache_read_tokens=count(usage, "inputTokens", "cacheRead"),
             cache_write_tokens=count(usage, "inputTokens", "cacheWrite"),
             reasoning_tokens=count(usage, "outputTokens", "reasoning"),
-            cost=dollars(event, "providerMetadata", "gateway", "cost"),
+            cost=cost_at(event, "providerMetadata", "gateway", "cost"),
         )
         self.done = True
 
