@@ -9,6 +9,7 @@ from fx.terminal.shell.sequences import ERASE_DOWN, MODES_OFF, MODES_ON
 
 Size = tuple[int, int]
 _NARROWEST = 20
+_LONG_WRITE = 512
 _ALTERNATE = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
 
 
@@ -100,7 +101,8 @@ class Screen:
         is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = "\x1b[H" if self.is_alternate else self._to_top()
+        out = "\x1b[?2026h\x1b[?25l"  # Shown all at once, where the terminal can.
+        out += "\x1b[H" if self.is_alternate else self._to_top()
         if is_whole:
             if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
@@ -108,6 +110,9 @@ class Screen:
             out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self.is_alternate)
             out += "".join(f"{line}\r\n" for line in final)
             old = []
+            if len(out) > _LONG_WRITE:  # It may arrive in pieces, and a resize inside the frame would leave a copy.
+                self._write(out)
+                out = ""
         rows = ["" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines)]
         row, column = frame.caret or (0, 0)
         # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
@@ -117,7 +122,7 @@ class Screen:
         out += "\r\n".join(rows) + "\x1b[?7h"
         out += f"\r\n{ERASE_DOWN}\x1b[A" * (len(old) > len(frame.lines))
         out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
-        self._write(f"\x1b[?2026h\x1b[?25l{out}\x1b[?2026l")  # Shown all at once, where the terminal can.
+        self._write(f"{out}\x1b[?2026l")
         self._shown, self._size, self.is_alternate = frame, size, fullscreen
 
     def _to_top(self) -> str:
