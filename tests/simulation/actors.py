@@ -46,7 +46,7 @@ class Actors(libfx.ScriptedModel):
         options = {"model": self, "instructions": str, "tools": tools, "built_in_tools": ["ask_user", "durable_wait"]}
         return options | {"compaction": libfx.CompactionPolicy(2400) if self._cluster.plan.scenario.compacts else None}
 
-    async def reply(self, request, listener, cache):
+    async def _reply(self, request, listener):
         if request.instructions.startswith("You write the notes"):
             return await self._summarise(request, listener)
         cluster, facts = self._cluster, self._facts(request.instructions)

@@ -27,7 +27,7 @@ class Desk(libfx.ScriptedModel):
         options = {"built_in_tools": ["ask_user", "durable_wait"], "subagents": libfx.Subagents()} | options
         return libfx.create_agent(model=self, tools=[refund], durability=durability or libfx.memory(), **options)
 
-    async def reply(self, request, listener, cache):
+    async def _reply(self, request, listener):
         last = request.messages[-1]
         verb, _, rest = last.text.partition("\n")[0].partition(" ")
         match verb if last.role == "user" else None:
@@ -58,7 +58,7 @@ class Desk(libfx.ScriptedModel):
             case _:
                 answer = f"You said: {last.text}"
         self._respond = lambda _: answer
-        return await super().reply(request, listener, cache)
+        return await super()._reply(request, listener)
 
 
 async def anyone(request, action, session_id):

@@ -17,9 +17,9 @@ class HaltingModel(libfx.ScriptedModel):
         super().__init__(self._next)
         self._answers = iter(answers)
 
-    async def reply(self, request, listener, cache):
+    async def _reply(self, request, listener):
         self.listener = listener
-        return await super().reply(request, listener, cache)
+        return await super()._reply(request, listener)
 
     async def _next(self, _):
         if not isinstance(answer := next(self._answers, RuntimeError("no answers left")), Halting):

@@ -92,11 +92,11 @@ async def test_a_slow_attempt_is_repeated_alone_and_its_text_is_dropped(tmp_path
     runs = []
 
     class Stalls(libfx.ScriptedModel):
-        async def reply(self, request, listener, cache):
+        async def _reply(self, request, listener):
             if len(self.requests) == 1 and not budget.reports[1:]:
                 listener.text("Let me th")
                 await asyncio.Event().wait()
-            return await super().reply(request, listener, cache)
+            return await super()._reply(request, listener)
 
     options = {"spend_limit": (budget := Budget()), "run_model_limit": libfx.ModelLimit(timeout=0.02)}
     app = App(tmp_path, [], tools=[libfx.tool(name="look", effect="read")(lambda: runs.append(1))], **options)
