@@ -1,6 +1,8 @@
 """The manual keeps up with the product."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import fx
@@ -24,3 +26,7 @@ def test_links_between_pages_lead_somewhere():
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert not [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme]
+
+
+def test_the_references_are_what_the_code_says():
+    subprocess.run([sys.executable, ROOT / "scripts/references.py", "--check"], check=True)

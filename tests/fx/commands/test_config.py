@@ -1,13 +1,12 @@
 import json
 import os
-from pathlib import Path
 
 import pytest
 
 from fx.agent.launch import Launch
 from fx.commands.config import get_setting, list_settings, set_setting, unset_setting
 from fx.config.document import ConfigError
-from fx.config.reference import json_schema, rows, shown
+from fx.config.reference import json_schema, shown
 from fx.config.settings import SETTINGS
 
 
@@ -107,9 +106,3 @@ def test_the_schema_follows_the_declarations():
     assert (
         "additional_directories" in properties["workspaces"]["additionalProperties"]["properties"].keys() - properties
     )
-
-
-def test_the_docs_list_every_setting():
-    page = (Path(__file__).parents[3] / "docs/settings.md").read_text()
-    missing = [name for name, _, text in rows() if f"| `{name}` |" not in page or f"| {text} |" not in page]
-    assert not missing, "Run scripts/settings_table.py."
