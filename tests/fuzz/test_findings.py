@@ -1,4 +1,4 @@
-"""Replays what the fuzzer has found, and its seeds."""
+"""Replays the fuzzer's seeds, and whatever it has found."""
 
 from pathlib import Path
 
@@ -6,17 +6,11 @@ import pytest
 
 from fuzz.targets import TARGETS
 
-FINDINGS = sorted(Path(__file__).parent.glob("findings/*/*"))
-
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_the_seeds_pass(name):
-    seeds = list(TARGETS[name].seeds())
-    assert seeds
-    for seed in seeds:
-        TARGETS[name].check(seed)
-
-
-@pytest.mark.parametrize("finding", FINDINGS, ids=[f"{path.parent.name}/{path.name}" for path in FINDINGS])
-def test_a_finding_stays_mended(finding):
-    TARGETS[finding.parent.name].check(finding.read_bytes())
+def test_a_parser_keeps_its_promise(name):
+    findings = sorted(Path(__file__).parent.glob(f"findings/{name}/*"))
+    inputs = [*TARGETS[name].seeds(), *(path.read_bytes() for path in findings)]
+    assert inputs
+    for data in inputs:
+        TARGETS[name].check(data)

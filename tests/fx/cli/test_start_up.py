@@ -10,7 +10,7 @@ import libfx.host
 from support.waiting import PATIENCE
 
 PROGRAM = """
-import os, sys
+import asyncio, os, sys  # What asyncio brings differs from one Python to the next.
 at_first = set(sys.modules)
 from fx.cli.main import main
 
@@ -48,7 +48,7 @@ def test_the_first_request_waits_for_no_module_that_it_does_not_need(fx):
         assert {"sqlite3", "fx.tools.shell"} <= set(modules)
         assert [name for name in modules if name.startswith(UNNEEDED)] == []
         assert sum(name.startswith(("fx", "libfx")) for name in modules) <= MOST_OF_OURS
-        assert "asyncio" in searched
+        assert "msgspec" in searched
         assert "libfx" not in searched, "fx.cli.finder spares our folders Python's own search"
 
 

@@ -14,7 +14,7 @@ from support.fx import is_running
 from support.judging import commit
 from support.sandboxes import NO_BUBBLEWRAP, NO_LANDLOCK, PYTHON, attempts, connect, listening, script, succeeded, use
 from support.tool_calls import assert_fails, git, patch_fx, plant, play, read, shell
-from support.waiting import wait_until
+from support.waiting import require, wait_until
 
 IDENTITY = {".gitconfig": "[user]\nname=T\nemail=t@example.com\n"}
 both = pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
@@ -226,7 +226,7 @@ def test_commands_and_their_temp_folder_go_when_fx_is_killed(fx, kind, tmp_path)
     fx.model([script(fx, f"setsid env -i /bin/sh {fx.work}/child a & sh {fx.work}/child b"), "done"])
     process = fx.start("ask", "Go.")
     wait_until(lambda: (fx.work / "a").exists() and (fx.work / "b").exists())
-    listed = subprocess.run(["pgrep", "-f", f"{fx.work}/child"], capture_output=True).stdout.split()
+    listed = subprocess.run([require("pgrep"), "-f", f"{fx.work}/child"], capture_output=True).stdout.split()
     assert len(listed) >= 2
     process.kill()
     wait_until(lambda: not any(is_running(int(pid)) for pid in listed) and not os.listdir(temp))
