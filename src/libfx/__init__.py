@@ -1,7 +1,7 @@
 """A durable agent that any Python program can embed.
 
 The names here are the public interface, with `libfx.sync`, `libfx.web`, `libfx.adapters`, `libfx.chatgpt` and
-`libfx.grok`. Every other module is private, except `libfx.host` and the `libfx.host_*` beside it.
+`libfx.grok`. Every other module is private, and `libfx.host`, which serves fx, may change in any release.
 """
 
 from typing import TYPE_CHECKING

@@ -72,8 +72,7 @@ class Session:
         """Add a turn that only summarises the older messages. `focus` says what the summary should be sure to cover."""
         if not isinstance(focus, str):
             raise TypeError("focus must be a string.")
-        id = new_id() if message_id is None else checked("message id", message_id)
-        content = (r.Text(well_formed(focus)),)
+        id, content = _message_id(message_id), (r.Text(well_formed(focus)),)
         prompt = r.Prompt(id, content, plain(self._context), self._settings, self._scope, compacts=True)
         self._check_size(prompt)
         return Turn(self._link, self.id, prompt, signal=signal)
@@ -195,8 +194,7 @@ class Session:
     def _said(
         self, kind: type[S], input: PromptInput, id: str | None, output: Tool | None, **more: Any
     ) -> tuple[S, dict[str, bytes]]:
-        limits = self._link.runtime.limits
-        id = new_id() if id is None else checked("message id", id)
+        id, limits = _message_id(id), self._link.runtime.limits
         blocks, images = read_input(input, limits, self._link.resize_image)
         schema = output.input_schema if output else None
         context = plain(self._context)  # A store in memory gives tools this very object.
@@ -219,6 +217,10 @@ class Session:
         self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
         async with self._link.reading():
             return await deliver(self._link, self.id, answer)
+
+
+def _message_id(given: str | None) -> str:
+    return new_id() if given is None else checked("message id", given)
 
 
 def _optional_bool(value: object) -> bool | None:

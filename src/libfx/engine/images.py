@@ -1,13 +1,19 @@
 """Keeps and fetches images: in a media store if the agent has one, else beside the journal."""
 
+import asyncio
+import contextlib
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from libfx.core.conversation import Conversation
 from libfx.core.errors import FxError, FxJournalInvalidError
+from libfx.core.images import in_context
+from libfx.core.limits import Limits
 from libfx.core.messages import Image
+from libfx.models.images import fit_image, is_oversized
 from libfx.stores.base import Store
 
 if TYPE_CHECKING:
@@ -56,4 +62,40 @@ class ImageStore:
                 f"The image {image.sha256} is missing from its store, or has been altered. Restore it.",
                 code="FX_JOURNAL_IMAGE_MISSING",
             )
+        return data
+
+
+class ContextImages:
+    """The bytes of the images that a session's requests carry. Each is fetched once for as long as it stays."""
+
+    def __init__(self, images: ImageStore, session: str, limits: Limits) -> None:
+        self.data: dict[str, bytes] = {}
+        """By SHA-256."""
+        self._images = images
+        self._session = session
+        self._limits = limits
+        self._conversation: Conversation | None = None
+        self._count = 0
+
+    def are_of(self, conversation: Conversation) -> bool:
+        return conversation is self._conversation and len(conversation.images) == self._count
+
+    async def load(self, conversation: Conversation) -> None:
+        """Raises as `ImageStore.get` does."""
+        if conversation is not self._conversation:
+            self._conversation, self._count, self.data = conversation, 0, {}
+        loaded = {
+            image.sha256: self.data.get(image.sha256) or await self._fetch(image)
+            for image in in_context(conversation.images, self._limits)
+        }
+        earlier = {image.sha256 for image in conversation.images[: self._count]}
+        if self.data.keys() != loaded.keys() & earlier:
+            conversation.cache.clear()  # What was encoded of an earlier message is no longer right.
+        self.data, self._count = loaded, len(conversation.images)
+
+    async def _fetch(self, image: Image) -> bytes:
+        """Scaled down, if a provider might refuse it. One that cannot be is left for the wire to put a note for."""
+        data = await self._images.get(self._session, image)
+        with contextlib.suppress(ValueError, ImportError):
+            return await asyncio.to_thread(fit_image, data) if is_oversized(data) else data
         return data

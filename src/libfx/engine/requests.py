@@ -7,20 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from libfx.core import records as r
 from libfx.core.compaction import Room, choose_cut, fullness, is_due
-from libfx.core.conversation import Conversation
 from libfx.core.errors import CONTEXT_OVERFLOW, ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
-from libfx.core.images import in_context
-from libfx.core.messages import Image, ToolSpec
+from libfx.core.limits import ModelLimit
+from libfx.core.messages import ToolSpec
 from libfx.core.sizes import BYTES_PER_TOKEN, bytes_of
 from libfx.core.text import to_json, well_formed
 from libfx.engine import spend
-from libfx.engine.images import ImageStoreError
+from libfx.engine.images import ContextImages, ImageStoreError
 from libfx.engine.journal import Journal
 from libfx.engine.offers import specs_of
 from libfx.engine.runtime import Runtime
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply, Speed
-from libfx.models.images import fit_image, is_oversized
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool
 from libfx.tools.toolbox import Offer
@@ -29,7 +27,9 @@ if TYPE_CHECKING:
     from libfx.engine.compactor import Compactor
 
 FIRST_DELAY_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 30
 MAX_DELAY_SECONDS = 120
+"""The longest wait that a provider may ask for."""
 IMAGE_RETRY_SECONDS = 1
 _PLANNING = (
     "This turn is for planning only. Write the plan with write_todos and sum it up, "
@@ -48,9 +48,7 @@ class Requester:
         self._stepper = runtime.harness.join(journal) if runtime.harness else None
         self._tools: tuple[str, Offer] | None = None
         self._instructions: tuple[r.Said, str] | None = None
-        self._images: dict[str, bytes] = {}
-        self._image_count = 0
-        self._conversation: Conversation | None = None
+        self._images = ContextImages(runtime.images, journal.session, runtime.limits)
         self._overhead: tuple[str, tuple[ToolSpec, ...], int] | None = None
         self._compactor: Compactor | None = None
         self._reused_ids: set[str] = set()
@@ -68,7 +66,7 @@ class Requester:
             runtime.observer.event("session.error", session_id=journal.session, error=error)
             journal.add(r.TurnYielded(delay=IMAGE_RETRY_SECONDS))
         except Exception as error:
-            journal.add(self._failure(error, journal.turn.spent + runtime.clock.now() - began))
+            journal.add(self._failure(error, began))
 
     async def compact(self) -> None:
         from libfx.engine.compactor import Compactor
@@ -80,7 +78,7 @@ class Requester:
             room, is_readable = self._room(tools), "read_tool_result" in tools
             journal.add(await self._compactor.compact(self._model, room, is_readable=is_readable))
         except Exception as error:
-            failure = self._failure(error, journal.turn.spent + runtime.clock.now() - began)
+            failure = self._failure(error, began)
             journal.add(r.CompactionFailed(failure.error) if failure.delay is None else failure)
 
     async def offered_tools(self) -> Offer:
@@ -144,38 +142,18 @@ class Requester:
 
     async def _request(self, tools: dict[str, Tool]) -> ModelRequest:
         conversation, default = self._journal.conversation, self._runtime.model
-        if conversation is not self._conversation:
-            self._conversation, self._image_count, self._images = conversation, 0, {}
-        if len(conversation.images) != self._image_count:
-            await self._load_images()
+        if not self._images.are_of(conversation):
+            await self._images.load(conversation)
         return ModelRequest(
             model=self._model,
             instructions=self._instructions_for(conversation.prompt),
             messages=conversation.messages,
             tools=specs_of(tools, conversation),
             effort=conversation.prompt.settings.effort or default.effort,
-            images=self._images,
+            images=self._images.data,
             speed=_speed(conversation.prompt.settings, default),
             session_id=self._journal.session,
         )
-
-    async def _load_images(self) -> None:
-        runtime, conversation = self._runtime, self._journal.conversation
-        loaded = {
-            image.sha256: self._images.get(image.sha256) or await self._fetch(image)
-            for image in in_context(conversation.images, runtime.limits)
-        }
-        earlier = {image.sha256 for image in conversation.images[: self._image_count]}
-        if self._images.keys() != loaded.keys() & earlier:
-            conversation.cache.clear()  # What was encoded of an earlier message is no longer right.
-        self._images, self._image_count = loaded, len(conversation.images)
-
-    async def _fetch(self, image: Image) -> bytes:
-        """Scaled down, if a provider might refuse it. One that cannot be is left for the wire to put a note for."""
-        data = await self._runtime.images.get(self._journal.session, image)
-        with contextlib.suppress(ValueError, ImportError):
-            return await asyncio.to_thread(fit_image, data) if is_oversized(data) else data
-        return data
 
     def _instructions_for(self, prompt: r.Said) -> str:
         """Worked out once a turn, so that the start of each request stays the same."""
@@ -249,26 +227,31 @@ class Requester:
             calls.append(r.CallRequested(id, call.name, call.arguments, *traits))
         self._journal.flush(*calls, r.Replied(reply.finish, reply.usage, reply.origin, reply.replay, reply.sources))
 
-    def _failure(self, error: Exception, spent: float) -> r.ModelFailed:
-        attempt, limit, delay = self._journal.turn.failures + 1, self._runtime.model_limit, None
+    def _failure(self, error: Exception, began: float) -> r.ModelFailed:
+        runtime, turn = self._runtime, self._journal.turn
+        attempt, limit, spent = turn.failures + 1, runtime.model_limit, turn.spent + runtime.clock.now() - began
         if not isinstance(error, FxError):
             error = ModelError(f"The request failed with {type(error).__name__}: {error}")
-        message = str(error)
-        if isinstance(error, ModelError) and error.retryable:
-            import random
-
-            backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), 30) * random.uniform(0.75, 1.25)
-            wait = float(backoff if error.retry_after is None else error.retry_after)
-            if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:
-                later = ": try again later, or change provider" * (error.code != "FX_MODEL_UNREACHABLE")
-                message += f" Gave up after {attempt} attempt{'s' * (attempt > 1)}{later}."
-            elif wait > MAX_DELAY_SECONDS:
-                message += f" It asks for a wait of {wait:.0f} s: try again then."
-            else:
-                delay = wait
+        delay, why_not = _retry_delay(error, attempt, spent, limit)
         name = "ModelError" if isinstance(error, ModelError) else "FxError"
-        info = ErrorInfo(name, well_formed(self._runtime.redact(message)), error.code)
+        info = ErrorInfo(name, well_formed(runtime.redact(f"{error}{why_not}")), error.code)
         return r.ModelFailed(info, attempt, limit.attempts, delay, spent + (delay or 0))
+
+
+def _retry_delay(error: FxError, attempt: int, spent: float, limit: ModelLimit) -> tuple[float | None, str]:
+    """The seconds until the next attempt. If there is to be none: None, and what to add to the error's message."""
+    if not (isinstance(error, ModelError) and error.retryable):
+        return None, ""
+    import random
+
+    backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1.25)
+    wait = float(backoff if error.retry_after is None else error.retry_after)
+    if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:
+        later = ": try again later, or change provider" * (error.code != "FX_MODEL_UNREACHABLE")
+        return None, f" Gave up after {attempt} attempt{'s' * (attempt > 1)}{later}."
+    if wait > MAX_DELAY_SECONDS:
+        return None, f" It asks for a wait of {wait:.0f} s: try again then."
+    return wait, ""
 
 
 def _speed(settings: r.Settings, default: Model) -> Speed:

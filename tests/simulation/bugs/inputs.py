@@ -11,8 +11,7 @@ from libfx.core import records as r
 from libfx.core import steps
 from libfx.core.conversation import Conversation
 from libfx.core.state import State
-from libfx.engine.images import ImageStore
-from libfx.engine.requests import Requester
+from libfx.engine.images import ContextImages, ImageStore
 from libfx.stores.memory import MemoryStore
 from simulation.bugs.planting import at_once, bug, deciding, folding, wrapped
 
@@ -88,7 +87,7 @@ def close_does_not_wait_for_input_in_hand():
 
 @bug("every_request_carries_the_images_that_were_sent", "image_prompt")
 def images_are_not_loaded():
-    return patch.object(Requester, "_load_images", lambda _: at_once())
+    return patch.object(ContextImages, "load", lambda *_: at_once())
 
 
 @bug("only_stored_messages_reach_the_model", "routing")
