@@ -44,7 +44,7 @@ async def create_engine(
     **options: Unpack[AgentOptions],
 ) -> "Engine":
     """Load one conversation from `persistence`, or start one from a `checkpoint` or from nothing."""
-    from libfx.api.embedded import Engine, HostImages
+    from libfx.api.embedded import HostImages, open_engine
     from libfx.stores.persisted import PersistedStore
 
     check(options)
@@ -61,7 +61,7 @@ async def create_engine(
     if options.get("media_store") is None:
         options["media_store"] = HostImages.of(persistence)
     agent = assemble(options, Durability(store), _built_in(options))
-    return await Engine._open(agent, store, session_id, context)
+    return await open_engine(agent, store, session_id, context)
 
 
 def create_memory_persistence() -> "MemoryPersistence":

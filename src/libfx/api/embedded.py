@@ -132,22 +132,6 @@ class Engine:
         self.session = session
         self._agent = agent
 
-    @classmethod
-    async def _open(cls, agent: Agent, store: PersistedStore, session_id: str, context: object) -> "Engine":
-        runtime = agent._link.runtime
-        try:
-            session = agent.session(session_id, context=context)
-            maker = await store.load(session.id, runtime.maker)
-            if maker and (changed := maker.differences(runtime.maker)):
-                runtime.observer.event("checkpoint.mismatch", session_id=session.id, changed=changed)
-            conversation, _ = await recall.whole(store, session.id, *await recall.open_state(runtime, session.id))
-            for image in in_context(conversation.images, runtime.limits):
-                await runtime.images.get(session.id, image)
-        except BaseException:
-            await agent.close()
-            raise
-        return cls(agent, session)
-
     def prompt(
         self, input: PromptInput, *, turn_id: str | None = None, yield_at: float | None = None, output: Any = None
     ) -> EngineTurn:
@@ -180,6 +164,23 @@ class Engine:
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         await self._agent.__aexit__(kind)
+
+
+async def open_engine(agent: Agent, store: PersistedStore, session_id: str, context: object) -> Engine:
+    """Load the conversation, and see that its images are there. If that fails, the agent is closed."""
+    runtime = agent._link.runtime
+    try:
+        session = agent.session(session_id, context=context)
+        maker = await store.load(session.id, runtime.maker)
+        if maker and (changed := maker.differences(runtime.maker)):
+            runtime.observer.event("checkpoint.mismatch", session_id=session.id, changed=changed)
+        conversation, _ = await recall.whole(store, session.id, *await recall.open_state(runtime, session.id))
+        for image in in_context(conversation.images, runtime.limits):
+            await runtime.images.get(session.id, image)
+    except BaseException:
+        await agent.close()
+        raise
+    return Engine(agent, session)
 
 
 def _time(seconds: float | None) -> float | None:

@@ -35,7 +35,7 @@ class Block(Call):
 
 
 class BlockReader(ReplyReader):
-    def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
+    def __init__(self, who: str, listener: Listener, redact: Redact) -> None:
         super().__init__(who, listener, redact)
         self._blocks: list[Block] = []
         self._by_key: dict[tuple[Kind, str], Block] = {}

@@ -84,7 +84,7 @@ class Call:
 class ReplyReader(ABC):
     """Its methods raise ValueError at what they cannot read, and ModelError at an error in the stream."""
 
-    def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
+    def __init__(self, who: str, listener: Listener, redact: Redact) -> None:
         self.done = False
         self.listener = listener
         self._who = who

@@ -44,7 +44,7 @@ def events_of(wire):
 
 def read(wire, *pieces):
     """The message as it would be stored, or else the documented error."""
-    parser, reader = SseParser(), READERS[wire]("acme", heard := Heard())
+    parser, reader = SseParser(), READERS[wire]("acme", heard := Heard(), str)
     try:
         for event in [*(event for piece in pieces for event in parser.feed(piece)), *parser.finish()]:
             reader.event(*event)

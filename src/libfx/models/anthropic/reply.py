@@ -13,7 +13,7 @@ _parse = Parser(dict[str, Any]).parse
 
 
 class MessagesReader(BlockReader):
-    def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
+    def __init__(self, who: str, listener: Listener, redact: Redact) -> None:
         super().__init__(who, listener, redact)
         self._stop_reason = ""
         self._by_index: dict[str, Block] = {}

@@ -31,7 +31,7 @@ class _Call(Call):
 
 
 class ChatReader(ReplyReader):
-    def __init__(self, who: str, listener: Listener, redact: Redact = str) -> None:
+    def __init__(self, who: str, listener: Listener, redact: Redact) -> None:
         super().__init__(who, listener, redact)
         self.fingerprint: Any = None
         self._prose = Prose(self._text, self._reasoning)

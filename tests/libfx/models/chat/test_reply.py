@@ -65,7 +65,7 @@ class Heard:
 
 def read(*parts):
     """What was heard, and the reply as it would be stored or else the documented error."""
-    parser, reader = SseParser(), ChatReader("acme", heard := Heard())
+    parser, reader = SseParser(), ChatReader("acme", heard := Heard(), str)
     try:
         for event in [*(event for part in parts for event in parser.feed(part)), *parser.finish()]:
             reader.event(*event)
