@@ -53,6 +53,15 @@ class Opening:
         self._stop: int | None = None
 
     def __enter__(self) -> "Opening":
+        try:
+            self._open()
+        except BaseException:  # A signal can come as soon as the first frame shows.
+            write(self.eraser())
+            self.restore()
+            raise
+        return self
+
+    def _open(self) -> None:
         self.take()
         if select.select([KEYBOARD], [], [], 0)[0]:
             self._typed = read().replace(b"\n", b"\r")  # Until now, the terminal turned Enter into a line feed.
@@ -61,7 +70,6 @@ class Opening:
             stopped, self._stop = os.pipe()
             self._echoing.acquire()
             _thread.start_new_thread(self._echo, (stopped,))
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.hand_over()
@@ -71,6 +79,7 @@ class Opening:
     def take(self) -> None:
         raw = [*self._found[:6], self._found[6].copy()]
         raw[0] &= ~(termios.ICRNL | termios.INLCR | termios.IXON)
+        raw[1] &= ~termios.OPOST  # Or a frame is passed on line by line, and a resize can land inside it.
         raw[3] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
         raw[6][termios.VMIN], raw[6][termios.VTIME] = 1, 0
         _set(raw)
@@ -94,8 +103,10 @@ class Opening:
 
     def _paint(self) -> None:
         header = NAME + GREETING if os.environ.get("NO_COLOR") else f"\x1b[1m{NAME}\x1b[0m\x1b[2m{GREETING}\x1b[0m"
-        write(f"{MODES_ON}{ASK_BACKGROUND}\r\x1b[2K\x1b[?7l{header}\x1b[?7h\r\n\r\n{RAIL}")
-        self._eraser = f"{MODES_OFF}\r\x1b[2A{ERASE_DOWN}"
+        try:
+            write(f"{MODES_ON}{ASK_BACKGROUND}\r\x1b[2K\x1b[?7l{header}\x1b[?7h\r\n\r\n{RAIL}")
+        finally:
+            self._eraser = f"{MODES_OFF}\r\x1b[2A{ERASE_DOWN}"
 
     def _echo(self, stopped: int) -> None:
         try:
