@@ -36,10 +36,10 @@ def test_a_projects_server_is_asked_about_and_then_asks_the_user_itself(fx):
         shell.send("Go.")
         for question, keys in [
             ("MCP server toy asks: Who are you?", "1"),
-            ("age\n>", "old" + ENTER),
-            ("age (give a whole number)", "7" + ENTER),
-            ("sure\n", "1"),
+            ("age (1 of 3)", "old" + ENTER),
+            ("sure (2 of 3)", "1"),
             ("It will be Oslo", "1"),
+            ("age (give a whole number)", "7" + ENTER),
             ("MCP server toy asks", ESC),
         ]:
             shell.wait_for(question)
