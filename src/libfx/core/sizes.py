@@ -14,11 +14,13 @@ def bytes_of(text: str) -> int:
 
 def bytes_in(message: Message) -> int:
     size = bytes_of(message.text)
-    if isinstance(message, AssistantMessage):
-        size += bytes_of(message.reasoning) + sum(bytes_of(call.arguments) for call in message.calls)
+    if type(message) is AssistantMessage:
+        size += bytes_of(message.reasoning)
+        for call in message.calls:
+            size += bytes_of(call.arguments)
     return size
 
 
 def tokens_in(message: Message) -> int:
-    frames = 1 + (len(message.calls) if isinstance(message, AssistantMessage) else 0)
+    frames = 1 + (len(message.calls) if type(message) is AssistantMessage else 0)
     return bytes_in(message) // BYTES_PER_TOKEN + frames * FRAME_TOKENS + len(message.images) * IMAGE_TOKENS

@@ -13,7 +13,6 @@ from libfx.engine.journal import Journal
 from libfx.engine.progress import Progress
 from libfx.engine.results import SessionBlobs
 from libfx.engine.runtime import Runtime
-from libfx.engine.tasks import end_of
 from libfx.tools.threads import call_off_loop
 from libfx.tools.tool import ToolContext
 
@@ -26,6 +25,7 @@ class Invoker:
         self.blobs = SessionBlobs(runtime.store, journal.session)
         self._runtime = runtime
         self._journal = journal
+        self._loop = asyncio.get_running_loop()
 
     async def invoke(
         self, call: Call, function: Callable[[Any, ToolContext], Any], argument: Any, attempt: int = 1
@@ -33,9 +33,10 @@ class Invoker:
         """Returns the finished task. If interrupted, the tool has `grace` seconds to stop or to give an answer."""
         with Progress(self._journal, call.id, self._runtime.redact) as progress:
             ctx = self._context(call, progress.report, attempt)
-            running = asyncio.create_task(call_off_loop(function, argument, ctx, finishes=True))
+            ended = self._loop.create_future()
+            running = self._loop.create_task(_run(function, argument, ctx, ended))
             try:
-                await end_of(running)
+                await ended
             except asyncio.CancelledError:
                 ctx.signal.set()
                 running.cancel()
@@ -62,6 +63,17 @@ class Invoker:
             answers=tuple(conversation.open_call(call.id).answers),
             attempt=attempt,
         )
+
+
+async def _run(
+    function: Callable[[Any, ToolContext], Any], argument: Any, ctx: ToolContext, ended: asyncio.Future[None]
+) -> Any:
+    """Sets `ended` one turn of the loop sooner than a callback could, so a quick read's two records share a write."""
+    try:
+        return await call_off_loop(function, argument, ctx, finishes=True)
+    finally:
+        if not ended.done():
+            ended.set_result(None)
 
 
 def _gave_answer(running: asyncio.Task[Any]) -> bool:

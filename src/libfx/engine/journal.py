@@ -6,7 +6,7 @@ their true order.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from libfx.core import records as r
@@ -31,7 +31,7 @@ class Journal:
         self.state = State()
         self.error: Exception | None = None
         """Why nothing more can be written."""
-        self.on_change: Callable[[], None] = lambda: None
+        self.on_change: Callable[[], None] = do_nothing
         self._runtime = runtime
         self._lease = lease
         self._loop = asyncio.get_running_loop()
@@ -49,7 +49,7 @@ class Journal:
         self._sent: list[r.Record] = []
         """The records of the latest write."""
         self._urgent = False
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.Handle | None = None
         self._quiet_until = 0.0
 
     @property
@@ -162,8 +162,9 @@ class Journal:
         return self._recent
 
     def _on_timer(self) -> None:
-        self._timer, self._quiet_until = None, self._loop.time() + COALESCE_SECONDS
-        self.flush()
+        self._quiet_until = self._loop.time() + COALESCE_SECONDS
+        # On a busy loop the time may have gone in other sessions' work. What is ready here can still join this write.
+        self._timer = self._loop.call_soon(self.flush)
 
     def _write(self) -> None:
         """Begin the next write, if one is due and none is under way."""
@@ -184,6 +185,8 @@ class Journal:
             appending.add_done_callback(self._on_done)
         else:
             self._writing = self._loop.create_task(self._await(appending))
+            if isinstance(appending, Coroutine):  # The task may be cancelled before it has begun.
+                self._writing.add_done_callback(lambda _: appending.close())
 
     def _on_done(self, appending: asyncio.Future[list[r.Entry]]) -> None:
         self._settle(appending.exception() or appending.result())
@@ -241,6 +244,10 @@ class Journal:
             self._conversation.add(entry)
         else:
             self._recent.append(entry)
+
+
+def do_nothing() -> None:
+    pass
 
 
 def _join(first: r.Record, second: r.Record) -> r.Record | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from libfx.core import failures, steps
 from libfx.core import records as r
-from libfx.engine.journal import Journal
+from libfx.engine.journal import Journal, do_nothing
 from libfx.engine.requests import Requester
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Lease
@@ -108,29 +108,29 @@ class Loop:
         """Run a step, but stop it as soon as it is no longer wanted. The steps after it tidy up."""
         journal = self.journal
 
-        def on_change() -> None:
-            for record in steps.dismissals(journal.state):
-                if record not in self._dismissed:
-                    self._dismissed.add(record)
-                    journal.add(record)
-            if not scope.expired() and self._should_stop():
-                scope.reschedule(0)
-
         try:
             with self._runtime.observer.span("step", session_id=journal.session, message_id=journal.turn.id, kind=kind):
                 async with asyncio.timeout(None) as scope:
-                    journal.on_change = on_change
-                    on_change()
+                    journal.on_change = functools.partial(self._on_change, scope)
+                    journal.on_change()
                     await step
         except TimeoutError:
             if not scope.expired():
                 raise
         finally:
-            journal.on_change = lambda: None
+            journal.on_change = do_nothing
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError  # The whole worker was cancelled, and a tool absorbed it.
         if scope.expired() and self._out_of_time:
             journal.add(r.TurnYielded(cut=True))
+
+    def _on_change(self, scope: asyncio.Timeout) -> None:
+        for record in steps.dismissals(self.journal.state):
+            if record not in self._dismissed:
+                self._dismissed.add(record)
+                self.journal.add(record)
+        if not scope.expired() and self._should_stop():
+            scope.reschedule(0)
 
     def _is_current(self, ended: r.TurnEnded) -> bool:
         return (turn := self.journal.state.turn) is not None and turn.id == ended.turn

@@ -5,14 +5,16 @@ import contextlib
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from msgspec.json import encode
+
 from libfx.core import records as r
 from libfx.core.compaction import Room, choose_cut, fullness, is_due
 from libfx.core.errors import CONTEXT_OVERFLOW, ErrorInfo, FxError, ModelError
 from libfx.core.ids import new_id
 from libfx.core.limits import ModelLimit
 from libfx.core.messages import ToolSpec
-from libfx.core.sizes import BYTES_PER_TOKEN, bytes_of
-from libfx.core.text import to_json, well_formed
+from libfx.core.sizes import BYTES_PER_TOKEN
+from libfx.core.text import well_formed
 from libfx.engine import spend
 from libfx.engine.images import ContextImages, ImageStoreError
 from libfx.engine.journal import Journal
@@ -111,7 +113,7 @@ class Requester:
         conversation = self._journal.conversation
         given = self._instructions_for(conversation.prompt), specs_of(tools, conversation)
         if self._overhead is None or self._overhead[:2] != given:
-            self._overhead = *given, bytes_of(to_json(given)) // BYTES_PER_TOKEN
+            self._overhead = *given, len(encode(given)) // BYTES_PER_TOKEN
         return Room(self._runtime.window(self._model), self._overhead[2])
 
     def _is_too_full(self, tools: dict[str, Tool]) -> bool:

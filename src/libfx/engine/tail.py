@@ -101,7 +101,7 @@ class Tail:
         last = self._buffer[-1].position if self._buffer else None
         if entries and len(self._buffer) < PAGE and last in (None, entries[0].position - 1):
             self._buffer += entries
-            if self._patient and len(self._buffer) < PAGE and all(type(each.record) in r.ROUTINE for each in entries):
+            if self._patient and len(self._buffer) < PAGE and {type(each.record) for each in entries} <= r.ROUTINE:
                 return
         elif head != (last or self._cursor):
             self._behind = True

@@ -40,13 +40,6 @@ class Tasks:
             task.exception()
 
 
-def end_of(task: asyncio.Task[Any]) -> asyncio.Future[None]:
-    """Done when the task has ended, well or badly. Cancelling it leaves the task alone."""
-    ended: asyncio.Future[None] = task.get_loop().create_future()
-    task.add_done_callback(lambda _: None if ended.done() else ended.set_result(None))
-    return ended
-
-
 async def first_of(*waits: Awaitable[object]) -> None:
     """Return when one has ended, well or badly, and cancel the rest."""
     tasks = [asyncio.ensure_future(wait) for wait in waits]

@@ -31,6 +31,8 @@ def record_for(
 ) -> r.WaitBegan | r.CallEnded | None:
     """None if what the tool returned is a plain result."""
     match value:
+        case str():  # The usual result, which need not be tried against each case below.
+            return None
         case ToolInputRequested(question, choices, free_text):
             return r.WaitBegan(
                 asked.id,

@@ -108,6 +108,8 @@ class WireClient(Generic[D, R]):
 
     def _fitted(self, request: ModelRequest, target: Target, fit: Fit[D]) -> ModelRequest:
         """The request, less what the model is known not to take."""
+        if not fit.declined and target.info.supports_tool_use and not any(tool.search for tool in request.tools):
+            return request
         tools = request.tools if target.info.supports_tool_use else ()
         return replace(
             request,

@@ -15,6 +15,7 @@ GO_ON = UserMessage("(continue)")
 INTERRUPTED = AssistantMessage("(interrupted)")
 SKIP_SIGNATURE = "skip_thought_signature_validator"
 """Gemini takes this in place of a signature, on a call that another model made."""
+_NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 _NO_RESULT = ToolMessage(
     '{"error":{"type":"outcome_unknown","message":"No result was recorded. It may have partly run."}}',
     "",
@@ -61,6 +62,8 @@ class Repairer:
     def repair(self, messages: Sequence[Message], author: Author | None) -> Iterator[Message]:
         """Each call is followed at once by its result, and no result stands without its call."""
         for index, message in enumerate(messages):
+            if type(message) is ToolMessage:
+                continue
             text = well_formed(message.text) if message.text.strip() else ""
             if isinstance(message, UserMessage) and (text or message.images):
                 if self._last_role == "tool" and not self._rules.user_after_tool:
@@ -70,13 +73,17 @@ class Repairer:
             elif isinstance(message, AssistantMessage) and (text or message.calls):
                 if not self.invites_reply:
                     yield GO_ON
-                calls = tuple(ToolCall(_name(call), _arguments(call), self._fit(call.id)) for call in message.calls)
+                calls = tuple(map(self._call, message.calls))
                 if author and author.wrote(message):
                     yield AssistantMessage(text, calls, well_formed(message.reasoning), message.origin, message.replay)
                 else:
                     yield AssistantMessage(text, calls)
                 yield from _answers(message.calls, calls, _results_after(index, messages))
                 self._last_role = "tool" if calls else "assistant"
+
+    def _call(self, call: ToolCall) -> ToolCall:
+        name = _NOT_IN_NAME.sub("_", call.name)[:64] or "unnamed"
+        return ToolCall(name, encode(call.input).decode(), self._fit(call.id))
 
     def _fit(self, id: str) -> str:
         while id in self._ids or not self._fits(id):
@@ -103,11 +110,3 @@ def _results_after(reply: int, messages: Sequence[Message]) -> dict[str, list[To
         if isinstance(message, ToolMessage):
             results.setdefault(message.call_id, []).append(message)
     return results
-
-
-def _arguments(call: ToolCall) -> str:
-    return encode(call.input).decode()
-
-
-def _name(call: ToolCall) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"

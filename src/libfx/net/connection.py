@@ -7,6 +7,7 @@ from typing import cast
 from libfx.net.transport import StaleConnection, TransportError
 
 PIECE_BYTES = 16 * 1024
+LONG_BODY_BYTES = 64 * 1024
 MAX_UNREAD_BYTES = 1024 * 1024
 MAX_HEAD_BYTES = 256 * 1024
 
@@ -17,9 +18,11 @@ class Connection(asyncio.Protocol):
         self.response: Response | None = None
         self.idle_since = 0.0
 
-    async def send(self, request: bytes, reuse: "Callable[[Connection], None]") -> "Response":
+    async def send(self, head: bytes, body: bytes, reuse: "Callable[[Connection], None]") -> "Response":
         """`reuse` is given the connection if the response is read to its end, and leaves it fit for another."""
-        self.pipe.write(request)  # First, so that the parser loads while the server works.
+        # First, so that the parser loads while the server works. A long history is not worth copying to save a write.
+        for piece in [head + body] if len(body) < LONG_BODY_BYTES else [head, body]:
+            self.pipe.write(memoryview(piece))
         self.response = response = Response(self, reuse)
         try:
             await response.headed()

@@ -48,7 +48,7 @@ class DirectTransport:
             connection = self._rested(server) or await self._connect(server)
         except (OSError, ValueError) as error:
             raise NotSent(_cause(error)) from error
-        return await connection.send(head + body, functools.partial(self._keep, server))
+        return await connection.send(head, body, functools.partial(self._keep, server))
 
     async def close(self) -> None:
         self._closed = True

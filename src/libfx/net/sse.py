@@ -31,7 +31,7 @@ class SseParser:
             lines[0] = bytes(self._line) + lines[0]
             self._line.clear()
         self._line += rest
-        events = [event for line in lines if (event := self._take(line))]
+        events = self._take(lines)
         if self._size + len(self._line) > MAX_EVENT_BYTES:
             raise ValueError(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
         return events
@@ -41,15 +41,18 @@ class SseParser:
         self._after_cr = False
         return self.feed(b"\n\n")
 
-    def _take(self, line: bytes) -> SseEvent | None:
-        if not line:
-            event = (self._name, b"\n".join(self._data)) if self._data else None
-            self._name, self._data, self._size = b"", [], 0
-            return event
-        field, _, value = line.removeprefix(_BOM).partition(b":")
-        if field == b"data":
-            self._data.append(value.removeprefix(b" "))
-            self._size += len(line)
-        elif field == b"event":
-            self._name = value.strip()
-        return None
+    def _take(self, lines: list[bytes]) -> list[SseEvent]:
+        events = []
+        for line in lines:
+            if not line:
+                if self._data:
+                    events.append((self._name, b"\n".join(self._data)))
+                self._name, self._data, self._size = b"", [], 0
+                continue
+            field, _, value = line.removeprefix(_BOM).partition(b":")
+            if field == b"data":
+                self._data.append(value.removeprefix(b" "))
+                self._size += len(line)
+            elif field == b"event":
+                self._name = value.strip()
+        return events

@@ -14,7 +14,7 @@ from libfx.stores.rows import checksum, decode, encode, filled, start_of
 def insert(db: Connection, key: int, entries: Sequence[Entry]) -> None:
     db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", [_row(key, entry) for entry in entries])
     for entry in entries:
-        if isinstance(entry.record, TurnStarted):
+        if type(entry.record) is TurnStarted:
             db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, entry.position, entry.record.turn))
 
 

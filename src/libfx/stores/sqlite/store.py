@@ -21,7 +21,7 @@ from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_s
 from libfx.stores.sqlite import ledger, rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
 from libfx.stores.sqlite.sessions import Row
-from libfx.stores.sqlite.writer import Writer
+from libfx.stores.sqlite.writer import Need, Writer
 from libfx.stores.watchers import Watchers
 
 
@@ -120,10 +120,8 @@ class SqliteStore:
         await self._writer.run("write", renew)
 
     def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> Awaitable[list[Entry]]:
-        append = functools.partial(self._append, lease, after, records)
-        if not records:
-            return self._writer.run("read", append)
-        return self._writer.run("sync" if sync else "write", append, functools.partial(self._announce, lease.session))
+        need: Need = "sync" if sync else "write" if records else "read"
+        return self._writer.run(need, self._append, lease, after, records, then=self._announce)
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
         def rewrite(db: Connection) -> None:
@@ -284,15 +282,16 @@ class SqliteStore:
         assert created_row
         return created_row
 
-    def _append(self, lease: Lease, after: int, records: Sequence[Record], db: Connection) -> list[Entry]:
+    def _append(self, db: Connection, lease: Lease, after: int, records: Sequence[Record]) -> list[Entry]:
         row = sessions.held(db, lease)
         unseen, added = rows.select(db, row.key, after, row.head), self._add(db, row, lease.epoch, records)
         if charges := charges_in(added):
             ledger.enter(db, row.agent, charges)
         return unseen + added
 
-    def _announce(self, session: str, entries: list[Entry]) -> None:
-        self._watchers.notify(session, entries[-1].position, entries)
+    def _announce(self, entries: list[Entry], lease: Lease, _: int, records: Sequence[Record]) -> None:
+        if records:
+            self._watchers.notify(lease.session, entries[-1].position, entries)
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")

@@ -12,29 +12,28 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, TypeVarTuple
+
+from msgspec import Struct
 
 from libfx.core.errors import FxError, FxJournalInvalidError
 from libfx.stores.sqlite import schema
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 Need = Literal["read", "write", "sync", "close"]
 
 POLL_SECONDS = 0.1
 
 
-class _Job:
-    __slots__ = ("error", "future", "need", "result", "then", "work")
-
-    def __init__(
-        self, need: Need, work: Callable[[sqlite3.Connection], Any], then: Callable[[Any], None] | None
-    ) -> None:
-        self.need = need
-        self.work = work
-        self.then = then
-        self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self.result: Any = None
-        self.error: Exception | None = None
+class _Job(Struct):
+    need: Need
+    work: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    then: Callable[..., None] | None
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
 
 
 class Writer:
@@ -58,13 +57,17 @@ class Writer:
         threading.Thread(target=self._serve, name="libfx-sqlite", daemon=True).start()
 
     def run(
-        self, need: Need, work: Callable[[sqlite3.Connection], T], then: Callable[[T], None] | None = None
+        self,
+        need: Need,
+        work: Callable[[sqlite3.Connection, *Ts], T],
+        *arguments: *Ts,
+        then: Callable[[T, *Ts], None] | None = None,
     ) -> "asyncio.Future[T]":
         """Run `work` in a transaction. It may raise FxError, and fail alone, only before it writes.
 
-        Once that is committed, `then` is given its result, on the caller's event loop.
+        Once that is committed, `then` is given its result and its arguments, on the caller's event loop.
         """
-        job = _Job(need, work, then)
+        job = _Job(need, work, arguments, then, asyncio.get_running_loop().create_future())
         self._jobs.put(job)
         return job.future
 
@@ -142,7 +145,7 @@ def _transact(db: sqlite3.Connection, begin: str, jobs: list[_Job]) -> None:
     try:
         for job in jobs:
             try:
-                job.result = job.work(db)
+                job.result = job.work(db, *job.arguments)
             except FxError as error:
                 job.error = error
         db.execute("COMMIT")
@@ -152,9 +155,12 @@ def _transact(db: sqlite3.Connection, begin: str, jobs: list[_Job]) -> None:
 
 
 def _deliver(jobs: list[_Job]) -> None:
-    for loop in {job.future.get_loop() for job in jobs}:
+    by_loop: dict[asyncio.AbstractEventLoop, list[_Job]] = {}
+    for job in jobs:
+        by_loop.setdefault(job.future.get_loop(), []).append(job)
+    for loop, own in by_loop.items():
         with contextlib.suppress(RuntimeError):  # Its loop has closed.
-            loop.call_soon_threadsafe(_settle, [job for job in jobs if job.future.get_loop() is loop])
+            loop.call_soon_threadsafe(_settle, own)
 
 
 def _settle(jobs: list[_Job]) -> None:
@@ -166,4 +172,4 @@ def _settle(jobs: list[_Job]) -> None:
         else:
             job.future.set_result(job.result)
             if job.then:
-                job.then(job.result)
+                job.then(job.result, *job.arguments)
