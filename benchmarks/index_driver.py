@@ -8,6 +8,7 @@ import json
 import os
 import statistics
 import time
+from pathlib import Path
 
 from fx.workspace.listing import ls_files
 
@@ -16,5 +17,8 @@ for _ in range(6):
     started = time.process_time()
     paths = ls_files(os.getcwd())
     times.append((time.process_time() - started) * 1e3)
+peak_mb = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1e3
 digest = hashlib.sha256("\n".join(paths).encode()).hexdigest()
-print(json.dumps({"first_ms": times[0], "later_ms": statistics.median(times[1:]), "digest": digest}))
+print(
+    json.dumps({"first_ms": times[0], "later_ms": statistics.median(times[1:]), "peak_mb": peak_mb, "digest": digest})
+)

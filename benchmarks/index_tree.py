@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 FILES = 50_000
-RARE_FILES = FILES // 100
 RARE, COMMON = "deprecated_call", "return"
 _WORDS = "value index parse buffer result config handle stream token record error length offset state".split()  # noqa: SIM905
 _IGNORED = (
@@ -14,8 +13,8 @@ _IGNORED = (
 )
 
 
-def plant(root: Path) -> None:
-    """Fill an empty repository with 50,000 files that git lists, a tenth of them untracked, and 5,000 it ignores.
+def plant(root: Path, files: int) -> None:
+    """Fill an empty repository with `files` that git lists, a tenth of them untracked, and some that it ignores.
 
     They lie ten to a folder, three folders down, and hold about 2 KB each. One in a hundred holds RARE.
     """
@@ -25,7 +24,7 @@ def plant(root: Path) -> None:
     ]
     (root / ".gitignore").write_text("\n".join(_IGNORED.split()))
     tracked = [".gitignore"]
-    for number in range(1, FILES):
+    for number in range(1, files):
         folder = Path(f"package{number // 1000}/module{number // 100 % 10}/part{number // 10 % 10}")
         if number == 1 or number % 10 == 0:
             (root / folder).mkdir(parents=True)

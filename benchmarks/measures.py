@@ -14,6 +14,7 @@ import js_measures
 import mcp_measures
 import postgres_measures
 import sdk_measures
+import tenfold_measures
 import view_measures
 from figures import Figures, Rows, folded_size
 from peers import ADAPTERS, FX, FX_AUTO, Peer, Sdk
@@ -64,12 +65,14 @@ def rows(measure: str, site: Site, installed: list[Peer | Sdk]) -> Rows:
     if measure.startswith("sdk-") or measure in ("wires", "postgres", "adapters"):
         return _sdk_rows(measure, site, [each for each in installed if isinstance(each, Sdk)])
     peers = [each for each in installed if isinstance(each, Peer)]
-    if measure == "snapshot":
-        return index_measures.snapshot_rows(site) if FX in peers else {}
+    if measure in tenfold_measures.SCALES:
+        return tenfold_measures.rows(measure, site) if FX in peers else {}
     if measure in ("mcp", "js"):
         return (js_measures if measure == "js" else mcp_measures).rows(site) if FX in peers else {}
-    if measure == "index":
-        return index_measures.rows(site) if FX in peers else {}
+    if measure in ("index", "snapshot"):
+        return (
+            (index_measures.rows if measure == "index" else index_measures.snapshot_rows)(site) if FX in peers else {}
+        )
     if measure in ("delta", "resume"):
         return view_measures.rows(measure, site) if FX in peers else {}
     if measure in ("skills", "listing"):

@@ -54,6 +54,12 @@ measures:
   js       The JavaScript package in Node, on each backend with its default store: a turn of 50 calls to a JavaScript
            tool. start_ms is from the import until the first agent exists. loaded_kb is the uncompressed files that
            the backend needs, apart from Python and its packages on native.
+  x10-*    fx and libfx only, and only if named. Work of the usual size and of ten times that, in cost per unit.
+           x10-files is index and snapshot at 500,000 files, per file, and needs 4 GB of disk. The rest are per model
+           request, on SQLite: x10-steps is a turn of 5,000 steps, x10-chat 2,000 turns of one session, x10-sessions
+           10,000 sessions, 200 at a time, and x10-turns 2,000 turns at once. A request carries the whole history:
+           send_ms is what copying that many bytes to a socket takes with no libfx, and rest_ms is the remainder of
+           cpu_ms. memory_kb is how far the peak rose after one turn to warm up.
 
 A turn counts only if its last request holds every tool result. peak_mb sums the peak resident sizes of the
 agent's processes when that request arrives. Runs go round-robin, so that load falls on all rows alike, and
@@ -82,6 +88,7 @@ from measures import MEASURES
 from peers import PEERS, Peer, Sdk
 from processes import adopt_orphans, end_descendants
 from sandbox import RunFailed, Site, isolate_network
+from tenfold_measures import SCALES
 
 
 def main() -> int:
@@ -160,10 +167,10 @@ def _parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument(
         "--what",
-        type=_names_from(MEASURES),
+        type=_names_from([*MEASURES, *SCALES]),
         default=list(MEASURES),
         metavar="MEASURES",
-        help=f"some of {','.join(MEASURES)} (default: all)",
+        help=f"some of {','.join([*MEASURES, *SCALES])} (default: all but x10-*)",
     )
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs for each row (default: 5)")
     parser.add_argument("--out", default=os.devnull, metavar="FILE", help="append each run as a line of JSON")

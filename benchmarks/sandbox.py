@@ -16,7 +16,6 @@ from pathlib import Path
 from peers import WORKSPACE, Peer
 
 _ISOLATED = "FX_BENCHMARK_ISOLATED"
-_TIMEOUT = 240
 
 
 class RunFailed(Exception):
@@ -68,6 +67,8 @@ class Sandbox:
         self.workspace = self.home / "work"
         self.workspace.mkdir(parents=True)
         (root / "tmp").mkdir()
+        self.seconds = 240
+        """How long a run may take."""
         self._program = program
         self._log = root / "output.txt"
         node = site.node
@@ -118,8 +119,8 @@ class Sandbox:
         started = time.monotonic()
         # Popen.wait(timeout) polls, which would add up to 50 ms to the time.
         with self.start(*arguments) as process, open(os.pidfd_open(process.pid), "rb") as exited:
-            if not select.select([exited], [], [], _TIMEOUT)[0]:
-                raise self.failure(f"no exit in {_TIMEOUT} s")
+            if not select.select([exited], [], [], self.seconds)[0]:
+                raise self.failure(f"no exit in {self.seconds} s")
             seconds = time.monotonic() - started
             if status := process.wait():
                 raise self.failure(f"exit status {status}")

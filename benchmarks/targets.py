@@ -12,6 +12,7 @@ from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
 from peers import OTHER_SDKS
 from postgres_measures import SLEEPING
 from sdk_measures import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
+from tenfold_measures import SCALES, TENFOLD, USUAL
 from view_measures import BLOCKS
 
 Results = Mapping[str, Runs]  # By measure.
@@ -246,5 +247,10 @@ TARGETS = (
             limit=1.25,
         )
         for name in FRAMEWORKS
+    ),
+    *(
+        Target(f"{name}: {column} against the usual size", Cell(name, TENFOLD, column), Cell(name, USUAL, column), 1.25)
+        for name, scale in SCALES.items()
+        for column in scale.flat
     ),
 )
