@@ -61,7 +61,7 @@ from libfx.core.limits import Limits, ModelLimit
 from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, Usage, UserMessage, WebSource
 from libfx.core.on_demand import on_demand
 from libfx.core.plans import Plan, PlanTask
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.core.version import VERSION
 from libfx.create import create_agent, create_engine, create_memory_persistence
 from libfx.engine.gate import PermissionRequest

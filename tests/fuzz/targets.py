@@ -27,9 +27,9 @@ from libfx.core.checkpoints import Maker, decode_checkpoint, decode_export, enco
 from libfx.core.conversation import Conversation
 from libfx.core.fold import fold
 from libfx.core.projection import Projector, to_line
+from libfx.core.session_info import info_after
 from libfx.core.state import State
 from libfx.core.steps import Policy, next_step
-from libfx.core.summary import summarize
 from libfx.core.text import decode_text
 from libfx.models.wires import client_for
 from libfx.net.sse import SseParser
@@ -185,7 +185,7 @@ def journal(data):
         for entry in decode_export(b'{"format":1,"entries":[%b]}' % entries).entries:
             state = fold(state, entry)
             conversation.add(entry)
-            summarize(libfx.SessionInfo("s", "a", None, 0, 0), [entry])
+            info_after(libfx.SessionInfo("s", "a", None, 0, 0), [entry])
             if event := projector.project(entry):
                 to_line(event)
             next_step(state, 1, Policy())

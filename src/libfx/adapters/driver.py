@@ -15,8 +15,7 @@ from libfx.core.messages import ToolCall
 from libfx.core.text import plain, well_formed
 from libfx.engine.journal import Journal
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
-from libfx.models.client import priced
-from libfx.models.provider import ModelInfo, Provider
+from libfx.models.provider import ModelInfo, Provider, priced
 from libfx.models.vetting import served_id
 from libfx.net.transport import Transport
 from libfx.tools.threads import call_off_loop, contained

@@ -12,7 +12,7 @@ from libfx.api.turn import Turn
 from libfx.core.errors import FxError
 from libfx.core.ids import checked, new_id
 from libfx.core.records import Settings
-from libfx.core.summary import SessionInfo, WaitingOn
+from libfx.core.session_info import SessionInfo, WaitingOn
 from libfx.core.text import plain
 from libfx.models.provider import Model
 from libfx.net.transport import Transport

@@ -9,8 +9,8 @@ from libfx.core.events import Event
 from libfx.core.fold import fold
 from libfx.core.messages import Image
 from libfx.core.projection import Projector
+from libfx.core.session_info import SessionInfo
 from libfx.core.state import State
-from libfx.core.summary import SessionInfo
 from libfx.engine import recall
 from libfx.stores.base import Query
 

@@ -84,7 +84,7 @@ def assemble(
         before_turn_end=host.before_turn_end,
         interrupt_deadline=options.get("interrupt_deadline"),
         max_result_bytes=options.get("max_tool_result_bytes", 64 * 1024),
-        redact=access_of(provider).masks if provider else Masks(),
+        masks=access_of(provider).masks if provider else Masks(),
     )
     if (output := options.get("output")) is None and harness:
         output = harness.output

@@ -10,8 +10,8 @@ from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.messages import Message, Usage
 from libfx.core.plans import Plan
 from libfx.core.projection import wait_event
+from libfx.core.session_info import WaitingOn
 from libfx.core.state import State, Wait
-from libfx.core.summary import WaitingOn
 from libfx.engine import recall
 from libfx.engine.runtime import Runtime
 

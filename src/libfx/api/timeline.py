@@ -16,8 +16,8 @@ from libfx.core.conversation import Conversation
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.fold import fold
 from libfx.core.messages import UserMessage
+from libfx.core.session_info import TITLE_MEMO
 from libfx.core.state import State
-from libfx.core.summary import TITLE_MEMO
 from libfx.engine.results import blobs_named_in
 from libfx.stores.base import Lease, Store
 

@@ -12,7 +12,7 @@ from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ids import checked, new_id
 from libfx.core.salvage import salvage
 from libfx.core.scribe import Scribe
-from libfx.core.summary import TITLE_MEMO, SessionInfo
+from libfx.core.session_info import TITLE_MEMO, SessionInfo
 from libfx.stores.base import NO_LIMIT, Lease, Query
 from libfx.stores.sqlite import upkeep
 from libfx.stores.sqlite.store import SqliteStore
@@ -35,7 +35,7 @@ class Deleted(NamedTuple):
 async def import_session(durability: Durability, session: str, scribe: Scribe) -> bool:
     """False if the id is taken. Its usage is not charged. Raises ValueError if the id is not valid."""
     async with _local_store(durability) as store:
-        return await asyncio.to_thread(upkeep.adopt, store._path, checked("session id", session), scribe.finish(), None)
+        return await asyncio.to_thread(upkeep.adopt, store.path, checked("session id", session), scribe.finish(), None)
 
 
 async def recover_session(durability: Durability, session: str, memos: Collection[str]) -> Recovered:
@@ -48,7 +48,7 @@ async def recover_session(durability: Durability, session: str, memos: Collectio
         scribe.at = time.time()  # So that it, and not its source, is the latest.
         scribe.memo(TITLE_MEMO, f"{info.title} (recovered)")
         copy = scribe.finish()
-        await asyncio.to_thread(upkeep.adopt, store._path, id := new_id(), copy, session)
+        await asyncio.to_thread(upkeep.adopt, store.path, id := new_id(), copy, session)
     turns = sum(isinstance(entry.record, r.TurnStarted) for entry in copy)
     return Recovered(id, turns, sum(isinstance(entry.record, r.Damaged) for entry in entries))
 
@@ -73,7 +73,7 @@ async def delete_session(durability: Durability, session: str) -> Deleted:
             for lease in leases:
                 await store.release(lease, None, 0)  # It may have been due.
             raise
-        return Deleted(family, await asyncio.to_thread(upkeep.purge, store._path, [info.id for info in family]))
+        return Deleted(family, await asyncio.to_thread(upkeep.purge, store.path, [info.id for info in family]))
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from libfx.builtins.subagents.profiles import DETACHED_MEMO, ancestry, descendan
 from libfx.core import records as r
 from libfx.core.ledger import Charge, charges_in
 from libfx.core.messages import Usage
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.engine.spend import ModelCall
 from libfx.stores.base import Store
 

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from libfx.core.summary import WaitingOn
+from libfx.core.session_info import WaitingOn
 
 _STEPS = {
     "user_message": "No turn is open.",

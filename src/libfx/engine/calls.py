@@ -73,13 +73,13 @@ class CallRunner:
         tool = tools.get(open.asked.name)
         try:
             outcome = await (self._poll(call, open, tools) if call.wait else self._start(call, open, tools))
-            outcome = _masked(outcome, self._runtime.redact)
+            outcome = _masked(outcome, self._runtime.masks)
             if isinstance(outcome, r.CallEnded):
                 limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
                 blobs = self.invoker.blobs if "read_tool_result" in tools else None
                 outcome = replace(outcome, content=await shortened(outcome.content, limit, blobs))
                 if approval := self._approvals.pop(call.id, None):
-                    content = f"{outcome.content}\n\n{self._runtime.redact(well_formed(approval.note))}"
+                    content = f"{outcome.content}\n\n{self._runtime.masks(well_formed(approval.note))}"
                     outcome = replace(outcome, content=content, detail=(outcome.detail or {}) | approval.detail or None)
                 if call.wait:
                     return self._end_task(call, outcome)
@@ -117,7 +117,7 @@ class CallRunner:
             with self._runtime.observer.span("tool", input, **about) as end:
                 running = await self.invoker.invoke(call, tool.execute, _copied(input), attempt)
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
-                content = self._runtime.redact.within(getattr(outcome, "content", None))
+                content = self._runtime.masks.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)
             if isinstance(outcome, r.WaitBegan) and outcome.kind == "approval":
                 if stop := await self._pass_gate(asked, with_policy(tool, ToolPolicy(requires_approval=True)), input):

@@ -31,7 +31,7 @@ class Invoker:
         self, call: Call, function: Callable[[Any, ToolContext], Any], argument: Any, attempt: int = 1
     ) -> asyncio.Task[Any]:
         """Returns the finished task. If interrupted, the tool has `grace` seconds to stop or to give an answer."""
-        with Progress(self._journal, call.id, self._runtime.redact) as progress:
+        with Progress(self._journal, call.id, self._runtime.masks) as progress:
             ctx = self._context(call, progress.report, attempt)
             ended = self._loop.create_future()
             running = self._loop.create_task(_run(function, argument, ctx, ended))

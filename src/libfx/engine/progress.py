@@ -16,10 +16,10 @@ LATEST_CHARS = 4 * 1024
 class Progress:
     """Past `UNTHROTTLED_CHARS`, only the latest output is kept, at intervals that grow by half a second each."""
 
-    def __init__(self, journal: Journal, call: str, redact: Masks) -> None:
+    def __init__(self, journal: Journal, call: str, masks: Masks) -> None:
         self._journal = journal
         self._call = call
-        self._redact = redact
+        self._masks = masks
         self._loop = asyncio.get_running_loop()
         self._open = True
         self._recorded = 0
@@ -44,7 +44,7 @@ class Progress:
             with contextlib.suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self.report, text)
         elif self._open:
-            settled, self._unsettled = self._redact.settled(self._unsettled + text)
+            settled, self._unsettled = self._masks.settled(self._unsettled + text)
             self._take(settled)
 
     def _take(self, text: str) -> None:

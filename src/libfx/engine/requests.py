@@ -236,7 +236,7 @@ class Requester:
             error = ModelError(f"The request failed with {type(error).__name__}: {error}")
         delay, why_not = _retry_delay(error, attempt, spent, limit)
         name = "ModelError" if isinstance(error, ModelError) else "FxError"
-        info = ErrorInfo(name, well_formed(runtime.redact(f"{error}{why_not}")), error.code)
+        info = ErrorInfo(name, well_formed(runtime.masks(f"{error}{why_not}")), error.code)
         return r.ModelFailed(info, attempt, limit.attempts, delay, spent + (delay or 0))
 
 

@@ -67,7 +67,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     before_turn_end: Callable[[str], Awaitable[None]] | None = None
     interrupt_deadline: float | None
     max_result_bytes: int
-    redact: Masks
+    masks: Masks
     family: "Family | None" = None
     warm: Warm = field(default_factory=Warm)
 

@@ -27,7 +27,7 @@ from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
 from libfx.core.messages import parse_arguments
 from libfx.core.on_demand import on_demand
-from libfx.core.summary import TITLE_MEMO
+from libfx.core.session_info import TITLE_MEMO
 from libfx.core.text import abridge, counted, decode_text, from_json, one_line, to_json, well_formed
 from libfx.core.urls import parse_url, quote
 from libfx.engine.gate import Approval, Deferral, Denial, GateRequest, OnPermission

@@ -11,7 +11,7 @@ import msgspec
 from libfx.api.agent import Agent
 from libfx.core.events import Event, TurnEvent
 from libfx.core.projection import to_line
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.create import create_agent
 from libfx.host_js.options import Given, GivenModel, agent_options, model_of
 from libfx.host_js.peer import Peer

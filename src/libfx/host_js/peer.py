@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from libfx.core.errors import FxError
 from libfx.core.messages import Message, ToolCall
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.core.text import from_json, to_json
 from libfx.core.version import VERSION
 from libfx.tools.threads import describe

@@ -13,7 +13,7 @@ from libfx.core.checkpoints import Maker
 from libfx.core.clock import Clock
 from libfx.core.errors import FxFencedError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
 from libfx.core.records import Entry, Input, Record
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.host_js.peer import HostError, Peer
 from libfx.stores.base import Query, Receipt
 from libfx.stores.memory import MemoryStore

@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
-from libfx.core.messages import Usage
 from libfx.core.urls import quote
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.credentials import Credentials
@@ -16,7 +15,7 @@ from libfx.models.exchange import credentials_for, exchange
 from libfx.models.failures import Rejected
 from libfx.models.fit import D, Fit, corrections, marks, recalled
 from libfx.models.history import Author
-from libfx.models.provider import Prices, Provider
+from libfx.models.provider import Provider, access_of, priced
 from libfx.models.reader import ReplyReader
 from libfx.net.transport import Transport
 
@@ -63,7 +62,8 @@ class WireClient(Generic[D, R]):
         first, refused = encoder, list[bytes]()
         while True:
             asked = self._fitted(request, target, encoder.fit)
-            body, reader = encoder.body(asked), self._reader(target.provider.name, listener, target.provider.redact)
+            body = encoder.body(asked)
+            reader = self._reader(target.provider.name, listener, access_of(target.provider).masks)
             try:
                 reply = await self._ask(self._post(asked, encoder.dialect, credentials), asked, body, reader)
                 break
@@ -145,16 +145,3 @@ def _differences(wanted: ModelRequest, asked: ModelRequest, target: Target, spar
         yield f"{target.model} refused the images so far, so it gets a note in place of each."
     if len(asked.tools) < len(wanted.tools) and target.info.supports_tool_use:
         yield f"{target.provider.name} cannot search the web, so the model is not offered web_search."
-
-
-def priced(usage: Usage, prices: Prices | None) -> Usage:
-    if usage.cost is not None or usage.estimated or prices is None:
-        return usage
-    read, written = usage.cache_read_tokens, usage.cache_write_tokens
-    millionths = (
-        max(usage.input_tokens - read - written, 0) * prices.input
-        + read * (prices.input if prices.cache_read is None else prices.cache_read)
-        + written * (prices.input if prices.cache_write is None else prices.cache_write)
-        + usage.output_tokens * prices.output
-    )
-    return replace(usage, cost=millionths / 1e6)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from libfx.core.messages import Usage
 from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.net.transport import is_loopback
@@ -33,6 +35,19 @@ class Prices(Struct, frozen=True, omit_defaults=True):
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
+
+
+def priced(usage: Usage, prices: Prices | None) -> Usage:
+    if usage.cost is not None or usage.estimated or prices is None:
+        return usage
+    read, written = usage.cache_read_tokens, usage.cache_write_tokens
+    millionths = (
+        max(usage.input_tokens - read - written, 0) * prices.input
+        + read * (prices.input if prices.cache_read is None else prices.cache_read)
+        + written * (prices.input if prices.cache_write is None else prices.cache_write)
+        + usage.output_tokens * prices.output
+    )
+    return replace(usage, cost=millionths / 1e6)
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -120,9 +135,6 @@ class Provider:
     def context_window(self, model: str) -> int:
         """In tokens: the model's own if that is known, and else `default_context_window`."""
         return self.info(model).context_window or self.default_context_window
-
-    def redact(self, text: str) -> str:
-        return self._access.masks(text)
 
 
 def access_of(provider: Provider) -> Access:

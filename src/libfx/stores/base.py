@@ -17,7 +17,7 @@ from msgspec import Struct
 from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement
 from libfx.core.records import Created, Entry, Input, Record, Said
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 
 OnGrowth = Callable[[int, Sequence[Entry]], None]
 """Is given a session's last position, which is 0 once it is removed, and the newest entries if they are at hand."""
@@ -70,14 +70,14 @@ def numbered(head: int, epoch: int, at: float, records: Sequence[Record]) -> lis
     return [Entry(position, epoch, at, record) for position, record in enumerate(records, head + 1)]
 
 
-def first_summary(session: str, origin: Sequence[Record], now: float) -> SessionInfo:
+def first_info(session: str, origin: Sequence[Record], now: float) -> SessionInfo:
     """Of a session that is to begin with `origin`. Raises FxSessionNotFoundError if none can."""
     if not origin or not isinstance(created := origin[0], Created):
         raise FxSessionNotFoundError(session)
     return SessionInfo(session, created.agent, created.parent, now, now)
 
 
-def trespass(info: SessionInfo, input: Input) -> FxError | None:
+def scope_refusal(info: SessionInfo, input: Input) -> FxError | None:
     """Why a session that exists is not this sender's. Asked inside the write, it settles a race for a new id."""
     if isinstance(input, Said) and input.confined and input.scope != info.first_scope:
         return FxError(f"The session {info.id} is another user's. Choose another id.", code="FX_FORBIDDEN")
@@ -89,7 +89,7 @@ class Store(Protocol):
         """Store an input. A new session begins with `origin`, whose first record is `Created`.
 
         Raises FxSessionNotFoundError if there is no session and no origin, and AgentSessionFailedError
-        at a new prompt or steer for a session that has failed. A `trespass` is raised even for a repeat.
+        at a new prompt or steer for a session that has failed. A `scope_refusal` is raised even for a repeat.
         """
 
     async def find_input(self, session: str, id: str) -> Entry | None: ...

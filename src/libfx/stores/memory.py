@@ -7,8 +7,8 @@ from hashlib import sha256
 from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError, FxFencedError
 from libfx.core.records import Created, Entry, Input, Record, Said, TurnStarted
-from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_summary, numbered, trespass
+from libfx.core.session_info import SessionInfo, info_after
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_info, numbered, scope_refusal
 from libfx.stores.watchers import Watchers
 
 
@@ -158,9 +158,9 @@ class MemoryStore:
     def _plan_submit(self, session: str, input: Input, origin: Sequence[Record]) -> tuple[Receipt, list[Entry]]:
         """The receipt, and the entries that would make it true."""
         if (log := self._logs.get(session)) is None:
-            agent, entries = first_summary(session, origin, 0).agent, self._number(0, 0, [*origin, input])
+            agent, entries = first_info(session, origin, 0).agent, self._number(0, 0, [*origin, input])
             return Receipt(entries[-1], False, agent), entries
-        if refusal := trespass(log.info, input):
+        if refusal := scope_refusal(log.info, input):
             raise refusal
         if first := log.inputs.get(input.id):
             return Receipt(first, True, log.info.agent), []
@@ -176,10 +176,10 @@ class MemoryStore:
         if not entries:
             return
         if isinstance(created := entries[0].record, Created):
-            self._logs[session] = _Log(first_summary(session, [created], entries[0].at))
+            self._logs[session] = _Log(first_info(session, [created], entries[0].at))
         log = self._logs[session]
         log.entries += entries
-        log.info = summarize(log.info, entries)
+        log.info = info_after(log.info, entries)
         for entry in entries:
             self._epochs[session] = max(self._epochs.get(session, 0), entry.epoch)
             if isinstance(entry.record, Input):

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from libfx.api.agent import Agent
 from libfx.api.session import Session
 from libfx.core.errors import FxSessionNotFoundError
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.tools.threads import call_off_loop
 from libfx.web.refusals import Refusal
 

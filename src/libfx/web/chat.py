@@ -14,9 +14,9 @@ from libfx.api.link import Link, closed_error
 from libfx.api.snapshot import open_waits
 from libfx.core import events as e
 from libfx.core import records as r
+from libfx.core.session_info import SessionInfo
 from libfx.core.state import State
 from libfx.core.steps import Release, next_step
-from libfx.core.summary import SessionInfo
 from libfx.engine import recall
 from libfx.stores.base import Receipt
 from libfx.web import bodies

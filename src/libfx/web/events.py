@@ -11,7 +11,7 @@ from libfx.api.link import Link
 from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.projection import to_line
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.engine.tail import PAGE
 from libfx.web.access import Access
 from libfx.web.refusals import Refusal, bad_request

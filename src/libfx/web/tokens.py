@@ -3,7 +3,7 @@
 import re
 from hashlib import sha256
 
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.web.refusals import Refusal
 
 

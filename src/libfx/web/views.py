@@ -10,7 +10,7 @@ from starlette.responses import Response
 from libfx.api.snapshot import RECENT_MESSAGES
 from libfx.core.messages import AssistantMessage, Message, ToolMessage
 from libfx.core.projection import camel, to_line
-from libfx.core.summary import SessionInfo, WaitingOn
+from libfx.core.session_info import SessionInfo, WaitingOn
 from libfx.web import bodies
 from libfx.web.access import Access
 from libfx.web.refusals import as_bad_request

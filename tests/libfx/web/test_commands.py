@@ -8,7 +8,7 @@ import sys
 import typing
 
 import libfx
-from libfx.core.summary import WaitingOn
+from libfx.core.session_info import WaitingOn
 from support.hosting import refusal
 from support.waiting import PATIENCE
 

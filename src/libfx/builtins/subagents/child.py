@@ -9,7 +9,7 @@ from libfx.builtins.subagents.profiles import BRIEF, Profile, profile_in
 from libfx.core import records as r
 from libfx.core.errors import SPEND_LIMIT, ErrorInfo
 from libfx.core.messages import Usage
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.engine import recall
 
 Status = Literal[

@@ -15,7 +15,7 @@ from libfx.core import events as e
 from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ids import new_id
-from libfx.core.summary import PARENT_MEMO, TITLE_MEMO, SessionInfo
+from libfx.core.session_info import PARENT_MEMO, TITLE_MEMO, SessionInfo
 from libfx.core.text import plain, well_formed
 from libfx.engine import recall
 from libfx.stores.base import NO_LIMIT, Query, Receipt

@@ -10,8 +10,8 @@ from libfx.api.link import Link
 from libfx.api.options import Subagents
 from libfx.builtins.subagents.minder import Minder
 from libfx.builtins.subagents.profiles import ancestry, profile_in
+from libfx.core.session_info import SessionInfo
 from libfx.core.steps import Shift
-from libfx.core.summary import SessionInfo
 from libfx.engine import recall
 from libfx.engine.gate import Gate, GateRequest, Kin, Ruling
 from libfx.engine.journal import Journal

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from libfx.core import records as r
 from libfx.core import steps
 from libfx.core.errors import SPEND_LIMIT
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.engine.journal import Journal
 from libfx.engine.tasks import first_of
 

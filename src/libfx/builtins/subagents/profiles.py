@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.stores.base import NO_LIMIT, Query, Store
 
 PROFILE_MEMO = "libfx.subagent.v1"

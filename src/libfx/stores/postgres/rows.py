@@ -9,7 +9,7 @@ import msgspec
 from libfx.core.errors import FxJournalInvalidError
 from libfx.core.ledger import Charge, tally
 from libfx.core.records import Damaged, Entry, Input, TurnStarted
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.stores.rows import checksum, decode, encode, filled
 
 FIELDS = "r.position, r.epoch, r.at, r.checksum, r.body"

@@ -21,8 +21,8 @@ from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError, FxFencedError, FxJournalInvalidError, FxSessionNotFoundError
 from libfx.core.ledger import Charge, Statement, Tally, charges_in
 from libfx.core.records import Damaged, Entry, Input, Record, Said
-from libfx.core.summary import SessionInfo, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed, first_summary, numbered, trespass
+from libfx.core.session_info import SessionInfo, info_after
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, WakeFeed, first_info, numbered, scope_refusal
 from libfx.stores.postgres import rows
 from libfx.stores.postgres.line import Line, Reply
 from libfx.stores.postgres.schema import load_queue
@@ -69,7 +69,7 @@ class PostgresStore:
             op = {"input": input.id, "revision": known.revision if known else 0}
             records, info, refusal = _plan(session, input, origin, known, now)
             if info:  # Else it only asks whether the input is stored already.
-                info = summarize(info, entries := numbered(0, 0, now, records))
+                info = info_after(info, entries := numbered(0, 0, now, records))
                 op |= {"records": rows.records(entries), "head_start": self._head_start}
                 op |= {"creates": True} if known is None else {}
                 op |= {} if known and info is known.info else {"summary": rows.summary(info)}
@@ -81,7 +81,7 @@ class PostgresStore:
                 self._here.line.watchers.notify(session, reply.head, entries[-1:])
                 return Receipt(entries[-1], False, info.agent)
             was, known = known, self._remember(session, reply)
-            if known and (foreign := trespass(known.info, input)):
+            if known and (foreign := scope_refusal(known.info, input)):
                 raise foreign
             if reply.outcome == "repeated" and known:
                 if (first := await self.find_input(session, input.id)) is None:
@@ -133,7 +133,7 @@ class PostgresStore:
         added, known = numbered(after, lease.epoch, self._clock.now(), records), here.summaries.get(session)
         fixed = {"serial": next(self._serials), "records": rows.records(added)} if added else {}
         while True:
-            op, info = dict(fixed), known and summarize(known.info, added)
+            op, info = dict(fixed), known and info_after(known.info, added)
             if not known or not info:
                 op["revision"] = -1
             elif info is not known.info:
@@ -324,13 +324,13 @@ def _plan(
     session: str, input: Input, origin: Sequence[Record], known: _Known | None, now: float
 ) -> tuple[list[Record], SessionInfo | None, Exception | None]:
     """What to store and the summary that it follows, or else why not, if the session is as it was last seen."""
-    if known and (foreign := trespass(known.info, input)):
+    if known and (foreign := scope_refusal(known.info, input)):
         return [], None, foreign
     if known and known.info.failure and isinstance(input, Said):
         return [], None, AgentSessionFailedError(known.info.failure)
     if known:
         return [input], known.info, None
     try:
-        return [*origin, input], first_summary(session, origin, now), None
+        return [*origin, input], first_info(session, origin, now), None
     except FxSessionNotFoundError as error:
         return [], None, error

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from libfx.core.records import Entry, Record, TurnStarted
+from libfx.core.records import Entry, Input, Record, TurnStarted
 from libfx.stores.rows import checksum, decode, encode, filled, start_of
 
 
@@ -16,6 +16,12 @@ def insert(db: Connection, key: int, entries: Sequence[Entry]) -> None:
     for entry in entries:
         if type(entry.record) is TurnStarted:
             db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, entry.position, entry.record.turn))
+
+
+def index_inputs(db: Connection, key: int, entries: Sequence[Entry]) -> None:
+    """So that each can be found by its id."""
+    inputs = [(key, entry.record.id, entry.position) for entry in entries if isinstance(entry.record, Input)]
+    db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
 
 
 def rewrite(db: Connection, key: int, entries: Sequence[Entry]) -> None:

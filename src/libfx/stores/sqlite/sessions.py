@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from libfx.core.errors import FxFencedError
-from libfx.core.summary import SessionInfo
+from libfx.core.session_info import SessionInfo
 from libfx.stores.base import Lease
 
 _SELECT = "SELECT key, head, agent, waiting_on, info FROM sessions WHERE id = ?"

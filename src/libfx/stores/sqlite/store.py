@@ -16,8 +16,8 @@ from libfx.core.clock import Clock
 from libfx.core.errors import AgentSessionFailedError
 from libfx.core.ledger import Charge, Statement, charges_in
 from libfx.core.records import Damaged, Entry, Input, Record, Said
-from libfx.core.summary import SessionInfo, may_change_summary, summarize
-from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_summary, numbered, trespass
+from libfx.core.session_info import SessionInfo, info_after, may_change_info
+from libfx.stores.base import Lease, NextLook, OnGrowth, Query, Receipt, first_info, numbered, scope_refusal
 from libfx.stores.sqlite import ledger, rows, schema, sessions
 from libfx.stores.sqlite.holders import Holders
 from libfx.stores.sqlite.sessions import Row
@@ -27,11 +27,11 @@ from libfx.stores.watchers import Watchers
 
 class SqliteStore:
     def __init__(self, folder: str, clock: Clock | None = None) -> None:
-        self._folder = folder
-        self._path = os.path.join(folder, "sessions.db")
+        self.path = os.path.join(folder, "sessions.db")
         self._clock = clock or Clock()
         self._watchers = Watchers()
-        self._holders = Holders(os.path.join(folder, "holders"))
+        self._holders_folder = os.path.join(folder, "holders")
+        self._holders = Holders(self._holders_folder)
         self._running: Writer | None = None
         self._inherited: list[Writer] = []
 
@@ -40,9 +40,9 @@ class SqliteStore:
         if self._running and self._running.pid != os.getpid():
             # After a fork the thread is gone, and the parent's connection must be neither used nor closed.
             self._inherited.append(self._running)
-            self._running, self._holders = None, Holders(os.path.join(self._folder, "holders"))
+            self._running, self._holders = None, Holders(self._holders_folder)
         if self._running is None:
-            self._running = Writer(self._path, self._watchers.__bool__, functools.partial(_report, self._watchers))
+            self._running = Writer(self.path, self._watchers.__bool__, functools.partial(_report, self._watchers))
             self._on_drop = weakref.finalize(self, _abandon, self._running, self._holders)
             self._on_drop.atexit = False
         return self._running
@@ -51,7 +51,7 @@ class SqliteStore:
         def submit(db: Connection) -> Receipt:
             row = (found := sessions.find(db, session)) or self._create(db, session, origin)
             info = self._info(row.info)
-            if found and (refusal := trespass(info, input)):
+            if found and (refusal := scope_refusal(info, input)):
                 raise refusal
             if first := _find_input(db, row.key, input.id):
                 return Receipt(first, True, info.agent)
@@ -207,7 +207,7 @@ class SqliteStore:
                 (session, name, name + "g"),
             ).fetchone()
             if found and sha256(found[1]).hexdigest() != found[0]:
-                raise schema.damaged(self._path, f"blob {name} has changed")
+                raise schema.damaged(self.path, f"blob {name} has changed")
             return bytes(found[1]) if found else None
 
         return await self._writer.run("read", get)
@@ -247,7 +247,7 @@ class SqliteStore:
         def check(db: Connection) -> list[str]:
             problems = [problem for [problem] in db.execute("PRAGMA quick_check(5)") if problem != "ok"]
             if problems:
-                self._writer.damage = schema.damaged(self._path, problems[0])
+                self._writer.damage = schema.damaged(self.path, problems[0])
             for key, session, head in db.execute("SELECT key, id, head FROM sessions").fetchall():
                 if lost := sum(isinstance(entry.record, Damaged) for entry in rows.select(db, key, 0, head)):
                     problems.append(f"session {session} has unreadable records: {lost} of {head}")
@@ -259,7 +259,7 @@ class SqliteStore:
         if self._running and self._running.pid == os.getpid():
             self._on_drop.detach()
             writer, self._running = self._running, None
-            holders, self._holders = self._holders, Holders(os.path.join(self._folder, "holders"))
+            holders, self._holders = self._holders, Holders(self._holders_folder)
             await writer.close()
             holders.close()
 
@@ -271,13 +271,11 @@ class SqliteStore:
         try:
             return msgspec.json.decode(data, type=SessionInfo)
         except (msgspec.DecodeError, TypeError, UnicodeError):
-            raise schema.damaged(self._path, "a session's summary is unreadable") from None
+            raise schema.damaged(self.path, "a session's summary is unreadable") from None
 
     def _create(self, db: Connection, session: str, origin: Sequence[Record]) -> Row:
-        row = sessions.create(db, first_summary(session, origin, self._clock.now()))
-        entries = self._add(db, row, 0, origin)
-        inputs = [(row.key, entry.record.id, entry.position) for entry in entries if isinstance(entry.record, Input)]
-        db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
+        row = sessions.create(db, first_info(session, origin, self._clock.now()))
+        rows.index_inputs(db, row.key, self._add(db, row, 0, origin))
         created_row = sessions.find(db, session)  # The origin may have changed its summary.
         assert created_row
         return created_row
@@ -296,8 +294,8 @@ class SqliteStore:
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
         now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")
         entries = numbered(row.head, epoch, now, records)
-        if any(may_change_summary(record, waiting=waiting) for record in records):
-            sessions.save_info(db, row.key, summarize(self._info(row.info), entries))
+        if any(may_change_info(record, waiting=waiting) for record in records):
+            sessions.save_info(db, row.key, info_after(self._info(row.info), entries))
         if entries:
             rows.insert(db, row.key, entries)
             db.execute("UPDATE sessions SET head = ? WHERE key = ?", (row.head + len(entries), row.key))

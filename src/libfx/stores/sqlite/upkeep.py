@@ -4,8 +4,8 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator, Sequence
 
-from libfx.core.records import Created, Entry, Input
-from libfx.core.summary import SessionInfo, summarize
+from libfx.core.records import Created, Entry
+from libfx.core.session_info import SessionInfo, info_after
 from libfx.stores.sqlite import rows, schema, sessions
 
 
@@ -18,9 +18,8 @@ def adopt(path: str, session: str, origin: Sequence[Entry], blobs_of: str | None
         db.execute("BEGIN IMMEDIATE")
         if sessions.find(db, session):
             return False
-        rows.insert(db, key := sessions.create(db, summarize(info, origin)).key, origin)
-        inputs = [(key, entry.record.id, entry.position) for entry in origin if isinstance(entry.record, Input)]
-        db.executemany("INSERT INTO inputs VALUES (?, ?, ?)", inputs)
+        rows.insert(db, key := sessions.create(db, info_after(info, origin)).key, origin)
+        rows.index_inputs(db, key, origin)
         db.execute("UPDATE sessions SET head = ? WHERE key = ?", (len(origin), key))
         db.execute("REPLACE INTO blob_owners SELECT ?, name FROM blob_owners WHERE session = ?", (session, blobs_of))
         db.execute("COMMIT")

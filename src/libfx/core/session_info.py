@@ -60,7 +60,7 @@ class SessionInfo(Struct, frozen=True):
         return next((kind for kind in get_args(r.WaitKind) if kind in self.waits.values()), None)
 
 
-def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
+def info_after(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
     """The same object, if these entries change nothing."""
     for entry in entries:
         if changes := _changes(info, entry.record):
@@ -68,7 +68,7 @@ def summarize(info: SessionInfo, entries: Iterable[r.Entry]) -> SessionInfo:
     return info
 
 
-def may_change_summary(record: r.Record, *, waiting: bool) -> bool:
+def may_change_info(record: r.Record, *, waiting: bool) -> bool:
     if type(record) is r.Memo:
         return record.kind in (TITLE_MEMO, PARENT_MEMO)
     return type(record) in _CHANGES or (waiting and isinstance(record, r.WaitEnded | r.CallEnded))
