@@ -26,7 +26,7 @@ from libfx.engine.results import Outcome, outcome_of, shortened
 from libfx.engine.runtime import Runtime
 from libfx.tools.policies import ToolPolicy, with_policy
 from libfx.tools.threads import contained, describe
-from libfx.tools.tool import Tool, deferred_among
+from libfx.tools.tool import Tool, deferred_among, is_mcp
 from libfx.tools.toolbox import Offer
 
 RETRY_SECONDS = 0.1
@@ -115,7 +115,8 @@ class CallRunner:
             await self._record_start(asked, tool, first=attempt == 1)
             about = {"session_id": self._journal.session, "call_id": call.id, "name": tool.name, "attempt": attempt}
             with self._runtime.observer.span("tool", input, **about) as end:
-                running = await self.invoker.invoke(call, tool.execute, _copied(input), attempt)
+                with self._runtime.observer.span("mcp", input, **about) if is_mcp(tool) else contextlib.nullcontext():
+                    running = await self.invoker.invoke(call, tool.execute, _copied(input), attempt)
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
                 content = self._runtime.masks.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)

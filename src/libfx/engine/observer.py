@@ -17,7 +17,7 @@ from libfx.engine.tasks import Tasks
 from libfx.models.base import Listener, ModelRequest
 
 FINISH_SECONDS = 2
-SPANS = "hold", "turn", "step", "model", "tool", "permission", "wait"
+SPANS = "hold", "turn", "step", "model", "tool", "mcp", "permission", "wait"
 HOOKS = (
     *(f"on_{kind}_{phase}" for kind in SPANS for phase in ("start", "end")),
     *("on_input", "on_journal_commit", "on_journal_restore", "on_journal_error"),

@@ -96,6 +96,7 @@ class Tool:
     _is_unbound = False
     """It is a method, taken from its class and not from an instance."""
     _is_deferred = False
+    _is_mcp = False
     _search: WebSearch | None = None
 
     def __init__(
@@ -180,6 +181,10 @@ def spec_of(tool: Tool) -> ToolSpec:
 def set_deferred(tool: Tool, deferred: bool = True) -> None:
     """A deferred tool can be called, but requests leave it out until it has been, or a result has loaded it."""
     tool._is_deferred = deferred
+
+
+def is_mcp(tool: Tool) -> bool:
+    return tool._is_mcp
 
 
 def deferred_among(tools: Iterable[Tool]) -> dict[str, Tool]:

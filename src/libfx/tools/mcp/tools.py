@@ -25,6 +25,8 @@ _FIT = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class McpTool(Tool):
+    _is_mcp = True
+
     def __init__(
         self,
         client: "McpClient | Borrowed",

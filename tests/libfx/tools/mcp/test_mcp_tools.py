@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import libfx
@@ -12,12 +14,12 @@ def toy(tmp_path):
     return libfx.McpServer("toy", COMMAND, environment={"MCP_LOG": str(tmp_path / "log")})
 
 
-async def results(source, *calls):
+async def results(source, *calls, hooks=None):
     if isinstance(source, libfx.McpToolSource):
         await source.list_tools()  # On a busy machine, the import alone can outlast a source's ten seconds.
     model = libfx.ScriptedModel([*calls, "Done."])
     options = {"tool_sources": [source], "durability": libfx.memory(), "on_permission": lambda _: "allow_once"}
-    async with libfx.create_agent(model=model, **options) as agent:
+    async with libfx.create_agent(model=model, hooks=hooks, **options) as agent:
         assert (await agent.session("s").prompt("Go.").result).text == "Done."
     return [message for message in model.requests[-1].messages if isinstance(message, libfx.ToolMessage)]
 
@@ -29,6 +31,17 @@ async def test_effects_are_declared_and_hints_count_only_if_trusted(tmp_path, tr
     names = "toy__echo", "toy__refund", "toy__lookup"
     assert [tools[name].effect for name in names] == [effect, "idempotent_write", "read"]
     assert [await needs_approval(tools[name], {}) for name in names] == [not trusted, True, False]
+
+
+async def test_hooks_hear_of_a_call_to_a_server(tmp_path):
+    events = []
+    hooks = SimpleNamespace(
+        **{f"on_{kind}_{end}": events.append for kind in ("tool", "mcp") for end in ("start", "end")}
+    )
+    async with libfx.McpToolSource(toy(tmp_path)) as source:
+        await results(source, call("toy__answer", result={"content": []}), hooks=hooks)
+    assert [event.type for event in events] == ["tool.start", "mcp.start", "mcp.end", "tool.end"]
+    assert {event.name for event in events} == {"toy__answer"}
 
 
 async def test_what_each_answer_is_recorded_as(tmp_path):
