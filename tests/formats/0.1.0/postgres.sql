@@ -678,7 +678,7 @@ compacted	f087dedda252a03f6258ef0d79c4639e4b06a60761321b820a2c24b16c28408a	\\x6c
 --
 
 COPY libfx.checkpoints (session, "position", data) FROM stdin;
-2	39	\\x78013d90c16e83301044ff65cf280a6ad2005fd17b14a10dde44568c4ded75d208f1ef1d83da0bc8333bde379ee916e2c84a5d5dd1c80f89d4cdf494986cf0d4d17e57eff6042b187138a721da49c540d2105ca2ee4c9c1e7d4e48566472e4ab93fec5567174213cf09bf88d6f14367d09f5515276c57f45ab02cd844497a5a2a4ac5200a690acae041f6d452bdea96deaf6d0d6a7ddf1b339d66d53d177968cf1f305303902d767e7caa29447c116f809cd3675728c8919eed36ee5d0b82ccc28413ca87d0a90146d4aab9986e0553cf2f4b5f2ffcf4ee28df5775a0af23db2d71200c428238a7433642e2f80675af5f5a61fedaf6f15f86d7da84822a7e2cfa4ef0925fe04646f6c5d8ed03670c323dfb7ab96e5175fad8fc8
+2	39	\\x78013d90518f82301084ffcb3e1323514fe157dcbb3164b5ab692c2db65b3c43f8ef3785dcbd403ab3d3fda613dd43ec59a9ad2beaf92991da894689c9064f2d6d37f5664bb082118773ba453ba818481a824bd49e89d3b3cb09c98a4c8e7c75d2bdd92a8e2e84277e037ff08dc2a62ba12e4acaaef8ef6855a09990e832579494550ac01092d58560d754b4e01d9bd3577d381d9bcdaedeefb7cda1a257968cf1f305303902d767e7caa2947bc116f809cd5675708c8909ee68d772685c16669420bea91d05488a36a5d544b7e0553cf2f4bdf0ffcf0ee28df50f9a0bf223b2d71200442f3d8ab413642e2f80675af4e5a61fedae1f15f84dbdaf4822a7e24fa49f0125fe0464ef6c5d8ed05670c33d3fd6abe6f91755098fbd
 \.
 
 
@@ -687,8 +687,8 @@ COPY libfx.checkpoints (session, "position", data) FROM stdin;
 --
 
 COPY libfx.ledger (agent, minute, model, writer, requests, unpriced, estimated, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, known_cost) FROM stdin;
-default	29969915		-3703637368	13	13	0	7	3	2	0	0	0
-default	29969915	scripted	-3703637368	3	3	0	0	0	0	0	0	0
+default	29976931		-2771046729	13	13	0	7	3	2	0	0	0
+default	29976931	scripted	-2771046729	3	3	0	0	0	0	0	0	0
 \.
 
 
@@ -706,7 +706,7 @@ COPY libfx.libfx_format (version, pgqueuer) FROM stdin;
 --
 
 COPY libfx.pgqueuer (id, priority, queue_manager_id, created, updated, heartbeat, execute_after, status, entrypoint, dedupe_key, payload, headers, attempts, slot) FROM stdin;
-1	0	\N	2026-12-30 06:46:56.455457+00	2026-12-30 06:46:56.455457+00	2026-12-30 06:46:56.455457+00	2026-12-25 10:35:16.935983+00	queued	default	cut	\\x637574	\N	0	\N
+1	0	\N	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:19.260419+00	queued	default	cut	\\x637574	\N	0	\N
 \.
 
 
@@ -739,138 +739,138 @@ COPY libfx.pgqueuer_statistics (id, created, count, priority, status, entrypoint
 --
 
 COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn) FROM stdin;
-1	1	0	1798194916.8792703	3402896869	{"type":"created","agent":"default"}	\N	\N
-1	2	0	1798194916.9003623	714620408	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-1	3	1	1798194916.9279835	2815205111	{"type":"claimed"}	\N	\N
-1	4	1	1798194916.9318342	3343850397	{"type":"turn_started","turn":"m1"}	\N	m1
-1	5	1	1798194916.9518414	2674221523	{"type":"call_requested","call":"call_301fea472eb1f12af377","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
-1	6	1	1798194916.9518414	3991862814	{"type":"replied","usage":{}}	\N	\N
-1	7	1	1798194917.0802412	391006772	{"type":"call_started","call":"call_301fea472eb1f12af377","effect":"non_idempotent_write"}	\N	\N
-2	1	0	1798194917.1850455	55448146	{"type":"created","agent":"default"}	\N	\N
-2	2	0	1798194917.185807	2315311272	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
-2	3	1	1798194917.213356	699513035	{"type":"claimed"}	\N	\N
-2	4	1	1798194917.2148416	3583534207	{"type":"turn_started","turn":"m1"}	\N	m1
-2	5	1	1798194917.223108	636943129	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0033185482025146484}	\N	\N
-2	6	1	1798194917.226464	2667617215	{"type":"wrote","text":"Looking."}	\N	\N
-2	7	1	1798194917.226464	2238561112	{"type":"call_requested","call":"call_c7044f67bc7f27ffb300","name":"look","arguments":"{}"}	\N	\N
-2	8	1	1798194917.226464	1220435183	{"type":"call_requested","call":"call_748d92a2b06276c9ec4b","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
-2	9	1	1798194917.226464	587279029	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	10	1	1798194917.244847	2987403661	{"type":"call_started","call":"call_c7044f67bc7f27ffb300"}	\N	\N
-2	11	1	1798194917.244847	956982529	{"type":"call_printed","call":"call_c7044f67bc7f27ffb300","text":"looking"}	\N	\N
-2	12	1	1798194917.244847	1819273010	{"type":"call_ended","call":"call_c7044f67bc7f27ffb300","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-2	13	1	1798194917.2482991	1004026918	{"type":"call_started","call":"call_748d92a2b06276c9ec4b","effect":"idempotent_write"}	\N	\N
-2	14	1	1798194917.25815	2446831793	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-2	15	1	1798194917.25815	3756006390	{"type":"call_ended","call":"call_748d92a2b06276c9ec4b","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
-2	16	1	1798194917.2616353	401445690	{"type":"call_requested","call":"call_352531621531ad0b6635","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
-2	17	1	1798194917.2616353	153125234	{"type":"replied","usage":{}}	\N	\N
-2	18	1	1798194917.2633305	3762860628	{"type":"call_started","call":"call_352531621531ad0b6635","effect":"idempotent_write"}	\N	\N
-2	19	1	1798194917.281812	929405745	{"type":"wait_began","call":"call_352531621531ad0b6635","id":"260056e0f2ddea6b3384","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
-2	20	0	1798194917.3302968	67253452	{"type":"answer","id":"answer:260056e0f2ddea6b3384","wait":"260056e0f2ddea6b3384","verdict":"answered","text":"a"}	answer:260056e0f2ddea6b3384	\N
-2	21	2	1798194917.3571677	3949910886	{"type":"claimed"}	\N	\N
-2	22	2	1798194917.358727	2648460571	{"type":"wait_ended","call":"call_352531621531ad0b6635","id":"260056e0f2ddea6b3384","kind":"question","verdict":"answered","text":"a"}	\N	\N
-2	23	2	1798194917.3726192	2155540275	{"type":"call_started","call":"call_352531621531ad0b6635","effect":"idempotent_write"}	\N	\N
-2	24	2	1798194917.3971162	2370507370	{"type":"call_ended","call":"call_352531621531ad0b6635","name":"ask_user","content":"a"}	\N	\N
-2	25	2	1798194917.411853	2628861537	{"type":"call_requested","call":"call_70bb4fa26804fd373cbf","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
-2	26	2	1798194917.411853	661962416	{"type":"replied","usage":{}}	\N	\N
-2	27	2	1798194917.4140751	2521841950	{"type":"call_started","call":"call_70bb4fa26804fd373cbf","effect":"idempotent_write"}	\N	\N
-2	28	2	1798194917.43624	2916840500	{"type":"wait_began","call":"call_70bb4fa26804fd373cbf","id":"32cac7802b63f502c211","kind":"timer","until":1798195517.4353678,"text":"Later."}	\N	\N
-2	29	0	1798194917.4522462	891866748	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
-2	30	0	1798194917.4691598	68935062	{"type":"cancel","id":"5419694e56156e293feb","turn":"m2"}	5419694e56156e293feb	\N
-2	31	0	1798194917.4902205	2561062592	{"type":"steer","id":"f38a0e635550fb488433","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	f38a0e635550fb488433	\N
-2	32	3	1798194917.4908206	365680451	{"type":"claimed"}	\N	\N
-2	33	3	1798194917.5187712	3470390193	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
-2	34	3	1798194917.5439715	998237109	{"type":"wait_ended","call":"call_70bb4fa26804fd373cbf","id":"32cac7802b63f502c211","kind":"timer","verdict":"steered"}	\N	\N
-2	35	3	1798194917.5518486	1441514632	{"type":"call_ended","call":"call_70bb4fa26804fd373cbf","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
-2	36	3	1798194917.5551054	1684694824	{"type":"steer_placed","steer":"f38a0e635550fb488433"}	\N	\N
-2	37	3	1798194917.5647068	75627255	{"type":"wrote","text":"Looked."}	\N	\N
-2	38	3	1798194917.5647068	1801474882	{"type":"replied","usage":{}}	\N	\N
-2	39	3	1798194917.5685198	3408080074	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	40	0	1798194917.5823152	1659350317	{"type":"prompt","id":"e805ae1e565b76f73e3a","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	e805ae1e565b76f73e3a	\N
-2	41	3	1798194917.6038837	1737133466	{"type":"turn_started","turn":"e805ae1e565b76f73e3a"}	\N	e805ae1e565b76f73e3a
-2	42	3	1798194917.605957	225130191	{"type":"wrote","text":"No type."}	\N	\N
-2	43	3	1798194917.605957	853068737	{"type":"replied","usage":{}}	\N	\N
-2	44	3	1798194917.6069875	593599002	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
-2	45	3	1798194917.617009	890480743	{"type":"call_requested","call":"call_9a668164e7d2821585ca","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
-2	46	3	1798194917.617009	4148598935	{"type":"replied","usage":{}}	\N	\N
-2	47	3	1798194917.627859	2838341632	{"type":"call_started","call":"call_9a668164e7d2821585ca"}	\N	\N
-2	48	3	1798194917.627859	3128975266	{"type":"call_ended","call":"call_9a668164e7d2821585ca","name":"final_output","content":"Accepted."}	\N	\N
-2	49	3	1798194917.6291728	4292069356	{"type":"turn_ended","turn":"e805ae1e565b76f73e3a","stop_reason":"end_turn","usage":{}}	\N	\N
-2	50	0	1798194917.945052	1653964728	{"type":"memo","kind":"note","data":{"kept":true},"id":"43c537a39528629ef45e"}	43c537a39528629ef45e	\N
-2	51	4	1798194917.956038	1972876237	{"type":"claimed"}	\N	\N
-2	52	0	1798194917.967964	3142708251	{"type":"resume","id":"caf09ba1bb280d5447e8","context":{"user":"ada"}}	caf09ba1bb280d5447e8	\N
-2	53	4	1798194918.0053575	4150979674	{"type":"nothing_to_resume","request":"caf09ba1bb280d5447e8"}	\N	\N
-3	1	0	1798194918.0108821	3078451367	{"type":"created","agent":"default"}	\N	\N
-3	2	0	1798194918.0110688	744690350	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-3	3	1	1798194918.0398188	3028479519	{"type":"claimed"}	\N	\N
-3	4	1	1798194918.040669	912816560	{"type":"turn_started","turn":"m1"}	\N	m1
-3	5	1	1798194918.0494723	954944405	{"type":"call_requested","call":"call_3e590de9e9b1f19b1ec6","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
-3	6	1	1798194918.0494723	4085495618	{"type":"replied","usage":{}}	\N	\N
-3	7	1	1798194918.0560818	4164511994	{"type":"wait_began","call":"call_3e590de9e9b1f19b1ec6","id":"ead52e131f40b050d880","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
-4	1	0	1798194918.2216983	2460132509	{"type":"created","agent":"default"}	\N	\N
-4	2	0	1798194918.2216983	1944171149	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
-4	3	0	1798194918.2216983	1084938938	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_c7044f67bc7f27ffb300"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_748d92a2b06276c9ec4b"}]}}	\N	\N
-4	4	0	1798194918.2216983	2816363561	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_c7044f67bc7f27ffb300","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
-4	5	0	1798194918.2216983	1758351997	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_748d92a2b06276c9ec4b","name":"write_todos"}}	\N	\N
-4	6	0	1798194918.2216983	2057918794	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_352531621531ad0b6635"}]}}	\N	\N
-4	7	0	1798194918.2216983	1566904681	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_352531621531ad0b6635","name":"ask_user"}}	\N	\N
-4	8	0	1798194918.2216983	1342544199	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_70bb4fa26804fd373cbf"}]}}	\N	\N
-4	9	0	1798194918.2216983	2990451069	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_70bb4fa26804fd373cbf","name":"durable_wait","status":"rejected"}}	\N	\N
-4	10	0	1798194918.2216983	2350186579	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
-4	11	0	1798194918.2216983	2008915619	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
-4	12	0	1798194918.2216983	1309674810	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
-4	13	0	1798194918.2216983	1978593802	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
-4	14	0	1798194918.2216983	2168571918	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
-4	15	0	1798194918.2216983	780026647	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_9a668164e7d2821585ca"}]}}	\N	\N
-4	16	0	1798194918.2216983	197890364	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_9a668164e7d2821585ca","name":"final_output"}}	\N	\N
-4	17	0	1798194918.2216983	1040361241	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-4	18	0	1798194918.222344	3258250196	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-4	19	1	1798194918.2494419	2608667436	{"type":"claimed"}	\N	\N
-4	20	1	1798194918.2532933	3508055874	{"type":"turn_started","turn":"m1"}	\N	m1
-4	21	1	1798194918.261836	31231124	{"type":"wrote","text":"Copied."}	\N	\N
-4	22	1	1798194918.261836	593014431	{"type":"replied","usage":{}}	\N	\N
-4	23	1	1798194918.268447	2320603097	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
-5	1	0	1798194918.313575	748974361	{"type":"created","agent":"default"}	\N	\N
-5	2	0	1798194918.3138425	3571815725	{"type":"prompt","id":"c7c169d74c2393817352","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	c7c169d74c2393817352	\N
-5	3	1	1798194918.3330219	2150996220	{"type":"claimed"}	\N	\N
-5	4	1	1798194918.336252	3024448094	{"type":"turn_started","turn":"c7c169d74c2393817352"}	\N	c7c169d74c2393817352
-5	5	1	1798194918.3437986	3121524780	{"type":"call_requested","call":"call_831cf47a8a4d7a211328","name":"look","arguments":"{}"}	\N	\N
-5	6	1	1798194918.3437986	3937351445	{"type":"replied","usage":{}}	\N	\N
-5	7	1	1798194918.3559551	1788861890	{"type":"call_started","call":"call_831cf47a8a4d7a211328"}	\N	\N
-5	8	1	1798194918.3559551	4130919799	{"type":"call_printed","call":"call_831cf47a8a4d7a211328","text":""}	\N	\N
-5	9	1	1798194918.3585072	812966374	{"type":"call_ended","call":"call_831cf47a8a4d7a211328","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
-5	10	1	1798194918.3638368	2015670387	{"type":"wrote","text":"Looked."}	\N	\N
-5	11	1	1798194918.3638368	3514335030	{"type":"replied","usage":{}}	\N	\N
-5	12	1	1798194918.3684278	386831846	{"type":"turn_ended","turn":"c7c169d74c2393817352","stop_reason":"end_turn","usage":{}}	\N	\N
-5	13	0	1798194918.3881056	344830227	{"type":"prompt","id":"339e1da3d1fea2183c5d","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	339e1da3d1fea2183c5d	\N
-5	14	2	1798194918.4125614	3020956886	{"type":"claimed"}	\N	\N
-5	15	2	1798194918.4144087	3815492115	{"type":"turn_started","turn":"339e1da3d1fea2183c5d","compacts":true}	\N	339e1da3d1fea2183c5d
-5	16	2	1798194918.4357789	544593807	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	17	2	1798194918.4357789	1266616716	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
-5	18	2	1798194918.4400144	429124455	{"type":"turn_ended","turn":"339e1da3d1fea2183c5d","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
-5	19	0	1798194918.451966	836699353	{"type":"prompt","id":"6b9649e03019ab788d2d","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	6b9649e03019ab788d2d	\N
-5	20	3	1798194918.4718387	89597128	{"type":"claimed"}	\N	\N
-5	21	3	1798194918.4737885	2026629786	{"type":"turn_started","turn":"6b9649e03019ab788d2d","compacts":true}	\N	6b9649e03019ab788d2d
-5	22	3	1798194918.4841185	1983823418	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	23	3	1798194918.4841185	103241414	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2498,"tokens_after":943}	\N	\N
-5	24	3	1798194918.5157907	4108587043	{"type":"turn_ended","turn":"6b9649e03019ab788d2d","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
-5	25	0	1798194918.5294642	4228993532	{"type":"prompt","id":"0c1a14a54c6456c28cbc","content":[{"type":"text","text":"Again."}],"settings":{}}	0c1a14a54c6456c28cbc	\N
-5	26	4	1798194918.5445044	497621311	{"type":"claimed"}	\N	\N
-5	27	4	1798194918.5453672	3706146755	{"type":"turn_started","turn":"0c1a14a54c6456c28cbc"}	\N	0c1a14a54c6456c28cbc
-5	28	4	1798194918.551961	3968016480	{"type":"call_requested","call":"call_ab9b8b92f68eab1fbe3d","name":"look","arguments":"{}"}	\N	\N
-5	29	4	1798194918.551961	2451880164	{"type":"replied","usage":{}}	\N	\N
-5	30	4	1798194918.559513	3626767297	{"type":"call_started","call":"call_ab9b8b92f68eab1fbe3d"}	\N	\N
-5	31	4	1798194918.559513	591907564	{"type":"call_printed","call":"call_ab9b8b92f68eab1fbe3d","text":"looking"}	\N	\N
-5	32	4	1798194918.5604389	2186539921	{"type":"call_ended","call":"call_ab9b8b92f68eab1fbe3d","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-5	33	4	1798194918.5629904	3502777040	{"type":"wrote","text":"Looked again."}	\N	\N
-5	34	4	1798194918.5629904	1412578551	{"type":"replied","usage":{}}	\N	\N
-5	35	4	1798194918.5683768	1629056818	{"type":"turn_ended","turn":"0c1a14a54c6456c28cbc","stop_reason":"end_turn","usage":{}}	\N	\N
-5	36	0	1798194918.5919461	3244652833	{"type":"prompt","id":"9159b0b8fd355ae5e29b","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	9159b0b8fd355ae5e29b	\N
-5	37	5	1798194918.6242547	920042026	{"type":"claimed"}	\N	\N
-5	38	5	1798194918.6252902	761611037	{"type":"turn_started","turn":"9159b0b8fd355ae5e29b","compacts":true}	\N	9159b0b8fd355ae5e29b
-5	39	5	1798194918.6335251	2321382395	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	40	5	1798194918.6335251	1459397781	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2659,"tokens_after":968}	\N	\N
-5	41	5	1798194918.6638844	1190511804	{"type":"erased","through":11}	\N	\N
-5	42	5	1798194918.6654065	3614761578	{"type":"turn_ended","turn":"9159b0b8fd355ae5e29b","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+1	1	0	1798615879.2337801	60431383	{"type":"created","agent":"default"}	\N	\N
+1	2	0	1798615879.2341857	1359367481	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+1	3	1	1798615879.24526	3182254139	{"type":"claimed"}	\N	\N
+1	4	1	1798615879.24526	3903744253	{"type":"turn_started","turn":"m1"}	\N	m1
+1	5	1	1798615879.24648	2744907357	{"type":"call_requested","call":"call_b102001e8255501afbee","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
+1	6	1	1798615879.24648	3823119389	{"type":"replied","usage":{}}	\N	\N
+1	7	1	1798615879.2499075	4197759699	{"type":"call_started","call":"call_b102001e8255501afbee","effect":"non_idempotent_write"}	\N	\N
+2	1	0	1798615879.270922	1403477648	{"type":"created","agent":"default"}	\N	\N
+2	2	0	1798615879.2714267	1237719373	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
+2	3	1	1798615879.2758327	1609361610	{"type":"claimed"}	\N	\N
+2	4	1	1798615879.2758327	2165639873	{"type":"turn_started","turn":"m1"}	\N	m1
+2	5	1	1798615879.277454	4037667051	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0005915164947509766}	\N	\N
+2	6	1	1798615879.2781796	1038184581	{"type":"wrote","text":"Looking."}	\N	\N
+2	7	1	1798615879.2781796	2141936641	{"type":"call_requested","call":"call_a20497bbb6bb5e746eb8","name":"look","arguments":"{}"}	\N	\N
+2	8	1	1798615879.2781796	4065911290	{"type":"call_requested","call":"call_0e4447a4763aa5985ba3","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
+2	9	1	1798615879.2781796	1532806246	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	10	1	1798615879.2832098	2175436462	{"type":"call_started","call":"call_a20497bbb6bb5e746eb8"}	\N	\N
+2	11	1	1798615879.2832098	3011752159	{"type":"call_printed","call":"call_a20497bbb6bb5e746eb8","text":"looking"}	\N	\N
+2	12	1	1798615879.2832098	2092219550	{"type":"call_ended","call":"call_a20497bbb6bb5e746eb8","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+2	13	1	1798615879.283914	1403698525	{"type":"call_started","call":"call_0e4447a4763aa5985ba3","effect":"idempotent_write"}	\N	\N
+2	14	1	1798615879.2858546	2447123232	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+2	15	1	1798615879.2858546	2888342650	{"type":"call_ended","call":"call_0e4447a4763aa5985ba3","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
+2	16	1	1798615879.2867386	742351278	{"type":"call_requested","call":"call_d6d1d47ccc7d8e7b5865","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
+2	17	1	1798615879.2867386	3604463626	{"type":"replied","usage":{}}	\N	\N
+2	18	1	1798615879.2873113	1654223641	{"type":"call_started","call":"call_d6d1d47ccc7d8e7b5865","effect":"idempotent_write"}	\N	\N
+2	19	1	1798615879.2883275	3772781096	{"type":"wait_began","call":"call_d6d1d47ccc7d8e7b5865","id":"5b5866fbd38f6c6ab0f2","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
+2	20	0	1798615879.2939973	2518750686	{"type":"answer","id":"answer:5b5866fbd38f6c6ab0f2","wait":"5b5866fbd38f6c6ab0f2","verdict":"answered","text":"a"}	answer:5b5866fbd38f6c6ab0f2	\N
+2	21	2	1798615879.2967098	435619686	{"type":"claimed"}	\N	\N
+2	22	2	1798615879.297431	1115657210	{"type":"wait_ended","call":"call_d6d1d47ccc7d8e7b5865","id":"5b5866fbd38f6c6ab0f2","kind":"question","verdict":"answered","text":"a"}	\N	\N
+2	23	2	1798615879.299951	2402656943	{"type":"call_started","call":"call_d6d1d47ccc7d8e7b5865","effect":"idempotent_write"}	\N	\N
+2	24	2	1798615879.3015928	4008410170	{"type":"call_ended","call":"call_d6d1d47ccc7d8e7b5865","name":"ask_user","content":"a"}	\N	\N
+2	25	2	1798615879.3024747	3942166038	{"type":"call_requested","call":"call_142badc19fa5e43df839","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
+2	26	2	1798615879.3024747	1010763339	{"type":"replied","usage":{}}	\N	\N
+2	27	2	1798615879.302975	2832656695	{"type":"call_started","call":"call_142badc19fa5e43df839","effect":"idempotent_write"}	\N	\N
+2	28	2	1798615879.303836	2552681513	{"type":"wait_began","call":"call_142badc19fa5e43df839","id":"a3e3c91f888c5faf058f","kind":"timer","until":1798616479.3037486,"text":"Later."}	\N	\N
+2	29	0	1798615879.3048368	3167458892	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
+2	30	0	1798615879.3074865	269125869	{"type":"cancel","id":"6f2a6f0b6db066b9b467","turn":"m2"}	6f2a6f0b6db066b9b467	\N
+2	31	3	1798615879.3086736	2840270167	{"type":"claimed"}	\N	\N
+2	32	0	1798615879.3090959	3903995127	{"type":"steer","id":"7f1a4624da22b43861cf","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	7f1a4624da22b43861cf	\N
+2	33	3	1798615879.3093634	3503019140	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
+2	34	3	1798615879.3116696	1998583842	{"type":"wait_ended","call":"call_142badc19fa5e43df839","id":"a3e3c91f888c5faf058f","kind":"timer","verdict":"steered"}	\N	\N
+2	35	3	1798615879.3129644	2035771730	{"type":"call_ended","call":"call_142badc19fa5e43df839","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
+2	36	3	1798615879.3132412	2119314973	{"type":"steer_placed","steer":"7f1a4624da22b43861cf"}	\N	\N
+2	37	3	1798615879.3141205	1211316721	{"type":"wrote","text":"Looked."}	\N	\N
+2	38	3	1798615879.3141205	1185079139	{"type":"replied","usage":{}}	\N	\N
+2	39	3	1798615879.3144095	3880856965	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	40	0	1798615879.3168445	978148749	{"type":"prompt","id":"bb23b707ede0b2cde53d","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	bb23b707ede0b2cde53d	\N
+2	41	3	1798615879.318252	3528616425	{"type":"turn_started","turn":"bb23b707ede0b2cde53d"}	\N	bb23b707ede0b2cde53d
+2	42	3	1798615879.3187637	3374017656	{"type":"wrote","text":"No type."}	\N	\N
+2	43	3	1798615879.3187637	863651369	{"type":"replied","usage":{}}	\N	\N
+2	44	3	1798615879.3190684	3532285901	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
+2	45	3	1798615879.3194969	2382126886	{"type":"call_requested","call":"call_b11e1c25ec67b3784cac","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
+2	46	3	1798615879.3194969	2953462658	{"type":"replied","usage":{}}	\N	\N
+2	47	3	1798615879.3200092	1055879528	{"type":"call_started","call":"call_b11e1c25ec67b3784cac"}	\N	\N
+2	48	3	1798615879.3200092	1985587855	{"type":"call_ended","call":"call_b11e1c25ec67b3784cac","name":"final_output","content":"Accepted."}	\N	\N
+2	49	3	1798615879.3202975	533955597	{"type":"turn_ended","turn":"bb23b707ede0b2cde53d","stop_reason":"end_turn","usage":{}}	\N	\N
+2	50	0	1798615879.3214803	3838253041	{"type":"memo","kind":"note","data":{"kept":true},"id":"5e77c2526871a39fa834"}	5e77c2526871a39fa834	\N
+2	51	4	1798615879.3228984	947296396	{"type":"claimed"}	\N	\N
+2	52	0	1798615879.3232396	2324712802	{"type":"resume","id":"78c8f141acdc6c539dc4","context":{"user":"ada"}}	78c8f141acdc6c539dc4	\N
+2	53	4	1798615879.324231	3358193597	{"type":"nothing_to_resume","request":"78c8f141acdc6c539dc4"}	\N	\N
+3	1	0	1798615879.324657	1902410821	{"type":"created","agent":"default"}	\N	\N
+3	2	0	1798615879.3246968	3079801482	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+3	3	1	1798615879.3305943	440373086	{"type":"claimed"}	\N	\N
+3	4	1	1798615879.3305943	2399268101	{"type":"turn_started","turn":"m1"}	\N	m1
+3	5	1	1798615879.3311849	1519296259	{"type":"call_requested","call":"call_bfb96d890033ea5b5cbe","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
+3	6	1	1798615879.3311849	4158552340	{"type":"replied","usage":{}}	\N	\N
+3	7	1	1798615879.3316488	1441016603	{"type":"wait_began","call":"call_bfb96d890033ea5b5cbe","id":"b48f6a6b7b80dddb6cef","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
+4	1	0	1798615879.3704295	2912215972	{"type":"created","agent":"default"}	\N	\N
+4	2	0	1798615879.3704295	4249058085	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
+4	3	0	1798615879.3704295	1918307868	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_a20497bbb6bb5e746eb8"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_0e4447a4763aa5985ba3"}]}}	\N	\N
+4	4	0	1798615879.3704295	3487742559	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_a20497bbb6bb5e746eb8","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
+4	5	0	1798615879.3704295	126442757	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_0e4447a4763aa5985ba3","name":"write_todos"}}	\N	\N
+4	6	0	1798615879.3704295	407817399	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_d6d1d47ccc7d8e7b5865"}]}}	\N	\N
+4	7	0	1798615879.3704295	2350864990	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_d6d1d47ccc7d8e7b5865","name":"ask_user"}}	\N	\N
+4	8	0	1798615879.3704295	3217934522	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_142badc19fa5e43df839"}]}}	\N	\N
+4	9	0	1798615879.3704295	1745996247	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_142badc19fa5e43df839","name":"durable_wait","status":"rejected"}}	\N	\N
+4	10	0	1798615879.3704295	1198956539	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
+4	11	0	1798615879.3704295	1972484627	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
+4	12	0	1798615879.3704295	3905521858	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
+4	13	0	1798615879.3704295	3196939682	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
+4	14	0	1798615879.3704295	1256299997	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
+4	15	0	1798615879.3704295	3873231060	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_b11e1c25ec67b3784cac"}]}}	\N	\N
+4	16	0	1798615879.3704295	99240238	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_b11e1c25ec67b3784cac","name":"final_output"}}	\N	\N
+4	17	0	1798615879.3704295	146816499	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+4	18	0	1798615879.370673	2239869457	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+4	19	1	1798615879.3794155	1013395705	{"type":"claimed"}	\N	\N
+4	20	1	1798615879.3794155	1812315306	{"type":"turn_started","turn":"m1"}	\N	m1
+4	21	1	1798615879.3819203	374707727	{"type":"wrote","text":"Copied."}	\N	\N
+4	22	1	1798615879.3819203	2115507906	{"type":"replied","usage":{}}	\N	\N
+4	23	1	1798615879.389395	3864373888	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
+5	1	0	1798615879.397091	238614480	{"type":"created","agent":"default"}	\N	\N
+5	2	0	1798615879.3972008	3064650336	{"type":"prompt","id":"07c001b75854aeec1c9c","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	07c001b75854aeec1c9c	\N
+5	3	1	1798615879.4027264	1699405297	{"type":"claimed"}	\N	\N
+5	4	1	1798615879.4027264	2363607508	{"type":"turn_started","turn":"07c001b75854aeec1c9c"}	\N	07c001b75854aeec1c9c
+5	5	1	1798615879.40343	4087591771	{"type":"call_requested","call":"call_841c84488688debebcfd","name":"look","arguments":"{}"}	\N	\N
+5	6	1	1798615879.40343	3299232697	{"type":"replied","usage":{}}	\N	\N
+5	7	1	1798615879.4096062	3127358162	{"type":"call_started","call":"call_841c84488688debebcfd"}	\N	\N
+5	8	1	1798615879.4096062	3573618256	{"type":"call_printed","call":"call_841c84488688debebcfd","text":""}	\N	\N
+5	9	1	1798615879.4113977	2123792776	{"type":"call_ended","call":"call_841c84488688debebcfd","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
+5	10	1	1798615879.4120169	1346026916	{"type":"wrote","text":"Looked."}	\N	\N
+5	11	1	1798615879.4120169	99541166	{"type":"replied","usage":{}}	\N	\N
+5	12	1	1798615879.4123323	1466123660	{"type":"turn_ended","turn":"07c001b75854aeec1c9c","stop_reason":"end_turn","usage":{}}	\N	\N
+5	13	0	1798615879.4141235	1201527731	{"type":"prompt","id":"865c5f1b6a2d68dd7679","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	865c5f1b6a2d68dd7679	\N
+5	14	2	1798615879.4174247	982660197	{"type":"claimed"}	\N	\N
+5	15	2	1798615879.4174247	3898099192	{"type":"turn_started","turn":"865c5f1b6a2d68dd7679","compacts":true}	\N	865c5f1b6a2d68dd7679
+5	16	2	1798615879.4276922	170128790	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	17	2	1798615879.4276922	3013868980	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
+5	18	2	1798615879.428189	1023218068	{"type":"turn_ended","turn":"865c5f1b6a2d68dd7679","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
+5	19	0	1798615879.4295664	792162333	{"type":"prompt","id":"aa20fbf59febfab24fe6","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	aa20fbf59febfab24fe6	\N
+5	20	3	1798615879.4333942	3278061779	{"type":"claimed"}	\N	\N
+5	21	3	1798615879.4333942	2618010392	{"type":"turn_started","turn":"aa20fbf59febfab24fe6","compacts":true}	\N	aa20fbf59febfab24fe6
+5	22	3	1798615879.4343169	2326453165	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	23	3	1798615879.4343169	1029209913	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
+5	24	3	1798615879.442445	2022764244	{"type":"turn_ended","turn":"aa20fbf59febfab24fe6","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+5	25	0	1798615879.4438436	585495368	{"type":"prompt","id":"c98077414108caff622f","content":[{"type":"text","text":"Again."}],"settings":{}}	c98077414108caff622f	\N
+5	26	4	1798615879.4455156	2478215044	{"type":"claimed"}	\N	\N
+5	27	4	1798615879.4455156	241731470	{"type":"turn_started","turn":"c98077414108caff622f"}	\N	c98077414108caff622f
+5	28	4	1798615879.446238	3961695214	{"type":"call_requested","call":"call_b15181ebf3975e1742c0","name":"look","arguments":"{}"}	\N	\N
+5	29	4	1798615879.446238	738424693	{"type":"replied","usage":{}}	\N	\N
+5	30	4	1798615879.4501426	1169594710	{"type":"call_started","call":"call_b15181ebf3975e1742c0"}	\N	\N
+5	31	4	1798615879.4501426	966197981	{"type":"call_printed","call":"call_b15181ebf3975e1742c0","text":"looking"}	\N	\N
+5	32	4	1798615879.4501426	3900983220	{"type":"call_ended","call":"call_b15181ebf3975e1742c0","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+5	33	4	1798615879.450663	3679788877	{"type":"wrote","text":"Looked again."}	\N	\N
+5	34	4	1798615879.450663	688244895	{"type":"replied","usage":{}}	\N	\N
+5	35	4	1798615879.450941	1295044241	{"type":"turn_ended","turn":"c98077414108caff622f","stop_reason":"end_turn","usage":{}}	\N	\N
+5	36	0	1798615879.4534395	2264771326	{"type":"prompt","id":"a034a4ce12e21cb5a07f","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	a034a4ce12e21cb5a07f	\N
+5	37	5	1798615879.4573839	1091372030	{"type":"claimed"}	\N	\N
+5	38	5	1798615879.4573839	123992310	{"type":"turn_started","turn":"a034a4ce12e21cb5a07f","compacts":true}	\N	a034a4ce12e21cb5a07f
+5	39	5	1798615879.4583557	1231978133	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	40	5	1798615879.4583557	1040669272	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
+5	41	5	1798615879.463295	1774202233	{"type":"erased","through":11}	\N	\N
+5	42	5	1798615879.4635909	1269752058	{"type":"turn_ended","turn":"a034a4ce12e21cb5a07f","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
 \.
 
 
@@ -879,11 +879,11 @@ COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn)
 --
 
 COPY libfx.sessions (key, id, head, epoch, nonce, serial, held_until, delivery, due_at, rank, revision, info, agent, scope, parent, waiting_on, updated_at) FROM stdin;
-1	cut	7	1	0	0	\N	\N	1798194916.9359834	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798194916.8789845,"updated_at":1798194916.9318342,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798194916.9318342
-2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798194917.184646,"updated_at":1798194917.6291728,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798194917.6291728
-3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798194918.0107794,"updated_at":1798194918.0560818,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_3e590de9e9b1f19b1ec6":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798194918.0560818
-4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798194918.2214649,"updated_at":1798194918.268447,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798194918.268447
-5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798194918.3133469,"updated_at":1798194918.6654065,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798194918.6654065
+1	cut	7	1	0	0	\N	\N	1798615879.260419	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798615879.233648,"updated_at":1798615879.24526,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798615879.24526
+2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798615879.2707005,"updated_at":1798615879.3202975,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798615879.3202975
+3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798615879.3246183,"updated_at":1798615879.3316488,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_bfb96d890033ea5b5cbe":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798615879.3316488
+4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798615879.370308,"updated_at":1798615879.389395,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798615879.389395
+5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798615879.3969672,"updated_at":1798615879.4635909,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798615879.4635909
 \.
 
 
