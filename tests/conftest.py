@@ -24,6 +24,12 @@ for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a program or a timer, and would leave a core idle."""
+    return (os.cpu_count() or 1) + 2
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
     """Fail a test that hangs, so that the rest still run."""
