@@ -55,7 +55,7 @@ measures:
            tool. start_ms is from the import until the first agent exists. loaded_kb is the uncompressed files that
            the backend needs, apart from Python and its packages on native.
   x10-*    fx and libfx only, and only if named. Work of the usual size and of ten times that, in cost per unit.
-           x10-files is index and snapshot at 500,000 files, per file, and needs 4 GB of disk. The rest are per model
+           x10-files is index at 500,000 files, per file, and needs 4 GB of disk. The rest are per model
            request, on SQLite: x10-steps is a turn of 5,000 steps, x10-chat 2,000 turns of one session, x10-sessions
            10,000 sessions, 200 at a time, and x10-turns 2,000 turns at once. A request carries the whole history:
            send_ms is what copying that many bytes to a socket takes with no libfx, and rest_ms is the remainder of

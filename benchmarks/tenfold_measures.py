@@ -36,7 +36,7 @@ def rows(measure: str, site: Site) -> Rows:
 
 
 def _files(site: Site, count: int) -> Figures:
-    figures = index_measures.fx(site, count) | index_measures.snapshots(site, count)
+    figures = index_measures.fx(site, count)  # No snapshots, which are refused past 250,000 files.
     return {name.replace("_ms", "_us").replace("_mb", "_kb"): value * 1e3 / count for name, value in figures.items()}
 
 
@@ -103,7 +103,7 @@ def _bare_send_ms(sizes: list[int]) -> float:
 
 _SDK = "rest_ms", "memory_kb", "stored_kb"
 SCALES = {
-    "x10-files": Scale(FILES, _files, ("cold_us", "saved_us", "warm_us", "grep_us", "first_us", "begin_us", "peak_kb")),
+    "x10-files": Scale(FILES, _files, ("cold_us", "saved_us", "warm_us", "grep_us", "peak_kb")),
     "x10-steps": Scale(LONG_STEPS, lambda site, count: _turns(site, steps=count), _SDK),
     "x10-chat": Scale(200, lambda site, count: _turns(site, turns=count), _SDK),
     "x10-sessions": Scale(1000, lambda site, count: _turns(site, sessions=count, at_once=SESSIONS), _SDK),
