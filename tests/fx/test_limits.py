@@ -29,7 +29,7 @@ from fx.workspace.instructions import nested_sources
 from fx.workspace.listing import list_files
 from fx.workspace.paths import Workspace
 from libfx.tools.mcp.server import Listed
-from support.fx import tool_results
+from support.fx import is_running, tool_results
 from support.mcp_server import COMMAND
 from support.tool_calls import patch_fx, plant, shell, write
 from support.waiting import eventually, require
@@ -83,7 +83,7 @@ def test_a_sandbox_closes_at_most_1000_paths(fx):
         lay_out([str(fx.work)], str(fx.home), str(fx.home), Terms(hidden=closed[:500], read_only=closed[500:]))
 
 
-async def test_no_command_starts_while_the_most_jobs_run(fx, monkeypatch):
+async def test_commands_still_run_beside_the_most_jobs_but_none_goes_on(fx, monkeypatch):
     monkeypatch.setattr(runner, "MAX_JOBS", 1)
     with contextlib.closing(runner.Runner()) as commands:
 
@@ -92,11 +92,12 @@ async def test_no_command_starts_while_the_most_jobs_run(fx, monkeypatch):
             return commands.run(order, Output(lambda _: None), commands.sandbox(str(fx.work), lambda: "none"))
 
         job = (await run("sleep 300", patience=0)).job
-        with pytest.raises(OSError, match="one must be stopped first"):
-            await run("touch refused")
+        assert await run("true") == runner.Outcome(0)
+        assert await run("sleep 300", patience=0) == runner.Outcome(None, crowded_out=True)
+        assert await run("sleep 300 & echo $! >pid") == runner.Outcome(0, crowded_out=True)
+        assert not is_running(int((fx.work / "pid").read_text()))
         await job.stop()
-        await run("touch made")
-    assert os.listdir(fx.work) == ["made"]
+        assert (await run("sleep 300", patience=0)).job
 
 
 async def test_startup_files_that_define_too_much_are_left_out(fx, monkeypatch):

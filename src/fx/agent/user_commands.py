@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fx.agent.chat import Chat
 from fx.execution.output import Output
-from fx.execution.runner import Order
+from fx.execution.runner import CROWDED_OUT, Order
 from libfx.host import abridge, well_formed
 
 KEPT_BYTES = 16 * 1024
@@ -19,6 +19,7 @@ async def run_for_user(
         outcome = await coder.runner.run(Order(command, chat.workspace.root), output, coder.sandbox(chat.workspace))
         status = outcome.status
         ending = "" if not status else f"Exit code {status}" if status > 0 else f"Killed by signal {-status}"
+        ending = CROWDED_OUT if outcome.crowded_out else ending
     finally:
         text = abridge(output.text(), KEPT_BYTES).rstrip("\n")
         on_end(text, ending)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fx.execution.sandbox.layout import Layout
 
 MAX_JOBS = 64
+CROWDED_OUT = f"What was still running was killed, since {MAX_JOBS} background jobs is the limit. Stop one first"
 _STRAGGLER_SECONDS = 0.05
 
 
@@ -46,6 +47,8 @@ class Outcome(Struct, frozen=True):
     """Whatever is still running."""
     layout: "Layout | None" = None
     """What it was confined to."""
+    crowded_out: bool = False
+    """What would have gone on in the background was stopped, since `MAX_JOBS` are running."""
 
 
 class Runner:
@@ -92,8 +95,6 @@ class Runner:
         """Returns when the shell exits, or its patience ends. A cancel stops it. Raises OSError if it cannot start."""
         from fx.execution.process import Process
 
-        if sum(job.running for job in self._jobs) >= MAX_JOBS:
-            raise OSError(f"{MAX_JOBS} background jobs are running, so one must be stopped first")
         program, layout = sandbox.confine(await self._program(order), order.terms, order.added, self._guardian.scratch)
         process = Process(program, self._guardian, output)
         if order.timeout:
@@ -101,7 +102,10 @@ class Runner:
         job = None
         try:
             exited = await process.wait(order.patience)
-            if not (exited and await process.ends(_STRAGGLER_SECONDS)):
+            goes_on = not (exited and await process.ends(_STRAGGLER_SECONDS))
+            if crowded_out := goes_on and sum(job.running for job in self._jobs) >= MAX_JOBS:
+                await process.stop()
+            elif goes_on:
                 from fx.execution.jobs import Job
                 from fx.execution.records import open_log
 
@@ -110,7 +114,7 @@ class Runner:
         except BaseException:
             await process.stop()
             raise
-        return Outcome(process.exited.result() if exited else None, process.timed_out, job, layout)
+        return Outcome(process.exited.result() if exited else None, process.timed_out, job, layout, crowded_out)
 
     def close(self) -> None:
         """Kill whatever commands left running."""

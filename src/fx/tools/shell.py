@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import libfx
 from fx.execution.output import Output
-from fx.execution.runner import Order, Outcome
+from fx.execution.runner import CROWDED_OUT, Order, Outcome
 from fx.execution.terms import Command
 from fx.tools.bench import Bench, require_folder
 
@@ -142,6 +142,8 @@ def _ending(outcome: Outcome, timeout: float | None, users_limit: float | None) 
         lines.append(f"[exit_code: {status}]" if status >= 0 else f"[killed by signal {-status}]")
     if outcome.job:
         lines.append(_running(outcome.job).replace("[", "[what it started is " if lines else "[", 1))
+    if outcome.crowded_out:
+        lines.append(f"[{CROWDED_OUT}.]")
     return "\n".join(lines)
 
 
