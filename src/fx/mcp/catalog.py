@@ -15,6 +15,7 @@ from libfx.host.mcp import Listed
 
 VERSION = 1
 MAX_BYTES = 32 << 20
+KEPT_SECONDS = 30 * 86_400
 
 
 class Catalog(Struct, frozen=True):
@@ -54,3 +55,12 @@ def save_catalog(path: str, catalog: Catalog) -> None:
         if os.path.isdir(profile_path()):
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             replace_file(path, msgspec.json.encode(catalog))
+            _prune(os.path.dirname(path), catalog.at - KEPT_SECONDS)
+
+
+def _prune(folder: str, before: float) -> None:
+    """Each start of a server rewrites its file, so an old one is of an entry that has changed or fallen out of use."""
+    for name in os.listdir(folder):
+        with contextlib.suppress(OSError):
+            if os.lstat(path := f"{folder}/{name}").st_mtime < before:
+                os.unlink(path)

@@ -1,11 +1,14 @@
 import asyncio
 import json
+import os
+import time
 
 import pytest
 
 import libfx
 from fx.agent.launch import Launch
 from fx.commands.mcp import Servers
+from fx.mcp.catalog import Catalog, save_catalog
 from fx.mcp.hub import Attached
 from libfx.host import deferred_among
 from support.mcp_server import COMMAND
@@ -69,3 +72,12 @@ async def test_an_attached_server_that_never_answers_holds_up_one_turn_at_most(l
     await roster.prepare(asyncio.Event())
     assert roster.summary() == "mute (not started)"
     await hub.close()
+
+
+def test_saving_a_catalog_removes_those_unused_for_a_month(launch, tmp_path):
+    (folder := tmp_path / "profile/mcp-catalogs").mkdir(parents=True)
+    for name, days in {"recent": 29, "old": 31}.items():
+        (folder / name).touch()
+        os.utime(folder / name, (time.time() - days * 86_400,) * 2)
+    save_catalog(str(folder / "new"), Catalog([], "", time.time()))
+    assert sorted(os.listdir(folder)) == ["new", "recent"]
