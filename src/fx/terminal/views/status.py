@@ -40,7 +40,7 @@ def status_line(status: Status, theme: Theme, columns: int) -> str:
     extras = [
         (status.servers, "warning"),
         (status.effort if status.effort and status.effort != "auto" else "", "dim"),
-        ("fast" * status.fast, "dim"),
+        ("⚡\ufe0e" * status.fast, "dim"),
         _context(*status.context) if status.context else ("", ""),
         (clipped(status.title, max(columns // 3, 12)), "dim"),
         (place or status.branch, "dim"),

@@ -225,6 +225,7 @@ def test_the_status_line_sheds_its_last_parts_to_fit():
     )
     assert unstyled(status_line(status, THEME, 80)) == "2 queued · ask · m · high · Context: 12k/200k 6% · w (b)"
     assert unstyled(status_line(status, THEME, 40)) == "2 queued · ask · m · high"
+    assert unstyled(status_line(Status(model="m", fast=True), THEME, 40)) == "m · ⚡\ufe0e"
 
 
 @pytest.mark.parametrize(
