@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct
 
+from fx.config.guarded_places import STARTUP_FILES
 from fx.execution.guardian import Guardian
 from fx.execution.output import Output
 from fx.execution.process import PYTHON, Process, Program
@@ -15,10 +16,6 @@ from fx.workspace.paths import is_within
 
 SECONDS = 10
 MAX_BYTES = 8 << 20
-STARTUP_FILES = (
-    *(".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases"),
-    *(".zshenv", ".zprofile", ".zshrc", ".zlogin"),
-)
 
 # Each prints its options, its names and its definitions, with a NUL after each. Functions come before aliases,
 # or an alias would be expanded inside them a second time.

@@ -6,18 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from fx.config.credential_places import credential_places
+from fx.config.guarded_places import credential_places, is_run_later
 from fx.config.profile import profile_path
 from fx.config.rules import Action, Rule
 from fx.permissions.access import ON_COMMANDS, Access, Need
 from fx.permissions.restricted import Finder
 from fx.workspace.paths import Workspace, is_within
 
-# A change to one of these would get a program run later, without anyone being asked.
-_RUN_LATER = (
-    r"(?i)(^|/)(\.(git|gitconfig|githooks|husky|ssh|envrc|profile|bashrc|bash_(profile|login|logout|aliases))"
-    r"|\.(zshrc|zshenv|zprofile|zlogin|fx\.json|mcp\.json)|\.config/(autostart|systemd|fish|git)|launchagents)(/|$)"
-)
 _OPEN_IN_PROFILE = ("skills", "AGENTS.md")
 
 
@@ -112,7 +107,7 @@ class Policy:
             return Need(access, rule, "closed", "it holds fx's own settings or credentials")
         if any(is_within(real, folder) for folder in self._credentials):
             return Need(access, rule, "ask", "it holds credentials", singular=True)
-        if permission == "edit" and (re.search(_RUN_LATER, name) or self._steers_git(real)):
+        if permission == "edit" and (is_run_later(name) or self._steers_git(real)):
             return Need(access, rule, "review", "a change there can get a program run later", singular=True)
         if not self.workspace.contains(real):
             return Need(access, rule, "review", "it is outside the workspace")

@@ -97,12 +97,12 @@ def test_rules_close_paths_inside_the_workspace_even_to_a_rename(fx):
 def test_a_workspace_that_is_home_keeps_its_secrets_and_startup_files(fx):
     use(fx, "bubblewrap")
     fx.work = fx.home
-    plant(fx.home, {".config/gcloud/key": "s", ".bashrc": ""})
+    plant(fx.home, {".config/gcloud/key": "s", ".bashrc": "", ".bash_logout": "", "Library/LaunchAgents/a": ""})
     commands = {
         "write": "touch a .config/b",
         "read": "cat .config/gcloud/key",
         "uncover": "mv -T .config c || mv -T .fx f || mv -T .cache/fx c",
-        "startup": "echo x >>.bashrc",
+        "startup": "echo x >>.bashrc || echo x >>.bash_logout || touch Library/LaunchAgents/b",
         "settings": "echo x >.fx/settings.json",
     }
     assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"write"}

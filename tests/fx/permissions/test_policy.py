@@ -116,6 +116,8 @@ def test_path_patterns(place, pattern, path, matches):
         ("edit_file", "a.txt", "ask", "allow"),
         ("write_file", "new/a.txt", "ask", "allow"),
         ("write_file", ".git/hooks/pre-commit", "ask", "review"),
+        ("write_file", "app/.ENVRC", "ask", "review"),
+        ("write_file", ".zlogout", "ask", "review"),
         ("write_file", "sub/.GIT/config", "ask", "review"),
         ("write_file", "../work-2/a.txt", "ask", "review"),
         ("glob_files", "..", "ask", "review"),

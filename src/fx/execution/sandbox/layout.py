@@ -5,15 +5,12 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
-from fx.config.credential_places import credential_places
+from fx.config.guarded_places import RUN_LATER_IN_HOME, credential_places
 from fx.config.profile import profile_path
-from fx.execution.login_shell import STARTUP_FILES
 from fx.execution.sandbox.repositories import git_paths
 from fx.execution.terms import Terms
 
 MAX_CLOSED = 1000
-# These matter when the workspace is the home folder, or holds it.
-_RUN_LATER = (*STARTUP_FILES, ".gitconfig", ".config/git", ".config/autostart", ".config/systemd", ".config/fish")
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -37,7 +34,7 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
         writable += stores
         read_only += guarded
         if within(home, [folder]):
-            read_only += (f"{home}/{name}" for name in _RUN_LATER)
+            read_only += (f"{home}/{name}" for name in RUN_LATER_IN_HOME)
     hidden = _real([*credential_places(), profile_path(), *terms.hidden])
     read_only = [path for path in _real(read_only) if not within(path, hidden)]
     skills = [path for path in _real([profile_path("skills")]) if not within(path, terms.hidden)]
