@@ -28,7 +28,8 @@ async def main(url, state, window, prompt):
     async with libfx.create_agent(
         model="mock-model",
         provider=provider,
-        tools=[libfx.tool(idempotent=True)(lookup), libfx.read_tool_result],
+        tools=[libfx.tool(idempotent=True)(lookup)],
+        built_in_tools=["read_tool_result"],
         durability=libfx.local(state),
         compaction=libfx.CompactionPolicy(),
         max_steps=None,

@@ -1,6 +1,6 @@
 """Serves fx's shell to xterm.js in a browser on this machine. Each tab gets a shell of its own.
 
-    pip install 'libfx[web]' websockets
+    pip install '.[web]' websockets
     npm install --prefix examples/terminal
     python examples/terminal/server.py [OPTIONS OF fx]
 

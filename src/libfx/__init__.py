@@ -14,7 +14,6 @@ from libfx.api.providers import list_models
 from libfx.api.session import Session
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
-from libfx.builtins.results import read_tool_result
 from libfx.builtins.skills.skill import Skill
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.errors import (
@@ -77,6 +76,11 @@ from libfx.tools.policies import ToolPolicy
 from libfx.tools.tool import Tool, ToolContext, ToolSource
 
 if TYPE_CHECKING:
+    from libfx import adapters as adapters
+    from libfx import chatgpt as chatgpt
+    from libfx import grok as grok
+    from libfx import sync as sync
+    from libfx import web as web
     from libfx.api.embedded import Engine, EngineTurn
     from libfx.api.snapshot import MessagePage, QueuedInput, SessionSnapshot
     from libfx.builtins.budgets import Budget
@@ -132,7 +136,8 @@ _ON_DEMAND = {
     "sync": "libfx.sync",
     "web": "libfx.web",
 }
-__getattr__ = on_demand(__name__, _ON_DEMAND)
+if not TYPE_CHECKING:  # Else a type checker would take any name to be here.
+    __getattr__ = on_demand(__name__, _ON_DEMAND)
 
 __version__ = VERSION
 API_VERSION = 3
@@ -251,7 +256,6 @@ __all__ = [
     "merge_tool_policies",
     "openapi_manifest",
     "postgres",
-    "read_tool_result",
     "render_session_graph",
     "tool",
     "wake_handler",
@@ -260,4 +264,4 @@ __all__ = [
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*__all__, *_ON_DEMAND, "__version__"})

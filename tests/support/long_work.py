@@ -3,6 +3,7 @@
 import re
 
 import libfx
+from libfx.host import read_tool_result
 from support.sdk import call
 
 WINDOW = 4000
@@ -52,7 +53,7 @@ def long_agent(durability=None, *, worker=None, policy=None, tools=(), **options
     worker = worker or Worker()
     model = libfx.ScriptedModel(worker)
     options = {"compaction": libfx.CompactionPolicy(WINDOW, **policy or {}), "max_steps": None} | options
-    tools = [work, libfx.read_tool_result, *tools]
+    tools = [work, read_tool_result, *tools]
     return (
         libfx.create_agent(model=model, durability=durability or libfx.memory(), tools=tools, **options),
         model,

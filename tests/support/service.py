@@ -90,6 +90,7 @@ def manifest(url="https://shop.example", server=(), **operations):
 
 def tools_of(connector):
     import libfx
+    from libfx.host import manifest_of
 
-    exposed = [name for name, each in connector.manifest.operations.items() if each.agent.exposed]
+    exposed = [name for name, each in manifest_of(connector).operations.items() if each.agent.exposed]
     return [libfx.ConnectorToolSource([libfx.connector_tool(connector, name) for name in exposed])]

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 import libfx
 from fx.permissions.questions import Asker
 from fx.workspace.files import Disk, Files
+from libfx.host import read_tool_result
 
 
 class Host(Struct, frozen=True, kw_only=True):
@@ -26,5 +27,5 @@ class Host(Struct, frozen=True, kw_only=True):
 
     def joined(self, own: list[libfx.Tool]) -> list[libfx.Tool]:
         """One of the host's tools replaces fx's of the same name."""
-        own = own if self.built_in_tools else [libfx.read_tool_result]
+        own = own if self.built_in_tools else [read_tool_result]
         return list({tool.name: tool for tool in (*own, *self.tools)}.values())

@@ -14,7 +14,7 @@ from msgspec import Struct
 import libfx
 from fx.config.document import ConfigError, Document, read_start
 from fx.config.profile import profile_path
-from libfx.host import decode_text, to_json
+from libfx.host import decode_text, manifest_of, to_json
 
 Origin = Literal["profile", "project"]
 NAME = r"[A-Za-z][A-Za-z0-9-]{0,39}"
@@ -69,7 +69,7 @@ def decide(entry: Entry, root: str, *, approve: bool) -> None:
 def tools_of(connector: libfx.Connector) -> list[libfx.Tool]:
     """Raises ValueError if two would have one name, or one's is too long."""
     tools: dict[str, libfx.Tool] = {}
-    for id, operation in connector.manifest.operations.items():
+    for id, operation in manifest_of(connector).operations.items():
         if operation.agent.exposed:
             name = f"connector_{libfx.connector_tool(connector, id).name}"
             if name in tools or len(name) > 64:
@@ -96,7 +96,7 @@ def _load(entry: Entry, root: str, keys: Collection[str]) -> None:
         raise ValueError(f"{entry.path} is larger than {MAX_BYTES >> 20} MiB.")
     entry.data = Document(entry.path, decode_text(content)).data
     try:
-        manifest = libfx.Connector(entry.data).manifest
+        manifest = manifest_of(libfx.Connector(entry.data))
         if manifest.name != entry.name:
             raise ValueError(f'Its name must be that of its file, "{entry.name}".')
         if entry.origin == "project":

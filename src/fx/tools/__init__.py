@@ -4,7 +4,7 @@ from importlib import import_module
 
 import libfx
 from fx.tools.bench import Bench
-from libfx.host import skill_tool, write_todos
+from libfx.host import read_tool_result, skill_tool, write_todos
 
 
 def tools_for(bench: Bench) -> list[libfx.Tool]:
@@ -14,7 +14,7 @@ def tools_for(bench: Bench) -> list[libfx.Tool]:
     names += ["install_skill", "capability_search"]
     return [
         *(import_module(f"fx.tools.{name}").make(bench) for name in names),
-        libfx.read_tool_result,
+        read_tool_result,
         write_todos,
         skill_tool(bench.skills.find, bench.skills.limits, bench.warn),
     ]

@@ -60,9 +60,9 @@ class Budget:
         self._forgiven: dict[str, int] = {}
         """By topmost session: how many requests had no price when these limits first applied to it."""
 
-    async def spent(self, session: str) -> Spent:
+    async def spent(self, session_id: str) -> Spent:
         """By the whole tree that this session is part of."""
-        return _sum((await self._read(session))[1])
+        return _sum((await self._read(session_id))[1])
 
     async def check_model_call(self, call: ModelCall) -> str | None:
         if self.max_cost is None and self.max_tokens is None:

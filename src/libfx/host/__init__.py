@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from libfx.api.options import HostOptions
 from libfx.api.options import check as check_options
 from libfx.builtins.plans import write_todos
+from libfx.builtins.results import read_tool_result
 from libfx.builtins.skills.catalog import skill_catalog
 from libfx.builtins.skills.loading import skill_text, skill_tool
 from libfx.builtins.skills.skill import (
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from libfx.builtins.subagents.children import Children
     from libfx.builtins.subagents.profiles import REPORT_MARK, Profile
     from libfx.builtins.subagents.reports import unasked_report
+    from libfx.tools.connectors.connector import manifest_of
 
 # Most runs need none of these, and so do not wait for them.
 _ON_DEMAND = {
@@ -72,6 +74,7 @@ _ON_DEMAND = {
     "REPORT_MARK": "libfx.builtins.subagents.profiles",
     "Profile": "libfx.builtins.subagents.profiles",
     "unasked_report": "libfx.builtins.subagents.reports",
+    "manifest_of": "libfx.tools.connectors.connector",
 }
 if not TYPE_CHECKING:  # Else a type checker would take any name to be here.
     __getattr__ = on_demand(__name__, _ON_DEMAND)
@@ -121,6 +124,7 @@ __all__ = [
     "is_image",
     "load_adapter",
     "maker_of",
+    "manifest_of",
     "needs_approval",
     "new_id",
     "one_line",
@@ -131,6 +135,7 @@ __all__ = [
     "read_ledger",
     "read_memo",
     "read_skill",
+    "read_tool_result",
     "reset_context",
     "served_id",
     "set_deferred",

@@ -3,7 +3,7 @@
 import pytest
 
 import libfx
-from libfx.host import open_timeline, reset_context
+from libfx.host import open_timeline, read_tool_result, reset_context
 from support.pictures import image, png
 
 
@@ -18,7 +18,7 @@ async def test_a_fork_takes_its_images_and_stored_results_with_it(process):
         return "x" * 200_000
 
     model, durability = libfx.ScriptedModel([libfx.ScriptedModel.call("dump"), "One.", "Two.", "Three."]), process()
-    async with libfx.create_agent(model=model, tools=[dump, libfx.read_tool_result], durability=durability) as agent:
+    async with libfx.create_agent(model=model, tools=[dump, read_tool_result], durability=durability) as agent:
         source = agent.session("source")
         await source.prompt(["First.", image(png())], message_id="first").result
         await source.prompt("Second.").result

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 import libfx
+from libfx.host import read_tool_result
 from support.sdk import Gated, call, error_in, play, results_seen, scripted, until
 
 
@@ -163,7 +164,7 @@ async def test_a_large_result_is_cut_or_stored_for_the_model_to_read():
         handle = request.messages[2].text.split('"')[1]
         return call("read_tool_result", handle=handle, query="line 25000") if len(request.messages) == 3 else "done"
 
-    _, [_, found] = await play(respond, tools=[big, libfx.read_tool_result])
+    _, [_, found] = await play(respond, tools=[big, read_tool_result])
     assert found.text.endswith(": line 25000")
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from libfx.tools.connectors.documents import Json, Source, opened
-from libfx.tools.connectors.manifest import DEFECT, UNCERTAIN, Operation, read_manifest
+from libfx.tools.connectors.manifest import DEFECT, UNCERTAIN, Manifest, Operation, read_manifest
 from libfx.tools.tool import ToolContext
 
 Verdict = Literal["succeeded", "failed", "outcome_unknown"]
@@ -37,10 +37,10 @@ class Connector:
 
     def __init__(self, manifest: Source) -> None:
         with opened(manifest, "manifest") as data:
-            self.manifest = read_manifest(data)
+            self._manifest = read_manifest(data)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.manifest.name}>"
+        return f"<{type(self).__name__} {self._manifest.name}>"
 
     def check(self, operation: str, input: Json) -> None:
         """Raise ValueError for arguments that fit the schema and still cannot be sent. It comes before any approval."""
@@ -48,6 +48,10 @@ class Connector:
     async def call(self, operation: str, input: Json, ctx: ToolContext) -> ConnectorResult | ConnectorRetry:
         """Send the request at most once. A mutation's claim is on the disk before this is called."""
         raise NotImplementedError
+
+
+def manifest_of(connector: Connector) -> Manifest:
+    return connector._manifest
 
 
 def classify_connector_branch(operation: Operation, branch: str, *, may_have_dispatched: bool = False) -> Verdict:

@@ -47,11 +47,11 @@ class HttpConnector(Connector):
         http_client: "httpx2.AsyncClient | None" = None,
     ) -> None:
         with opened(manifest, "manifest") as data:
-            self.manifest = read_manifest(data)
-            for name, operation in self.manifest.operations.items():
+            self._manifest = read_manifest(data)
+            for name, operation in self._manifest.operations.items():
                 if operation.http is None:
                     raise fault(f"operations.{name}.http", "it is missing")
-            self._masks, self._client, server = Masks(), http_client, self.manifest.http
+            self._masks, self._client, server = Masks(), http_client, self._manifest.http
             self._headers = self._checked(server.headers, {name.lower(): it for name, it in (headers or {}).items()})
             self._base_url = _address(base_url or _expanded(server.base_url, "http.baseUrl"), bool(self._headers))
 
@@ -59,13 +59,13 @@ class HttpConnector(Connector):
         request_for(self._route(operation), input)
 
     async def call(self, operation: str, input: Json, ctx: ToolContext) -> ConnectorResult | ConnectorRetry:
-        route, writes = self._route(operation), self.manifest.operations[operation].kind == "mutation"
+        route, writes = self._route(operation), self._manifest.operations[operation].kind == "mutation"
         target, headers, body = request_for(route, input)
         headers = {"accept": "application/json, */*;q=0.5"} | headers | self._headers
         if writes:
             headers["idempotency-key"] = ctx.execution_id
         # On a kept connection, a server's goodbye cannot be told from a lost answer. So each call makes its own.
-        transport, seconds = transport_for(self._client), self.manifest.http.timeout_seconds
+        transport, seconds = transport_for(self._client), self._manifest.http.timeout_seconds
         try:
             async with AsyncExitStack() as stack, asyncio.timeout(seconds):
                 stack.push_async_callback(transport.close)
@@ -116,7 +116,7 @@ class HttpConnector(Connector):
         return self._masks(text) or None, size
 
     def _route(self, operation: str) -> Route:
-        route = self.manifest.operations[operation].http
+        route = self._manifest.operations[operation].http
         assert route, "it was checked at the start"
         return route
 

@@ -10,7 +10,13 @@ from typing import Any, NoReturn
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.ids import checked
 from libfx.core.text import to_json, well_formed
-from libfx.tools.connectors.connector import Connector, ConnectorResult, ConnectorRetry, classify_connector_branch
+from libfx.tools.connectors.connector import (
+    Connector,
+    ConnectorResult,
+    ConnectorRetry,
+    classify_connector_branch,
+    manifest_of,
+)
 from libfx.tools.connectors.documents import Json
 from libfx.tools.connectors.manifest import snake_case
 from libfx.tools.outcomes import ToolResult
@@ -29,10 +35,10 @@ class ProviderUnavailable(Exception):
 
 class ConnectorTool(Tool):
     def __init__(self, connector: Connector, id: str, name: str) -> None:
-        self.connector, self.id, self.operation = connector, id, (operation := connector.manifest.operations[id])
+        self.connector, self.id, self.operation = connector, id, (operation := manifest_of(connector).operations[id])
         # An argument that the manifest does not name could be one that changes what the request means.
         schema = {"properties": {}, "additionalProperties": False} | operation.input_schema
-        description = operation.description or f"The {operation.kind} {id} of {connector.manifest.name}."
+        description = operation.description or f"The {operation.kind} {id} of {manifest_of(connector).name}."
         asks = operation.agent.approval == "recommended"
         super().__init__(
             name, description, schema, self._call, effect=operation.effect, requires_approval=asks, check=self._check
@@ -56,7 +62,7 @@ class ConnectorTool(Tool):
         if verdict == "failed":
             self._fail(_in_words(answer), "connector_rejected", "", ctx)
         text, about = _written(answer, min(MAX_RESULT_BYTES, ctx.max_result_bytes))
-        return ToolResult(text, {"connector": self.connector.manifest.name, "operation": self.id} | about)
+        return ToolResult(text, {"connector": manifest_of(self.connector).name, "operation": self.id} | about)
 
     def _postpone(self, retry: ConnectorRetry, ctx: ToolContext) -> NoReturn:
         if retry.marker not in ("notSent", "canResend"):
@@ -76,7 +82,7 @@ def connector_tool(connector: Connector, operation: str, *, name: str | None = N
     """One operation as a tool, named `<connector>_<operation in snake case>`. Its manifest must expose it."""
     if not isinstance(connector, Connector) or type(connector).call is Connector.call:
         raise TypeError("connector must be a libfx.HttpConnector, or of a subclass of libfx.Connector that has `call`.")
-    manifest = connector.manifest
+    manifest = manifest_of(connector)
     if operation not in manifest.operations:
         known = ", ".join(manifest.operations) or "none"
         raise ValueError(f"The connector {manifest.name} has no operation {operation!r:.80}. It has: {known}.")

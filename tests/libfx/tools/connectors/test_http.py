@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import libfx
+from libfx.host import manifest_of
 from libfx.tools.connectors.requests import request_for
 from support.sdk import call, error_in, play, results_seen, scripted
 from support.service import Service, manifest, operation, tools_of
@@ -88,7 +89,7 @@ async def test_an_argument_that_would_change_the_request_is_refused_before_any_a
     assert (error_in(result)["type"], service.requests) == ("invalid_arguments", [])
 
 
-ROUTE = libfx.Connector(manifest(get=operation(path="/a/{id}/b", arguments=["q"]))).manifest.operations["get"].http
+ROUTE = manifest_of(libfx.Connector(manifest(get=operation(path="/a/{id}/b", arguments=["q"])))).operations["get"].http
 TEXT = st.text(st.sampled_from("/\\.%2Ff?#&=+; \r\né{}"), max_size=8)
 
 

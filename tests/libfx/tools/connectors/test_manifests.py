@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import libfx
 from libfx import ConnectorResult, ConnectorRetry
+from libfx.host import manifest_of
 from support.sdk import call, error_in, play, scripted, until
 from support.service import manifest, operation, tools_of
 
@@ -198,7 +199,7 @@ def test_files_are_read_as_editors_save_them(tmp_path):
     text = json.dumps(manifest() | {"description": "Café"}, indent=2, ensure_ascii=False)
     for encoding in "utf-8-sig", "utf-16", "cp1252":
         (path := tmp_path / "shop.json").write_text(text, encoding, newline="\r\n")
-        assert libfx.HttpConnector(path).manifest.description == "Café"
+        assert manifest_of(libfx.HttpConnector(path)).description == "Café"
     twice = text.replace('"exposed": true', '"exposed": false, "exposed": true')
     for broken, problem in (twice, '"exposed" is given twice'), (text[:-2] + ",\n}", "line "), ("[" * 10**5, "nested"):
         path.write_text(broken)
