@@ -1,11 +1,11 @@
 """Searches files for a regular expression. It runs as a script, with only the standard library.
 
 A runaway expression holds the interpreter's lock, so only a separate process can be stopped.
-It reads a JSON request on stdin, and writes a line of JSON for each file that matches.
+It reads a request on stdin and writes what it found, both marshalled, since fx runs on the same interpreter.
 """
 
 import codecs
-import json
+import marshal
 import os
 import re
 import signal
@@ -18,6 +18,8 @@ LONGEST_LINE = 32 << 20
 MAX_LINE_CHARS = 300
 UNREADABLE, NOT_UTF8 = -1, -2
 """They stand in place of a file's count."""
+_FIRST_BYTES = 8192
+_DECODERS = {codecs.BOM_UTF16_LE: codecs.utf_16_le_decode, codecs.BOM_UTF16_BE: codecs.utf_16_be_decode}
 
 Hit = list[tuple[int, str]]
 """The number and text of a matching line, and then those of its neighbours."""
@@ -29,12 +31,30 @@ class Binary(Exception):
 
 class Scanner:
     def __init__(self, pattern: str, *, ignore_case: bool, context: int) -> None:
-        self._search = re.compile(pattern, re.MULTILINE | (re.IGNORECASE if ignore_case else 0)).search
+        compiled = re.compile(pattern, re.MULTILINE | (re.IGNORECASE if ignore_case else 0))
+        self._search = compiled.search
         # Trying a whole block first is quick, but wrong or quadratic for an expression that can cross a line's end.
         self._can_screen = not re.search(r"\\[ADSWZz]|\[\^|\(\?[^:]|[*+?}]\+", pattern)
+        can_count = self._can_screen and not compiled.groups  # With groups, findall would not give whole matches.
+        self._to_line_ends = re.compile(f"(?:{pattern}).*", compiled.flags).findall if can_count else None
         self._context = context
         self.met_undecoded = False
         """Whether the last file had bytes that are not of its encoding."""
+
+    def count(self, blocks: Iterable[str]) -> int:
+        """The number of matching lines."""
+        count, self.met_undecoded = 0, False
+        for text in blocks:
+            self.met_undecoded |= "\ufffd" in text
+            if self._to_line_ends:
+                # Each match stands for one line, unless one is empty or crosses a line's end.
+                if all(found := self._to_line_ends(text)) and "\n" not in "".join(found):
+                    count += len(found)
+                    continue
+            elif self._can_screen and not self._search(text):
+                continue
+            count += len(list(filter(self._search, text.split("\n"))))
+        return count
 
     def scan(self, blocks: Iterable[str], limit: int) -> tuple[int, list[Hit]]:
         """The number of matching lines, and the first `limit` of them."""
@@ -76,24 +96,26 @@ def read_blocks(path: str, size: int = BLOCK_BYTES) -> Iterator[str]:
     """Whole lines, with no newline after a block's last. Raises OSError, or Binary on meeting a NUL."""
     fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        if not stat.S_ISREG(os.fstat(fd).st_mode):
+        if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
             raise OSError
-        data, text = os.read(fd, min(size, 8192)), ""
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        decoder = codecs.getincrementaldecoder("utf-16" if utf16 else "utf-8")("replace")
-        begun = False
+        data, text, begun = os.read(fd, size if size < _FIRST_BYTES else _FIRST_BYTES), "", False
+        decode, left = _DECODERS.get(data[:2], codecs.utf_8_decode), status.st_size - len(data)
         while data:
-            following = os.read(fd, size if len(data) >= 4096 else min(size, 4096))
-            if "\0" in (fresh := decoder.decode(data, final=not following)):
+            # Most files take one read. One that is not of the size it claims is read until it ends.
+            following = os.read(fd, min(size, max(left, _FIRST_BYTES))) if left else b""
+            fresh, used = decode(data, "replace", not following)
+            if "\0" in fresh:
                 raise Binary
             if not begun:
                 begun = bool(fresh := fresh.lstrip("\ufeff"))
             whole, newline, text = (text + fresh).rpartition("\n")
             if newline:
-                yield whole.removesuffix("\r").replace("\r\n", "\n")
+                yield whole.removesuffix("\r").replace("\r\n", "\n") if "\r" in whole else whole
             if len(text) > LONGEST_LINE:
                 raise OSError
-            data = following
+            if not following:
+                break
+            data, left = data[used:] + following, left - len(following)
         if text:
             yield text
     finally:
@@ -101,27 +123,28 @@ def read_blocks(path: str, size: int = BLOCK_BYTES) -> Iterator[str]:
 
 
 def main() -> None:
-    request = json.load(sys.stdin)
+    request = marshal.loads(sys.stdin.buffer.read())
     signal.alarm(request["seconds"])  # Ends this process even if fx is no longer there to.
     os.chdir(request["folder"])
     scanner = Scanner(request["pattern"], ignore_case=request["ignore_case"], context=request["context"])
     limit, max_lines, max_files = request["limit"], request["max_lines"], request["max_files"]
-    lines = files = 0
-    for index, path in enumerate(request["paths"]):
+    found, lines, files = [], 0, 0
+    for path in request["paths"]:
         try:
-            count, hits = scanner.scan(read_blocks(path), limit)
+            count, hits = scanner.scan(read_blocks(path), limit) if limit else (scanner.count(read_blocks(path)), ())
         except Binary:
             continue
         except OSError:
-            count, hits = UNREADABLE, []
+            count, hits = UNREADABLE, ()
         if not count and request["names_legacy"] and scanner.met_undecoded:
             count = NOT_UTF8
         if count:
-            sys.stdout.write(json.dumps([index, count, hits]) + "\n")
+            found.append((path, count, hits))
         if count > 0:
             limit, lines, files = limit - len(hits), lines + count, files + 1
             if (max_lines and lines > max_lines) or (max_files and files > max_files):
                 break
+    sys.stdout.buffer.write(marshal.dumps(found))
 
 
 if __name__ == "__main__":

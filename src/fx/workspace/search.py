@@ -5,11 +5,13 @@ The scanner decides what matches. ripgrep, where there is one, first rules out t
 
 import asyncio
 import contextlib
-import json
+import itertools
+import marshal
 import os
+import random
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from subprocess import DEVNULL, PIPE
 
 from msgspec import Struct, structs
@@ -20,6 +22,7 @@ SEARCH_SECONDS = 30
 RIPGREP_SECONDS = 10
 """For one batch. ripgrep reads a named binary file to its end, however large, where the scanner stops at once."""
 _BATCH_BYTES = 128 << 10
+_SAMPLE_FILES = 100
 _RIPGREP_OPTIONS = "--no-config", "--no-ignore", "--no-mmap", "--files-with-matches", "--null"
 _NOT_ASCII = r"(?-u:[\x80-\xff])"
 
@@ -37,11 +40,11 @@ class Query(Struct, frozen=True, kw_only=True):
     """Whether to report the files with no match that are not UTF-8."""
 
 
-class Found(Struct, frozen=True):
+class Found(Struct, frozen=True, gc=False):
     path: str
     count: int
     """Matching lines, or the scanner's `UNREADABLE` or `NOT_UTF8`."""
-    hits: list[list[tuple[int, str]]]
+    hits: Sequence[list[tuple[int, str]]]
     """For each of the matches collected: its number and text, and then those of its neighbours."""
 
 
@@ -50,8 +53,18 @@ async def search(folder: str, paths: list[str], query: Query, ripgrep: str | Non
     async with asyncio.timeout(SEARCH_SECONDS):
         if ripgrep and paths and (pattern := for_ripgrep(query.pattern, ignore_case=query.ignore_case)):
             pattern = f"(?:{pattern})|{_NOT_ASCII}" if query.names_legacy else pattern
-            paths = await _screen(ripgrep, pattern, folder, paths)
+            if not await _is_common(ripgrep, pattern, folder, paths):
+                paths = await _screen(ripgrep, pattern, folder, paths)
         return await _scan(folder, paths, query) if paths else []
+
+
+async def _is_common(ripgrep: str, pattern: str, folder: str, paths: list[str]) -> bool:
+    """Whether most of a great many files may match, so that screening would only read them twice."""
+    if len(paths) < 10 * _SAMPLE_FILES:
+        return False
+    # A fixed step could keep time with the tree, and take the same file of every folder.
+    sample = random.Random(0).sample(paths, _SAMPLE_FILES)
+    return 2 * len(await _screen(ripgrep, pattern, folder, sample)) > len(sample)
 
 
 async def _screen(ripgrep: str, pattern: str, folder: str, paths: list[str]) -> list[str]:
@@ -79,12 +92,12 @@ def _batches(paths: list[str]) -> Iterator[list[bytes]]:
 async def _scan(folder: str, paths: list[str], query: Query) -> list[Found]:
     request = structs.asdict(query) | {"folder": folder, "paths": paths, "seconds": SEARCH_SECONDS}
     script = os.path.join(os.path.dirname(os.path.abspath(__file__)), "scanner.py")
-    status, output = await _run([sys.executable, "-I", "-S", script], "/", None, json.dumps(request).encode())
+    status, output = await _run([sys.executable, "-I", "-S", script], "/", None, marshal.dumps(request))
     if status == -signal.SIGALRM:
         raise TimeoutError
     if status:
         raise OSError(0, f"the search ended with status {status}")
-    return [Found(paths[index], count, hits) for index, count, hits in map(json.loads, output.splitlines())]
+    return list(itertools.starmap(Found, marshal.loads(output)))
 
 
 async def _run(

@@ -1,5 +1,7 @@
+import itertools
 import os
 import random
+import re
 import subprocess
 import sys
 
@@ -110,6 +112,25 @@ def test_denied_files_and_links_out_of_the_workspace_are_not_shown(fx):
     fx.settings({"permission": {"read": {".env": "deny"}}})
     [result] = play(fx, grep("key"), flags=())
     assert result.startswith("a:1:key\n[3 files were left out")
+
+
+def test_the_model_is_told_the_same_with_ripgrep_and_without(fx):
+    forms = [b"key\r\nkey key\r\n", "KEY é\nkey".encode("utf-16"), b"key \xe9", b"key\n" * 3000 + b"\0", b"", b"other"]
+    names = [f"{folder}/{number}.{kind}" for folder in "ab" for kind in ("py", "log", "env") for number in range(6)]
+    plant(fx.work, dict(zip(names, itertools.cycle(forms))) | {"a/.gitignore": "*.log\n!1.log", ".ignore": "*.py"})
+    plant(fx.home, {"bin/rg": f'#!/bin/sh\necho "$@" >>{fx.home}/given; exec {require("rg")} "$@"'})
+    (fx.home / "bin/rg").chmod(0o755)
+    fx.settings({"permission": {"read": {"*.env": "deny"}}})
+    modes = "matches", "files_with_matches", "count"
+    steps = [grep(pattern, mode=mode) for pattern in ("key$", r"(?i)\bkey \w", "é") for mode in modes]
+    fx.env["PATH"] = str(fx.home / "bin")
+    with_ripgrep = play(fx, *steps, flags=())
+    (fx.home / "bin/rg").unlink()
+    assert play(fx, *steps, flags=()) == with_ripgrep
+    assert "[10 matching lines in 7 files.]\n[12 files were left out" in with_ripgrep[2]
+    given = (fx.home / "given").read_text()
+    assert "b/0.log" in given
+    assert not re.search(r"\.env|a/0\.log", given)
 
 
 def test_a_runaway_expression_is_stopped(fx):

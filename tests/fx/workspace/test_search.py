@@ -3,7 +3,9 @@
 import os
 import random
 import re
+import sys
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -94,16 +96,29 @@ async def test_ripgrep_keeps_each_character_on_which_the_dialects_differ(pattern
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-async def test_results_are_the_same_with_ripgrep_and_without(seed, tmp_path):
+async def test_results_are_the_same_with_ripgrep_and_without(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(searching, "_SAMPLE_FILES", 4)
     rng = random.Random(seed)
     plant(tmp_path, files := {str(number): a_file(rng, 4) for number in range(40)})
-    for pattern in valid_patterns(rng, 4):
-        options = {"ignore_case": rng.random() < 0.3, "names_legacy": not pattern.isascii()}
-        query = Query(pattern=pattern, context=1, limit=9, max_files=30, **options)
-        both = [
-            await search(str(tmp_path), [*files, *["gone"] * (seed % 2)], query, rg) for rg in (require("rg"), None)
-        ]
-        assert both[0] == both[1]
+    paths = [*files, *["gone"] * (seed % 2)]
+    for number, pattern in enumerate(valid_patterns(rng, 6)):
+        mode = [{"context": 1, "limit": 9, "max_lines": 50}, {"max_files": 30}, {}][number % 3]
+        query = Query(pattern=pattern, ignore_case=rng.random() < 0.3, names_legacy=not pattern.isascii(), **mode)
+        found = await search(str(tmp_path), paths, query, require("rg"))
+        assert found == await search(str(tmp_path), paths, query, None)
+        counts = [(name, len(matching_lines(data, pattern, query.ignore_case))) for name, data in files.items()]
+        wanted = [(name, count) for name, count in counts if count]
+        counted = [(file.path, file.count) for file in found if file.count > 0]
+        assert counted == (wanted[: len(counted)] if mode else wanted)
+
+
+async def test_ripgrep_sees_only_a_sample_of_the_files_if_most_of_them_match(tmp_path):
+    plant(tmp_path, files := {f"f{number}": "common rare" if number < 9 else "common" for number in range(1000)})
+    plant(tmp_path, {"rg": f'#!/bin/sh\necho "$@" >>given; exec {require("rg")} "$@"'})
+    (tmp_path / "rg").chmod(0o755)
+    for pattern, matches, seen in ("common", 1000, 100), ("rare", 9, 1000):
+        assert len(await search(str(tmp_path), list(files), Query(pattern=pattern), f"{tmp_path}/rg")) == matches
+        assert len(files.keys() & (tmp_path / "given").read_text().split()) == seen
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -112,12 +127,28 @@ def test_the_scanner_finds_the_same_wherever_its_blocks_end(seed, tmp_path):
     for pattern in valid_patterns(rng, 150):
         path.write_bytes(data := a_file(rng, 12))
         scanner = Scanner(pattern, ignore_case=False, context=rng.randrange(4))
+        sizes = 9999, rng.randint(3, 40)
         try:
-            whole, pieces = (scanner.scan(read_blocks(str(path), size), 99) for size in (9999, rng.randint(3, 40)))
+            whole, pieces = (scanner.scan(read_blocks(str(path), size), 99) for size in sizes)
+            assert {scanner.count(read_blocks(str(path), size)) for size in sizes} == {whole[0]}, (pattern, data)
         except Binary:
             whole = pieces = 0, []
         assert whole == pieces
         assert [hit[0][0] for hit in whole[1]] == matching_lines(data, pattern, False), (pattern, data)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["a", "^", "$", "b*", r"\B", r"a\sb", r"\s", r"a\n?", r"(a)\s*\1", "(a)|b", "a$|^b"]
+)
+def test_a_line_counts_once_even_if_matches_are_many_empty_or_could_cross_its_end(pattern):
+    text = "a a\n\nb a\na\nb\n\n\nc"
+    count = Scanner(pattern, ignore_case=False, context=0).count([text])
+    assert count == len(matching_lines(text.encode(), pattern, False))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
+def test_a_file_that_claims_to_be_empty_is_still_read_whole():
+    assert "\n".join(read_blocks("/proc/version", 7)) == Path("/proc/version").read_text().removesuffix("\n")
 
 
 @pytest.mark.parametrize("script", ["exit 2", "exec /bin/sleep 60", "kill -9 $$"])
