@@ -31,25 +31,6 @@ class Listing(Struct):
     """Wherever they lead, if anywhere."""
 
 
-def ls_files(folder: str) -> list[str]:
-    """What `git ls-files -co --exclude-standard` prints there, in order and with no repeats.
-
-    So it has tracked files that are gone from the disk, a submodule as `name`, and another repository as `name/`.
-    fx itself has no use for this. It is how the walk is checked, and timed, against git.
-    Raises Unreadable or TooManyFiles.
-    """
-    repository = find_repository(folder)
-    tree = Tree(repository.root if repository else folder, repository)
-    start = _start(tree, folder)
-    walk = Walk(tree, start, _Budget(lambda: False))
-    others = [path for path in walk.repositories if tree.untracked(b"", [path[:-1]])]
-    found = [tree.cached.tracked, *(each.untracked for each in walk.folders), *(path + b"\0" for path in others)]
-    paths = _split(found)
-    if prefix := os.fsdecode(start):
-        paths = [path[len(prefix) :] for path in paths if path.startswith(prefix)]
-    return sorted(paths)
-
-
 def list_files(folder: str, stopped: Callable[[], bool] = lambda: False) -> Listing:
     """Of what git lists, that which is on the disk, and the same of each submodule and repository within.
 

@@ -6,7 +6,8 @@ import pytest
 from fx.workspace.git.config import read_config
 from fx.workspace.git.index import read_index
 from fx.workspace.git.layout import Repository, Unreadable, find_repository
-from fx.workspace.listing import list_files, ls_files
+from fx.workspace.listing import list_files
+from support.git_listing import ls_files
 from support.tool_calls import plant
 
 

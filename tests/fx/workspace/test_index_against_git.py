@@ -12,7 +12,7 @@ import pytest
 from fx.workspace.git.config import read_config
 from fx.workspace.git.layout import Unreadable, find_repository
 from fx.workspace.index import cache
-from fx.workspace.listing import ls_files
+from support.git_listing import ls_files
 from support.tool_calls import plant
 
 SEEDS = range(int(os.environ.get("FX_TEST_SEEDS", 20)))

@@ -98,9 +98,9 @@ def test_a_listing_can_be_stopped_and_has_a_limit(root, monkeypatch):
 def test_listing_starts_no_process(root):
     code = """if True:
         import os, sys
-        from fx.workspace.listing import ls_files, list_files
+        from fx.workspace.listing import list_files
         starts = "subprocess.Popen", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system"
         sys.addaudithook(lambda event, _: event in starts and os._exit(1))
-        print(len(ls_files(os.getcwd())), len(list_files(os.getcwd()).files))
+        print(len(list_files(os.getcwd()).files))
     """
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=root) == b"60 60\n"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=root) == b"60\n"

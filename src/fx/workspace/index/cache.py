@@ -38,7 +38,6 @@ class Folder(Struct, frozen=True, array_like=True, gc=False):
     has_ignore_file: bool
     files: bytes
     links: bytes
-    untracked: bytes
     folders: list[tuple[bytes, bool]]
     """Each ends in a slash, and comes with whether it is ignored, and entered only for what is tracked in it."""
     has_git: bool

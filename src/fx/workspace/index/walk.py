@@ -84,7 +84,7 @@ class Walk:
             ignored = set(untracked).difference(kept)
             files, links = [*set(files) - ignored], links and [*set(links) - ignored]
         below = self._below(path, folders, rules) if folders else []
-        lists = _run_together(path, files), _run_together(path, links), _run_together(path, kept)
+        lists = _run_together(path, files), _run_together(path, links)
         return Folder(stamp, self._digest(rules), has_ignore_file, *lists, below, has_git), rules
 
     def _below(self, path: bytes, names: list[bytes], rules: Rules | None) -> list[tuple[bytes, bool]]:
