@@ -124,6 +124,7 @@ def test_the_model_is_told_the_same_with_ripgrep_and_without(fx):
     modes = "matches", "files_with_matches", "count"
     steps = [grep(pattern, mode=mode) for pattern in ("key$", r"(?i)\bkey \w", "é") for mode in modes]
     fx.env["PATH"] = str(fx.home / "bin")
+    patch_fx(fx, "import fx.permissions.shell.programs as programs; programs._SYSTEM = ()")
     with_ripgrep = play(fx, *steps, flags=())
     (fx.home / "bin/rg").unlink()
     assert play(fx, *steps, flags=()) == with_ripgrep
