@@ -12,6 +12,7 @@ from msgspec import Meta
 import libfx
 from fx.tools.bench import Bench, require_folder
 from fx.tools.finding import files_under, readable
+from libfx.host import counted
 
 if TYPE_CHECKING:
     from fx.workspace.search import Found
@@ -74,14 +75,14 @@ def make(bench: Bench) -> libfx.Tool:
 
         lines = _page([file for file in found if file.count > 0], name, mode, offset, size)
         hint = _hint(pattern, literal, in_folder=folder == real)
-        lines = lines or [f"No matches in {len(paths)} file{'s' * (len(paths) != 1)}.{hint}"]
+        lines = lines or [f"No matches in {counted(len(paths), 'file')}.{hint}"]
         if unread := [name(file) for file in found if file.count == UNREADABLE]:
-            lines.append(f"[{len(unread)} files could not be read, such as {unread[0]}.]")
+            lines.append(f"[{counted(len(unread), 'file')} could not be read, such as {unread[0]}.]")
         if legacy := [name(file) for file in found if file.count == NOT_UTF8]:
             advice = "Only ASCII can match in them: try an ASCII part of the text."
-            lines.append(f"[{len(legacy)} files seem to have a legacy encoding, such as {legacy[0]}. {advice}]")
+            lines.append(f"[{counted(len(legacy), 'file')} may have a legacy encoding, such as {legacy[0]}. {advice}]")
         if left_out := len(listing.files) + len(listing.links) - len(paths):
-            lines.append(f"[{left_out} files were left out: they are closed to you, or link elsewhere.]")
+            lines.append(f"[Left out: {counted(left_out, 'file')} closed to you, or linking elsewhere.]")
         return "\n".join(lines)
 
     return grep_files

@@ -18,7 +18,8 @@ _DESCRIPTION = """\
 Run a command in a new {shell} shell, and get its output and exit code. `cd` and `export` do not carry over. \
 One that outlasts yield_time_ms goes on in the background: `interact` waits for more output, and `stop` ends it. \
 Wait for any whose result you need, as fx may exit after your final reply, and that kills it. \
-A sandbox may allow no network, and writes only to the workspace and to a $TMPDIR that other tools cannot see."""
+A sandbox may allow no network, and writes only to the workspace and $TMPDIR. Its /tmp is not the one that the file \
+tools see."""
 
 
 def make(bench: Bench) -> libfx.Tool:

@@ -14,7 +14,7 @@ _NOT_RUN = "the tool did not run, so it is safe to call again"
 _NEVER_STARTED: dict[Cause, tuple[str, str]] = {
     "not_run": (f"{_NOT_RUN}: the turn ended before it started.", ""),
     "skipped": (
-        f"{_NOT_RUN}: it was skipped because an earlier write in the same reply did not succeed.",
+        f"{_NOT_RUN}: it was skipped because an earlier call in the same reply failed or was refused.",
         "Deal with that result first, then send this call again if you still need it.",
     ),
     "output_limit": (

@@ -56,7 +56,7 @@ def test_a_search_that_finds_nothing_points_at_a_likely_mistake(fx):
     plant(fx.work, {"a": "f(x)\nnext\n", "b": "Zürich".encode("cp1252"), "c": "Zürich", "d": "Genève"})
     unescaped, two_lines, accented, glob = play(fx, grep("f(x)"), grep(r"\nnext"), grep("Zürich"), grep("*.py"))
     assert "glob_files" in glob
-    assert accented.startswith("c:1:Zürich\n[1 files seem to have a legacy encoding, such as b. Only ASCII")
+    assert accented.startswith("c:1:Zürich\n[1 file may have a legacy encoding, such as b. Only ASCII")
     assert "set literal" in unescaped
     assert "cannot span lines" in two_lines
 
@@ -85,7 +85,7 @@ def test_text_in_any_form_is_searched_and_the_rest_is_not(fx):
     [result] = play(fx, grep("^key$"))
     *hits, note = result.split("\n")
     assert hits == ["-:1:key", "--help:1:key", "crlf:1:key", "latin:2:key", "marked:1:key", "wide:1:key"]
-    assert "1 files could not be read, such as endless" in note
+    assert "1 file could not be read, such as endless" in note
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -111,7 +111,7 @@ def test_denied_files_and_links_out_of_the_workspace_are_not_shown(fx):
     (fx.work / "alias").symlink_to(".env")
     fx.settings({"permission": {"read": {".env": "deny"}}})
     [result] = play(fx, grep("key"), flags=())
-    assert result.startswith("a:1:key\n[3 files were left out")
+    assert result.startswith("a:1:key\n[Left out: 3 files")
 
 
 def test_the_model_is_told_the_same_with_ripgrep_and_without(fx):
