@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -73,6 +74,8 @@ class Agent:
         used = self._json(*where, "usage")["totals"]  # Unlike a turn's own count, it has subagents and cost.
         if code == "FX_SPEND_LIMIT" and used["spend"] is None and "--max-cost" in self.flags:
             raise CannotRun("--max-cost needs the model's prices. Give them as docs/models.md says, or leave it out.")
+        if ended == "time limit" and not used["request_count"]:
+            raise CannotRun(f"{task.name}: no reply came in {self.seconds:g} s. Check the server, or raise --timeout.")
         if not ended:
             raise CannotRun(f"{task.name}: {reply['error_message']}")
         fault = repository.check()
@@ -87,6 +90,8 @@ class Agent:
             raise CannotRun(f"Cannot read {own / 'settings.json'}: {error}") from None
         secret = [f"{folder}/" for folder in (CASES, *_history(), own)] + [f"{self.out}/*"]
         rules = {name: dict.fromkeys(secret, "deny") for name in ("read", "grep", "glob", "edit")}
+        # A check is run by these files, so a review by the model under test must not be what protects them.
+        rules["edit"] |= {f"{folder}/": "deny" for folder in (CASES.parent, sys.prefix, sys.base_prefix)}
         settings = {key: settings[key] for key in _OF_MODELS if key in settings}
         settings["permission"] = rules | dict.fromkeys(_CLOSED, "deny")
         (scratch / "profile").mkdir(parents=True)
@@ -108,10 +113,18 @@ class Agent:
             try:
                 return fx.communicate(timeout=self.seconds if command == "ask" else None)
             except subprocess.TimeoutExpired:
-                fx.terminate()  # It ends its commands, saves the session and prints its line.
-                return fx.communicate()
-            finally:
-                fx.terminate()
+                return _stop(fx)
+            except KeyboardInterrupt:
+                _stop(fx)
+                raise
+
+
+def _stop(fx: subprocess.Popen[str]) -> tuple[str, str]:
+    fx.terminate()  # It ends its commands, saves the session and prints its line.
+    try:
+        return fx.communicate(timeout=30)
+    finally:
+        fx.kill()
 
 
 def _history() -> list[Path]:

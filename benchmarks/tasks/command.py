@@ -8,8 +8,11 @@ The exit status is 1 if the run could not finish. A task that the model fails do
 
 import argparse
 import json
+import math
 import os
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 from dataclasses import asdict
@@ -37,9 +40,11 @@ def main() -> int:
         os.path.abspath(shutil.which(options.fx) or options.fx), flags, options.timeout, options.out.resolve()
     )
     results: list[Result] = []
+    for number in signal.SIGTERM, signal.SIGHUP:  # fx must not go on spending after the runner has gone.
+        signal.signal(number, signal.default_int_handler)
     try:
         _run(agent, chosen, options, results)
-    except (CannotRun, OSError) as error:
+    except (CannotRun, OSError, subprocess.TimeoutExpired) as error:
         print(f"Stopped. {error}", file=sys.stderr)
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
@@ -88,6 +93,7 @@ def _options(tasks: dict[str, Task]) -> argparse.Namespace:
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.tasks if name not in tasks]:
         parser.error(f"there is no task {unknown[0]!r}. Choose from: {', '.join(tasks)}")
-    if not options.timeout > 0:
-        parser.error("--timeout must be more than 0")
+    for name in "max_steps", "max_tokens", "max_cost", "timeout":
+        if (value := getattr(options, name)) is not None and not 0 < value < math.inf:
+            parser.error(f"--{name.replace('_', '-')} must be more than 0, and finite")
     return options

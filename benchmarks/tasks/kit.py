@@ -1,13 +1,15 @@
 """What a task's SETUP, CHECK and SOLUTION can use. They run as scripts, in the task's repository."""
 
 import json
+import os
 import subprocess
 import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-FINISHED = "The script ran to its end."
+FINISHED = 86
+"""The status of a script that ran to its end. 0 would not do: the code under test may call exit()."""
 _before: dict[str, int] = {}
 
 
@@ -65,4 +67,4 @@ if __name__ == "__main__":
     script, _before = json.load(sys.stdin)
     sys.path[0] = str(Path.cwd())
     exec(compile(script, "<task>", "exec"), dict(globals()))
-    print(f"\n{FINISHED}")  # A status of 0 is not enough: the code under test may call exit().
+    os._exit(FINISHED)  # Without waiting for threads that the code under test has left.

@@ -62,9 +62,11 @@ class Repository:
     def check(self) -> str | None:
         """Why the task is not done, or None if it is. It works on a copy, since a check may write."""
         copy = self.folder.with_name("checked")
-        shutil.copytree(self.folder, copy, symlinks=True, ignore=_not_source)
         try:
+            shutil.copytree(self.folder, copy, symlinks=True, ignore=_not_source)
             return self.run(self.task.check, copy)
+        except (shutil.Error, PermissionError):
+            return "It left files that cannot be read."
         finally:
             shutil.rmtree(copy, ignore_errors=True)
 
@@ -72,17 +74,17 @@ class Repository:
         """Why it failed, if it did. It gets none of the user's variables, since it runs what a model wrote."""
         env = PLAIN_GIT | {"HOME": str(self.folder.parent), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
         env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
         command = [sys.executable, "-S", kit.__file__]
         with subprocess.Popen(command, cwd=folder or self.folder, env=env, start_new_session=True, **pipes) as process:
             try:
-                out, err = process.communicate(json.dumps([script, self._before]).encode(), SCRIPT_SECONDS)
+                _, err = process.communicate(json.dumps([script, self._before]).encode(), SCRIPT_SECONDS)
             except subprocess.TimeoutExpired:
                 return f"It took over {SCRIPT_SECONDS} s."
             finally:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
-        return None if kit.FINISHED.encode() in out else _fault(script, err.decode(errors="replace"))
+        return None if process.returncode == kit.FINISHED else _fault(script, err.decode(errors="replace"))
 
 
 def _not_source(folder: str, names: list[str]) -> list[str]:

@@ -13,9 +13,17 @@ from tasks.task import CASES, Repository, all_tasks
 from support.fx import COMMAND, call, error_of, together, tool_results
 from support.sandboxes import use
 from support.tool_calls import edit, git, read, shell
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_until
 
 TASKS = all_tasks()
+NEAR_MISSES = {
+    "import-cycle": 'write("library/members.py", read("library/members.py") + "import library.loans")',
+    "long-log": 'replace("handlers.ini", "export = yes", "")',
+    "merge-conflict": 'write("CHANGES.md", "<<<<<<< HEAD\\n" + read("CHANGES.md")); commit("Again")',
+    "one-retry-loop": 'replace("remote/avatars.py", "/avatars/", "/users/")',
+    "write-tests": 'replace("test_ranges.py", "8- , 1-3,2", "1-3,2, 8-")',
+}
+"""Changes that spoil a solution in a way that is easy to overlook."""
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -24,6 +32,9 @@ def test_a_check_fails_before_its_solution_and_passes_after(name, tmp_path):
     assert " -> " in repository.check()
     assert repository.run(TASKS[name].solution) is None
     assert repository.check() is None
+    if name in NEAR_MISSES:
+        assert repository.run(NEAR_MISSES[name]) is None
+        assert " -> " in repository.check()
 
 
 def test_code_that_exits_during_a_check_does_not_pass_it(tmp_path):
@@ -31,11 +42,15 @@ def test_code_that_exits_during_a_check_does_not_pass_it(tmp_path):
     assert Repository(task, tmp_path / "project").check() == "It exited before its end."
 
 
-def run(fx, *arguments, runner=CASES.parent):
+def command(fx, *arguments, runner=CASES.parent):
     (program := fx.home / "fx").write_text(f'#!/bin/sh\nexec {" ".join(COMMAND)} "$@"\n')
     program.chmod(0o755)
-    command = [sys.executable, runner, "--fx", program, *arguments]
-    done = subprocess.run(command, cwd=fx.work, env=fx.env, capture_output=True, text=True, timeout=PATIENCE * 3)
+    return [sys.executable, runner, "--fx", program, *arguments]
+
+
+def run(fx, *arguments, **options):
+    words = command(fx, *arguments, **options)
+    done = subprocess.run(words, cwd=fx.work, env=fx.env, capture_output=True, text=True, timeout=PATIENCE * 3)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -68,6 +83,15 @@ def test_a_run_scores_each_task_within_its_limits_and_stops_when_the_provider_fa
     assert "is not empty" in run(fx, "--model", "m").stderr
 
 
+def test_a_runner_that_is_told_to_stop_ends_its_agent(fx):
+    server = fx.model([{"text": "Thinking", "stall": 1}])
+    with subprocess.Popen(command(fx, "sql-report"), cwd=fx.work, env=fx.env, stderr=subprocess.PIPE) as runner:
+        wait_until(lambda: server.requests)
+        runner.terminate()
+        assert runner.communicate(timeout=PATIENCE)[1].endswith(b"\nStopped.\n")
+    wait_until(lambda: server.requests[0].done)
+
+
 def test_the_agent_cannot_reach_a_check(fx):
     use(fx, "bubblewrap")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as top:  # The sandbox would hide all of /tmp anyway.
@@ -76,14 +100,15 @@ def test_the_agent_cannot_reach_a_check(fx):
         git(top, "init")
         cases = f"{top}/tasks/cases"
         attempts = read(f"{cases}/sql-report.txt"), call("grep_files", pattern="CHECK", path=cases)
-        listing = shell(f"find {top} -name kit.py -o -name '*.txt' -o -name HEAD")
+        tampering = edit(f"{top}/tasks/kit.py", "found == expected", "True")
+        looks = shell(f"find {top} -name kit.py -o -name '*.txt' -o -name HEAD"), shell("git show")
         lost = [call("no_such_tool")] * 3
-        server = fx.model([together(*attempts, shell("true", sandbox=False)), listing, shell("git show"), *lost])
+        server = fx.model([together(*attempts, shell("true", sandbox=False)), tampering, *looks, *lost])
         done = run(fx, "sql-report", runner=f"{top}/tasks")
 
     assert (done.returncode, "| unknown | bad calls |" in done.stdout) == (0, True)
-    *refused, listed, shown = tool_results(server.requests[3])
-    assert [error_of(result)["reason"] for result in refused] == ["policy_denied"] * 3
+    *refused, listed, shown = tool_results(server.requests[4])
+    assert [error_of(result)["reason"] for result in refused] == ["policy_denied"] * 4
     assert [name in listed for name in ("kit.py", ".txt", "HEAD")] == [True, False, False]
     assert "CREATE TABLE" in shown and "Zenith" not in shown
     offered = {tool["function"]["name"]: tool["function"]["description"] for tool in server.requests[0].json["tools"]}
