@@ -29,19 +29,26 @@ class Asking:
     interactive = True
 
     def __init__(self, session: "Session") -> None:
-        self._session, self._editor = session, session.editor
+        self._session = session
+        self._editor = session.editor
 
     @property
     def has_forms(self) -> bool:
         return bool(self._editor.can.elicitation and self._editor.can.elicitation.form)
 
     async def approve(self, question: Question) -> Answer:
-        request, view, workspace = question.request, self._session.view, self._session.chat.workspace
+        request = question.request
+        view = self._session.view
+        workspace = self._session.chat.workspace
         call = view.describe(CallLog(request.name, request.input)) | {"content": await self._stakes(question)}
         options = [
             _option("allow_once", "Allow", "allow_once"),
             _option("allow_always", f"Allow {question.granted(workspace)} for this session", "allow_always"),
-            *[_option("allow_network", "Always allow the network here", "allow_always")] * question.offers_network,
+            *(
+                [_option("allow_network", "Always allow the network here", "allow_always")]
+                if question.offers_network
+                else []
+            ),
             _option("reject_once", "Refuse", "reject_once"),
         ]
         if question.subagent:  # Its calls are in a journal of its own.
@@ -84,15 +91,16 @@ class Asking:
 
     async def _stakes(self, question: Question) -> list[Json]:
         """All that the call would do. A title holds only its start."""
-        request, chat = question.request, self._session.chat
+        request = question.request
+        chat = self._session.chat
         reasons = [need.reason for need in question.needs if need.otherwise == "ask" and need.reason]
         lines = [
             *(
-                f"It wants to {it.access}" + f" (in {it.access.cwd})" * (it.access.cwd not in ("", "."))
+                f"It wants to {it.access}" + (f" (in {it.access.cwd})" if it.access.cwd not in ("", ".") else "")
                 for it in question.needs
             ),
             *(f"It is held because {reason}." for reason in reasons),
-            *[f"Caution: {question.caution}"] * bool(question.caution),
+            *([f"Caution: {question.caution}"] if question.caution else []),
         ]
         if request.name == "shell" and (command := request.input.get("command")):
             lines.append(f"$ {command}")
@@ -100,14 +108,16 @@ class Asking:
             lines.append(to_json(request.input))
         content = []
         for path, hunks, note in await previews(request.name, request.input, chat.workspace, chat.launch.host.files):
-            lines += [f"{path} {note}"] * bool(note) if path else [hunks]
-            content += calls.diffs(calls.absolute(path, chat.workspace), hunks) if path else []
+            lines += ([f"{path} {note}"] if note else []) if path else [hunks]
+            if path:
+                content += calls.diffs(calls.absolute(path, chat.workspace), hunks)
         text = "\n".join(dict.fromkeys(lines))
         return content + calls.shown(text, len(text.encode(errors="replace")))
 
     async def _aside(self, call: Json, options: list[Json]) -> str | None:
         """A request for permission must be about a call, so this shows one for as long as it takes."""
-        id, picked = new_id(), None
+        id = new_id()
+        picked = None
         self._editor.update("tool_call", toolCallId=id, status="pending", **call)
         try:
             picked = await self._pick(call | {"toolCallId": id}, options)

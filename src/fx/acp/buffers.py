@@ -25,7 +25,9 @@ class Buffers(Disk):
 
     def __init__(self, editor: Editor, workspace: Workspace, as_named: str) -> None:
         """`as_named` is the editor's own path for the workspace, which may go through links."""
-        self._editor, self._workspace, self._as_named = editor, workspace, as_named
+        self._editor = editor
+        self._workspace = workspace
+        self._as_named = as_named
         self._reads = bool(editor.can.fs and editor.can.fs.read_text_file)
         self._writes = bool(editor.can.fs and editor.can.fs.write_text_file)
 

@@ -40,7 +40,8 @@ async def run(session: "Session", command: Command, words: str, prompt: Prompt) 
         if words and not command.usage:
             raise misuse(command.name)
         if command.name == "plan" and words:
-            session.chat.planning, prompt.text = True, words
+            session.chat.planning = True
+            prompt.text = words
             return await session.send(prompt)
         if command.is_shared:
             text = await function_of(command)(session.chat, words, session.asking)
@@ -109,7 +110,7 @@ async def _diff(session: "Session", words: str) -> str:
     if files:
         parts = (" · ".join([file.path, *file.remarks]) + f"\n{file.lines.text}" for file in files)
         session.view.say(fenced(abridge("\n\n".join(parts), MAX_DIFF_BYTES), "diff"))
-    return "\n".join([f"This session has changed no file{' there' * bool(words)}."] * (not files) + caveats)
+    return "\n".join(([] if files else [f"This session has changed no file{' there' if words else ''}."]) + caveats)
 
 
 _OWN: dict[str, Callable[["Session", str], Awaitable[str]]] = {

@@ -30,7 +30,7 @@ class Prompt:
         for block in blocks:
             match block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block:
                 case schema.TextContentBlock(text=text):
-                    self.text += "\n\n" * follows_text + text
+                    self.text += ("\n\n" if follows_text else "") + text
                 case schema.ResourceContentBlock(uri=uri):
                     self._mention(uri)
                 case schema.TextResourceContents(uri=uri, text=text):
@@ -63,8 +63,8 @@ class Prompt:
     def _mention(self, uri: str) -> None:
         if uri.startswith("file:///"):
             parts = urlsplit(uri)
-            uri = unquote(parts.path) + f"#{parts.fragment}" * bool(parts.fragment)
-        self.text += " " * bool(self.text[-1:].strip()) + f"`{uri}`"
+            uri = unquote(parts.path) + (f"#{parts.fragment}" if parts.fragment else "")
+        self.text += (" " if self.text[-1:].strip() else "") + f"`{uri}`"
 
 
 def read_system_prompt(params: Json) -> str | None:
@@ -74,12 +74,14 @@ def read_system_prompt(params: Json) -> str | None:
         return None
     mode = holder.get("systemPromptMode", params.get("systemPromptMode", "append"))
     if isinstance(blocks, dict):
-        mode, blocks = blocks.get("mode", mode), blocks.get("content")
+        mode = blocks.get("mode", mode)
+        blocks = blocks.get("content")
     if mode != "append":
         raise invalid('fx adds a system prompt to its own, so the mode must be "append".')
     if not (isinstance(blocks, list) and blocks):
         raise invalid("A system prompt is a list of text blocks, with at least one.")
-    if len((text := "\n\n".join(map(_instruction, blocks))).encode()) > MAX_SYSTEM_PROMPT_BYTES:
+    text = "\n\n".join(map(_instruction, blocks))
+    if len(text.encode()) > MAX_SYSTEM_PROMPT_BYTES:
         raise invalid(f"The system prompt is larger than {MAX_SYSTEM_PROMPT_BYTES >> 10} KiB. Shorten it.")
     return text
 

@@ -31,7 +31,8 @@ class Options:
     def __init__(self, chat: Chat, notify: Callable[[str], None]) -> None:
         assert chat.choice
         self.choice = chat.choice
-        self._chat, self._notify = chat, notify
+        self._chat = chat
+        self._notify = notify
         self._used: dict[str, Choice] = {self.choice.provider.name: self.choice}
         """The latest of each provider. One that --base-url gave can be found nowhere else."""
         self._changing = asyncio.Lock()
@@ -45,10 +46,8 @@ class Options:
 
     def listed(self) -> list[Json]:
         provider, model = self.choice.provider, self.choice.model
-        info, providers = (
-            provider.info(model.id),
-            dict.fromkeys(self._used, "") | describe_providers(self._chat.settings),
-        )
+        info = provider.info(model.id)
+        providers = dict.fromkeys(self._used, "") | describe_providers(self._chat.settings)
         models = {id: summary(provider.info(id)) for id in sorted({model.id, *provider.models})}
         options = [
             _select("provider", "model", provider.name, providers),
@@ -93,12 +92,14 @@ class Options:
             raise invalid(f"There is no option {id[:60]!r}. With this model there are: {', '.join(options)}.")
         is_unlisted = id == "model" and not self.choice.provider.models and value.isprintable() and value.strip()
         if value not in options[id] and not is_unlisted:
-            some = ", ".join(options[id][:20]) + ", ..." * (len(options[id]) > 20)
+            some = ", ".join(options[id][:20]) + (", ..." if len(options[id]) > 20 else "")
             raise invalid(f"There is no {id} {value[:100]!r}. Use one of: {some}.")
 
     async def _change(self, id: str, value: str) -> None:
         route, before = self.choice.route, self.choice.model
-        model, effort, speed = before.id, before.effort or "auto", speed_of(before)
+        model = before.id
+        effort = before.effort or "auto"
+        speed = speed_of(before)
         match id:
             case "provider":
                 route, model = await self._first_model(value)
@@ -108,7 +109,9 @@ class Options:
                 effort = value
             case _:
                 speed = id if value == "true" else "standard" if speed == id else speed
-        info, name, launch = route.provider.info(model), route.provider.name, self._chat.launch
+        info = route.provider.info(model)
+        name = route.provider.name
+        launch = self._chat.launch
         if (name, model) != (self.choice.provider.name, before.id) and effort not in (info.efforts or ()):
             effort = "auto"
         is_named = route.preset or name in self._chat.settings.connections
@@ -124,7 +127,8 @@ class Options:
         """A model that a flag or a variable names was meant for the provider that fx started with."""
         if used := self._used.get(provider):
             return used.route, used.model.id
-        route = await asyncio.to_thread(route_to, settings := self._chat.settings, provider)  # It may open a keyring.
+        settings = self._chat.settings
+        route = await asyncio.to_thread(route_to, settings, provider)  # It may open a keyring.
         route.require_credential()
         await self.learn_models(route)
         saved = (layer.models.get(provider) for layer in settings.layers)

@@ -42,7 +42,8 @@ _INTRODUCTION = {
 
 class Server:
     def __init__(self, launch: Launch, wire: Wire) -> None:
-        self._launch, self._wire = launch, wire
+        self._launch = launch
+        self._wire = wire
         self._connection = Connection(self._handle, wire, listening=False)
         self._can: schema.ClientCapabilities | None = None
         """None until `initialize`."""
@@ -120,7 +121,8 @@ class Server:
         return _INTRODUCTION
 
     async def _new(self, params: Json) -> Json:
-        session = await self._open(params, id := new_id())
+        id = new_id()
+        session = await self._open(params, id)
         self._sessions[id] = session
         return {"sessionId": id, **session.opened(None)}
 
@@ -198,7 +200,8 @@ class Server:
         return {}
 
     async def _prompt(self, params: Json) -> Json:
-        request, said = checked(schema.PromptRequest, {"prompt": []} | params), extensions(params)
+        request = checked(schema.PromptRequest, {"prompt": []} | params)
+        said = extensions(params)
         steers, continues = said.get("steer") is True, said.get("continueRecovery") is True
         return await self._session(request.session_id).prompt(
             Prompt(request.prompt), steers=steers, continues=continues
@@ -210,7 +213,8 @@ class Server:
 
     async def _set_mode(self, params: Json) -> Json:
         request = checked(schema.SetSessionModeRequest, params)
-        (session := self._session(request.session_id)).options.set_mode(request.mode_id)
+        session = self._session(request.session_id)
+        session.options.set_mode(request.mode_id)
         session.show_options()
         return {}
 
@@ -218,7 +222,8 @@ class Server:
         if isinstance(params.get("value"), bool):
             params = params | {"value": str(params["value"]).lower()}
         request = checked(schema.SetSessionConfigOptionSelectRequest, params)
-        await (session := self._session(request.session_id)).options.set(request.config_id, request.value)
+        session = self._session(request.session_id)
+        await session.options.set(request.config_id, request.value)
         session.show_options()
         return {"configOptions": session.options.listed()}
 

@@ -26,7 +26,8 @@ def read_servers(entries: Any, editor: Editor, root: str) -> tuple[list[Attached
     """It starts none. One that fx will not use is only warned of, since an editor gives the same to every agent."""
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise invalid("mcpServers is a list of objects.")
-    servers, problems = dict[str, Attached](), list[str]()
+    servers: dict[str, Attached] = {}
+    problems: list[str] = []
     for entry in entries:
         what = f"The MCP server {str(entry.get('name', ''))[:64]!r}"
         try:
@@ -57,7 +58,8 @@ def _server(entry: Json, editor: Editor, root: str, what: str) -> libfx.McpServe
 
 async def _relay(editor: Editor, server: str, method: str, params: Json | None, notify: Notify) -> Json:
     """An exception leaves it unknown whether a call ran. An error answer says that it did not."""
-    inner = {"serverId": server, "requestId": (id := new_id()), "method": method}
+    id = new_id()
+    inner = {"serverId": server, "requestId": id, "method": method}
     editor.listeners[id] = notify
     try:
         reply = await editor.request("mcp/message", **inner, **({"params": params} if params else {}))
@@ -68,6 +70,7 @@ async def _relay(editor: Editor, server: str, method: str, params: Json | None, 
         raise libfx.McpError(message) from None
     finally:
         del editor.listeners[id]
-    if len(outcome := {key: value for key, value in reply.items() if key in ("result", "error")}) != 1:
+    outcome = {key: value for key, value in reply.items() if key in ("result", "error")}
+    if len(outcome) != 1:
         raise libfx.McpError("the editor's reply must hold exactly one of result and error")
     return outcome

@@ -80,16 +80,19 @@ class Session:
 
     async def is_listed(self) -> bool:
         """Whether the store files it under a folder, as it does from the first prompt on."""
-        return bool((info := await self.info()) and info.scope)
+        info = await self.info()
+        return bool(info and info.scope)
 
     async def recall(self, *, aloud: bool) -> None:
         """Without `aloud` it reads only the last turn, which may have to be finished."""
-        names, id = await read_memo(self.chat.session, MCP_NAMES_MEMO) or {}, self.chat.id
+        names = await read_memo(self.chat.session, MCP_NAMES_MEMO) or {}
+        id = self.chat.id
         self._stored_names = {name: McpName(*each) for name, each in names.items()}
         self.view.mcp_names |= self._stored_names
         async with Archive(self.chat.durability) as archive:
             reading = archive.events(id) if aloud else archive.latest(id, await archive.head(id), turns=1, records=4096)
-            events, images = await reading, dict[str, bytes | None]()
+            events = await reading
+            images: dict[str, bytes | None] = {}
             for image in (
                 it for event in events if aloud and isinstance(event, libfx.TurnStart) for it in event.images
             ):
@@ -160,13 +163,16 @@ class Session:
 
     async def follow(self, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]]) -> libfx.Plan | None:
         """Show a turn to its end. Returns the plan that it wrote, if it ended well."""
-        chat, work, plan = self.chat, self._work, None
+        chat = self.chat
+        work = self._work
+        plan = None
         assert work
         with work.in_turn():
             if self.options.choice is not chat.choice:
                 await chat.use(self.options.choice)
             await chat.coder.prepare(chat.workspace, work.stop)
-            await self._until_stored(turn := await begin(work.stop))
+            turn = await begin(work.stop)
+            await self._until_stored(turn)
             async with contextlib.aclosing(work.events_of(turn)) as events:
                 async for event in events:
                     self.view.add(event)
@@ -177,9 +183,11 @@ class Session:
         return plan if work.end and work.end.stop_reason == "end_turn" and not work.stop.is_set() else None
 
     def show_options(self) -> None:
-        if self._is_news("mode", mode := self.options.mode):
+        mode = self.options.mode
+        if self._is_news("mode", mode):
             self.editor.update("current_mode_update", currentModeId=mode)
-        if self._is_news("options", options := self.options.listed()):
+        options = self.options.listed()
+        if self._is_news("options", options):
             self.editor.update("config_option_update", configOptions=options)
 
     def warn(self, text: str) -> None:
@@ -207,14 +215,16 @@ class Session:
     async def _resume(self, prompt: Prompt, signal: asyncio.Event) -> libfx.Turn:
         """It needs no text, and any that it has joins the turn."""
         input = prompt.as_steer([])
-        await self._until_stored(turn := await self.chat.resume(signal))
+        turn = await self.chat.resume(signal)
+        await self._until_stored(turn)
         if prompt.text:
             await self.chat.session.steer(input, only_joins=True)
         return turn
 
     async def _steer(self, work: Work, prompt: Prompt) -> Json:
         input = prompt.as_steer(self.chat.coder.skills_named(self.chat.workspace, prompt.text))
-        self.view.steers[id := new_id()] = current_request.get().id
+        id = new_id()
+        self.view.steers[id] = current_request.get().id
         try:
             await work.has_begun.wait()
             if not work.task.done():
@@ -252,7 +262,8 @@ class Session:
             self.view.show_usage()
 
     def _is_news(self, what: str, value: object) -> bool:
-        before, self._shown[what] = self._shown.get(what), value
+        before = self._shown.get(what)
+        self._shown[what] = value
         return before != value
 
 

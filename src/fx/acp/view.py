@@ -26,7 +26,8 @@ class View:
         """By tool. They are stored, since a replay comes before any server has started."""
         self.steers: dict[str, str | int | None] = {}
         """Those that the turn has not read yet, each with the id of its request."""
-        self._editor, self._chat = editor, chat
+        self._editor = editor
+        self._chat = chat
         self._calls: dict[str, CallLog] = {}
         """Those that have not ended."""
         self._printed: dict[str, str] = {}
@@ -50,7 +51,9 @@ class View:
                 self._show(kind, content=text_block(event.delta), messageId=self._message)
             case libfx.TurnStart():
                 self._give_up_calls()
-                self._calls, self._message, self._last = {}, "", ""
+                self._calls = {}
+                self._message = ""
+                self._last = ""
             case libfx.SteerMessage():
                 steering = {"requestId": self.steers.pop(event.id, None)}
                 self._show_user(event.id, user_blocks(event.text), _meta={"fx": {"steering": steering}})
@@ -66,13 +69,15 @@ class View:
             case libfx.ReplyEnd() | libfx.ModelRetry() | libfx.TurnEnd() if not self._is_replay:
                 self._follow_request(event)
             case libfx.ReplyEnd(usage=usage):
-                self._message, self._used = "", usage.input_tokens + usage.output_tokens or self._used
+                self._message = ""
+                self._used = usage.input_tokens + usage.output_tokens or self._used
             case libfx.TurnEnd(error=libfx.ErrorInfo(message=message)):
                 self.notice(message, "error")
 
     def recall(self, events: list[libfx.Event], images: Mapping[str, bytes | None], *, aloud: bool) -> None:
         """`images` are those of the prompts, by SHA-256."""
-        self._is_replay, self._is_mute = True, not aloud
+        self._is_replay = True
+        self._is_mute = not aloud
         try:
             for event in _condensed(events):
                 self.add(event)
@@ -86,7 +91,7 @@ class View:
 
     def say(self, markdown: str) -> None:
         """In a paragraph of its own."""
-        gap = "\n\n" * (self._last == "agent_message_chunk")
+        gap = "\n\n" if self._last == "agent_message_chunk" else ""
         self._show("agent_message_chunk", content=text_block(f"{gap}{markdown}\n\n"))
         self._last = self._message = ""
 

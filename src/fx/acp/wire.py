@@ -71,7 +71,8 @@ class Wire:
     async def send(self, message: Json) -> None:
         self.post(message)
         if "method" not in message:
-            self._unanswered.discard(request := current_request.get())
+            request = current_request.get()
+            self._unanswered.discard(request)
             if "result" in message:
                 request.on_reply()
             if not self._unanswered:
@@ -89,7 +90,8 @@ class Wire:
                     continue
             log.debug("< %s", _outline(message))
             if "method" in message and "id" in message:
-                current_request.set(request := Request(message["id"]))
+                request = Request(message["id"])
+                current_request.set(request)
                 self._unanswered.add(request)
                 self.is_answered.clear()
             return message

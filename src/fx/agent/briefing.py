@@ -77,7 +77,9 @@ def _targets(tool: str, input: dict[str, Any]) -> Iterator[str]:
 
 def _given(history: Sequence[object]) -> tuple[set[str], set[str], str]:
     """The files that the model had seen when it wrote its latest reply, those given since, and a name for the reply."""
-    seen, since, reply = set[str](), set[str](), ""
+    seen: set[str] = set()
+    since: set[str] = set()
+    reply = ""
     for message in reversed(history):
         if isinstance(message, libfx.ToolMessage) and message.detail:
             (seen if reply else since).update(message.detail.get(_KEY, ()))

@@ -95,14 +95,17 @@ class Chat:
 
     def open(self, session: str | None) -> None:
         """A mode that the user chose goes with them. Grants do not."""
-        mode, self.id, self.notes = self._chosen_mode, session or new_id(), []
+        mode = self._chosen_mode
+        self.id = session or new_id()
+        self.notes = []
         self._choose_mode(mode)
 
     async def use(self, choice: Choice | None) -> None:
         """Grants and background commands outlast it. Raises FxError."""
 
         def choose() -> Choice:
-            (chosen := choice or choose_model(self.launch.settings())).route.require_credential()
+            chosen = choice or choose_model(self.launch.settings())
+            chosen.route.require_credential()
             return chosen
 
         if not self.launch.host.durability:  # Else the profile's rewinds are those of another store.

@@ -76,7 +76,8 @@ class Coder:
         self._inquirer = inquirer
         hosted = frozenset(tool.name for tool in launch.host.tools)
         self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, hosted=hosted)
-        self._warn, self._warn_once = warn, cache(warn)
+        self._warn = warn
+        self._warn_once = cache(warn)
         self._can_rewind = can_rewind
         self._recorder = Recorder(durability, self._warn_once)
         self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
@@ -161,7 +162,8 @@ class Coder:
         return self.mcp if "mcp" in vars(self) or has_mcp_file(root) else None
 
     def _create_agent(self, model: Choice | libfx.ScriptedModel) -> None:
-        settings, choice = self._launch.settings(), model if isinstance(model, Choice) else None
+        settings = self._launch.settings()
+        choice = model if isinstance(model, Choice) else None
         route, provider = (choice.route, choice.provider) if choice else (None, None)
         self._desk.reviewer = route.connection.reviewer_model if route else None
         self.runner.secrets.update(key_variables(settings, route))
@@ -213,14 +215,16 @@ class Coder:
             consent.grants = [grant for grant in consent.grants if grant.permission not in ON_COMMANDS]
 
     def _instructions(self, stored: Any) -> str:
-        context, equipment = msgspec.convert(stored, Context), self._equip(stored)
+        context = msgspec.convert(stored, Context)
+        equipment = self._equip(stored)
         loader = equipment.briefing.loader if equipment.briefing else None
         return system_prompt(context.workspace, context.system, loader, equipment.skills.catalog(), self._launch.host)
 
     def _equip(self, stored: Any) -> _Equipment:
         context = msgspec.convert(stored, Context)
         if context not in self._equipment:
-            settings = self._launch.settings(workspace := context.workspace)
+            workspace = context.workspace
+            settings = self._launch.settings(workspace)
             sandbox = self.sandbox(workspace)
             self.runner.distrust(workspace.folders)
             gate = Gate(self._desk, workspace, context.mode, sandbox.enforced)

@@ -39,7 +39,7 @@ async def finish_cut(durability: libfx.Durability, folder: str, warn: Callable[[
                 with contextlib.suppress(libfx.FxSessionNotFoundError):
                     timeline = await stack.enter_async_context(open_timeline(durability, step.session, hold=True))
                 failures = await keep_promise(folder, step, timeline)
-            left = f" Files that it had to leave as they are: {len(failures)}." * bool(failures)
+            left = f" Files that it had to leave as they are: {len(failures)}." if failures else ""
             warn(f"A rewind of session {step.session} was cut short, and is now finished.{left}")
     except libfx.FxError as error:
         if error.code != "FX_SESSION_BUSY":  # Else its own process is still at it.

@@ -18,7 +18,8 @@ class Servers:
     """`hub` gives None for a folder that has no servers."""
 
     def __init__(self, bench: Bench, hub: Callable[[str], "Hub | None"]) -> None:
-        self._bench, self._hub = bench, hub
+        self._bench = bench
+        self._hub = hub
         self._discovery: Discovery | None = None
         self._connectors: Connectors | None = None
         self.look()

@@ -36,7 +36,8 @@ class Arguments:
         if (text := self.get(flag)) is None:
             return None
         try:
-            if least <= (value := kind(text)) <= most:
+            value = kind(text)
+            if least <= value <= most:
                 return value
         except ValueError:
             pass
@@ -55,7 +56,8 @@ class Arguments:
 
 def parse(words: list[str]) -> Arguments:
     """It reads on past a mistake, since the command and `--json` decide how that is reported."""
-    arguments, rest = Arguments(), words.copy()
+    arguments = Arguments()
+    rest = words.copy()
     while rest:
         try:
             may_be_command = not (arguments.command or arguments.words or rest[0] == "--")
@@ -66,7 +68,8 @@ def parse(words: list[str]) -> Arguments:
             elif arguments.command == "session" and arguments.words in (["resume"], ["rewind"]):
                 arguments.command = arguments.words.pop()
             elif _is_server_command(arguments):
-                arguments.words, rest = arguments.words + rest, []
+                arguments.words = arguments.words + rest
+                rest = []
             elif arguments.words and " ".join([arguments.command, *arguments.words]) in _SUBCOMMANDS:
                 arguments.command += f" {arguments.words.pop()}"
         except UsageError as error:
@@ -94,7 +97,9 @@ def _take(arguments: Arguments, rest: list[str]) -> None:
     elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
         arguments.words.append(word)
     else:
-        advice = _suggest(flag, _OPTIONS) or " If it is part of the prompt, put -- before it." * bool(arguments.words)
+        advice = _suggest(flag, _OPTIONS) or (
+            " If it is part of the prompt, put -- before it." if arguments.words else ""
+        )
         raise UsageError(f"There is no option {flag}.{advice}")
 
 

@@ -88,7 +88,8 @@ class Ask:
 
     async def run(self, prompt: str | None) -> int:
         """With no prompt, it finishes the resumed session's last turn."""
-        images, interruption = await self._images(), Interruption()
+        images = await self._images()
+        interruption = Interruption()
         if self._saves:
             create_profile()
         durability = saved_sessions() if self._saves else libfx.memory()
@@ -105,13 +106,15 @@ class Ask:
         async with coder:
             info = await self._resumed(durability)
             workspace = own_workspace(info) if info and prompt is None else self._launch.workspace
-            system, timeout = self._arguments.get("--system"), _timeout(self._arguments)
+            system = self._arguments.get("--system")
+            timeout = _timeout(self._arguments)
             session = coder.session(workspace, info.id if info else None, system=system, timeout=timeout)
             if info and prompt is None and was_stopped(info):
                 prompt = GO_ON
             elif info and prompt is not None and info.unfinished:
                 self._warn("The last turn is unfinished. Its steps are kept, and this prompt follows them.")
-            await coder.prepare(workspace, signal := interruption.event)
+            signal = interruption.event
+            await coder.prepare(workspace, signal)
             if prompt is None:
                 turn = session.resume(signal=signal)
             else:
@@ -135,7 +138,8 @@ class Ask:
             return []
         from fx.workspace.images import image_blocks
 
-        blocks, model = await image_blocks(paths), self._choice.model.id
+        blocks = await image_blocks(paths)
+        model = self._choice.model.id
         traits_of(self._choice.provider, model, self._launch.settings().vision_model).require_sight(model)
         return blocks
 

@@ -51,7 +51,8 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
 
 
 async def _demo(folder: str, out: Stream, err: Stream) -> int:
-    interruption, workspace = Interruption(), Workspace(os.path.join(folder, "project"))
+    interruption = Interruption()
+    workspace = Workspace(os.path.join(folder, "project"))
     os.mkdir(workspace.root)
     for name, text in _PROJECT.items():
         with open(workspace.resolve(name), "w", encoding="utf-8") as file:
@@ -72,7 +73,8 @@ async def _demo(folder: str, out: Stream, err: Stream) -> int:
 
 
 def _script() -> libfx.ScriptedModel:
-    call, wrong = libfx.ScriptedModel.call, "    return ordered[middle]\n"
+    call = libfx.ScriptedModel.call
+    wrong = "    return ordered[middle]\n"
     test = call("shell", command=f"{shlex.quote(sys.executable)} -B -E -m unittest")
     return libfx.ScriptedModel(
         [

@@ -11,7 +11,8 @@ from fx.workspace.git.layout import find_repository
 
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
-    launch, kind = announced_launch(arguments, err), arguments.command
+    launch = announced_launch(arguments, err)
+    kind = arguments.command
     if find_repository(launch.workspace.root) is None:
         message = f"`fx {kind}` needs a git repository, and {launch.workspace.root} is not in one."
         raise libfx.FxError(message, code="NotARepository")

@@ -65,7 +65,8 @@ async def create_terminal(
 def _read(args: Sequence[str]) -> Arguments:
     if isinstance(args, str) or not all(isinstance(word, str) for word in args):
         raise TypeError('args must be a list of strings, as in ["--resume", "last"].')
-    if (arguments := parse(list(args))).mistake:
+    arguments = parse(list(args))
+    if arguments.mistake:
         raise arguments.mistake
     if arguments.command not in ("", "resume") or {"--help", "--version", "--record"} & dict(arguments.given).keys():
         raise UsageError("args are the options and the prompt of the shell, without --help, --version or --record.")

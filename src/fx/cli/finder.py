@@ -16,6 +16,7 @@ def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> M
     for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
         if os.access(file, os.R_OK):
             spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
-            spec.submodule_search_locations, spec.has_location = folders, True
+            spec.submodule_search_locations = folders
+            spec.has_location = True
             return spec
     return None

@@ -34,7 +34,8 @@ def launch_from(arguments: Arguments, *weaker: Layer, **options: Any) -> Launch:
         max_total_tokens=arguments.number("--max-tokens", int, 0, 1e15),
     )
     assignments = [_assignment(flag, text) for flag, text in arguments.given if flag in _ASSIGNING]
-    added, use_saved = arguments.all("--add-dir"), "--no-additional-dirs" not in arguments
+    added = arguments.all("--add-dir")
+    use_saved = "--no-additional-dirs" not in arguments
     return Launch([flags, *reversed(assignments), *weaker], added=added, use_saved=use_saved, **options)
 
 

@@ -51,7 +51,8 @@ def _is_ready(seconds: float) -> bool:
 
 
 def _read_all(err: Stream) -> str:
-    data, warned = bytearray(), False
+    data = bytearray()
+    warned = False
     while len(data) <= MAX_BYTES:
         if not _is_ready(PATIENCE_SECONDS):
             if not warned:

@@ -19,7 +19,8 @@ def reporting(make: Callable[[Arguments, Dialog], Coroutine[None, None, Report]]
 
     def run(arguments: Arguments, out: Stream, err: Stream) -> int:
         dialog = TerminalDialog(0, err, may_ask="--json" not in arguments)
-        if isinstance(report := asyncio.run(_unless_interrupted(make(arguments, dialog))), int):
+        report = asyncio.run(_unless_interrupted(make(arguments, dialog)))
+        if isinstance(report, int):
             return report
         return print_report(arguments, out, report)
 
@@ -37,7 +38,8 @@ def print_report(arguments: Arguments, out: Stream, report: Report) -> int:
 
 async def _unless_interrupted(work: Coroutine[None, None, Report]) -> Report | int:
     """A signal cancels it, so that it restores the terminal and saves a token that it has just renewed."""
-    interruption, task = Interruption(), asyncio.create_task(work)
+    interruption = Interruption()
+    task = asyncio.create_task(work)
     asyncio.create_task(interruption.event.wait()).add_done_callback(lambda _: task.cancel())
     await asyncio.wait([task])
     return interruption.exit_code if task.cancelled() and interruption.exit_code else task.result()

@@ -46,7 +46,8 @@ async def _serve(arguments: Arguments, shell: Shell) -> int:
 
 async def open_shell(arguments: Arguments, shell: Shell) -> Callable[[], Awaitable[int]]:
     """Find the session that the arguments name, and give what runs the shell there. Raises FxError."""
-    chat, words = shell.chat, " ".join(arguments.words)
+    chat = shell.chat
+    words = " ".join(arguments.words)
     session, prompt = (words or "last", "") if arguments.command else (arguments.get("--resume"), words)
     chat.planning = "--plan" in arguments
     if session:
@@ -57,6 +58,6 @@ async def open_shell(arguments: Arguments, shell: Shell) -> Callable[[], Awaitab
 
     async def run() -> int:
         async with Archive(chat.durability):
-            return await shell.run(session=session, command="resume" * ("--pick" in arguments), prompt=prompt)
+            return await shell.run(session=session, command="resume" if "--pick" in arguments else "", prompt=prompt)
 
     return run

@@ -32,7 +32,8 @@ def allowlist(launch: Launch, text: str) -> Report:
         case ["view", shown] if shown in _SOURCES:
             return _view(launch, _SOURCES[shown])
         case ["add", kind, pattern]:
-            changed = save_rule(rule := _rule(kind, pattern), workspace)
+            rule = _rule(kind, pattern)
+            changed = save_rule(rule, workspace)
             if rule.permission == "web_fetch" and re.search(r"[\w*]/[^*\"']", pattern):
                 done = f"Saved. A rule names a whole domain, so it allows every page of {rule.pattern}."
         case ["remove", kind, pattern]:

@@ -30,7 +30,7 @@ def show_background(workspace: Workspace, id: str) -> Report:
     record = _find(workspace, id)
     rows = {
         "id": record.id,
-        "state": record.state + f" with exit code {record.exit_code}" * (record.exit_code is not None),
+        "state": record.state + (f" with exit code {record.exit_code}" if record.exit_code is not None else ""),
         "command": one_line(record.command, 400),
         "folder": record.cwd,
         "server": record.server_url,

@@ -12,7 +12,8 @@ def open_browser(url: str) -> None:
     has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if os.environ.get("FX_NO_OPEN_BROWSER") or not has_desktop or not url.startswith(("https://", "http://")):
         return
-    opener, quiet = "open" if sys.platform == "darwin" else "xdg-open", subprocess.DEVNULL
+    opener = "open" if sys.platform == "darwin" else "xdg-open"
+    quiet = subprocess.DEVNULL
     with contextlib.suppress(OSError):
         process = subprocess.Popen([opener, url], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
         threading.Thread(target=process.wait, daemon=True).start()

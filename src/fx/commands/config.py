@@ -40,7 +40,8 @@ def set_setting(launch: Launch, name: str, text: str, *, here: bool = False) -> 
     key = find_key(name)
     if key.name == "additional_directories":
         raise ConfigError("To add a folder, run `fx workspace add PATH`.")
-    value, workspace = checked_value(key, text), _home(launch, key, here)
+    value = checked_value(key, text)
+    workspace = _home(launch, key, here)
 
     def change(data: dict[str, Any]) -> None:
         entry = entry_for(data, workspace)
@@ -53,7 +54,8 @@ def set_setting(launch: Launch, name: str, text: str, *, here: bool = False) -> 
 
 def unset_setting(launch: Launch, name: str, *, here: bool = False) -> Report:
     key = find_key(name)
-    workspace, whole = _home(launch, key, here), find_key(key.path[0]).setting
+    workspace = _home(launch, key, here)
+    whole = find_key(key.path[0]).setting
 
     def change(data: dict[str, Any]) -> None:
         for entry in entries_for(data, workspace):
@@ -75,7 +77,8 @@ def _home(launch: Launch, key: Key, here: bool) -> str | None:
 
 def _spell_out(entry: dict[str, Any], name: str) -> None:
     """Where one word stands for a whole object, write the object, so that a part of it can change."""
-    if isinstance(word := entry.get(name), str):
+    word = entry.get(name)
+    if isinstance(word, str):
         setting = find_key(name).setting
         entry[name] = dict(setting.spellings.get(word, {})) if setting else {"*": word}
 
@@ -84,7 +87,7 @@ def _saved(launch: Launch, key: Key, action: str, workspace: str | None, *, chan
     launch.reload()
     scope = "workspace" if workspace else "profile"
     data = {"kind": "config", "action": action, "key": key.name, "scope": scope, "changed": changed}
-    saved = f"Saved {'for this folder ' * bool(workspace)}in {profile_path('settings.json')}."
+    saved = f"Saved {'for this folder ' if workspace else ''}in {profile_path('settings.json')}."
     lines = [saved if changed else "Nothing changed."]
     try:
         facts = _facts(launch, key)
@@ -100,12 +103,14 @@ def _saved(launch: Launch, key: Key, action: str, workspace: str | None, *, chan
 def _facts(launch: Launch, key: Key) -> dict[str, Any]:
     settings: Any = launch.settings()
     if key.setting:
-        value, source = functools.reduce(getattr, key.setting.path, settings), _source(settings, key)
+        value = functools.reduce(getattr, key.setting.path, settings)
+        source = _source(settings, key)
     elif key.path[0] == "models":
         found = ((layer.models[key.path[1]], layer.source) for layer in settings.layers if key.path[1] in layer.models)
         value, source = next(found, (None, "default"))
     else:  # Rules and connections are shown as the profile has them. `fx permissions` shows every rule in force.
-        value, source = Document.load(profile_path("settings.json")).data.get(key.path[0]), "profile"
+        value = Document.load(profile_path("settings.json")).data.get(key.path[0])
+        source = "profile"
         if key.path[1:] and isinstance(value, dict):
             value = value.get(key.path[1])
     return {"key": key.name, "value": msgspec.to_builtins(value), "source": source}

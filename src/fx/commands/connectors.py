@@ -31,7 +31,8 @@ def run(launch: Launch, words: list[str]) -> Report | None:
         case ["show", name]:
             return _show(_entry(launch, name))
         case ["approve" | "reject" as verb, name]:
-            if (entry := _entry(launch, name)).origin != "project":
+            entry = _entry(launch, name)
+            if entry.origin != "project":
                 raise _misuse(f"{name} is your own, and needs no approval. To turn it off, remove {entry.path}.")
             if verb == "approve" and entry.state == "invalid":
                 raise _misuse(entry.reason)
@@ -59,13 +60,14 @@ def init(
     except ValueError as error:
         raise _misuse(str(error)) from None
     create_profile()
-    os.makedirs(folder := folder_of(origin, launch.workspace.root), exist_ok=True)
+    folder = folder_of(origin, launch.workspace.root)
+    os.makedirs(folder, exist_ok=True)
     replace_file(
         os.path.join(folder, f"{name}.json"), f"{json.dumps(manifest, indent=2, ensure_ascii=False)}\n".encode()
     )
     advice = 'For a key, put "Authorization": "Bearer ${VARIABLE}" in its http.headers.'
     return _told(
-        "Saved", _entry(launch, name), advice + ' An operation is offered once "exposed" is true.' * (not document)
+        "Saved", _entry(launch, name), advice + ("" if document else ' An operation is offered once "exposed" is true.')
     )
 
 
@@ -113,7 +115,8 @@ def _entries(launch: Launch) -> dict[str, Entry]:
 
 
 def _entry(launch: Launch, name: str) -> Entry:
-    if name not in (entries := _entries(launch)):
+    entries = _entries(launch)
+    if name not in entries:
         raise _misuse(f"There is no connector {name[:80]!r}. There are: {', '.join(entries) or 'none'}.")
     return entries[name]
 

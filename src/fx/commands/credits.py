@@ -31,7 +31,8 @@ async def credits(settings: Settings) -> Report:
     finally:
         await transport.close()
     fields = answer if isinstance(answer, dict) else {}
-    balance, used = _amount(fields.get("balance")), _amount(fields.get("total_used", fields.get("used")))
+    balance = _amount(fields.get("balance"))
+    used = _amount(fields.get("total_used", fields.get("used")))
     if balance is None:
         raise libfx.ModelError("The gateway's answer held no balance. Try again later.", code="FX_MODEL_BAD_REPLY")
     plan = plan if isinstance(plan := fields.get("plan"), str) else None

@@ -70,7 +70,8 @@ def _config(launch: Launch) -> tuple[Settings | None, Check]:
 
 
 def _workspace(launch: Launch, settings: Settings | None) -> Check:
-    root, warnings = launch.workspace.root, list[str]()
+    root = launch.workspace.root
+    warnings: list[str] = []
     loader = Loader(settings.context_limits if settings else ContextLimits(), warnings.append)
     has_instructions = bool(loader.load(standing_sources(launch.workspace)))
     missing = [each.path for each in launch.directories() if not each.available] if settings else []
@@ -79,7 +80,7 @@ def _workspace(launch: Launch, settings: Settings | None) -> Check:
         warnings.append(f"{root} is not writable, so fx cannot edit files in it.")
     if warnings:
         return Check("workspace", "warn", "\n".join(warnings))
-    return Check("workspace", "ok", root + f", with {FILE}" * has_instructions)
+    return Check("workspace", "ok", root + (f", with {FILE}" if has_instructions else ""))
 
 
 def _auth(model: dict[str, str]) -> Check:

@@ -33,7 +33,8 @@ async def login(name: str, dialog: Dialog, *, device: bool = False, client_id: s
     data = {"kind": "login", "vendor": name, "provider": vendor.provider}
     if credentials.kind == "vercel":
         team, text = await first_team(dialog)
-        data, lines = data | ({"team": team} if team else {}), [*lines, text]
+        data = data | ({"team": team} if team else {})
+        lines = [*lines, text]
     return Report(data, "\n".join(lines))
 
 
@@ -43,7 +44,8 @@ async def login_and_switch(
     """Sign in, and make it the provider, so that the next prompt works."""
     settings = launch.settings()
     signed_in = await login(name, dialog, device=device, client_id=client_id)
-    provider, lines = signed_in.data["provider"], [signed_in.text]
+    provider = signed_in.data["provider"]
+    lines = [signed_in.text]
     route = route_to(settings, provider)
     if route.credential not in ("fx_login", ""):
         advice = 'To use the sign-in, set "credential_source": "fx_login" in the settings.'
@@ -66,7 +68,8 @@ async def logout(name: str) -> Report:
             raise ConfigError(f"No key is kept for {name[:64]!r}. To sign out, name one of: {', '.join(VENDORS)}.")
         return Report(data | {"removed": True}, f"The key of {name} is forgotten. It works until you revoke it there.")
     vendor = VENDORS[name]
-    if not (saved := Saved.login(vendor.provider)).secret.exists():
+    saved = Saved.login(vendor.provider)
+    if not saved.secret.exists():
         return Report(data, f"You are not signed in to {vendor.title}.")
     text = f"You are signed out of {vendor.title}."
     try:
@@ -92,7 +95,8 @@ def _earlier(vendor: Vendor) -> libfx.Credentials | None:
 async def _sign_in(
     vendor: Vendor, dialog: Dialog, earlier: libfx.Credentials | None, device: bool, given: str | None
 ) -> libfx.Credentials:
-    stand_in, client_id = vendor.stand_in(), vendor.client_id(given)
+    stand_in = vendor.stand_in()
+    client_id = vendor.client_id(given)
     if vendor.kind == "codex" and not client_id and not device and not (earlier and earlier.kind == "codex"):
         # OpenAI issues a client id to each installation on its documented route.
         issued = earlier.client_id if earlier else None

@@ -29,14 +29,18 @@ class Servers:
     """`run` returns None for words that are not a command. Only a sign-in, a resource or a prompt connects."""
 
     def __init__(self, launch: Launch, hub: Hub, dialog: Dialog) -> None:
-        self._launch, self._hub, self._dialog, self._root = launch, hub, dialog, launch.workspace.root
+        self._launch = launch
+        self._hub = hub
+        self._dialog = dialog
+        self._root = launch.workspace.root
 
     async def run(self, words: list[str]) -> Report | None:
         match words:
             case [] | ["list"]:
                 return self._list()
             case ["path"]:
-                return Report({"kind": "mcp", "path": (path := path_of("profile", self._root))}, path)
+                path = path_of("profile", self._root)
+                return Report({"kind": "mcp", "path": path}, path)
             case ["show", name]:
                 return self._show(self._member(name))
             case ["reload"]:
@@ -82,7 +86,8 @@ class Servers:
     async def _add(self, name: str, entry: dict[str, Any]) -> Report:
         if not re.fullmatch(NAME, name):
             raise _misuse(f"{name[:80]!r} cannot name a server. Use 1 to 64 letters, digits, _ or -.")
-        if (program := "".join(entry.get("command", ())[:1])).startswith(("https://", "http://", "--transport")):
+        program = "".join(entry.get("command", ())[:1])
+        if program.startswith(("https://", "http://", "--transport")):
             raise _misuse(f"For an address, use: add --transport http {name} URL")
         if program.startswith("-"):  # Other agents take -e, --scope and the like there.
             where = f"Variables and other fields go in {path_of('profile', self._root)}."
@@ -140,7 +145,8 @@ class Servers:
         return await self._changed(f"Signed in to {name}.")
 
     async def _logout(self, name: str) -> Report:
-        entry, secret = self._remote(name), Tokens(name).secret
+        entry = self._remote(name)
+        secret = Tokens(name).secret
         if not secret.exists():
             return Report({"kind": "mcp", "changed": False}, f"You were not signed in to {name}.")
         try:
@@ -165,7 +171,8 @@ class Servers:
         return roster.members[name]
 
     def _configured(self, name: str) -> Entry:
-        if (entry := self._member(name).entry).origin == "client":
+        entry = self._member(name).entry
+        if entry.origin == "client":
             raise _misuse(f"{name} is the editor's server. Change it in the editor's settings.")
         return entry
 

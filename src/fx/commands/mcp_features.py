@@ -28,9 +28,11 @@ async def _resource(client: libfx.McpClient, action: str, words: list[str]) -> t
         case "templates", []:
             return _listing(await client.list_resource_templates(), "uriTemplate")
         case "read", [uri]:
-            return (result := await client.read_resource(uri)), _text(result["contents"])
+            result = await client.read_resource(uri)
+            return result, _text(result["contents"])
         case "complete", [template, variable, *value] if len(value) < 2:
-            return (values := await client.complete(variable, *value, template=template)), "\n".join(values)
+            values = await client.complete(variable, *value, template=template)
+            return values, "\n".join(values)
     return None
 
 
@@ -47,7 +49,8 @@ async def _prompt(client: libfx.McpClient, action: str, words: list[str]) -> tup
             result = await client.get_prompt(name, arguments)
             return result, "\n\n".join(f"{each['role']}: {_text([each['content']])}" for each in result["messages"])
         case "complete", [name, argument, *value] if len(value) < 2:
-            return (values := await client.complete(argument, *value, prompt=name)), "\n".join(values)
+            values = await client.complete(argument, *value, prompt=name)
+            return values, "\n".join(values)
     return None
 
 

@@ -41,7 +41,8 @@ def speed_of(model: libfx.Model) -> str:
 
 def use_model(launch: Launch, route: Route, id: str, effort: str, speed: str) -> Report:
     """It holds from now on, and in later runs. Raises FxError, with nothing saved, if the model cannot do that."""
-    name, id = route.provider.name, served_id(route.provider, id)
+    name = route.provider.name
+    id = served_id(route.provider, id)
     check_support(route.provider, id, None if effort == "auto" else effort, speed)
     asked = {"effort": effort, "fast_mode": speed == "fast", "ultrafast_mode": speed == "ultrafast"}
 
@@ -52,7 +53,7 @@ def use_model(launch: Launch, route: Route, id: str, effort: str, speed: str) ->
 
     save_settings(change)
     launch.override(models={name: id}, **asked)
-    said = [id, f"effort {effort}" * (effort != "auto"), speed * (speed != "standard")]
+    said = [id, f"effort {effort}" if effort != "auto" else "", speed if speed != "standard" else ""]
     later = [f"In later runs: {line}" for line in overrides(launch.settings(), name, id)]
     text = "\n".join([f"fx now uses {', '.join(filter(None, said))}.", *later])
     return Report({"kind": "model", "provider": name, "model": id, **asked}, text)

@@ -20,7 +20,8 @@ async def models(
     settings: Settings, notify: Callable[[str], None], *, search: str = "", refresh: bool = False
 ) -> Report:
     route = choose_route(settings)
-    name, catalog = route.provider.name, await catalog_of(route, notify, refresh=refresh)
+    name = route.provider.name
+    catalog = await catalog_of(route, notify, refresh=refresh)
     known = route.connection.describe(catalog)
     shown = {id: known[id] for id in sorted(known) if search.lower() in id.lower()}
     data = {
@@ -39,7 +40,7 @@ async def models(
         )
     current, _ = named_model(settings, route) or ("", "")
     current = route.own_id(current)
-    rows = [["*" * (id == current), id, *facts(info)] for id, info in shown.items()]
+    rows = [["*" if id == current else "", id, *facts(info)] for id, info in shown.items()]
     return Report(data, columns([["", "model", "context", "$ per million in / out", "takes"], *rows]))
 
 
@@ -62,7 +63,7 @@ def facts(info: libfx.ModelInfo) -> list[str]:
 def summary(info: libfx.ModelInfo) -> str:
     """Its context window and its prices, where they are known."""
     window, prices, _ = facts(info)
-    known = [f"{window} tokens"] * bool(info.context_window) + [f"${prices} per million"] * bool(info.prices)
+    known = ([f"{window} tokens"] if info.context_window else []) + ([f"${prices} per million"] if info.prices else [])
     return ", ".join(known)
 
 

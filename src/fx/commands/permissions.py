@@ -22,7 +22,8 @@ USAGE = "Use: /permissions [ask|auto|yolo|reset], /permissions remember allow|de
 
 def permissions(launch: Launch, consent: Consent | None = None, exact: Sequence[Remembered] = ()) -> Report:
     """Without a session's `consent`, it shows the settings alone."""
-    settings, grants = launch.settings(), consent.grants if consent else []
+    settings = launch.settings()
+    grants = consent.grants if consent else []
     mode = (consent and consent.mode) or settings.permission_mode
     rules = [(layer.source, rule) for layer in reversed(settings.layers) for rule in layer.rules]
     data = {
@@ -52,12 +53,14 @@ async def session_permissions(
     launch: Launch, coder: "Coder", session: libfx.Session, text: str, dialog: Dialog
 ) -> Report:
     """`/permissions`, given what follows its name. A new mode holds from the next call, even in a running turn."""
-    consent, exact = coder.consent(session.id), remembered(await read_memo(session, MEMO))
+    consent = coder.consent(session.id)
+    exact = remembered(await read_memo(session, MEMO))
     match text.split(maxsplit=3):
         case []:
             pass
         case ["reset"]:
-            consent.mode, consent.grants = "ask", []
+            consent.mode = "ask"
+            consent.grants = []
         case ["full-access"]:
             consent.mode = "yolo"
         case [word] if mode := next((mode for mode in MODES if mode == word), None):

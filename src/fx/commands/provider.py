@@ -15,7 +15,7 @@ def list_providers(settings: Settings) -> Report:
     current = current_provider(settings)
     described = describe_providers(settings)
     data = {"kind": "provider", "provider": current, "providers": list(described)}
-    return Report(data, columns([["*" * (name == current), name, text] for name, text in described.items()]))
+    return Report(data, columns([["*" if name == current else "", name, text] for name, text in described.items()]))
 
 
 def current_provider(settings: Settings) -> str | None:
@@ -28,7 +28,8 @@ def current_provider(settings: Settings) -> str | None:
 def describe_providers(settings: Settings) -> dict[str, str]:
     described = {}
     for name in provider_names(settings):
-        preset, connection = PRESETS.get(name), settings.connections.get(name)
+        preset = PRESETS.get(name)
+        connection = settings.connections.get(name)
         title = (connection and connection.base_url) or (preset.title if preset else "")
         if variable := preset and preset.key_variable():
             title += f" ({variable} is set)"
@@ -48,7 +49,8 @@ def use_provider(launch: Launch, name: str) -> Report:
         route.require_credential()
         text = f"fx now uses {model} on {name}."
     except ConfigError as error:
-        model, text = "", f"fx now uses {name}. {error}"
+        model = ""
+        text = f"fx now uses {name}. {error}"
     data = {"kind": "provider", "provider": name, "model": model}
     return Report(data, "\n".join([text, *overrides(settings, name)]))
 

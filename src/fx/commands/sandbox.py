@@ -18,11 +18,13 @@ def sandbox_report(settings: Settings, root: str) -> Report:
     if settings.sandbox == "none" or settings.permission_mode == "yolo":
         return Report(data, "none: " + ("it is turned off" if settings.sandbox == "none" else "yolo mode skips it"))
     with contextlib.closing(Sandbox(root, lambda: settings.sandbox)) as sandbox:
-        mechanism, why = sandbox.mechanism(), " and ".join(sandbox.obstacles)
+        mechanism = sandbox.mechanism()
+        why = " and ".join(sandbox.obstacles)
     if mechanism is None:
         effect = "No command can run" if settings.sandbox == "os" else "Only read-only commands run unreviewed"
         return Report(data, f"none: {why}. {effect}.", ok=False)
-    data |= {"sandbox": mechanism.name, "sandbox_gaps": (gaps := mechanism.gaps())}
+    gaps = mechanism.gaps()
+    data |= {"sandbox": mechanism.name, "sandbox_gaps": gaps}
     text = f"{mechanism.name}: {_CONFINED}"
     if gaps:
         text += f"; but {'; '.join(gaps)}"

@@ -33,7 +33,9 @@ class SessionSearch:
 
     async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit]:
         """The sessions that hold every word, latest first. Those whose title does come at once, before the rest."""
-        words, before, rest = query.lower().split(), None, []
+        words = query.lower().split()
+        before = None
+        rest = []
         while page := await self._archive.sessions(Query(agent=AGENT, scope=scope, before=before, limit=PAGE)):
             for info in (info for info in page if info.turns or info.unfinished):
                 if missing := [word for word in words if word not in info.title.lower() and word != info.id.lower()]:
@@ -51,7 +53,8 @@ class SessionSearch:
     async def _search(self, session: str, words: list[str], phrase: str) -> str | None:
         if (lacked := self._lacked.get(session)) and any(lacked in word for word in words):
             return None
-        lowered = (text := await self._text(session)).lower()
+        text = await self._text(session)
+        lowered = text.lower()
         if lacked := next((word for word in words if word not in lowered), None):
             self._lacked[session] = lacked
             return None
@@ -72,4 +75,4 @@ def _excerpt(text: str, at: int) -> str:
     """From the start of that line, or else of a word shortly before."""
     line = text.rfind("\n", 0, at) + 1
     start = line if at - line <= _BEFORE else text.find(" ", at - _BEFORE, at) + 1 or at
-    return "…" * (start > line) + one_line(text[start : start + 2 * _EXCERPT], _EXCERPT)
+    return ("…" if start > line else "") + one_line(text[start : start + 2 * _EXCERPT], _EXCERPT)

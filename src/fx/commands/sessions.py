@@ -22,7 +22,7 @@ async def find_session(archive: Archive, workspace: Workspace, id: str | None) -
         if (info := await archive.describe(well_formed(id))) and info.agent == AGENT:
             return info
         is_original = id.isprintable() and os.path.isfile(profile_path("sessions", id, "session.json"))
-        advice = f"To import it from the original fx: fx session migrate {id}" * is_original
+        advice = f"To import it from the original fx: fx session migrate {id}" if is_original else ""
         message = f"There is no session {id}. {advice or '`fx sessions --all` lists them.'}"
         raise libfx.FxError(message, code="SessionNotFound")
     for info in await archive.sessions(Query(agent=AGENT, scope=scope_of(workspace), limit=1)):
@@ -41,7 +41,7 @@ async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | N
     page = found[:limit]
     data: dict[str, Any] = {"kind": "sessions", "count": len(page), "sessions": [summary_of(info) for info in page]}
     lines = [
-        f"{info.id}  {local_time(info.updated_at)}  {info.title}{'  (unfinished)' * bool(info.unfinished)}"
+        f"{info.id}  {local_time(info.updated_at)}  {info.title}{'  (unfinished)' if info.unfinished else ''}"
         + ("" if workspace else f"  [{_root(info.scope)}]")
         for info in page
     ]
@@ -75,13 +75,15 @@ async def show_session(workspace: Workspace, id: str | None) -> Report:
 
 
 async def rename_session(session: libfx.Session, title: str) -> Report:
-    await write_memo(session, TITLE_MEMO, title := one_line(well_formed(title), TITLE_CHARACTERS))
+    title = one_line(well_formed(title), TITLE_CHARACTERS)
+    await write_memo(session, TITLE_MEMO, title)
     return Report({"kind": "session_rename", "id": session.id, "title": title}, f"The session is now named: {title}")
 
 
 async def reset_session(session: libfx.Session) -> Report:
     """Empty its context. Its transcript stays. Raises FxError if it has a turn that is unfinished."""
-    await reset_context(session, notice := "The context was reset: the model knows nothing of what came before.")
+    notice = "The context was reset: the model knows nothing of what came before."
+    await reset_context(session, notice)
     return Report({"kind": "session_reset", "id": session.id}, notice)
 
 

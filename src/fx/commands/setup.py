@@ -31,8 +31,9 @@ async def setup(launch: Launch, dialog: Dialog, wishes: Wishes) -> Report:
     draft = await _pick_provider(launch.settings(), dialog, wishes)
     await _pick_credential(draft, dialog)
     choice, called_tool = await _try_keys(draft, dialog)
-    name, model = draft.name, choice.model.id
-    lines = [f"fx now uses {model} on {name}." + " It was not tried." * (called_tool is None)]
+    name = draft.name
+    model = choice.model.id
+    lines = [f"fx now uses {model} on {name}." + (" It was not tried." if called_tool is None else "")]
     if where := draft.save(model):
         lines.append(f"The key is kept in {where}.")
     if called_tool is False:
@@ -71,7 +72,7 @@ async def _pick_credential(draft: Draft, dialog: Dialog) -> None:
         await _ask_key(draft, dialog, ", or Enter to keep the last")
     elif is_missing:
         if route.key_variable:
-            await _ask_key(draft, dialog, ", or Enter to sign in" * (draft.name in LOGINS))
+            await _ask_key(draft, dialog, ", or Enter to sign in" if draft.name in LOGINS else "")
         if draft.name in LOGINS and not draft.key:
             dialog.notify((await login(LOGINS[draft.name], dialog)).text)
     elif draft.is_moved and not draft.preset and not route.credential:
@@ -86,7 +87,8 @@ async def _try_keys(draft: Draft, dialog: Dialog) -> tuple[Choice, bool | None]:
     """A person whose key is refused may enter another, unless one in the environment would go on hiding it."""
     tries = 0
     while True:
-        route, tries = draft.route(), tries + 1
+        route = draft.route()
+        tries = tries + 1
         route.require_credential()
         try:
             return await _try(draft, dialog, route)
@@ -134,7 +136,7 @@ async def _pick_model(draft: Draft, dialog: Dialog, route: Route, catalog: dict[
         default = await dialog.ask(f"Which model? [{default}]" if default else "Which model?") or default
     if default:
         return default
-    some = f" It has {', '.join(list(usable)[:8])}{', and more' * (len(usable) > 8)}." if usable else ""
+    some = f" It has {', '.join(list(usable)[:8])}{', and more' if len(usable) > 8 else ''}." if usable else ""
     raise ConfigError(f"Say which of the models of {draft.name} to use, with --model ID.{some}", code="NoModel")
 
 

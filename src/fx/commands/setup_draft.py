@@ -77,7 +77,9 @@ class Draft:
 
     def _changes(self) -> dict[str, Any]:
         """What to write in the provider's connection."""
-        wishes, before, preset = self.wishes, self._before, self.preset
+        wishes = self.wishes
+        before = self._before
+        preset = self.preset
         changes: dict[str, Any] = {"protocol": wishes.protocol, "base_url": wishes.base_url}
         takes_key = before.auth.type == "bearer" if before.auth else bool(preset and preset.key_variables)
         if self.is_moved and not preset:

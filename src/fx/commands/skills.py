@@ -62,7 +62,8 @@ def _show(launch: Launch, skill: libfx.Skill) -> Report:
 
 
 async def _install(launch: Launch, text: str, only: str | None) -> Report:
-    source, limits = read_source(text, launch.workspace, only), launch.settings().context_limits
+    source = read_source(text, launch.workspace, only)
+    limits = launch.settings().context_limits
     done = await managed.install(source, limits.skill_file_bytes, command_environment(os.environ, ()))
     lines = [f"Installed {skill.name} in {skill.location}" for skill in done.skills]
     data = {"kind": "skill_install", "skills": list(map(_facts, done.skills)), "notes": done.notes}

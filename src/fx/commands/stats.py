@@ -25,8 +25,8 @@ def session_stats(events: list[libfx.Event]) -> Report:
     tools = ", ".join(f"{count} {name}" for name, count in Counter(call.name for call in calls).most_common())
     rows = {
         "turns": f"{len(turns):,}",
-        "requests": f"{tally.requests:,}" + f", and {counts['retries']:,} retried" * bool(counts["retries"]),
-        "tool calls": f"{len(calls):,}" + f" ({tools})" * bool(tools),
+        "requests": f"{tally.requests:,}" + (f", and {counts['retries']:,} retried" if counts["retries"] else ""),
+        "tool calls": f"{len(calls):,}" + (f" ({tools})" if tools else ""),
         "failed calls": f"{counts['failed_calls']:,}",
         "files changed": "{files_changed:,} (+{lines_added:,} -{lines_removed:,})".format(**counts),
         "tokens in": f"{tally.input_tokens:,}, of which {tally.cache_read_tokens:,} cached",

@@ -27,7 +27,8 @@ class Sitting(Struct, frozen=True):
 
 
 def status(launch: Launch, sitting: Sitting | None = None) -> Report:
-    settings, (model, warnings) = launch.settings(), model_facts(launch)
+    settings = launch.settings()
+    (model, warnings) = model_facts(launch)
     settings = replace(settings, permission_mode=sitting.mode) if sitting else settings
     sandbox = sandbox_report(settings, launch.workspace.root)
     data = {

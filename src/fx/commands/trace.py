@@ -20,7 +20,9 @@ from fx.execution.records import tail
 from libfx.host import abridge
 
 TURNS = 5
-_TEXT_BYTES, _RESULT_BYTES, _LOG_BYTES = 4000, 1000, 16_000
+_TEXT_BYTES = 4000
+_RESULT_BYTES = 1000
+_LOG_BYTES = 16_000
 
 
 async def write_trace(
@@ -41,7 +43,8 @@ async def write_trace(
             "Trace log": tail(trace_path(), _LOG_BYTES) or "There is none. Start fx with FX_TRACE=1 to keep one.",
         }
         text = "\n\n".join(["# fx trace", *(f"## {title}\n\n{_block(body)}" for title, body in sections.items())])
-        with open(open_private(path := in_profile("logs", "trace-{}.md"), os.O_EXCL), "wb") as file:
+        path = in_profile("logs", "trace-{}.md")
+        with open(open_private(path, os.O_EXCL), "wb") as file:
             file.write(redact(text).encode(errors="replace") + b"\n")
     except OSError as error:
         raise libfx.FxError(f"Cannot write {error.filename or 'the trace'}: {error.strerror}.", code="Trace") from None

@@ -48,9 +48,10 @@ class CallLog(Struct):
             verb = "Stop" if self.input["action"] == "stop" else "Type into" if self.input.get("chars") else "Wait for"
             return one_line(f"{verb} {self.input.get('session_id')}", 160)
         if self.name == "subagent":
-            action, name = self.input.get("action"), self.input.get("agent") or self.detail.get("name", "")
+            action = self.input.get("action")
+            name = self.input.get("agent") or self.detail.get("name", "")
             if work := self.input.get("task") or self.input.get("message"):
-                who = f"{name}{' (in the background)' * bool(self.detail.get('background'))}"
+                who = f"{name}{' (in the background)' if self.detail.get('background') else ''}"
                 return one_line(f"Subagent {who}: {work}" if who else f"Subagent {work}", 160)
             return one_line(f"Subagent {action} {name}", 160)
         if self.name == "read_tool_result" and isinstance(phrases := self.input.get("search"), list):
@@ -112,14 +113,15 @@ class TurnLog:
             case libfx.TextDelta():
                 self._draft.append(event.delta)
             case libfx.ModelRetry():
-                self.retry, self._draft = event, []
+                self.retry = event
+                self._draft = []
             case libfx.ToolStart():
                 self.calls[event.id] = CallLog(event.name, event.input)
                 self._asked.append(self.calls[event.id])
             case libfx.ReplyEnd():
                 text = "".join(self._draft)
                 self.final = text if event.complete and not self._asked else self.final
-                self.steps += [text] * bool(text.strip()) + self._asked
+                self.steps += ([text] if text.strip() else []) + self._asked
                 self._draft, self._asked = [], []
             case libfx.ToolRun() if event.id in self.calls:
                 self.calls[event.id].ran = True

@@ -19,7 +19,8 @@ def ready() -> str:
 
 async def try_model(choice: Choice, notify: Callable[[str], None]) -> bool:
     """Returns whether the model called the tool that it was offered. Raises ModelError."""
-    unsaved, called = libfx.memory(), False
+    unsaved = libfx.memory()
+    called = False
     agent = libfx.create_agent(
         name=AGENT,
         model=choice.model,

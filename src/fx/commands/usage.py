@@ -28,7 +28,8 @@ async def usage(period: str, durability: libfx.Durability | None = None) -> Repo
     start = period_start(period, now)
     statement = await read_ledger(durability or saved_sessions(), AGENT, start)
     models = dict(sorted(statement.models.items(), key=lambda item: (-item[1].known_cost, -item[1].input_tokens)))
-    total, first = _sum(models.values()), statement.first_at
+    total = _sum(models.values())
+    first = statement.first_at
     is_full = first is not None and first <= start
     data = {
         "kind": "usage",
@@ -50,7 +51,8 @@ async def usage(period: str, durability: libfx.Durability | None = None) -> Repo
 
 async def overview(events: list[libfx.Event], width: int, durability: libfx.Durability) -> Report:
     """One session, whose `events` these are, beside the last day, week and month, in at most `width` columns."""
-    tallies, now = {"this session": tally_of(events)}, time.time()
+    tallies = {"this session": tally_of(events)}
+    now = time.time()
     for period in _DAYS:
         statement = await read_ledger(durability, AGENT, period_start(period, now))
         tallies[PERIODS[period].removeprefix("in the ")] = _sum(statement.models.values())
@@ -103,7 +105,7 @@ def _totals(tally: Tally) -> dict[str, Any]:
 def _text(models: dict[str, Tally], total: Tally, when: str) -> str:
     if not models:
         return f"No model was used {when}."
-    lines = [f"Usage {when}", "", _grid("model", [*models.items(), *[("total", total)] * (len(models) > 1)])]
+    lines = [f"Usage {when}", "", _grid("model", [*models.items(), *([("total", total)] if len(models) > 1 else [])])]
     if total.unpriced:
         lines += ["", f"Requests with no known price: {total.unpriced:,}. `fx help usage` says where prices come from."]
     if total.estimated:

@@ -42,7 +42,8 @@ def add_folder(launch: Launch, typed: str) -> Report:
 
     def change(data: dict[str, Any]) -> None:
         entry = entry_for(data, launch.workspace.root)
-        if path not in map(spelled_out, saved := entry.get(_KEY) or []):
+        saved = entry.get(_KEY) or []
+        if path not in map(spelled_out, saved):
             if len(saved) >= MAX_DIRECTORIES:
                 raise ConfigError(f"A workspace takes at most {MAX_DIRECTORIES} more folders. Remove one first.")
             entry[_KEY] = [*saved, path]
@@ -85,7 +86,8 @@ def _edit(
     drops: Callable[[str], bool],
 ) -> Report:
     """`drops` picks those of the command line that go too."""
-    before, given = launch.widened(), launch.added
+    before = launch.widened()
+    given = launch.added
     saved_changed = save_settings(change)
     launch.added = [each for each in given if not drops(each)]
     launch.reload()

@@ -60,6 +60,7 @@ def read_assignment(text: str, flag: str = "--config") -> Layer:
     name, equals, written = text.partition("=")
     if not equals:
         raise ConfigError(f"{flag} needs a name, = and a value, not {text.rpartition('.')[2]!r}.")
-    if (key := find_key(name)).path[0] == "providers":
+    key = find_key(name)
+    if key.path[0] == "providers":
         raise ConfigError(f"{flag} cannot define a connection. For one run, use --base-url.")
     return Reader().strictly(key.parse(written, flag))

@@ -28,7 +28,8 @@ class Choice(Struct, frozen=True):
 def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     """Raises ConfigError, which says how to set up what is missing."""
     route = route or choose_route(settings)
-    provider, warnings = route.provider, list[str]()
+    provider = route.provider
+    warnings: list[str] = []
     id, source = named_model(settings, route) or _no_model(settings, route)
     try:
         id = served_id(provider, id)
@@ -47,7 +48,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
             return False
         return True
 
-    effort, speed = None if settings.effort in ("auto", "default") else settings.effort, _speed(settings)
+    effort = None if settings.effort in ("auto", "default") else settings.effort
+    speed = _speed(settings)
     effort = effort if is_granted("effort", effort, "standard") else None
     speed = speed if is_granted(f"{speed}_mode", None, speed) else "standard"
     if settings.first_call_tool_choice == "none":  # A reply that calls no tool ends the turn, so no call follows.
@@ -60,7 +62,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
 
 def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
     """The model for this route, and the source that names it."""
-    name, preset = route.provider.name, route.preset
+    name = route.provider.name
+    preset = route.preset
     for layer in settings.layers:
         older = {"codex": layer.codex_model, "grok": layer.grok_model}.get(name)
         # A saved `model` is not tied to a provider, so it may be one that this provider cannot serve.
@@ -72,7 +75,8 @@ def named_model(settings: Settings, route: Route) -> tuple[str, str] | None:
 
 def window_advice(choice: Choice, settings: Settings) -> str:
     """What to tell the user if the model's context window is a guess, and else nothing."""
-    provider, id = choice.provider, choice.model.id
+    provider = choice.provider
+    id = choice.model.id
     if provider.info(id).context_window or settings.context_window:
         return ""
     return (
@@ -87,7 +91,8 @@ def _adapter(settings: Settings, provider: libfx.Provider) -> Any:
     from libfx.host import load_adapter
 
     try:
-        (adapter := load_adapter(settings.harness)).check(provider)
+        adapter = load_adapter(settings.harness)
+        adapter.check(provider)
     except libfx.FxError as error:
         raise ConfigError(f"{error} Or run with --harness builtin.", code=error.code) from None
     return adapter

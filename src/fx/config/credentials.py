@@ -110,7 +110,8 @@ class Authorized(Struct, frozen=True):
         return facts | ({"team": self.saved.team} if self.saved and self.saved.team else {})
 
     def require_alive(self) -> None:
-        if (facts := self.facts()).get("auth_expired") and not facts["auth_refreshable"]:
+        facts = self.facts()
+        if facts.get("auth_expired") and not facts["auth_refreshable"]:
             raise ConfigError(
                 f"The sign-in has expired. {access_of(self.provider).if_refused}", code="MissingCredentials"
             )

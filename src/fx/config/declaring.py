@@ -63,7 +63,8 @@ def declared(struct: type[Struct], group: Setting | None = None) -> Iterator[Set
         *_, setting = parts = get_args(annotation) or (None,)
         if not isinstance(setting, Setting):
             continue
-        keys, default = setting.keys or (field,), default_of.get(field, NODEFAULT)
+        keys = setting.keys or (field,)
+        default = default_of.get(field, NODEFAULT)
         kind = annotation if len(parts) > 2 else parts[0]  # What stands between them limits the type.
         default = default.factory() if hasattr(default, "factory") else default
         setting = replace(setting, keys=keys, path=(field,), name=keys[0], kind=kind, default=default)

@@ -97,13 +97,15 @@ class Document:
         return dict(_keys_in(self._text))
 
     def _at(self, offset: int) -> str:
-        line, column = self._text.count("\n", 0, offset) + 1, offset - self._text.rfind("\n", 0, offset)
+        line = self._text.count("\n", 0, offset) + 1
+        column = offset - self._text.rfind("\n", 0, offset)
         return f"{self.name}, line {line}, column {column}" if self._located else self.name
 
     def _parse(self, text: str) -> Any:
         """What encodes back to the same text has lost no key. The rest needs `json`, which is slow to import."""
         with contextlib.suppress(msgspec.MsgspecError, ValueError, RecursionError):
-            if msgspec.json.encode(data := msgspec.json.decode(text)).decode() == msgspec.json.format(text, indent=-1):
+            data = msgspec.json.decode(text)
+            if msgspec.json.encode(data).decode() == msgspec.json.format(text, indent=-1):
                 return data
         import json
 
@@ -116,7 +118,8 @@ class Document:
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         # JSON would keep the last of two equal keys, and the first might hold a deny rule.
-        if len(result := dict(pairs)) < len(pairs):
+        result = dict(pairs)
+        if len(result) < len(pairs):
             seen = set()
             for path, offset in _keys_in(self._text):
                 if path in seen:
@@ -125,12 +128,15 @@ class Document:
         return result
 
     def _syntax_error(self, error: "JSONDecodeError") -> ConfigError:
-        offset, problem = error.pos, error.msg.removesuffix(" at").removesuffix(" starting").lower()
-        before, after = self._text[:offset].rstrip(), self._text[offset:]
+        offset = error.pos
+        problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+        before = self._text[:offset].rstrip()
+        after = self._text[offset:]
         if "trailing comma" in problem:
             problem = "JSON allows no comma after the last item"
         elif before.endswith(",") and after.startswith(("}", "]")):
-            offset, problem = len(before) - 1, "JSON allows no comma after the last item"
+            offset = len(before) - 1
+            problem = "JSON allows no comma after the last item"
         elif after.startswith(("//", "/*", "#")):
             problem = "JSON allows no comments"
         elif after.startswith("```"):
@@ -148,7 +154,8 @@ def _keys_in(text: str) -> Iterator[tuple[tuple[str, ...], int]]:
     path: tuple[str, ...] = ()
     for token in re.finditer(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]', text):
         if token[2]:
-            yield (path := (*opened[-1], json.loads(token[1]))), token.start()
+            path = (*opened[-1], json.loads(token[1]))
+            yield path, token.start()
         elif token[0] == "{":
             opened.append(path)
         elif token[0] == "}":

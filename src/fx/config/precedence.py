@@ -18,7 +18,8 @@ _TIGHTER = {("none", "auto"), ("none", "os"), ("auto", "os")}
 
 def load_settings(workspace: str, flags: Sequence[Layer]) -> Settings:
     """Raises ConfigError rather than go on without something that was written."""
-    profile, reader = Document.load(profile_path("settings.json")), Reader()
+    profile = Document.load(profile_path("settings.json"))
+    reader = Reader()
     layers = [*flags, read_environment()]
     entries = profile.convert(profile.data.get("workspaces", {}), dict[str, dict[str, Any]], "workspaces")
     for path, entry in entries.items():

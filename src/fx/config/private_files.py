@@ -13,7 +13,8 @@ def open_private(path: str, flags: int = 0) -> int:
     """For writing. Its folder is made if need be. Raises OSError."""
     os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
     # Without O_NONBLOCK, a named pipe that nobody reads would hang fx.
-    os.set_blocking(file := os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | flags, 0o600), True)
+    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | flags, 0o600)
+    os.set_blocking(file, True)
     return file
 
 

@@ -12,7 +12,8 @@ def profile_path(*names: str) -> str:
 def make_profile_folder(*names: str) -> str:
     """Make the profile, and the folder at `names` in it. Raises OSError."""
     for depth in range(len(names) + 1):  # `makedirs` would leave all but the last open to other users.
-        os.makedirs(folder := profile_path(*names[:depth]), 0o700, exist_ok=True)
+        folder = profile_path(*names[:depth])
+        os.makedirs(folder, 0o700, exist_ok=True)
     return folder
 
 

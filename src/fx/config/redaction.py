@@ -45,7 +45,8 @@ class Redactor:
             self._pieces.update(secret[at : at + PIECE] for at in range(len(secret) - PIECE + 1))
 
     def _without_pieces(self, found: re.Match[str]) -> str:
-        run, shown = found[0], list(found[0])
+        run = found[0]
+        shown = list(found[0])
         for at in range(len(run) - PIECE + 1):
             if run[at : at + PIECE] in self._pieces:
                 shown[at : at + PIECE] = "*" * PIECE

@@ -30,7 +30,8 @@ def _default(setting: Setting) -> str:
 
 
 def _explained(setting: Setting) -> str:
-    schema, text = msgspec.json.schema(setting.kind), f"{setting.help}."
+    schema = msgspec.json.schema(setting.kind)
+    text = f"{setting.help}."
     if "enum" in schema:
         text += f" One of: {', '.join(schema['enum'])}."
     if "maximum" in schema and not setting.spellings:

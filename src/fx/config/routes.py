@@ -45,7 +45,7 @@ class Route(Struct, frozen=True):
             return
         name = self.provider.name
         if self.key_variable:
-            ways = f"`fx setup {name}`" + " or `fx login`" * (name == "gateway")
+            ways = f"`fx setup {name}`" + (" or `fx login`" if name == "gateway" else "")
             message = f"The provider {name} needs an API key. Set {self.key_variable} to it, or run {ways}."
         else:
             message = f"The provider {name} needs a sign-in. Run `fx login {name}`."
@@ -77,7 +77,8 @@ def route_to(settings: Settings, name: str, key: str | None = None, *, stored: b
         known = ", ".join(provider_names(settings))
         message = f'There is no provider "{name}". Choose one of: {known}. `fx setup` adds another.'
         raise ConfigError(message, code="NoModel")
-    connection, preset = settings.connections.get(name, Connection()), PRESETS.get(name)
+    connection = settings.connections.get(name, Connection())
+    preset = PRESETS.get(name)
     route = _route(settings, name, connection, preset, key)
     if route.credential == "stored_key" and not stored:
         return _route(settings, name, connection, preset, key="")

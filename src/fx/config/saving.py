@@ -47,7 +47,8 @@ def section(data: dict[str, Any], *keys: str) -> dict[str, Any]:
     for key in keys:
         if data.get(key) is None:
             data[key] = {}
-        if not isinstance(data := data[key], dict):
+        data = data[key]
+        if not isinstance(data, dict):
             raise ConfigError(f'"{key}" in the settings is not a JSON object. Correct it and run fx again.')
     return data
 

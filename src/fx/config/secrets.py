@@ -73,7 +73,8 @@ class Secret:
         """Returns where the secret now is, for people."""
         from fx.config.private_files import replace_file
 
-        was_kept, is_kept = self._is_in_keyring(), False
+        was_kept = self._is_in_keyring()
+        is_kept = False
         if keyring := _keyring():
             with contextlib.suppress(Exception):  # Locked or full. A file is better than a lost token.
                 keyring.set_password(_SERVICE, self.path, msgspec.json.encode(secret).decode())
@@ -129,7 +130,8 @@ class Secret:
 
     def _is_in_keyring(self) -> bool:
         with contextlib.suppress(ConfigError):
-            return (entry := self.entry()) is not None and entry.secret is None
+            entry = self.entry()
+            return entry is not None and entry.secret is None
         return False
 
     def _drop_from_keyring(self) -> None:

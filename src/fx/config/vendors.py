@@ -25,7 +25,8 @@ class Vendor(Struct, frozen=True):
         """A test's server. One that is not on this machine is an error, not a reason to use the real one."""
         variable = f"FX_{self.kind.upper()}_ISSUER"
         try:
-            check_issuer(url := os.environ.get(variable, "").rstrip("/"))
+            url = os.environ.get(variable, "").rstrip("/")
+            check_issuer(url)
         except ValueError as error:
             raise ConfigError(f"Check {variable}. {error}") from None
         return url or None
@@ -87,7 +88,8 @@ def installation_id() -> str:
     with contextlib.suppress(OSError, ValueError):
         return str(uuid.UUID((read_start(path, 64) or b"").decode().strip()))
     try:
-        replace_file(path, (id := str(uuid.uuid4())).encode())
+        id = str(uuid.uuid4())
+        replace_file(path, id.encode())
     except OSError as error:
         raise ConfigError(f"Cannot save {path}: {error.strerror}. Fix that, and try again.") from None
     return id

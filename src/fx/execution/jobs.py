@@ -112,7 +112,8 @@ class Job:
         if self._watcher:
             self._watcher(text)
         if self._address is None:
-            self._address = find_address(recent := self._recent + text[:65_536])
+            recent = self._recent + text[:65_536]
+            self._address = find_address(recent)
             self._recent = recent[-200:]
             if self._address:
                 self._link()

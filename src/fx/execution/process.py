@@ -125,7 +125,8 @@ class Process:
 
     async def type(self, keys: bytes, seconds: float) -> int:
         """Returns how many bytes the terminal took in that time."""
-        sent, deadline = 0, time.monotonic() + seconds
+        sent = 0
+        deadline = time.monotonic() + seconds
         while sent < len(keys) and self._keyboard is not None and self.has_terminal and time.monotonic() < deadline:
             try:
                 sent += os.write(self._keyboard, keys[sent:])
@@ -166,7 +167,10 @@ class Process:
             return False
         except OSError:  # That is how a terminal ends.
             data = b""
-        self.output.add(self._open[outlet], data) if data else self._close(outlet)
+        if data:
+            self.output.add(self._open[outlet], data)
+        else:
+            self._close(outlet)
         return bool(data)
 
     def _close(self, outlet: int) -> None:
@@ -192,7 +196,8 @@ def _watch_exit(process: subprocess.Popen[bytes]) -> asyncio.Future[int]:
             loop.call_soon_threadsafe(exited.set_result, status)
 
     try:
-        loop.add_reader(fd := os.pidfd_open(process.pid), on_exit)
+        fd = os.pidfd_open(process.pid)
+        loop.add_reader(fd, on_exit)
     except (AttributeError, OSError):  # macOS, or an old kernel.
         threading.Thread(target=wait, daemon=True).start()
     return exited

@@ -85,11 +85,13 @@ def open_log(workspace: str, scratch: Callable[[], str], *, keep: bool) -> Log:
 
 def read_records(workspace: str) -> list[Record]:
     """Oldest first."""
-    folder, records = _folder(workspace), []
+    folder = _folder(workspace)
+    records = []
     for number in _numbers(folder):
         held = _is_held(f"{folder}/{number}.log")
         with contextlib.suppress(OSError, ValueError), open(f"{folder}/{number}.json", "rb") as file:
-            records.append(record := msgspec.json.decode(file.read(), type=Record))
+            record = msgspec.json.decode(file.read(), type=Record)
+            records.append(record)
             if record.state == "running" and not held:
                 record.state, record.diagnostic = "dead", "The fx that ran it was killed, and took it along."
     return records

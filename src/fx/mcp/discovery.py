@@ -16,13 +16,15 @@ class Discovery:
     """`roster` is asked each time, since a reload replaces it."""
 
     def __init__(self, bench: Bench, roster: Callable[[], Roster]) -> None:
-        self._bench, self.roster = bench, roster
+        self._bench = bench
+        self.roster = roster
         self._search = self._make_search()
         self._select = lru_cache(1)(self._make_select)
 
     def joined(self, own: list[libfx.Tool]) -> list[libfx.Tool]:
         """fx's own tools, with a search that knows of servers, and then the servers'."""
-        if not (roster := self.roster()).usable:
+        roster = self.roster()
+        if not roster.usable:
             return own
         own = [self._search if tool.name == self._search.name else tool for tool in own]
         return [*own, self._select(roster.summary()), *roster.tools().values()]
@@ -56,7 +58,8 @@ class Discovery:
             roster = self.roster()
             if name not in roster.tools():
                 owners = [server for server in roster.members if name.startswith(f"mcp_{server}_")]
-                await self._require(max(owners, key=len)) if owners else None
+                if owners:
+                    await self._require(max(owners, key=len))
             if (tool := roster.tools().get(name)) is None or tool not in self._bench.offered():
                 advice = "Find its exact name with capability_search."
                 raise libfx.ToolExecutionError(
@@ -89,7 +92,8 @@ class Discovery:
         for each in found:
             if tool := roster.tools().get(each.name):
                 each = Capability(each.name, one_line(each.description, 200))  # The rest comes with its schema.
-                length, size = len(f"- {each.name}: {each.description}\n".encode()), size_of(tool)
+                length = len(f"- {each.name}: {each.description}\n".encode())
+                size = size_of(tool)
                 if length > text or size > schemas:
                     continue
                 text, schemas = text - length, schemas - size

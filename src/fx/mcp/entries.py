@@ -71,8 +71,10 @@ def path_of(origin: Origin, root: str) -> str:
 
 def read_entries(origin: Origin, root: str) -> dict[str, Entry]:
     """Raises ConfigError if the file as a whole cannot be read."""
-    document, entries = _document(path_of(origin, root)), {}
-    if isinstance(inner := document.data.get("mcp"), dict) and _holds_servers(inner.get("servers")):
+    document = _document(path_of(origin, root))
+    entries = {}
+    inner = document.data.get("mcp")
+    if isinstance(inner, dict) and _holds_servers(inner.get("servers")):
         document.data = document.data | {"servers": inner["servers"], "mcp": {}}  # As in VS Code's settings.
     if not any(key in document.data for key in SECTIONS) and (bare := _holds_servers(document.data)):
         raise document.error((bare,), 'servers belong inside "mcpServers": { }')
@@ -112,7 +114,8 @@ def _fields(document: Document, raw: Any, *keys: str) -> Fields:
     )
     said["type"] = _TYPES.get(re.sub("[-_]", "", str(kind)).lower(), kind)
     said.setdefault("enabled", said.get("disabled") is not True)
-    if isinstance(oauth := said.get("oauth"), dict) and "clientId" in oauth:
+    oauth = said.get("oauth")
+    if isinstance(oauth, dict) and "clientId" in oauth:
         said["oauth"] = {"client_id": oauth["clientId"]} | oauth
     fields: Fields = document.convert(said, Fields, *keys)
     if not (fields.command if fields.type == "stdio" else fields.url):

@@ -20,7 +20,9 @@ async def fill_in(server: str, request: dict[str, Any], inquire: Inquirer) -> di
         return {"action": "decline"}
     if (said := await inquire([Inquiry(question, [Option("Go on"), Option("Decline")])])) != ["Go on"]:
         return {"action": "decline" if said else "cancel"}
-    content, hints, required = dict[str, Any](), dict.fromkeys(fields, ""), form.get("required", ())
+    content: dict[str, Any] = {}
+    hints = dict.fromkeys(fields, "")
+    required = form.get("required", ())
     while names := list(hints):
         said = await inquire(
             [_inquiry(name, fields[name], hints[name], is_required=name in required) for name in names]
@@ -38,14 +40,13 @@ async def fill_in(server: str, request: dict[str, Any], inquire: Inquirer) -> di
 
 
 def _inquiry(name: str, field: dict[str, Any], hint: str, *, is_required: bool) -> Inquiry:
-    choices, label = (
-        list(_choices(field)),
-        ": ".join(filter(None, [field.get("title", name), field.get("description")])),
-    )
+    choices = list(_choices(field))
+    label = ": ".join(filter(None, [field.get("title", name), field.get("description")]))
     if field.get("type") == "array" or len(choices) > 5:
-        label, choices = f"{label} [{', '.join(choices)}]", []
+        label = f"{label} [{', '.join(choices)}]"
+        choices = []
     skip = [Option(_SKIP, f"It will be {field['default']}" if "default" in field else "")]
-    options = [*map(Option, choices), *skip * ("default" in field or not is_required)]
+    options = [*map(Option, choices), *(skip if "default" in field or not is_required else [])]
     return Inquiry(one_line(label, 600) + hint, options)
 
 
@@ -68,15 +69,17 @@ def _value(field: dict[str, Any], text: str) -> Any:
     if choices := {str(label).lower(): value for label, value in _choices(field).items()}:
         picked = [each.strip().lower() for each in (text.split(",") if kind == "array" else [text])]
         if not choices.keys() >= set(picked):
-            raise ValueError("choose from the list" + ", with commas between" * (kind == "array"))
+            raise ValueError("choose from the list" + (", with commas between" if kind == "array" else ""))
         return [choices[each] for each in picked] if kind == "array" else choices[picked[0]]
     if kind not in ("integer", "number"):
         return text
-    least, most = field.get("minimum", -math.inf), field.get("maximum", math.inf)
+    least = field.get("minimum", -math.inf)
+    most = field.get("maximum", math.inf)
     try:
-        if least <= (number := int(text) if kind == "integer" else float(text)) <= most and math.isfinite(number):
+        number = int(text) if kind == "integer" else float(text)
+        if least <= number <= most and math.isfinite(number):
             return number
     except (ValueError, OverflowError):
         pass
-    bounds = f" from {least}" * ("minimum" in field) + f" up to {most}" * ("maximum" in field)
-    raise ValueError(f"give a {'whole ' * (kind == 'integer')}number{bounds}")
+    bounds = (f" from {least}" if "minimum" in field else "") + (f" up to {most}" if "maximum" in field else "")
+    raise ValueError(f"give a {'whole ' if kind == 'integer' else ''}number{bounds}")

@@ -38,7 +38,10 @@ class Hub:
         inquirer: Inquirer | None = None,
         keys: Collection[str] = (),
     ) -> None:
-        self._settings, self._warn, self._inquirer, self._keys = settings, warn, inquirer, keys
+        self._settings = settings
+        self._warn = warn
+        self._inquirer = inquirer
+        self._keys = keys
         self._guardian: Guardian | None = None
         self._rosters: dict[str, Roster] = {}
         self._members: dict[tuple[str, Origin, str], Member] = {}
@@ -48,7 +51,8 @@ class Hub:
     def roster(self, root: str) -> Roster:
         """What was attached comes before the profile's servers, as those come before the project's."""
         if root not in self._rosters:
-            own, (entries, problems) = self._attached, self._entries(root)
+            own = self._attached
+            (entries, problems) = self._entries(root)
             members = {name: self._member(entry, root) for name, entry in entries.items() if name not in own}
             self._rosters[root] = Roster(own | members, problems, self._settings(root).context_limits)
             for problem in filter(None, [*problems, *(each.reason for each in members.values() if not each.client)]):
@@ -59,7 +63,8 @@ class Hub:
         """Call it before the first `roster`. Without `profile`, the profile's servers are left out."""
         self.origins = ["project", "profile"] if profile else ["project"]
         for server, always_loaded in servers:
-            client = self._client(msgspec.structs.replace(server, name=(name := name_for(server.name))))
+            name = name_for(server.name)
+            client = self._client(msgspec.structs.replace(server, name=name))
             fields = Fields(type=server.type or "stdio")
             self._attached[name] = Member(Entry(name, "client", fields), client, always_loaded=always_loaded)
 
@@ -93,7 +98,8 @@ class Hub:
                 self._guardian.close()
 
     def _entries(self, root: str) -> tuple[dict[str, Entry], list[str]]:
-        entries, problems = dict[str, Entry](), list[str]()
+        entries: dict[str, Entry] = {}
+        problems: list[str] = []
         for origin in self.origins:
             try:
                 entries |= read_entries(origin, root)
@@ -108,7 +114,8 @@ class Hub:
                 off = self._why_off(entry, root)
                 client = None if off else self._client(resolve(entry, root, self._keys))
             except ConfigError as error:
-                off, client = ("invalid", str(error)), None
+                off = ("invalid", str(error))
+                client = None
             self._members[place] = (
                 Member(entry, off=off) if off else Member(entry, client, path=catalog_path(entry, root))
             )
@@ -133,7 +140,8 @@ class Hub:
     def _client(self, server: libfx.McpServer) -> libfx.McpClient:
         client = libfx.McpClient(server, elicit=self._elicit if self._inquirer else None)
         connector = connector_of(client)
-        connector.guard, connector.redact = self._guard, _redact
+        connector.guard = self._guard
+        connector.redact = _redact
         return client
 
     def _guard(self) -> "Guardian":

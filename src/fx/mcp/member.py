@@ -27,11 +27,15 @@ class Member:
         off: tuple[str, str] = ("", ""),
         always_loaded: bool = False,
     ) -> None:
-        self.entry, self.name, self.client, self.always_loaded = entry, entry.name, client, always_loaded
+        self.entry = entry
+        self.name = entry.name
+        self.client = client
+        self.always_loaded = always_loaded
         self.catalog = load_catalog(path) if path else None
         self.is_awaited = always_loaded or bool(client and client.server.send)
         """The next turn starts it, and waits a while."""
-        self._path, self._off = path, off
+        self._path = path
+        self._off = off
         self._listed: list[Listed] | None = None
         self._failure: libfx.McpError | None = None
 
@@ -65,7 +69,8 @@ class Member:
         if self.client is None:
             return
         try:
-            listed, self._failure = await self.client.list_tools(), None
+            listed = await self.client.list_tools()
+            self._failure = None
         except libfx.McpError as error:
             self._failure = error
             return

@@ -54,8 +54,10 @@ def _program(fields: Fields, root: str, withheld: Collection[str]) -> dict[str, 
 
 
 def _address(entry: Entry, root: str, open_url: OpenUrl | None) -> dict[str, Any]:
-    fields, given = entry.fields, entry.fields.oauth
-    url, headers = _expanded(fields.url, root).strip(), {k: _expanded(v, root) for k, v in fields.headers.items()}
+    fields = entry.fields
+    given = entry.fields.oauth
+    url = _expanded(fields.url, root).strip()
+    headers = {k: _expanded(v, root) for k, v in fields.headers.items()}
     headers |= {name: _variable(variable) for name, variable in fields.header_env.items()}
     if fields.bearer_token_env:
         headers["Authorization"] = f"Bearer {_variable(fields.bearer_token_env)}"

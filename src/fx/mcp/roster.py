@@ -21,7 +21,9 @@ class MemberTool(McpTool):
 
 class Roster:
     def __init__(self, members: dict[str, Member], problems: list[str], limits: ContextLimits) -> None:
-        self.members, self.problems, self.limits = members, problems, limits
+        self.members = members
+        self.problems = problems
+        self.limits = limits
         self.usable = [member for member in members.values() if member.client]
         self._catalogs: list[Catalog | None] = []
         self._tools: dict[str, MemberTool] = {}
@@ -54,7 +56,9 @@ class Roster:
     def tools(self) -> dict[str, MemberTool]:
         catalogs = [member.catalog for member in self.usable]
         if list(map(id, catalogs)) != list(map(id, self._catalogs)):
-            self._catalogs, self._tools, room = catalogs, {}, self.limits.mcp_selected_schema_bytes
+            self._catalogs = catalogs
+            self._tools = {}
+            room = self.limits.mcp_selected_schema_bytes
             for member in self.usable:
                 for tool in self._tools_of(member):
                     if member.always_loaded and (size := size_of(tool)) <= room:
@@ -86,7 +90,8 @@ class Roster:
 
     def _tools_of(self, member: Member) -> Iterable[MemberTool]:
         assert member.client
-        prefix, limit = f"mcp_{member.name}_", self.limits.mcp_description_bytes
+        prefix = f"mcp_{member.name}_"
+        limit = self.limits.mcp_description_bytes
         # The tool b_c of a server a must not take the name, and so the rules, of the tool c of a server a_b.
         taken = ("mcp_select_tool", *(f"mcp_{name}_" for name in self.members if name.startswith(f"{member.name}_")))
         for listed in member.catalog.tools if member.catalog else ():

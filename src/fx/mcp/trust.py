@@ -15,7 +15,9 @@ from fx.mcp.entries import Entry
 
 Trust = Literal["approved", "rejected", "unapproved", "changed"]
 _FILE = "mcp-approvals.json"
-_APPROVED, _REJECTED, _ALL = "enabledMcpjsonServers", "disabledMcpjsonServers", "enableAllProjectMcpServers"
+_APPROVED = "enabledMcpjsonServers"
+_REJECTED = "disabledMcpjsonServers"
+_ALL = "enableAllProjectMcpServers"
 
 
 def trust_in(entry: Entry, root: str, settings: Settings) -> Trust:

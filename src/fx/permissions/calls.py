@@ -24,7 +24,8 @@ _FREE = frozenset(
 
 def rule_for_skill(name: str, location: str, policy: Policy) -> Action | None:
     """A rule names a skill, or restricts a place."""
-    by_name, by_place = policy.on_name("skill", name), policy.on_name("skill", policy.workspace.name(location))
+    by_name = policy.on_name("skill", name)
+    by_place = policy.on_name("skill", policy.workspace.name(location))
     is_placed = any("/" in rule.pattern for rule in policy.rules("skill"))
     return strictest([by_name, by_place if is_placed else None], unmatched=by_name)
 
@@ -65,7 +66,8 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
     if tool == "install_skill":
         reason = "a skill that is installed instructs the model in every project"
         return [Need(Access(tool, input["source"]), policy.on_name(tool, input["source"]), "review", reason)]
-    access, rule = Access(tool), policy.on_name(tool, "")
+    access = Access(tool)
+    rule = policy.on_name(tool, "")
     if tool == "vision":
         return [Need(access, rule, "auto"), *(policy.need_for_path("read", path) for path in input.get("paths") or ())]
     return [Need(access, rule, "free" if tool in _FREE else "review", "fx cannot tell what it does")]

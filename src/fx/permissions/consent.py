@@ -72,7 +72,8 @@ class Consent(Struct):
 
     def cautions_in(self, turn: str) -> dict[str, str]:
         if turn != self.turn:
-            self.turn, self.cautions = turn, {}
+            self.turn = turn
+            self.cautions = {}
         return self.cautions
 
 

@@ -152,7 +152,9 @@ class Gate:
     async def _needs(self, request: libfx.PermissionRequest) -> tuple[list[Need], Terms | None]:
         name, input = request.name, request.input
         if name in self._desk.hosted:
-            tool, access, rule = request.tool, Access(name), self.policy.on_name(name, "")
+            tool = request.tool
+            access = Access(name)
+            rule = self.policy.on_name(name, "")
             if await needs_approval(tool, input):
                 return [Need(access, rule, "required")], None
             is_free = tool.effect == "read" or tool.requires_approval is False
@@ -186,7 +188,8 @@ class Gate:
 
     def _held(self, session: str, needs: list[Need], remembered: str | None = None) -> dict[Need, Verdict]:
         """The needs that are not simply allowed."""
-        mode, consent = self.mode(session), self._desk.top(session)
+        mode = self.mode(session)
+        consent = self._desk.top(session)
         verdicts = {}
         for need in needs:
             granted = bool(consent.grants) and consent.has(grant_for(need, self._workspace))
@@ -197,7 +200,9 @@ class Gate:
         self, request: libfx.PermissionRequest, held: dict[Need, Verdict], terms: Terms | None
     ) -> Denial | Approval | None:
         """Have the call reviewed, if that is enough for all that holds it. Else, or on a caution, ask the user."""
-        desk, needs, caution = self._desk, list(held), ""
+        desk = self._desk
+        needs = list(held)
+        caution = ""
         if "ask" not in held.values() and not (caution := await self._review(request, needs, terms)):
             return None
         if desk.asker is None:
@@ -223,7 +228,7 @@ class Gate:
         from fx.permissions.review import ReviewFailed, confinement, review
 
         cautions = self._desk.consent(request.session_id).cautions_in(request.message_id)
-        action = ascii([need.access for need in needs]) + to_json(request.input) * (request.name != "shell")
+        action = ascii([need.access for need in needs]) + (to_json(request.input) if request.name != "shell" else "")
         if action not in cautions:
             model = self._desk.settings(self._workspace).review_model or self._desk.reviewer
             limits = confinement(terms, self._enforced()) if terms else None

@@ -50,7 +50,8 @@ def _covered(grant: Grant, workspace: Workspace) -> str:
         return "this command"
     if grant.permission not in ON_PATHS:
         return grant.target or "this tool"
-    doing, name = "changing" if grant.permission == "edit" else "reading", workspace.name(grant.target)
+    doing = "changing" if grant.permission == "edit" else "reading"
+    name = workspace.name(grant.target)
     if not grant.tree:
         return f"{doing} {name}"
     return f"{doing} files in {'the workspace' if grant.target == workspace.root else name}"

@@ -28,7 +28,8 @@ async def review(
         raise ReviewFailed("the call is too long to be shown whole")
     with open(os.path.join(os.path.dirname(__file__), "review.md"), encoding="utf-8") as file:
         instructions = file.read()
-    case, problem = _case(request, needs, limits, policy), ""
+    case = _case(request, needs, limits, policy)
+    problem = ""
     for _ in range(ATTEMPTS):
         try:
             reply = await request.ask_model(case, instructions=instructions, model=model, timeout=SECONDS)

@@ -37,7 +37,8 @@ def managed_folder() -> str:
 
 def roots(workspace: str, settings: Settings) -> Iterator[Root]:
     """Those that exist, in order."""
-    home, managed = os.path.realpath(os.path.expanduser("~")), managed_folder()
+    home = os.path.realpath(os.path.expanduser("~"))
+    managed = managed_folder()
     written = (*settings.skill_symlink_authorities, *os.environ.get("FX_SKILL_SYMLINK_AUTHORITIES", "").split(":"))
     trusted = [os.path.realpath(path) for path in map(os.path.expanduser, written) if os.path.isabs(path)]
     projects = [workspace]
@@ -51,7 +52,9 @@ def roots(workspace: str, settings: Settings) -> Iterator[Root]:
 
 
 def discover(workspace: str, settings: Settings) -> Found:
-    skills, skipped, max_bytes = dict[str, libfx.Skill](), dict[str, str](), settings.context_limits.skill_file_bytes
+    skills: dict[str, libfx.Skill] = {}
+    skipped: dict[str, str] = {}
+    max_bytes = settings.context_limits.skill_file_bytes
     for root in roots(workspace, settings):
         try:
             with os.scandir(_followed(root.path, root) if root.reach else root.path) as listing:
@@ -70,7 +73,8 @@ def discover(workspace: str, settings: Settings) -> Found:
 
 def _read(entry: os.DirEntry[str], root: Root, max_bytes: int) -> libfx.Skill | None:
     """None if it does not claim to be a skill. A folder named `skills` may hold anything."""
-    folder, file = entry.path, f"{entry.path}/{SKILL_FILE}"
+    folder = entry.path
+    file = f"{entry.path}/{SKILL_FILE}"
     if entry.is_symlink():
         if not os.path.lexists(file) and os.path.exists(folder):
             return None

@@ -50,9 +50,10 @@ async def install(
         if not source.is_local:
             clone = f"{staging}/clone/{_plain(os.path.basename(top.rstrip('/')).removesuffix('.git')) or 'skill'}"
             await fetch(source, clone, environment)
-            if not is_within(top := os.path.realpath(os.path.join(clone, source.folder)), clone):
+            top = os.path.realpath(os.path.join(clone, source.folder))
+            if not is_within(top, clone):
                 raise _invalid(f"{source.folder} leads out of the repository.")
-        notes = list[str]()
+        notes: list[str] = []
         readable = may_read if source.is_local else lambda _: True
         skills = await asyncio.to_thread(_stage, source, top, f"{staging}/new", max_bytes, readable, notes)
         return Installed([_move_in(skill, staging, notes) for skill in skills], notes)
@@ -65,14 +66,16 @@ def create(name: str) -> str:
         raise libfx.FxError(f"{folder} already exists. Edit it, or choose another name.", code="SkillExists")
     create_profile()
     os.makedirs(folder, 0o700)
-    with open(path := f"{folder}/{SKILL_FILE}", "x", encoding="utf-8") as file:
+    path = f"{folder}/{SKILL_FILE}"
+    with open(path, "x", encoding="utf-8") as file:
         file.write(_TEMPLATE.format(name=name if name.replace("-", "").isalnum() else to_json(name)))
     return path
 
 
 def remove(name: str, skills: list[libfx.Skill]) -> str:
     """A managed skill, by its name or its folder's. Raises FxError or OSError."""
-    if not os.path.lexists(folder := _place(name)):
+    folder = _place(name)
+    if not os.path.lexists(folder):
         managed = [skill for skill in skills if os.path.dirname(skill.location) == managed_folder()]
         folder = find_skill(managed if any(skill.name == name for skill in managed) else skills, name).location
     if os.path.dirname(folder) != managed_folder():
@@ -120,9 +123,11 @@ def _stage(
 def _copy(skill: libfx.Skill, target: str, room: int, may_read: Callable[[str], bool], notes: list[str]) -> int:
     """Regular files only. Returns the bytes that are still free."""
     for folder, below, files in _walk(skill.location):
-        os.makedirs(copy := target + folder[len(skill.location) :], 0o700)
+        copy = target + folder[len(skill.location) :]
+        os.makedirs(copy, 0o700)
         for name in (*files, *(name for name in below if os.path.islink(f"{folder}/{name}"))):
-            status = os.lstat(path := f"{folder}/{name}")
+            path = f"{folder}/{name}"
+            status = os.lstat(path)
             if not stat.S_ISREG(status.st_mode) or not may_read(path):
                 why = "the rules hide it" if stat.S_ISREG(status.st_mode) else "it is a link, or no regular file"
                 notes.append(f"{skill.name}{path[len(skill.location) :]} was left out: {why}.")
@@ -144,10 +149,13 @@ def _walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
 
 
 def _move_in(skill: libfx.Skill, staging: str, notes: list[str]) -> libfx.Skill:
-    if os.path.lexists(place := _place(skill.name)):
+    place = _place(skill.name)
+    if os.path.lexists(place):
         # The user may have written or edited it, and no snapshot covers this folder.
-        os.makedirs(shelf := f"{managed_folder()}/{_REPLACED}", 0o700, exist_ok=True)
-        os.rename(place, kept := f"{tempfile.mkdtemp(prefix=time.strftime('%Y%m%d-'), dir=shelf)}/{skill.name}")
+        shelf = f"{managed_folder()}/{_REPLACED}"
+        os.makedirs(shelf, 0o700, exist_ok=True)
+        kept = f"{tempfile.mkdtemp(prefix=time.strftime('%Y%m%d-'), dir=shelf)}/{skill.name}"
+        os.rename(place, kept)
         notes.append(f"{skill.name} replaced the skill of that name, which is kept in {kept}")
     os.rename(f"{staging}/new/{skill.name}", place)
     return libfx.Skill(skill.name, skill.description, location=place)

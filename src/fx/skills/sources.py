@@ -34,7 +34,9 @@ def read_source(text: str, workspace: Workspace, skill: str | None = None) -> So
         words = []
     if words[:1] in (["npx"], ["bunx"], ["pnpx"], ["pnpm"]) and "add" in words:
         words = words[words.index("add") + 1 :]
-    places, wanted, rest = [], [skill] if skill else [], iter(words)
+    places = []
+    wanted = [skill] if skill else []
+    rest = iter(words)
     for word in rest:
         flag, _, value = word.partition("=")
         if flag in ("--skill", "-s"):

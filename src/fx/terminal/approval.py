@@ -23,7 +23,7 @@ class TerminalAsker:
         self._show(question)
         with contextlib.suppress(termios.error):
             termios.tcflush(self._keyboard, termios.TCIFLUSH)  # Keys typed before the question don't answer it.
-        network = "[w]orkspace may use the network from now on, " * question.offers_network
+        network = "[w]orkspace may use the network from now on, " if question.offers_network else ""
         self._screen.line('To add a note for the model, write it after a colon: "n: use the other branch".', DIM)
         self._screen.raw(f"Allow it? [y]es, [a]lways in this run, {network}[N]o: ")
         line = b""
@@ -35,7 +35,8 @@ class TerminalAsker:
         return _answer(line.decode(errors="replace").strip(), question)
 
     def _show(self, question: Question) -> None:
-        request, who = question.request, f"Subagent {question.subagent}" if question.subagent else "fx"
+        request = question.request
+        who = f"Subagent {question.subagent}" if question.subagent else "fx"
         for need, grant in zip(question.needs, question.grants, strict=True):
             where = f"\n  in {need.access.cwd}" if need.access.cwd not in ("", ".") else ""
             self._screen.line(f"{who} wants to {need.access}{where}", BOLD)
@@ -53,7 +54,8 @@ class TerminalAsker:
             ("+", GREEN, "content"),
             ("", "", "input"),
         ):
-            if isinstance(text := request.input.get(argument), str) and text:
+            text = request.input.get(argument)
+            if isinstance(text, str) and text:
                 lines = text.removesuffix("\n").split("\n")
                 self._screen.line("\n".join(f"  {sign}{line}" for line in lines[:PREVIEW_LINES]), style)
                 if len(lines) > PREVIEW_LINES:

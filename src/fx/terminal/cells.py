@@ -47,16 +47,22 @@ def fold(line: str, columns: int) -> list[str]:
     """Break a styled line into rows that fit. Each row carries its own styles."""
     if width(line) <= columns:
         return [line]
-    rows, row, used, styles = [], "", 0, ""
+    rows = []
+    row = ""
+    used = 0
+    styles = ""
     for index, part in enumerate(_STYLE.split(line)):
         if index % 2:
-            row, styles = row + part, "" if part == RESET else styles + part
+            row = row + part
+            styles = "" if part == RESET else styles + part
             continue
         for grapheme in graphemes(part):
             if used and used + cells(grapheme) > columns:
-                rows.append(row + RESET * bool(styles))
-                row, used = styles, 0
-            row, used = row + grapheme, used + cells(grapheme)
+                rows.append(row + (RESET if styles else ""))
+                row = styles
+                used = 0
+            row = row + grapheme
+            used = used + cells(grapheme)
     return [*rows, row]
 
 
@@ -68,8 +74,10 @@ def clip(line: str, columns: int) -> str:
 def reverse_at(line: str, column: int) -> str:
     """Show the cell at `column` as a block cursor would. No style may change from there on."""
     head = fold(line, column)[0].removesuffix(RESET) if column else ""
-    head += RESET * line.startswith(RESET, len(head))
-    cell = next(graphemes(rest := line[len(head) :]), " ")
+    if line.startswith(RESET, len(head)):
+        head += RESET
+    rest = line[len(head) :]
+    cell = next(graphemes(rest), " ")
     return f"{head}\x1b[7m{cell}\x1b[27m{rest[len(cell) :]}" if cell != "\x1b" else line
 
 

@@ -31,13 +31,16 @@ class RawReplies:
             self._gap = ""
 
     def retry(self) -> None:
-        self._abandoned, self._repeated = "".join(self._shown), 0
+        self._abandoned = "".join(self._shown)
+        self._repeated = 0
 
     def end(self) -> None:
         if self._shown:
             self._out.raw("" if self._shown[-1].endswith("\n") else "\n")
             self._gap = "\n"
-        self._shown, self._abandoned, self._repeated = [], "", 0
+        self._shown = []
+        self._abandoned = ""
+        self._repeated = 0
 
 
 class MarkdownReplies:
@@ -66,5 +69,6 @@ class MarkdownReplies:
 
     def _print(self, lines: list[str]) -> None:
         if lines:
-            self._out.raw("\n" * self._owes_gap + "".join(f"{line}\n" for line in lines))
-            self._has_printed, self._owes_gap = True, False
+            self._out.raw(("\n" if self._owes_gap else "") + "".join(f"{line}\n" for line in lines))
+            self._has_printed = True
+            self._owes_gap = False

@@ -8,7 +8,11 @@ TYPE_CHECKING = False  # Even `typing` would delay the first frame.
 if TYPE_CHECKING:
     from typing import TextIO
 
-BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
+BOLD = "1"
+DIM = "2"
+RED = "31"
+GREEN = "32"
+YELLOW = "33"
 _INERT = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "\u2421"}
 # C1 controls, and the marks that reorder or break text.
 _UNSEEN = (*range(0x80, 0xA0), 0x061C, 0x200E, 0x200F, *range(0x2028, 0x202F), *range(0x2066, 0x206A))

@@ -130,11 +130,14 @@ def _refused(problem: str, suggestion: str, kind: str, hint: str = "") -> libfx.
 
 async def _commit(bench: Bench, changes: list[_Change]) -> None:
     """If one step fails, those before it are undone."""
-    files, undo = bench.files, list[Callable[[], Awaitable[None]]]()
+    files = bench.files
+    undo: list[Callable[[], Awaitable[None]]] = []
     try:
         for change in changes:
             with bench.at(change.patch.move_to or change.patch.path, "write"):
-                target, before, after = change.target, change.before, change.after
+                target = change.target
+                before = change.before
+                after = change.after
                 if target != change.source:
                     await files.move(change.source, target)
                     undo.append(partial(files.move, target, change.source))
@@ -166,14 +169,15 @@ async def _summary(ctx: libfx.ToolContext, change: _Change) -> str:
         handle = await ctx.blobs.put(change.before)
         return f'Deleted {patch.path}. read_tool_result has what it held, under the handle "{handle}".'
     if change.target != change.source:
-        return f"Moved {patch.path} to {patch.move_to}{', and updated it' * (change.after != change.before)}."
+        return f"Moved {patch.path} to {patch.move_to}{', and updated it' if change.after != change.before else ''}."
     if change.after == change.before:
         return f"{patch.path} already reads as the patch does."
     return f"{'Added' if change.before is None else 'Updated'} {patch.path}."
 
 
 def _details(ctx: libfx.ToolContext, changes: list[_Change]) -> list[dict[str, object]]:
-    details, versions = [], dict[str, str | None]()
+    details = []
+    versions: dict[str, str | None] = {}
     for change in changes:
         # A patch does not show the model what someone else has changed since it last read the file.
         known = versions.get(change.source) or last_seen(ctx.history, change.source)

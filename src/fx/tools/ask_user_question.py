@@ -17,7 +17,8 @@ def make(bench: Bench) -> libfx.Tool:
             return "unavailable: nobody is here to answer. Choose what is most reasonable, and say what you assumed."
         answers = await bench.inquire(questions)
         lines = [f"{question.question}\nAnswer: {answer}" for question, answer in zip(questions, answers, strict=False)]
-        lines += ["The user chose not to answer. Do not ask this again."] * (len(answers) < len(questions))
+        if len(answers) < len(questions):
+            lines.append("The user chose not to answer. Do not ask this again.")
         return "\n\n".join(lines)
 
     return ask_user_question

@@ -28,7 +28,8 @@ def make(bench: Bench) -> libfx.Tool:
                 helps = isinstance(error, NoMatchError) and bench.may_show(ctx.session_id, real)
                 message = str(error) + (nearest_hint(file.text, old_string) if helps else "")
                 raise libfx.ToolExecutionError(message, suggestion=error.suggestion, kind=error.kind) from None
-            await bench.files.write(real, data := file.encode(text))
+            data = file.encode(text)
+            await bench.files.write(real, data)
 
         summary = f"Edited {path}" + (f" in {len(matches)} places." if len(matches) > 1 else ".")
         if not matches[0].exact:

@@ -36,10 +36,11 @@ async def previews(tool: str, input: dict[str, Any], workspace: Workspace, files
         case "write_file", {"path": str(path), "content": str(content)}:
             return [Preview(path, _hunks((await read(path)).text, content))]
         case "edit_file", {"path": str(path), "old_string": str(old), "new_string": str(new)}:
-            file, everywhere = await read(path), bool(input.get("replace_all"))
+            file = await read(path)
+            everywhere = bool(input.get("replace_all"))
             with contextlib.suppress(EditError):
                 return [Preview(path, _hunks(file.text, edit(file, old, new, replace_all=everywhere)[0]))]
-            return [Preview(path, _whole(old, new), "(everywhere in the file)" * everywhere)]
+            return [Preview(path, _whole(old, new), "(everywhere in the file)" if everywhere else "")]
         case "apply_patch", {"input": str(text)}:
             with contextlib.suppress(EditError):
                 return [_patched(patch, await read(patch.path)) for patch in parse_patch(text)]
@@ -51,7 +52,7 @@ def _patched(patch: FilePatch, file: TextFile) -> Preview:
     if patch.action == "Delete":
         return Preview(patch.path, _hunks(file.text, ""), "is deleted")
     text = apply_hunks(file, patch.hunks) if patch.hunks else file.text
-    return Preview(patch.path, _hunks(file.text, text), f"moves to {patch.move_to}" * bool(patch.move_to))
+    return Preview(patch.path, _hunks(file.text, text), f"moves to {patch.move_to}" if patch.move_to else "")
 
 
 def _hunks(before: str, after: str) -> str:

@@ -61,7 +61,8 @@ async def _view(bench: Bench, file: BinaryIO, path: str) -> libfx.ToolResult:
 
 
 def _show(file: BinaryIO, path: str, size: int, start: int, count: int, budget: int) -> str:
-    if is_binary(first := file.read(SNIFF_BYTES)) or is_utf16(first):
+    first = file.read(SNIFF_BYTES)
+    if is_binary(first) or is_utf16(first):
         raise libfx.ToolExecutionError(
             f"{path} is a binary file of {size} bytes, so it is not shown.",
             suggestion="Look at it through shell, with file, xxd or a program that reads its format.",
@@ -74,14 +75,15 @@ def _show(file: BinaryIO, path: str, size: int, start: int, count: int, budget: 
             return "[The file is empty.]"
         raise libfx.ToolExecutionError(f"{path} has only {skipped} lines.", suggestion="Use a lower start_line.")
     numbered = [
-        f"{number}\t{line.data.decode(errors='replace')}{' [line cut]' * line.cut}"
+        f"{number}\t{line.data.decode(errors='replace')}{' [line cut]' if line.cut else ''}"
         for number, line in enumerate(lines, start)
     ]
     return "\n".join(numbered + _notes(file, size, start, lines))
 
 
 def _notes(file: BinaryIO, size: int, start: int, lines: list[Line]) -> list[str]:
-    notes, last = [], start + len(lines) - 1
+    notes = []
+    last = start + len(lines) - 1
     if cut := next((number for number, line in enumerate(lines, start) if line.cut), None):
         more = f"sed -n {cut}p FILE | cut -c {MAX_LINE_BYTES + 1}-{MAX_LINE_BYTES * 5}"
         notes.append(f"[Lines are cut at {MAX_LINE_BYTES} bytes. For more of one, use shell: {more}]")

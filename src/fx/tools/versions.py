@@ -39,7 +39,8 @@ def seen(path: str, version: str) -> dict[str, str]:
 
 
 def last_seen(history: Sequence[object], path: str) -> str | None:
-    path, same_reply = well_formed(path), True
+    path = well_formed(path)
+    same_reply = True
     for message in reversed(history):
         if not isinstance(message, libfx.ToolMessage):
             same_reply = False

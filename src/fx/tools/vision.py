@@ -30,7 +30,8 @@ def make(bench: Bench) -> libfx.Tool:
             raise libfx.ToolExecutionError(
                 f"{bench.traits.viewer} gave no answer: {error}", suggestion=advice
             ) from None
-        if len(data := answer.encode()) <= (limit := bench.settings.context_limits.image_adapter_output_bytes):
+        data = answer.encode()
+        if len(data) <= (limit := bench.settings.context_limits.image_adapter_output_bytes):
             return answer
         note = f"The description was cut at image_adapter_output_bytes ({limit})."
         bench.warn(note)

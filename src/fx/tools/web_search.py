@@ -18,7 +18,8 @@ def make(bench: Bench) -> libfx.Tool:
         if not query.strip() or (allowed_domains and blocked_domains):
             advice = "Send a query, with allowed_domains or blocked_domains but not both."
             raise libfx.ToolExecutionError("That search cannot be made.", suggestion=advice, kind="invalid_query")
-        began, asked = time.monotonic(), Query(query, *map(_domains, (allowed_domains, blocked_domains)))
+        began = time.monotonic()
+        asked = Query(query, *map(_domains, (allowed_domains, blocked_domains)))
         text = marked("This is what the search found.", await search(bench.searcher, asked, ctx))
         duration = round((time.monotonic() - began) * 1000)
         return libfx.ToolResult(text, {"backend": bench.searcher.name, "searches": 1, "duration_ms": duration})

@@ -22,7 +22,8 @@ def make(bench: Bench) -> libfx.Tool:
         with bench.at(path, "write") as real:
             if path.endswith("/"):
                 raise IsADirectoryError(errno.EISDIR, "that is the path of a folder")
-            old, note = TextFile(""), ""
+            old = TextFile("")
+            note = ""
             if before := await _existing(bench, real):
                 known = last_seen(ctx.history, real)
                 old = _replaceable(path, before, known, content)
@@ -40,7 +41,7 @@ def make(bench: Bench) -> libfx.Tool:
         if old.is_legacy and not content.isascii():
             note += " It was not UTF-8 before, and now is."
         lines = len(split_lines(text))
-        summary = f"{'Replaced' if before else 'Created'} {path} ({lines} line{'s' * (lines != 1)}).{note}"
+        summary = f"{'Replaced' if before else 'Created'} {path} ({lines} line{'s' if lines != 1 else ''}).{note}"
         return changed(summary, real, version_of(data), old.text, text, show=False)
 
     return write_file

@@ -67,7 +67,8 @@ def _unpacked(body: bytes, encoding: str) -> bytes:
         return body
     unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either of gzip and deflate.
     try:
-        _check_size(len(body := unpacker.decompress(body, MAX_BYTES + 1)))
+        body = unpacker.decompress(body, MAX_BYTES + 1)
+        _check_size(len(body))
     except zlib.error:
         body = b""
     if not unpacker.eof:

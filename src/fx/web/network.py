@@ -63,7 +63,7 @@ class PublicNetwork(httpcore2.AsyncNetworkBackend):
             try:
                 addresses = await resolve(host)
             except (OSError, UnicodeError):
-                advice = "Check the address." + f" {_TRUST}" * proxied
+                advice = "Check the address." + (f" {_TRUST}" if proxied else "")
                 raise WebError("unreachable", f"{host} was not found.", advice) from None
         if not addresses or not all(is_public(ip_address(address)) for address in addresses):
             raise _not_public(host)
@@ -84,7 +84,8 @@ async def _connect(address: str, port: int, proxy: str | None) -> Stream:
 async def _tunnel(proxy: str, target: str) -> Stream:
     try:
         url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-        host, port = url.hostname or "", url.port or {"http": 80, "https": 443}.get(url.scheme)
+        host = url.hostname or ""
+        port = url.port or {"http": 80, "https": 443}.get(url.scheme)
     except ValueError:
         host = ""
     if not host or not port or url.scheme not in ("http", "https"):  # It is not quoted: it may hold a password.
@@ -101,7 +102,8 @@ async def _tunnel(proxy: str, target: str) -> Stream:
         answer = b""
         while b"\r\n\r\n" not in answer and len(answer) < _MAX_ANSWER_BYTES and (piece := await stream.read(4096)):
             answer += piece
-        if not (status := answer[9:12].decode("ascii", "replace")).startswith("2"):
+        status = answer[9:12].decode("ascii", "replace")
+        if not status.startswith("2"):
             raise WebError("proxy", f"The proxy refused a tunnel to {target} (HTTP {status or 'silence'}).", _TRUST)
     except BaseException:
         await stream.aclose()

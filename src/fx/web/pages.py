@@ -47,7 +47,8 @@ class Pages:
             page = cached if cached and self._clock() < expiry else self._keep(await self._load(url))
             if page.location is None:
                 return page, page is cached
-            if _domain(url := page.location) != first and not may_follow(_domain(url)):
+            url = page.location
+            if _domain(url) != first and not may_follow(_domain(url)):
                 message = f"The page redirects to {url}, whose domain the user's rules restrict."
                 raise WebError("redirected", message, "To ask for it, call web_fetch with that address.")
         raise WebError("redirected", f"The page redirects more than {MAX_REDIRECTS} times.")
@@ -78,7 +79,8 @@ def _domain(url: str) -> str:
 
 async def _text(got: Download, url: str) -> str:
     declared = got.headers.get("content-type", "").lower()
-    kind, charset = declared.partition(";")[0].strip(), re.search(r"""charset=["']?([\w-]+)""", declared)
+    kind = declared.partition(";")[0].strip()
+    charset = re.search(r"""charset=["']?([\w-]+)""", declared)
     if "html" in kind or (not kind and got.body.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html"))):
         return await _markdown(got.body, url, charset[1] if charset else "")
     if is_binary(got.body) or got.body.startswith(b"%PDF-") or re.match(r"image/(?!svg)|audio/|video/", kind):
@@ -91,7 +93,8 @@ async def _text(got: Download, url: str) -> str:
 
 async def _markdown(html: bytes, url: str, charset: str) -> str:
     """In a process of its own, since a page can take minutes and gigabytes, and a thread cannot be stopped."""
-    pipe, command = asyncio.subprocess.PIPE, (sys.executable, "-P", "-m", "fx.web.markdown", url, charset)
+    pipe = asyncio.subprocess.PIPE
+    command = (sys.executable, "-P", "-m", "fx.web.markdown", url, charset)
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL)
     try:
         text, _ = await asyncio.wait_for(process.communicate(html), CONVERT_SECONDS)

@@ -104,10 +104,12 @@ async def _ask(searcher: Searcher, query: Query) -> list[_Hit]:
     def failure(problem: str) -> WebError:
         return WebError("search_failed", f"The search through {searcher.name} failed. {problem}", "Tell the user.")
 
-    if not re.fullmatch(r"[!-~]*", key := os.environ.get(searcher.key_variable, "").strip()):
+    key = os.environ.get(searcher.key_variable, "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
         raise failure(f"{searcher.key_variable} holds a character that a header cannot carry.")
     parameters, headers, body = _REQUESTS[searcher.name](query, key)
-    url, transport = searcher.url + f"?{urlencode(parameters)}" * bool(parameters), DefaultTransport()
+    url = searcher.url + (f"?{urlencode(parameters)}" if parameters else "")
+    transport = DefaultTransport()
     try:
         async with asyncio.timeout(SECONDS):
             sent = {"accept": "application/json", **headers}, msgspec.json.encode(body) if body else b""

@@ -20,7 +20,8 @@ class Searcher(Struct, frozen=True):
 
 
 def choose_searcher(settings: Settings, provider: str | None, warn: Callable[[str], None]) -> Searcher | None:
-    wanted, found = settings.web_search, list[Searcher]()
+    wanted = settings.web_search
+    found: list[Searcher] = []
     if settings.searxng_url:
         found.append(Searcher("searxng", settings.searxng_url.rstrip("/").removesuffix("/search") + "/search"))
     if provider in _SEARCHING or wanted == "provider":

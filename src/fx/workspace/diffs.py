@@ -31,7 +31,8 @@ def diff(before: str, after: str) -> Diff:
         return Diff("(too large to show)", *_count_changes(old, new))
     lines = []
     for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
-        (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
+        (_, old_start, _, new_start, _) = hunk[0]
+        (_, _, old_end, _, new_end) = hunk[-1]
         lines.append(f"@@ -{_range(skip + old_start, skip + old_end)} +{_range(skip + new_start, skip + new_end)} @@")
         for change, a, b, c, d in hunk:
             lines += [f" {line}" for line in old[a:b]] if change == "equal" else [f"-{line}" for line in old[a:b]]

@@ -34,7 +34,8 @@ def directories(saved: Iterable[str], given: Sequence[str], *, use_saved: bool) 
 
 def canonical(root: str, path: str) -> str:
     """Where a path that the user typed leads. Raises ConfigError unless that is a folder."""
-    if not os.path.isdir(spelled := os.path.join(root, expand_home(path))):
+    spelled = os.path.join(root, expand_home(path))
+    if not os.path.isdir(spelled):
         problem = "is not a folder" if os.path.exists(spelled) else "does not exist"
         raise ConfigError(f"{path} {problem}, so it cannot be added to the workspace.", code="InvalidDirectory")
     return os.path.realpath(spelled)

@@ -21,9 +21,12 @@ class NoMatchError(EditError):
 
 def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tuple[str, list[Match]]:
     """The file's new text, and the places that changed. Raises EditError."""
-    text, old, new = file.text, old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    text = file.text
+    old = old.replace("\r\n", "\n")
+    new = new.replace("\r\n", "\n")
     if file.mark and old.startswith("\ufeff"):
-        old, new = old[1:], new.removeprefix("\ufeff")
+        old = old[1:]
+        new = new.removeprefix("\ufeff")
     _check_request(file, old, new)
     matches = find_matches(text, old)
     if not matches:
@@ -32,7 +35,9 @@ def edit(file: TextFile, old: str, new: str, *, replace_all: bool = False) -> tu
         raise EditError("unsupported", f"old_string matches {MAX_MATCHES} places or more.", "Use sed, through shell.")
     if len(matches) > 1 and not replace_all:
         raise _ambiguous(text, matches)
-    pieces, done, ending = list[str](), list[Match](), usual_ending(text)
+    pieces: list[str] = []
+    done: list[Match] = []
+    ending = usual_ending(text)
     for match in matches:
         start = done[-1].end if done else 0
         if match.start >= start:
@@ -65,7 +70,9 @@ def _check_boundary(file: TextFile, match: Match) -> None:
 
 def replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
     """Lines that the edit leaves alone keep their bytes. Others take the file's indentation and endings."""
-    real, old_lines, new_lines = split_lines(text[match.start : match.end]), split_lines(old), split_lines(new)
+    real = split_lines(text[match.start : match.end])
+    old_lines = split_lines(old)
+    new_lines = split_lines(new)
     real += [""] * (len(old_lines) - len(real))
     if old.endswith("\n") and not real[-1].endswith("\n"):
         real[-1] += usual
@@ -106,7 +113,7 @@ def _reindent(line: str, width: int, tabs: bool) -> str:
 
 def _ambiguous(text: str, matches: list[Match]) -> EditError:
     lines = list(dict.fromkeys(str(text.count("\n", 0, match.start) + 1) for match in matches[:10]))
-    where = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{', ...' * (len(matches) > 10)}"
+    where = f"line{'s' if len(lines) > 1 else ''} {', '.join(lines)}{', ...' if len(matches) > 10 else ''}"
     return EditError(
         "ambiguous_match",
         f"old_string matches {len(matches)} places, at {where}. Nothing changed.",

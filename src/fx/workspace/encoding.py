@@ -42,7 +42,8 @@ def decode_file(data: bytes) -> TextFile:
     if is_binary(data):
         raise BinaryFileError
     mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    codec, body = _MARKS.get(mark, "utf-8"), data[len(mark) :]
+    codec = _MARKS.get(mark, "utf-8")
+    body = data[len(mark) :]
     try:
         return TextFile(body.decode(codec, "strict" if codec == "utf-8" else "surrogatepass"), mark, codec)
     except UnicodeDecodeError:

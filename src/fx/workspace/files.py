@@ -50,7 +50,8 @@ class Disk:
 
 def _open_regular(path: str, flags: int, new_mode: int = 0o666) -> int:
     fd = os.open(path, flags | os.O_NONBLOCK, new_mode)  # Opening a FIFO would otherwise wait.
-    if not stat.S_ISREG(mode := os.fstat(fd).st_mode):
+    mode = os.fstat(fd).st_mode
+    if not stat.S_ISREG(mode):
         os.close(fd)
         if stat.S_ISDIR(mode):
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
@@ -75,7 +76,10 @@ def _write_in_place(path: str, data: bytes, mode: int) -> None:
             os.fsync(file)
         except OSError:
             with contextlib.suppress(OSError):
-                os.unlink(path) if created else _restore(file, old)
+                if created:
+                    os.unlink(path)
+                else:
+                    _restore(file, old)
             raise
 
 

@@ -24,7 +24,9 @@ def apply_hunks(file: TextFile, hunks: Sequence[Hunk]) -> str:
     # With a newline at the end of every line, the last needs no rules of its own.
     ending = usual_ending(file.text)
     lent = ending if file.text and not file.text.endswith("\n") else ""
-    text, pieces, done = file.text + lent, list[str](), 0
+    text = file.text + lent
+    pieces: list[str] = []
+    done = 0
     for hunk, match in zip(hunks, _places(text, hunks), strict=True):
         pieces += text[done : match.start], replacement(text, match, _joined(hunk.old), _joined(hunk.new), ending)
         done = match.end
@@ -34,7 +36,8 @@ def apply_hunks(file: TextFile, hunks: Sequence[Hunk]) -> str:
 
 def _places(text: str, hunks: Sequence[Hunk]) -> list[Match]:
     """Hunks come in the file's order. One with no anchor must have only one place that this order allows."""
-    choices, start = list[list[Match]](), 0
+    choices: list[list[Match]] = []
+    start = 0
     for number, hunk in enumerate(hunks, 1):
         anchor = _anchor(text, hunk.anchors, start)
         if not (found := _matches(text, hunk, anchor)):
@@ -46,7 +49,8 @@ def _places(text: str, hunks: Sequence[Hunk]) -> list[Match]:
         start = found[0].end
     end = len(text)
     for number, found in reversed(list(enumerate(choices, 1))):
-        if len(found := [match for match in found if match.end <= end]) > 1:
+        found = [match for match in found if match.end <= end]
+        if len(found) > 1:
             lines = ", ".join(str(text.count("\n", 0, match.start) + 1) for match in found[:10])
             advice = "Give it more context lines, or put its function's or class's first line after @@."
             raise EditError("ambiguous_match", f"hunk {number} matches {len(found)} places, at lines {lines}.", advice)
@@ -58,7 +62,9 @@ def _anchor(text: str, anchors: Sequence[str], start: int) -> int | None:
     """The start of the line that the last anchor names. One that names no line is no help, and no obstacle."""
     line = None
     for anchor in anchors:
-        offset, whole, part = start, None, None
+        offset = start
+        whole = None
+        part = None
         for each in text[start:].split("\n"):
             if each.strip() == anchor:
                 whole = offset

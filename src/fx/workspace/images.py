@@ -15,7 +15,8 @@ MAX_IMAGES = _LIMITS.images_per_prompt
 
 async def read_image(file: BinaryIO, max_bytes: int = _LIMITS.image_bytes) -> bytes:
     """Checked, and scaled down if need be. Raises ValueError."""
-    if len(data := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+    data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"The image is larger than {MAX_FILE_BYTES >> 20} MiB. Scale it down first.")
     return await asyncio.to_thread(fit_image, data, max_bytes)
 

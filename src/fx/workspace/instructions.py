@@ -31,7 +31,8 @@ class Source(Struct, frozen=True):
 
 def standing_sources(workspace: Workspace) -> list[Source]:
     """Broad to narrow: the user's, those of the folders between home and the workspace, and its own."""
-    home, profile = os.path.realpath(os.path.expanduser("~")), os.path.realpath(profile_path())
+    home = os.path.realpath(os.path.expanduser("~"))
+    profile = os.path.realpath(profile_path())
     above = _between(home, os.path.dirname(workspace.root))
     folders = [folder for folder in (*above, workspace.root) if folder != profile]
     sources = [Source(os.path.join(folder, FILE), (folder,)) for folder in folders]

@@ -77,8 +77,11 @@ def _loose_pattern(old: str, *, any_indent: bool = False) -> str:
 
 
 def _search(pattern: str, text: str) -> Iterator[re.Match[str]]:
-    compiled, start, end = re.compile(pattern), 0, -1
+    compiled = re.compile(pattern)
+    start = 0
+    end = -1
     while start <= len(text) and (found := compiled.search(text, start)):
         if found.end() != end:  # The same place, less some of its leading blanks, is not another match.
             yield found
-        start, end = found.start() + 1, found.end()
+        start = found.start() + 1
+        end = found.end()

@@ -7,7 +7,8 @@ MAX_LINES = 12
 
 def nearest_lines(text: str, old: str) -> str:
     """Numbered lines with their whitespace made visible, or nothing if no place is close."""
-    lines, wanted = text.replace("\r\n", "\n").split("\n"), old.replace("\r\n", "\n").strip("\n").split("\n")
+    lines = text.replace("\r\n", "\n").split("\n")
+    wanted = old.replace("\r\n", "\n").strip("\n").split("\n")
     if (first := _nearest(lines, wanted)) is None:
         return ""
     same = next((n for n, pair in enumerate(zip(lines[first:], wanted, strict=False)) if pair[0] != pair[1]), 0)
@@ -28,11 +29,14 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
     if votes:
         return max(votes, key=votes.__getitem__)
     longest = max(offsets, key=len)
-    matcher, best, found = SequenceMatcher(None, "", longest[:200]), 0.5, None
+    matcher = SequenceMatcher(None, "", longest[:200])
+    best = 0.5
+    found = None
     for number, line in enumerate(lines[:20_000]):
         matcher.set_seq1(line.strip()[:200])
         if matcher.real_quick_ratio() > best and matcher.quick_ratio() > best and matcher.ratio() > best:
-            best, found = matcher.ratio(), max(number - offsets[longest][0], 0)
+            best = matcher.ratio()
+            found = max(number - offsets[longest][0], 0)
     return found
 
 

@@ -37,7 +37,8 @@ def parse_patch(text: str) -> list[FilePatch]:
     marks = [line.rstrip() for line in lines]
     if "*** Begin Patch" not in marks or "*** End Patch" not in marks:
         raise _invalid('It needs a first line "*** Begin Patch" and a last line "*** End Patch".')
-    begin, end = marks.index("*** Begin Patch"), len(marks) - 1 - marks[::-1].index("*** End Patch")
+    begin = marks.index("*** Begin Patch")
+    end = len(marks) - 1 - marks[::-1].index("*** End Patch")
     headers = [number for number in range(begin + 1, end) if _HEADER.match(marks[number])]
     if not headers or any(marks[begin + 1 : headers[0]]):
         raise _invalid("It must name a file before anything else.")
@@ -69,7 +70,8 @@ def _file(lines: list[str], first: int, last: int) -> FilePatch:
 
 def _take(file: FilePatch, line: str) -> bool:
     """Add a line to a file's patch. False if it cannot come here."""
-    sign, hunks = line[:1], file.hunks
+    sign = line[:1]
+    hunks = file.hunks
     if file.action == "Delete" or (file.action == "Add" and sign not in ("+", "")):
         return False
     if line.startswith("*** Move to:") and not (hunks or file.move_to):
@@ -83,8 +85,10 @@ def _take(file: FilePatch, line: str) -> bool:
     elif line.rstrip() == "*** End of File":
         hunk.at_end = True
     elif sign in ("+", "-", " ", ""):  # Models leave the space off a blank line.
-        hunk.old += [line[1:]] * (sign != "+")
-        hunk.new += [line[1:]] * (sign != "-")
+        if sign != "+":
+            hunk.old.append(line[1:])
+        if sign != "-":
+            hunk.new.append(line[1:])
     else:
         return False
     return True

@@ -20,7 +20,8 @@ class Workspace(Struct, frozen=True):
         """The real location of a relative, absolute or `~/` path. Raises ValueError or OSError if it has none."""
         if "\0" in path:
             raise ValueError("a path cannot hold a NUL character")
-        real = os.path.realpath(spelled := self.spell_out(path))
+        spelled = self.spell_out(path)
+        real = os.path.realpath(spelled)
         # At a loop of links, realpath before Python 3.13 gives up, and leaves any later link unresolved.
         if real != spelled and os.path.realpath(real) != real:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))

@@ -17,12 +17,14 @@ class Line(Struct, frozen=True):
 
 def skip_lines(file: BinaryIO, count: int) -> int:
     """Move past `count` lines, and return how many there were."""
-    skipped, ends_open = 0, False
+    skipped = 0
+    ends_open = False
     while skipped < count and (block := file.read(_BLOCK)):
         if skipped + (ends := block.count(b"\n")) >= count:
             file.seek(-len(block.split(b"\n", count - skipped)[-1]), 1)
             return count
-        skipped, ends_open = skipped + ends, not block.endswith(b"\n")
+        skipped = skipped + ends
+        ends_open = not block.endswith(b"\n")
     return skipped + ends_open
 
 
@@ -32,7 +34,7 @@ def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
     longest = min(MAX_LINE_BYTES, budget)
     while len(lines) < count and (raw := file.readline(longest + 2)):
         data = raw.removesuffix(b"\n").removesuffix(b"\r")
-        budget -= min(len(data), longest) + 8 + 24 * (len(data) > longest)
+        budget -= min(len(data), longest) + 8 + (24 if len(data) > longest else 0)
         if budget < 0 and lines:
             file.seek(-len(raw), 1)
             break

@@ -11,7 +11,8 @@ from fx.config.reference import json_schema
 
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
-    launch, here = launch_from(arguments), "--workspace" in arguments
+    launch = launch_from(arguments)
+    here = "--workspace" in arguments
     match arguments.words:
         case ["set", key, value]:
             return set_setting(launch, key, value, here=here)
@@ -25,5 +26,6 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
         case ["get", key]:
             return get_setting(launch, key)
         case ["schema"]:
-            return Report(schema := json_schema(), json.dumps(schema, indent=2))
+            schema = json_schema()
+            return Report(schema, json.dumps(schema, indent=2))
     raise UsageError("Give list, get KEY, set KEY VALUE, unset KEY or schema.")

@@ -9,10 +9,12 @@ from fx.commands.report import Report
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
     # Here --base-url is the service's, and must not be taken for a model's.
-    launch, document = launch_from(Arguments()), arguments.get("--openapi")
+    launch = launch_from(Arguments())
+    document = arguments.get("--openapi")
     match arguments.words:
         case ["init", name, *chosen] if document or not chosen:
-            is_shared, url = "--workspace" in arguments, arguments.get("--base-url")
+            is_shared = "--workspace" in arguments
+            url = arguments.get("--base-url")
             return connectors.init(
                 launch, name, chosen, "project" if is_shared else "profile", document=document, base_url=url
             )

@@ -8,7 +8,8 @@ from fx.commands.report import Report
 
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
-    launch, words = launch_from(arguments), arguments.words
+    launch = launch_from(arguments)
+    words = arguments.words
     if transport := arguments.get("--transport"):
         words = [*words[:1], "--transport", transport, *words[1:]]
     hub = launch.mcp_hub()

@@ -7,7 +7,8 @@ from fx.terminal.tapes.replay import replay
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     if not arguments.words:
         raise UsageError("Name a recording: fx replay FILE.")
-    each, golden = "--frames" in arguments and "--json" not in arguments, arguments.get("--golden")
+    each = "--frames" in arguments and "--json" not in arguments
+    golden = arguments.get("--golden")
     folder = arguments.get("--frames-dir")
     report = replay(arguments.words[0], on_frame=out.line if each else None, golden=golden, folder=folder)
     if "--json" in arguments:

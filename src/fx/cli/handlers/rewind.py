@@ -23,5 +23,5 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
     async with Archive(durability) as archive:
         id = (await find_session(archive, launch_from(arguments).workspace, named)).id
     report = await rewind(durability, id, dialog, turns, only=_PARTS[only], is_confirmed="--yes" in arguments)
-    advice = f"\nTo undo it: fx session rewind {id} --undo" * bool(turns and report.data["applied"])
+    advice = f"\nTo undo it: fx session rewind {id} --undo" if turns and report.data["applied"] else ""
     return Report(report.data, report.text + advice, report.ok)

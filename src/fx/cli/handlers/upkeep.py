@@ -9,7 +9,8 @@ from fx.commands.upkeep import export as exporting
 
 @reporting
 async def export(arguments: Arguments, dialog: Dialog) -> Report:
-    format = {"md": "markdown"}.get(given := arguments.get("--format") or "", given or None)
+    given = arguments.get("--format") or ""
+    format = {"md": "markdown"}.get(given, given or None)
     if format not in (None, *exporting.FORMATS):
         raise UsageError(f"--format takes markdown or jsonl, not {format!r}.")
     return await exporting.export(
@@ -30,7 +31,8 @@ async def recover(arguments: Arguments, dialog: Dialog) -> Report:
 
 @reporting
 async def migrate(arguments: Arguments, dialog: Dialog) -> Report:
-    workspace, allow_large = launch_from(arguments).workspace, "--allow-large" in arguments
+    workspace = launch_from(arguments).workspace
+    allow_large = "--allow-large" in arguments
     if bool(arguments.words) == ("--all" in arguments):
         raise UsageError("Give a session's id or its folder, or else --all.")
     if arguments.words:

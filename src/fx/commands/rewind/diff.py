@@ -39,13 +39,15 @@ def _diffs(past: Past, under: str) -> tuple[list[FileDiff], list[str]]:
         changes = {path: [Change(back.after, back.before)] for path, back in reversal.changes.items()}
         # What cannot be told apart from later edits is shown as the session left it.
         changes |= {path: reversal.histories[path] for path, reason in reversal.left.items() if reason != "cut"}
-        found = list[FileDiff]()
+        found: list[FileDiff] = []
         for path in sorted(path for path in changes if is_within(os.fsdecode(path), under)):
             for change in changes[path]:
                 name = past.label(path, change)
-                remarks = _remarks(change) + ["changed since"] * (reversal.left.get(path) in ("edited", "blocked"))
+                remarks = _remarks(change) + (
+                    ["changed since"] if reversal.left.get(path) in ("edited", "blocked") else []
+                )
                 lines = _lines(vault, change) if len(found) < MAX_COMPARED_FILES else None
-                found.append(FileDiff(name, remarks + ["not compared"] * (lines is None), lines or _NO_LINES))
+                found.append(FileDiff(name, remarks + (["not compared"] if lines is None else []), lines or _NO_LINES))
         outlook = Outlook.of(past, vault, 0, reversal)
     outlook.left = {}
     return found, outlook.caveats()
@@ -54,10 +56,13 @@ def _diffs(past: Past, under: str) -> tuple[list[FileDiff], list[str]]:
 def _remarks(change: Change) -> list[str]:
     before, after = change.before, change.after
     if before is None or after is None:
-        return ["new" if after else "deleted", *["link"] * any(v and stat.S_ISLNK(v.mode) for v in (before, after))]
+        return [
+            "new" if after else "deleted",
+            *(["link"] if any(v and stat.S_ISLNK(v.mode) for v in (before, after)) else []),
+        ]
     if before.mode != after.mode and before.is_kept and after.is_kept:
         return [f"{stat.filemode(before.mode)} to {stat.filemode(after.mode)}"]
-    return ["link"] * stat.S_ISLNK(after.mode)
+    return ["link"] if stat.S_ISLNK(after.mode) else []
 
 
 def _lines(vault: Vault, change: Change) -> Diff | None:

@@ -18,7 +18,8 @@ _SUFFIX = " (fork)"
 async def fork(durability: libfx.Durability, session: str, turns: int) -> Report:
     """It leaves out that many of the latest prompts."""
     async with open_past(durability, session) as past:
-        before, id = past.back(turns) if turns else None, new_id()
+        before = past.back(turns) if turns else None
+        id = new_id()
         notice = f"This is a fork of session {session}{f', from before {quoted(before)}' if before else ''}."
         if os.path.isdir(past.folder):
             await asyncio.to_thread(_share_steps, past, id, before.position if before else past.timeline.position)

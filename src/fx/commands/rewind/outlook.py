@@ -71,14 +71,14 @@ class Outlook(Struct):
                 f"There is no snapshot of {counted(len(self.unrecorded), 'turn')}, starting with {self.unrecorded[0]}. "
                 "Files changed then stay as they are."
             )
-        named = ", ".join(self.ignored[:SHOWN_FOLDERS] + ["..."] * (len(self.ignored) > SHOWN_FOLDERS))
+        named = ", ".join(self.ignored[:SHOWN_FOLDERS] + (["..."] if len(self.ignored) > SHOWN_FOLDERS else []))
         folders = f"ignored folders ({named})" if named else "ignored folders"
         return [*lines, f"Not covered: {folders}, files over {_LIMIT}, git's own data, anything outside the workspace."]
 
 
 def listed(rows: list[tuple[str, str]]) -> list[str]:
     lines = [f"  {line}" for line in columns(rows[:SHOWN_PATHS]).split("\n") if line]
-    return lines + [f"  ... and {len(rows) - SHOWN_PATHS:,} more"] * (len(rows) > SHOWN_PATHS)
+    return lines + ([f"  ... and {len(rows) - SHOWN_PATHS:,} more"] if len(rows) > SHOWN_PATHS else [])
 
 
 def _action(change: Change, is_merged: bool) -> str:

@@ -56,7 +56,7 @@ class Past:
 
     def label(self, path: bytes, change: Change) -> str:
         """Its name, which for a folder ends in a slash."""
-        return self.name(path) + "/" * is_folder(change.after or change.before)
+        return self.name(path) + ("/" if is_folder(change.after or change.before) else "")
 
     def name(self, path: bytes) -> str:
         """On one line, whatever it holds."""

@@ -53,7 +53,8 @@ async def rewind(
     """Go back that many prompts, or with None to before the latest rewind. It first shows what it will do."""
     await finish_rewinds(durability, dialog.notify)
     async with open_past(durability, session, hold=True) as past:
-        shown, seen_to = await asyncio.to_thread(_look, past, turns, only), past.timeline.position
+        shown = await asyncio.to_thread(_look, past, turns, only)
+        seen_to = past.timeline.position
     preview = "\n".join(_preview(past, shown, only))
     if not (is_confirmed or dialog.interactive):
         return _report(past, shown, only, f"{preview}\nNothing has been changed. To do it, add --yes.", is_done=False)

@@ -18,7 +18,7 @@ async def budget(chat: Chat, words: str, dialog: Dialog) -> str:
         chat.launch.override(**_limits(words.lower().replace(",", "")))
     limits = await chat.coder.budget.of(chat.id)
     spent = await limits.spent(chat.id)
-    unpriced = f", and {counted(spent.unpriced, 'request')} with no known price" * bool(spent.unpriced)
+    unpriced = f", and {counted(spent.unpriced, 'request')} with no known price" if spent.unpriced else ""
     cost = f" of {dollars(limits.max_cost)}" if limits.max_cost else " with no limit"
     tokens = f" of {limits.max_tokens:,}" if limits.max_tokens else " with no limit"
     return f"cost    {dollars(spent.cost)}{cost}{unpriced}\ntokens  {spent.tokens:,}{tokens}"

@@ -28,7 +28,8 @@ async def background(chat: Chat, words: str, dialog: Dialog) -> str:
 async def reload_shell(chat: Chat, words: str, dialog: Dialog) -> str:
     if words != "reload":
         raise misuse("shell")
-    await (runner := chat.coder.runner).load_shell(again=True)
+    runner = chat.coder.runner
+    await runner.load_shell(again=True)
     return f"Commands now run with the PATH, aliases and functions that a new {runner.shell} has."
 
 

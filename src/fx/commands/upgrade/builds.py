@@ -64,12 +64,14 @@ def install(builds: Path, receipt: Receipt, source: str | None = None) -> Path:
     link.parent.mkdir(parents=True, exist_ok=True)
     with open(builds / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        previous, build = link.resolve().parent.parent, Path(tempfile.mkdtemp(prefix="build-", dir=builds))
+        previous = link.resolve().parent.parent
+        build = Path(tempfile.mkdtemp(prefix="build-", dir=builds))
         try:
             build.chmod(0o755)
             (build / RECEIPT).write_text(json.dumps(receipt._asdict()))
             _fill(build, f"libfx{receipt.extras and f'[{receipt.extras}]'} @ {source or receipt.source}")
-            (staged := link.with_name(f".{build.name}")).symlink_to(build / "bin/fx")
+            staged = link.with_name(f".{build.name}")
+            staged.symlink_to(build / "bin/fx")
             staged.replace(link)
         except BaseException:
             shutil.rmtree(build, ignore_errors=True)

@@ -21,7 +21,8 @@ from fx.commands.upgrade.builds import InstallError, install, read_receipt, run
 
 def upgrade(notify: Callable[[str], None]) -> Report:
     """Raises FxError."""
-    prefix, site = Path(sys.prefix).resolve(), Path(fx.__file__).resolve().parent.parent
+    prefix = Path(sys.prefix).resolve()
+    site = Path(fx.__file__).resolve().parent.parent
     if (before := _installed(site)) is None:
         raise _refusal(f"This fx runs from the source in {site}. Update that, as with `git pull`.")
     files, receipt = _files(before), read_receipt(prefix)
@@ -71,7 +72,8 @@ def _source(installed: Distribution) -> str:
 
 def _reinstall(prefix: Path, source: str, *, in_user_site: bool) -> None:
     """uv and pipx remember the source, the extras and what was added. They are pointed at this very copy."""
-    if (receipt := prefix / "uv-receipt.toml").exists():
+    receipt = prefix / "uv-receipt.toml"
+    if receipt.exists():
         [link, *_] = (
             Path(entry["install-path"]) for entry in tomllib.loads(receipt.read_text())["tool"]["entrypoints"]
         )
@@ -87,7 +89,7 @@ def _reinstall(prefix: Path, source: str, *, in_user_site: bool) -> None:
             PIPX_HOME=str(prefix.parents[1]),
         )
     elif importlib.util.find_spec("pip"):
-        pip = (sys.executable, "-P", "-m", "pip", "install", *["--user"] * in_user_site)
+        pip = (sys.executable, "-P", "-m", "pip", "install", *(["--user"] if in_user_site else []))
         run(*pip, source)  # For its dependencies. pip keeps a copy whose version is the same.
         run(*pip, "--force-reinstall", "--no-deps", source)
     else:

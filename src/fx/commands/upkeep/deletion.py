@@ -16,7 +16,8 @@ _CHOICES = {"no": "Keep it", "yes": "Delete it, with its subagents and its snaps
 
 async def delete(workspace: Workspace, id: str | None, dialog: Dialog | None) -> Report:
     """With a `dialog`, it asks first."""
-    async with Archive(durability := saved_sessions()) as archive:
+    durability = saved_sessions()
+    async with Archive(durability) as archive:
         info = await find_session(archive, workspace, id)
         if dialog and await dialog.choose(f"Delete {info.id} ({info.title}) for good?", _CHOICES, "no") != "yes":
             return Report({"kind": "session_delete", "id": info.id, "deleted": []}, "Nothing was deleted.", ok=False)
@@ -24,5 +25,5 @@ async def delete(workspace: Workspace, id: str | None, dialog: Dialog | None) ->
     for each in sessions:
         await asyncio.to_thread(forget_session, each.id)
     data = {"kind": "session_delete", "id": info.id, "deleted": [each.id for each in sessions], "freed_bytes": freed}
-    children = f", and its subagents ({len(sessions) - 1})" * (len(sessions) > 1)
+    children = f", and its subagents ({len(sessions) - 1})" if len(sessions) > 1 else ""
     return Report(data, f"Deleted {info.id}{children}. The store is {freed / 1024:,.0f} KiB smaller.")

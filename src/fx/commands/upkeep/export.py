@@ -35,7 +35,8 @@ async def export(
     if path is None:
         return Report(data | {"content": text}, text)
     try:
-        with open(open_private(path := workspace.spell_out(path), os.O_EXCL), "w", encoding="utf-8") as file:
+        path = workspace.spell_out(path)
+        with open(open_private(path, os.O_EXCL), "w", encoding="utf-8") as file:
             file.write(f"{text}\n")
     except FileExistsError:
         raise libfx.FxError(f"{path} already exists. Choose another name.", code="FileExists") from None
@@ -43,7 +44,8 @@ async def export(
 
 
 def _items(events: Sequence[libfx.Event]) -> Iterator[Item]:
-    draft, calls = list[str](), dict[str, libfx.ToolStart]()
+    draft: list[str] = []
+    calls: dict[str, libfx.ToolStart] = {}
     for event in events:
         match event:
             case libfx.TextDelta():
@@ -57,7 +59,7 @@ def _items(events: Sequence[libfx.Event]) -> Iterator[Item]:
                 draft = []
         if item := _item(event, calls):
             yield item
-    yield from [{"type": "assistant", "text": "".join(draft)}] * bool(draft)
+    yield from [{"type": "assistant", "text": "".join(draft)}] if draft else []
     for id, call in calls.items():
         yield {"type": "tool_call", "id": id, "name": call.name, "input": call.input, "status": "pending", "output": ""}
 

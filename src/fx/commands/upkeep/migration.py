@@ -25,7 +25,8 @@ async def migrate(which: str, workspace: Workspace, *, allow_large: bool) -> Rep
     if not (files := _files(folder)):
         advice = "`fx session migrate --all` imports all that there are."
         raise libfx.FxError(f"There is no session of the original fx in {folder}. {advice}", code="SessionNotFound")
-    id, size = os.path.basename(folder), sum(map(os.path.getsize, files))
+    id = os.path.basename(folder)
+    size = sum(map(os.path.getsize, files))
     if size > LARGE_BYTES and not allow_large:
         message = f"{folder} takes {size >> 20} MiB. To read it into memory all the same, add --allow-large."
         raise libfx.FxError(message, code="SessionTooLarge")
@@ -40,14 +41,16 @@ async def migrate(which: str, workspace: Workspace, *, allow_large: bool) -> Rep
         raise libfx.FxError(message, code="InvalidSessionFormat") from None
     data = {"kind": "session_migration", "id": id, "status": "migrated" if is_new else "already_current"}
     facts = {"source_schema_version": original.schema_version, "source_bytes": size, "lost_lines": original.lost_lines}
-    loss = f" Damaged lines of its log were passed over: {original.lost_lines}." * bool(original.lost_lines)
+    loss = f" Damaged lines of its log were passed over: {original.lost_lines}." if original.lost_lines else ""
     text = f"Imported {id}.{loss} To go on with it: fx --resume {id}" if is_new else f"{id} was imported before."
     return Report(data | facts, text)
 
 
 async def migrate_all(workspace: Workspace, *, allow_large: bool) -> Report:
     """One that fails does not stop the rest."""
-    top, results, lines = profile_path("sessions"), list[dict[str, Any]](), []
+    top = profile_path("sessions")
+    results: list[dict[str, Any]] = []
+    lines = []
     for id in sorted(os.listdir(top)) if os.path.isdir(top) else ():
         if _files(f"{top}/{id}"):
             try:
@@ -91,7 +94,8 @@ def _write(turn: Turn, scribe: Scribe) -> None:
     for step in turn.execution.tool_steps if turn.execution else ():
         scribe.reply(str(step.assistant), list(map(_call, step.tool_calls)))
         for result in step.tool_results:
-            output, went_well = str(result.output or result.preview), result.status == "success"
+            output = str(result.output or result.preview)
+            went_well = result.status == "success"
             scribe.result(result.tool_call_id, result.tool_name, output, "succeeded" if went_well else "failed")
     text = str(turn.assistant or turn.assistant_source or turn.summary)
     scribe.reply(text, [_call(turn.tool_call)] if turn.tool_call else [])

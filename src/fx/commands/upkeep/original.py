@@ -80,8 +80,10 @@ class Original(Struct):
 
 def read_original(folder: str) -> Original:
     """Raises ValueError or OSError."""
-    manifest, log = _document(f"{folder}/session.json"), f"{folder}/events.jsonl"
-    if isinstance(version := manifest.get("schema_version"), int) and version > MAX_SCHEMA:
+    manifest = _document(f"{folder}/session.json")
+    log = f"{folder}/events.jsonl"
+    version = manifest.get("schema_version")
+    if isinstance(version, int) and version > MAX_SCHEMA:
         raise ValueError(f"it has format {version}, and this fx reads up to {MAX_SCHEMA}")
     if os.path.isfile(log):
         with open(log, "rb") as lines:
@@ -97,7 +99,9 @@ def read_original(folder: str) -> Original:
 
 
 def _replay(lines: Iterable[bytes]) -> Original:
-    state, chunks, lost = Original(), list[bytes](), 0
+    state = Original()
+    chunks: list[bytes] = []
+    lost = 0
     for event in _events(lines):
         time = {"at_ms": (event or {}).get("timestamp_ms", 0)}
         match event:
@@ -117,7 +121,8 @@ def _replay(lines: Iterable[bytes]) -> Original:
             case {"kind": "state_replacement_chunk", "payload": {"base64": str(data)}}:
                 chunks.append(b64decode(data))
             case {"kind": "state_replacement_committed"}:
-                if not isinstance(whole := from_json(b"".join(chunks)), dict) or "history" not in whole:
+                whole = from_json(b"".join(chunks))
+                if not isinstance(whole, dict) or "history" not in whole:
                     raise ValueError("its log holds a state with no history")
                 state = _convert(whole, Original)
             case {"kind": str(kind)} if kind not in _PASSED_OVER:

@@ -11,7 +11,8 @@ from libfx.host.upkeep import recover_session
 
 
 async def recover(workspace: Workspace, id: str | None) -> Report:
-    async with Archive(durability := saved_sessions()) as archive:
+    durability = saved_sessions()
+    async with Archive(durability) as archive:
         source = await find_session(archive, workspace, id)
         copy = await recover_session(durability, source.id, [consent.MEMO, budget.MEMO])
     data = {"kind": "session_recovery", "source_id": source.id, "recovered_id": copy.id, "status": "recovered"}

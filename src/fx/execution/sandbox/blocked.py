@@ -24,7 +24,8 @@ _CONNECT = "If the task needs it, run it again with network=true, which needs ap
 
 def explain(output: str, layout: Layout, *, failed: bool) -> str | None:
     """The kernel does not say what it refused, so this goes by what the command printed."""
-    if not (lines := re.findall(rf"(?m)^.*(?:{_OFFLINE}|{_READ_ONLY}).*", output := _ends(output))) and not failed:
+    output = _ends(output)
+    if not (lines := re.findall(rf"(?m)^.*(?:{_OFFLINE}|{_READ_ONLY}).*", output)) and not failed:
         return None
     if not layout.network and re.search(f"{_OFFLINE}|{_REFUSED}", output):
         return f"The network is off, and that includes servers which your commands did not start. {_CONNECT}"

@@ -34,7 +34,8 @@ class Bubblewrap(Mechanism):
     enforcement = "full"
 
     def __init__(self) -> None:
-        self._bwrap, self._nsenter = _program("bwrap", "bubblewrap"), _program("nsenter", "util-linux")
+        self._bwrap = _program("bwrap", "bubblewrap")
+        self._nsenter = _program("nsenter", "util-linux")
         self._bridge: Bridge | None = None
         self._start_keeper()
         mounts = "--ro-bind", "/", "/", "--perms", "0111", "--tmpfs", "/tmp", "--dev", "/dev"
@@ -77,7 +78,7 @@ class Bubblewrap(Mechanism):
         self._keeper.communicate()
 
     def _enter(self, network: bool) -> list[str]:
-        shared = ["-U", "-m", "-p", "-i", *["-n"] * (not network)]
+        shared = ["-U", "-m", "-p", "-i", *([] if network else ["-n"])]
         return [self._nsenter, "-t", str(self._pid), *shared, "--preserve-credentials", self._bwrap, *_ISOLATION]
 
     def _start_keeper(self) -> None:

@@ -38,7 +38,8 @@ def cache_folder(workspace: str) -> str:
 
 def open_cache(workspace: str, fallback: str) -> str:
     with contextlib.suppress(OSError):
-        os.makedirs(folder := cache_folder(workspace), 0o700, exist_ok=True)
+        folder = cache_folder(workspace)
+        os.makedirs(folder, 0o700, exist_ok=True)
         return folder
     return fallback
 
@@ -47,7 +48,8 @@ def cache_variables(cache: str, environment: Mapping[str, str], *, network: bool
     variables = {"XDG_CACHE_HOME": cache} | {name: f"{cache}/{folder}" for name, folder in _CACHES.items()}
     home = os.path.expanduser("~")
     for name, usual in _DOWNLOADS.items():
-        own, users = f"{cache}/{name.lower()}", environment.get(name) or f"{home}/{usual}"
+        own = f"{cache}/{name.lower()}"
+        users = environment.get(name) or f"{home}/{usual}"
         if network or os.access(own, os.F_OK):
             variables[name] = own
         elif os.access(users, os.F_OK):

@@ -14,11 +14,18 @@ from fx.execution.sandbox.layout import Layout, within
 from fx.execution.sandbox.mechanism import Mechanism, Unavailable
 from fx.execution.sandbox.ports import listeners, served_by
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
 _ASK_VERSION = 1
 _PATH_RULE, _PORT_RULE = 1, 2
 _NO_NEW_PRIVS = 38
-_EXECUTE, _WRITE, _READ, _LIST, _TRUNCATE, _UNIX = 1, 2, 4, 8, 1 << 14, 1 << 16
+_EXECUTE = 1
+_WRITE = 2
+_READ = 4
+_LIST = 8
+_TRUNCATE = 1 << 14
+_UNIX = 1 << 16
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _OF_FILES = _EXECUTE | _WRITE | _READ | _TRUNCATE | _UNIX
 _TCP_CONNECT, _UDP_SEND = 2, 8
@@ -39,7 +46,8 @@ _libc = ctypes.CDLL(None, use_errno=True)
 def _call(number: int, *arguments: int | bytes | None) -> int:
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in (number, *arguments)]
     if (result := int(_libc.syscall(*words))) < 0:
-        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+        code = ctypes.get_errno()
+        raise OSError(code, os.strerror(code))
     return result
 
 
@@ -54,15 +62,19 @@ class Landlock(Mechanism):
             raise Unavailable("this kernel has no Landlock") from None
         if self._version < 2:  # It would refuse to move any file to another folder.
             raise Unavailable("this kernel's Landlock is older than Linux 5.19")
-        self._handled = (1 << 14) - 1 | _TRUNCATE * (self._version >= 3) | _UNIX * (self._version >= 9)
+        self._handled = (1 << 14) - 1 | (_TRUNCATE if self._version >= 3 else 0) | (_UNIX if self._version >= 9 else 0)
 
     def gaps(self) -> list[str]:
         always = ["nothing inside the workspace is hidden or read-only, not even .git", "file modes can be changed"]
         return [*always, *(gap for version, gap in _GAPS.items() if self._version < version)]
 
     def confine(self, program: Program, layout: Layout, servers: Sequence[Process]) -> Program:
-        closed = 0 if layout.network else _TCP_CONNECT * (self._version >= 4) | _UDP_SEND * (self._version >= 10)
-        attributes = struct.pack("QQQ", self._handled, closed, _SCOPES * (self._version >= 6))
+        closed = (
+            0
+            if layout.network
+            else (_TCP_CONNECT if self._version >= 4 else 0) | (_UDP_SEND if self._version >= 10 else 0)
+        )
+        attributes = struct.pack("QQQ", self._handled, closed, _SCOPES if self._version >= 6 else 0)
         rules = _call(_CREATE_RULESET, attributes, len(attributes), 0)
         self._allow(rules, "/", _LIST)
         shown = (path for path in layout.read_only if within(path, layout.hidden))

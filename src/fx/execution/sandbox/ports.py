@@ -21,7 +21,8 @@ def listeners(pid: int | str = "self") -> dict[str, Address]:
     for table, family in (("tcp6", socket.AF_INET6), ("tcp", socket.AF_INET)):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}") as lines:
             for fields in (line.split() for line in lines if " 0A " in line):
-                words, port = bytes.fromhex(fields[1][:-5]), int(fields[1][-4:], 16)
+                words = bytes.fromhex(fields[1][:-5])
+                port = int(fields[1][-4:], 16)
                 count = len(words) // 4
                 host = socket.inet_ntop(family, struct.pack(f"={count}I", *struct.unpack(f">{count}I", words)))
                 found[fields[9]] = _LOOPBACK.get(host, host), port
@@ -100,7 +101,8 @@ class _Relay:
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
-            self._connections.add(task := self._loop.create_task(self._carry(self._listener.accept()[0])))
+            task = self._loop.create_task(self._carry(self._listener.accept()[0]))
+            self._connections.add(task)
             task.add_done_callback(self._connections.discard)
 
     async def _carry(self, client: socket.socket) -> None:

@@ -19,14 +19,16 @@ def git_paths(folder: str, *, writing: bool) -> tuple[list[str], list[str]]:
     They are those of the repository around `folder`, of its submodules, and of repositories directly inside it.
     """
     around = find_repository(folder)
-    opened, guarded = list[str](), [f"{folder}/.git"] * (around is None or around.root != folder)
+    opened: list[str] = []
+    guarded = [f"{folder}/.git"] if around is None or around.root != folder else []
     for repository in filter(None, [around, *_nested(folder, around)]):
-        entry, store = f"{repository.root}/.git", repository.common_dir
+        entry = f"{repository.root}/.git"
+        store = repository.common_dir
         if repository is around or writing:
             guarded += _configured(repository)
         if writing and _is_its_own(repository):
             opened.append(store)
-            guarded += [*_settings(store), *[entry] * os.path.isfile(entry)]
+            guarded += [*_settings(store), *([entry] if os.path.isfile(entry) else [])]
         else:
             guarded += entry, store, repository.git_dir, f"{store}/hooks"  # That may be a link.
     return opened, guarded

@@ -89,7 +89,8 @@ class Sandbox:
             from fx.config.profile import folder_name
             from fx.execution.sandbox.caches import open_cache
 
-            os.makedirs(temp := os.path.join(scratch, folder_name(self.root)[-8:]), 0o700, exist_ok=True)
+            temp = os.path.join(scratch, folder_name(self.root)[-8:])
+            os.makedirs(temp, 0o700, exist_ok=True)
             self._places = open_cache(self.root, temp), temp
         return self._places
 

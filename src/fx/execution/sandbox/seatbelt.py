@@ -70,5 +70,5 @@ def arguments(layout: Layout) -> list[str]:
     rules.sort(key=lambda rule: len(rule[0]))
     rules += [(path, _ANCHORED) for path in (*layout.writable, *anchors(layout))] + [(layout.temp, _SOCKETS)]
     lines = [rule.format(f'(param "P{number}")') for number, (_, rule) in enumerate(rules)]
-    profile = "\n".join([_BASE, *[_NETWORK] * layout.network, *lines])
+    profile = "\n".join([_BASE, *([_NETWORK] if layout.network else []), *lines])
     return [SANDBOX_EXEC, "-p", profile, *(f"-DP{number}={path}" for number, (path, _) in enumerate(rules)), "--"]

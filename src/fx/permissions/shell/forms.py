@@ -14,7 +14,8 @@ class Form(Struct, frozen=True):
 
     def operands(self, arguments: Sequence[str]) -> list[str] | None:
         """What is left without the options, or None if one is not listed."""
-        found, rest = list[str](), iter(arguments)
+        found: list[str] = []
+        rest = iter(arguments)
         for argument in rest:
             if argument == "--":
                 return [*found, *rest]
@@ -59,14 +60,15 @@ class Reading(Struct, frozen=True):
 def reading(name: str, arguments: Sequence[str]) -> Reading | None:
     """What a command reads, or None unless reading is all that it does."""
     if name in _READERS:
-        return None if (paths := _READERS[name].operands(arguments)) is None else Reading(paths)
+        paths = _READERS[name].operands(arguments)
+        return None if paths is None else Reading(paths)
     if name in _FILTERS:
         return Reading() if _FILTERS[name].operands(arguments) == [] else None
     if name in _WORDS:
         return None if _WORDS[name].operands(arguments) is None else Reading()
     if name in _SEARCHES and (operands := _SEARCHES[name].operands(arguments)):
         deep = name == "rg" or any(re.fullmatch(r"-\w*r\w*", argument) for argument in arguments)
-        return Reading(operands[1:] or ["."] * deep, deep)
+        return Reading(operands[1:] or (["."] if deep else []), deep)
     if name == "find" and (operands := _FIND.operands(arguments)) is not None and "--" not in arguments:
         return Reading([operand for operand in operands if operand not in ("(", ")", "!")])
     if name == "printf" and arguments and re.fullmatch(r"(?!-)(?:[^%\\]|%[s%]|\\[nt])*", arguments[0]):

@@ -84,7 +84,8 @@ class Git(Struct, frozen=True):
 def classify(arguments: Sequence[str], cwd: str) -> Git:
     while arguments and arguments[0] in ("--no-pager", "-P", "-C"):
         if arguments[0] == "-C" and arguments[1:]:
-            cwd, arguments = os.path.realpath(os.path.join(cwd, arguments[1])), arguments[1:]
+            cwd = os.path.realpath(os.path.join(cwd, arguments[1]))
+            arguments = arguments[1:]
         arguments = arguments[1:]
     if not arguments:
         return Git("other", cwd)

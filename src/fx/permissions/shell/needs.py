@@ -31,10 +31,12 @@ def judge(command: Command, policy: Policy, enforced: Enforcement) -> Judged:
     access = Access("bash", command.text, policy.workspace.name(command.cwd))
     whole = policy.on_whole(command.text)
     try:
-        contents = unwrap(script := parse(command.text))
+        script = parse(command.text)
+        contents = unwrap(script)
     except Unparseable as error:
         rule = strictest([whole, policy.on_fragments(command.text)], unmatched=whole)
-        needs, chosen = [Need(access, rule, "ask", f"it cannot be checked: {error}")], Plan(concern=str(error))
+        needs = [Need(access, rule, "ask", f"it cannot be checked: {error}")]
+        chosen = Plan(concern=str(error))
     else:
         chosen = plan(command, script, contents, policy, enforced)
         rule = _rule(command, contents, policy, whole)

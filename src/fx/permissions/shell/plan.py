@@ -71,7 +71,8 @@ def folders_of(command: Command, parts: Sequence[Part]) -> list[str] | None:
 
 def _is_open(cwd: str, path: str, policy: Policy) -> bool:
     try:
-        real = policy.workspace.resolve(spelled := os.path.join(cwd, path))
+        spelled = os.path.join(cwd, path)
+        real = policy.workspace.resolve(spelled)
     except (ValueError, OSError):
         return False
     return policy.workspace.contains(real) and policy.may_read(real) and policy.may_read(os.path.normpath(spelled))
@@ -81,20 +82,27 @@ def _direct(command: Command, script: Script, policy: Policy, confined: bool) ->
     """A chain of read-only forms, and with a sandbox of plain git, needs nothing of the user's shell."""
     if script.chain is None or len(command.text) > MAX_DIRECT_CHARS:
         return None
-    workspace, cwd, chain = policy.workspace, command.cwd, script.chain
-    written, gits = list[str](), list[Git]()
-    if isinstance(first := chain[0], Part) and first.words[0].text == "cd" and chain[1:2] == ("&&",):
+    workspace = policy.workspace
+    cwd = command.cwd
+    chain = script.chain
+    written: list[str] = []
+    gits: list[Git] = []
+    first = chain[0]
+    if isinstance(first, Part) and first.words[0].text == "cd" and chain[1:2] == ("&&",):
         if len(first.words) != 2 or first.arguments[0].startswith("-") or not _is_open(cwd, first.arguments[0], policy):
             return None
-        cwd, chain = os.path.realpath(os.path.join(cwd, first.arguments[0])), chain[2:]
+        cwd = os.path.realpath(os.path.join(cwd, first.arguments[0]))
+        chain = chain[2:]
         written.append(f"cd {shlex.quote(cwd)} || exit;")
     for link in chain:
         if isinstance(link, str):
             written.append(link)
             continue
-        name, arguments = link.words[0].text, link.arguments
+        name = link.words[0].text
+        arguments = link.arguments
         if name == "git":
-            gits.append(git := classify(arguments, cwd))
+            git = classify(arguments, cwd)
+            gits.append(git)
             if not (git.kind == "read" or (git.kind == "plain" and confined)) or not _stays_inside(git, policy):
                 return None
             arguments = ["-C", git.folder, *git.arguments]
@@ -113,7 +121,8 @@ def _stays_inside(git: Git, policy: Policy) -> bool:
 
 
 def _confined(command: Command, contents: Contents, policy: Policy) -> Plan:
-    parts, folders = contents.parts, folders_of(command, contents.parts)
+    parts = contents.parts
+    folders = folders_of(command, contents.parts)
     online = command.network or policy.opens_network(command.text)
     if concern := damage.reach(parts, online=online) or damage.loss(parts, folders, policy.workspace):
         raise _Concern(concern)

@@ -58,7 +58,9 @@ def hardened(overrides: dict[str, str]) -> dict[str, str]:
 
 def inspect(git: str, folders: Sequence[str]) -> Inspection:
     """Raises Unreadable."""
-    found, pending, seen = Inspection(), list(folders), set[str]()
+    found = Inspection()
+    pending = list(folders)
+    seen: set[str] = set()
     while pending:
         if (folder := pending.pop()) not in seen:
             seen.add(folder)

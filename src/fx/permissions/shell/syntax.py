@@ -81,7 +81,8 @@ def _parse(command: str) -> Script:
     if root.has_error or b"\0" in source or _splits_a_word(root, source):
         raise Unparseable("it is not valid bash, or shells may differ on it")
     parts: dict[Node, list[Node]] = {}
-    files, inputs = list[Word](), list[str]()
+    files: list[Word] = []
+    inputs: list[str] = []
     for node in _walk(root):
         _check(node, source)
         if node.type in _COMMANDS:
@@ -118,7 +119,8 @@ def _splits_a_word(root: Node, source: bytes) -> bool:
 def _walk(root: Node, leaves: tuple[str, ...] = ()) -> Iterator[Node]:
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         if node.type not in leaves:
             pending += reversed(node.children)
 
@@ -169,7 +171,8 @@ def _chain(root: Node, source: bytes, parts: dict[Node, Part]) -> tuple[Part | s
     for node in _walk(root, ("command", "file_redirect")):
         if node.type in ("program", "list", "pipeline", "redirected_statement"):
             continue
-        gap, end = source[end : node.start_byte], node.end_byte
+        gap = source[end : node.start_byte]
+        end = node.end_byte
         if gap.strip(b" \t\n"):
             return None
         if b"\n" in gap and chain and chain[-1] not in _JOINS:
@@ -189,7 +192,8 @@ def _link(node: Node, source: bytes, parts: dict[Node, Part]) -> Part | str | No
         return written if (written := _text(node).replace("> /", ">/")) in _REDIRECTS else None
     if node.type != "command":
         return node.type if node.type in _JOINS else None
-    part, words = parts.get(node), node.children
+    part = parts.get(node)
+    words = node.children
     if not part or len(part.words) != len(words) or not all(word.known for word in part.words):
         return None
     gaps = (source[word.end_byte : after.start_byte] for word, after in itertools.pairwise(words))

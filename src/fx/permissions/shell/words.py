@@ -31,7 +31,9 @@ def read_word(written: str) -> Word:
     text = _QUOTING.sub(_unquote, written)
     if _PORTABLE.fullmatch(written):
         return Word(text)
-    bare = _QUOTING.sub(lambda quoted: "$" * bool(re.search("[$`]", re.sub(r"(?s)\\.", "", quoted[2] or ""))), written)
+    bare = _QUOTING.sub(
+        lambda quoted: "$" if re.search("[$`]", re.sub(r"(?s)\\.", "", quoted[2] or "")) else "", written
+    )
     if re.search(r"[$`(]|\{.*(,|\.\.).*\}|^[=~]", bare.removeprefix("~/")):
         return Word(text, "dynamic")
     return Word(text, "glob" if re.search(r"[*?]|\[.*\]|^~/", bare) else "fixed")

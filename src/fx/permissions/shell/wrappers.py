@@ -84,7 +84,8 @@ def _is_named(word: Word) -> bool:
 
 
 def _wrapped(part: Part) -> Iterator[tuple[Word, ...]]:
-    name, words = part.name, part.words[1:]
+    name = part.name
+    words = part.words[1:]
     if name == "find":
         for at, word in enumerate(words):
             if word.text in ("-exec", "-execdir", "-ok", "-okdir"):
@@ -107,7 +108,8 @@ def _after_options(words: tuple[Word, ...], valued: str) -> tuple[Word, ...]:
 
 def _evaluated(part: Part, script: Script) -> list[Word]:
     """The texts that it reads as commands."""
-    name, words = part.name, part.words[1:]
+    name = part.name
+    words = part.words[1:]
     if name == "eval" or name == "watch":
         words = _after_options(words, _WRAPPERS["watch"]) if name == "watch" else words
         return [Word(" ".join(word.text for word in words), "fixed" if all(w.known for w in words) else "dynamic")]

@@ -26,15 +26,20 @@ class Approve(Judge):
             Item("once", "Yes"),
             Item("session", f"Yes, and allow {question.granted(workspace)} for this session"),
             Item("no", "No"),
-            *[Item("workspace", "Yes, and always allow the network in this workspace")] * question.offers_network,
+            *(
+                [Item("workspace", "Yes, and always allow the network in this workspace")]
+                if question.offers_network
+                else []
+            ),
         ]
         super().__init__("Allow it?", options, leaving="Esc refuses")
         self._asked = question
         self._previews = previews
 
     def describe(self, theme: Theme, columns: int) -> tuple[list[str], list[str]]:
-        question, request = self._asked, self._asked.request
-        lines = list[str]()
+        question = self._asked
+        request = self._asked.request
+        lines: list[str] = []
 
         def say(text: str, role: str, margin: str = "", *, words: bool = True) -> None:
             lines.extend(wrapped(text, theme, columns, role, margin, words=words))
@@ -64,6 +69,6 @@ class Approve(Judge):
 
 
 def _doing(access: Access, *, has_command: bool) -> str:
-    where = f" in {access.cwd}" * (access.cwd not in ("", "."))
+    where = f" in {access.cwd}" if access.cwd not in ("", ".") else ""
     text = _DOINGS[access.permission] if has_command and access.permission in _DOINGS else str(access)
     return text[0].upper() + text[1:] + where

@@ -26,7 +26,9 @@ class Chrome:
         self._branch = ""
 
     def apply(self) -> None:
-        shell, settings, choice = self._shell, self._shell.chat.settings, self._shell.chat.choice
+        shell = self._shell
+        settings = self._shell.chat.settings
+        choice = self._shell.chat.choice
         shell.theme = shell.conversation.theme = choose_theme(settings.theme, shell.terminal.environment, self.is_light)
         shell.conversation.collapse = settings.collapse_tool_calls
         shell.conversation.context_window = choice.provider.context_window(choice.model.id) if choice else None
@@ -45,9 +47,10 @@ class Chrome:
 
     def status(self, hint: str, queued: int) -> Status:
         chat, conversation = self._shell.chat, self._shell.conversation
-        wanted, model = chat.settings.status_line, chat.choice and chat.choice.model
+        wanted = chat.settings.status_line
+        model = chat.choice and chat.choice.model
         return Status(
-            hint=hint or "No model yet: /setup" * (model is None),
+            hint=hint or ("No model yet: /setup" if model is None else ""),
             queued=queued,
             mode=chat.mode,
             planning=chat.planning,
@@ -55,10 +58,10 @@ class Chrome:
             effort=model.effort if model else None,
             fast=bool(model and (model.fast or model.ultrafast)),
             servers=self._shell.servers.hint,
-            title=self.session_title * wanted.session,
+            title=self.session_title if wanted.session else "",
             context=(conversation.context_tokens, conversation.context_window or 0) if wanted.context else None,
-            workspace=self._folder * wanted.workspace,
-            branch=self._branch * wanted.workspace,
+            workspace=self._folder if wanted.workspace else "",
+            branch=self._branch if wanted.workspace else "",
         )
 
     @property
@@ -76,11 +79,14 @@ class Chrome:
         if chat.settings.status_line.workspace:
             from fx.workspace.git.layout import current_branch, find_repository
 
-            self._branch = ((layout := find_repository(chat.workspace.root)) and current_branch(layout)) or ""
+            layout = find_repository(chat.workspace.root)
+            self._branch = (layout and current_branch(layout)) or ""
         try:
             async with Archive(chat.durability) as archive:
-                info = await archive.describe(id := chat.id)
+                id = chat.id
+                info = await archive.describe(id)
         except libfx.FxStoreError:  # The turn that needs the store reports it.
             return
         if id == chat.id:
-            self.session_title, self.is_saved = info.title if info else "", info is not None
+            self.session_title = info.title if info else ""
+            self.is_saved = info is not None

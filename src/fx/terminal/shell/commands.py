@@ -40,11 +40,14 @@ def slash_menu(shows_topics: Callable[[], bool]) -> Source:
 
 def _matches(word: str, with_topics: bool) -> list[Item]:
     """Exact matches come first, then those that start so, then the rest."""
-    wanted, items = word[1:].lower(), dict[Command, Item]()
+    wanted = word[1:].lower()
+    items: dict[Command, Item] = {}
     for name in sorted(BY_NAME, key=lambda name: (name != wanted, not name.startswith(wanted))):
         if wanted in name:
             command = BY_NAME[name]
-            items.setdefault(command, Item(f"/{name} ", f"/{name}", command.summary, _TOPIC_OF[command] * with_topics))
+            items.setdefault(
+                command, Item(f"/{name} ", f"/{name}", command.summary, _TOPIC_OF[command] if with_topics else "")
+            )
     return list(items.values())
 
 

@@ -42,7 +42,9 @@ class Completion:
     def close(self) -> None:
         if self._finding:
             self._finding.cancel()
-        self.menu, self._open, self._finding = Menu(), None, None
+        self.menu = Menu()
+        self._open = None
+        self._finding = None
 
     async def settle(self) -> None:
         """Wait until the menu is that of the word as it now stands."""
@@ -64,7 +66,7 @@ class Completion:
         searched = None
         while self._open and self._open != searched:
             source, word = searched = self._open
-            items = list[Item]()
+            items: list[Item] = []
             with contextlib.suppress(OSError, ValueError):
                 items = list(await source.find(word))
             self.menu = Menu(items)

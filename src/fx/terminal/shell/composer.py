@@ -99,7 +99,8 @@ class Composer:
         return frame.over(self.completion.menu.draw(theme, columns, rows - len(frame.lines) - 2))
 
     def _keep(self, draft: str) -> None:
-        if (text := self._expanded(draft)).strip():
+        text = self._expanded(draft)
+        if text.strip():
             self.history.add(text)
 
     def _expanded(self, text: str) -> str:
@@ -109,7 +110,7 @@ class Composer:
         if len(text) <= COLLAPSED_CHARS and not CHIP.search(text):
             return text
         lines = text.count("\n", 0, -1) + 1
-        chip = f"[Pasted text #{len(self._pastes) + 1}, {lines} line{'s' * (lines > 1)}]"
+        chip = f"[Pasted text #{len(self._pastes) + 1}, {lines} line{'s' if lines > 1 else ''}]"
         chip = next((known for known, pasted in self._pastes.items() if pasted == text), chip)
         self._pastes[chip] = text
         return chip
@@ -117,7 +118,8 @@ class Composer:
     def _recall(self, step: int) -> None:
         if not self._depth:
             self._recalled = [self.editor.text, *self.history.entries()]
-        if 0 <= (depth := self._depth + step) < len(self._recalled):
+        depth = self._depth + step
+        if 0 <= depth < len(self._recalled):
             self._recalled[self._depth] = self.text if self._depth else self.editor.text  # An edit is kept.
             self.set(self._collapsed(self._recalled[depth]) if depth else self._recalled[0])
             self._depth = depth

@@ -18,7 +18,8 @@ from fx.terminal.shell.questions import HistorySearch
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
-CLEAR_SECONDS, EXIT_SECONDS = 0.5, 3
+CLEAR_SECONDS = 0.5
+EXIT_SECONDS = 3
 _COMMANDS = {"ctrl+o": "transcript", "ctrl+p": "model", "ctrl+x": "subagents"}
 _LEAVE, _CLEAR = "Ctrl+C again to leave", "Esc again to clear"
 
@@ -72,7 +73,8 @@ class Controls:
                 self._keys.put_nowait(key)
 
     async def _press(self, key: Key) -> None:
-        shell, composer = self._shell, self._shell.composer
+        shell = self._shell
+        composer = self._shell.composer
         if key.name not in ("ctrl+c", "escape"):
             self._hint = ""
         if key.name == "ctrl+z":
@@ -84,7 +86,10 @@ class Controls:
             self._cancel()
         elif panel := shell.panels.taker(key):
             try:
-                panel.leave() if key.name == "escape" else panel.press(key)
+                if key.name == "escape":
+                    panel.leave()
+                else:
+                    panel.press(key)
             except Exception as error:
                 panel.result.set_exception(error)
             if panel.result.done():
@@ -94,7 +99,10 @@ class Controls:
         elif key.name in _COMMANDS and not composer.completion.menu.items:
             await self._start(run_command(shell, _COMMANDS[key.name]))
         elif key.name == "ctrl+d" and not (composer.editor.text or shell.busy or shell.lines.is_running):
-            shell.lines.add("/quit", "/") if shell.lines.waiting else shell.quit()
+            if shell.lines.waiting:
+                shell.lines.add("/quit", "/")
+            else:
+                shell.quit()
         else:
             await self._type(key)
 
@@ -138,7 +146,8 @@ class Controls:
                     await shell.changed.wait()
 
     def _cancel(self) -> None:
-        shell, composer = self._shell, self._shell.composer
+        shell = self._shell
+        composer = self._shell.composer
         if panel := shell.panels.opened:
             panel.abandon()
         elif self.hint == _LEAVE:

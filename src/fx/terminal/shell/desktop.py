@@ -27,7 +27,8 @@ async def edit(terminal: Terminal, text: str) -> str:
     """The text as the user's editor leaves it. Raises FxError."""
     editor = terminal.environment.get("VISUAL") or terminal.environment.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="fx-") as folder:
-        with open(path := os.path.join(folder, "prompt.md"), "w", encoding="utf-8", errors="replace") as file:
+        path = os.path.join(folder, "prompt.md")
+        with open(path, "w", encoding="utf-8", errors="replace") as file:
             file.write(text)
         if code := await terminal.lend(["/bin/sh", "-c", f'{editor} "$1"', "sh", path]):
             advice = "Set EDITOR to one that is installed." if code == 127 else "The draft is as it was."
@@ -59,7 +60,7 @@ async def clipboard_image(terminal: Terminal) -> bytes:
 def _programs(environment: Mapping[str, str]) -> list[tuple[Sequence[str], Sequence[str]]]:
     found = [pair for variable, pair in _DESKTOPS.items() if environment.get(variable)]
     is_mac = sys.platform == "darwin" and not environment.get("SSH_TTY")
-    return [pair for pair in [_MAC] * is_mac + found if shutil.which(pair[1][0])]
+    return [pair for pair in ([_MAC] if is_mac else []) + found if shutil.which(pair[1][0])]
 
 
 def _run(command: Sequence[str], input: bytes | None) -> bytes | None:

@@ -118,7 +118,8 @@ class Display:
     def _reflow_soon(self, *, mending: bool) -> None:
         self._stop_reflowing()
         self._reflowing = self._loop.call_later(SETTLE_SECONDS, self._ask_place)
-        self._is_mending, self._is_ragged = mending, False
+        self._is_mending = mending
+        self._is_ragged = False
 
     def _ask_place(self) -> None:
         self._stop_reflowing()
@@ -126,7 +127,8 @@ class Display:
         self.screen.control(WHERE)
 
     def _await_place(self) -> None:
-        self._answers, self._is_held = [], True
+        self._answers = []
+        self._is_held = True
         # A terminal that never answers holds the shell up only once.
         self._reflowing = self._loop.call_later(0 if self._late else ANSWER_SECONDS, self._stop_waiting)
 
@@ -143,13 +145,17 @@ class Display:
         if self._erased_at:  # No answer has come, so the last one must do.
             self._take_back(self._erased_at)
             self._final = rewrapped(self._final, self._size[0])
-        self._answers, self._reflowing, self._erased_at, self._is_held = None, None, None, False
+        self._answers = None
+        self._reflowing = None
+        self._erased_at = None
+        self._is_held = False
 
     def _hold_for(self, size: tuple[int, int]) -> None:
         """Where a frame would do harm, the reflow comes first."""
         if self.screen.is_fragile and not (self.is_dumb or self.screen.is_alternate):
             self._reflow_soon(mending=False)
-            self._size, self._is_held = size, True
+            self._size = size
+            self._is_held = True
 
     def _follow_size(self, final: list[str], size: tuple[int, int]) -> list[str]:
         if size != self._size and not self.is_dumb:
@@ -175,9 +181,11 @@ class Display:
             self._hold_for(size)
         if self._is_held:
             return
-        scene, final = self._compose(max(size[0] - self.is_dumb, 1), size[1]), list[str]()
+        scene = self._compose(max(size[0] - self.is_dumb, 1), size[1])
+        final: list[str] = []
         if not scene.fullscreen:
-            final, self._final = self._follow_size(self._final, size), []
+            final = self._follow_size(self._final, size)
+            self._final = []
         elif self._reflowing:
             self._stop_reflowing()
             self._size = 0, 0  # It is owed when the page closes.
@@ -187,7 +195,8 @@ class Display:
             self._draw_at(self._drawn_at + scene.stale_in)
 
     def _enter(self) -> None:
-        self._is_shown, self._late = True, 0
+        self._is_shown = True
+        self._late = 0
         self.screen.enter()
         self._draw()
 

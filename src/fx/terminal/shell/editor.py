@@ -42,7 +42,9 @@ class Editor:
         if key.name in ("text", "paste"):
             self.replace(self.cursor, self.cursor, key.text, "typing" if key.name == "text" else "")
         elif key.name in _MOVES:
-            self.cursor, self._last, self._goal = _MOVES[key.name](self), "", None
+            self.cursor = _MOVES[key.name](self)
+            self._last = ""
+            self._goal = None
         elif key.name in _DELETES:
             start, end = sorted((self.cursor, _DELETES[key.name](self)))
             self.replace(start, end, "", "deleting")
@@ -67,7 +69,8 @@ class Editor:
         if (start != end or text) and (not kind or kind != self._last or text == " "):
             self._undo = [*self._undo[-UNDO_DEPTH:], (self.text, self.cursor)]
         self.text, self.cursor = self.text[:start] + text + self.text[end:], start + len(text)
-        self._last, self._goal = kind, None
+        self._last = kind
+        self._goal = None
 
     def draw(self, prefix: str, columns: int, rows: int = 1) -> Frame:
         """At most `rows` rows, those around the cursor, each after the styled `prefix`."""
@@ -85,18 +88,24 @@ class Editor:
 
     def _wrap(self) -> list[Row]:
         """Lines break between words where they can."""
-        rows, start, at, used, gap = [], 0, 0, 0, 0
+        rows = []
+        start = 0
+        at = 0
+        used = 0
+        gap = 0
         for grapheme in graphemes(self.text):
             if grapheme == "\n":
                 rows.append(Row(start, at))
-                start, used = at + 1, 0
+                start = at + 1
+                used = 0
             else:
                 size = 1 if grapheme.isascii() and grapheme != "\t" else width(_shown(grapheme))
                 while at > start and used + size > self._columns + (grapheme == " "):
                     rows.append(Row(start, gap if gap > start else at))
                     start = rows[-1].end
                     used = width(_shown(self.text[start:at]))
-                used, gap = used + size, at + 1 if grapheme == " " else gap
+                used = used + size
+                gap = at + 1 if grapheme == " " else gap
             at += len(grapheme)
         return [*rows, Row(start, at)]
 
@@ -107,7 +116,8 @@ class Editor:
     def _climb(self, step: int) -> bool:
         rows = self._rows()
         index, column = self._place(rows)
-        if not 0 <= (index := index + step) < len(rows):
+        index = index + step
+        if not 0 <= index < len(rows):
             return False
         self._goal = goal = column if self._goal is None else self._goal
         start, end = rows[index]
@@ -155,11 +165,13 @@ class Editor:
 
 def _word(ahead: list[str], is_word: Callable[[str], bool]) -> int:
     """The length of what lies before the far end of the next word."""
-    length, is_inside = 0, False
+    length = 0
+    is_inside = False
     for grapheme in ahead:
         if is_inside and not is_word(grapheme):
             break
-        length, is_inside = length + len(grapheme), is_word(grapheme)
+        length = length + len(grapheme)
+        is_inside = is_word(grapheme)
     return length
 
 

@@ -49,7 +49,8 @@ class History:
         with contextlib.suppress(OSError), open(self._path, "rb") as file:
             for line in file:
                 with contextlib.suppress(ValueError, RecursionError):
-                    if (entry := msgspec.json.decode(line, type=_Entry)).workspace_root == self._scope:
+                    entry = msgspec.json.decode(line, type=_Entry)
+                    if entry.workspace_root == self._scope:
                         texts.append(entry.text)
         return texts
 
@@ -58,6 +59,6 @@ class History:
             fcntl.flock(file, fcntl.LOCK_EX)
             size = os.fstat(file.fileno()).st_size
             is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            os.write(file.fileno(), b"\n" * is_torn + line + b"\n")
+            os.write(file.fileno(), (b"\n" if is_torn else b"") + line + b"\n")
             if size > TRIM_BYTES:
                 replace_file(self._path, b"".join(file.read()[-TRIM_BYTES // 2 :].splitlines(True)[1:][-KEPT:]))

@@ -78,7 +78,8 @@ class Hosted:
             self._unsent.append(text)
         elif not self._is_gone:
             with self._watched():
-                if inspect.isawaitable(writing := self._adapter.write(text)):
+                writing = self._adapter.write(text)
+                if inspect.isawaitable(writing):
                     self._sending = asyncio.create_task(self._send(writing))
 
     async def drain(self) -> None:
@@ -97,7 +98,9 @@ class Hosted:
         """One write at a time. Those that came meanwhile go together."""
         with self._watched():
             await writing
-        text, self._unsent, self._sending = "".join(self._unsent), [], None
+        text = "".join(self._unsent)
+        self._unsent = []
+        self._sending = None
         if text:
             self.write(text)
 
@@ -116,7 +119,8 @@ class FxTerminal:
     """Made by `create_terminal`. Leaving `async with` ends the shell, and waits until its work is saved."""
 
     def __init__(self, terminal: Hosted, shell: "Shell", run: Callable[[], Awaitable[int]]) -> None:
-        self._terminal, self._shell = terminal, shell
+        self._terminal = terminal
+        self._shell = shell
         terminal.on_fault = shell.on_fault
         self._serving = asyncio.create_task(self._serve(run))
 

@@ -37,7 +37,8 @@ class Interrupts:
             self._asking.popitem()[1].cancel()
 
     async def _answer(self, event: libfx.InterruptRaised) -> None:
-        session, turns = self._shell.chat.session, self._shell.turns
+        session = self._shell.chat.session
+        turns = self._shell.turns
         try:
             choice, note = await turns.ask(_panel(event))
         except NoAnswer:

@@ -34,7 +34,9 @@ class Decoder:
         return None if not self._rest else 1 if self._rest.strip("\x1b") else ESCAPE_SECONDS
 
     def feed(self, text: str) -> list[Key]:
-        text, at, keys = self._rest + text, 0, list[Key]()
+        text = self._rest + text
+        at = 0
+        keys: list[Key] = []
         while at < len(text):
             if self._paste is not None:
                 end = text.find(_PASTE_END, at)
@@ -51,7 +53,8 @@ class Decoder:
                 break
             else:
                 key, at = _read(text, at)
-                keys += [key] if key else []
+                if key:
+                    keys.append(key)
         self._rest = text[at:]
         return keys
 
@@ -92,7 +95,8 @@ def _special(parameters: str, final: str) -> Key | None:
         return None
     code, modifiers, other, *_ = (int(each.partition(":")[0][:7] or 1) for each in f"{parameters};;".split(";")[:3])
     if (code, final) == (27, "~"):  # xterm's modifyOtherKeys. The kitty protocol's form ends in "u".
-        code, final = other, "u"
+        code = other
+        final = "u"
     held = [name for bit, name in ((4, "ctrl"), (2, "alt"), (1, "shift")) if (modifiers - 1) & bit]
     if final != "u":
         name = _NUMBERS.get(code) if final == "~" else _LETTERS.get(final)

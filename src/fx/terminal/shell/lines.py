@@ -49,7 +49,7 @@ class Lines:
 
     @property
     def hint(self) -> str:
-        return "Running: Esc stops it" * (self.is_running and asyncio.get_running_loop().time() >= self.slow_at)
+        return "Running: Esc stops it" if self.is_running and asyncio.get_running_loop().time() >= self.slow_at else ""
 
     def submit(self) -> None:
         """Take the draft. Only what was typed makes it a command: a long paste never does."""
@@ -89,7 +89,8 @@ class Lines:
             await asyncio.wait([self._running])
             if self.hint and self._shell.chat.settings.notifications.max:
                 self._shell.display.ring()
-            self._running, self.slow_at = None, 0
+            self._running = None
+            self.slow_at = 0
             self._shell.refresh()
 
     async def _handle(self, kind: str, text: str, images: Sequence[Image]) -> None:
@@ -115,7 +116,9 @@ class Lines:
     async def _run(self, command: str) -> None:
         from fx.agent.user_commands import run_for_user
 
-        shell, latest, began = self._shell, "", time.monotonic()
+        shell = self._shell
+        latest = ""
+        began = time.monotonic()
 
         def show(text: str) -> None:
             nonlocal latest

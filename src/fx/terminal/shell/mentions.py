@@ -44,7 +44,7 @@ class Mentions:
 
         if self._listed and self._listed[1] == folders and not is_opening and time.monotonic() < self._listed[0]:
             return self._listed[2]
-        paths = list[str]()
+        paths: list[str] = []
         for index, folder in enumerate(folders):
             try:
                 listing = list_files(folder, lambda: self.is_closed)
@@ -61,11 +61,12 @@ class Mentions:
 
 
 def _browse(query: str, root: str) -> list[str]:
-    folder, start = query[: query.rfind("/") + 1], query.rpartition("/")[2]
+    folder = query[: query.rfind("/") + 1]
+    start = query.rpartition("/")[2]
     names = []
     with contextlib.suppress(OSError), os.scandir(os.path.join(root, os.path.expanduser(folder))) as entries:
         visible = (entry for entry in entries if start.startswith(".") or not entry.name.startswith("."))
-        names = [entry.name + "/" * os.path.isdir(entry) for entry in visible]
+        names = [entry.name + ("/" if os.path.isdir(entry) else "") for entry in visible]
     return [folder + name for name in Finder(names).find(start)]
 
 

@@ -28,7 +28,8 @@ def narrowed(items: Iterable[T], query: str, texts: Callable[[T], Sequence[str]]
 
     The label is the first of the texts. Among equals, the order is kept.
     """
-    query, ranked = query.strip().casefold(), []
+    query = query.strip().casefold()
+    ranked = []
     for item in items:
         label, *others = (text.casefold() for text in texts(item))
         if all(any(word in text for text in (label, *others)) for word in query.split()):
@@ -66,4 +67,6 @@ class Menu:
                 rest += " " * gap + item.tag
             line = theme.paint("accent", f"{POINTER} {label}") if index == self.index else f"  {label}"
             lines.append(clip(line + theme.paint("dim", rest), columns))
-        return lines + [theme.paint("dim", f"  {self.index + 1} of {len(self.items)}")] * (len(self.items) > count)
+        return lines + (
+            [theme.paint("dim", f"  {self.index + 1} of {len(self.items)}")] if len(self.items) > count else []
+        )

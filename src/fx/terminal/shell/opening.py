@@ -12,7 +12,9 @@ from fx import __version__
 from fx.terminal.shell.sequences import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON
 
 KEYBOARD, SCREEN = 0, 1
-RAIL, NAME, GREETING = "┃ ", "fx", f" v{__version__} · /help for commands"
+RAIL = "┃ "
+NAME = "fx"
+GREETING = f" v{__version__} · /help for commands"
 
 
 def size() -> tuple[int, int]:

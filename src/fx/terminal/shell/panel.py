@@ -72,7 +72,8 @@ class Panels:
         return next((panel for panel in reversed(self._asked) if not panel.result.done()), None)
 
     async def show(self, panel: Panel[T], *, unasked: bool = False) -> T:
-        (panels := self._unasked if unasked else self._asked).append(panel)
+        panels = self._unasked if unasked else self._asked
+        panels.append(panel)
         try:
             self._on_change()
             return await panel.result
@@ -83,7 +84,8 @@ class Panels:
             self._on_change()
 
     def typed(self) -> None:
-        self.quiet_at, self._drawn = self._now() + PAUSE_SECONDS, None
+        self.quiet_at = self._now() + PAUSE_SECONDS
+        self._drawn = None
 
     def to_draw(self, *, has_draft: bool) -> Panel[Any] | None:
         if opened := self.opened:

@@ -74,7 +74,9 @@ class Choose(Search):
 
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         heading = wrapped(self._question, theme, columns, "bold")
-        hints = key_hints(["Type to search"] * (len(self._items) > SHOWN) + ["↑↓", "Enter", "Esc"], theme, columns)
+        hints = key_hints(
+            (["Type to search"] if len(self._items) > SHOWN else []) + ["↑↓", "Enter", "Esc"], theme, columns
+        )
         return self._field_and_list(FIELD, theme, columns, rows - len(heading) - 3).under(heading).over(hints)
 
 
@@ -146,12 +148,15 @@ class Decide(Unasked[tuple[str, str]]):
                 [f"1-{len(options)} or ↑↓ Enter", *["Tab adds a note"] * self.takes_note], theme, columns
             )
         whole = frame.under([*question, *(row for option in options for row in option)]).over(hints)
-        room, self._is_hidden = rows - len(whole.lines) - 1, False
-        if len(subject := self.subject(theme, columns, max(room, _LEAST_SUBJECT))) <= room:
+        room = rows - len(whole.lines) - 1
+        self._is_hidden = False
+        subject = self.subject(theme, columns, max(room, _LEAST_SUBJECT))
+        if len(subject) <= room:
             return whole.under([theme.paint("dim", "─" * columns), *subject])
-        frame = frame.under([clip(first + "…" * bool(rest), columns) for first, *rest in options])
+        frame = frame.under([clip(first + ("…" if rest else ""), columns) for first, *rest in options])
         room = rows - len(frame.lines)
-        if len(asked := self.subject(theme, columns, room) or question[: max(room, 1)]) <= room:
+        asked = self.subject(theme, columns, room) or question[: max(room, 1)]
+        if len(asked) <= room:
             return frame.under(asked)
         self._is_hidden = True
         return Frame(key_hints(["Make the window taller to answer", self._leaving], theme, columns))
@@ -177,7 +182,8 @@ class Decide(Unasked[tuple[str, str]]):
             super().leave()
 
     def _option(self, index: int, theme: Theme, columns: int) -> list[str]:
-        item, role = self._menu.items[index], "accent" * (self._is_aimed and index == self._menu.index)
+        item = self._menu.items[index]
+        role = "accent" if self._is_aimed and index == self._menu.index else ""
         marker = theme.paint(role, f"{POINTER if role else ' '} {index + 1}.") + " "
         note = wrapped(item.note, theme, columns, "dim", _INDENT) if item.note else []
         return wrapped(item.label, theme, columns, role, _INDENT, lead=marker) + note
@@ -213,7 +219,8 @@ class Judge(Decide):
         if not self._described or self._described[:2] != (theme, columns):
             self._described = theme, columns, *self.describe(theme, columns)
         _, _, head, body = self._described
-        if len(lines := head + body) <= rows:
+        lines = head + body
+        if len(lines) <= rows:
             return [*lines, ""][:rows]
         self._page = page = max(rows - 1, 1)
         # The first page gives up as much of the heading as it must, to show the start of the thing.

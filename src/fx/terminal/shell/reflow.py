@@ -63,7 +63,9 @@ class Printed:
     def reach(self, place: Place, *, only_scraps: bool) -> int:
         """How many rows above the cursor to erase: those of scraps, and of whole lines whose height is certain."""
         # A line fills at least a row, so however wide the terminal has become, this many rows hold only known lines.
-        room, used, is_sure = min(place.row, len(self._lines)), 0, True
+        room = min(place.row, len(self._lines))
+        used = 0
+        is_sure = True
         for line, before in reversed(self._lines):
             least, most = self._heights(line, before, place.columns)
             is_sure = is_sure and least == most
@@ -74,12 +76,15 @@ class Printed:
 
     def take(self, rows: int, columns: int) -> list[str]:
         """What was in the last `rows` rows. In doubt it gives too much, since a repeat is better than a loss."""
-        lines, is_sure = list[str](), True
+        lines: list[str] = []
+        is_sure = True
         while rows > 0 and self._lines:
             line, before = self._lines.pop()
             least, most = self._heights(line, before, columns)
-            left, parts = max(least - rows, 0) * bool(self._rewraps), fold(line, columns)
-            rows, is_sure = rows - least, is_sure and least == most
+            left = max(least - rows, 0) if self._rewraps else 0
+            parts = fold(line, columns)
+            rows = rows - least
+            is_sure = is_sure and least == most
             if not isinstance(line, Scrap):
                 lines.append("".join(parts[left:]) if left else line)
                 is_sure = is_sure and rows >= 0

@@ -27,7 +27,8 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
     frame = _drawn(panel, shell, columns, rows if panel.fullscreen else max(rows - 4, min(rows, 14))) if panel else None
     if frame and panel and panel.fullscreen:
         return Scene(frame, shell.chrome.tab_title, fullscreen=True)
-    is_plain, is_moving = shell.display.is_dumb, shell.busy or shell.lines.is_running
+    is_plain = shell.display.is_dumb
+    is_moving = shell.busy or shell.lines.is_running
     if frame is None:
         frame = shell.composer.draw(shell.theme, columns, rows)
         if not is_plain:
@@ -39,7 +40,8 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
             frame = frame.under(_live(shell, columns, min(rows // 2, rows - len(frame.lines) - 1)))
         frame = frame.with_painted_caret() if is_moving and not shell.panels.opened else frame
     moments = [shell.controls.hint_until, shell.lines.slow_at, shell.panels.quiet_at if is_asking else 0]
-    moments += [now + TICK_SECONDS] * (shell.busy and not is_asking and not is_plain)
+    if shell.busy and not is_asking and not is_plain:
+        moments.append(now + TICK_SECONDS)
     return Scene(frame, shell.chrome.tab_title, stale_in=min((at - now for at in moments if at > now), default=None))
 
 
@@ -67,10 +69,10 @@ def _status(shell: "Shell", columns: int, *, is_asking: bool) -> str:
         return shell.theme.paint("warning", shell.controls.hint)
     hints = (
         shell.controls.hint,
-        "A question waits until you pause" * is_asking,
-        "Another fx is working in this session" * shell.turns.is_held_up,
+        "A question waits until you pause" if is_asking else "",
+        "Another fx is working in this session" if shell.turns.is_held_up else "",
         shell.lines.hint,
-        "A subagent is working: Ctrl+X" * bool(shell.turns.errands),
+        "A subagent is working: Ctrl+X" if shell.turns.errands else "",
     )
     hint = next(filter(None, hints), "")
     line = status_line(shell.chrome.status(hint, len(_waiting(shell))), shell.theme, columns)

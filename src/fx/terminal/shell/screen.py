@@ -58,7 +58,9 @@ class Screen:
     def leave(self) -> None:
         back = _ALTERNATE[False] if self.is_alternate else self._to_top()
         self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
-        self._shown, self._title, self.is_alternate = Frame([]), "", False
+        self._shown = Frame([])
+        self._title = ""
+        self.is_alternate = False
         self.printed.clear()
 
     def control(self, sequence: str) -> None:
@@ -97,7 +99,8 @@ class Screen:
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
         """There can be no `final` lines while it is `fullscreen`."""
-        frame, old = frame.fitted(*size), self._shown.lines
+        frame = frame.fitted(*size)
+        old = self._shown.lines
         is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
@@ -107,7 +110,7 @@ class Screen:
             if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
             self.printed.add(final, size[0])
-            out += ERASE_DOWN + _ALTERNATE[fullscreen] * (fullscreen != self.is_alternate)
+            out += ERASE_DOWN + (_ALTERNATE[fullscreen] if fullscreen != self.is_alternate else "")
             out += "".join(f"{line}\r\n" for line in final)
             old = []
             if len(out) > _LONG_WRITE:  # It may arrive in pieces, and a resize inside the frame would leave a copy.
@@ -120,10 +123,13 @@ class Screen:
         unwrapped = row if size != self._size else 0
         rows[unwrapped] = f"\x1b[?7l{rows[unwrapped]}"
         out += "\r\n".join(rows) + "\x1b[?7h"
-        out += f"\r\n{ERASE_DOWN}\x1b[A" * (len(old) > len(frame.lines))
-        out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + "\x1b[?25h" * bool(frame.caret)
+        if len(old) > len(frame.lines):
+            out += f"\r\n{ERASE_DOWN}\x1b[A"
+        out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + ("\x1b[?25h" if frame.caret else "")
         self._write(f"{out}\x1b[?2026l")
-        self._shown, self._size, self.is_alternate = frame, size, fullscreen
+        self._shown = frame
+        self._size = size
+        self.is_alternate = fullscreen
 
     def _to_top(self) -> str:
         """At no width is this too far. If the terminal has wrapped the frame, it falls short."""
@@ -133,7 +139,8 @@ class Screen:
     def _scrap_frame(self, place: Place) -> None:
         """It has been erased from the cursor's row down. Its other rows are left."""
         row, column = self._shown.caret or (0, 0)
-        scraps, edge = list(self._shown.lines[:row]), place.columns - 1
+        scraps = list(self._shown.lines[:row])
+        edge = place.columns - 1
         wraps, wrapped_column = divmod(column, place.columns)
         # Some terminals wrap every line but the cursor's, and leave the cursor at the edge.
         if wraps and self._rewraps is not False and not 0 < wrapped_column < place.column == edge:
@@ -166,9 +173,10 @@ class DumbScreen(Screen):
         if printed or typed != self._typed or frame.caret != self._shown.caret:
             self.leave()
             before = fold(typed, frame.caret[1])[0] if frame.caret else ""
-            self._write("".join(f"{line}\r\n" for line in printed) + typed + f"\r{before}" * (before != typed))
-        self._shown, self._typed = Frame(lines, frame.caret), typed
+            self._write("".join(f"{line}\r\n" for line in printed) + typed + (f"\r{before}" if before != typed else ""))
+        self._shown = Frame(lines, frame.caret)
+        self._typed = typed
 
 
 def _up(rows: int) -> str:
-    return f"\x1b[{rows}A" * (rows > 0)
+    return f"\x1b[{rows}A" if rows > 0 else ""

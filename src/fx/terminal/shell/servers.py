@@ -53,12 +53,15 @@ class ServerWatch:
     async def _ask_all(self) -> None:
         from fx.commands.mcp import Servers
 
-        shell, launch = self._shell, self._shell.chat.launch
+        shell = self._shell
+        launch = self._shell.chat.launch
         # A hub of its own warns of nothing, and approves an entry as it showed it, whatever is reloaded meanwhile.
-        servers = Servers(launch, hub := launch.mcp_hub(), shell)
+        hub = launch.mcp_hub()
+        servers = Servers(launch, hub, shell)
         try:
             while member := next(filter(self._is_news, hub.roster(self._root).members.values()), None):
-                shown, choice = await servers.run(["show", member.name]), ""
+                shown = await servers.run(["show", member.name])
+                choice = ""
                 assert shown
                 self._question = _Trust(member.name, member.state, shown.data["entry"])
                 with contextlib.suppress(NoAnswer):
@@ -92,6 +95,8 @@ class _Trust(Judge):
 
     def describe(self, theme: Theme, columns: int) -> tuple[list[str], list[str]]:
         warning = "A program runs as you, outside the sandbox." if "command" in self._entry else ""
-        head = wrapped(self._heading, theme, columns, "bold") + wrapped(warning, theme, columns, "dim") * bool(warning)
+        head = wrapped(self._heading, theme, columns, "bold") + (
+            wrapped(warning, theme, columns, "dim") if warning else []
+        )
         text = "\n".join(f"{key}: {value}" for key, value in self._entry.items())
         return head, wrapped(text, theme, columns, "code", "  ", words=False)

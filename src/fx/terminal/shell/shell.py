@@ -65,7 +65,9 @@ class Shell:
             skill_menu(self.chat),
         ]
         self.composer = Composer(history, sources, self.refresh)
-        self.chrome, self.lines, self.controls = Chrome(self), Lines(self), Controls(self)
+        self.chrome = Chrome(self)
+        self.lines = Lines(self)
+        self.controls = Controls(self)
         self.servers = ServerWatch(self)
         self._observer = Observer(launch.host.on_event, None, Clock())
         self._tasks: set[asyncio.Task[None]] = set()
@@ -129,7 +131,9 @@ class Shell:
     async def open(self, session: str | None) -> None:
         """Go to a stored session and redraw it, or to a new one."""
         self._require_idle()
-        conversation, cursor, info = Conversation(self.theme, *self.terminal.size), 0, None
+        conversation = Conversation(self.theme, *self.terminal.size)
+        cursor = 0
+        info = None
         was_planning = False
         if session:
             async with Archive(self.chat.durability) as archive:
@@ -199,7 +203,8 @@ class Shell:
                 await work
             self.refresh()
 
-        self._tasks.add(task := asyncio.create_task(guarded()))
+        task = asyncio.create_task(guarded())
+        self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())  # It may have been cancelled before it began.
         return task
@@ -251,7 +256,10 @@ class Shell:
                     raise
                 self.lines.add("/setup", "/", first=True)
         with self.guarded():
-            await self.open(session) if session else self.chrome.apply()
+            if session:
+                await self.open(session)
+            else:
+                self.chrome.apply()
         self._become_ready()
         self.servers.look()
         self.refresh()

@@ -13,7 +13,9 @@ from fx.terminal.shell.menu import Item
 def skill_menu(chat: Chat) -> Source:
     async def find(word: str) -> list[Item]:
         skills = (await asyncio.to_thread(discover, chat.workspace.root, chat.settings)).skills
-        counts, wanted, items = Counter(skill.name for skill in skills), word[1:], []
+        counts = Counter(skill.name for skill in skills)
+        wanted = word[1:]
+        items = []
         # Case counts, so that Enter after $PATH sends the prompt.
         for skill in sorted(skills, key=lambda skill: (skill.name != wanted, not skill.name.startswith(wanted))):
             if wanted in skill.name or wanted in skill.name.lower():

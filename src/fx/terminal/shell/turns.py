@@ -52,7 +52,8 @@ class Turns:
 
     def send(self, text: str, images: Sequence[Image] = ()) -> None:
         """If it cannot be stored, it returns to the composer."""
-        shell, chat = self._shell, self._shell.chat
+        shell = self._shell
+        chat = self._shell.chat
         notes, chat.notes = chat.notes, []
         marks = " ".join(f"[Image #{number}]" for number in range(1, len(images) + 1))
         input: list[str | dict[str, Any]] = [
@@ -92,7 +93,8 @@ class Turns:
     ) -> None:
         """`begin` is given the signal that interrupts its turn. `undo` is called if that turn is never stored."""
         self.withdraw_offer()
-        self.work, self._proposed = Work(self._shell.chat.session, self.cursor), None
+        self.work = Work(self._shell.chat.session, self.cursor)
+        self._proposed = None
         self._following = self._shell.spawn(self._follow(self.work, begin, undo))
 
     def resume(self) -> None:
@@ -128,7 +130,8 @@ class Turns:
         from fx.terminal.shell.approval import Approve
         from fx.tools.previews import previews
 
-        request, workspace = question.request, self._shell.chat.workspace
+        request = question.request
+        workspace = self._shell.chat.workspace
         changes = await previews(request.name, request.input, workspace, Disk())
         try:
             self.asker = request.session_id
@@ -144,7 +147,7 @@ class Turns:
         with contextlib.suppress(NoAnswer):
             for number, each in enumerate(questions, 1):
                 options = [Item(option.label, option.label, option.description) for option in each.options]
-                text = each.question + f" ({number} of {len(questions)})" * (len(questions) > 1)
+                text = each.question + (f" ({number} of {len(questions)})" if len(questions) > 1 else "")
                 answer = await self.ask(Inquire(text, options) if options else InquireOpenly(text), rings=number == 1)
                 answers.append("\n".join(filter(None, answer)))
         return answers
@@ -163,7 +166,8 @@ class Turns:
         finally:
             work.close()
             self._interrupts.withdraw()
-            self.work, self.cursor = None, work.cursor
+            self.work = None
+            self.cursor = work.cursor
             self._shell.chrome.reread()
         if self._proposed:
             self._offer = self._shell.spawn(self._offer_plan(self._proposed))
@@ -174,7 +178,8 @@ class Turns:
         late = asyncio.get_running_loop().call_later(1, setattr, self, "is_held_up", True)
         try:
             await self._require_session()
-            await (turn := await begin()).accepted
+            turn = await begin()
+            await turn.accepted
         except Exception as error:
             undo()
             if getattr(error, "code", None) == "FX_NOT_STORED":

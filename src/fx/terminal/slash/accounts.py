@@ -49,7 +49,8 @@ async def logout(shell: Shell, words: str) -> None:
     """With no name, it drops what the provider in use is using."""
     if len(words.split()) > 1:
         raise misuse("logout")
-    route, name = shell.chat.choice and shell.chat.choice.route, usual_name(words)
+    route = shell.chat.choice and shell.chat.choice.route
+    name = usual_name(words)
     if not name and route and route.credential in ("fx_login", "stored_key"):
         name = LOGINS[route.provider.name] if route.credential == "fx_login" else route.provider.name
     report = await signing.logout(name or "vercel")
@@ -62,6 +63,6 @@ async def _adopt(shell: Shell, report: Report) -> None:
     name, model = report.data["provider"], report.data["model"]
     shell.chat.launch.override(provider=name, models={name: model} if model else None)
     is_overridden = bool(overrides(shell.chat.settings, name, model))
-    shell.say(report.text + "\nThis run uses your choice all the same." * is_overridden)
+    shell.say(report.text + ("\nThis run uses your choice all the same." if is_overridden else ""))
     if model:
         await shell.use()

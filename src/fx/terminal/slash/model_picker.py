@@ -30,12 +30,16 @@ class ModelPicker(Picker):
 
     def matches(self) -> list[Row]:
         may_be_id = len(self.query.split()) == 1 and not self.is_loading
-        return [*super().matches()] or [Row(self.query, self.query, "Not in the list: use it anyway")] * may_be_id
+        return [*super().matches()] or (
+            [Row(self.query, self.query, "Not in the list: use it anyway")] if may_be_id else []
+        )
 
     def _fill(self) -> None:
-        provider, at = self._route.provider, self.selected.key if self.selected else None
+        provider = self._route.provider
+        at = self.selected.key if self.selected else None
         infos = {id: provider.info(id) for id in sorted({*provider.models, self._current} - {""})}
         self.rows = [
-            Row(id, id, summary(info), CURRENT * (id == self._current), facts(info)[2]) for id, info in infos.items()
+            Row(id, id, summary(info), CURRENT if id == self._current else "", facts(info)[2])
+            for id, info in infos.items()
         ]
         self.update(at or (None if self.query else self._current))

@@ -23,7 +23,8 @@ async def browse(shell: Shell, words: str) -> None:
 
 async def effort(shell: Shell, words: str) -> None:
     choice = shell.chat.require_choice()
-    id, levels = choice.model.id, efforts_of(choice.provider.info(choice.model.id))
+    id = choice.model.id
+    levels = efforts_of(choice.provider.info(choice.model.id))
     if not levels:
         raise libfx.FxError(f"{id} takes no effort level.", code="InvalidArguments")
     if words and words not in levels:
@@ -64,7 +65,7 @@ async def _choose(shell: Shell, words: str, *, may_skip_list: bool) -> None:
 
 
 async def _pick(shell: Shell, title: str, options: dict[str, str], current: str) -> str:
-    rows = [Row(name, name, meaning, CURRENT * (name == current)) for name, meaning in options.items()]
+    rows = [Row(name, name, meaning, CURRENT if name == current else "") for name, meaning in options.items()]
     return await shell.show(Picker(title, rows, at=current))
 
 

@@ -16,7 +16,8 @@ def page(
     """Its body starts on row 2."""
     columns, rows = size
     title = fit(one_row(title), columns - width(place) - 1)
-    rule, room = theme.paint("dim", "─" * columns), max(rows - MARGIN_ROWS, 1)
+    rule = theme.paint("dim", "─" * columns)
+    room = max(rows - MARGIN_ROWS, 1)
     head = theme.paint("bold", title) + " " + theme.paint("dim", place)
     return [head, rule, *[*body, *[""] * room][:room], rule, hints_line(keys, theme, columns)]
 

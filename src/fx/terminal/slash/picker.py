@@ -88,7 +88,8 @@ class Picker(Panel[str]):
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         field = self._editor.draw(theme.paint("accent", "/ "), columns)
         search = field.lines[0] + theme.paint("dim", "" if self._editor.text else "Type to search")
-        note, role = self.warning or (self.selected.note if self.selected else ""), "warning" if self.warning else "dim"
+        note = self.warning or (self.selected.note if self.selected else "")
+        role = "warning" if self.warning else "dim"
         note_rows = _NOTE_ROWS if rows >= 14 or self.warning else 0
         below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][:note_rows]
         self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
@@ -118,7 +119,8 @@ class Picker(Panel[str]):
             label = room
         lines = []
         for index, row in enumerate(self._shown[first : first + self._room], first):
-            name, word = fit(one_row(row.label), label), fit(one_row(row.aside), aside).rstrip()
+            name = fit(one_row(row.label), label)
+            word = fit(one_row(row.aside), aside).rstrip()
             rest = fit(f"  {one_row(row.detail)}", room - label) + " " * (columns - 2 - room - width(word)) + word
             if index == self._index:
                 lines.append(theme.paint("accent", f"{POINTER} {name}") + rest)

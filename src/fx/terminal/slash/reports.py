@@ -19,9 +19,11 @@ async def budget(shell: Shell, words: str) -> None:
 
 
 async def trace(shell: Shell, words: str) -> None:
-    chat, environment = shell.chat, shell.terminal.environment
+    chat = shell.chat
+    environment = shell.terminal.environment
     facts = {name: environment[name] for name in ("TERM", "TERM_PROGRAM", "LANG", "TMUX") if name in environment}
     facts |= {"size": "{}x{}".format(*shell.terminal.size), **({"note": words} if words else {})}
     secrets = access_of(chat.choice.provider).masks if chat.choice else ()
-    status, events = await reports.status_of(chat), await chat.events()
+    status = await reports.status_of(chat)
+    events = await chat.events()
     shell.say((await write_trace(chat.launch, status, events, facts, secrets)).text)

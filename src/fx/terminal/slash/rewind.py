@@ -44,21 +44,24 @@ async def fork(shell: Shell, words: str) -> None:
 
 async def diff(shell: Shell, words: str) -> None:
     files, caveats = await session_diff(shell.chat.durability, shell.chat.id, words)
-    theme, columns, lines = shell.theme, shell.terminal.size[0], list[str]()
+    theme = shell.theme
+    columns = shell.terminal.size[0]
+    lines: list[str] = []
     for file in files:
-        counts = [f"+{file.lines.added} -{file.lines.removed}"] * bool(file.lines.text)
+        counts = [f"+{file.lines.added} -{file.lines.removed}"] if file.lines.text else []
         remarks = "".join(f" · {remark}" for remark in file.remarks + counts)
         lines += ["", theme.paint("bold", one_row(file.path)) + theme.paint("dim", remarks)]
-        lines += diff_lines(file.lines.text, theme, columns) if len(lines) < MAX_DIFF_LINES else []
+        if len(lines) < MAX_DIFF_LINES:
+            lines += diff_lines(file.lines.text, theme, columns)
     if len(lines) >= MAX_DIFF_LINES:
         caveats.insert(0, "Some files' lines are left out. /diff PATH shows those of one file or folder.")
-    lines = lines or [f"This session has changed no file{' there' * bool(words)}."]
+    lines = lines or [f"This session has changed no file{' there' if words else ''}."]
     shell.print([*lines, "", *(row for caveat in caveats for row in wrapped(caveat, theme, columns, "dim"))])
 
 
 async def _go_back(shell: Shell, turns: int | None, only: Part | None) -> None:
     report = await rewind_session(shell.chat.durability, shell.chat.id, shell, turns, only=only)
-    shell.notify(report.text + " /redo undoes this." * (bool(turns) and report.ok))
+    shell.notify(report.text + (" /redo undoes this." if bool(turns) and report.ok else ""))
     if report.data["applied"] and report.data["only"] != "files":
         shell.conversation.context_tokens = 0
         _offer(shell, report.data["prompt"])

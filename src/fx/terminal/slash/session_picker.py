@@ -53,7 +53,8 @@ class SessionPicker(Picker):
         if self._looking:
             self._looking.cancel()
         self.title = "Sessions in all folders" if self._everywhere else "Sessions in this folder"
-        self.rows, self.is_loading = [], True
+        self.rows = []
+        self.is_loading = True
         self.update()
         self._looking = asyncio.create_task(self._look())
 
@@ -84,10 +85,11 @@ class SessionPicker(Picker):
         self._redraw()
 
     def _row(self, hit: Hit) -> Row:
-        info, root = hit.info, workspace_of(hit.info.scope).root if hit.info.scope else ""
+        info = hit.info
+        root = workspace_of(hit.info.scope).root if hit.info.scope else ""
         latest = "" if info.preview.startswith(info.title.removesuffix("…")) else info.preview
         detail = hit.excerpt or (os.path.basename(root) if self._everywhere else latest)
-        facts = [counted(info.turns, "turn"), "unfinished" * bool(info.unfinished), info.id, root]
+        facts = [counted(info.turns, "turn"), "unfinished" if info.unfinished else "", info.id, root]
         note = f"{' · '.join(filter(None, facts))}\n{hit.excerpt or info.preview}"
         return Row(info.id, info.title or "(an image)", detail, _ago(time.time() - info.updated_at), note)
 

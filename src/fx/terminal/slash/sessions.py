@@ -16,7 +16,7 @@ async def new(shell: Shell, words: str) -> None:
     running = [job for job in own_jobs(shell.chat).values() if job.running]
     await asyncio.gather(*(job.stop() for job in running))
     await shell.open(None)
-    shell.say("This is a new session." + f" Background commands stopped: {len(running)}." * bool(running))
+    shell.say("This is a new session." + (f" Background commands stopped: {len(running)}." if running else ""))
 
 
 async def clear(shell: Shell, words: str) -> None:
@@ -28,9 +28,10 @@ async def reset(shell: Shell, words: str) -> None:
     try:
         shell.say((await reset_session(shell.chat.session)).text)
     except libfx.FxError as error:
-        advice = " /continue finishes it, and /new leaves it." * (error.code == "FX_SESSION_BUSY")
+        advice = " /continue finishes it, and /new leaves it." if error.code == "FX_SESSION_BUSY" else ""
         raise libfx.FxError(f"{error}{advice}", code=error.code) from None
-    shell.conversation.context_tokens, shell.chat.notes = 0, []
+    shell.conversation.context_tokens = 0
+    shell.chat.notes = []
 
 
 async def compact(shell: Shell, words: str) -> None:

@@ -51,7 +51,9 @@ class SettingsPage(Picker):
 
 
 async def settings(shell: Shell, words: str) -> None:
-    launch, before, save = shell.chat.launch, shell.chat.settings, functools.partial(_save, shell)
+    launch = shell.chat.launch
+    before = shell.chat.settings
+    save = functools.partial(_save, shell)
     page = SettingsPage(launch, save, None, words)
     try:
         while True:
@@ -79,7 +81,7 @@ async def sound(shell: Shell, words: str) -> None:
         raise misuse("sound")
     now = shell.chat.settings.notifications
     word = words or ("off" if now.turn_end or now.attention_required else "on")
-    also = " It rings after a slow command of yours too." * (word == "max")
+    also = " It rings after a slow command of yours too." if word == "max" else ""
     said = (
         "The bell is off." if word == "off" else f"The bell rings when a turn ends, and when fx needs an answer.{also}"
     )
@@ -101,8 +103,9 @@ def _rows(launch: Launch) -> list[Row]:
         if not {name, setting.path[0]} & _ELSEWHERE and setting.scope != "workspace":
             facts = get_setting(launch, name).data
             source = "the default" if facts["source"] == "default" else f"from the {facts['source']}"
-            value, takes = _written(facts["value"]), " | ".join(_values(setting))
-            note = f"{setting.help}.\n{value}, {source}" + f" ({takes})" * bool(takes)
+            value = _written(facts["value"])
+            takes = " | ".join(_values(setting))
+            note = f"{setting.help}.\n{value}, {source}" + (f" ({takes})" if takes else "")
             rows.append(Row(name, name, setting.help, value, note))
     return rows
 

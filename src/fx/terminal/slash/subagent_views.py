@@ -34,7 +34,8 @@ class Manager(Picker):
         return self.rows
 
     def show(self, rows: Sequence[Row], at: str | None = None) -> None:
-        at, self.rows = at or (self.selected.key if self.selected else None), rows
+        at = at or (self.selected.key if self.selected else None)
+        self.rows = rows
         self.update(at)
 
     def on_choice(self, row: Row) -> None:
@@ -56,7 +57,8 @@ class Manager(Picker):
 
     def _order(self, action: str) -> None:
         if not self.awaits_dialog:
-            self.warning, self.awaits_dialog = "", action in _DIALOGS
+            self.warning = ""
+            self.awaits_dialog = action in _DIALOGS
             self.orders.put_nowait((action, self.selected.key if self.selected else None))
 
 
@@ -74,7 +76,10 @@ class ChildChat(Transcript):
 
     def press(self, key: Key) -> None:
         self.wants_to_write = key.name == "enter" or (key.name, key.text) == ("text", "m")
-        self.close(None) if self.wants_to_write else super().press(key)
+        if self.wants_to_write:
+            self.close(None)
+        else:
+            super().press(key)
 
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         keys = hints_line(("m message", "↑↓ PgUp PgDn scroll", "←→ turn", "Esc back"), theme, columns)

@@ -41,7 +41,8 @@ class _Managing:
         """A child that has just been added, and is to be selected."""
 
     async def run(self) -> None:
-        await self._fill(manager := Manager())
+        manager = Manager()
+        await self._fill(manager)
         serving = self._shell.spawn(self._serve(manager))
         try:
             await self._live(manager, self._fill)
@@ -106,7 +107,8 @@ class _Managing:
     async def _create(self) -> None:
         if (name := await self._shell.ask("The subagent's name:")) and (text := await self._shell.ask("Its task:")):
             id, receipt = await self._children.create(name, Profile(), text)
-            self._new, self._shows_archives = id, False
+            self._new = id
+            self._shows_archives = False
             errand(self._shell, self._children, id, receipt)
 
     async def _attach(self) -> None:
@@ -136,7 +138,8 @@ class _Managing:
             await self._children.configure(child, name="", **{field: None if value in ("", _INHERIT) else value})
 
     async def _read(self, child: Child) -> None:
-        shell, head = self._shell, 0
+        shell = self._shell
+        head = 0
 
         async def follow(chat: ChildChat) -> None:
             nonlocal head
@@ -145,7 +148,8 @@ class _Managing:
 
         async with Archive(shell.chat.durability) as archive:
             while True:
-                chat, head = ChildChat(f"{child.name} · {child.id}", [[]], shell.theme, shell.terminal.size), 0
+                chat = ChildChat(f"{child.name} · {child.id}", [[]], shell.theme, shell.terminal.size)
+                head = 0
                 await follow(chat)
                 await self._live(chat, follow)
                 if not chat.wants_to_write:
@@ -181,7 +185,8 @@ class _Managing:
         self._new = None
 
     def _row(self, child: Child, depth: int) -> Row:
-        profile, asks = child.profile, child.id == self._shell.turns.asker
+        profile = child.profile
+        asks = child.id == self._shell.turns.asker
         facts = [profile.model, profile.effort, profile.mode, *spending(child.usage), child.id]
         more = "Enter shows its question." if asks else child.error.message if child.error else ""
         status = "awaiting approval" if asks else child.status

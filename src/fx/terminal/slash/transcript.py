@@ -39,20 +39,24 @@ class Transcript(Panel[None]):
         self._title = title
         self._turns = turns
         self._drawn: dict[int, list[str]] = {}
-        self._theme, self._columns, self._room = theme, size[0], max(size[1] - MARGIN_ROWS, 1)
+        self._theme = theme
+        self._columns = size[0]
+        self._room = max(size[1] - MARGIN_ROWS, 1)
         self._top = self._end()
         """The turn and the line of it that the page starts with."""
         self._aim: int | None = len(turns) - 1
         """The turn that was asked for. Near the end, the page cannot start with it."""
 
     def press(self, key: Key) -> None:
-        name, screenful = key.text if key.name == "text" else key.name, max(self._room - 1, 1)
+        name = key.text if key.name == "text" else key.name
+        screenful = max(self._room - 1, 1)
         steps = {"up": -1, "k": -1, "down": 1, "j": 1, "pageup": -screenful, "b": -screenful}
         turn, line = self._top
         if name in ("ctrl+o", "q"):
             self.close(None)
         elif step := (steps | dict.fromkeys(("pagedown", " "), screenful)).get(name):
-            self._top, self._aim = self._moved(turn, line + step), None
+            self._top = self._moved(turn, line + step)
+            self._aim = None
         elif name == "left":
             self._go(max(turn - (line == 0), 0))
         elif name == "right":
@@ -77,7 +81,8 @@ class Transcript(Panel[None]):
         return Frame(page(self._title, place, body, _KEYS, theme, (columns, rows)))
 
     def _go(self, turn: int) -> None:
-        self._top, self._aim = (turn, 0), turn
+        self._top = (turn, 0)
+        self._aim = turn
 
     def _end(self) -> tuple[int, int]:
         last = len(self._turns) - 1

@@ -18,7 +18,8 @@ _ALTERNATE = (47, 1047, 1049)
 
 class Grid:
     def __init__(self, columns: int, rows: int) -> None:
-        self.columns, self.rows = columns, rows
+        self.columns = columns
+        self.rows = rows
         self.row = self.column = 0
         """After a character in the last column, `column` is one past it."""
         self._lines: list[list[str]] = [[] for _ in range(rows)]
@@ -87,7 +88,9 @@ class Grid:
                 self._go(*self._saved)
 
     def _command(self, final: str, numbers: list[int]) -> None:
-        row, column, count = self.row, min(self.column, self.columns - 1), numbers[0] or 1
+        row = self.row
+        column = min(self.column, self.columns - 1)
+        count = numbers[0] or 1
         places = {
             "A": (row - count, column),
             "B": (row + count, column),
@@ -102,12 +105,14 @@ class Grid:
         if final in places:
             self._go(*places[final])
         elif final in "JK" and numbers[0] < 3:
-            line, before, after = self._lines[row], numbers[0] != 0, numbers[0] != 1
+            line = self._lines[row]
+            before = numbers[0] != 0
+            after = numbers[0] != 1
             if before:
                 line[: column + 1] = " " * (column + 1)
             if after:
                 del line[column:]
-            for other in range(self.rows * (final == "J")):
+            for other in range(self.rows if final == "J" else 0):
                 if (before and other < row) or (after and other > row):
                     self._lines[other] = []
 

@@ -39,7 +39,8 @@ def replay(
         if golden and os.path.exists(golden) and os.path.samefile(golden, path):
             raise libfx.FxError("--golden names the recording itself. Choose another file.", code="InvalidArguments")
         header = _header(file, path)
-        grid, last = Grid(header.width, header.height), 0
+        grid = Grid(header.width, header.height)
+        last = 0
         if folder:
             os.makedirs(folder, exist_ok=True)
         for number, (seconds, code, text) in enumerate(_events(file, path), 1):
@@ -47,7 +48,8 @@ def replay(
                 grid.feed(text)
             elif code == "r":
                 grid.resize(*_size(text, path))
-            at, kind = max(round(seconds * 1000), last), _KINDS.get(code, "other")
+            at = max(round(seconds * 1000), last)
+            kind = _KINDS.get(code, "other")
             frames.append({"delta_ms": at - last, "kind": kind, "len": len(text.encode())})
             if on_frame:
                 on_frame(f"--- frame {number}: {kind}, +{at - last} ms ---\n{grid.text}")

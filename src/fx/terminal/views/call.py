@@ -14,7 +14,10 @@ from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import Flow, Row, Span, behind, broken, clipped, painted, shown, wrapped
 from libfx.host import to_json
 
-TITLE_ROWS, OUTPUT_ROWS, FAILURE_ROWS, DIFF_ROWS = 2, 3, 8, 24
+TITLE_ROWS = 2
+OUTPUT_ROWS = 3
+FAILURE_ROWS = 8
+DIFF_ROWS = 24
 # How a command ended, as the model is told. The title says it to the user.
 _ENDING = re.compile(r"(?m)(?:^\[(?:exit_code|killed by|timed out|still running|what it started).*\]\n?){1,2}\Z")
 
@@ -24,7 +27,7 @@ def title_lines(look: Look, role: str, verb: str, subject: str, notes: list[Span
     room = look.columns - 2
     if not look.expanded:
         first, newline, _ = subject.strip().partition("\n")
-        subject = clipped(first + " …" * bool(newline), room * TITLE_ROWS - width(verb) - room // 2)
+        subject = clipped(first + (" …" if newline else ""), room * TITLE_ROWS - width(verb) - room // 2)
     first, *rest = subject.split("\n")
     lines: list[list[Span]] = [[(shown(verb), "bold"), (f" {shown(first)}".rstrip(), "")]]
     lines += [[(shown(line), "")] for line in rest]
@@ -41,7 +44,8 @@ def call_lines(look: Look, call: CallLog) -> list[str]:
     """For a call that has ended, or never will."""
     notes = [(f" · {shown(note)}", role) for note, role in _notes(call) if note] + change_counts(call.changes)
     role = {"success": "success", "error": "error", "pending": "warning"}[call.status]
-    inner, body = Look(look.theme, look.columns - 2, expanded=look.expanded), list[str]()
+    inner = Look(look.theme, look.columns - 2, expanded=look.expanded)
+    body: list[str] = []
     if call.end:
         result, note = without_note(call.end)
         body = (prompt_lines(inner, note) if note else []) + _body(inner, call, result, failed=call.end.is_error)
@@ -63,7 +67,7 @@ def words_of(call: CallLog) -> tuple[str, str]:
 
 def change_counts(changes: list[dict[str, int]]) -> list[Span]:
     added, removed = (sum(file[kind] for file in changes) for kind in ("added", "removed"))
-    return [(f" +{added}", "success")] * bool(added) + [(f" -{removed}", "error")] * bool(removed)
+    return ([(f" +{added}", "success")] if added else []) + ([(f" -{removed}", "error")] if removed else [])
 
 
 def output_rows(text: str) -> list[str]:
@@ -106,13 +110,17 @@ def _output_lines(look: Look, text: str, limit: int) -> list[str]:
         ]
     rows = [row for row in output_rows(text) if row.strip()]
     hidden = len(rows) - limit if len(rows) > limit + 1 else 0
-    return [more(look, hidden, "earlier line")] * bool(hidden) + dim_rows(rows[hidden:], look.theme, look.columns)
+    return ([more(look, hidden, "earlier line")] if hidden else []) + dim_rows(rows[hidden:], look.theme, look.columns)
 
 
 def _file_lines(look: Look, call: CallLog, file: dict[str, str]) -> list[str]:
     """One of several files is named, as the call named it."""
     as_written = (path for path in words_of(call)[1].split(", ") if file["path"].endswith(f"/{path}"))
-    name = wrapped(max(as_written, key=len, default=file["path"]), look.theme, look.columns) * (len(call.changes) > 1)
+    name = (
+        wrapped(max(as_written, key=len, default=file["path"]), look.theme, look.columns)
+        if len(call.changes) > 1
+        else []
+    )
     return name + _first(look, diff_lines(file["diff"], look.theme, look.columns), DIFF_ROWS)
 
 

@@ -51,7 +51,8 @@ class Calls:
 
     def flush(self) -> list[str]:
         """Something else is about to be drawn."""
-        lines, self._group = self._group_lines(), []
+        lines = self._group_lines()
+        self._group = []
         return lines
 
     def abandon(self) -> list[str]:
@@ -61,17 +62,19 @@ class Calls:
         return lines + self.flush()
 
     def live(self) -> list[str]:
-        look, lines = self._look, self._group_lines()
+        look = self._look
+        lines = self._group_lines()
         open_calls = [(id, call) for id, call in self._queue.items() if not call.end and call.name != "write_todos"]
         for id, call in open_calls[:LIVE_CALLS]:
             lines += title_lines(look, "accent" if call.ran else "dim", *words_of(call), [])
             latest = output_rows(self._output.get(id, ""))[-min(LIVE_OUTPUT_ROWS, look.live_rows // 2) :]
             lines += indented(dim_rows(latest, look.theme, look.columns - 2))
         hidden = len(open_calls) - LIVE_CALLS
-        return lines + [more(look, hidden, "more call")] * (hidden > 0)
+        return lines + ([more(look, hidden, "more call")] if hidden > 0 else [])
 
     def _settle(self, call: CallLog) -> list[str]:
-        look, went_well = self._look, call.status == "success"
+        look = self._look
+        went_well = call.status == "success"
         if went_well and call.name == "write_todos":
             return []  # Its plan is drawn instead.
         if (

@@ -35,7 +35,9 @@ class Conversation(Look):
         """The id of the turn that is open."""
         self._block = ""
         """The kind of block that the last line belongs to, if it may go on."""
-        self._reply, self._calls, self._progress = Reply(self), Calls(self), Progress(self, None)
+        self._reply = Reply(self)
+        self._calls = Calls(self)
+        self._progress = Progress(self, None)
         self._reasoning: Reasoning | None = None
         self._compacting = ""
         """What set off the compaction that is running."""
@@ -75,10 +77,11 @@ class Conversation(Look):
         if not self._turn:
             return []
         thoughts = self._reasoning.live() if self._reasoning else []
-        lines, block = [], self._block
+        lines = []
+        block = self._block
         for kind, part in (("calls", self._calls.live() + thoughts), ("text", self._reply.live())):
             if part:
-                lines += [""] * (kind != block) + part
+                lines += ([""] if kind != block else []) + part
                 block = kind
         activity = "Running" if self._calls.are_running else "Thinking" if self._reasoning else "Working"
         activity = "Compacting" if self._compacting else activity
@@ -126,10 +129,12 @@ class Conversation(Look):
             case libfx.SteerMessage():
                 return self._end_reply() + self._apart(prompt_lines(self, event.text))
             case libfx.TurnResume():
-                self._turn, self._progress.began = event.message_id, now
+                self._turn = event.message_id
+                self._progress.began = now
                 return self._apart(notice_lines(self, "Continuing the turn that was cut short.", "dim"))
             case libfx.TurnEnd() if self._turn in ("", event.message_id):  # Any other never started.
-                self._turn, context = "", (self.context_tokens, self.context_window)
+                self._turn = ""
+                context = (self.context_tokens, self.context_window)
                 return self._settle() + self._apart(self._progress.end(event, now, context))
         return []
 
@@ -153,7 +158,8 @@ class Conversation(Look):
         return lines
 
     def _end_reasoning(self) -> list[str]:
-        lines, self._reasoning = self._reasoning.end() if self._reasoning else [], None
+        lines = self._reasoning.end() if self._reasoning else []
+        self._reasoning = None
         return lines and self._draw("calls", self._calls.flush() + lines)
 
     def _text(self, lines: list[str]) -> list[str]:
@@ -166,7 +172,8 @@ class Conversation(Look):
         """After a blank line, unless they go on with a block of the same kind."""
         if not lines:
             return []
-        goes_on, self._block = block and block == self._block, block
+        goes_on = block and block == self._block
+        self._block = block
         return lines if goes_on or not lines[0] else ["", *lines]
 
 

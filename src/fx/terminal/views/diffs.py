@@ -21,7 +21,8 @@ def diff_lines(diff: str, theme: Theme, columns: int) -> list[str]:
     for index, line in enumerate(source):
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[3])
-            lines += [theme.paint("dim", "⋮".rjust(digits))] * bool(lines)
+            if lines:
+                lines.append(theme.paint("dim", "⋮".rjust(digits)))
         elif role := _ROLES.get(sign := line[:1]):
             number = str((old if sign == "-" else new) or "").rjust(digits)
             old, new = old + (sign != "+" and old > 0), new + (sign != "-" and new > 0)
@@ -54,7 +55,9 @@ def _spans(line: str, partner: str | None, role: str) -> list[Span]:
     ours, theirs = (re.findall(r"\w+|.", each) for each in (text, shown(partner[1:])))
     start = _shared(ours, theirs)
     end = len(ours) - _shared(ours[start:][::-1], theirs[start:][::-1])
-    before, changed, after = "".join(ours[:start]), "".join(ours[start:end]), "".join(ours[end:])
+    before = "".join(ours[:start])
+    changed = "".join(ours[start:end])
+    after = "".join(ours[end:])
     is_small = len(changed) * 2 <= len(text.strip())
     return [(before, role), (changed, f"{role} bold underline" if is_small else role), (after, role)]
 

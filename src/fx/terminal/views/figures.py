@@ -20,7 +20,7 @@ def spending(usage: libfx.Usage) -> list[str]:
     """What is not known is left out, and what is guessed has a tilde."""
     if not (usage.input_tokens or usage.output_tokens):
         return []
-    about = "~" * usage.estimated
+    about = "~" if usage.estimated else ""
     parts = [f"↑{about}{tokens(usage.input_tokens)} ↓{about}{tokens(usage.output_tokens)}"]
     if (cost := usage.cost) is not None:
         parts.append("<$0.001" if 0 < cost < 0.001 else f"{about}${cost:,.{3 if 0 < cost < 0.1 else 2}f}")

@@ -37,7 +37,8 @@ def prompt_lines(look: Look, text: str) -> list[str]:
     lines = wrapped(text.strip("\n"), look.theme, look.columns, "bold", rail)
     if look.expanded or len(lines) <= PROMPT_ROWS:
         return lines
-    head, tail = lines[: PROMPT_ROWS - 5], lines[-3:]
+    head = lines[: PROMPT_ROWS - 5]
+    tail = lines[-3:]
     return [*head, rail + more(look, len(lines) - len(head) - len(tail)), *tail]
 
 
@@ -64,19 +65,22 @@ def answer_lines(theme: Theme, columns: int, text: str) -> list[str]:
 
 def plan_lines(look: Look, plan: libfx.Plan) -> list[str]:
     """A long plan that is under way shows the part where the work is."""
-    paint, tasks = look.theme.paint, plan.tasks
+    paint = look.theme.paint
+    tasks = plan.tasks
     done = sum(task.status == "completed" for task in tasks)
     state = {"draft": "proposed", "cleared": "cleared"}.get(plan.status, f"{done} of {len(tasks)} done")
-    start, end = 0, len(tasks)
+    start = 0
+    end = len(tasks)
     if done and len(tasks) > PLAN_TASKS and plan.status != "draft" and not look.expanded:
         current = next((index for index, task in enumerate(tasks) if task.status != "completed"), len(tasks))
         start = min(max(current - 1, 0), len(tasks) - PLAN_TASKS)
         end = start + PLAN_TASKS
-    lines = [more(look, start, "earlier task")] * bool(start)
+    lines = [more(look, start, "earlier task")] if start else []
     for task in tasks[start:end]:
         mark_role, mark, role = _TASKS[task.status]
         lines += marked(Look(look.theme, look.columns - 2), paint(mark_role, mark), task.content, role)
-    lines += [more(look, len(tasks) - end, "more task")] * (end < len(tasks))
+    if end < len(tasks):
+        lines.append(more(look, len(tasks) - end, "more task"))
     return [f"{paint('accent', '●')} {paint('bold', 'Plan')} {paint('dim', f'· {state}')}", *indented(lines)]
 
 

@@ -26,7 +26,8 @@ class Progress:
         self._look = look
 
     def live(self, now: float, activity: str, *, is_still: bool) -> str:
-        paint, (next_step, until) = self._look.theme.paint, self.pause
+        paint = self._look.theme.paint
+        (next_step, until) = self.pause
         parts = [f"{next_step} in {duration(until - now + 0.999)}" if now < until else activity]
         if self.began is not None and not is_still:
             parts.append(duration(now - self.began))
@@ -35,7 +36,9 @@ class Progress:
         return f"{paint('accent', mark)} {paint('dim', text)}"
 
     def end(self, end: libfx.TurnEnd, now: float | None, context: tuple[int, int | None]) -> list[str]:
-        look, lines, (used, window) = self._look, [], context
+        look = self._look
+        lines = []
+        (used, window) = context
         if end.error and end.stop_reason != "cancelled":
             lines = notice_lines(look, end.error.message, "error")
         elif end.stop_reason in _STOPS and not end.ended_by_steer:

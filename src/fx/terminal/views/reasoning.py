@@ -32,7 +32,7 @@ class Reasoning:
         first, _, rest = self._start.partition("\n")
         if look.collapse or not first:
             return []
-        gist = first.strip().removeprefix("**").removesuffix("**") + " …" * bool(rest.strip())
+        gist = first.strip().removeprefix("**").removesuffix("**") + (" …" if rest.strip() else "")
         return self._marked([look.theme.paint(_ROLE, clipped(gist, look.columns - 2))])
 
     def _marked(self, lines: list[str]) -> list[str]:

@@ -22,11 +22,13 @@ class Reply:
         return self._markdown.live() if self._repeated == len(self._drawn) else []
 
     def retry(self) -> None:
-        self._markdown, self._repeated = Markdown(self._look), 0
+        self._markdown = Markdown(self._look)
+        self._repeated = 0
 
     def end(self) -> list[str]:
         lines = self._news(self._markdown.end())
-        lines += self._start_over() if self._repeated < len(self._drawn) else []
+        if self._repeated < len(self._drawn):
+            lines += self._start_over()
         self._drawn = []
         self.retry()
         return lines

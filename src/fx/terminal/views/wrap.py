@@ -37,7 +37,9 @@ class Row(str):
     @classmethod
     def of(cls, margin: str, body: str, flow: Flow) -> Self:
         row = cls((margin + body).rstrip(" "))
-        row.margin, row.body, row.flow = margin, body, flow
+        row.margin = margin
+        row.body = body
+        row.flow = flow
         return row
 
 
@@ -88,7 +90,9 @@ def wrap(spans: Sequence[Span], columns: int, *, words: bool = True) -> list[lis
 
 def broken(spans: Sequence[Span], columns: int, *, words: bool = True) -> Iterator[tuple[list[Span], int]]:
     """Each row, and how many spaces were dropped after it."""
-    whole, index, offset = plain(spans), 0, 0
+    whole = plain(spans)
+    index = 0
+    offset = 0
     for (start, end), (resumed, _) in pairwise([*_breaks(whole, columns, words), (len(whole), 0)]):
         row = []
         while index < len(spans) and offset < end:
@@ -97,7 +101,8 @@ def broken(spans: Sequence[Span], columns: int, *, words: bool = True) -> Iterat
                 row.append((part, role))
             if offset + len(text) > end:
                 break
-            index, offset = index + 1, offset + len(text)
+            index = index + 1
+            offset = offset + len(text)
         yield row, resumed - end
 
 
@@ -112,10 +117,11 @@ def painted(theme: Theme, spans: Sequence[Span]) -> str:
 def _cut_again(rows: Sequence[Row], columns: int) -> list[Row]:
     if not rows or (room := columns - width(rows[0].margin)) < 1:
         return []
-    first, cut = rows[0], list[Row]()
+    first = rows[0]
+    cut: list[Row] = []
     spans = styled_runs("".join(row.body + " " * row.flow.gap for row in rows))
     for row, gap in broken(spans, room, words=first.flow.words):
-        body = "".join(style + text + RESET * bool(style) for text, style in row)
+        body = "".join(style + text + (RESET if style else "") for text, style in row)
         flow = first.flow._replace(gap=gap, continues=bool(cut) or first.flow.continues)
         cut.append(Row.of(flow.hang if cut else first.margin, body, flow))
     return cut

@@ -44,7 +44,8 @@ class Config:
         return key in self._last and _is_true(self._last[key])
 
     def path(self, key: str) -> str | None:
-        return (value := self.get(key)) and os.path.expanduser(value)
+        value = self.get(key)
+        return value and os.path.expanduser(value)
 
 
 def read_config(repository: Repository) -> Config:
@@ -105,9 +106,11 @@ class _Reader:
         if kind == "hasconfig" and pattern.startswith("remote.*.url:"):
             self.wants_remotes = True
             return any(wildmatch(pattern.partition(":")[2], url) for url in self._remotes)
-        pattern += "**" * pattern.endswith("/")
+        if pattern.endswith("/"):
+            pattern += "**"
         if kind == "onbranch":
-            return (branch := current_branch(self._repository)) is not None and wildmatch(pattern, branch)
+            branch = current_branch(self._repository)
+            return branch is not None and wildmatch(pattern, branch)
         if kind not in ("gitdir", "gitdir/i"):
             return False
         if pattern.startswith("./"):
@@ -137,12 +140,15 @@ def _parse(path: str, text: str) -> Iterator[tuple[str, str | None]]:
 
 
 def _unquote(written: str) -> str:
-    value, blanks, quoted = "", "", False
+    value = ""
+    blanks = ""
+    quoted = False
     for piece in re.findall(r'\\.|[ \t\r"]|[^ \t\r"\\]+', written, re.DOTALL):
         if piece in " \t\r" and not quoted:
             blanks += piece * bool(value)
             continue
-        value, blanks = value + blanks, ""
+        value = value + blanks
+        blanks = ""
         if piece == '"':
             quoted = not quoted
         else:

@@ -37,7 +37,8 @@ def repository_at(folder: str) -> Repository | None:
     """The repository whose working tree starts at this very folder."""
     git_dir = os.path.join(folder, ".git")
     if not os.path.isdir(git_dir):
-        if not (pointer := _line(git_dir)).startswith("gitdir: "):
+        pointer = _line(git_dir)
+        if not pointer.startswith("gitdir: "):
             return None
         git_dir = os.path.join(folder, pointer.removeprefix("gitdir: "))
     common_dir = os.path.join(git_dir, _line(f"{git_dir}/commondir"))

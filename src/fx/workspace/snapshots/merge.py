@@ -16,7 +16,8 @@ def without_change(before: bytes, after: bytes, now: bytes) -> bytes | None:
     undoing, later = (_edits(lines, text.splitlines(keepends=True)) for text in (before, now))
     if undoing is None or later is None:
         return None
-    merged, done = list[bytes](), -1
+    merged: list[bytes] = []
+    done = -1
     for start, end, new in sorted(undoing + [edit for edit in later if edit not in undoing]):
         if start <= done:
             return None

@@ -71,10 +71,11 @@ class Recording:
 
 def snapshot_for(vault: Vault, steps: Sequence[Step]) -> None:
     """Look wherever these steps changed something, even in a folder that has come to be ignored."""
-    folders = set[bytes]()
+    folders: set[bytes] = set()
     for path, change in (item for step in steps for item in step.changes.items()):
         is_covered = any(each and each.is_folder and each.is_kept for each in (change.before, change.after))
-        path += b"/" * is_covered
+        if is_covered:
+            path += b"/"
         while (folder := path[: path.rfind(b"/") + 1]) and folder not in folders:
             folders.add(folder)
             path = folder[:-1]
@@ -107,7 +108,8 @@ def snapshot(
         vault.db.commit()
         raise _too_large(roots) from None
     for turn in turns:
-        cut_at, own = _cut_at(vault, turn), tuple(turn.roots)
+        cut_at = _cut_at(vault, turn)
+        own = tuple(turn.roots)
         if found := {path: change for path, change in changes if path.startswith(own)}:
             _add(turn, found, cut_at)
             turn.is_shared |= any(other.session != turn.session for other in turns)
@@ -127,7 +129,8 @@ def _add(turn: Step, changes: dict[bytes, Change], cut_at: float | None) -> None
     """
     earlier = {change.before.digest for change in (changes | turn.changes).values() if change.before}
     for path, change in changes.items():
-        before, after = turn.changes.pop(path, change).before, change.after
+        before = turn.changes.pop(path, change).before
+        after = change.after
         if after and not after.is_folder and (changed_at := _changed_at(path)):
             if cut_at is not None and changed_at > cut_at:
                 after = AFTER_THE_CUT

@@ -84,7 +84,8 @@ def _place(vault: Vault, path: bytes, change: Change) -> None:
         return
     if not _is_direct(path):
         raise _Meddled
-    if os.path.lexists(draft := os.path.join(os.path.dirname(path), _DRAFT)):
+    draft = os.path.join(os.path.dirname(path), _DRAFT)
+    if os.path.lexists(draft):
         os.unlink(draft)
     now = _now(path)
     if now == after or (after.is_folder and is_folder(now)):
@@ -125,4 +126,5 @@ def _now(path: bytes) -> Version | None:
 
 def _is_direct(path: bytes) -> bool:
     """A link on the way would lead somewhere that the rewind knows nothing of."""
-    return os.path.realpath(folder := os.path.dirname(path)) == folder
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) == folder

@@ -63,7 +63,8 @@ class Reversal:
             return Version(mode, before.digest if now.digest == after.digest else now.digest)
         if (content := without_change(*map(self._vault.content, (before, after, now)))) is None:
             return None
-        self._vault.put(digest := digest_of(content), content)
+        digest = digest_of(content)
+        self._vault.put(digest, content)
         return Version(mode, digest)
 
     def _fit_together(self) -> None:

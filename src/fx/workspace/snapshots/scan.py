@@ -86,7 +86,8 @@ class Scan:
             self._vault.note("judged_at", 0 if self._is_mid_turn or self._also else time.time())
 
     def _survey(self, unvisited: dict[bytes, tuple[int | None, bytes, bytes, bytes]]) -> Iterator[_Stale]:
-        pending, visited = list(self._roots), set()
+        pending = list(self._roots)
+        visited = set()
         while pending:
             if (path := pending.pop()) in visited:  # One root may lie within another.
                 continue
@@ -110,9 +111,13 @@ class Scan:
                 pending += [path + name + b"/" for name in entered.split(b"\0")]
 
     def _list(self, path: bytes) -> _Stale:
-        old, new, unread = self._vault.entries(path), Entries(), dict[bytes, int | None]()
-        names, stamps = [b"."], [settled(stamp_of(os.stat(path)))]
-        entered, skipped = list[bytes](), list[bytes]()
+        old = self._vault.entries(path)
+        new = Entries()
+        unread: dict[bytes, int | None] = {}
+        names = [b"."]
+        stamps = [settled(stamp_of(os.stat(path)))]
+        entered: list[bytes] = []
+        skipped: list[bytes] = []
         present = os.listdir(path)
         self._rules_may_differ |= any(name in old and name not in present for name in _RULES)
         for name in sorted(present, key=_RULES.__contains__, reverse=True):
@@ -121,7 +126,8 @@ class Scan:
             except FileNotFoundError:
                 continue
             names.append(name)
-            stamps.append(stamp := settled(stamp_of(status)))
+            stamp = settled(stamp_of(status))
+            stamps.append(stamp)
             old_stamp, was = old.get(name, (None, None))
             if name == b".git":  # Even `git status` moves the folder's own stamp.
                 with contextlib.suppress(OSError):
@@ -138,7 +144,8 @@ class Scan:
                 new[name] = old[name]
             else:
                 unread[name] = own
-                self._new_bytes += status.st_size * (status.st_size <= MAX_FILE_BYTES)
+                if status.st_size <= MAX_FILE_BYTES:
+                    self._new_bytes += status.st_size
         joint = None if None in stamps else hash(tuple(stamp[0] for stamp in stamps if stamp))
         return _Stale(path, _Known(joint, *map(b"\0".join, (names, entered, skipped))), old, new, unread)
 

@@ -81,7 +81,8 @@ class Vault:
     def content(self, version: Version) -> bytes:
         for [data] in self.db.execute("SELECT data FROM contents WHERE digest = ?", (version.digest,)):
             with contextlib.suppress(zlib.error):
-                if digest_of(content := zlib.decompress(data)) == version.digest:
+                content = zlib.decompress(data)
+                if digest_of(content) == version.digest:
                     return content
         raise sqlite3.DatabaseError("a stored file is missing or altered")
 
@@ -116,7 +117,8 @@ class Vault:
 
     def _steps(self, where: str, *values: str) -> Iterator[Step]:
         for id, body in self.db.execute(f"SELECT id, body FROM steps WHERE {where} ORDER BY id", values):
-            (step := msgspec.msgpack.decode(body, type=Step)).id = id
+            step = msgspec.msgpack.decode(body, type=Step)
+            step.id = id
             yield step
 
 
@@ -134,7 +136,9 @@ def open_vault(folder: str, stopped: Callable[[], bool] = lambda: False) -> Iter
             with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as db, db:
                 if (format := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                     raise SnapshotError(f"A newer fx wrote the snapshots in {folder}. Upgrade this one to use them.")
-                db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;" + _SCHEMA * (not format))
+                db.executescript(
+                    "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;" + ("" if format else _SCHEMA)
+                )
                 yield Vault(folder, db)
     except (OSError, sqlite3.OperationalError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -92,7 +92,8 @@ class Blocks:
                     return kept, text
                 text = text[quote.end() :]
             else:
-                indent, (at_marker, at_text) = len(text) - len(text.lstrip(" ")), container.indents
+                indent = len(text) - len(text.lstrip(" "))
+                (at_marker, at_text) = container.indents
                 # Models nest by two spaces under any marker, and may not indent an item's code at all.
                 if text.strip() and indent < at_marker + 2 and not self._fence:
                     return kept, text
@@ -119,15 +120,18 @@ class Blocks:
         return text.startswith("    ") and not self._in_paragraph and not self._containers
 
     def _begin(self, text: str, ends_line: bool) -> None:
-        theme, is_code = self._look.theme, self._is_indented_code(text)
-        self._in_paragraph, self._line_role = False, self._role
+        theme = self._look.theme
+        is_code = self._is_indented_code(text)
+        self._in_paragraph = False
+        self._line_role = self._role
         if ends_line and not text.strip():
             if any(container.marker for container in self._containers):
                 self._emit([])
             else:
                 self._gap = True
         elif ends_line and (fence := Fence.opened_by(text)):
-            self._fence, self._line_role = fence, None
+            self._fence = fence
+            self._line_role = None
             self._rule(fence.info)
         elif is_code:
             self._line_role = None
@@ -136,16 +140,18 @@ class Blocks:
             self._rule()
         elif heading := _HEADING.match(text):
             self._gap = self._gap or not self._containers
-            self._line_role = f"bold {self._role or 'accent' * (len(heading[1]) < 3)}"
+            self._line_role = f"bold {self._role or ('accent' if len(heading[1]) < 3 else '')}"
             self._flow(text[heading.end() :] if theme.color else text, ends_line)
         elif ends_line and "|" in text:
-            self._in_paragraph, self._header = True, text
+            self._in_paragraph = True
+            self._header = text
         else:
             self._in_paragraph = True
             self._flow(text, ends_line)
 
     def _flow(self, text: str, ends_line: bool) -> None:
-        theme, role = self._look.theme, self._line_role
+        theme = self._look.theme
+        role = self._line_role
         if role is not None:
             new = spans(text, theme, role)
         else:
@@ -155,15 +161,16 @@ class Blocks:
             self._emit(new)  # The terminal wraps it, so that copying it adds no line break.
             return
         *rows, (last, dropped) = broken([*(self._row or ()), *new], self._width, words=role is not None)
-        self._row = None if ends_line else last + [(" ", "")] * bool(dropped)
-        for row, gap in rows + [(last, 0)] * ends_line:
+        self._row = None if ends_line else last + ([(" ", "")] if dropped else [])
+        for row, gap in rows + ([(last, 0)] if ends_line else []):
             self._emit(row, flow=Flow("", gap, self._is_cut, words=role is not None))
             self._is_cut = True
         self._is_cut &= not ends_line
 
     def _take_table_row(self, text: str) -> bool:
         if self._header and (table := Table.headed_by(self._header, text, self._look, self._width, self._role)):
-            self._header, self._table = "", table
+            self._header = ""
+            self._table = table
         elif self._table and "|" in text:
             self._emit(*self._table.add(text))
         else:
@@ -171,8 +178,12 @@ class Blocks:
         return True
 
     def _close_leaf(self) -> None:
-        header, table, fence = self._header, self._table, self._fence
-        self._header, self._table, self._fence = "", None, None
+        header = self._header
+        table = self._table
+        fence = self._fence
+        self._header = ""
+        self._table = None
+        self._fence = None
         if header:
             self._flow(header, ends_line=True)
         elif table:

@@ -58,7 +58,8 @@ class Fence:
         """Code in text that has a `role` of its own is not coloured."""
         if role or not theme.color or not (lexer := _lexer(re.split(r"[\s,:{]", self.info.lower())[0])):
             return [(line, role)]
-        skip, text = len(self._quote), self._quote + line
+        skip = len(self._quote)
+        text = self._quote + line
         # If a word on a next line would be inside a string or a comment, this line leaves one open.
         for quote in [quote for quote in _LONG_QUOTES if quote in text]:
             tokens = _lex(lexer, f"{text}\nx{_LONG_QUOTES[quote]}\n")

@@ -74,7 +74,8 @@ class _Line:
         return None
 
     def _marks(self, marks: str, start: int, end: int) -> None:
-        before, after = self._text[start - 1 : start] or " ", self._text[end : end + 1] or " "
+        before = self._text[start - 1 : start] or " "
+        after = self._text[end : end + 1] or " "
         in_word = str.isalnum if marks[0] == "_" else _WORD.match
         if before != " " and not in_word(after):
             while opener := next((each for each in reversed(self._open) if marks.startswith(each[0])), None):

@@ -16,7 +16,8 @@ class Markdown:
         self._pending = ""
 
     def add(self, delta: str) -> list[str]:
-        text, at = self._pending + delta, 0
+        text = self._pending + delta
+        at = 0
         while True:
             limit = self._longest_piece(text[at : at + 16])
             if (end := text.find("\n", at, at + limit + 1)) >= 0:

@@ -64,19 +64,22 @@ class Table:
         elif self._widths and sum(wider := list(map(max, self._widths, needed))) <= self._room:
             self._widths = wider  # A step in a column reads better than a number that is cut in two.
         for row in rows:
-            lines += [[]] * (self._spaced and self._has_rows)
+            if self._spaced and self._has_rows:
+                lines.append([])
             lines += self._columns(row) if self._widths else self._record(row)
             self._has_rows = True
         return lines
 
     def _parse(self, line: str, role: str) -> Row:
         """Cells beyond the last column join it."""
-        texts, last = _split(line), len(self._rules) - 1
+        texts = _split(line)
+        last = len(self._rules) - 1
         texts = [*texts[:last], *[""] * (last - len(texts)), " | ".join(texts[last:])]
         return [spans(text, self._look.theme, role) for text in texts]
 
     def _columns(self, row: Row) -> list[list[Span]]:
-        widths, lines = self._widths or [], []
+        widths = self._widths or []
+        lines = []
         for parts in zip_longest(*map(wrap, row, widths), fillvalue=list[Span]()):
             line: list[Span] = []
             for part, width, rule in zip(parts, widths, self._rules, strict=True):
@@ -95,7 +98,9 @@ class Table:
 
 
 def _split(line: str) -> list[str]:
-    line, texts, at = line.strip().removeprefix("|"), [], 0
+    line = line.strip().removeprefix("|")
+    texts = []
+    at = 0
     while at < len(line) and (cell := _CELL.match(line, at)):
         texts.append(cell[0].strip().replace("\\|", "|"))
         at = cell.end() + 1
