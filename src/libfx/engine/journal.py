@@ -17,6 +17,7 @@ from libfx.core.fold import fold
 from libfx.core.state import OpenTurn, State
 from libfx.engine import recall
 from libfx.engine.runtime import Runtime
+from libfx.engine.tasks import Pacer
 from libfx.engine.warm import Released
 from libfx.stores.base import Lease
 
@@ -35,6 +36,7 @@ class Journal:
         self._runtime = runtime
         self._lease = lease
         self._loop = asyncio.get_running_loop()
+        self._pacer = Pacer.of(self._loop)
         self._conversation: Conversation | None = None
         self._recent: list[r.Entry] = []
         """The latest entries, kept until the conversation is recalled."""
@@ -217,8 +219,7 @@ class Journal:
         if not self._writing:
             waiting, self._waiting = self._waiting, []
             for done in waiting:
-                if not done.done():
-                    done.set_result(None)
+                self._pacer.wake(done)
 
     def _take_in(self, entries: list[r.Entry]) -> None:
         records, observer = self._sent, self._runtime.observer

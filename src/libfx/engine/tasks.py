@@ -1,10 +1,15 @@
 """Small things that asyncio leaves to its users."""
 
 import asyncio
+import weakref
+from collections import deque
 from collections.abc import Awaitable, Coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+WAKES_AT_ONCE = 4
+WAKES_PER_SECOND = 1000
 
 
 class Tasks:
@@ -38,6 +43,44 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled():
             task.exception()
+
+
+class Pacer:
+    """Wakes an event loop's waiting tasks in order, a few each time the loop comes round.
+
+    One commit ends the wait of many sessions. Woken together, they would stall the host's other work, and each would
+    build its next request before any was answered, leaving all of them for the garbage collector to walk.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._busy = False
+        """It has woken a task since the loop last came round."""
+
+    @staticmethod
+    def of(loop: asyncio.AbstractEventLoop) -> "Pacer":
+        return _pacers.get(loop) or _pacers.setdefault(loop, Pacer())
+
+    def wake(self, waiter: asyncio.Future[None]) -> None:
+        self._waiting.append(waiter)
+        if not self._busy:
+            loop = waiter.get_loop()
+            self._wake_some(loop, loop.time())
+
+    def _wake_some(self, loop: asyncio.AbstractEventLoop, last_time: float) -> None:
+        self._busy = bool(self._waiting)
+        if not self._busy:
+            return
+        now = loop.time()
+        loop.call_soon(self._wake_some, loop, now)
+        # A loop that the host keeps busy comes round seldom, so more are woken each time.
+        share = WAKES_AT_ONCE + int((now - last_time) * WAKES_PER_SECOND)
+        for _ in range(min(share, len(self._waiting))):
+            if not (waiter := self._waiting.popleft()).done():
+                waiter.set_result(None)
+
+
+_pacers: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Pacer] = weakref.WeakKeyDictionary()
 
 
 async def first_of(*waits: Awaitable[object]) -> None:
