@@ -9,7 +9,9 @@ import pytest
 
 import libfx
 from fx.acp.buffers import Buffers
+from fx.agent import recorder
 from fx.agent.trace_log import TraceLog
+from fx.agent.user_commands import run_for_user
 from fx.cli.arguments import UsageError, parse
 from fx.cli.flags import launch_from
 from fx.commands.session_search import Hit
@@ -177,3 +179,24 @@ def test_no_call_waits_past_its_limit_on_a_command_or_a_silent_reviewer(fx):
     assert fx.run("ask", "Go.").stdout == "done\n"
     running, held = tool_results(server.requests[-1])
     assert "shell-1" in running and "auto_denied" in held and not (fx.home / "a").exists()
+
+
+async def test_the_model_is_told_16_kib_of_a_command_that_the_user_ran(fx, workspace, monkeypatch):
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    with contextlib.closing(runner.Runner()) as commands:
+        coder = SimpleNamespace(runner=commands, sandbox=lambda _: commands.sandbox(workspace.root, lambda: "none"))
+        chat, shown = SimpleNamespace(coder=coder, workspace=workspace, notes=[]), []
+        await run_for_user(chat, "seq 100000", shown.append, lambda *_: None)
+    [note] = chat.notes
+    assert 15_000 < len(note) < 16 * 1024 + 100 and "\n1\n2\n" in note and "\n100000\n" in note
+
+
+@pytest.mark.parametrize(("files", "notices"), [(2, 0), (3, 1)])
+async def test_a_first_snapshot_of_many_files_is_announced(fx, workspace, monkeypatch, files, notices):
+    monkeypatch.setattr(recorder, "SLOW_FILES", 3)
+    plant(fx.work, dict.fromkeys("abc"[:files], "Text."))
+    snapshots = recorder.Recorder(libfx.memory(), (warnings := []).append)
+    call = SimpleNamespace(tool=SimpleNamespace(effect="write"), name="t", session_id="s", message_id="m", lineage=())
+    await snapshots.before_call(call, workspace)
+    await snapshots.close()
+    assert [warning.partition(",")[0] for warning in warnings] == ["Copying 3 files"] * notices

@@ -9,7 +9,7 @@ from msgspec import Struct
 import libfx
 from fx.tools.bench import Bench
 from fx.tools.changes import change_detail, editable, nearest_hint
-from fx.tools.versions import last_seen, read_contents, version_of
+from fx.tools.versions import MAX_WHOLE_BYTES, last_seen, read_contents, version_of
 from fx.workspace.encoding import TextFile
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class _Plan:
             return data
         with await self._bench.files.open(real) as file:
             if (data := read_contents(file).data) is None:
-                raise _refused(f"{patch.path} is too large to patch.", "Use shell.", "unsupported")
+                raise _refused(f"{patch.path} is over {MAX_WHOLE_BYTES >> 20} MiB.", "Use shell.", "too_large")
             return data
 
     async def _absent(self, path: str, real: str) -> None:

@@ -71,10 +71,14 @@ def test_one_session_that_cannot_be_imported_does_not_stop_the_rest(fx):
             "b/session.json": json.dumps({"schema_version": 2, "history": [turn("One", "Un")]}),
             "c/events.jsonl": b"\0\xff",
             "d/session.json": '{"history": [{"user": 1}]}',
+            "e/session.json": '{"schema_version": 4, "history": []}',
         },
     )
     results = fx.json("session", "migrate", "--all")["sessions"]
-    assert [each["status"] for each in results] == ["failed", "migrated", "failed", "failed"]
+    assert [each["status"] for each in results] == ["failed", "migrated", "failed", "failed", "failed"]
+    size = (fx.profile / "sessions/b/session.json").stat().st_size
+    assert (results[1]["source_schema_version"], results[1]["source_bytes"]) == (2, size)
+    assert "reads up to 3" in results[4]["error"]
     assert "from_the_future" in results[0]["error"]
 
 

@@ -53,7 +53,7 @@ def test_one_patch_adds_changes_moves_and_deletes(fx):
 
 
 def test_a_patch_with_one_bad_part_changes_nothing(fx):
-    plant(fx.work, {"a": "one\n", "b": "def total():\n    return 1\n", "binary": b"\0"})
+    plant(fx.work, {"a": "one\n", "b": "def total():\n    return 1\n", "binary": b"\0", "huge": "\n" * (9 << 20)})
     (fx.work / "link").symlink_to("a")
     before, good = tree(fx.work), ("*** Update File: a", "-one", "+1")
     cases = [
@@ -64,6 +64,7 @@ def test_a_patch_with_one_bad_part_changes_nothing(fx):
         (("*** Delete File: link",), "unsupported", "is a link"),
         (("*** Delete File: b", "*** Delete File: b"), "not_found", "already"),
         (("*** Update File: binary", "+x"), "unsupported", "not a text file"),
+        (("*** Update File: huge", "+x"), "too_large", "8 MiB"),
         (("*** Rename File: b",), "invalid_patch", "line 5"),
     ]
     results = play(fx, *(patch(*good, *lines) for lines, _, _ in cases), flags=FLAGS)

@@ -73,6 +73,22 @@ async def test_a_cut_copy_wakes_nothing_and_its_rerun_brings_a_parent_with_its_c
     assert len(slow.runs) == 1
 
 
+async def test_too_large_a_session_is_left_unread_and_the_rest_are_copied(database, tmp_path, monkeypatch):
+    from libfx.stores.postgres import copying
+
+    monkeypatch.setattr(copying, "MAX_BYTES", 10_000)
+    async with scripted(["x" * 10_000, "Short."], libfx.local(tmp_path))[0] as agent:
+        for id in ("large", "small"):
+            await agent.session(id).prompt("Go.").result
+    source, target = libfx.local(tmp_path)._store, database.store()
+    read = source.read
+    monkeypatch.setattr(source, "read", lambda id: {"small": read}[id](id))
+    (_, outcome, reason), small = sorted([each async for each in copying.copy_store(source, target)])
+    assert (outcome, small) == ("left", ("small", "copied", "")) and "the most that can be copied" in reason
+    assert await target.describe("large") is None
+    await asyncio.gather(source.close(), target.close())
+
+
 async def test_a_wrong_folder_or_dsn_is_explained(database, tmp_path):
     status, said = await copy(tmp_path, database.dsn)
     assert status == 1 and said.startswith("libfx: There is no sessions.db") and not list(tmp_path.iterdir())

@@ -128,11 +128,19 @@ async def test_bad_cursors_are_refused():
             )
         for query in ("after=x", "after=nan_s", "after=1_%00", "limit=0", "limit=201", "limit=x", "waitingOn=lunch"):
             assert (await client.get(f"/sessions?{query}")).status_code == 400
+        assert [(await client.get(f"/sessions/s?messages={n}")).status_code for n in (200, 201)] == [200, 400]
 
         await agent.session("s").remove()
         await asyncio.sleep(0.002)  # Creation times are told apart to the millisecond.
         await agent.session("s").prompt("Hello again").result
         assert (await client.get("/sessions/s/events", headers={"last-event-id": own})).status_code == 400
+
+
+async def test_a_body_may_take_16_mib_by_default():
+    async with hosted(Desk().agent()) as client:
+        for size, status in ((16 << 20, 400), ((16 << 20) + 1, 413)):
+            sent = {"content": b"x" * size, "headers": {"content-type": "application/json"}}
+            assert (await client.post("/sessions/s/prompt", **sent)).status_code == status
 
 
 async def test_bad_bodies_store_nothing(tmp_path):

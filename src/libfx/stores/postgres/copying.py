@@ -14,6 +14,9 @@ from libfx.stores.postgres.store import PostgresStore
 from libfx.stores.sqlite.store import SqliteStore
 
 Outcome = Literal["copied", "there already", "left"]
+MAX_BYTES = 250_000_000
+"""A journal goes in one statement, so that it arrives whole, and a jsonb value holds at most 256 MiB."""
+_SIZE = "SELECT total(length(body)) FROM records WHERE session = (SELECT key FROM sessions WHERE id = ?)"
 _BUSY = "a process is running it; stop that process, and copy again"
 _DIFFERS = "Postgres has another journal under its id; remove that session there to copy this one"
 
@@ -37,6 +40,9 @@ async def copy_store(source: SqliteStore, target: PostgresStore) -> AsyncIterato
 
 
 async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> tuple[Outcome, str]:
+    [[size]] = await source.query(_SIZE, id)
+    if size > MAX_BYTES:
+        return "left", f"its records pass {MAX_BYTES // 10**6} MB, the most that can be copied; open it where it is"
     entries, info, (checkpoint, later) = await source.read(id), await source.describe(id), await source.open(id)
     state = await source.query("SELECT epoch, due_at FROM sessions WHERE id = ? AND head = ?", id, len(entries))
     if not (info and state) or await source.is_held(id):

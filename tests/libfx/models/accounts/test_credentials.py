@@ -154,6 +154,18 @@ async def test_a_cancel_during_a_refresh_does_not_lose_the_new_tokens(oauth):
     assert (len(vault.saved), oauth.requests) == (1, [])
 
 
+async def test_a_cancel_waits_only_so_long_for_a_refresh(oauth, monkeypatch):
+    monkeypatch.setattr("libfx.models.accounts.supplied.GRACE_SECONDS", 0.01)
+    vault, release, cancel = Vault(oauth.sign_in("codex", lifetime=-1)), threading.Event(), asyncio.Event()
+    oauth.before_refresh = lambda: release.wait(PATIENCE)
+    async with vault.agent() as agent:
+        turn = agent.session("s").prompt("Go.", signal=cancel)
+        await eventually(lambda: oauth.refreshes)
+        cancel.set()
+        assert ((await turn.result).stop_reason, vault.saved) == ("cancelled", [])
+    release.set()
+
+
 async def test_each_session_has_its_own_credentials_and_route(oauth):
     people = {kind: oauth.sign_in(kind) for kind in ("chatgpt", "codex")}
     async with agent(provider="codex", credentials=lambda _, session: people[session]) as shared:
