@@ -1,6 +1,6 @@
 import { checkBackend, inNode, startNative, startWasm } from "./backends.js";
 import { toBase64 } from "./bytes.js";
-import { FxError, invalid, optional, toWire, unavailable } from "./errors.js";
+import { FxError, invalid, optional, optionsOf, toWire, unavailable } from "./errors.js";
 import { offerFetch } from "./fetching.js";
 import { Session } from "./session.js";
 import { checkFunctions, splitOptions } from "./tools.js";
@@ -9,7 +9,8 @@ export const local = (dir) => ({ kind: "local", dir });
 
 export const memory = () => ({ kind: "memory" });
 
-export async function createFxAgent(options = {}) {
+export async function createFxAgent(options) {
+  options = optionsOf(options);
   const { backend = "auto", python, pyodideUrl, libfxUrl, fetch, persistence, checkpoint, ...rest } = options;
   const { json, offer } = splitOptions(rest);
   checkBackend(backend);
@@ -83,8 +84,8 @@ class Agent {
     this.name = name;
   }
 
-  session(id = newId(), options = {}) {
-    return new Session(this.#peer, id, options);
+  session(id = newId(), options) {
+    return new Session(this.#peer, id, optionsOf(options));
   }
 
   prompt(input, options) {
@@ -105,11 +106,13 @@ class Agent {
     return session;
   }
 
-  listSessions({ after, ...options } = {}) {
-    return this.#peer.call("list_sessions", { ...options, after: after && [after.updatedAt, after.id] });
+  async listSessions(options) {
+    const { after, ...rest } = optionsOf(options);
+    return this.#peer.call("list_sessions", { ...rest, after: after && [after.updatedAt, after.id] });
   }
 
-  async close({ timeout = null } = {}) {
+  async close(options) {
+    const { timeout = null } = optionsOf(options);
     try {
       await this.#peer.call("close", timeout);
     } catch (error) {

@@ -19,6 +19,12 @@ export class ToolExecutionError extends FxError {
 
 export const invalid = (message) => Object.assign(new TypeError(message), { code: "FX_INVALID_ARGUMENT" });
 
+/** `null` stands for none, as it does for a single option. */
+export function optionsOf(options) {
+  if (options == null || typeof options === "object") return options ?? {};
+  throw invalid(`options must be an object, not a ${typeof options}.`);
+}
+
 export const unavailable = (message, cause) => new FxError(message, "FX_BACKEND_UNAVAILABLE", cause && { cause });
 
 export function fromWire({ name, message, code }) {

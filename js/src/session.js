@@ -1,4 +1,5 @@
 import { fromBase64, toBase64 } from "./bytes.js";
+import { optionsOf } from "./errors.js";
 import { Turn, parsed } from "./turn.js";
 
 export class Session {
@@ -20,12 +21,13 @@ export class Session {
     return new Turn(this.#peer, this.#handle, "resume", [], options);
   }
 
-  compact({ focus = "", ...options } = {}) {
-    return new Turn(this.#peer, this.#handle, "compact", [focus], options);
+  compact(options) {
+    const { focus = "", ...rest } = optionsOf(options);
+    return new Turn(this.#peer, this.#handle, "compact", [focus], rest);
   }
 
-  async steer(input, { messageId } = {}) {
-    return this.#invoke("steer", [encoded(input)], { message_id: messageId });
+  async steer(input, options) {
+    return this.#invoke("steer", [encoded(input)], { message_id: optionsOf(options).messageId });
   }
 
   async cancel() {
@@ -45,7 +47,8 @@ export class Session {
     return { ...snapshot, interrupts: snapshot.interrupts.map((each) => ({ type: "interrupt_raised", ...each })) };
   }
 
-  messages({ before, limit } = {}) {
+  async messages(options) {
+    const { before, limit } = optionsOf(options);
     return this.#invoke("messages", [], { before, limit });
   }
 

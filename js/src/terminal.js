@@ -1,10 +1,11 @@
 // fx's shell, on a terminal of the host's.
 
 import { checkBackend, inNode, startNative } from "./backends.js";
-import { FxError, invalid, optional } from "./errors.js";
+import { FxError, invalid, optional, optionsOf } from "./errors.js";
 import { splitOptions } from "./tools.js";
 
-export async function createFxTerminal({ terminal, backend = "auto", python, ...options } = {}) {
+export async function createFxTerminal(given) {
+  const { terminal, backend = "auto", python, ...options } = optionsOf(given);
   checkBackend(backend);
   if (backend === "wasm" || (backend === "auto" && !inNode)) {
     const remedy = "Run it in Node, and carry its text to the page over a WebSocket.";

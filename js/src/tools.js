@@ -1,11 +1,12 @@
 // The host's functions: tools, onPermission and onEvent.
 
 import { toBase64 } from "./bytes.js";
-import { ToolExecutionError, invalid, toWire } from "./errors.js";
+import { ToolExecutionError, invalid, optionsOf, toWire } from "./errors.js";
 
 /** Text and images for the model, and JSON `detail` that events show but the model is not sent. */
 export class ToolResult {
-  constructor(text, { images = [], detail } = {}) {
+  constructor(text, options) {
+    const { images = [], detail } = optionsOf(options);
     Object.assign(this, { text, images, detail });
   }
 }

@@ -1,4 +1,4 @@
-import { invalid, optional, toWire } from "./errors.js";
+import { invalid, optional, optionsOf, toWire } from "./errors.js";
 
 const NO_TOKENS = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 };
 
@@ -12,7 +12,8 @@ export class Turn {
   #handle;
   #readable;
 
-  constructor(peer, session, method, args, { signal, ...options } = {}) {
+  constructor(peer, session, method, args, given) {
+    const { signal, ...options } = optionsOf(given);
     if (signal != null && typeof signal.addEventListener !== "function")
       throw invalid("signal must be an AbortSignal.");
     this.#peer = peer;

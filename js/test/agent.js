@@ -259,6 +259,11 @@ export function testAgent(backend) {
       await assert.rejects(agent.session().setMode("yolo"), /ask or code/);
       assert.throws(() => agent.prompt([{ type: "image", file: "photo.png" }]), /Uint8Array/);
       assert.throws(() => agent.session("a", { context: 1n }), /no JSON form/);
+      assert.throws(() => agent.session("a").compact("focus"), /options must be an object, not a string/);
+      await assert.rejects(agent.close(5), { code: "FX_INVALID_ARGUMENT" });
+      await assert.rejects(agent.session("a", null).prompt(" ", null).result, { name: "RangeError" });
+      await assert.rejects(agent.session("a").steer(" ", null), { name: "RangeError" });
+      assert.deepEqual(await agent.listSessions(null), []);
       assert.deepEqual(persistence.list(), []);
 
       const [moved, refused] = [await agent.prompt("One").result, await agent.prompt("Two").result];
