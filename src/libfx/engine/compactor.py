@@ -64,6 +64,8 @@ class Compactor:
         )
         live = [*originals.preface(compacted), *conversation.messages[cut.end :]]
         after = room.overhead + sum(map(tokens_in, live))
+        # `before` goes by the provider's count, which an estimate overstates. The two are shown side by side.
+        after = min(after, after * before // max(room.overhead + conversation.tokens, 1))
         return replace(compacted, context_bytes=sum(map(bytes_in, live)), tokens_after=after)
 
     async def _summarise(self, model: str, cut: Cut) -> str:
