@@ -32,7 +32,8 @@ def read_draft(reply: str) -> Draft:
     title = re.sub(r"(?i)^(#+ +)?(\**title\**: ?(\*\* )?)?", "", first).strip()
     title = re.sub(r"^\*\*(.*)\*\*$", r"\1", title)
     if not title or len(title) > MAX_TITLE or not title.replace("\t", " ").isprintable():
-        message = f"The reply does not start with a title, so nothing was created. It began: {one_line(text, 200)}"
+        began = f" It began: {one_line(text, 200)}" if text else ""
+        message = f"The reply does not start with a title, so nothing was created.{began}"
         raise libfx.FxError(message, code="InvalidDraft")
     return Draft(title, body.strip("\n"))
 

@@ -30,7 +30,6 @@ TOPICS = {
     "Session": (
         Command("new", "Start a new session, and stop background commands", "sessions:new", needs_idle=True),
         Command("clear", "Start a new session, and keep background commands", "sessions:clear", needs_idle=True),
-        Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
         Command(
             "compact", "Summarise the older messages, to make room", "sessions:compact", "[FOCUS]", needs_idle=True
         ),
@@ -38,6 +37,8 @@ TOPICS = {
             "resume", "Find a saved session and go on with it", "sessions:resume", "[last|ID|TEXT]", needs_idle=True
         ),
         Command("rename", "Give this session a title", "sessions:rename", "TITLE"),
+        # After those, so that /re or /res and Enter forgets nothing.
+        Command("reset", "Have the model forget this session so far", "sessions:reset", needs_idle=True),
         Command("continue", "Finish a turn that was cut off", "sessions:carry_on", needs_idle=True),
         Command("plan", "Turn plan mode on or off, or plan a task", "sessions:plan", "[TASK]"),
         Command("transcript", "Read the whole session, with tool output", "transcript:transcript"),

@@ -44,18 +44,17 @@ class Mentions:
 
         if self._listed and self._listed[1] == folders and not is_opening and time.monotonic() < self._listed[0]:
             return self._listed[2]
-        paths: list[str] = []
+        paths: set[str] = set()
         for index, folder in enumerate(folders):
             try:
                 listing = list_files(folder, lambda: self.is_closed)
                 files = listing.files + listing.links
             except (TooManyFiles, Stopped):
                 files = _browse("", folder)
-            paths += [os.path.join(folder, file) for file in files] if index else files
-        parents = {path[: path.rfind("/", 0, -1) + 1] for path in paths}
-        finder = Finder(
-            {parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}.union(paths)
-        )
+            parents = {path[: path.rfind("/", 0, -1) + 1] for path in files}
+            inside = {parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}.union(files)
+            paths.update((os.path.join(folder, path) for path in ("", *inside)) if index else inside)
+        finder = Finder(paths)
         self._listed = time.monotonic() + FRESH_SECONDS, folders, finder
         return finder
 

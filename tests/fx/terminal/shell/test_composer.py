@@ -88,6 +88,8 @@ def test_the_slash_menu_ranks_completes_and_runs(fx):
         assert " Session\n" in shell.text
         shell.type(ESC)
         shell.wait_gone("Start a new session")
+        shell.type(ctrl("u") + "/res" + TAB)
+        shell.wait_draft("/resume")
         shell.type(ctrl("u") + "/ename" + ENTER)
         shell.wait_draft("/rename")
         shell.type(ctrl("u") + "/vers" + ENTER + "/statuss" + ENTER)
@@ -102,12 +104,23 @@ def test_the_slash_menu_ranks_completes_and_runs(fx):
 def test_the_file_picker_is_fuzzy_browses_the_disk_and_hides_what_rules_hide(fx):
     fx.model([])
     fx.settings({"permission": {"read": {"*.env": "deny"}}})
-    for path in ("src/app/main.py", "src/app/prod.env", "src/my notes.md", "main.log", "../home/far.txt"):
+    for path in (
+        "src/app/main.py",
+        "src/app/prod.env",
+        "src/my notes.md",
+        "main.log",
+        "../home/far.txt",
+        "../lib/zq.c",
+    ):
         (fx.work / path).parent.mkdir(parents=True, exist_ok=True)
         (fx.work / path).touch()
     (fx.work / ".gitignore").write_text("*.log\n")
-    with Shell(fx) as shell:
-        shell.ready().type("see @ap" + TAB)
+    with Shell(fx, "--add-dir", "../lib", columns=200) as shell:
+        shell.ready().type("@" + TAB)
+        shell.wait_draft("@src/")  # Not a folder above the added one.
+        shell.type(ctrl("u") + "@zq.c" + TAB)
+        shell.wait_draft(f"{fx.work.parent}/lib/zq.c")
+        shell.type(ctrl("u") + "see @ap" + TAB)
         shell.wait_draft("see @src/app/")
         shell.wait_for("src/app/main.py")
         assert "prod.env" not in shell.text
