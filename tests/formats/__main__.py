@@ -12,6 +12,7 @@ from postgres_server import FAST, PostgresServer
 import libfx
 from formats.editors import make_editor_session
 from formats.making import dump, make
+from formats.profiles import make_profile
 
 folder = Path(__file__).parent / libfx.__version__
 with PostgresServer(**FAST) as server:
@@ -19,4 +20,5 @@ with PostgresServer(**FAST) as server:
     asyncio.run(make(folder))
     dump(folder, server)
     make_editor_session(folder)
+    make_profile(folder)
 sys.stdout.write(f"Wrote {folder}.\n")

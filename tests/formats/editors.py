@@ -2,22 +2,16 @@
 
 import contextlib
 import sqlite3
-import tempfile
-from pathlib import Path
 
-from model_server import ModelServer
 from support.editor import Editor, text
-from support.fx import Fx, call
+from support.fx import call, temporary_fx
 from support.mcp_server import COMMAND
 
 SYSTEM_PROMPT = "Be a pirate."
 
 
 def make_editor_session(folder):
-    with contextlib.ExitStack() as stack:
-        top = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        fx = Fx(top, lambda *script, **options: stack.enter_context(ModelServer(*script, **options)))
-        stack.callback(fx.close)
+    with temporary_fx() as fx:
         fx.model([call("mcp_toy_echo", message="hi"), "Arr."])
         (editor := Editor(fx, "--yolo")).initialize()
         toy = {"name": "toy", "command": COMMAND[0], "args": COMMAND[1:]}

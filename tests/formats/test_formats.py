@@ -79,7 +79,8 @@ def assert_nothing_is_missing(model):
 
 
 def test_this_version_has_fixtures():
-    assert libfx.__version__ in RELEASES, "Run `python -m formats` in tests/."
+    names = {path.name for path in (Path(__file__).parent / libfx.__version__).glob("*")}
+    assert names >= {"sessions.db", "editor.db", "profile.json"}, "Run `python -m formats` in tests/."
 
 
 def test_every_record_is_read_and_none_of_its_fields_is_ignored(release):

@@ -1,9 +1,11 @@
 """Runs the real `fx` command, with a home and a workspace of its own, against a scripted model."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from support.waiting import PATIENCE
@@ -93,3 +95,14 @@ class Fx:
         for process in self._started:
             with process:
                 process.kill()
+
+
+@contextlib.contextmanager
+def temporary_fx():
+    """The `fx` fixture, outside a test."""
+    from model_server import ModelServer
+
+    with contextlib.ExitStack() as stack:
+        top = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        with contextlib.closing(Fx(top, lambda script: stack.enter_context(ModelServer(script)))) as fx:
+            yield fx

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 import libfx
+from fx.config.approvals import read_approvals, save_approvals
 from fx.config.document import ConfigError, Document, read_start
 from fx.config.profile import profile_path
 from libfx.host import decode_text, manifest_of, to_json
@@ -20,7 +21,6 @@ Origin = Literal["profile", "project"]
 NAME = r"[A-Za-z][A-Za-z0-9-]{0,39}"
 """With no underscore, so that no connector's tools can take the names, and so the rules, of another's."""
 MAX_BYTES = 1024 * 1024
-_APPROVALS = "connector-approvals.json"
 
 
 class Entry(Struct):
@@ -57,13 +57,7 @@ def read_entries(root: str, keys: Collection[str]) -> dict[str, Entry]:
 
 
 def decide(entry: Entry, root: str, *, approve: bool) -> None:
-    from fx.config.saving import save_settings, section
-
-    def change(data: dict[str, Any]) -> None:
-        data["version"] = 1
-        section(data, "workspaces", root)[entry.name] = entry.fingerprint if approve else "rejected"
-
-    save_settings(change, _APPROVALS)
+    save_approvals("connector", root, {entry.name: entry.fingerprint if approve else "rejected"})
 
 
 def tools_of(connector: libfx.Connector) -> list[libfx.Tool]:
@@ -110,9 +104,7 @@ def _load(entry: Entry, root: str, keys: Collection[str]) -> None:
 
 
 def _is_approved(entry: Entry, root: str) -> bool:
-    file = Document.load(profile_path(_APPROVALS))
-    decided = file.convert(file.data.get("workspaces", {}), dict[str, dict[str, str]], "workspaces")
-    if (known := decided.get(root, {}).get(entry.name)) == "rejected":
+    if (known := read_approvals("connector", root).get(entry.name)) == "rejected":
         entry.state = known
     elif known != entry.fingerprint:
         entry.state, what = ("changed", "has changed since you approved it") if known else ("unapproved", "is new")

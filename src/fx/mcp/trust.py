@@ -8,13 +8,12 @@ import contextlib
 from collections.abc import Collection
 from typing import Any, Literal
 
-from fx.config.document import ConfigError, Document
-from fx.config.profile import profile_path
+from fx.config.approvals import read_approvals, save_approvals
+from fx.config.document import ConfigError
 from fx.config.settings import Settings
 from fx.mcp.entries import Entry
 
 Trust = Literal["approved", "rejected", "unapproved", "changed"]
-_FILE = "mcp-approvals.json"
 _APPROVED = "enabledMcpjsonServers"
 _REJECTED = "disabledMcpjsonServers"
 _ALL = "enableAllProjectMcpServers"
@@ -28,11 +27,9 @@ def trust_in(entry: Entry, root: str, settings: Settings) -> Trust:
         return "rejected"
     if not (entry.name in settings.enabled_project_servers or settings.all_project_servers):
         return "unapproved"
-    document = Document.load(profile_path(_FILE))
-    seen = document.convert(document.data.get("workspaces", {}), dict[str, dict[str, str]], "workspaces")
-    if (known := seen.get(root, {}).get(entry.name)) is None and not entry.problem:
+    if (known := read_approvals("mcp", root).get(entry.name)) is None and not entry.problem:
         with contextlib.suppress(ConfigError):
-            _note(root, {entry.name: entry.fingerprint})
+            save_approvals("mcp", root, {entry.name: entry.fingerprint})
     return "approved" if known in (None, entry.fingerprint) else "changed"
 
 
@@ -50,23 +47,13 @@ def decide(entries: Collection[Entry], root: str, *, approve: bool) -> None:
         place[joined] = list(dict.fromkeys([*(place.get(joined) or ()), *names]))
 
     if approve:
-        _note(root, {entry.name: entry.fingerprint for entry in entries})
+        save_approvals("mcp", root, {entry.name: entry.fingerprint for entry in entries})
     save_settings(change)
 
 
 def reset(root: str) -> None:
-    from fx.config.saving import entries_for, save_settings, section
+    from fx.config.saving import entries_for, save_settings
 
     keys = _APPROVED, _REJECTED, _ALL
     save_settings(lambda data: [place.pop(key, None) for place in entries_for(data, root) for key in keys])
-    save_settings(lambda data: section(data, "workspaces").pop(root, None), _FILE)
-
-
-def _note(root: str, fingerprints: dict[str, str]) -> None:
-    from fx.config.saving import save_settings, section
-
-    def change(data: dict[str, Any]) -> None:
-        data["version"] = 1
-        section(data, "workspaces", root).update(fingerprints)
-
-    save_settings(change, _FILE)
+    save_approvals("mcp", root, None)

@@ -39,7 +39,7 @@ class Hosted:
             raise TypeError("The terminal needs a write(text) method, and its size as cols and rows.")
         self.size = _checked(getattr(adapter, "cols", None), getattr(adapter, "rows", None))
         self.environment = environment
-        self.on_fault: Callable[[BaseException], None] = lambda _: None
+        self._on_fault: Callable[[BaseException], None] = lambda _: None
         self._adapter = adapter
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._listener: Listener | None = None
@@ -110,7 +110,7 @@ class Hosted:
             yield
         except Exception as error:
             self._is_gone = True
-            self.on_fault(error)
+            self._on_fault(error)
             if self._listener:
                 self._listener.on_close(128 + signal.SIGHUP)
 
@@ -121,7 +121,7 @@ class FxTerminal:
     def __init__(self, terminal: Hosted, shell: "Shell", run: Callable[[], Awaitable[int]]) -> None:
         self._terminal = terminal
         self._shell = shell
-        terminal.on_fault = shell.on_fault
+        terminal._on_fault = shell.on_fault
         self._serving = asyncio.create_task(self._serve(run))
 
     @property

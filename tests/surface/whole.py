@@ -1,0 +1,5 @@
+from surface import answers, declared, python
+
+
+def surface():
+    return [*python.lines(), *declared.lines(), *answers.lines()]
