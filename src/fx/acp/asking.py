@@ -12,7 +12,7 @@ from fx.acp.wire import Json, log
 from fx.commands.dialog import NoAnswer
 from fx.commands.transcript import CallLog
 from fx.permissions.access import ON_PATHS
-from fx.permissions.questions import Answer, Choice, Question
+from fx.permissions.questions import Answer, Decision, Question
 from fx.tools.inquiries import Inquiry
 from fx.tools.previews import previews
 from libfx.host import new_id, to_json
@@ -56,7 +56,7 @@ class Asking:
         else:
             await view.until_told(request.call_id)
             picked = await self._pick(call | {"toolCallId": request.call_id, "status": "pending"}, options)
-        return Answer(cast(Choice, _CHOICES.get(picked or "", "no")))
+        return Answer(cast(Decision, _CHOICES.get(picked or "", "no")))
 
     async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
         """Each question is a field. One with options gets a second field, for an answer that is none of them."""

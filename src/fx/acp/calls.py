@@ -8,7 +8,7 @@ from fx.acp.content import fenced, text_block
 from fx.acp.wire import Json
 from fx.commands.outcomes import error_message, output_so_far
 from fx.commands.transcript import CallLog
-from fx.permissions.notes import without_note
+from fx.permissions.questions import without_note
 from fx.workspace.patches import paths_in
 from fx.workspace.paths import Workspace
 from libfx.host import abridge, one_line

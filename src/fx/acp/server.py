@@ -19,7 +19,8 @@ from fx.acp.servers import read_servers
 from fx.acp.session import STOP_SECONDS, Session, timestamp
 from fx.acp.wire import Json, Wire, log
 from fx.agent.host import Host
-from fx.agent.launch import Launch, saved_sessions
+from fx.agent.launch import Launch
+from fx.agent.store import saved_sessions
 from fx.commands.sessions import find_session, list_sessions
 from fx.config.profile import create_profile
 from fx.workspace.paths import Workspace

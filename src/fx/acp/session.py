@@ -21,7 +21,8 @@ from fx.acp.view import View
 from fx.acp.wire import Json, current_request, log
 from fx.acp.work import Work
 from fx.agent.chat import Chat
-from fx.agent.launch import Launch, saved_sessions
+from fx.agent.launch import Launch
+from fx.agent.store import saved_sessions
 from fx.commands.dialog import NoAnswer
 from fx.mcp.hub import Attached
 from libfx.host import Archive, new_id, one_line, read_memo, write_memo

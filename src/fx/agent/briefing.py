@@ -25,13 +25,19 @@ _DEFERRED = (
 
 
 class Briefing(Struct):
-    """Stands before a gate. A read goes ahead. Any other call waits until the model has seen the instructions."""
+    """Wraps a gate.
+
+    A read runs, and brings the instructions with its result. Any other call waits until they are seen.
+    """
 
     gate: Gate
     workspace: Workspace
     loader: Loader
     claims: dict[str, tuple[str, set[Source]]] = {}
-    """By session: a reply, and the files that its reads are bringing. They run together, and one copy is enough."""
+    """By session: its latest reply, and the files that the reply's reads bring.
+
+    Those run together, and one copy does.
+    """
 
     async def __call__(self, request: GateRequest) -> Denial | Deferral | Approval | None:
         if not (sources := self._sources(request)):
@@ -60,6 +66,7 @@ class Briefing(Struct):
         return [source for source in dict.fromkeys(found) if self.gate.may_show(request.session_id, source.path)]
 
     def _claim(self, request: libfx.PermissionRequest, reply: str, sources: list[Source]) -> list[Source]:
+        """The sources that no other read of this reply is bringing already."""
         earlier, claimed = self.claims.get(request.session_id, ("", set()))
         claimed = claimed if earlier == reply else set()
         self.claims[request.session_id] = reply, claimed | set(sources)
@@ -76,7 +83,7 @@ def _targets(tool: str, input: dict[str, Any]) -> Iterator[str]:
 
 
 def _given(history: Sequence[object]) -> tuple[set[str], set[str], str]:
-    """The files that the model had seen when it wrote its latest reply, those given since, and a name for the reply."""
+    """The files that the model had seen when it wrote its latest reply, those given since, and an id for the reply."""
     seen: set[str] = set()
     since: set[str] = set()
     reply = ""

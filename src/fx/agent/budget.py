@@ -34,21 +34,23 @@ class SessionBudget:
         self._session = session
         self._settings = launch.settings()
         self._trees: dict[str, _Tree] = {}
-        """By the id of its top. A subagent's is looked up each time, because it may have been moved."""
+        """By the id of the user's session. A subagent's tree is looked up each time, since it may have been moved."""
 
     async def check_model_call(self, call: libfx.ModelCall) -> str | None:
         return await (await self.of(call.session_id)).check_model_call(call)
 
     async def of(self, session: str) -> libfx.Budget:
-        """With the limits that hold now. Those that this run was given are stored, so that they outlast it."""
+        """The session's budget, with the limits that hold now. Limits that this run was given are stored with it."""
         with contextlib.suppress(ConfigError):  # The last limits that could be read hold.
             self._settings = self._launch.settings()
         given = (layer for layer in self._settings.layers[::-1] if layer.source in ("flag", "session"))
-        chosen = {name: layer.said[name] for layer in given for name in _SETTINGS if name in layer.said}
+        chosen = {name: layer.values[name] for layer in given for name in _SETTINGS if name in layer.values}
         tree = self._trees.get(session) or await self._find(session)
-        if tree and (chosen := tree.stored | chosen) != tree.stored:
-            await write_memo(self._session(tree.top), MEMO, chosen)
-            tree.stored = chosen
+        if tree:
+            chosen = tree.stored | chosen
+            if chosen != tree.stored:
+                await write_memo(self._session(tree.top), MEMO, chosen)
+                tree.stored = chosen
         budget = tree.budget if tree else libfx.Budget(self._durability)
         cost, tokens = (chosen.get(name, getattr(self._settings, name)) or None for name in _SETTINGS)
         if (cost, tokens) != (budget.max_cost, budget.max_tokens):
@@ -57,15 +59,15 @@ class SessionBudget:
 
     async def _find(self, session: str) -> _Tree | None:
         """None if the session is not stored yet."""
-        line: list[str] = []
+        ancestry: list[str] = []
         id: str | None = session
         async with Archive(self._durability) as archive:
-            while id and id not in line and (info := await archive.describe(id)):
-                line.append(id)
+            while id and id not in ancestry and (info := await archive.describe(id)):
+                ancestry.append(id)
                 id = info.parent
-        if not line:
+        if not ancestry:
             return None
-        if (top := line[-1]) not in self._trees:
+        if (top := ancestry[-1]) not in self._trees:
             stored = await read_memo(self._session(top), MEMO) or {}
             self._trees.setdefault(top, _Tree(top, libfx.Budget(self._durability), stored))
         return self._trees[top]

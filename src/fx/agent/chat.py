@@ -1,4 +1,4 @@
-"""One person's sitting with fx: the session that they are in, and the model and mode that it uses."""
+"""One person's use of fx: the session that they are in, and the model and mode that it uses."""
 
 import asyncio
 import contextlib
@@ -7,8 +7,8 @@ from collections.abc import Callable
 import libfx
 from fx.agent.coder import Coder
 from fx.agent.launch import Launch
-from fx.agent.recorder import finish_rewinds
 from fx.agent.recovery import GO_ON, own_workspace, was_stopped
+from fx.agent.snapshotter import finish_rewinds
 from fx.config.choice import Choice, choose_model
 from fx.config.document import ConfigError
 from fx.config.settings import Mode, Settings
@@ -34,7 +34,7 @@ class Chat:
         self.workspace = launch.workspace
         self.durability = durability
         self.id = new_id()
-        """The session's. Nothing is stored under it before its first prompt."""
+        """The session's id. Nothing is stored under it before its first prompt."""
         self.choice: Choice | None = None
         """None until a model is set up."""
         self.planning = False
@@ -50,7 +50,7 @@ class Chat:
 
     @property
     def settings(self) -> Settings:
-        """While the file is broken, they are the last that could be read."""
+        """While the file is broken, these are the last settings that could be read."""
         with contextlib.suppress(ConfigError):
             self._settings = self.launch.settings()
         return self._settings
@@ -94,14 +94,14 @@ class Chat:
         return self.choice
 
     def open(self, session: str | None) -> None:
-        """A mode that the user chose goes with them. Grants do not."""
+        """Go to a stored session, or with None to a new one. The user's choice of mode carries over, but no grant."""
         mode = self._chosen_mode
         self.id = session or new_id()
         self.notes = []
         self._choose_mode(mode)
 
     async def use(self, choice: Choice | None) -> None:
-        """Grants and background commands outlast it. Raises FxError."""
+        """Switch to a model, or with None to the settings' own. Grants and background jobs stay. Raises FxError."""
 
         def choose() -> Choice:
             chosen = choice or choose_model(self.launch.settings())
@@ -134,7 +134,7 @@ class Chat:
             self._warn(warning)
 
     async def describe(self) -> libfx.SessionInfo | None:
-        """None until its first prompt is stored."""
+        """What the store says of the session. None until its first prompt is stored."""
         async with Archive(self.durability) as archive:
             return await archive.describe(self.id)
 
@@ -143,6 +143,7 @@ class Chat:
             return await archive.events(self.id)
 
     async def resume(self, signal: asyncio.Event) -> libfx.Turn:
+        """Go on with the last turn, if a crash cut it or it was stopped. Raises FxError."""
         self.check(has_images=False)
         info = await self.describe()
         if info and info.unfinished:

@@ -13,18 +13,18 @@ import libfx
 from fx.agent.briefing import Briefing
 from fx.agent.budget import SessionBudget
 from fx.agent.context import Context
-from fx.agent.launch import AGENT, Launch, has_mcp_file
+from fx.agent.external_tools import ExternalTools
+from fx.agent.launch import Launch, has_mcp_file
 from fx.agent.prompt import system_prompt
-from fx.agent.recorder import Recorder, finish_rewinds
-from fx.agent.servers import Servers
+from fx.agent.snapshotter import Snapshotter, finish_rewinds
+from fx.agent.store import AGENT
 from fx.config.choice import Choice, window_advice
 from fx.config.routes import key_variables
 from fx.config.settings import MAX_CONTEXT_BYTES, MODES
 from fx.execution.runner import Runner
 from fx.execution.sandbox.sandbox import Sandbox
-from fx.permissions.access import ON_COMMANDS
-from fx.permissions.consent import Consent
-from fx.permissions.gate import Desk, Gate
+from fx.permissions.consent import Consent, Consents
+from fx.permissions.gate import Gate, GateServices
 from fx.permissions.questions import Asker
 from fx.skills.library import Library
 from fx.tools import tools_for
@@ -46,14 +46,15 @@ class _Equipment(msgspec.Struct, frozen=True):
     gate: Gate
     tools: list[libfx.Tool]
     skills: Library
-    servers: Servers
+    external: ExternalTools
     briefing: Briefing | None
     """None if the settings turn AGENTS.md off."""
     snapshotted: Workspace | None
+    """None if no snapshots are taken."""
 
     def offered(self) -> list[libfx.Tool]:
         tools = [tool for tool in self.tools if tool.name != "skill" or self.skills.skills]
-        return [tool for tool in self.servers.joined(tools) if self.gate.offers(tool.name)]
+        return [tool for tool in self.external.joined(tools) if self.gate.offers(tool.name)]
 
 
 class Coder:
@@ -75,12 +76,15 @@ class Coder:
         self._durability = durability
         self._inquirer = inquirer
         hosted = frozenset(tool.name for tool in launch.host.tools)
-        self._desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload, hosted=hosted)
+        self._consents = Consents()
+        self._gate_services = GateServices(
+            consents=self._consents, asker=asker, settings=launch.settings, reload=launch.reload, hosted=hosted
+        )
         self._warn = warn
         self._warn_once = cache(warn)
         self._can_rewind = can_rewind
-        self._recorder = Recorder(durability, self._warn_once)
-        self.runner = Runner((), warn, self._forget_commands, keep_logs=keep_logs)
+        self._snapshotter = Snapshotter(durability, self._warn_once)
+        self.runner = Runner((), warn, self._consents.revoke_commands, keep_logs=keep_logs)
         self.runner.distrust(launch.widened().folders)
         self.budget = SessionBudget(launch, durability, lambda id: self._agent.session(id))
         self._create_agent(model)
@@ -100,7 +104,7 @@ class Coder:
             self.runner.close()
             if "mcp" in vars(self):
                 await self.mcp.close()
-            await self._recorder.close()
+            await self._snapshotter.close()
 
     @cached_property
     def mcp(self) -> "Hub":
@@ -112,7 +116,7 @@ class Coder:
             await hub.roster(workspace.root).prepare(signal)
 
     async def switch(self, model: Choice) -> None:
-        """Use another model, of any provider, once running turns have ended. Ask again for each `session` then."""
+        """Use another model, of any provider, once running turns have ended. Earlier `session` objects go stale."""
         self._launch.settings()  # If they are broken, the agent stays open.
         await self._agent.close()
         self._create_agent(model)
@@ -130,42 +134,45 @@ class Coder:
         context = Context.of(self._launch.widened(workspace), mode, system, timeout)
         if equipment := self._equipment.get(context):
             equipment.skills.forget()
-            equipment.servers.look()
+            equipment.external.look()
         return self._agent.session(id or new_id(), context=context, scope=context.scope)
 
     def consent(self, session: str) -> Consent:
-        return self._desk.consent(session)
+        return self._consents.of(session)
 
     def sandbox(self, workspace: Workspace) -> Sandbox:
         return self.runner.sandbox(workspace.root, lambda: self._launch.settings(workspace).sandbox)
 
     def skills_named(self, workspace: Workspace, prompt: str) -> list[str]:
-        """Those that it names as `$name`, to be sent after it. Raises FxError."""
+        """The text of each skill that the prompt names as `$name`, to be sent after it. Raises FxError."""
         mode = self._launch.settings(workspace).permission_mode
         return self._equip(Context.of(workspace, mode)).skills.named_in(prompt) if "$" in prompt else []
 
     def warn_of_guessed_window(self) -> None:
-        """For when a conversation seems full, which it may be far from."""
+        """Call it when the conversation seems full. If the window's size is a guess, it may be far from that."""
         if self._window_advice:
             self._warn_once(self._window_advice)
 
     def tools(self, workspace: Workspace) -> list[libfx.Tool]:
         equipment = self._equip(Context.of(workspace, "ask"))
-        return equipment.servers.joined(equipment.tools)
+        return equipment.external.joined(equipment.tools)
 
     async def list_tools(self, context: Any) -> list[libfx.Tool]:
+        """libfx calls this before each request: a Coder is its agent's tool source."""
         equipment = self._equip(context)
-        await equipment.servers.follow()
+        await equipment.external.follow()
         return equipment.offered()
 
     def _hub_for(self, root: str) -> "Hub | None":
+        """None unless the hub is in use already, or this folder may have servers."""
         return self.mcp if "mcp" in vars(self) or has_mcp_file(root) else None
 
     def _create_agent(self, model: Choice | libfx.ScriptedModel) -> None:
         settings = self._launch.settings()
         choice = model if isinstance(model, Choice) else None
-        route, provider = (choice.route, choice.provider) if choice else (None, None)
-        self._desk.reviewer = route.connection.reviewer_model if route else None
+        route = choice.route if choice else None
+        provider = choice.provider if choice else None
+        self._gate_services.reviewer = route.connection.reviewer_model if route else None
         self.runner.secrets.update(key_variables(settings, route))
         self._window_advice = window_advice(choice, settings) if choice else ""
         self.traits = traits_of(choice.provider, choice.model.id, settings.vision_model) if choice else Traits()
@@ -174,8 +181,9 @@ class Coder:
         if self._searcher and self._searcher.key_variable:
             self.runner.secrets.add(self._searcher.key_variable)
         workspace = self._launch.workspace
-        gate = Gate(self._desk, workspace, settings.permission_mode, self.sandbox(workspace).enforced)
+        gate = Gate(self._gate_services, workspace, settings.permission_mode, self.sandbox(workspace).enforced)
         self.delegates = self._launch.host.built_in_tools and gate.offers("subagent")
+        compact_at = settings.auto_compact_percent / 100
         self._agent = libfx.create_agent(
             name=AGENT,
             model=model.model if isinstance(model, Choice) else model,
@@ -190,29 +198,24 @@ class Coder:
             limits=libfx.Limits(instructions_bytes=2 * MAX_CONTEXT_BYTES, context_image_bytes=20 << 20),
             # A local model can be slow, and silence has a timeout of its own.
             run_model_limit=libfx.ModelLimit(attempts=settings.max_model_attempts, timeout=inf, total_timeout=inf),
-            compaction=libfx.CompactionPolicy(trigger=(full := settings.auto_compact_percent / 100), keep=full / 4),
+            compaction=libfx.CompactionPolicy(trigger=compact_at, keep=compact_at / 4),
             spend_limit=self.budget,
             subagents=libfx.Subagents() if self.delegates else None,
             close_cut_turns=True,
             plan_mode_tools=lambda tool: tool.effect == "read",
             on_event=self._launch.host.on_event or _trace_log(provider, self._warn),
-            host=HostOptions(gate=self._gate, before_turn_end=self._recorder.end_turn, modes=MODES, exclusive=True),
+            host=HostOptions(gate=self._gate, before_turn_end=self._snapshotter.end_turn, modes=MODES, exclusive=True),
         )
 
     async def _gate(self, request: GateRequest) -> Denial | Deferral | Approval | None:
-        self._desk.place(request)
+        self._consents.note_lineage(request)
         equipment = self._equip(request.context)
         ruling = await (equipment.briefing or equipment.gate)(request)
         if request.lineage and isinstance(ruling, Denial) and ruling.halt:  # Its parent's turn goes on.
             self._warn(f"Subagent {request.lineage[-1].name}: {ruling.halt.message}")
         if equipment.snapshotted and not isinstance(ruling, Denial | Deferral):
-            await self._recorder.before_call(request, equipment.snapshotted)
+            await self._snapshotter.before_call(request, equipment.snapshotted)
         return ruling
-
-    def _forget_commands(self) -> None:
-        """With other aliases, a command that was granted may mean something else."""
-        for consent in self._desk.consents.values():
-            consent.grants = [grant for grant in consent.grants if grant.permission not in ON_COMMANDS]
 
     def _instructions(self, stored: Any) -> str:
         context = msgspec.convert(stored, Context)
@@ -221,13 +224,14 @@ class Coder:
         return system_prompt(context.workspace, context.system, loader, equipment.skills.catalog(), self._launch.host)
 
     def _equip(self, stored: Any) -> _Equipment:
+        """The equipment for a prompt's stored context. It is made on first use."""
         context = msgspec.convert(stored, Context)
         if context not in self._equipment:
             workspace = context.workspace
             settings = self._launch.settings(workspace)
             sandbox = self.sandbox(workspace)
             self.runner.distrust(workspace.folders)
-            gate = Gate(self._desk, workspace, context.mode, sandbox.enforced)
+            gate = Gate(self._gate_services, workspace, context.mode, sandbox.enforced)
             skills = Library(workspace.root, settings, self._warn_once, gate.offers_skill)
             bench = Bench(
                 workspace=workspace,
@@ -250,9 +254,9 @@ class Coder:
             loader = Loader(settings.context_limits, self._warn_once, lambda path: gate.policy.may_read(path))
             briefing = Briefing(gate, workspace, loader) if settings.context else None
             snapshotted = workspace if self._can_rewind and settings.snapshots else None
-            servers = Servers(bench, self._hub_for)
+            external = ExternalTools(bench, self._hub_for)
             tools = self._launch.host.joined(tools_for(bench))
-            self._equipment[context] = _Equipment(gate, tools, skills, servers, briefing, snapshotted)
+            self._equipment[context] = _Equipment(gate, tools, skills, external, briefing, snapshotted)
         return self._equipment[context]
 
 

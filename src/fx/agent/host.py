@@ -14,7 +14,7 @@ class Host(Struct, frozen=True, kw_only=True):
     tools: tuple[libfx.Tool, ...] = ()
     built_in_tools: bool = True
     instructions: str | None = None
-    """In place of fx's own."""
+    """The system prompt, in place of fx's own."""
     addendum: str = ""
     """Instructions that follow all the others."""
     is_terminal: bool = True
@@ -23,7 +23,7 @@ class Host(Struct, frozen=True, kw_only=True):
     """Answers in the user's place."""
     on_event: Callable[[libfx.Diagnostic], object] | None = None
     durability: libfx.Durability | None = None
-    """In place of the profile's store."""
+    """The store, in place of the profile's."""
 
     def joined(self, own: list[libfx.Tool]) -> list[libfx.Tool]:
         """One of the host's tools replaces fx's of the same name."""

@@ -1,11 +1,9 @@
 """One run of fx: where it started, and the settings that hold there."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import libfx
 from fx.agent.host import Host
 from fx.config.document import ConfigError
 from fx.config.precedence import combine, load_settings
@@ -17,14 +15,11 @@ from fx.workspace.paths import Workspace
 if TYPE_CHECKING:
     from fx.mcp.hub import Hub
 
-AGENT = "fx"
-"""The name that fx's sessions are stored under. Other programs may keep theirs in the same store."""
-
 
 class Launch:
-    """`flags` come strongest first. Without `profile`, it has only those and the defaults.
+    """`flags` come strongest first. Without `profile`, no settings file is read.
 
-    `added` are more folders for the workspace, besides the saved ones or, without `use_saved`, in their place.
+    `added` are more folders for the workspace. Without `use_saved`, they replace those that the settings add.
     """
 
     def __init__(
@@ -51,7 +46,7 @@ class Launch:
         self._settings: dict[str, Settings] = {}
 
     def at(self, root: str, added: Sequence[str] = ()) -> "Launch":
-        """As if fx had started in that folder. What is then overridden in one does not reach the other."""
+        """A copy, as if fx had started in `root`. An `override` of one does not reach the other."""
         added = [*self.added, *added]
         return Launch(self._flags, profile=self._profile, added=added, use_saved=self.use_saved, root=root)
 
@@ -72,14 +67,14 @@ class Launch:
         return Workspace(workspace.root, tuple(dict.fromkeys((*workspace.added, *active))))
 
     def mcp_hub(self, **options: Any) -> "Hub":
-        """Close it when done."""
+        """A new hub, which the caller must close."""
         from fx.mcp.hub import Hub
 
         return Hub(lambda root: self.settings(Workspace(root)), **options)
 
-    def override(self, **said: Any) -> None:
+    def override(self, **values: Any) -> None:
         """Have what the user has just picked hold for the rest of the run, whatever its flags and variables say."""
-        self._flags = [Layer(source="session", **said), *self._flags]
+        self._flags = [Layer(source="session", **values), *self._flags]
         self.reload()
 
     def reload(self) -> None:
@@ -88,18 +83,5 @@ class Launch:
 
 
 def has_mcp_file(root: str) -> bool:
-    """Without one, nothing of MCP is imported."""
+    """Whether any MCP server may be configured. If not, nothing of MCP is imported."""
     return os.path.lexists(profile_path("mcp.json")) or os.path.lexists(os.path.join(root, ".mcp.json"))
-
-
-def saved_sessions() -> libfx.Durability:
-    return libfx.local(profile_path("sessions"))
-
-
-async def keep_charges(unsaved: libfx.Durability) -> None:
-    """Let `fx usage` count a run that saved no session. It makes no profile for that, and never fails the run."""
-    if os.path.isdir(profile_path()):
-        from libfx.host import carry_charges
-
-        with contextlib.suppress(libfx.FxStoreError):
-            await carry_charges(unsaved, saved_sessions(), AGENT)

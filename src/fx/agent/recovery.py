@@ -20,7 +20,7 @@ def how_to_recover(session: str) -> str:
 
 
 def own_workspace(info: libfx.SessionInfo) -> Workspace:
-    """A cut turn's calls hold paths that mean something only where it began."""
+    """The workspace to finish a cut turn in. Its calls hold paths that mean something only where it began."""
     workspace = workspace_of(info.scope or "/")
     if not info.scope or not os.path.isdir(workspace.root):
         raise libfx.FxError(

@@ -13,12 +13,13 @@ KEPT_BYTES = 16 * 1024
 async def run_for_user(
     chat: Chat, command: str, on_text: Callable[[str], None], on_end: Callable[[str, str], None]
 ) -> None:
-    """No gate or sandbox applies. `on_end` gets the output that is kept, and how it ended unless that was well."""
-    coder, output, ending = chat.coder, Output(on_text), "Stopped"
+    """No gate or sandbox applies. `on_end` gets the output that is kept, and how the command failed, or ""."""
+    coder = chat.coder
+    output = Output(on_text)
+    ending = "Stopped"
     try:
         outcome = await coder.runner.run(Order(command, chat.workspace.root), output, coder.sandbox(chat.workspace))
-        status = outcome.status
-        ending = "" if not status else f"Exit code {status}" if status > 0 else f"Killed by signal {-status}"
+        ending = _failure(outcome.status)
         ending = CROWDED_OUT if outcome.crowded_out else ending
     finally:
         text = abridge(output.text(), KEPT_BYTES).rstrip("\n")
@@ -27,3 +28,9 @@ async def run_for_user(
         # The output must not be able to close the block, and go on as if the user were speaking.
         told = well_formed(told).replace("</user_command", "<\\/user_command")
         chat.notes.append(f"<user_command>\n{told}\n</user_command>")
+
+
+def _failure(status: int | None) -> str:
+    if not status:
+        return ""
+    return f"Exit code {status}" if status > 0 else f"Killed by signal {-status}"

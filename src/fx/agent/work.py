@@ -23,7 +23,7 @@ class Work:
         self.stop = asyncio.Event()
         """The first turn's signal. It works even while that waits for another process to leave the session."""
         self.steers: dict[str, str] = {}
-        """The text of those that no request has carried yet, by id."""
+        """The text of each steer that no request has carried yet, by id."""
         self._begun: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         """Whether the first turn was stored."""
         self._is_running = True
@@ -31,7 +31,7 @@ class Work:
         self._later: asyncio.Task[None] | None = None
 
     async def follow(self, turn: libfx.Turn, on_event: Callable[[libfx.Event], None]) -> None:
-        """Give it the first turn once that is stored."""
+        """Show the first turn, which must be stored by now, and then any that steers start."""
         self._begun.set_result(True)
         if self.stop.is_set():
             await turn.cancel()
@@ -50,7 +50,7 @@ class Work:
             self._begun.set_result(False)
 
     def steer(self, input: Input, label: str, *, plan_mode: bool) -> Awaitable[None]:
-        """It counts from this call on, so the work cannot end without it."""
+        """The steer counts at once, before the result is awaited, so the work cannot end without it."""
         id = new_id()
 
         async def store() -> None:
@@ -68,7 +68,7 @@ class Work:
         return store()
 
     async def interrupt(self, *, for_good: bool = False) -> None:
-        """Stop the turn in hand. A waiting steer then starts its own, which `for_good` stops as well."""
+        """Stop the running turn. A waiting steer then starts its own, which `for_good` stops as well."""
         self._is_ending |= for_good
         self.stop.set()
         if self._begun.done() and self._begun.result():

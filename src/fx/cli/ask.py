@@ -8,8 +8,9 @@ from typing import Any
 import libfx
 from fx.agent.budget import BUDGET_SPENT
 from fx.agent.coder import Coder
-from fx.agent.launch import Launch, keep_charges, saved_sessions
+from fx.agent.launch import Launch
 from fx.agent.recovery import GO_ON, how_to_recover, own_workspace, was_stopped
+from fx.agent.store import keep_charges, saved_sessions
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.flags import launch_from
 from fx.cli.piped import read_prompt

@@ -6,17 +6,17 @@ from typing import Any
 
 import libfx
 from fx.agent.host import Host
-from fx.agent.launch import saved_sessions
+from fx.agent.store import saved_sessions
 from fx.cli.arguments import Arguments, UsageError, parse
 from fx.cli.flags import launch_from
 from fx.cli.sitting import open_shell
 from fx.config.settings import Layer
-from fx.permissions.questions import Answer, Asker, Choice, Question
+from fx.permissions.questions import Answer, Asker, Decision, Question
 from fx.terminal.shell.hosted import FxTerminal, Hosted, TerminalAdapter
 from fx.terminal.shell.shell import Shell
 from libfx.host import OnPermission, call_off_loop, check_options
 
-_CHOICES: dict[object, Choice] = {"allow_once": "once", "allow_always": "session", "reject_once": "no", None: "no"}
+_CHOICES: dict[object, Decision] = {"allow_once": "once", "allow_always": "session", "reject_once": "no", None: "no"}
 
 
 async def create_terminal(
@@ -77,12 +77,12 @@ def _layer(
     model: str | libfx.Model | None, provider: str | libfx.Provider | None, store: libfx.Durability | None
 ) -> Layer:
     """Beside a store of the host's, the profile gets no copy of the prompts or the files."""
-    said: dict[str, Any] = {"given" if isinstance(provider, libfx.Provider) else "provider": provider}
+    values: dict[str, Any] = {"host_provider" if isinstance(provider, libfx.Provider) else "provider": provider}
     if isinstance(model, libfx.Model):
-        said |= {"effort": model.effort, "fast_mode": model.fast, "ultrafast_mode": model.ultrafast}
+        values |= {"effort": model.effort, "fast_mode": model.fast, "ultrafast_mode": model.ultrafast}
     if store:
-        said |= {"snapshots": False, "prompt_history.enabled": False}
-    return Layer(source="flag", model=model.id if isinstance(model, libfx.Model) else model, **said)
+        values |= {"snapshots": False, "prompt_history.enabled": False}
+    return Layer(source="flag", model=model.id if isinstance(model, libfx.Model) else model, **values)
 
 
 def _asker(on_permission: OnPermission) -> Asker:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 
-from fx.agent.launch import saved_sessions
+from fx.agent.store import saved_sessions
 from fx.cli.arguments import Arguments
 from fx.cli.flags import launch_from
 from fx.config.profile import create_profile

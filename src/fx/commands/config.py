@@ -117,5 +117,5 @@ def _facts(launch: Launch, key: Key) -> dict[str, Any]:
 
 
 def _source(settings: Settings, key: Key) -> str:
-    said = ((layer.source, name) for layer in settings.layers for name in layer.said)
+    said = ((layer.source, name) for layer in settings.layers for name in layer.values)
     return next((source for source, name in said if key.name in (name, name.partition(".")[0])), "default")

@@ -10,7 +10,8 @@ from msgspec import Struct
 import libfx
 from fx import __version__
 from fx.agent.context import scope_of
-from fx.agent.launch import AGENT, Launch, saved_sessions
+from fx.agent.launch import Launch
+from fx.agent.store import AGENT, saved_sessions
 from fx.commands.report import Report
 from fx.commands.sandbox import sandbox_report
 from fx.commands.status import credential_line, mcp_config_error, model_facts

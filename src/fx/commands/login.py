@@ -12,7 +12,7 @@ from fx.commands.report import Report
 from fx.commands.teams import first_team
 from fx.config.catalogs import refresh_catalog
 from fx.config.choice import named_model
-from fx.config.credentials import Saved, forget_key
+from fx.config.credentials import SavedCredentials, forget_key
 from fx.config.document import ConfigError
 from fx.config.routes import route_to
 from fx.config.saving import save_settings, section
@@ -24,7 +24,7 @@ from libfx.host.accounts import connect
 async def login(name: str, dialog: Dialog, *, device: bool = False, client_id: str | None = None) -> Report:
     """Sign in, and keep the tokens. It changes no setting. Raises FxError, leaving any earlier sign-in as it was."""
     vendor = vendor_named(name)
-    saved = Saved.login(vendor.provider)
+    saved = SavedCredentials.login(vendor.provider)
     async with saved.secret.locked():
         pass  # A profile that cannot be written to fails now, before the person has done anything.
     credentials = await _sign_in(vendor, dialog, _earlier(vendor), device, client_id)
@@ -68,7 +68,7 @@ async def logout(name: str) -> Report:
             raise ConfigError(f"No key is kept for {name[:64]!r}. To sign out, name one of: {', '.join(VENDORS)}.")
         return Report(data | {"removed": True}, f"The key of {name} is forgotten. It works until you revoke it there.")
     vendor = VENDORS[name]
-    saved = Saved.login(vendor.provider)
+    saved = SavedCredentials.login(vendor.provider)
     if not saved.secret.exists():
         return Report(data, f"You are not signed in to {vendor.title}.")
     text = f"You are signed out of {vendor.title}."
@@ -87,7 +87,7 @@ async def logout(name: str) -> Report:
 
 def _earlier(vendor: Vendor) -> libfx.Credentials | None:
     with contextlib.suppress(ConfigError):  # Signing in is how a damaged one is replaced.
-        if (outline := Saved.login(vendor.provider).outline()) and outline.issuer == vendor.stand_in():
+        if (outline := SavedCredentials.login(vendor.provider).outline()) and outline.issuer == vendor.stand_in():
             return outline
     return None
 

@@ -11,7 +11,8 @@ from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.config.rules import Rule
 from fx.config.settings import MODES
-from fx.permissions.consent import MEMO, Consent, Remembered, remembered
+from fx.permissions.consent import Consent
+from fx.permissions.remembered import MEMO, Remembered, read_remembered
 from libfx.host import parse_arguments, read_memo, to_json, write_memo
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ async def session_permissions(
 ) -> Report:
     """`/permissions`, given what follows its name. A new mode holds from the next call, even in a running turn."""
     consent = coder.consent(session.id)
-    exact = remembered(await read_memo(session, MEMO))
+    exact = read_remembered(await read_memo(session, MEMO))
     match text.split(maxsplit=3):
         case []:
             pass

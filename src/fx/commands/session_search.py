@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 import libfx
-from fx.agent.launch import AGENT
+from fx.agent.store import AGENT
 from libfx.host import Archive, Query, one_line
 
 PAGE = 200

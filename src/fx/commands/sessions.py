@@ -5,8 +5,8 @@ from typing import Any
 
 import libfx
 from fx.agent.context import scope_of, workspace_of
-from fx.agent.launch import AGENT, saved_sessions
 from fx.agent.recovery import how_to_recover
+from fx.agent.store import AGENT, saved_sessions
 from fx.commands.report import Report, local_time, table
 from fx.commands.transcript import CallLog, TurnLog, turn_logs
 from fx.config.profile import profile_path

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 import libfx
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report, table
-from fx.config.credentials import Saved
+from fx.config.credentials import SavedCredentials
 from fx.config.document import ConfigError
 from libfx.host import PRESETS
 from libfx.host.accounts import list_teams
@@ -13,7 +13,7 @@ from libfx.host.accounts import list_teams
 
 async def teams(dialog: Dialog, wanted: str | None = None) -> Report:
     """Choose `wanted`, a slug or an id. Without it, ask; with nobody to ask, only list. Raises FxError."""
-    saved = Saved.login("gateway")
+    saved = SavedCredentials.login("gateway")
     if (provider := saved.attach(PRESETS["gateway"].provider(""))) is None:
         message = (
             "You are not signed in to Vercel. Run `fx login`. An API key belongs to one team, and needs no choice."
@@ -49,7 +49,7 @@ async def first_team(dialog: Dialog) -> tuple[str | None, str]:
     return report.data["team"], report.text
 
 
-async def _save_team(saved: Saved, team: str) -> None:
+async def _save_team(saved: SavedCredentials, team: str) -> None:
     async with saved.secret.locked():  # The tokens may have been renewed while the person was choosing.
         if (credentials := await saved.load()) is None:
             raise ConfigError(f"You were signed out meanwhile. {saved.advice}", code="MissingCredentials")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import inf
 
 import libfx
-from fx.agent.launch import AGENT, keep_charges
+from fx.agent.store import AGENT, keep_charges
 from fx.config.choice import Choice
 
 _PROMPT = "This is a test of the connection. Call the tool `ready`, and write nothing."

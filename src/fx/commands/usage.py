@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 import libfx
-from fx.agent.launch import AGENT, saved_sessions
+from fx.agent.store import AGENT, saved_sessions
 from fx.commands.report import Report, columns, table
 from libfx.host import Tally, read_ledger
 

@@ -21,7 +21,7 @@ class Catalog(msgspec.Struct, frozen=True):
 
 
 def cached_catalog(provider: libfx.Provider) -> Catalog | None:
-    """One that cannot be read is as good as none."""
+    """None if there is none, or it cannot be read."""
     try:
         data = read_start(_path(provider), _MAX_BYTES)
         return msgspec.json.decode(data, type=Catalog) if data else None

@@ -18,7 +18,7 @@ class Choice(Struct, frozen=True):
     model_source: str
     warnings: tuple[str, ...] = ()
     adapter: Any = None
-    """For a harness other than fx's own."""
+    """Set for a harness other than fx's own."""
 
     @property
     def provider(self) -> libfx.Provider:
@@ -36,8 +36,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
     except libfx.ModelError as error:
         raise ConfigError(str(error), code=error.code) from None
 
-    def is_granted(key: str, effort: str | None, speed: str) -> bool:
-        """A flag that the model cannot follow is an error. A saved setting was meant for another model."""
+    def is_supported(key: str, effort: str | None, speed: str) -> bool:
+        """Whether the model supports these. If not, a flag is an error, but a saved setting only gets a warning."""
         try:
             check_support(provider, id, effort, speed)
         except libfx.ModelError as error:
@@ -50,8 +50,8 @@ def choose_model(settings: Settings, route: Route | None = None) -> Choice:
 
     effort = None if settings.effort in ("auto", "default") else settings.effort
     speed = _speed(settings)
-    effort = effort if is_granted("effort", effort, "standard") else None
-    speed = speed if is_granted(f"{speed}_mode", None, speed) else "standard"
+    effort = effort if is_supported("effort", effort, "standard") else None
+    speed = speed if is_supported(f"{speed}_mode", None, speed) else "standard"
     if settings.first_call_tool_choice == "none":  # A reply that calls no tool ends the turn, so no call follows.
         provider.models[id] = replace(provider.info(id), supports_tool_use=False)
     elif not provider.info(id).supports_tool_use:
@@ -107,7 +107,7 @@ def _no_model(settings: Settings, route: Route) -> NoReturn:
 
 
 def _speed(settings: Settings) -> str:
-    """If both are on, the stronger source decides."""
+    """If both fast and ultrafast are on, the stronger source decides."""
     for layer in settings.layers:
         if layer.ultrafast_mode and settings.ultrafast_mode:
             return "ultrafast"

@@ -19,31 +19,31 @@ LOGINS = {"gateway": "vercel", "codex": "codex", "grok": "grok"}
 _SECRET_FIELDS = ("api_key", "access_token", "refresh_token")
 
 
-class Saved:
+class SavedCredentials:
     """One provider's key or sign-in. Its methods raise ConfigError."""
 
     def __init__(self, name: str, advice: str) -> None:
         self.secret = Secret(name)
         self.advice = advice
-        """How to replace it."""
+        """How the user can replace them."""
         self._latest: tuple[Entry, libfx.Credentials] | None = None
 
     @classmethod
-    def key(cls, provider: str) -> "Saved":
+    def key(cls, provider: str) -> "SavedCredentials":
         return cls(f"{provider}.key", "Run `fx setup` to enter the key again.")
 
     @classmethod
-    def login(cls, provider: str) -> "Saved":
+    def login(cls, provider: str) -> "SavedCredentials":
         return cls(f"{provider}.login", f"Run `fx login {LOGINS[provider]}`.")
 
     def outline(self) -> libfx.Credentials | None:
-        """As `load`, but what is in the keyring is left there, and a placeholder stands for it."""
+        """As `load`, but without opening the keyring: a placeholder stands for each secret that is there."""
         if (entry := self.secret.entry()) is None:
             return None
         return self._joined(entry, entry.secret or dict.fromkeys(entry.facts.get("holds", ()), "hidden"))
 
     async def load(self) -> libfx.Credentials | None:
-        """The file is read every time, since another process may have renewed it. The keyring is read only then."""
+        """The file is read every time, as another process may have renewed it. The keyring is read only if it has."""
         if (entry := self.secret.entry()) is None:
             return None
         if self._latest is None or self._latest[0] != entry:
@@ -62,7 +62,7 @@ class Saved:
             return await self.save(credentials)
 
     async def take(self) -> libfx.Credentials | None:
-        """Remove it, even if it cannot be read. Under the lock, no refresh can bring it back."""
+        """Remove the credentials, even if they cannot be read, and return them. No refresh can bring them back."""
         async with self.secret.locked():
             try:
                 return await self.load()
@@ -100,14 +100,16 @@ class Authorized(Struct, frozen=True):
     source: str
     """The variable that holds the key, `fx_login` or `stored_key`. It is empty if there are no credentials."""
     saved: libfx.Credentials | None = None
-    """The outline of those that fx keeps."""
+    """If fx keeps the credentials: their `outline`."""
 
     def facts(self) -> dict[str, Any]:
         """The fields that `status` and `doctor` report."""
         facts: dict[str, Any] = {"auth": self.source, "auth_refreshable": bool(self.saved and self.saved.refresh_token)}
         if self.saved and self.saved.expires_at is not None and self.saved.expires_at <= time.time():
             facts["auth_expired"] = True
-        return facts | ({"team": self.saved.team} if self.saved and self.saved.team else {})
+        if self.saved and self.saved.team:
+            facts["team"] = self.saved.team
+        return facts
 
     def require_alive(self) -> None:
         facts = self.facts()
@@ -127,8 +129,11 @@ def authorize(provider: libfx.Provider, variable: str | None, preferred: str | N
     in_environment = {variable or "key": provider.api_key}
     if name == "gateway":
         in_environment[OIDC_VARIABLE] = os.environ.get(OIDC_VARIABLE, "").strip()
-    kept = {"fx_login": Saved.login(name)} if name in LOGINS else {}
-    kept |= {"stored_key": Saved.key(name)} if variable else {}
+    kept = {}
+    if name in LOGINS:
+        kept["fx_login"] = SavedCredentials.login(name)
+    if variable:
+        kept["stored_key"] = SavedCredentials.key(name)
     for source in sorted([*in_environment, *kept], key=lambda source: source.lower() != (preferred or "").lower()):
         if source in kept:
             if attached := kept[source].attach(provider):
@@ -148,7 +153,9 @@ def _from_environment(provider: libfx.Provider, variable: str) -> libfx.Provider
 
 def has_credentials(provider: str) -> bool:
     """Whether a key or a sign-in is kept for it."""
-    return Saved.key(provider).secret.exists() or (provider in LOGINS and Saved.login(provider).secret.exists())
+    return SavedCredentials.key(provider).secret.exists() or (
+        provider in LOGINS and SavedCredentials.login(provider).secret.exists()
+    )
 
 
 def save_key(provider: str, key: str) -> str:
@@ -157,9 +164,9 @@ def save_key(provider: str, key: str) -> str:
         libfx.Credentials(api_key=key)
     except ValueError:
         raise ConfigError("That is not an API key: it is empty, or holds a stray character. Copy it again.") from None
-    return Saved.key(provider).secret.write({"api_key": key}, {"holds": ["api_key"]})
+    return SavedCredentials.key(provider).secret.write({"api_key": key}, {"holds": ["api_key"]})
 
 
 def forget_key(provider: str) -> bool:
     """Returns whether there was one."""
-    return Saved.key(provider).secret.delete()
+    return SavedCredentials.key(provider).secret.delete()

@@ -23,7 +23,7 @@ class Setting(Struct, frozen=True, eq=False):
     variable: str | None = None
     """The environment variable that overrides it."""
     cosmetic: bool = False
-    """A wrong value is passed over with a warning, where any other would stop fx."""
+    """A wrong value only gets a warning. In any other setting it stops fx."""
     spellings: Mapping[str, Any] = {}
     """Words that stand for values."""
     keys: tuple[str, ...] = ()
@@ -34,7 +34,7 @@ class Setting(Struct, frozen=True, eq=False):
     kind: Any = None
     default: Any = None
     members: "tuple[Setting, ...]" = ()
-    """If it is a group, each of whose members is chosen on its own."""
+    """The settings in it, if it is a group. Each is set on its own."""
 
     def meaning(self, written: Any) -> Any:
         return self.spellings.get(written, written) if isinstance(written, str) else written
@@ -60,12 +60,13 @@ def declared(struct: type[Struct], group: Setting | None = None) -> Iterator[Set
     fields, defaults = struct.__struct_fields__, struct.__struct_defaults__
     default_of = dict(zip(reversed(fields), reversed(defaults), strict=False))
     for field, annotation in struct.__annotations__.items():
-        *_, setting = parts = get_args(annotation) or (None,)
+        parts = get_args(annotation)
+        setting = parts[-1] if parts else None
         if not isinstance(setting, Setting):
             continue
         keys = setting.keys or (field,)
         default = default_of.get(field, NODEFAULT)
-        kind = annotation if len(parts) > 2 else parts[0]  # What stands between them limits the type.
+        kind = annotation if len(parts) > 2 else parts[0]  # A third part is a `Meta`, which limits the type.
         default = default.factory() if hasattr(default, "factory") else default
         setting = replace(setting, keys=keys, path=(field,), name=keys[0], kind=kind, default=default)
         if group:

@@ -88,7 +88,7 @@ class Document:
         return ConfigError(f"{self.where(keys)}: {problem}. Correct it and run fx again.")
 
     def where(self, keys: tuple[str, ...]) -> str:
-        """Of the last of these keys that is there."""
+        """The file, line and column of the deepest of these keys that exists, and their dotted path."""
         offset = next((self._places[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self._places), 0)
         return self._at(offset) + (f", {'.'.join(keys)}" if keys else "")
 
@@ -102,7 +102,7 @@ class Document:
         return f"{self.name}, line {line}, column {column}" if self._located else self.name
 
     def _parse(self, text: str) -> Any:
-        """What encodes back to the same text has lost no key. The rest needs `json`, which is slow to import."""
+        """`json` finds repeated keys, but is slow to import. Text that msgspec encodes back unchanged has none."""
         with contextlib.suppress(msgspec.MsgspecError, ValueError, RecursionError):
             data = msgspec.json.decode(text)
             if msgspec.json.encode(data).decode() == msgspec.json.format(text, indent=-1):

@@ -14,7 +14,7 @@ _MAX_NOTES = 20
 _PROFILE_ONLY = ("providers", "workspaces")
 # To pass over a misspelling of one of these could lift a rule.
 _GUARDS = ("permission", "permission_mode", "workspaces", "sandbox")
-_HOMES = {
+_MISPLACED = {
     "project": "a project may not set this. It is ignored; `fx config set` saves it in your own settings",
     "profile": 'this belongs in an entry under "workspaces", and is ignored here',
     "workspace": "this belongs at the top level, and is ignored here",
@@ -22,11 +22,12 @@ _HOMES = {
 
 
 class Reader:
-    """Collects, from every object that it reads, what is wrong and yet no reason to stop."""
+    """Reads layers, and collects the mistakes in them that are no reason to stop."""
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
         self.unknown: list[str] = []
+        """Where the keys stand that mean nothing to fx."""
 
     def layer(self, source: str, file: Document, data: dict[str, Any], *at: str) -> Layer:
         """Raises ConfigError."""
@@ -39,7 +40,7 @@ class Reader:
             elif _may_set(source, key, known.get(key)):
                 allowed[key] = value
             else:
-                self.warnings.append(f"{file.where((*at, key))}: {_HOMES[source]}.")
+                self.warnings.append(f"{file.where((*at, key))}: {_MISPLACED[source]}.")
         rules = tuple(read_rules(file, allowed.get("permission", {}), *at, "permission"))
         return Layer(source=source, rules=rules, **dict(self._values(DECLARED, file, allowed, at)))
 
@@ -98,10 +99,10 @@ def _may_set(source: str, key: str, setting: Setting | None) -> bool:
 
 def read_environment() -> Layer:
     """A value that is not valid is ignored."""
-    said: dict[str, Any] = {}
+    values: dict[str, Any] = {}
     for setting in DECLARED:
         if setting.variable and (text := os.environ.get(setting.variable)):
             with contextlib.suppress(ConfigError):
                 file = Document(setting.variable, f'{{"{setting.name}": {setting.as_json(text)}}}')
-                said |= Reader().strictly(file).said
-    return Layer(source="environment", base_url=os.environ.get("FX_BASE_URL") or None, **said)
+                values |= Reader().strictly(file).values
+    return Layer(source="environment", base_url=os.environ.get("FX_BASE_URL") or None, **values)

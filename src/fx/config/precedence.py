@@ -35,7 +35,7 @@ def combine(layers: Sequence[Layer]) -> Settings:
     """`layers` come strongest first."""
     settings = Settings(layers=tuple(layers))
     for layer in reversed(layers):
-        for name, value in layer.said.items():
+        for name, value in layer.values.items():
             settings = _with(settings, SETTINGS[name].path, SETTINGS[name].meaning(value))
     return settings
 
@@ -64,7 +64,7 @@ def _project(workspace: str, profile: Layer, reader: Reader) -> list[Layer]:
     project = reader.layer("project", file, file.data)
     if project.sandbox == "none":
         reader.warnings.append(f"{file.where(('sandbox',))}: a project may not turn the sandbox off. It is ignored.")
-        del project.said["sandbox"]
+        del project.values["sandbox"]
     elif (profile.sandbox, project.sandbox) in _TIGHTER:
-        del profile.said["sandbox"]
+        del profile.values["sandbox"]
     return [project]

@@ -10,7 +10,7 @@ from fx.config.profile import make_profile_folder
 
 
 def open_private(path: str, flags: int = 0) -> int:
-    """For writing. Its folder is made if need be. Raises OSError."""
+    """Open a file for writing. It and its folder are made if need be. Raises OSError."""
     os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
     # Without O_NONBLOCK, a named pipe that nobody reads would hang fx.
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | flags, 0o600)
@@ -19,7 +19,10 @@ def open_private(path: str, flags: int = 0) -> int:
 
 
 def replace_file(path: str, content: bytes, *, sync: bool = True) -> None:
-    """All at once, through any link, and with the mode that it had. A new file is private. Raises OSError."""
+    """Replace a file's content atomically, following links and keeping its mode.
+
+    A new one is private. Raises OSError.
+    """
     path = os.path.realpath(path)
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
@@ -37,7 +40,7 @@ def replace_file(path: str, content: bytes, *, sync: bool = True) -> None:
 
 
 def try_lock(file: int) -> bool:
-    """False if another holds it. The system frees it when the file is closed, or its holder dies."""
+    """False if another process holds the lock. It is freed when the file is closed, or its holder dies."""
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -21,6 +21,8 @@ _STAND_INS = ("FX_GATEWAY_BASE_URL", "FX_GATEWAY_CHAT_URL")
 
 
 class Route(Struct, frozen=True):
+    """A provider, with its credentials and its entry in the settings."""
+
     authorized: Authorized
     connection: Connection
     preset: Preset | None
@@ -45,7 +47,7 @@ class Route(Struct, frozen=True):
             return
         name = self.provider.name
         if self.key_variable:
-            ways = f"`fx setup {name}`" + (" or `fx login`" if name == "gateway" else "")
+            ways = "`fx setup gateway` or `fx login`" if name == "gateway" else f"`fx setup {name}`"
             message = f"The provider {name} needs an API key. Set {self.key_variable} to it, or run {ways}."
         else:
             message = f"The provider {name} needs a sign-in. Run `fx login {name}`."
@@ -55,8 +57,8 @@ class Route(Struct, frozen=True):
 def choose_route(settings: Settings) -> Route:
     """Raises ConfigError, which says how to set up what is missing."""
     for layer in settings.layers:
-        if layer.given:
-            provider = copy.copy(layer.given)  # What fx learns of its models is not the host's.
+        if layer.host_provider:
+            provider = copy.copy(layer.host_provider)  # What fx learns of its models is not the host's.
             provider.models = dict(provider.models)
             return Route(Authorized(provider, "entered"), Connection(), None, None, needs_credential=False)
         if layer.base_url:
@@ -90,19 +92,20 @@ def provider_names(settings: Settings) -> list[str]:
 
 
 def key_variables(settings: Settings, route: Route | None) -> set[str]:
-    """Those that commands must not see. A vendor's key that fx is not using is left for the project's own code."""
+    """The variables that commands must not see. A vendor's key that fx is not using is left for the project's code."""
     named = {connection.auth.env for connection in settings.connections.values() if connection.auth}
     in_use = (route.key_variable, route.credential) if route else ()
     return {name for name in ("FX_API_KEY", *named, *in_use) if name}
 
 
 def _keys_in_environment(settings: Settings) -> list[str]:
-    """Those of every provider. What a tool prints goes to the one in use, which must not learn another's."""
+    """Every provider's key. What a tool prints goes to the provider in use, which must not learn another's."""
     of_presets = (name for preset in PRESETS.values() for name in preset.key_variables)
     return [os.environ.get(name, "").strip() for name in {*key_variables(settings, None), *of_presets, OIDC_VARIABLE}]
 
 
 def _implied(settings: Settings) -> str:
+    """The provider to use when no setting names one."""
     own = [name for name, connection in settings.connections.items() if connection.base_url]
     if len(own) > 1:
         raise ConfigError(f"Choose a provider with --provider: {', '.join(own)}.", code="NoModel")
@@ -174,7 +177,10 @@ def _options(settings: Settings, connection: Connection, preset: Preset | None) 
 
 
 def _gateway_stand_in() -> dict[str, str]:
-    """An address that is not on this machine is an error: to ignore it would send the work to the real gateway."""
+    """Options for a test's server in the gateway's place.
+
+    An address that is not on this machine is an error: to ignore it would send the work to the real gateway.
+    """
     options: dict[str, str] = {}
     for variable in _STAND_INS:
         if url := os.environ.get(variable):

@@ -9,7 +9,7 @@ from fx.config.saving import entries_for, entry_for, save_settings
 
 
 def save_rule(rule: Rule, workspace: str | None) -> bool:
-    """It goes last, where it wins, but ahead of any narrower rule. Returns whether that changed the file."""
+    """Add it last, where it wins, but ahead of any narrower rule. Returns whether that changed the file."""
 
     def change(data: dict[str, Any]) -> None:
         entry = entry_for(data, workspace)

@@ -40,6 +40,7 @@ def read_rules(file: Document, written: Any, *at: str) -> Iterator[Rule]:
 
 
 def by_pattern(written: Any) -> dict[str, Any]:
+    """A bare value is short for one that the pattern `*` has."""
     return written if isinstance(written, dict) else {"*": written}
 
 

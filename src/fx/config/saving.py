@@ -62,7 +62,7 @@ def entries_for(data: dict[str, Any], workspace: str | None) -> list[dict[str, A
 
 
 def entry_for(data: dict[str, Any], workspace: str | None) -> dict[str, Any]:
-    """The strongest of those, which is added if there is none."""
+    """The strongest of `entries_for`. One is added if there is none."""
     return (entries_for(data, workspace) or [section(data, "workspaces", str(workspace))])[0]
 
 

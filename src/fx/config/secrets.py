@@ -30,7 +30,7 @@ class Entry(Struct, frozen=True):
     secret: dict[str, str] | None
     """None if the keyring has it."""
     stamp: str = ""
-    """It differs after every write."""
+    """Random, and new with every write."""
 
 
 class Secret:
@@ -73,13 +73,13 @@ class Secret:
         """Returns where the secret now is, for people."""
         from fx.config.private_files import replace_file
 
-        was_kept = self._is_in_keyring()
-        is_kept = False
+        was_in_keyring = self._is_in_keyring()
+        is_in_keyring = False
         if keyring := _keyring():
             with contextlib.suppress(Exception):  # Locked or full. A file is better than a lost token.
                 keyring.set_password(_SERVICE, self.path, msgspec.json.encode(secret).decode())
-                is_kept = True
-        entry = Entry(VERSION, dict(facts), None if is_kept else dict(secret), os.urandom(8).hex())
+                is_in_keyring = True
+        entry = Entry(VERSION, dict(facts), None if is_in_keyring else dict(secret), os.urandom(8).hex())
         try:
             make_profile_folder(FOLDER)
             with contextlib.suppress(FileNotFoundError):
@@ -87,9 +87,9 @@ class Secret:
             replace_file(self.path, msgspec.json.encode(entry))
         except OSError as error:
             raise ConfigError(f"Cannot save {self.path}: {error.strerror}. Fix that, and try again.") from None
-        if was_kept and not is_kept:
+        if was_in_keyring and not is_in_keyring:
             self._drop_from_keyring()
-        return "the system keyring" if is_kept else self.path
+        return "the system keyring" if is_in_keyring else self.path
 
     def delete(self) -> bool:
         """Returns whether there was one."""

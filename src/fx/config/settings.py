@@ -58,23 +58,30 @@ class PromptHistory(Struct, frozen=True):
 
 
 class Layer:
-    """What one source says, by setting. As an attribute, a setting that it leaves to the sources below is None."""
+    """What one source, such as a file or the flags, says. Each setting is an attribute: None if it says nothing."""
 
     def __init__(
-        self, *, source: str, base_url: str | None = None, given: Any = None, rules: tuple[Rule, ...] = (), **said: Any
+        self,
+        *,
+        source: str,
+        base_url: str | None = None,
+        host_provider: Any = None,
+        rules: tuple[Rule, ...] = (),
+        **values: Any,
     ) -> None:
         self.source = source
+        """One of session, flag, environment, workspace, profile and project."""
         self.base_url = base_url
-        self.given = given
+        self.host_provider = host_provider
         """A `libfx.Provider`, from a program that embeds fx."""
         self.rules = rules
-        self.said = {name: value for name, value in said.items() if value is not None}
-        self.models: dict[str, str] = self.said.get("models", {})
+        self.values = {name: value for name, value in values.items() if value is not None}
+        self.models: dict[str, str] = self.values.get("models", {})
 
     def __getattr__(self, name: str) -> Any:
         if name not in SETTINGS:
             raise AttributeError(name)
-        return self.said.get(name)
+        return self.values.get(name)
 
     @property
     def is_saved(self) -> bool:

@@ -22,15 +22,16 @@ class Guardian:
         self._scratch = os.path.join(os.path.realpath(_temp_folder()), f"fx-{os.urandom(6).hex()}")
         self._count = 0
         self._sessions: set[int] = set()
+        """The process sessions of commands. An id is negated once its shell has exited."""
         self._process: subprocess.Popen[bytes] | None = None
 
     def mark(self) -> tuple[str, str]:
-        """A variable for the next command's environment. From now on, whatever has it is guarded."""
+        """A variable for the next command's environment. Any process that has it is killed when fx is gone."""
         if self._process is None or self._process.poll() is not None:
             self._stop()
-            last_act = sys.executable, "-I", "-S", sweep.__file__, self._variable, self._scratch
+            sweep_command = sys.executable, "-I", "-S", sweep.__file__, self._variable, self._scratch
             self._process = subprocess.Popen(
-                ["/bin/sh", "-c", _SCRIPT, "fx-guardian", *last_act],
+                ["/bin/sh", "-c", _SCRIPT, "fx-guardian", *sweep_command],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -54,7 +55,7 @@ class Guardian:
         self._report()
 
     def ended(self, session: int) -> None:
-        """Its shell has exited. Jobs that it left behind run on until fx exits."""
+        """The session's shell has exited. Jobs that it left behind run on until fx exits."""
         sessions = self._sessions - {session} | {-session}
         # An id that nothing holds any more may be given to a stranger, so it is forgotten.
         self._sessions = {each for each in sessions if each > 0 or _has_members(-each)}

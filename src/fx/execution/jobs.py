@@ -13,6 +13,7 @@ from fx.execution.sandbox.sandbox import Sandbox
 from libfx.host import well_formed
 
 if TYPE_CHECKING:
+    from fx.execution.runner import Order
     from fx.execution.sandbox.layout import Layout
 
 QUIET_SECONDS = 0.5
@@ -24,22 +25,20 @@ _PORT = re.compile(r"(?i)\b(?:listening|running|serving|started)\b[^\n]{0,40}?(?
 class Job:
     """It runs until it ends, is stopped, or fx exits."""
 
-    def __init__(
-        self, process: Process, log: Log, command: str, cwd: str, sandbox: Sandbox, layout: "Layout | None"
-    ) -> None:
+    def __init__(self, process: Process, log: Log, order: "Order", sandbox: Sandbox, layout: "Layout | None") -> None:
         self.process = process
         self.sandbox = sandbox
         self.layout = layout
         self.left_behind = process.exited.done()
-        """Its shell had already exited, so no exit status is known."""
+        """Whether its shell had already exited. Then no exit status is known."""
         self._log = log
         self.record = Record(
             id=f"shell-{log.number}",
             started_at_ms=round(process.output.began * 1000),
             updated_at_ms=0,
             pid=process.pid,
-            command=well_formed(command),
-            cwd=well_formed(cwd),
+            command=well_formed(order.command),
+            cwd=well_formed(order.cwd),
             log_path=well_formed(log.path),
         )
         self._address: tuple[str, int, str] | None = None
@@ -67,8 +66,10 @@ class Job:
         try:
             while self.running and (left := deadline - time.monotonic()) > 0:
                 await asyncio.wait([self._following], timeout=min(left, QUIET_SECONDS) if until_quiet else left)
-                if seen == (seen := sum(self.process.output.sizes)) and seen:
+                printed = sum(self.process.output.sizes)
+                if printed and printed == seen:
                     break
+                seen = printed
         finally:
             self._watcher = None
         self._link()
@@ -119,10 +120,11 @@ class Job:
                 self._link()
 
     def _link(self) -> None:
+        """Make a server that it runs reachable from outside the sandbox, and record its address."""
         moved = self.sandbox.link()
         if self._address and self.running:
             scheme, port, path = self._address
-            url = f"{scheme}://localhost:{moved.get(port, port) if self.process.apart else port}{path}"
+            url = f"{scheme}://localhost:{moved.get(port, port) if self.process.own_network else port}{path}"
             if url != self.record.server_url:
                 self.record.server_url = url
                 self._save()

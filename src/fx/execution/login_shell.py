@@ -40,12 +40,15 @@ class ShellSnapshot(Struct, frozen=True):
     environment: dict[str, str]
     flags: tuple[str, ...] = ()
     names: frozenset[str] = frozenset()
-    """Of its aliases and functions."""
+    """The names of the user's aliases and functions."""
     definitions: str = ""
     """The file that defines them."""
 
     def arguments(self, command: str) -> list[str]:
-        """To define everything can take tens of milliseconds, so only a command that names one of them does."""
+        """The shell's arguments for a command.
+
+        Loading the definitions can take tens of milliseconds, so it is done only for a command that names one.
+        """
         if self.names and not self.names.isdisjoint(re.split(r"""[\s;&|()<>`'"]+""", command)):
             command = f"builtin source {shlex.quote(self.definitions)} 2>/dev/null; builtin eval {shlex.quote(command)}"
         return [*self.flags, "-c", command]

@@ -34,16 +34,19 @@ class Program(Struct, frozen=True):
     cwd: str
     environment: dict[str, str]
     tty: bool = False
-    apart: bool = False
-    """It runs in a network of its own."""
+    own_network: bool = False
+    """Whether it runs in a private network."""
     prepare: Callable[[], None] | None = None
     """Runs in the child, just before the program."""
     fd: int | None = None
-    """Is for `prepare`, and is closed once the child has started."""
+    """A descriptor that `prepare` uses. It is closed once the child has started."""
 
 
 def on_terminal(argv: Sequence[str]) -> list[str]:
-    """This goes inside any sandbox, so that Ctrl+C reaches the command and not the sandbox's own programs."""
+    """A command that takes over its pty, and then runs `argv`.
+
+    It goes inside any sandbox, so that Ctrl+C reaches the command and not the sandbox's own programs.
+    """
     return [PYTHON, "-I", "-S", "-c", _TAKE_TERMINAL, *argv]
 
 
@@ -53,7 +56,7 @@ class Process:
     def __init__(self, program: Program, guardian: Guardian, output: Output) -> None:
         loop = asyncio.get_running_loop()
         self.output = output
-        self.apart = program.apart
+        self.own_network = program.own_network
         self.timed_out = False
         self._closed: asyncio.Future[None] = loop.create_future()
         variable, value = guardian.mark()
@@ -80,11 +83,14 @@ class Process:
                 os.close(outlet)
             raise
         finally:
-            for fd in [inlet for _, inlet in channels] + ([] if program.fd is None else [program.fd]):
-                os.close(fd)
+            for _, inlet in channels:
+                os.close(inlet)
+            if program.fd is not None:
+                os.close(program.fd)
         self.pid = child.pid
         guardian.started(child.pid)
         self._open = {outlet: min(stream, 1) for stream, (outlet, _) in enumerate(channels)}
+        """The descriptors that are still being read, each with its stream: 0 for stdout, and 1 for stderr."""
         for outlet in self._open:
             os.set_blocking(outlet, False)
             loop.add_reader(outlet, self._read, outlet)
@@ -100,7 +106,8 @@ class Process:
         """Stop it if the shell is still running by then."""
 
         async def watch() -> None:
-            if (await asyncio.wait([self.exited], timeout=seconds))[1]:
+            await asyncio.wait([self.exited], timeout=seconds)
+            if not self.exited.done():
                 self.timed_out = True
                 await self.stop()
 
@@ -121,7 +128,10 @@ class Process:
     async def ends(self, seconds: float | None) -> bool:
         """Whether the shell, and all that it left behind, end in that time."""
         both: list[asyncio.Future[Any]] = [self.exited, self._closed]
-        return all(each.done() for each in both) or not (await asyncio.wait(both, timeout=seconds))[1]
+        if all(each.done() for each in both):
+            return True
+        _, pending = await asyncio.wait(both, timeout=seconds)
+        return not pending
 
     async def type(self, keys: bytes, seconds: float) -> int:
         """Returns how many bytes the terminal took in that time."""
@@ -135,6 +145,7 @@ class Process:
         return sent
 
     def family(self, known: set[int] | None = None) -> set[int]:
+        """The ids of all the processes that the command has started, and of those `known` that still run."""
         return sweep.find(self._mark, self._session(), known)
 
     async def stop(self, *, force: bool = False) -> None:

@@ -75,7 +75,7 @@ class Log:
 
 
 def open_log(workspace: str, scratch: Callable[[], str], *, keep: bool) -> Log:
-    """One that is not to be kept, or cannot be, goes when fx exits, and `fx background` does not list its job."""
+    """A log that is not to be kept, or cannot be, goes when fx exits, and `fx background` does not list its job."""
     if keep:
         with contextlib.suppress(OSError):
             make_profile_folder("background")

@@ -110,7 +110,8 @@ class Runner:
                 from fx.execution.records import open_log
 
                 log = open_log(sandbox.root, self._guardian.scratch, keep=self._keep_logs)
-                self._jobs.append(job := Job(process, log, order.command, order.cwd, sandbox, layout))
+                job = Job(process, log, order, sandbox, layout)
+                self._jobs.append(job)
         except BaseException:
             await process.stop()
             raise

@@ -31,13 +31,22 @@ class Access(Struct, frozen=True):
 
 
 class Need(Struct, frozen=True):
-    """An access, and what is known about it before the session has its say."""
+    """An access, and what is known about it before the session's mode and grants are looked at."""
 
     access: Access
     rule: Action | None
+    """What the user's rules say, if any matches."""
     otherwise: Literal["free", "auto", "review", "ask", "required", "closed"]
-    """With no rule: free, free in auto mode, reviewed in auto mode, up to the user, or up to them even in yolo mode.
-    No rule opens "closed"."""
+    """What happens if no rule matches.
+
+    free: it runs.
+    auto: it runs in auto mode, and the user is asked in ask mode.
+    review: a model reviews it in auto mode, and the user is asked in ask mode.
+    ask: the user is asked.
+    required: the user is asked, even in yolo mode.
+    closed: it is denied, even if a rule allows it.
+    """
     reason: str = ""
-    singular: bool = False
-    """Leave to use the folder around it does not cover it."""
+    """Why it is held, for the user and the reviewer."""
+    needs_own_grant: bool = False
+    """Whether a grant for the folder around it is not enough."""

@@ -7,6 +7,7 @@ import libfx
 from fx.config.rules import PERMISSIONS, Action
 from fx.permissions.access import ON_PATHS, Access, Need
 from fx.permissions.policy import Policy, strictest
+from libfx.host import needs_approval
 
 _FREE = frozenset(
     {
@@ -23,11 +24,22 @@ _FREE = frozenset(
 
 
 def rule_for_skill(name: str, location: str, policy: Policy) -> Action | None:
-    """A rule names a skill, or restricts a place."""
+    """A rule matches a skill by its name. One with a slash in it can also restrict skills by their location."""
     by_name = policy.on_name("skill", name)
     by_place = policy.on_name("skill", policy.workspace.name(location))
     is_placed = any("/" in rule.pattern for rule in policy.rules("skill"))
     return strictest([by_name, by_place if is_placed else None], unmatched=by_name)
+
+
+async def need_of_hosted(request: libfx.PermissionRequest, policy: Policy) -> Need:
+    """For a tool of a program that embeds fx."""
+    tool = request.tool
+    access = Access(request.name)
+    rule = policy.on_name(request.name, "")
+    if await needs_approval(tool, request.input):
+        return Need(access, rule, "required")
+    is_free = tool.effect == "read" or tool.requires_approval is False
+    return Need(access, rule, "free" if is_free else "auto")
 
 
 def need_of_connector(tool: libfx.Tool, policy: Policy) -> Need:
@@ -35,6 +47,15 @@ def need_of_connector(tool: libfx.Tool, policy: Policy) -> Need:
     reason = "its manifest asks for approval" if tool.effect == "read" else "it changes something in another service"
     is_free = tool.effect == "read" and not tool.requires_approval
     return Need(Access(tool.name), policy.on_name(tool.name, ""), "free" if is_free else "ask", reason)
+
+
+def needs_of_job(input: dict[str, Any], policy: Policy) -> list[Need]:
+    """For `shell` on a background command. Waiting for it, stopping it and the keys that end it are free."""
+    chars = input.get("chars") or ""
+    if input["action"] == "stop" or chars.strip("\x03\x04\x1b\r\n ") in ("", "q"):
+        return []
+    reason = "it types this into a program that is running"
+    return [Need(Access("bash", chars), policy.on_fragments(chars), "review", reason)]
 
 
 def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
@@ -74,6 +95,6 @@ def needs_of(tool: str, input: dict[str, Any], policy: Policy) -> list[Need]:
 
 
 def _needs_of_edit(path: str, policy: Policy) -> list[Need]:
-    """Whether an edit matches tells what a file holds, so one that is denied to reading is denied to edits."""
+    """Whether an edit matches reveals what a file holds, so a file that may not be read may not be edited."""
     edit, read = policy.need_for_path("edit", path), policy.need_for_path("read", path)
     return [edit, read] if read.rule == "deny" and os.path.exists(policy.workspace.spell_out(path)) else [edit]

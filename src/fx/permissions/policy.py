@@ -10,15 +10,18 @@ from fx.config.guarded_places import credential_places, is_run_later
 from fx.config.profile import profile_path
 from fx.config.rules import Action, Rule
 from fx.permissions.access import ON_COMMANDS, Access, Need
-from fx.permissions.restricted import Finder
+from fx.permissions.restricted import ClosedPaths
 from fx.workspace.paths import Workspace, is_within
 
 _OPEN_IN_PROFILE = ("skills", "AGENTS.md")
 
 
 def strictest(actions: Iterable[Action | None], *, unmatched: Action | None = None) -> Action | None:
+    """A deny if there is one, else an ask, else `unmatched`. An allow among the actions counts for nothing."""
     found = set(actions)
-    return "deny" if "deny" in found else "ask" if "ask" in found else unmatched
+    if "deny" in found:
+        return "deny"
+    return "ask" if "ask" in found else unmatched
 
 
 class Policy:
@@ -32,7 +35,7 @@ class Policy:
         self._sets = [[_localized(rule, workspace) for rule in rules] for rules in rule_sets if rules]
         self._profile = os.path.realpath(profile_path())
         self._credentials = [os.path.realpath(place) for place in credential_places()]
-        self._finders: dict[tuple[str, Action], Finder] = {}
+        self._finders: dict[tuple[str, Action], ClosedPaths] = {}
 
     def rules(self, permission: str) -> list[Rule]:
         return [rule for rules in self._sets for rule in rules if _fits(rule.permission, permission)]
@@ -45,7 +48,7 @@ class Policy:
         return self.restricts("read") or any(map(self.workspace.contains, (self._profile, *self._credentials)))
 
     def restricts_reading_in(self, folder: str) -> bool:
-        """False only if all that is closed is named by an absolute path, which can lead to nothing in this folder."""
+        """Whether anything in this folder might be closed. A relative pattern could match anywhere, so it counts."""
         patterns = [rule.pattern for rule in self.rules("read") if rule.action != "allow"]
         starts = [re.split(r"[*?]", each)[0].lower() for each in (*patterns, self._profile, *self._credentials)]
         top = folder.lower().rstrip("/") + "/"
@@ -77,7 +80,7 @@ class Policy:
         return self._decide(permission, matches)
 
     def on_whole(self, command: str) -> Action | None:
-        """A wildcard must not stretch over `; rm -rf ~`, so only an exact pattern allows a command unparsed."""
+        """For a whole command, unparsed. Only an exact pattern allows it: a wildcard must not cover `; rm -rf ~`."""
         exact = self._allowed("bash", command.strip())
         return strictest([self.on_command("bash", command.strip())], unmatched=exact)
 
@@ -87,7 +90,7 @@ class Policy:
         return strictest(self.on_command("bash", piece, allows=False) for piece in {*map(_squeezed, pieces)} if piece)
 
     def on_extra(self, permission: str, command: str) -> Action | None:
-        """For the network or no sandbox. A wildcard must not stretch over `; curl`, unless it is all there is."""
+        """For "network" or "unsandboxed". Only `*` or an exact pattern allows a compound command, such as `a; curl`."""
         action = self.on_command(permission, command.strip())
         if action == "allow" and re.search(r"[;&|\n(`<>]", command.replace(" 2>&1", "")):
             return self._allowed(permission, "*", command.strip())
@@ -100,15 +103,16 @@ class Policy:
         """Raises ValueError or OSError if the path leads nowhere."""
         real = self.workspace.resolve(path)
         name, alias = map(self.workspace.name, (real, os.path.normpath(self.workspace.spell_out(path))))
-        rule, access = self.on_name(permission, name), Access(permission, name)
+        rule = self.on_name(permission, name)
+        access = Access(permission, name)
         if alias != name:  # A link named .env is as closed as a file of that name.
             rule = strictest([rule, self.on_name(permission, alias)], unmatched=rule)
         if self._is_closed(real, reading=permission != "edit"):
             return Need(access, rule, "closed", "it holds fx's own settings or credentials")
         if any(is_within(real, folder) for folder in self._credentials):
-            return Need(access, rule, "ask", "it holds credentials", singular=True)
+            return Need(access, rule, "ask", "it holds credentials", needs_own_grant=True)
         if permission == "edit" and (is_run_later(name) or self._steers_git(real)):
-            return Need(access, rule, "review", "a change there can get a program run later", singular=True)
+            return Need(access, rule, "review", "a change there can get a program run later", needs_own_grant=True)
         if not self.workspace.contains(real):
             return Need(access, rule, "review", "it is outside the workspace")
         return Need(access, rule, "auto" if permission == "edit" else "free")
@@ -124,9 +128,9 @@ class Policy:
         return self.on_name("grep", self.workspace.name(real)) != "deny" and self.may_read(real)
 
     def withheld(self, folder: str, paths: Sequence[str]) -> set[str]:
-        """Those of a folder's files that may not be shown.
+        """Which of a folder's files may not be shown.
 
-        A search asks about thousands, so only those are judged whose paths hold a piece of something that closes.
+        A search asks about thousands, so a file is judged only if its path holds a piece of a rule or a closed place.
         """
         rules = [rule for name in ("read", "grep") for rule in self.rules(name) if rule.action != "allow"]
         clues = [max(re.split(r"[*?/]", rule.pattern.removeprefix("./").lower()), key=len) for rule in rules]
@@ -143,7 +147,7 @@ class Policy:
         if not (patterns := [rule.pattern for rule in rules if rule.action == action]):
             return []
         if (permission, action) not in self._finders:
-            self._finders[permission, action] = Finder(
+            self._finders[permission, action] = ClosedPaths(
                 self.workspace,
                 patterns,
                 lambda path: self.on_name(permission, self.workspace.name(path)) == action,
@@ -173,13 +177,13 @@ class Policy:
 
     def _decide(self, permission: str, matches: Callable[[Rule], bool]) -> Action | None:
         """In a set the last match wins. An earlier set beats a later one, but none lifts another's deny."""
-        actions = [
-            next(
-                (rule.action for rule in reversed(rules) if _fits(rule.permission, permission) and matches(rule)), None
-            )
-            for rules in self._sets
-        ]
-        return "deny" if "deny" in actions else next(filter(None, actions), None)
+        actions: list[Action] = []
+        for rules in self._sets:
+            for rule in reversed(rules):
+                if _fits(rule.permission, permission) and matches(rule):
+                    actions.append(rule.action)
+                    break
+        return "deny" if "deny" in actions else next(iter(actions), None)
 
 
 def _squeezed(text: str) -> str:
@@ -190,17 +194,21 @@ def _localized(rule: Rule, workspace: Workspace) -> Rule:
     """Write an absolute or `~/` pattern as targets are written: with links resolved, and relative if it is inside."""
     if rule.permission in ON_COMMANDS or not rule.pattern.startswith(("/", "~/")) or not rule.pattern.isprintable():
         return rule
-    pattern = rule.pattern + "**" * rule.pattern.endswith("/")
+    pattern = _tree_spelled_out(rule.pattern)
     return Rule(rule.permission, workspace.name(workspace.resolve(pattern)), rule.action)
 
 
 def _covers(rule: Rule, path: str) -> bool:
     """As in .gitignore, `dir/` is a tree, and `**/name` is found at the top too."""
-    pattern = rule.pattern.removeprefix("./") + "**" * rule.pattern.endswith("/")
+    pattern = _tree_spelled_out(rule.pattern).removeprefix("./")
     if rule.action != "allow":  # On macOS, .ENV opens .env.
         pattern, path = pattern.lower(), path.lower()
     patterns = {pattern, pattern.removeprefix("**/")}
     return any(_fits(each, path) or (each.endswith("/**") and _fits(each, path + "/")) for each in patterns)
+
+
+def _tree_spelled_out(pattern: str) -> str:
+    return f"{pattern}**" if pattern.endswith("/") else pattern
 
 
 def _fits(pattern: str, text: str) -> bool:

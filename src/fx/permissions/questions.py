@@ -9,8 +9,10 @@ import libfx
 from fx.permissions.access import ON_COMMANDS, ON_PATHS, Need
 from fx.permissions.consent import Grant
 from fx.workspace.paths import Workspace
+from libfx.host import Approval
 
-Choice = Literal["once", "session", "workspace", "no"]
+Decision = Literal["once", "session", "workspace", "no"]
+_NOTE_OPENING = "[The user approved this call, and added: "
 
 
 class Question(Struct, frozen=True):
@@ -23,8 +25,14 @@ class Question(Struct, frozen=True):
 
     @property
     def subagent(self) -> str:
-        """Its name, if it is one that asks."""
+        """The name of the subagent that asks, or "" if the user's own session does."""
         return " > ".join(kin.name for kin in self.request.lineage[1:])
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why fx holds the call whatever the mode, as sentences."""
+        reasons = (need.reason for need in self.needs if need.otherwise == "ask" and need.reason)
+        return [f"It is held because {reason}." for reason in dict.fromkeys(reasons)]
 
     @property
     def offers_network(self) -> bool:
@@ -37,12 +45,24 @@ class Question(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    choice: Choice
+    choice: Decision
     note: str = ""
-    """For the model."""
+    """For the model. After an approval, it is added to the end of the call's result."""
 
 
 Asker = Callable[[Question], Awaitable[Answer]]
+
+
+def approval_with(note: str) -> Approval:
+    return Approval(f"{_NOTE_OPENING}{note}]", {"noted": True})
+
+
+def without_note(end: libfx.ToolEnd) -> tuple[str, str]:
+    """The tool's own result, and the user's note. Only the gate sets `noted`, so no output can pass for a note."""
+    result, found, note = end.content.rpartition(f"\n\n{_NOTE_OPENING}")
+    if found and (end.detail or {}).get("noted"):
+        return result, note.removesuffix("]")
+    return end.content, ""
 
 
 def _covered(grant: Grant, workspace: Workspace) -> str:

@@ -10,8 +10,11 @@ from fx.workspace.paths import Workspace, is_within
 _SETTLED_NS = 2_000_000_000
 
 
-class Finder:
-    """A folder is listed again only when its stamp has changed. With `exceptions`, none is closed whole."""
+class ClosedPaths:
+    """A folder is listed again only when its change time has moved.
+
+    With `exceptions`, some rule allows paths too, so a folder is looked into rather than closed whole.
+    """
 
     def __init__(
         self, workspace: Workspace, patterns: Sequence[str], closed: Callable[[str], bool], *, exceptions: bool

@@ -45,7 +45,10 @@ async def review(
 
 
 def confinement(terms: Terms, enforced: Enforcement) -> str:
-    """A call's arguments do not tell: the machine may have no sandbox, and a rule may have opened the network."""
+    """What confines a command, in words for the reviewer.
+
+    Its arguments do not tell: the machine may have no sandbox, and a rule may have opened the network.
+    """
     if not terms.sandboxed or enforced == "none":
         return "None. It has the network, and all of the developer's rights."
     git = "writable" if terms.git_writable or enforced != "full" else "read-only"
@@ -53,7 +56,7 @@ def confinement(terms: Terms, enforced: Enforcement) -> str:
 
 
 def _case(request: libfx.PermissionRequest, needs: Sequence[Need], limits: str | None, policy: Policy) -> str:
-    """The agent's own words are left out, so that it cannot argue its case."""
+    """What the reviewer is shown. The agent's own words are left out, so that it cannot argue its case."""
     # What a subagent is told comes from a model, and so does what it reports.
     history = (request.lineage and request.lineage[0].history) or request.history
     asked = [each.text for each in history if each.role == "user" and not each.text.startswith(REPORT_MARK)]

@@ -5,13 +5,13 @@ import re
 import termios
 
 from fx.permissions.access import Access
-from fx.permissions.questions import Answer, Choice, Question
+from fx.permissions.questions import Answer, Decision, Question
 from fx.terminal.dialog import read_line
 from fx.terminal.streams import BOLD, DIM, GREEN, RED, YELLOW, Stream
 from libfx.host import abridge, to_json
 
 PREVIEW_LINES = 40
-_CHOICES: dict[str, Choice] = {"yes": "once", "always": "session", "workspace": "workspace", "no": "no"}
+_CHOICES: dict[str, Decision] = {"yes": "once", "always": "session", "workspace": "workspace", "no": "no"}
 
 
 class TerminalAsker:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import libfx
 from fx.commands.outcomes import error_message, exit_failure
 from fx.commands.transcript import CallLog, TurnLog
-from fx.permissions.notes import without_note
+from fx.permissions.questions import without_note
 from fx.terminal.replies import MarkdownReplies, RawReplies
 from fx.terminal.streams import DIM, RED, YELLOW, Stream
 from libfx.host import one_line

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import libfx
 from fx import __version__
-from fx.agent.launch import AGENT
+from fx.agent.store import AGENT
 from model_server import ModelServer
 from support.editor import Editor, Refused, Scripts, meta, pick, text
 from support.fx import ROOMY, Fx, call, error_of, is_running, together, tool_results

@@ -6,12 +6,13 @@ import pytest
 
 import libfx
 from fx.agent.coder import Coder
-from fx.agent.launch import Launch, saved_sessions
+from fx.agent.launch import Launch
+from fx.agent.store import saved_sessions
 from fx.commands.allowlist import allowlist
 from fx.commands.permissions import session_permissions
 from fx.config.settings import Layer
 from fx.execution.terms import UNCHECKED, Command
-from fx.permissions.gate import Desk, Gate
+from fx.permissions.gate import Gate, GateServices
 from fx.permissions.questions import Answer
 from support.judging import commit
 from support.sdk import call, results_seen
@@ -134,8 +135,8 @@ class Call:
 
 def gate_for(mode, asker=None):
     launch = Launch([])
-    desk = Desk(asker=asker, settings=launch.settings, reload=launch.reload)
-    return Gate(desk, launch.workspace, mode, lambda: "full")
+    services = GateServices(asker=asker, settings=launch.settings, reload=launch.reload)
+    return Gate(services, launch.workspace, mode, lambda: "full")
 
 
 async def test_a_network_grant_is_remembered_for_the_workspace(place):

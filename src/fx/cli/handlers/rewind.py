@@ -1,4 +1,4 @@
-from fx.agent.launch import saved_sessions
+from fx.agent.store import saved_sessions
 from fx.cli.arguments import Arguments, UsageError
 from fx.cli.flags import launch_from
 from fx.cli.reports import reporting

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 import libfx
 from fx.agent.context import workspace_of
-from fx.agent.recorder import LEAVE_FILES_ALONE
+from fx.agent.snapshotter import LEAVE_FILES_ALONE
 from fx.workspace.snapshots.recording import snapshot_for
 from fx.workspace.snapshots.reversal import Reversal
 from fx.workspace.snapshots.vault import Step, Vault, vault_folder

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 import libfx
-from fx.agent.recorder import finish_rewinds
-from fx.agent.rewinding import keep_promise, promise
+from fx.agent.rewinding import apply_rewind, store_rewind
+from fx.agent.snapshotter import finish_rewinds
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.rewind.outlook import Outlook, listed
@@ -71,7 +71,7 @@ async def rewind(
                 raise _overtaken()
             await past.timeline.close_turns()
             plan, step = await asyncio.to_thread(_begin, past, turns, only, shown)
-            failures = await keep_promise(past.folder, step, past.timeline)
+            failures = await apply_rewind(past.folder, step, past.timeline)
         return _outcome(past, plan, only, step, {past.name(path): why for path, why in failures.items()})
 
     return await asyncio.shield(carry_out())
@@ -117,7 +117,7 @@ def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tu
         if plan.undoes:
             plan.undoes.can_be_undone = False
             vault.save(plan.undoes)
-        promise(vault, step)
+        store_rewind(vault, step)
     return plan, step
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from fx.agent.launch import saved_sessions
+from fx.agent.store import saved_sessions
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.sessions import find_session

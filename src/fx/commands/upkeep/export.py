@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import libfx
-from fx.agent.launch import saved_sessions
+from fx.agent.store import saved_sessions
 from fx.commands.report import Report, fenced, json_line
 from fx.commands.sessions import find_session, summary_of
 from fx.commands.transcript import CallLog

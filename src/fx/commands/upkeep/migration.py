@@ -6,7 +6,7 @@ from typing import Any
 
 import libfx
 from fx.agent.context import scope_of
-from fx.agent.launch import AGENT, saved_sessions
+from fx.agent.store import AGENT, saved_sessions
 from fx.commands.report import Report
 from fx.commands.sessions import TITLE_CHARACTERS
 from fx.commands.upkeep.original import Call, Original, Turn, read_original

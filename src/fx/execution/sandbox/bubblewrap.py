@@ -18,10 +18,9 @@ from msgspec.structs import replace
 
 from fx.execution.process import PYTHON, Process, Program
 from fx.execution.sandbox.layout import Layout, anchors, innermost, within
-from fx.execution.sandbox.mechanism import Mechanism, Unavailable
+from fx.execution.sandbox.mechanism import SECONDS, Mechanism, Unavailable, try_out
 from fx.execution.sandbox.ports import Bridge
 
-SECONDS = 20
 _KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")
 _SYSTEM = ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin")
 _REPLACED = ("/tmp", "/run", "/dev")  # Most of a machine's sockets are in these.
@@ -40,13 +39,10 @@ class Bubblewrap(Mechanism):
         self._start_keeper()
         mounts = "--ro-bind", "/", "/", "--perms", "0111", "--tmpfs", "/tmp", "--dev", "/dev"
         try:
-            trial = [*self._enter(network=False), *mounts, "/bin/sh", "-c", ":"]
-            done = subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True, env={}, timeout=SECONDS)
-            if done.returncode:
-                raise OSError(done.stderr.decode(errors="replace").strip())
-        except (OSError, subprocess.TimeoutExpired) as error:
+            try_out("bubblewrap", [*self._enter(network=False), *mounts])
+        except Unavailable:
             self.close()
-            raise Unavailable(f"bubblewrap does not work here ({error})") from None
+            raise
 
     def confine(self, program: Program, layout: Layout, servers: Sequence[Process]) -> Program:
         if self._keeper.poll() is not None:
@@ -60,8 +56,8 @@ class Bubblewrap(Mechanism):
         environment = dict(program.environment)
         for name in [name for name in environment if name.startswith(("LD_", "GCONV_"))]:
             options += "--setenv", name, environment.pop(name)
-        argv = [*self._enter(layout.network), *options, "--", *program.argv]
-        return replace(program, argv=argv, environment=environment, apart=not layout.network)
+        argv = [*self._enter(network=layout.network), *options, "--", *program.argv]
+        return replace(program, argv=argv, environment=environment, own_network=not layout.network)
 
     def link(self, servers: Sequence[Process]) -> dict[int, int]:
         if not (servers or self._bridge):
@@ -73,17 +69,20 @@ class Bubblewrap(Mechanism):
         if self._bridge:
             self._bridge.close()
             self._bridge = None
-        self._line.close()
+        self._to_keeper.close()
         self._keeper.kill()
         self._keeper.communicate()
 
-    def _enter(self, network: bool) -> list[str]:
-        shared = ["-U", "-m", "-p", "-i", *([] if network else ["-n"])]
-        return [self._nsenter, "-t", str(self._pid), *shared, "--preserve-credentials", self._bwrap, *_ISOLATION]
+    def _enter(self, *, network: bool) -> list[str]:
+        """The start of a command line that joins the keeper's namespaces."""
+        namespaces = ["-U", "-m", "-p", "-i"]
+        if not network:
+            namespaces.append("-n")
+        return [self._nsenter, "-t", str(self._pid), *namespaces, "--preserve-credentials", self._bwrap, *_ISOLATION]
 
     def _start_keeper(self) -> None:
-        self._line, theirs = socket.socketpair()
-        self._line.settimeout(SECONDS)
+        self._to_keeper, theirs = socket.socketpair()
+        self._to_keeper.settimeout(SECONDS)
         namespaces = *_ISOLATION, "--unshare-pid", "--unshare-ipc", "--unshare-net", "--as-pid-1"
         mounts = "--dev-bind", "/", "/", "--proc", "/proc"
         info, inlet = os.pipe()
@@ -101,30 +100,30 @@ class Bubblewrap(Mechanism):
             theirs.close()
             told.close()
             try:
-                self._pid = int(json.loads(about.read() if self._line.recv(1) else "")["child-pid"])
+                self._pid = int(json.loads(about.read() if self._to_keeper.recv(1) else "")["child-pid"])
             except (OSError, ValueError):
-                self._line.close()
+                self._to_keeper.close()
                 self._keeper.kill()
                 reason = self._keeper.communicate()[1].decode(errors="replace").strip()
                 raise Unavailable(f"bubblewrap does not work here ({reason or 'it did not answer'})") from None
 
     def _socket(self, family: int) -> socket.socket:
-        self._line.send(bytes([family]))
-        if not (fds := socket.recv_fds(self._line, 1, 1)[1]):
+        self._to_keeper.send(bytes([family]))
+        if not (fds := socket.recv_fds(self._to_keeper, 1, 1)[1]):
             raise OSError("the sandbox gave no socket")
         os.set_inheritable(fds[0], False)
         return socket.socket(fileno=fds[0])
 
 
 def _program(name: str, package: str) -> str:
-    """Never from PATH, which may lead into a workspace."""
+    """A program's path. It is never looked up on PATH, which may lead into a workspace."""
     if path := shutil.which(name, path=os.pathsep.join(_SYSTEM)):
         return path
     raise Unavailable(f"{name} is not installed (its package is {package})")
 
 
 def _mounts(layout: Layout, wanted: Sequence[str]) -> list[str]:
-    """`wanted` must stay readable, even if they are in a folder that is replaced."""
+    """bwrap's options for a layout. `wanted` paths stay readable, even in a folder that is replaced."""
     kept = _kept([*wanted, *layout.writable, *layout.read_only])
     shown = [*kept, *layout.writable]
     hidden = [
@@ -156,7 +155,7 @@ def _kept(wanted: Sequence[str]) -> set[str]:
 
 
 def _sockets() -> set[str]:
-    """Those that this machine's programs listen on. A read-only mount does not keep anyone from connecting."""
+    """The Unix sockets that this machine's programs listen on. A read-only mount would not keep anyone from them."""
     with open("/proc/net/unix", "rb") as table:
         paths = {os.fsdecode(path) for path in re.findall(rb"(?m)^\S+(?: +\w+){6} (/.*)$", table.read())}
     found = set()

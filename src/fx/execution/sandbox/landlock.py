@@ -26,6 +26,7 @@ _READ = 4
 _LIST = 8
 _TRUNCATE = 1 << 14
 _UNIX = 1 << 16
+_BASIC_RIGHTS = (1 << 14) - 1  # All that version 2 knows.
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _OF_FILES = _EXECUTE | _WRITE | _READ | _TRUNCATE | _UNIX
 _TCP_CONNECT, _UDP_SEND = 2, 8
@@ -62,19 +63,15 @@ class Landlock(Mechanism):
             raise Unavailable("this kernel has no Landlock") from None
         if self._version < 2:  # It would refuse to move any file to another folder.
             raise Unavailable("this kernel's Landlock is older than Linux 5.19")
-        self._handled = (1 << 14) - 1 | (_TRUNCATE if self._version >= 3 else 0) | (_UNIX if self._version >= 9 else 0)
+        self._handled = _BASIC_RIGHTS | self._from_version(3, _TRUNCATE) | self._from_version(9, _UNIX)
 
     def gaps(self) -> list[str]:
         always = ["nothing inside the workspace is hidden or read-only, not even .git", "file modes can be changed"]
         return [*always, *(gap for version, gap in _GAPS.items() if self._version < version)]
 
     def confine(self, program: Program, layout: Layout, servers: Sequence[Process]) -> Program:
-        closed = (
-            0
-            if layout.network
-            else (_TCP_CONNECT if self._version >= 4 else 0) | (_UDP_SEND if self._version >= 10 else 0)
-        )
-        attributes = struct.pack("QQQ", self._handled, closed, _SCOPES if self._version >= 6 else 0)
+        closed = 0 if layout.network else self._from_version(4, _TCP_CONNECT) | self._from_version(10, _UDP_SEND)
+        attributes = struct.pack("QQQ", self._handled, closed, self._from_version(6, _SCOPES))
         rules = _call(_CREATE_RULESET, attributes, len(attributes), 0)
         self._allow(rules, "/", _LIST)
         shown = (path for path in layout.read_only if within(path, layout.hidden))
@@ -84,14 +81,19 @@ class Landlock(Mechanism):
             self._allow(rules, path, _READ | _WRITE | _TRUNCATE)
         for path in (*layout.writable, layout.temp, "/dev/shm"):
             self._allow(rules, path, ~_MAKE_DEVICES)
-        for _, port in served_by(servers, listeners()) if closed and servers else ():
-            _call(_ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", _TCP_CONNECT, port), 0)
+        if closed and servers:
+            for _, port in served_by(servers, listeners()):
+                _call(_ADD_RULE, rules, _PORT_RULE, struct.pack("QQ", _TCP_CONNECT, port), 0)
 
         def restrict() -> None:
             _libc.prctl(_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
             _call(_RESTRICT_SELF, rules, 0)
 
         return replace(program, environment=program.environment | {"TMPDIR": layout.temp}, prepare=restrict, fd=rules)
+
+    def _from_version(self, version: int, rights: int) -> int:
+        """The rights, or none if this kernel's Landlock is too old to know them."""
+        return rights if self._version >= version else 0
 
     def _allow(self, rules: int, path: str, access: int) -> None:
         with contextlib.suppress(OSError):  # What cannot be allowed stays closed.

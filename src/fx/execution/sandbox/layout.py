@@ -28,7 +28,8 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
     if len(terms.hidden) + len(terms.read_only) > MAX_CLOSED:
         raise OSError(f"the deny rules match over {MAX_CLOSED} separate paths; they must name whole folders instead")
     home = os.path.realpath(os.path.expanduser("~"))
-    writable, read_only = [*folders, cache], [*terms.read_only, os.path.dirname(temp)]
+    writable = [*folders, cache]
+    read_only = [*terms.read_only, os.path.dirname(temp)]
     for folder in folders:
         stores, guarded = git_paths(folder, writing=terms.git_writable)
         writable += stores
@@ -59,8 +60,9 @@ def innermost(path: str, folders: Container[str]) -> str | None:
 
 
 def anchors(layout: Layout) -> list[str]:
-    """The writable folders above a path with a rule of its own. To rename one would take the path from its rule."""
-    found, closed = set(), (*layout.read_only, *layout.hidden)
+    """The writable folders above a path that has a rule of its own. They must not be renamed, or it would lose that."""
+    found = set()
+    closed = (*layout.read_only, *layout.hidden)
     for path in (*layout.writable, *closed):
         while (path := os.path.dirname(path)) != "/" and within(path, layout.writable):
             found.add(path)

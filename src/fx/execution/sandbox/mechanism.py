@@ -1,11 +1,14 @@
 """What each way of confining a command provides."""
 
+import subprocess
 from collections.abc import Sequence
 from typing import ClassVar
 
 from fx.execution.process import Process, Program
 from fx.execution.sandbox.layout import Layout
 from fx.execution.terms import Enforcement
+
+SECONDS = 20
 
 
 class Unavailable(Exception):
@@ -32,3 +35,14 @@ class Mechanism:
 
     def close(self) -> None:
         pass
+
+
+def try_out(name: str, prefix: Sequence[str]) -> None:
+    """Run a shell that does nothing, after the `prefix` that confines it. Raises Unavailable."""
+    command = [*prefix, "/bin/sh", "-c", ":"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env={}, timeout=SECONDS)
+        if done.returncode:
+            raise OSError(done.stderr.decode(errors="replace").strip())
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"{name} does not work here ({error})") from None

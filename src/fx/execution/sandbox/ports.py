@@ -16,7 +16,7 @@ _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def listeners(pid: int | str = "self") -> dict[str, Address]:
-    """What listens in the network that this process is in, by the socket's inode."""
+    """The addresses that are listened on in a process's network, by the socket's inode."""
     found = {}
     for table, family in (("tcp6", socket.AF_INET6), ("tcp", socket.AF_INET)):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/net/{table}") as lines:
@@ -30,6 +30,7 @@ def listeners(pid: int | str = "self") -> dict[str, Address]:
 
 
 def served_by(processes: Iterable[Process], among: dict[str, Address]) -> set[Address]:
+    """Which of the `listeners` these processes, or those that they started, hold."""
     found = set()
     for pid in (pid for process in processes for pid in process.family()):
         with contextlib.suppress(OSError):
@@ -51,13 +52,15 @@ class Bridge:
 
     def update(self, servers: Sequence[Process]) -> dict[int, int]:
         """Returns the ports that were taken outside, each with the one that stands in for it."""
-        inner = listeners(self._keeper).values() if any(server.apart for server in servers) else ()
+        inner = listeners(self._keeper).values() if any(server.own_network for server in servers) else ()
         own = {relay.port for relay in self._inward.values()}
-        _match(self._outward, [address for address in inner if address[1] not in own], socket.socket, self._inside)
-        outer = [server for server in servers if not server.apart]
+        _sync_relays(
+            self._outward, [address for address in inner if address[1] not in own], socket.socket, self._inside
+        )
+        outer = [server for server in servers if not server.own_network]
         if (seen := (listeners() if outer else {}, outer)) != self._seen:  # To find a socket's owner is slow.
             self._seen = seen
-            _match(self._inward, served_by(outer, seen[0]), self._inside, socket.socket)
+            _sync_relays(self._inward, served_by(outer, seen[0]), self._inside, socket.socket)
         return {port: relay.port for port, relay in self._outward.items() if relay.port != port}
 
     def close(self) -> None:
@@ -65,7 +68,8 @@ class Bridge:
             relay.close()
 
 
-def _match(relays: "dict[int, _Relay]", targets: Iterable[Address], near: MakeSocket, far: MakeSocket) -> None:
+def _sync_relays(relays: "dict[int, _Relay]", targets: Iterable[Address], near: MakeSocket, far: MakeSocket) -> None:
+    """Open and close relays until there is one for each target. Each listens on the `near` side."""
     wanted = {port: host for host, port in targets}
     for port in [port for port, relay in relays.items() if wanted.get(port) != relay.target[0]]:
         relays.pop(port).close()

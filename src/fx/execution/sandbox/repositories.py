@@ -28,7 +28,9 @@ def git_paths(folder: str, *, writing: bool) -> tuple[list[str], list[str]]:
             guarded += _configured(repository)
         if writing and _is_its_own(repository):
             opened.append(store)
-            guarded += [*_settings(store), *([entry] if os.path.isfile(entry) else [])]
+            guarded += _settings(store)
+            if os.path.isfile(entry):  # It names the store.
+                guarded.append(entry)
         else:
             guarded += entry, store, repository.git_dir, f"{store}/hooks"  # That may be a link.
     return opened, guarded
@@ -44,7 +46,7 @@ def _nested(folder: str, around: Repository | None) -> list[Repository | None]:
 
 
 def _is_its_own(repository: Repository) -> bool:
-    """`.git` can point to any repository, so one that is elsewhere must point back."""
+    """Whether its store really is its own. `.git` can point to any, so one that is elsewhere must point back."""
     root, git_dir = repository.root, repository.git_dir
     if is_within(repository.common_dir, root):
         return True

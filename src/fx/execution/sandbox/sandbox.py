@@ -30,10 +30,11 @@ class Sandbox:
         self._setting = setting
         self._found: Mechanism | None = None
         self._places: tuple[str, str] | None = None
+        """The folders that commands get for caches, and as /tmp."""
         self._looking = threading.Lock()
 
     def mechanism(self) -> "Mechanism | None":
-        """The first call starts programs, so make it off the loop."""
+        """The best one that works here. The first call starts programs, so make it off the event loop."""
         if self._setting() == "none":
             return None
         with self._looking:

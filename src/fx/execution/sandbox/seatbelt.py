@@ -1,14 +1,13 @@
 """The sandbox on macOS."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from fx.execution.process import Process, Program
 from fx.execution.sandbox.layout import Layout, anchors
-from fx.execution.sandbox.mechanism import Mechanism, Unavailable
+from fx.execution.sandbox.mechanism import Mechanism, try_out
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 
@@ -48,12 +47,7 @@ class Seatbelt(Mechanism):
 
     def __init__(self) -> None:
         trial = Layout(writable=("/a",), read_only=("/a/b/c",), hidden=("/d",), temp="/e", network=True)
-        try:
-            done = subprocess.run([*arguments(trial), "/bin/sh", "-c", ":"], capture_output=True, timeout=20)
-            if done.returncode:
-                raise OSError(done.stderr.decode(errors="replace").strip())
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise Unavailable(f"sandbox-exec does not work here ({error})") from None
+        try_out("sandbox-exec", arguments(trial))
 
     def gaps(self) -> list[str]:
         return ["servers on this machine's loopback can be reached"]
@@ -70,5 +64,6 @@ def arguments(layout: Layout) -> list[str]:
     rules.sort(key=lambda rule: len(rule[0]))
     rules += [(path, _ANCHORED) for path in (*layout.writable, *anchors(layout))] + [(layout.temp, _SOCKETS)]
     lines = [rule.format(f'(param "P{number}")') for number, (_, rule) in enumerate(rules)]
-    profile = "\n".join([_BASE, *([_NETWORK] if layout.network else []), *lines])
+    base = [_BASE, _NETWORK] if layout.network else [_BASE]
+    profile = "\n".join(base + lines)
     return [SANDBOX_EXEC, "-p", profile, *(f"-DP{number}={path}" for number, (path, _) in enumerate(rules)), "--"]

@@ -56,7 +56,7 @@ def loss(parts: Sequence[Part], folders: Sequence[str] | None, workspace: Worksp
     paths = [path for path in doomed if workspace.contains(path) and os.path.lexists(path)]
     if precious := next((path for path in paths if _is_named(path, _PRECIOUS)), None):
         return f"it deletes {workspace.name(precious)}"
-    if not (paths := [path for path in paths if not _is_named(path, _DISPOSABLE) or _is_kept(path)]):
+    if not (paths := [path for path in paths if not _is_named(path, _DISPOSABLE) or _may_hold_sources(path)]):
         return None
     git = trusted("git", workspace)
     unsaved = repository.unsaved(git, workspace.root, paths) if git else None
@@ -72,7 +72,7 @@ def loss(parts: Sequence[Part], folders: Sequence[str] | None, workspace: Worksp
 
 def locate(word: Word, folders: Sequence[str] | None) -> list[str] | None:
     """The paths that a word may name, with all but their last link resolved. None if that cannot be known."""
-    text = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: os.path.expanduser("~"), word.text, count=not word.known)
+    text = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: os.path.expanduser("~"), word.text)
     if (word.kind == "dynamic" and re.search(r"[$`{(~]", text)) or not (folders or text.startswith("/")):
         return None
     paths = [os.path.join(folder, word.text if word.known else text) for folder in folders or ["/"]]
@@ -89,7 +89,7 @@ def _is_named(path: str, names: re.Pattern[str]) -> bool:
     return bool(names.fullmatch(os.path.basename(path.rstrip("/"))))
 
 
-def _is_kept(path: str) -> bool:
+def _may_hold_sources(path: str) -> bool:
     """A folder named like a build's may hold sources, so git is asked about it."""
     return os.path.basename(path) in ("build", "dist", "target")
 
@@ -108,7 +108,7 @@ def _removed(parts: Sequence[Part]) -> Iterator[Word]:
 
 
 def _found(find: Part) -> list[Word]:
-    """The folders that it looks in, unless it looks only for what a build leaves."""
+    """What a `find` may hand to a deletion: the folders that it looks in, unless it seeks only a build's leavings."""
     arguments = find.arguments
     names = [name for test, name in itertools.pairwise(arguments) if test in ("-name", "-iname")]
     alternatives = 1 + arguments.count("-o") + arguments.count("-or")

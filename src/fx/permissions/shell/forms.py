@@ -54,7 +54,7 @@ _FIND = Form(r"-(o|a|not|print|print0|prune|empty)", r"-(i?name|i?path|type|m(ax
 class Reading(Struct, frozen=True):
     paths: Sequence[str] = ()
     searches: bool = False
-    """It shows what the files under those paths hold."""
+    """Whether it may show any file under those paths."""
 
 
 def reading(name: str, arguments: Sequence[str]) -> Reading | None:
@@ -68,7 +68,8 @@ def reading(name: str, arguments: Sequence[str]) -> Reading | None:
         return None if _WORDS[name].operands(arguments) is None else Reading()
     if name in _SEARCHES and (operands := _SEARCHES[name].operands(arguments)):
         deep = name == "rg" or any(re.fullmatch(r"-\w*r\w*", argument) for argument in arguments)
-        return Reading(operands[1:] or (["."] if deep else []), deep)
+        default_paths = ["."] if deep else []
+        return Reading(operands[1:] or default_paths, searches=deep)
     if name == "find" and (operands := _FIND.operands(arguments)) is not None and "--" not in arguments:
         return Reading([operand for operand in operands if operand not in ("(", ")", "!")])
     if name == "printf" and arguments and re.fullmatch(r"(?!-)(?:[^%\\]|%[s%]|\\[nt])*", arguments[0]):

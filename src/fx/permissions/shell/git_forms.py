@@ -64,7 +64,9 @@ _PLAIN = {
 
 class Git(Struct, frozen=True):
     kind: Literal["read", "loose read", "plain", "other"]
-    """A "loose read" has an option that is not listed, so it is safe only in a sandbox."""
+    """"read" only reads. "loose read" has an option that is not listed, so it is safe only in a sandbox.
+    "plain" writes to the repository, but can lose no work. "other" may do anything.
+    """
     folder: str
     """Where it runs."""
     arguments: tuple[str, ...] = ()

@@ -63,9 +63,12 @@ def judge(command: Command, policy: Policy, enforced: Enforcement) -> Judged:
 
 
 def _rule(command: Command, contents: Contents, policy: Policy, whole: Action | None) -> Action | None:
-    """Any part can be denied or asked about. For an allow, all must be allowed, or else only read."""
+    """What the rules say of a command. One part can get it denied or asked about.
+
+    For it to be allowed, each part must be allowed or only read.
+    """
     allows = whole == "allow" or (contents.portable and not contents.opaque)
-    actions = [_on_part(part, policy, allows) for part in contents.parts]
+    actions = [_on_part(part, policy, allows=allows) for part in contents.parts]
     if (action := strictest([whole, *actions], unmatched=whole)) or "allow" not in actions:
         return action
     moves = folders_of(command, contents.parts) != [command.cwd]
@@ -73,7 +76,7 @@ def _rule(command: Command, contents: Contents, policy: Policy, whole: Action | 
     return "allow" if all(not moves and only_reads(part, command.cwd, policy) for part in unruled) else None
 
 
-def _on_part(part: Part, policy: Policy, allows: bool) -> Action | None:
+def _on_part(part: Part, policy: Policy, *, allows: bool) -> Action | None:
     """A program's folder, and git's own options, do not get a command past a deny."""
     spellings = [[part.name, *part.arguments]]
     if part.name == "git":
@@ -90,7 +93,7 @@ def _from_subcommand(arguments: Sequence[str]) -> Sequence[str]:
 
 
 def _named(command: Command, contents: Contents, policy: Policy) -> Iterator[Need]:
-    """The closed files that it names. A sandbox hides them too, but there may be none."""
+    """A need for each closed file that the command names. A sandbox hides them too, but there may be none."""
     folders = folders_of(command, contents.parts) or [command.cwd]
     words = [word for part in contents.parts if part.name not in _NAMING for word in part.words[1:]]
     for word in dict.fromkeys([*words, *contents.files]):
@@ -105,7 +108,11 @@ def _named(command: Command, contents: Contents, policy: Policy) -> Iterator[Nee
 
 
 def _hidden(needs: Sequence[Need], policy: Policy) -> tuple[list[str], list[Need]]:
-    """A path under an ask rule is hidden unless the user is asked about it. If that is most of them, they are."""
+    """The paths that the sandbox is to hide, and any further need.
+
+    A path under an ask rule is hidden, unless the user is being asked about it. If there are too many of those to hide,
+    the user is asked whether the command may read the workspace.
+    """
     denied, askable = policy.restricted("read", "deny"), policy.restricted("read", "ask")
     if policy.workspace.root in askable or len(askable) > MAX_HIDDEN:
         return denied, [Need(Access("read", "."), "ask", "ask", "a command can read any file in the workspace")]

@@ -37,7 +37,7 @@ def plan(command: Command, script: Script, contents: Contents, policy: Policy, e
     confined = enforced == "full" and command.sandbox
     uses_git = any(part.name == "git" for part in contents.parts)
     try:
-        if (uses_git or not confined) and (direct := _direct(command, script, policy, confined)):
+        if (uses_git or not confined) and (direct := _direct(command, script, policy, confined=confined)):
             return direct
         if not confined:
             raise _Concern("it is not known to be read-only, and no full sandbox confines it")
@@ -78,8 +78,11 @@ def _is_open(cwd: str, path: str, policy: Policy) -> bool:
     return policy.workspace.contains(real) and policy.may_read(real) and policy.may_read(os.path.normpath(spelled))
 
 
-def _direct(command: Command, script: Script, policy: Policy, confined: bool) -> Plan | None:
-    """A chain of read-only forms, and with a sandbox of plain git, needs nothing of the user's shell."""
+def _direct(command: Command, script: Script, policy: Policy, *, confined: bool) -> Plan | None:
+    """A plan that bypasses the user's shell, if the command is only a chain of forms that are known to be safe.
+
+    Those are the read-only forms, and in a sandbox plain git too.
+    """
     if script.chain is None or len(command.text) > MAX_DIRECT_CHARS:
         return None
     workspace = policy.workspace
@@ -121,6 +124,7 @@ def _stays_inside(git: Git, policy: Policy) -> bool:
 
 
 def _confined(command: Command, contents: Contents, policy: Policy) -> Plan:
+    """A plan for a command that a full sandbox confines. Raises _Concern if it could do harm even there."""
     parts = contents.parts
     folders = folders_of(command, contents.parts)
     online = command.network or policy.opens_network(command.text)
@@ -141,27 +145,34 @@ def _confined(command: Command, contents: Contents, policy: Policy) -> Plan:
 
 
 def _harden(gits: Sequence[Git], policy: Policy) -> dict[str, str]:
+    """The environment that keeps git from running the repository's programs. Raises _Concern if none can."""
     if not gits or (program := trusted("git", policy.workspace)) is None:
         return {}
     found = repository.inspect(program, [git.folder for git in gits if os.path.isdir(git.folder)])
-    if found.stubborn:
-        raise _Concern(f"the repository has git run a program, by its setting {found.stubborn[0]}")
-    if found.shapers and any(git.kind == "plain" for git in gits):
-        raise _Concern(f"git may run a program of the repository's, through {found.shapers[0]}")
+    if found.forced_programs:
+        raise _Concern(f"the repository has git run a program, by its setting {found.forced_programs[0]}")
+    if found.hooks_and_filters and any(git.kind == "plain" for git in gits):
+        raise _Concern(f"git may run a program of the repository's, through {found.hooks_and_filters[0]}")
     if policy.restricts_reading and any(_reveals(git, found.tracked, policy) for git in gits):
         raise _Concern("git may show a file that the user's rules close")
     return repository.hardened(found.overrides)
 
 
 def _reveals(git: Git, tracked: Sequence[str], policy: Policy) -> bool:
-    """History may hold any file. A diff against the index shows only what is tracked."""
+    """Whether git may show a closed file. History may hold any file, but a working tree's diff only tracked ones."""
     if not git.shows_content or _holds_nothing_closed(git.folder, policy):
         return False
-    present = git.kind == "read" and git.arguments[0] == "diff" and not {"--cached", "--staged"} & {*git.arguments}
-    present = present and all(os.path.lexists(os.path.join(git.folder, path)) for path in git.operands)
-    named = git.arguments[1 : git.arguments.index("--")] if "--" in git.arguments else ()
-    present = present and all(argument.startswith("-") for argument in named)
-    return not (present and tracked and all(map(policy.may_read, tracked)))
+    return not (_diffs_working_tree(git) and tracked and all(map(policy.may_read, tracked)))
+
+
+def _diffs_working_tree(git: Git) -> bool:
+    """Whether it compares files that exist with the index, and names no commit."""
+    if git.kind != "read" or git.arguments[0] != "diff" or {"--cached", "--staged"} & {*git.arguments}:
+        return False
+    before_paths = git.arguments[1 : git.arguments.index("--")] if "--" in git.arguments else ()
+    if not all(argument.startswith("-") for argument in before_paths):
+        return False
+    return all(os.path.lexists(os.path.join(git.folder, path)) for path in git.operands)
 
 
 def _holds_nothing_closed(folder: str, policy: Policy) -> bool:

@@ -23,7 +23,7 @@ _ALWAYS = {"core.hookspath": os.devnull, "core.fsmonitor": "", "gc.auto": "0", "
 _FILTER = re.compile(r"(filter\..*)\.(clean|smudge|process)", re.DOTALL)
 _TEXTCONV = re.compile(r"diff\..*\.textconv", re.DOTALL)
 # No setting turns these off.
-_STUBBORN = re.compile(
+_FORCED_PROGRAMS = re.compile(
     r"diff\.external|(diff|hook|trailer)\..*\.(command|cmd)|merge\..*\.driver|gpg\.(.*\.)?(program|defaultkeycommand)"
     r"|core\.alternaterefscommand|(man|browser)\..*|lfs\.(extension|customtransfer)\..*"
     r"|pull\.(twohead|octopus)|branch\..*\.mergeoptions",
@@ -37,14 +37,14 @@ class Unreadable(Exception):
 
 
 class Inspection(Struct):
-    """Of one folder's repository and its submodules. Outside a repository it is empty."""
+    """What was found in one folder's repository and its submodules. Outside a repository it is empty."""
 
     tracked: list[str] = []
     overrides: dict[str, str] = {}
-    stubborn: list[str] = []
+    forced_programs: list[str] = []
     """Settings that name a program which cannot be turned off."""
-    shapers: list[str] = []
-    """Hooks and filters. Without them, a commit or a checkout would not be what its owner expects."""
+    hooks_and_filters: list[str] = []
+    """These can be turned off, but then a commit or a checkout would not be what its owner expects."""
 
 
 def hardened(overrides: dict[str, str]) -> dict[str, str]:
@@ -87,7 +87,7 @@ def unsaved(git: str, root: str, paths: Sequence[str]) -> dict[str, bool] | None
 
 
 def _add(found: Inspection, git: str, folder: str) -> list[str]:
-    """Returns the folders of its submodules."""
+    """Add what one repository's settings say to `found`. Returns the folders of its submodules."""
     settings = list(_settings(git, folder))
     if ("command", "gc.auto", "0") not in settings:
         raise Unreadable("this git is older than 2.31")
@@ -96,13 +96,13 @@ def _add(found: Inspection, git: str, folder: str) -> list[str]:
             continue
         if filter := _FILTER.fullmatch(key):
             found.overrides |= {key: "", f"{filter[1]}.required": "false"}
-            found.shapers.append(key)
+            found.hooks_and_filters.append(key)
         elif _TEXTCONV.fullmatch(key):
             found.overrides[key] = "cat"
         elif key.startswith(("include.", "includeif.")):  # A checkout can change what is included.
-            found.shapers.append(key)
-        elif _STUBBORN.fullmatch(key):
-            found.stubborn.append(key)
+            found.hooks_and_filters.append(key)
+        elif _FORCED_PROGRAMS.fullmatch(key):
+            found.forced_programs.append(key)
     if (places := _run(git, folder, "rev-parse", "--show-toplevel", "--git-common-dir", may_fail=True)) is None:
         return []
     top, own, *rest = places.split("\n")
@@ -110,7 +110,7 @@ def _add(found: Inspection, git: str, folder: str) -> list[str]:
         raise Unreadable("its working tree is somewhere else")
     chosen = [value for scope, key, value in settings if key == "core.hookspath" and scope != "command"]
     hooks = os.path.join(top, os.path.expanduser(chosen[-1])) if chosen else os.path.join(folder, own, "hooks")
-    found.shapers += _hooks(hooks)
+    found.hooks_and_filters += _hooks(hooks)
     entries = [entry.partition("\t") for entry in (_run(git, top, "ls-files", "--stage", "-z") or "").split("\0")[:-1]]
     found.tracked += (f"{top}/{path}" for _, _, path in entries)
     linked = (f"{top}/{path}" for about, _, path in entries if about.startswith("160000"))

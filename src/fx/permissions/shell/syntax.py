@@ -51,7 +51,7 @@ class Script(Struct, frozen=True):
     inputs: tuple[str, ...]
     """Its here-documents and here-strings."""
     chain: tuple[Part | str, ...] | None
-    """The whole of it, if it is no more than parts of known words, operators and harmless redirects."""
+    """The whole script, if it holds only parts of known words, operators between them, and harmless redirects."""
 
     @property
     def portable(self) -> bool:

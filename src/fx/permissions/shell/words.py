@@ -18,7 +18,9 @@ class Word(Struct, frozen=True):
     text: str
     """Without its quotes. Any expansion is left as it was written."""
     kind: Literal["portable", "fixed", "glob", "dynamic"] = "portable"
-    """A "fixed" word has one value too, but is spelled in a way that shells may differ on."""
+    """"portable" has one value, and every shell reads it alike. "fixed" has one too, but shells may differ on its
+    spelling. "glob" names files. "dynamic" is known only when it runs.
+    """
 
     @property
     def known(self) -> bool:
@@ -31,12 +33,16 @@ def read_word(written: str) -> Word:
     text = _QUOTING.sub(_unquote, written)
     if _PORTABLE.fullmatch(written):
         return Word(text)
-    bare = _QUOTING.sub(
-        lambda quoted: "$" if re.search("[$`]", re.sub(r"(?s)\\.", "", quoted[2] or "")) else "", written
-    )
+    bare = _QUOTING.sub(_expansion_mark, written)
     if re.search(r"[$`(]|\{.*(,|\.\.).*\}|^[=~]", bare.removeprefix("~/")):
         return Word(text, "dynamic")
     return Word(text, "glob" if re.search(r"[*?]|\[.*\]|^~/", bare) else "fixed")
+
+
+def _expansion_mark(quoted: re.Match[str]) -> str:
+    """What stands in for a quoted piece: a `$` if it is in double quotes and expands something."""
+    unescaped = re.sub(r"(?s)\\.", "", quoted[2] or "")
+    return "$" if re.search("[$`]", unescaped) else ""
 
 
 def _unquote(quoted: re.Match[str]) -> str:

@@ -70,7 +70,7 @@ def _add(contents: Contents, part: Part, script: Script, depth: int) -> None:
         raise Unparseable("it holds a command that could not be made out")
     contents.parts.append(part)
     contents.portable &= SUPPLIED not in part.words
-    contents.opaque |= not part.words[0].known and not _is_named(part.words[0])
+    contents.opaque |= not part.words[0].known and not _is_known_path(part.words[0])
     for inner in _wrapped(part):
         if inner:
             _add(contents, Part(inner), script, depth + 1)
@@ -79,11 +79,12 @@ def _add(contents: Contents, part: Part, script: Script, depth: int) -> None:
         _add_script(contents, parse(word.text), depth + 1)
 
 
-def _is_named(word: Word) -> bool:
+def _is_known_path(word: Word) -> bool:
     return bool(re.fullmatch(r"(~|\$HOME|\$PWD)(/[\w.-]+)+", word.text))
 
 
 def _wrapped(part: Part) -> Iterator[tuple[Word, ...]]:
+    """The commands that a part runs from its own arguments, as `sudo`, `xargs` and `find -exec` do."""
     name = part.name
     words = part.words[1:]
     if name == "find":
@@ -95,7 +96,9 @@ def _wrapped(part: Part) -> Iterator[tuple[Word, ...]]:
     elif words and _RUNNERS.fullmatch(f"{name} {words[0].text}"):
         yield _after_options(words[1:], "--with --python --project --package --group --extra -p -n")
     elif name in _WRAPPERS and not (name == "command" and part.arguments[:1] in (["-v"], ["-V"])):
-        inner = _after_options(words, _WRAPPERS[name])[name in _WITH_OPERAND :]
+        inner = _after_options(words, _WRAPPERS[name])
+        if name in _WITH_OPERAND:
+            inner = inner[1:]
         yield (*inner, SUPPLIED) if inner and name == "xargs" else inner
 
 
@@ -107,7 +110,7 @@ def _after_options(words: tuple[Word, ...], valued: str) -> tuple[Word, ...]:
 
 
 def _evaluated(part: Part, script: Script) -> list[Word]:
-    """The texts that it reads as commands."""
+    """The texts that a part reads as commands, as `eval` and `sh -c` do."""
     name = part.name
     words = part.words[1:]
     if name == "eval" or name == "watch":

@@ -10,7 +10,7 @@ import libfx
 from fx.agent.budget import BUDGET_SPENT
 from fx.agent.work import Work
 from fx.commands.dialog import NoAnswer
-from fx.permissions.questions import Answer, Choice, Question
+from fx.permissions.questions import Answer, Decision, Question
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.interrupts import Interrupts
 from fx.terminal.shell.menu import Item
@@ -140,7 +140,7 @@ class Turns:
             return Answer("no")
         finally:
             self.asker = None
-        return Answer(cast(Choice, choice), note)
+        return Answer(cast(Decision, choice), note)
 
     async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
         answers = []

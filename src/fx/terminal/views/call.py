@@ -4,7 +4,7 @@ import re
 
 from fx.commands.outcomes import error_message, exit_failure, output_so_far
 from fx.commands.transcript import CallLog
-from fx.permissions.notes import without_note
+from fx.permissions.questions import without_note
 from fx.terminal.cells import width
 from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.figures import duration

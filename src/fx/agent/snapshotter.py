@@ -15,7 +15,7 @@ SLOW_FILES = 10_000
 _SLOW = "Copying {:,} files, so that you can rewind. Later turns copy only what has changed."
 
 
-class Recorder:
+class Snapshotter:
     """A subagent's changes count as those of the session that the user is in, and of its turn at the time.
 
     A snapshot that fails never stops a turn. The user is told, and so is whoever later rewinds it.

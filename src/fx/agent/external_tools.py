@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from fx.tools.connectors import Connectors
 
 
-class Servers:
-    """`hub` gives None for a folder that has no servers."""
+class ExternalTools:
+    """`hub` gives a folder's MCP hub, or None if it has no servers."""
 
     def __init__(self, bench: Bench, hub: Callable[[str], "Hub | None"]) -> None:
         self._bench = bench
@@ -25,7 +25,7 @@ class Servers:
         self.look()
 
     def look(self) -> None:
-        """The first server may have been added since, and any connector changed."""
+        """Read the configuration again: the first server may have been added since, and any connector changed."""
         root = self._bench.workspace.root
         if self._discovery is None and (hub := self._hub(root)):
             from fx.mcp.discovery import Discovery
@@ -37,6 +37,7 @@ class Servers:
             self._connectors = Connectors(self._bench)
 
     async def follow(self) -> None:
+        """Take up any change in the tools of running servers."""
         if self._discovery:
             await self._discovery.roster().follow()
 
