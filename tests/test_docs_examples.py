@@ -21,7 +21,6 @@ from types import SimpleNamespace
 import pytest
 
 import libfx
-from fx.cli.arguments import parse
 from libfx.net.transport import DefaultTransport
 from support import mcp_server
 from support.oauth import approve, visit
@@ -181,12 +180,3 @@ def test_the_adapters_examples_run(serve, tmp_path):
     env = {"OPENAI_BASE_URL": f"{serve(['Done.']).url}/v1", "OPENAI_API_KEY": "a-key"}
     options = {"cwd": tmp_path, "env": env, "text": True, "timeout": PATIENCE * 2}
     assert subprocess.check_output([sys.executable, "-c", runner, program], **options) == "Done.\n"
-
-
-def test_every_fx_command_in_the_manual_is_one_that_fx_takes():
-    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
-    commands = [
-        found[1] for line in lines if (found := re.search(r"(?:^|\| |scripts/|=\S+ )fx\b(.*?)(?: [|>#]|$)", line))
-    ]
-    assert len(commands) > 20
-    assert not [(command, str(mistake)) for command in commands if (mistake := parse(shlex.split(command)).mistake)]

@@ -119,7 +119,9 @@ if __name__ == "__main__":
         sys.exit(0 if asked else 2)
     try:
         sys.stdout.write(f"{_main(Path(folder).resolve(), words)}\n")
-    except (InstallError, OSError) as error:
+    except InstallError as error:
         sys.exit(f"install: {error}")
+    except OSError as error:
+        sys.exit(f"install: {error}. FX_INSTALL_DIR and XDG_DATA_HOME choose where it writes.")
     except KeyboardInterrupt:
         sys.exit(130)
