@@ -65,7 +65,7 @@ provider
 config list
 background last
 session last
-session export last
+session export last --format jsonl
 rewind last --yes
 session recover last
 sessions --limit 1

@@ -1,6 +1,7 @@
 """The fields of the JSON that real commands and routes give, and the arguments of the tools that fx offers."""
 
 import asyncio
+import json
 import shlex
 
 from fx.cli.arguments import parse
@@ -36,6 +37,10 @@ def _commands():
         answers = tour.begin() | tour.play(READING) | tour.play(REST)
     for line, answer in answers.items():
         yield set_of(f"json fx {line}".partition(" '")[0], _fields(answer))
+    exported = {}
+    for line in map(json.loads, answers["session export last --format jsonl"]["content"].splitlines()):
+        exported.setdefault(line["type"], []).extend(_fields(line))
+    yield from (set_of(f"json of an export's {type}", fields) for type, fields in exported.items())
     tried = {parse(shlex.split(line)).command for line in answers}
     untried = {name for name in COMMANDS.keys() - tried if any(it.flag == "--json" for it in COMMANDS[name].options)}
     assert untried == _ELSEWHERE, "A command that takes --json needs a line in support/tour.py."
