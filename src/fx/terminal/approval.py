@@ -11,6 +11,8 @@ from fx.terminal.streams import BOLD, DIM, GREEN, RED, YELLOW, Stream
 from libfx.host import abridge, to_json
 
 PREVIEW_LINES = 40
+_PREVIEWED = {"old_string": ("-", RED), "new_string": ("+", GREEN), "content": ("+", GREEN), "input": ("", "")}
+"""The arguments that hold a change to a file, each with the sign and the style of its lines."""
 _CHOICES: dict[str, Decision] = {"yes": "once", "always": "session", "workspace": "workspace", "no": "no"}
 
 
@@ -48,12 +50,7 @@ class TerminalAsker:
                 self._screen.line(f"  {abridge(to_json(request.input), 4000)}")
         if question.caution:
             self._screen.line(f"  Caution: {question.caution}", YELLOW)
-        for sign, style, argument in (
-            ("-", RED, "old_string"),
-            ("+", GREEN, "new_string"),
-            ("+", GREEN, "content"),
-            ("", "", "input"),
-        ):
+        for argument, (sign, style) in _PREVIEWED.items():
             text = request.input.get(argument)
             if isinstance(text, str) and text:
                 lines = text.removesuffix("\n").split("\n")
@@ -65,7 +62,7 @@ class TerminalAsker:
 
 
 def _answer(line: str, question: Question) -> Answer:
-    """Anything else is a refusal, and is passed on: "a better idea is..." must not mean "always"."""
+    """Any other line is a refusal, and goes to the model: "a better idea is..." must not mean "always"."""
     word, note = [*re.split(r"\s*[:\t]\s*", line, maxsplit=1), ""][:2]
     choice = next((choice for name, choice in _CHOICES.items() if word.lower() in (name, name[0])), None)
     if choice is None or (choice == "workspace" and not question.offers_network):

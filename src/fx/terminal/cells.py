@@ -28,7 +28,9 @@ def unstyled(line: str) -> str:
 def styled_runs(line: str) -> list[tuple[str, str]]:
     """Each piece of text, with the sequence that styles it. One style ends before another starts."""
     parts = ["", *_STYLE.split(line)]
-    return [(text, style * (style != RESET)) for style, text in zip(parts[::2], parts[1::2], strict=True) if text]
+    return [
+        (text, "" if style == RESET else style) for style, text in zip(parts[::2], parts[1::2], strict=True) if text
+    ]
 
 
 def width(line: str) -> int:

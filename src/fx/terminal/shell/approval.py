@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fx.permissions.access import ON_PATHS, Access
 from fx.permissions.questions import Question
 from fx.terminal.shell.menu import Item
-from fx.terminal.shell.questions import Judge
+from fx.terminal.shell.popups import ReviewPopup
 from fx.terminal.views.diffs import diff_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
@@ -20,18 +20,15 @@ _DOINGS = {
 }
 
 
-class Approve(Judge):
+class ApprovalPopup(ReviewPopup):
     def __init__(self, question: Question, previews: Sequence[Preview], workspace: Workspace) -> None:
         options = [
             Item("once", "Yes"),
             Item("session", f"Yes, and allow {question.granted(workspace)} for this session"),
             Item("no", "No"),
-            *(
-                [Item("workspace", "Yes, and always allow the network in this workspace")]
-                if question.offers_network
-                else []
-            ),
         ]
+        if question.offers_network:
+            options.append(Item("workspace", "Yes, and always allow the network in this workspace"))
         super().__init__("Allow it?", options, leaving="Esc refuses")
         self._asked = question
         self._previews = previews
@@ -51,9 +48,8 @@ class Approve(Judge):
             say(f"Subagent {question.subagent} asks:", "dim")
         for doing in dict.fromkeys(doings):
             say(doing, "bold")
-        reasons = [need.reason for need in question.needs if need.otherwise == "ask" and need.reason]
-        for reason in dict.fromkeys(reasons):
-            say(f"It is held because {reason}.", "dim")
+        for reason in question.reasons:
+            say(reason, "dim")
         if question.caution:
             say(f"Caution: {question.caution}", "warning")
         head = len(lines)

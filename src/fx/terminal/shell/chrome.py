@@ -9,7 +9,6 @@ from fx.terminal.shell.opening import NAME
 from fx.terminal.views.status import Status
 from fx.terminal.views.theme import choose_theme
 from fx.terminal.views.wrap import clipped
-from libfx.host import Archive
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 class Chrome:
     def __init__(self, shell: "Shell") -> None:
         self.is_light: bool | None = None
-        """What the terminal has said of its background."""
+        """Whether the terminal has said that its background is light. None if it has not said."""
         self.session_title = ""
         self.is_saved = False
         """Whether the session is in the store."""
@@ -26,10 +25,12 @@ class Chrome:
         self._branch = ""
 
     def apply(self) -> None:
+        """Follow the settings and the model as they now are."""
         shell = self._shell
         settings = self._shell.chat.settings
         choice = self._shell.chat.choice
-        shell.theme = shell.conversation.theme = choose_theme(settings.theme, shell.terminal.environment, self.is_light)
+        shell.theme = choose_theme(settings.theme, shell.terminal.environment, light=self.is_light)
+        shell.conversation.theme = shell.theme
         shell.conversation.collapse = settings.collapse_tool_calls
         shell.conversation.context_window = choice.provider.context_window(choice.model.id) if choice else None
         shell.composer.history.is_saved = settings.prompt_history.enabled
@@ -81,10 +82,9 @@ class Chrome:
 
             layout = find_repository(chat.workspace.root)
             self._branch = (layout and current_branch(layout)) or ""
+        id = chat.id
         try:
-            async with Archive(chat.durability) as archive:
-                id = chat.id
-                info = await archive.describe(id)
+            info = await chat.describe()
         except libfx.FxStoreError:  # The turn that needs the store reports it.
             return
         if id == chat.id:

@@ -33,12 +33,12 @@ async def run_command(shell: "Shell", name: str, words: str = "") -> None:
 
 def slash_menu(shows_topics: Callable[[], bool]) -> Source:
     async def find(word: str) -> list[Item]:
-        return _matches(word, shows_topics())
+        return _matches(word, with_topics=shows_topics())
 
-    return Source(re.compile(r"\A(/[\w-]*)\Z"), find, _is_whole)
+    return Source(re.compile(r"\A(/[\w-]*)\Z"), find, _needs_no_words)
 
 
-def _matches(word: str, with_topics: bool) -> list[Item]:
+def _matches(word: str, *, with_topics: bool) -> list[Item]:
     """Exact matches come first, then those that start so, then the rest."""
     wanted = word[1:].lower()
     items: dict[Command, Item] = {}
@@ -51,5 +51,5 @@ def _matches(word: str, with_topics: bool) -> list[Item]:
     return list(items.values())
 
 
-def _is_whole(item: Item) -> bool:
+def _needs_no_words(item: Item) -> bool:
     return BY_NAME[item.label[1:]].usage[:1] in ("", "[")

@@ -35,8 +35,10 @@ class Completion:
         found = next(((source, word[1]) for source in self._sources if (word := source.word.search(before))), None)
         if found is None or (self._open and self._open[0] is not found[0]):
             self.close()
-        self._open, changed = found, found != self._open
-        if found and changed and not (self._finding and not self._finding.done()):
+        has_changed = found != self._open
+        self._open = found
+        is_searching = self._finding and not self._finding.done()
+        if found and has_changed and not is_searching:
             self._finding = asyncio.create_task(self._find())
 
     def close(self) -> None:
@@ -55,7 +57,8 @@ class Completion:
         """Put the chosen item in the word's place, and say whether Enter should send the draft too."""
         item = self.menu.chosen
         assert self._open and item
-        (source, word), editor = self._open, self._editor
+        source, word = self._open
+        editor = self._editor
         rest = re.match(r"\S*", editor.text[editor.cursor :])
         editor.replace(editor.cursor - len(word), editor.cursor + (rest.end() if rest else 0), item.value)
         self.close()

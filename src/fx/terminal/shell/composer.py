@@ -95,8 +95,8 @@ class Composer:
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         images = [theme.paint("dim", f"[Image #{n}] {shown(image.name)}") for n, image in enumerate(self.images, 1)]
         role = "warning" if self.editor.text.startswith("!") else "accent"
-        frame = self.editor.draw(theme.paint(role, RAIL), columns, max(rows // 2, 1)).under(images)
-        return frame.over(self.completion.menu.draw(theme, columns, rows - len(frame.lines) - 2))
+        frame = self.editor.draw(theme.paint(role, RAIL), columns, max(rows // 2, 1)).with_above(images)
+        return frame.with_below(self.completion.menu.draw(theme, columns, rows - len(frame.lines) - 2))
 
     def _keep(self, draft: str) -> None:
         text = self._expanded(draft)

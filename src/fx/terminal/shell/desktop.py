@@ -59,12 +59,13 @@ async def clipboard_image(terminal: Terminal) -> bytes:
 
 def _programs(environment: Mapping[str, str]) -> list[tuple[Sequence[str], Sequence[str]]]:
     found = [pair for variable, pair in _DESKTOPS.items() if environment.get(variable)]
-    is_mac = sys.platform == "darwin" and not environment.get("SSH_TTY")
-    return [pair for pair in ([_MAC] if is_mac else []) + found if shutil.which(pair[1][0])]
+    if sys.platform == "darwin" and not environment.get("SSH_TTY"):
+        found.insert(0, _MAC)
+    return [(copier, paster) for copier, paster in found if shutil.which(paster[0])]
 
 
 def _run(command: Sequence[str], input: bytes | None) -> bytes | None:
-    """None if it fails. One that copies stays behind to serve the text, so its output is not waited for."""
+    """What it printed, or None if it fails. A copier stays behind to serve the text, so its output is not read."""
     out = subprocess.PIPE if input is None else subprocess.DEVNULL
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(command, input=input or b"", stdout=out, stderr=subprocess.DEVNULL, timeout=_SECONDS)

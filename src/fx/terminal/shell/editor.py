@@ -15,7 +15,7 @@ _NEAR = 64
 """No grapheme or chip that matters is longer, so a step need not read the whole text."""
 
 
-class Row(NamedTuple):
+class _Range(NamedTuple):
     start: int
     end: int
 
@@ -32,13 +32,13 @@ class Editor:
         self._killed = ""
         self._last = ""
         """The kind of the last change. A run of typing is undone, and a run of kills is yanked, as one."""
-        self._wrapped: tuple[str, int, list[Row]] = "", 0, []
+        self._wrapped: tuple[str, int, list[_Range]] = "", 0, []
         self._undo: list[tuple[str, int]] = []
 
     def press(self, key: Key) -> bool:
         """Whether the key meant anything here. Up on the first row and Down on the last do not."""
         if key.name in ("up", "down"):
-            return self._climb(-1 if key.name == "up" else 1)
+            return self._move_by_row(-1 if key.name == "up" else 1)
         if key.name in ("text", "paste"):
             self.replace(self.cursor, self.cursor, key.text, "typing" if key.name == "text" else "")
         elif key.name in _MOVES:
@@ -81,39 +81,41 @@ class Editor:
         lines = [prefix + _shown(self.text[start:end]) for start, end in all_rows[first : first + rows]]
         return Frame(lines, (index - first, width(prefix) + min(column, self._columns)))
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[_Range]:
         if self._wrapped[:2] != (self.text, self._columns):
             self._wrapped = self.text, self._columns, self._wrap()
         return self._wrapped[2]
 
-    def _wrap(self) -> list[Row]:
+    def _wrap(self) -> list[_Range]:
         """Lines break between words where they can."""
         rows = []
         start = 0
         at = 0
         used = 0
-        gap = 0
+        word_start = 0
         for grapheme in graphemes(self.text):
             if grapheme == "\n":
-                rows.append(Row(start, at))
+                rows.append(_Range(start, at))
                 start = at + 1
                 used = 0
             else:
                 size = 1 if grapheme.isascii() and grapheme != "\t" else width(_shown(grapheme))
-                while at > start and used + size > self._columns + (grapheme == " "):
-                    rows.append(Row(start, gap if gap > start else at))
+                limit = self._columns + 1 if grapheme == " " else self._columns  # A space may hang past the edge.
+                while at > start and used + size > limit:
+                    rows.append(_Range(start, word_start if word_start > start else at))
                     start = rows[-1].end
                     used = width(_shown(self.text[start:at]))
                 used = used + size
-                gap = at + 1 if grapheme == " " else gap
+                if grapheme == " ":
+                    word_start = at + 1
             at += len(grapheme)
-        return [*rows, Row(start, at)]
+        return [*rows, _Range(start, at)]
 
-    def _place(self, rows: list[Row]) -> tuple[int, int]:
+    def _place(self, rows: list[_Range]) -> tuple[int, int]:
         index = max(index for index, row in enumerate(rows) if row.start <= self.cursor)
         return index, width(_shown(self.text[rows[index].start : self.cursor]))
 
-    def _climb(self, step: int) -> bool:
+    def _move_by_row(self, step: int) -> bool:
         rows = self._rows()
         index, column = self._place(rows)
         index = index + step
@@ -122,8 +124,9 @@ class Editor:
         self._goal = goal = column if self._goal is None else self._goal
         start, end = rows[index]
         is_wrapped = index + 1 < len(rows) and rows[index + 1].start == end  # Its end is the next row's start.
+        last = end - 1 if is_wrapped else end
         self.cursor = start
-        while self.cursor < end and (after := self._right()) <= end - is_wrapped:
+        while self.cursor < end and (after := self._right()) <= last:
             if width(_shown(self.text[start:after])) > goal:
                 break
             self.cursor = after

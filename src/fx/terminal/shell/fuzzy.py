@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 
-class Finder:
+class FuzzyFinder:
     """Among equal matches, shallow and short paths lead, and hidden ones trail."""
 
     def __init__(self, paths: Iterable[str]) -> None:

@@ -61,4 +61,5 @@ class History:
             is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
             os.write(file.fileno(), (b"\n" if is_torn else b"") + line + b"\n")
             if size > TRIM_BYTES:
-                replace_file(self._path, b"".join(file.read()[-TRIM_BYTES // 2 :].splitlines(True)[1:][-KEPT:]))
+                _, *whole_lines = file.read()[-TRIM_BYTES // 2 :].splitlines(keepends=True)
+                replace_file(self._path, b"".join(whole_lines[-KEPT:]))

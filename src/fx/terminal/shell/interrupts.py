@@ -7,7 +7,7 @@ import libfx
 from fx.commands.dialog import NoAnswer
 from fx.terminal.shell.menu import Item
 from fx.terminal.shell.panel import Panel
-from fx.terminal.shell.questions import Decide, Inquire, InquireOpenly
+from fx.terminal.shell.popups import OpenQuestionPopup, OptionsPopup, QuestionPopup
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
@@ -50,5 +50,5 @@ class Interrupts:
 
 def _panel(event: libfx.InterruptRaised) -> Panel[tuple[str, str]]:
     if not (options := [Item(choice, choice) for choice in event.choices]):
-        return InquireOpenly(event.question, leaving=_LEAVING)
-    return (Inquire if event.allows_free_text else Decide)(event.question, options, leaving=_LEAVING)
+        return OpenQuestionPopup(event.question, leaving=_LEAVING)
+    return (QuestionPopup if event.allows_free_text else OptionsPopup)(event.question, options, leaving=_LEAVING)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 class Key(NamedTuple):
     name: str
-    """Such as "enter", "ctrl+a", "alt+left", "shift+tab", "escape" or "pageup". Or it is one that has `text`:
-    "text" for one typed character, "paste", and the terminal's reports: "background" and the cursor's "place"."""
+    """Such as "enter", "ctrl+a", "alt+left", "shift+tab", "escape" or "pageup".
+
+    Four have `text` too: "text" (one typed character), "paste", and the terminal's reports "background" and "place".
+    """
     text: str = ""
 
 
@@ -31,7 +33,9 @@ class Decoder:
         """If it holds the start of something: the seconds to wait for the rest, before calling `settle`."""
         if self._paste is not None:
             return 5
-        return None if not self._rest else 1 if self._rest.strip("\x1b") else ESCAPE_SECONDS
+        if not self._rest:
+            return None
+        return 1 if self._rest.strip("\x1b") else ESCAPE_SECONDS
 
     def feed(self, text: str) -> list[Key]:
         text = self._rest + text

@@ -28,6 +28,7 @@ class Lines:
         self.output: list[str] = []
         """The latest lines of the `!command` that is running."""
         self.slow_at = 0.0
+        """When the line in hand will count as slow, by the loop's clock."""
         self._shell = shell
         self._queue: deque[tuple[str, str, Sequence[Image]]] = deque()
         self._kind = ""
@@ -55,7 +56,7 @@ class Lines:
         """Take the draft. Only what was typed makes it a command: a long paste never does."""
         composer = self._shell.composer
         typed = composer.editor.text
-        kind = "/" if read_command(typed) else "!" if typed.startswith("!") and typed[1:].strip() else ""
+        kind = _kind_of(typed)
         images = [] if kind else composer.images.copy()
         if composer.text.strip() or images:
             del composer.images[: len(images)]
@@ -134,3 +135,9 @@ class Lines:
                 shell.print([shell.theme.paint("dim", f"{ending} after {time.monotonic() - began:.1f}s")])
 
         await run_for_user(shell.chat, command, show, finish)
+
+
+def _kind_of(typed: str) -> str:
+    if read_command(typed):
+        return "/"
+    return "!" if typed.startswith("!") and typed[1:].strip() else ""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 from fx.permissions.policy import Policy
 from fx.terminal.shell.completion import Source
-from fx.terminal.shell.fuzzy import Finder
+from fx.terminal.shell.fuzzy import FuzzyFinder
 from fx.terminal.shell.menu import Item
 
 MOST = 50
@@ -24,7 +24,7 @@ class Mentions:
         self.source = Source(re.compile(r"(?:\A|[\s(])(@\S*)\Z"), self._find)
         self.is_closed = False
         self._policy = policy
-        self._listed: tuple[float, tuple[str, ...], Finder] | None = None
+        self._listed: tuple[float, tuple[str, ...], FuzzyFinder] | None = None
 
     async def _find(self, word: str) -> list[Item]:
         return await asyncio.to_thread(self._search, word[1:], self._policy())
@@ -38,7 +38,7 @@ class Mentions:
         shown = (path for path in found if policy.may_show(workspace.resolve(path)))
         return [Item(_inserted(path), path) for path in itertools.islice(shown, MOST)]
 
-    def _finder(self, folders: tuple[str, ...], *, is_opening: bool) -> Finder:
+    def _finder(self, folders: tuple[str, ...], *, is_opening: bool) -> FuzzyFinder:
         """The first folder's paths are relative to it. A folder's own path ends in a slash."""
         from fx.workspace.listing import Stopped, TooManyFiles, list_files
 
@@ -54,7 +54,7 @@ class Mentions:
             parents = {path[: path.rfind("/", 0, -1) + 1] for path in files}
             inside = {parent[: slash.end()] for parent in parents for slash in re.finditer("/", parent)}.union(files)
             paths.update((os.path.join(folder, path) for path in ("", *inside)) if index else inside)
-        finder = Finder(paths)
+        finder = FuzzyFinder(paths)
         self._listed = time.monotonic() + FRESH_SECONDS, folders, finder
         return finder
 
@@ -66,7 +66,7 @@ def _browse(query: str, root: str) -> list[str]:
     with contextlib.suppress(OSError), os.scandir(os.path.join(root, os.path.expanduser(folder))) as entries:
         visible = (entry for entry in entries if start.startswith(".") or not entry.name.startswith("."))
         names = [entry.name + ("/" if os.path.isdir(entry) else "") for entry in visible]
-    return [folder + name for name in Finder(names).find(start)]
+    return [folder + name for name in FuzzyFinder(names).find(start)]
 
 
 def _inserted(path: str) -> str:

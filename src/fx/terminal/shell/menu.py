@@ -20,7 +20,7 @@ class Item(NamedTuple):
     label: str
     note: str = ""
     tag: str = ""
-    """It stands at the right, if there is room."""
+    """Shown at the right, if there is room."""
 
 
 def narrowed(items: Iterable[T], query: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
@@ -67,6 +67,6 @@ class Menu:
                 rest += " " * gap + item.tag
             line = theme.paint("accent", f"{POINTER} {label}") if index == self.index else f"  {label}"
             lines.append(clip(line + theme.paint("dim", rest), columns))
-        return lines + (
-            [theme.paint("dim", f"  {self.index + 1} of {len(self.items)}")] if len(self.items) > count else []
-        )
+        if len(self.items) > count:
+            lines.append(theme.paint("dim", f"  {self.index + 1} of {len(self.items)}"))
+        return lines

@@ -26,7 +26,7 @@ def size() -> tuple[int, int]:
 
 
 def write(text: str) -> None:
-    """It does nothing once the terminal has gone."""
+    """Once the terminal has gone, this does nothing."""
     rest = memoryview(text.encode(errors="replace"))
     while rest:
         try:
@@ -79,6 +79,7 @@ class Opening:
         self.restore()
 
     def take(self) -> None:
+        """Put the terminal in raw mode."""
         raw = [*self._found[:6], self._found[6].copy()]
         raw[0] &= ~(termios.ICRNL | termios.INLCR | termios.IXON)
         raw[1] &= ~termios.OPOST  # Or a frame is passed on line by line, and a resize can land inside it.
@@ -99,7 +100,7 @@ class Opening:
         return typed
 
     def eraser(self) -> str:
-        """What takes the first frame away. It is given once, to go out with the frame that replaces it."""
+        """The sequence that erases the first frame, to be sent with the frame that replaces it. Later calls give ""."""
         eraser, self._eraser = self._eraser, ""
         return eraser
 

@@ -30,10 +30,10 @@ class Panel(Generic[T]):
         return True
 
     def arrive(self, *, over_draft: bool) -> None:
-        """It is coming up by itself."""
+        """Called when a popup is about to be drawn."""
 
     def press(self, key: Key) -> None:
-        """Any key but Esc, which calls `leave`, Ctrl+C, Ctrl+L and Ctrl+Z."""
+        """Handle a key. Esc calls `leave` instead, and the shell keeps Ctrl+C, Ctrl+L and Ctrl+Z."""
 
     def leave(self) -> None:
         self.abandon()
@@ -46,7 +46,10 @@ class Panel(Generic[T]):
 
 
 class Panels:
-    """The open panels. One that the user did not ask for waits for a pause in their typing, and then to be drawn."""
+    """The open panels. A popup, which the user did not ask for, waits for a pause in their typing.
+
+    It takes no key until it has been drawn.
+    """
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.quiet_at = 0.0
@@ -54,32 +57,32 @@ class Panels:
         self._on_change = on_change
         self._now = asyncio.get_running_loop().time
         self._asked: list[Panel[Any]] = []
-        self._unasked: list[Panel[Any]] = []
+        self._popups: list[Panel[Any]] = []
         self._drawn: Panel[Any] | None = None
 
     @property
     def is_asking(self) -> bool:
-        return any(not panel.result.done() for panel in self._unasked)
+        return any(not panel.result.done() for panel in self._popups)
 
     @property
     def is_closing(self) -> bool:
-        """Whether one has its answer, and whoever showed it has yet to hear."""
-        return any(panel.result.done() for panel in (*self._asked, *self._unasked))
+        """Whether a panel has its result, and whoever showed it has yet to hear."""
+        return any(panel.result.done() for panel in (*self._asked, *self._popups))
 
     @property
     def opened(self) -> Panel[Any] | None:
-        """The latest that the user has asked for."""
+        """The latest panel that the user has asked for."""
         return next((panel for panel in reversed(self._asked) if not panel.result.done()), None)
 
-    async def show(self, panel: Panel[T], *, unasked: bool = False) -> T:
-        panels = self._unasked if unasked else self._asked
+    async def show(self, panel: Panel[T], *, is_popup: bool = False) -> T:
+        panels = self._popups if is_popup else self._asked
         panels.append(panel)
         try:
             self._on_change()
             return await panel.result
         finally:
             panels.remove(panel)
-            if not unasked and self.is_asking:
+            if not is_popup and self.is_asking:
                 self.typed()
             self._on_change()
 
@@ -91,7 +94,7 @@ class Panels:
         if opened := self.opened:
             self._drawn = None
             return opened
-        waiting = (panel for panel in self._unasked if not panel.result.done())
+        waiting = (panel for panel in self._popups if not panel.result.done())
         panel = next(waiting, None) if self._now() >= self.quiet_at else None
         if panel and panel is not self._drawn:
             panel.arrive(over_draft=has_draft)
@@ -99,5 +102,6 @@ class Panels:
         return panel
 
     def taker(self, key: Key) -> Panel[Any] | None:
+        """The panel that is to get this key, if any."""
         drawn = self._drawn
         return self.opened or (drawn if drawn and not drawn.result.done() and drawn.takes(key) else None)

@@ -104,6 +104,12 @@ class Printed:
 def _rows_filled(line: str, columns: int) -> tuple[int, int]:
     """Terminals differ on how wide an emoji is, and on what becomes of the gap when a wide letter misses a row."""
     text, least = unstyled(line), width(line)
-    doubt = 2 * sum(char >= "\U0001f000" or char == "\ufe0f" or (char < "\u2e80" and cells(char) == 2) for char in text)
-    most = least + doubt + (len(fold(line, columns)) - 1) * any(cells(char) == 2 for char in text)
+    doubt = 2 * sum(map(_may_be_emoji, text))
+    most = least + doubt
+    if any(cells(char) == 2 for char in text):
+        most += len(fold(line, columns)) - 1
     return max(math.ceil((least - doubt) / columns), 1), max(math.ceil(most / columns), 1)
+
+
+def _may_be_emoji(char: str) -> bool:
+    return char >= "\U0001f000" or char == "\ufe0f" or (char < "\u2e80" and cells(char) == 2)

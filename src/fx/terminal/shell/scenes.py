@@ -33,11 +33,11 @@ def compose(shell: "Shell", columns: int, rows: int) -> Scene:
         frame = shell.composer.draw(shell.theme, columns, rows)
         if not is_plain:
             with shell.guarded(once=True):
-                frame = frame.over([_status(shell, columns, is_asking=is_asking)])
+                frame = frame.with_below([_status(shell, columns, is_asking=is_asking)])
     if not is_plain:
-        frame = frame.under([""])
+        frame = frame.with_above([""])
         with shell.guarded(once=True):
-            frame = frame.under(_live(shell, columns, min(rows // 2, rows - len(frame.lines) - 1)))
+            frame = frame.with_above(_live(shell, columns, min(rows // 2, rows - len(frame.lines) - 1)))
         frame = frame.with_painted_caret() if is_moving and not shell.panels.opened else frame
     moments = [shell.controls.hint_until, shell.lines.slow_at, shell.panels.quiet_at if is_asking else 0]
     if shell.busy and not is_asking and not is_plain:

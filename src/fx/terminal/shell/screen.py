@@ -10,7 +10,15 @@ from fx.terminal.shell.sequences import ERASE_DOWN, MODES_OFF, MODES_ON
 Size = tuple[int, int]
 _NARROWEST = 20
 _LONG_WRITE = 512
-_ALTERNATE = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
+_SWITCH_SCREEN = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[?1049l"}
+"""To the alternate screen, where the wheel sends arrow keys, or back from it."""
+_BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
+"""What comes between them is shown all at once, where the terminal can."""
+_HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
+_WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"
+_PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_HOME = "\x1b[H"
+_ERASE_ROW = "\x1b[2K"
 
 
 class Frame(NamedTuple):
@@ -19,20 +27,23 @@ class Frame(NamedTuple):
     caret: tuple[int, int] | None = None
     """The row and column where typing goes."""
 
-    def under(self, lines: Sequence[str]) -> "Frame":
+    def with_above(self, lines: Sequence[str]) -> "Frame":
         return Frame([*lines, *self.lines], self.caret and (self.caret[0] + len(lines), self.caret[1]))
 
-    def over(self, lines: Sequence[str]) -> "Frame":
+    def with_below(self, lines: Sequence[str]) -> "Frame":
         return Frame([*self.lines, *lines], self.caret)
 
     def fitted(self, columns: int, rows: int) -> "Frame":
-        """It loses rows from its top, but not the caret's."""
+        """Cut to this size. Rows are dropped from the top, but never the caret's."""
         first = max(min(len(self.lines) - rows, self.caret[0] if self.caret else len(self.lines)), 0)
         lines = [clip(line, columns) for line in self.lines[first : first + rows]]
         return Frame(lines or [""], self.caret and (self.caret[0] - first, min(self.caret[1], columns - 1)))
 
     def with_painted_caret(self) -> "Frame":
-        """With no caret to stand at, the cursor rests at the frame's top, where no resize can lose track of it."""
+        """With a block painted in the caret's place.
+
+        The cursor then rests at the frame's top, where no resize loses it.
+        """
         if self.caret is None:
             return self
         row, column = self.caret
@@ -42,7 +53,7 @@ class Frame(NamedTuple):
 class Screen:
     """It erases only its frame and lines that it has taken back, so the scrollback is never cleared or repeated."""
 
-    def __init__(self, write: Callable[[str], None], rewraps: bool | None = None) -> None:
+    def __init__(self, write: Callable[[str], None], *, rewraps: bool | None = None) -> None:
         self.printed = Printed(rewraps)
         self._write = write
         self._rewraps = rewraps
@@ -53,21 +64,21 @@ class Screen:
         self.is_alternate = False
 
     def enter(self) -> None:
-        self._write(MODES_ON + "\x1b[22;2t")  # The terminal keeps the old title.
+        self._write(MODES_ON + _PUSH_TITLE)
 
     def leave(self) -> None:
-        back = _ALTERNATE[False] if self.is_alternate else self._to_top()
-        self._write(f"{back}{ERASE_DOWN}{MODES_OFF}\x1b[23;2t\x1b[?25h")
+        back = _SWITCH_SCREEN[False] if self.is_alternate else self._to_top()
+        self._write(f"{back}{ERASE_DOWN}{MODES_OFF}{_POP_TITLE}{_SHOW_CURSOR}")
         self._shown = Frame([])
         self._title = ""
         self.is_alternate = False
         self.printed.clear()
 
     def control(self, sequence: str) -> None:
-        """Send something that moves no cursor, unless no frame has been drawn yet."""
+        """Send a sequence that moves no cursor. Before the first frame, it may."""
         self._write(sequence)
 
-    def entitle(self, title: str) -> None:
+    def set_title(self, title: str) -> None:
         if title != self._title:
             self._title = title
             self.control(f"\x1b]2;{title}\x07")
@@ -88,7 +99,7 @@ class Screen:
         """Erase upwards as far as is safe, unless nothing is left to erase. Then `take_back` must come next."""
         self._erased = 0 if self._shown.caret else self.printed.reach(place, only_scraps=only_frame)
         if is_needed := bool(self._erased or self._shown.caret):
-            self._write(f"\x1b[?25l{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
+            self._write(f"{_HIDE_CURSOR}{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
         return is_needed
 
     def take_back(self, place: Place) -> tuple[list[str], Place]:
@@ -98,46 +109,37 @@ class Screen:
         return self.printed.take(moved, place.columns), place._replace(row=place.row - moved, column=0)
 
     def draw(self, final: Sequence[str], frame: Frame, size: Size, *, fullscreen: bool = False) -> None:
-        """There can be no `final` lines while it is `fullscreen`."""
+        """Print the `final` lines, and the frame under them. There can be no such lines while it is `fullscreen`."""
         frame = frame.fitted(*size)
         old = self._shown.lines
         is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = "\x1b[?2026h\x1b[?25l"  # Shown all at once, where the terminal can.
-        out += "\x1b[H" if self.is_alternate else self._to_top()
+        out = _BEGIN_UPDATE + _HIDE_CURSOR + (_HOME if self.is_alternate else self._to_top())
         if is_whole:
             if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
             self.printed.add(final, size[0])
-            out += ERASE_DOWN + (_ALTERNATE[fullscreen] if fullscreen != self.is_alternate else "")
+            out += ERASE_DOWN
+            if fullscreen != self.is_alternate:
+                out += _SWITCH_SCREEN[fullscreen]
             out += "".join(f"{line}\r\n" for line in final)
             old = []
             if len(out) > _LONG_WRITE:  # It may arrive in pieces, and a resize inside the frame would leave a copy.
                 self._write(out)
                 out = ""
-        rows = ["" if old[row : row + 1] == [line] else f"\x1b[2K{line}" for row, line in enumerate(frame.lines)]
-        row, column = frame.caret or (0, 0)
-        # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
-        # it may be narrower still, and then the rows above the caret must wrap as a reflow expects.
-        unwrapped = row if size != self._size else 0
-        rows[unwrapped] = f"\x1b[?7l{rows[unwrapped]}"
-        out += "\r\n".join(rows) + "\x1b[?7h"
-        if len(old) > len(frame.lines):
-            out += f"\r\n{ERASE_DOWN}\x1b[A"
-        out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G" + ("\x1b[?25h" if frame.caret else "")
-        self._write(f"{out}\x1b[?2026l")
+        self._write(out + _repainted(old, frame, is_resized=size != self._size) + _END_UPDATE)
         self._shown = frame
         self._size = size
         self.is_alternate = fullscreen
 
     def _to_top(self) -> str:
-        """At no width is this too far. If the terminal has wrapped the frame, it falls short."""
+        """What moves the cursor to the frame's top. It never goes too far, but falls short if the frame has wrapped."""
         row, _ = self._shown.caret or (0, 0)
         return "\r" + _up(row)
 
     def _scrap_frame(self, place: Place) -> None:
-        """It has been erased from the cursor's row down. Its other rows are left."""
+        """The frame has been erased from the cursor's row down. Record its other rows as scraps, to be erased later."""
         row, column = self._shown.caret or (0, 0)
         scraps = list(self._shown.lines[:row])
         edge = place.columns - 1
@@ -176,6 +178,21 @@ class DumbScreen(Screen):
             self._write("".join(f"{line}\r\n" for line in printed) + typed + (f"\r{before}" if before != typed else ""))
         self._shown = Frame(lines, frame.caret)
         self._typed = typed
+
+
+def _repainted(old: Sequence[str], frame: Frame, *, is_resized: bool) -> str:
+    """What turns the `old` rows into the frame. It starts at their top, and ends at the caret."""
+    rows = ["" if old[row : row + 1] == [line] else _ERASE_ROW + line for row, line in enumerate(frame.lines)]
+    row, column = frame.caret or (0, 0)
+    # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
+    # it may be narrower still, and then the rows above the caret must wrap as a reflow expects.
+    first_unwrapped = row if is_resized else 0
+    rows[first_unwrapped] = _WRAP_OFF + rows[first_unwrapped]
+    out = "\r\n".join(rows) + _WRAP_ON
+    if len(old) > len(frame.lines):
+        out += f"\r\n{ERASE_DOWN}\x1b[A"
+    out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G"
+    return out + _SHOW_CURSOR if frame.caret else out
 
 
 def _up(rows: int) -> str:

@@ -9,7 +9,7 @@ from fx.agent.launch import has_mcp_file
 from fx.commands.dialog import NoAnswer
 from fx.config.document import ConfigError
 from fx.terminal.shell.menu import Item
-from fx.terminal.shell.questions import Judge
+from fx.terminal.shell.popups import ReviewPopup
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import wrapped
 
@@ -38,7 +38,8 @@ class ServerWatch:
                 roster = self._shell.chat.coder.mcp.roster(self._root)
                 ailing = [f"{each.name} {each.state}" for each in roster.members.values() if each.state not in _WELL]
                 ailing += ["a file is broken"] * len(roster.problems)
-                return f"MCP: {len(ailing)} need attention" if ailing[1:] else "".join(f"MCP: {it}" for it in ailing)
+                if ailing:
+                    return f"MCP: {ailing[0]}" if len(ailing) == 1 else f"MCP: {len(ailing)} need attention"
         return ""
 
     def look(self) -> None:
@@ -59,7 +60,7 @@ class ServerWatch:
         hub = launch.mcp_hub()
         servers = Servers(launch, hub, shell)
         try:
-            while member := next(filter(self._is_news, hub.roster(self._root).members.values()), None):
+            while member := next(filter(self._needs_asking, hub.roster(self._root).members.values()), None):
                 shown = await servers.run(["show", member.name])
                 choice = ""
                 assert shown
@@ -73,11 +74,11 @@ class ServerWatch:
         finally:
             await hub.close()
 
-    def _is_news(self, member: "Member") -> bool:
+    def _needs_asking(self, member: "Member") -> bool:
         return member.state in _UNDECIDED and (member.name, member.entry.fingerprint) not in self._asked
 
 
-class _Trust(Judge):
+class _Trust(ReviewPopup):
     """It comes up at start-up, so the answer that a stray Enter gives is the harmless one."""
 
     takes_note = False
@@ -94,9 +95,8 @@ class _Trust(Judge):
         self._entry = entry
 
     def describe(self, theme: Theme, columns: int) -> tuple[list[str], list[str]]:
-        warning = "A program runs as you, outside the sandbox." if "command" in self._entry else ""
-        head = wrapped(self._heading, theme, columns, "bold") + (
-            wrapped(warning, theme, columns, "dim") if warning else []
-        )
+        head = wrapped(self._heading, theme, columns, "bold")
+        if "command" in self._entry:
+            head += wrapped("A program runs as you, outside the sandbox.", theme, columns, "dim")
         text = "\n".join(f"{key}: {value}" for key, value in self._entry.items())
         return head, wrapped(text, theme, columns, "code", "  ", words=False)

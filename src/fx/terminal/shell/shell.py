@@ -51,6 +51,7 @@ class Shell:
         self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done when start-up is, or the shell ends."""
         self.changed = asyncio.Event()
+        """Set whenever something is printed or needs redrawing."""
         self.display = Display(terminal, lambda columns, rows: compose(self, columns, rows))
         self.panels = Panels(self.refresh)
         self.turns = Turns(self)
@@ -196,7 +197,7 @@ class Shell:
         self.on_close(0)
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Run it beside the rest, until the shell ends at the latest. If it fails, the user is told."""
+        """Run it as a task, which ends with the shell at the latest. If it fails, the user is told."""
 
         async def guarded() -> None:
             with self.guarded():
@@ -211,7 +212,7 @@ class Shell:
 
     @contextlib.contextmanager
     def guarded(self, *, once: bool = False) -> Iterator[None]:
-        """An error is shown, and the shell goes on. With `once`, for a view that would fail in every frame."""
+        """Show any error, and let the shell go on. `once` is for a view, which would fail again in every frame."""
         try:
             yield
         except NoAnswer:

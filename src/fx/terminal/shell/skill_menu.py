@@ -19,9 +19,10 @@ def skill_menu(chat: Chat) -> Source:
         # Case counts, so that Enter after $PATH sends the prompt.
         for skill in sorted(skills, key=lambda skill: (skill.name != wanted, not skill.name.startswith(wanted))):
             if wanted in skill.name or wanted in skill.name.lower():
-                is_shared = counts[skill.name] > 1
-                value, note = (skill.location,) * 2 if is_shared else (skill.name, skill.description)
-                items.append(Item(f"${value} ", f"${skill.name}", note))
+                if counts[skill.name] > 1:  # Only its location tells it from its namesakes.
+                    items.append(Item(f"${skill.location} ", f"${skill.name}", skill.location))
+                else:
+                    items.append(Item(f"${skill.name} ", f"${skill.name}", skill.description))
         return items
 
     return Source(re.compile(r"\A(?!!)(?:.*[\s(])?(\$(?!\d)[\w.:-]*)\Z", re.DOTALL), find)

@@ -15,10 +15,9 @@ from fx.terminal.shell.composer import Image
 from fx.terminal.shell.interrupts import Interrupts
 from fx.terminal.shell.menu import Item
 from fx.terminal.shell.panel import Panel
-from fx.terminal.shell.questions import Decide, Inquire, InquireOpenly
+from fx.terminal.shell.popups import OpenQuestionPopup, OptionsPopup, QuestionPopup
 from fx.tools.inquiries import Inquiry
 from fx.workspace.files import Disk
-from libfx.host import Archive
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
@@ -32,15 +31,15 @@ class Turns:
     def __init__(self, shell: "Shell") -> None:
         self.work: Work | None = None
         self.cursor = 0
-        """That of the last event shown."""
+        """The cursor of the last event shown."""
         self.is_held_up = False
         """Whether another process has the session."""
-        self.asker: str | None = None
+        self.asking_session: str | None = None
         """The session whose call the user is being asked about."""
         self.errands: set[str] = set()
         """The subagents that are doing work which the user gave them."""
-        self.paused: str | None = None
-        """The session, if its budget ended the last turn."""
+        self.paused_session: str | None = None
+        """The session whose last turn its budget ended."""
         self._shell = shell
         self._interrupts = Interrupts(shell)
         self._following: asyncio.Task[None] | None = None
@@ -51,7 +50,7 @@ class Turns:
         """The latest turn that only compacts. If the budget refuses it, no work is left to go on with."""
 
     def send(self, text: str, images: Sequence[Image] = ()) -> None:
-        """If it cannot be stored, it returns to the composer."""
+        """Send a prompt, or steer the running turn. If that cannot be stored, it goes back to the composer."""
         shell = self._shell
         chat = self._shell.chat
         notes, chat.notes = chat.notes, []
@@ -127,19 +126,19 @@ class Turns:
             self._offer.cancel()
 
     async def approve(self, question: Question) -> Answer:
-        from fx.terminal.shell.approval import Approve
+        from fx.terminal.shell.approval import ApprovalPopup
         from fx.tools.previews import previews
 
         request = question.request
         workspace = self._shell.chat.workspace
         changes = await previews(request.name, request.input, workspace, Disk())
         try:
-            self.asker = request.session_id
-            choice, note = await self.ask(Approve(question, changes, workspace))
+            self.asking_session = request.session_id
+            choice, note = await self.ask(ApprovalPopup(question, changes, workspace))
         except NoAnswer:
             return Answer("no")
         finally:
-            self.asker = None
+            self.asking_session = None
         return Answer(cast(Decision, choice), note)
 
     async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
@@ -148,14 +147,15 @@ class Turns:
             for number, each in enumerate(questions, 1):
                 options = [Item(option.label, option.label, option.description) for option in each.options]
                 text = each.question + (f" ({number} of {len(questions)})" if len(questions) > 1 else "")
-                answer = await self.ask(Inquire(text, options) if options else InquireOpenly(text), rings=number == 1)
+                popup = QuestionPopup(text, options) if options else OpenQuestionPopup(text)
+                answer = await self.ask(popup, rings=number == 1)
                 answers.append("\n".join(filter(None, answer)))
         return answers
 
     async def ask(self, panel: Panel[T], *, rings: bool = True) -> T:
         if rings and self._shell.chat.settings.notifications.attention_required:
             self._shell.display.ring()
-        return await self._shell.panels.show(panel, unasked=True)
+        return await self._shell.panels.show(panel, is_popup=True)
 
     async def _follow(
         self, work: Work, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]], undo: Callable[[], None]
@@ -175,6 +175,7 @@ class Turns:
             self._shell.display.ring()
 
     async def _stored(self, begin: Callable[[], Awaitable[libfx.Turn]], undo: Callable[[], None]) -> libfx.Turn | None:
+        """Begin a turn, and wait until it is stored. None if it was interrupted before that."""
         late = asyncio.get_running_loop().call_later(1, setattr, self, "is_held_up", True)
         try:
             await self._require_session()
@@ -192,10 +193,8 @@ class Turns:
 
     async def _require_session(self) -> None:
         """Under a deleted session's id a turn would start with no history, and run unseen behind the cursor."""
-        if self.cursor:
-            async with Archive(self._shell.chat.durability) as archive:
-                if await archive.describe(self._shell.chat.id) is None:
-                    raise libfx.FxError("This session has been deleted. /new starts another.", code="SessionNotFound")
+        if self.cursor and await self._shell.chat.describe() is None:
+            raise libfx.FxError("This session has been deleted. /new starts another.", code="SessionNotFound")
 
     def _show(self, event: libfx.Event) -> None:
         shell = self._shell
@@ -204,7 +203,7 @@ class Turns:
         self._interrupts.hear(event)
         match event:
             case libfx.TurnStart():
-                self.paused = None
+                self.paused_session = None
                 shell.chrome.reread()
             case libfx.CompactionStarted(trigger="request"):
                 self._compaction = event.message_id
@@ -215,13 +214,13 @@ class Turns:
             case libfx.TurnEnd() if event.stop_reason != "end_turn":
                 self._proposed = None
                 if event.error and event.error.code == BUDGET_SPENT and event.message_id != self._compaction:
-                    self.paused = shell.chat.id
+                    self.paused_session = shell.chat.id
                     shell.warn(_HOW_TO_GO_ON)
 
     async def _offer_plan(self, revision: int) -> None:
         chat = self._shell.chat
         options = [Item("run", "Yes, carry it out"), Item("plan", "No, keep planning")]
-        choice, note = await self.ask(Decide("Go ahead with this plan?", options, leaving="Esc keeps planning"))
+        choice, note = await self.ask(OptionsPopup("Go ahead with this plan?", options, leaving="Esc keeps planning"))
         self._offer = None
         if choice == "run":
             chat.planning = False

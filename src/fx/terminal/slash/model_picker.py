@@ -30,9 +30,10 @@ class ModelPicker(Picker):
 
     def matches(self) -> list[Row]:
         may_be_id = len(self.query.split()) == 1 and not self.is_loading
-        return [*super().matches()] or (
-            [Row(self.query, self.query, "Not in the list: use it anyway")] if may_be_id else []
-        )
+        found = list(super().matches())
+        if may_be_id and not found:
+            return [Row(self.query, self.query, "Not in the list: use it anyway")]
+        return found
 
     def _fill(self) -> None:
         provider = self._route.provider

@@ -7,13 +7,13 @@ from fx.terminal.streams import inert
 from fx.terminal.views.theme import Theme
 
 MARGIN_ROWS = 4
-"""Those that are not the body's."""
+"""The rows of a page that are not its body's."""
 
 
 def page(
     title: str, place: str, body: Sequence[str], keys: Sequence[str], theme: Theme, size: tuple[int, int]
 ) -> list[str]:
-    """Its body starts on row 2."""
+    """The lines of a whole screen. `place` says where in the body the user is. The body starts on row 2."""
     columns, rows = size
     title = fit(one_row(title), columns - width(place) - 1)
     rule = theme.paint("dim", "─" * columns)
@@ -23,7 +23,7 @@ def page(
 
 
 def hints_line(keys: Sequence[str], theme: Theme, columns: int) -> str:
-    """Those that do not fit are left out, but never the last."""
+    """Hints that do not fit are left out, but never the last."""
     hints = list(keys)
     while len(hints) > 1 and width(" · ".join(hints)) > columns:
         del hints[-2]

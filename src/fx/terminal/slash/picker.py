@@ -38,12 +38,12 @@ class Picker(Panel[str]):
         self.title = title
         self.rows = rows
         self.empty = "Nothing matches."
-        """What stands in for an empty list."""
+        """Shown in place of an empty list."""
         self.warning = ""
-        """It takes the note's place until the next key."""
+        """Shown in place of the note, until the next key."""
         self.is_loading = False
         """More rows may come, so an Enter that finds none waits for them."""
-        self._is_owed_choice = False
+        self._has_pending_enter = False
         self._editor = Editor(query)
         self._shown: Sequence[Row] = []
         self._index = 0
@@ -65,7 +65,7 @@ class Picker(Panel[str]):
         """Match again, and select the row with this key, or else the first."""
         self._shown = self.matches()
         self._index = next((index for index, row in enumerate(self._shown) if row.key == at), 0)
-        self._choose_if_owed()
+        self._act_on_enter()
 
     def on_query(self) -> None:
         self.update()
@@ -74,10 +74,12 @@ class Picker(Panel[str]):
         self.close(row.key)
 
     def press(self, key: Key) -> None:
-        self.warning, before, count = "", self.query, max(len(self._shown), 1)
-        self._is_owed_choice = key.name == "enter"
+        self.warning = ""
+        before = self.query
+        count = max(len(self._shown), 1)
+        self._has_pending_enter = key.name == "enter"
         if key.name == "enter":
-            self._choose_if_owed()
+            self._act_on_enter()
         elif step := {"up": -1, "ctrl+p": -1, "down": 1, "ctrl+n": 1}.get(key.name):
             self._index = (self._index + step) % count
         elif step := {"pageup": -self._room, "pagedown": self._room}.get(key.name):
@@ -92,17 +94,20 @@ class Picker(Panel[str]):
         role = "warning" if self.warning else "dim"
         note_rows = _NOTE_ROWS if rows >= 14 or self.warning else 0
         below = [*wrapped(note, theme, columns, role), *[""] * _NOTE_ROWS][:note_rows]
-        self._room = max(rows - MARGIN_ROWS - 2 - len(below) - bool(below), 1)
+        taken = MARGIN_ROWS + 2 + (len(below) + 1 if below else 0)
+        self._room = max(rows - taken, 1)
         listed = [*self._list(theme, columns), *[""] * self._room][: self._room]
         place = f"{self._index + 1}/{'…' if self.is_loading else len(self._shown)}" if self._shown else ""
         lines = page(self.title, place, [search, "", *listed, "", *below], self.keys, theme, (columns, rows))
         return Frame(lines, field.caret and (2, field.caret[1]))
 
-    def _choose_if_owed(self) -> None:
-        is_owed, self._is_owed_choice = self._is_owed_choice, self._is_owed_choice and self.is_loading
-        if is_owed and self.selected and not self.result.done():
-            self._is_owed_choice = False
+    def _act_on_enter(self) -> None:
+        """An Enter picks the selected row. If there is none yet, it waits for as long as rows are loading."""
+        if self._has_pending_enter and self.selected and not self.result.done():
+            self._has_pending_enter = False
             self.on_choice(self.selected)
+        elif not self.is_loading:
+            self._has_pending_enter = False
 
     def _list(self, theme: Theme, columns: int) -> list[str]:
         if not self._shown:

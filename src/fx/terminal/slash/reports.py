@@ -14,7 +14,7 @@ async def usage(shell: Shell, words: str) -> None:
 async def budget(shell: Shell, words: str) -> None:
     """Changing a limit takes up paused work."""
     shell.say(await limits.budget(shell.chat, words, shell))
-    if words and shell.turns.paused == shell.chat.id and not shell.busy:
+    if words and shell.turns.paused_session == shell.chat.id and not shell.busy:
         shell.resume()
 
 

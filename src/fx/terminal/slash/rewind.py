@@ -61,14 +61,14 @@ async def diff(shell: Shell, words: str) -> None:
 
 async def _go_back(shell: Shell, turns: int | None, only: Part | None) -> None:
     report = await rewind_session(shell.chat.durability, shell.chat.id, shell, turns, only=only)
-    shell.notify(report.text + (" /redo undoes this." if bool(turns) and report.ok else ""))
+    shell.notify(report.text + (" /redo undoes this." if turns and report.ok else ""))
     if report.data["applied"] and report.data["only"] != "files":
         shell.conversation.context_tokens = 0
         _offer(shell, report.data["prompt"])
 
 
 def _offer(shell: Shell, prompt: str) -> None:
-    """Whoever goes back to before a prompt mostly means to reword it."""
+    """Put the prompt in the composer, since whoever goes back to before one usually means to reword it."""
     if not shell.composer.text:
         shell.composer.set(prompt)
 

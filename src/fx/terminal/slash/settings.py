@@ -21,7 +21,7 @@ _ELSEWHERE = {
     *("yolo_acknowledged", "auto_upgrade", "update_channel"),
     *("notifications.max", "context_limits", "slash_menu_categories"),
 }
-"""Those that have a command of their own, no effect, or too little use for a menu."""
+"""The settings that the page leaves out: they have a command of their own, no effect, or little use."""
 _SAFETY = ("permission_mode", "sandbox")
 
 
@@ -111,7 +111,10 @@ def _rows(launch: Launch) -> list[Row]:
 
 
 def _values(setting: Setting) -> tuple[str, ...]:
-    return ("off", "on") if setting.kind is bool else get_args(setting.kind) * (get_origin(setting.kind) is Literal)
+    """Every value that it can have, if they are few."""
+    if setting.kind is bool:
+        return "off", "on"
+    return get_args(setting.kind) if get_origin(setting.kind) is Literal else ()
 
 
 def _value(settings: Settings, setting: Setting) -> Any:

@@ -28,10 +28,12 @@ _INHERIT = "inherit"
 async def subagents(shell: Shell, words: str) -> None:
     if not shell.chat.coder.delegates:
         raise libfx.FxError("A permission rule denies `subagent`, so there are none.", code="SubagentsOff")
-    await _Managing(shell).run()
+    await _Controller(shell).run()
 
 
-class _Managing:
+class _Controller:
+    """Fills the manager's list, and carries out what the user orders there."""
+
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._children = Children.of(shell.chat.session, planning=shell.chat.planning)
@@ -67,7 +69,7 @@ class _Managing:
     async def _act(self, action: str, at: str | None) -> bool:
         """True if the manager is to close."""
         shell = self._shell
-        if action == "open" and at == shell.turns.asker:
+        if action == "open" and at == shell.turns.asking_session:
             return True  # Its question comes up.
         if action == "archives":
             self._shows_archives = not self._shows_archives
@@ -143,7 +145,8 @@ class _Managing:
 
         async def follow(chat: ChildChat) -> None:
             nonlocal head
-            if head != (head := await archive.head(child.id)):
+            if (latest := await archive.head(child.id)) != head:
+                head = latest
                 chat.show(by_turn(await archive.events(child.id)) or [[]])
 
         async with Archive(shell.chat.durability) as archive:
@@ -175,8 +178,8 @@ class _Managing:
         self._known = {child.id: child for child, _ in tree}
         rows = [self._row(child, depth) for child, depth in tree if child.profile.closed == self._shows_archives]
         jobs = {id: job.record for id, job in own_jobs(self._shell.chat).items() if job.running}
-        for id, record in () if self._shows_archives else jobs.items():
-            rows.append(Row(id, id, record.command, "running", record.server_url or ""))
+        if not self._shows_archives:
+            rows += [Row(id, id, job.command, "running", job.server_url or "") for id, job in jobs.items()]
         working = sum(child.is_working for child, _ in tree)
         manager.headline = f"{counted(len(tree), 'subagent')}, {working} working · {counted(len(jobs), 'command')}"
         manager.title = "Archived subagents" if self._shows_archives else "Subagents"
@@ -186,9 +189,10 @@ class _Managing:
 
     def _row(self, child: Child, depth: int) -> Row:
         profile = child.profile
-        asks = child.id == self._shell.turns.asker
+        asks = child.id == self._shell.turns.asking_session
         facts = [profile.model, profile.effort, profile.mode, *spending(child.usage), child.id]
-        more = "Enter shows its question." if asks else child.error.message if child.error else ""
+        error = child.error.message if child.error else ""
+        more = "Enter shows its question." if asks else error
         status = "awaiting approval" if asks else child.status
         note = f"{' · '.join(filter(None, facts))}\n{more}"
         return Row(child.id, "  " * (depth - 1) + child.name, child.task, status, note)

@@ -58,7 +58,7 @@ class Transcript(Panel[None]):
             self._top = self._moved(turn, line + step)
             self._aim = None
         elif name == "left":
-            self._go(max(turn - (line == 0), 0))
+            self._go(turn if line else max(turn - 1, 0))
         elif name == "right":
             self._go(min(turn + 1, len(self._turns) - 1))
         elif name in ("home", "g"):

@@ -45,7 +45,7 @@ class Grid:
                 if not token["private"]:
                     self._command(token["final"], numbers)
                 elif token["private"] == "?" and token["final"] in "hl":
-                    self._switch(numbers, token["final"] == "h")
+                    self._switch(numbers, is_on=token["final"] == "h")
             else:
                 self._control(token["control"] or f"\x1b{token['escape']}")
 
@@ -112,11 +112,12 @@ class Grid:
                 line[: column + 1] = " " * (column + 1)
             if after:
                 del line[column:]
-            for other in range(self.rows if final == "J" else 0):
-                if (before and other < row) or (after and other > row):
-                    self._lines[other] = []
+            if final == "J":
+                for other in range(self.rows):
+                    if (before and other < row) or (after and other > row):
+                        self._lines[other] = []
 
-    def _switch(self, modes: list[int], is_on: bool) -> None:
+    def _switch(self, modes: list[int], *, is_on: bool) -> None:
         self._wraps = is_on if 7 in modes else self._wraps
         if not any(mode in _ALTERNATE for mode in modes):
             return

@@ -83,7 +83,8 @@ def _events(file: BinaryIO, path: str) -> Iterator[_Event]:
     decode = msgspec.json.Decoder(_Event).decode
     for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 2):
         try:
-            yield from [decode(line)] if line.strip() else []
+            if line.strip():
+                yield decode(line)
         except (ValueError, RecursionError) as error:
             if len(line) == MAX_LINE_BYTES:
                 raise _invalid(path, f"line {number} is over {MAX_LINE_BYTES >> 20} MiB") from None

@@ -53,7 +53,7 @@ def call_lines(look: Look, call: CallLog) -> list[str]:
 
 
 def words_of(call: CallLog) -> tuple[str, str]:
-    """A tool that fx has no words for shows its arguments."""
+    """A call's verb and its subject. For a tool that fx has no words for, the subject is the arguments."""
     verb, _, subject = call.label.partition(" ")
     if call.name == "ask_user_question":
         return "Ask", "you"
@@ -66,8 +66,12 @@ def words_of(call: CallLog) -> tuple[str, str]:
 
 
 def change_counts(changes: list[dict[str, int]]) -> list[Span]:
-    added, removed = (sum(file[kind] for file in changes) for kind in ("added", "removed"))
-    return ([(f" +{added}", "success")] if added else []) + ([(f" -{removed}", "error")] if removed else [])
+    spans = []
+    if added := sum(file["added"] for file in changes):
+        spans.append((f" +{added}", "success"))
+    if removed := sum(file["removed"] for file in changes):
+        spans.append((f" -{removed}", "error"))
+    return spans
 
 
 def output_rows(text: str) -> list[str]:
@@ -83,7 +87,7 @@ def _notes(call: CallLog) -> list[Span]:
     if call.end is None:
         return [("not finished", "warning")]
     seconds = call.detail.get("duration_ms", 0) / 1000
-    notes = [(duration(seconds) * (seconds >= 1), "dim"), (exit_failure(call), "error")]
+    notes = [(duration(seconds) if seconds >= 1 else "", "dim"), (exit_failure(call), "error")]
     if call.detail.get("state") == "running":
         notes += [(f"running as {call.detail['session_id']}", "accent"), (call.detail["server_url"] or "", "accent")]
     return notes
@@ -109,19 +113,18 @@ def _output_lines(look: Look, text: str, limit: int) -> list[str]:
             line for row in output_rows(text) for line in wrapped(row, look.theme, look.columns, "dim", words=False)
         ]
     rows = [row for row in output_rows(text) if row.strip()]
-    hidden = len(rows) - limit if len(rows) > limit + 1 else 0
-    return ([more(look, hidden, "earlier line")] if hidden else []) + dim_rows(rows[hidden:], look.theme, look.columns)
+    if len(rows) <= limit + 1:
+        return dim_rows(rows, look.theme, look.columns)
+    return [more(look, len(rows) - limit, "earlier line"), *dim_rows(rows[-limit:], look.theme, look.columns)]
 
 
 def _file_lines(look: Look, call: CallLog, file: dict[str, str]) -> list[str]:
-    """One of several files is named, as the call named it."""
+    """A file's diff. If the call changed several, each comes under its path as the call wrote it."""
+    lines = _first(look, diff_lines(file["diff"], look.theme, look.columns), DIFF_ROWS)
+    if len(call.changes) == 1:
+        return lines
     as_written = (path for path in words_of(call)[1].split(", ") if file["path"].endswith(f"/{path}"))
-    name = (
-        wrapped(max(as_written, key=len, default=file["path"]), look.theme, look.columns)
-        if len(call.changes) > 1
-        else []
-    )
-    return name + _first(look, diff_lines(file["diff"], look.theme, look.columns), DIFF_ROWS)
+    return wrapped(max(as_written, key=len, default=file["path"]), look.theme, look.columns) + lines
 
 
 def _first(look: Look, lines: list[str], limit: int) -> list[str]:

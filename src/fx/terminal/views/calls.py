@@ -50,7 +50,7 @@ class Calls:
         return lines
 
     def flush(self) -> list[str]:
-        """Something else is about to be drawn."""
+        """The row of the calls that were grouped. Call it before anything else is drawn."""
         lines = self._group_lines()
         self._group = []
         return lines
@@ -69,8 +69,9 @@ class Calls:
             lines += title_lines(look, "accent" if call.ran else "dim", *words_of(call), [])
             latest = output_rows(self._output.get(id, ""))[-min(LIVE_OUTPUT_ROWS, look.live_rows // 2) :]
             lines += indented(dim_rows(latest, look.theme, look.columns - 2))
-        hidden = len(open_calls) - LIVE_CALLS
-        return lines + ([more(look, hidden, "more call")] if hidden > 0 else [])
+        if len(open_calls) > LIVE_CALLS:
+            lines.append(more(look, len(open_calls) - LIVE_CALLS, "more call"))
+        return lines
 
     def _settle(self, call: CallLog) -> list[str]:
         look = self._look

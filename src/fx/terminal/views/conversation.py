@@ -18,7 +18,7 @@ RECALLED_TURNS, RECALLED_RECORDS = 10, 2000
 
 
 class Conversation(Look):
-    """It is the `Look` of its own parts. A blank line comes before each block."""
+    """It is also the `Look` that its parts draw with. A blank line comes before each block."""
 
     def __init__(
         self, theme: Theme, columns: int, rows: int = 24, *, collapse: bool = False, expanded: bool = False
@@ -30,7 +30,7 @@ class Conversation(Look):
         self.context_tokens = 0
         """How full the context was at the last reply."""
         self.last_prompt = ""
-        """Its message id."""
+        """The message id of the latest prompt."""
         self._turn = ""
         """The id of the turn that is open."""
         self._block = ""
@@ -81,11 +81,9 @@ class Conversation(Look):
         block = self._block
         for kind, part in (("calls", self._calls.live() + thoughts), ("text", self._reply.live())):
             if part:
-                lines += ([""] if kind != block else []) + part
+                lines += part if kind == block else ["", *part]
                 block = kind
-        activity = "Running" if self._calls.are_running else "Thinking" if self._reasoning else "Working"
-        activity = "Compacting" if self._compacting else activity
-        lines += ["", self._progress.live(now, "Waiting for you" if self.waiting else activity, is_still=self.waiting)]
+        lines += ["", self._progress.live(now, self._activity(), is_still=self.waiting)]
         return lines[max(len(lines) - rows, 0) :]
 
     def replay(self, events: Iterable[libfx.Event]) -> list[str]:
@@ -107,6 +105,15 @@ class Conversation(Look):
             events = [event for event in events if not isinstance(event, libfx.ToolEnd) or event.id in asked]
         note = wrapped(f"… {left_out}. Ctrl+O shows the whole conversation.", self.theme, self.columns, "dim")
         return self._apart(note) + self.replay(events)
+
+    def _activity(self) -> str:
+        if self.waiting:
+            return "Waiting for you"
+        if self._compacting:
+            return "Compacting"
+        if self._calls.are_running:
+            return "Running"
+        return "Thinking" if self._reasoning else "Working"
 
     def _add_boundary(self, event: libfx.Event, now: float | None) -> list[str]:
         """For the events that begin, steer or end a turn or a compaction."""
@@ -166,6 +173,7 @@ class Conversation(Look):
         return lines and self._draw("calls", self._calls.flush()) + self._draw("text", lines)
 
     def _apart(self, lines: list[str]) -> list[str]:
+        """These lines as a block of their own."""
         return self._draw("calls", self._calls.flush()) + self._draw("", lines)
 
     def _draw(self, block: str, lines: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A change to a file, as numbered lines."""
 
+import operator
 import re
 from itertools import groupby, pairwise, takewhile
 
@@ -25,7 +26,10 @@ def diff_lines(diff: str, theme: Theme, columns: int) -> list[str]:
                 lines.append(theme.paint("dim", "⋮".rjust(digits)))
         elif role := _ROLES.get(sign := line[:1]):
             number = str((old if sign == "-" else new) or "").rjust(digits)
-            old, new = old + (sign != "+" and old > 0), new + (sign != "-" and new > 0)
+            if old and sign != "+":
+                old += 1
+            if new and sign != "-":
+                new += 1
             for row in wrap(_spans(line, partners.get(index), role), columns - digits - 3, words=False):
                 lines.append(
                     f"{theme.paint('dim', number)} {theme.paint(role, sign)} {painted(theme, row)}".rstrip(" ")
@@ -53,8 +57,8 @@ def _spans(line: str, partner: str | None, role: str) -> list[Span]:
     if partner is None:
         return [(text, role)]
     ours, theirs = (re.findall(r"\w+|.", each) for each in (text, shown(partner[1:])))
-    start = _shared(ours, theirs)
-    end = len(ours) - _shared(ours[start:][::-1], theirs[start:][::-1])
+    start = _shared_start(ours, theirs)
+    end = len(ours) - _shared_start(ours[start:][::-1], theirs[start:][::-1])
     before = "".join(ours[:start])
     changed = "".join(ours[start:end])
     after = "".join(ours[end:])
@@ -62,5 +66,6 @@ def _spans(line: str, partner: str | None, role: str) -> list[Span]:
     return [(before, role), (changed, f"{role} bold underline" if is_small else role), (after, role)]
 
 
-def _shared(ours: list[str], theirs: list[str]) -> int:
-    return len(list(takewhile(bool, map(str.__eq__, ours, theirs))))
+def _shared_start(ours: list[str], theirs: list[str]) -> int:
+    """How many words the two begin with in common."""
+    return len(list(takewhile(bool, map(operator.eq, ours, theirs))))

@@ -6,14 +6,17 @@ import libfx
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(max(int(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes:02}m" if hours else f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
 
 
 def tokens(count: int) -> str:
     if count < 1000:
         return str(count)
     value, unit = (count / 1e6, "M") if count >= 999_500 else (count / 1e3, "k")
-    return f"{value:.{value < 9.95:d}f}".removesuffix(".0") + unit
+    decimals = 1 if value < 9.95 else 0
+    return f"{value:.{decimals}f}".removesuffix(".0") + unit
 
 
 def spending(usage: libfx.Usage) -> list[str]:

@@ -31,8 +31,8 @@ def status_line(status: Status, theme: Theme, columns: int) -> str:
     """On a narrow screen the last parts go first, and the model's name is cut before the mode is."""
     needed = [
         (status.hint, "warning"),
-        (f"{status.queued} queued" * bool(status.queued), "accent"),
-        ("plan" * status.planning, "accent"),
+        (f"{status.queued} queued" if status.queued else "", "accent"),
+        ("plan" if status.planning else "", "accent"),
         (status.mode, "warning" if status.mode == "yolo" else "dim"),
         (status.model, "dim"),
     ]

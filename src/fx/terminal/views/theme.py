@@ -18,7 +18,9 @@ class Theme:
     def __init__(self, *, light: bool = False, color: bool = True) -> None:
         self.light = light
         self.color = color
-        self._codes = _EMPHASIS | {role: f"38;5;{colours[light]}" for role, colours in _COLOURS.items()}
+        self._codes = _EMPHASIS | {
+            role: f"38;5;{on_light if light else on_dark}" for role, (on_dark, on_light) in _COLOURS.items()
+        }
 
     def paint(self, role: str, text: str) -> str:
         """`role` may be several, or none: "bold accent". `text` is inert already, and holds no line break."""
@@ -26,7 +28,7 @@ class Theme:
         return f"\x1b[{codes}m{text}\x1b[0m" if codes else text
 
 
-def choose_theme(setting: str | None, env: Mapping[str, str], light: bool | None = None) -> Theme:
+def choose_theme(setting: str | None, env: Mapping[str, str], *, light: bool | None = None) -> Theme:
     """`light` is what the terminal has said of its background, if it has."""
     if named := next((name for name in (env.get("FX_THEME"), setting) if name in ("light", "dark")), None):
         light = named == "light"

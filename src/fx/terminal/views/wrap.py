@@ -24,6 +24,7 @@ class Flow(NamedTuple):
     continues: bool
     """Whether it goes on from the row above."""
     words: bool
+    """Whether the line breaks between words, rather than anywhere."""
 
 
 class Row(str):
@@ -44,14 +45,14 @@ class Row(str):
 
 
 def shown(line: str) -> str:
-    """One line of anyone's text, made fit for a span."""
+    """One line of untrusted text, made fit for a span."""
     return inert(line).replace("\n", "␊").expandtabs(4)
 
 
 def wrapped(
     text: str, theme: Theme, columns: int, role: str = "", margin: str = "", *, words: bool = True, lead: str = ""
 ) -> list[str]:
-    """Anyone's text as lines, each after a `margin` that is styled already. The first may have a `lead` instead."""
+    """Untrusted text as lines, each after a `margin` that is styled already. The first may have a `lead` instead."""
     lines: list[str] = []
     for line in map(shown, text.replace("\r\n", "\n").split("\n")):
         for index, (row, gap) in enumerate(broken([(line, role)], columns - width(margin), words=words)):
@@ -61,6 +62,7 @@ def wrapped(
 
 
 def behind(margin: str, line: str, *, lead: str = "") -> str:
+    """The line after a margin, or after `lead` if one is given. A `Row` stays one."""
     if isinstance(line, Row):
         return Row.of((lead or margin) + line.margin, line.body, line.flow._replace(hang=margin + line.flow.hang))
     return f"{lead or margin}{line}".rstrip(" ")
@@ -78,7 +80,7 @@ def continues(line: str) -> bool:
 
 
 def clipped(line: str, columns: int) -> str:
-    """The start of a line of anyone's text. The rest costs nothing, however long."""
+    """The start of a line of untrusted text. The rest costs nothing, however long."""
     line = shown(line[: (columns + 1) * _LONGEST_GRAPHEME])
     return line if _fit(line, columns, 0) == len(line) else line[: _fit(line, columns - 1, 0)] + "…"
 
@@ -93,7 +95,7 @@ def broken(spans: Sequence[Span], columns: int, *, words: bool = True) -> Iterat
     whole = plain(spans)
     index = 0
     offset = 0
-    for (start, end), (resumed, _) in pairwise([*_breaks(whole, columns, words), (len(whole), 0)]):
+    for (start, end), (resumed, _) in pairwise([*_breaks(whole, columns, words=words), (len(whole), 0)]):
         row = []
         while index < len(spans) and offset < end:
             text, role = spans[index]
@@ -127,7 +129,7 @@ def _cut_again(rows: Sequence[Row], columns: int) -> list[Row]:
     return cut
 
 
-def _breaks(text: str, columns: int, words: bool) -> Iterator[tuple[int, int]]:
+def _breaks(text: str, columns: int, *, words: bool) -> Iterator[tuple[int, int]]:
     start = 0
     while (end := _fit(text, columns, start)) < len(text):
         if words:

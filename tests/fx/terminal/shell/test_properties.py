@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fx.terminal.cells import graphemes, width
 from fx.terminal.shell.editor import Editor
-from fx.terminal.shell.fuzzy import Finder
+from fx.terminal.shell.fuzzy import FuzzyFinder
 from fx.terminal.shell.keys import Decoder, Key
 from fx.terminal.shell.screen import Frame, Screen
 from support import screens
@@ -56,7 +56,7 @@ def test_the_screen_holds_every_final_line_once_and_then_only_the_last_frame(dra
 
 def test_a_name_beats_a_folder_and_a_run_of_letters_beats_scattered_ones():
     paths = ["src/m/a/i/n.c", "main/util.py", "lib/domain.py", "lib/main.py", "main.py", "lib/my_admin.py", "other"]
-    assert list(Finder(paths).find("Main")) == [
+    assert list(FuzzyFinder(paths).find("Main")) == [
         "main.py",
         "lib/main.py",
         "main/util.py",

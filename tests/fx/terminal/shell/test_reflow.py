@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 
 from fx.terminal.cells import unstyled
-from fx.terminal.shell import display
+from fx.terminal.shell import display, resizing
 from fx.terminal.shell.reflow import WHERE, Place, Printed, rewraps
 from fx.terminal.shell.screen import Frame, Screen
 from fx.terminal.views.look import Look
@@ -142,14 +142,14 @@ class Racing:
         self.display.refresh(at_once=True)
 
     async def settled(self):
-        await eventually(lambda: not (self.display._reflowing or self.display._due))
+        await eventually(lambda: not (self.display._resizing._timer or self.display._due))
 
 
 @pytest.mark.parametrize("draft", ["", prose("d", 25)], ids=["no draft", "a draft"])
 @pytest.mark.parametrize("text", [FILLER, ITEM, ""], ids=["long", "short", "nothing"])
 async def test_a_resize_at_any_point_of_a_reflow_loses_and_repeats_nothing(fx, monkeypatch, text, draft):
-    monkeypatch.setattr(display, "SETTLE_SECONDS", 0.01)
-    monkeypatch.setattr(display, "ANSWER_SECONDS", PATIENCE)
+    monkeypatch.setattr(resizing, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(resizing, "ANSWER_SECONDS", PATIENCE)
     with Tmux(fx, program=["sleep", "600"], columns=80, rows=24) as tmux:
         terminal = Racing(tmux, draft)
         terminal.write("".join(f"e{number:03}\r\n" for number in range(30)))
@@ -172,8 +172,8 @@ async def test_a_resize_at_any_point_of_a_reflow_loses_and_repeats_nothing(fx, m
 
 @pytest.mark.parametrize("ending", ["silence", "redraw", "leaving"])
 async def test_erased_lines_come_back_though_the_answer_does_not(monkeypatch, ending):
-    monkeypatch.setattr(display, "SETTLE_SECONDS", 0)
-    monkeypatch.setattr(display, "ANSWER_SECONDS", PATIENCE)
+    monkeypatch.setattr(resizing, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(resizing, "ANSWER_SECONDS", PATIENCE)
     terminal = SimpleNamespace(size=(80, 24), environment={"TERM": "tmux"}, write=(written := []).append)
     shown = display.Display(terminal, lambda *_: display.Scene(Frame([""])))
     with shown.shown():
@@ -182,7 +182,7 @@ async def test_erased_lines_come_back_though_the_answer_does_not(monkeypatch, en
         terminal.size = 60, 24
         shown.refresh()
         await eventually(lambda: WHERE in written)
-        monkeypatch.setattr(display, "ANSWER_SECONDS", 0 if ending == "silence" else PATIENCE)
+        monkeypatch.setattr(resizing, "ANSWER_SECONDS", 0 if ending == "silence" else PATIENCE)
         shown.hear_place("3;1"), shown.hear_place("24;60")
         assert "\x1b[2A" in written.pop()
         written.clear()
@@ -200,7 +200,7 @@ def test_rows_in_doubt_are_not_erased():
 
     def erased(rewraps, cursor_column):
         """The rows above the cursor, and the printed lines among them."""
-        screen, lines = Screen(lambda _: None, rewraps), []
+        screen, lines = Screen(lambda _: None, rewraps=rewraps), []
         screen.draw(["kept"] * 9, Frame(["", "d" * 90, "d" * 80], (2, 80)), (100, 24))
         place = Place(20, cursor_column, 50, 24)
         while screen.erase_back(place, only_frame=False):

@@ -239,4 +239,4 @@ def test_the_status_line_sheds_its_last_parts_to_fit():
     ],
 )
 def test_the_theme_is_the_users_choice_or_else_the_terminals(setting, env, reported, light):
-    assert choose_theme(setting, env, reported).light is light
+    assert choose_theme(setting, env, light=reported).light is light

@@ -49,7 +49,7 @@ class Blocks:
     def take(self, piece: str, *, ends_line: bool) -> None:
         text = shown(piece)
         if self._row is not None:
-            self._flow(text, ends_line)
+            self._flow(text, ends_line=ends_line)
             return
         kept, text = self._continued(text)
         if kept < len(self._containers):
@@ -59,11 +59,11 @@ class Blocks:
         if not self._fence:
             if not (ends_line and self._take_table_row(text)):
                 self._close_leaf()
-                self._begin(self._opened(text), ends_line)
+                self._begin(self._opened(text), ends_line=ends_line)
         elif ends_line and self._fence.is_closed_by(text):
             self._close_leaf()
         else:
-            self._flow(self._fence.unindented(text), ends_line)
+            self._flow(self._fence.unindented(text), ends_line=ends_line)
 
     def drain(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -119,7 +119,7 @@ class Blocks:
     def _is_indented_code(self, text: str) -> bool:
         return text.startswith("    ") and not self._in_paragraph and not self._containers
 
-    def _begin(self, text: str, ends_line: bool) -> None:
+    def _begin(self, text: str, *, ends_line: bool) -> None:
         theme = self._look.theme
         is_code = self._is_indented_code(text)
         self._in_paragraph = False
@@ -135,21 +135,21 @@ class Blocks:
             self._rule(fence.info)
         elif is_code:
             self._line_role = None
-            self._flow(text, ends_line)
+            self._flow(text, ends_line=ends_line)
         elif ends_line and _RULE.fullmatch(text):
             self._rule()
         elif heading := _HEADING.match(text):
             self._gap = self._gap or not self._containers
             self._line_role = f"bold {self._role or ('accent' if len(heading[1]) < 3 else '')}"
-            self._flow(text[heading.end() :] if theme.color else text, ends_line)
+            self._flow(text[heading.end() :] if theme.color else text, ends_line=ends_line)
         elif ends_line and "|" in text:
             self._in_paragraph = True
             self._header = text
         else:
             self._in_paragraph = True
-            self._flow(text, ends_line)
+            self._flow(text, ends_line=ends_line)
 
-    def _flow(self, text: str, ends_line: bool) -> None:
+    def _flow(self, text: str, *, ends_line: bool) -> None:
         theme = self._look.theme
         role = self._line_role
         if role is not None:
@@ -161,11 +161,16 @@ class Blocks:
             self._emit(new)  # The terminal wraps it, so that copying it adds no line break.
             return
         *rows, (last, dropped) = broken([*(self._row or ()), *new], self._width, words=role is not None)
-        self._row = None if ends_line else last + ([(" ", "")] if dropped else [])
-        for row, gap in rows + ([(last, 0)] if ends_line else []):
+        if ends_line:
+            rows.append((last, 0))
+            self._row = None
+        else:
+            self._row = [*last, (" ", "")] if dropped else last
+        for row, gap in rows:
             self._emit(row, flow=Flow("", gap, self._is_cut, words=role is not None))
             self._is_cut = True
-        self._is_cut &= not ends_line
+        if ends_line:
+            self._is_cut = False
 
     def _take_table_row(self, text: str) -> bool:
         if self._header and (table := Table.headed_by(self._header, text, self._look, self._width, self._role)):

@@ -52,7 +52,8 @@ class Table:
         ]
         lines = []
         if self._widths is None:
-            slack *= sum(needed) + slack * len(needed) <= self._room
+            if sum(needed) + slack * len(needed) > self._room:
+                slack = 0
             words = [_longest_word(column) for column in zip(self._header, *rows, strict=True)]
             self._widths = _share([width + slack for width in needed], words, self._room)
             self._spaced = sum(needed) > self._room
@@ -84,7 +85,7 @@ class Table:
             line: list[Span] = []
             for part, width, rule in zip(parts, widths, self._rules, strict=True):
                 spare = width - cells.width(plain(part))
-                left = 0 if rule[-1] != ":" else spare // 2 if rule[0] == ":" else spare
+                left = _left_padding(rule, spare)
                 line += [(" " * left, ""), *part, (" " * (spare - left + _GUTTER), "")]
             lines.append(line)
         return lines
@@ -105,6 +106,13 @@ def _split(line: str) -> list[str]:
         texts.append(cell[0].strip().replace("\\|", "|"))
         at = cell.end() + 1
     return texts or [""]
+
+
+def _left_padding(rule: str, spare: int) -> int:
+    """`---` aligns a column to the left, `--:` to the right, and `:-:` in the middle."""
+    if not rule.endswith(":"):
+        return 0
+    return spare // 2 if rule.startswith(":") else spare
 
 
 def _longest_word(column: tuple[list[Span], ...]) -> int:
