@@ -1,13 +1,21 @@
-"""Changes to lines of JSON that leave them JSON, and so get past a decoder to the code behind it."""
+"""Ways to vary an input."""
 
 import copy
 import json
 
 ODD = [None, True, 0, -1, 1, 2**63, 10**400, 1.5, 1e308, float("nan"), "", "\ud83d", "\0", "{", [], {}, [None], [[]]]
+SIZES = 1 << 20, 7, 1
+
+
+def pieces(whole, size):
+    return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
 def mutate(data, words, random):
-    """`words` are the strings that the parser looks for. Raises ValueError if a line is not JSON."""
+    """Change lines of JSON so that they stay JSON, and get past a decoder to the code behind it.
+
+    `words` are the strings that the parser looks for. Raises ValueError if a line is not JSON.
+    """
     lines = [json.loads(line) for line in data.split(b"\n")]
     places = list(_places(lines))
     holder, key = random.choice(places)

@@ -11,6 +11,6 @@ from fuzz.targets import TARGETS
 def test_a_parser_keeps_its_promise(name):
     findings = sorted(Path(__file__).parent.glob(f"findings/{name}/*"))
     inputs = [*TARGETS[name].seeds(), *(path.read_bytes() for path in findings)]
-    assert inputs
+    assert inputs and any(Path(__file__).parents[2].glob(f"src/{TARGETS[name].source}"))
     for data in inputs:
         TARGETS[name].check(data)

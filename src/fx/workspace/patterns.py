@@ -3,8 +3,11 @@
 import os
 import re
 
-_TOKENS = re.compile(r"\*+|\[[!^]?+\]?+(?:\[:\w*+:\]|\\.|[^\]])*+\]|\[.*|\\.|.", re.DOTALL)
-_MEMBERS = re.compile(r"(\[:\w*+:\])|\\?(.)(?:-\\?(.))?", re.DOTALL)
+_END = r"(?:\\.|[^\]\\])"
+_NAMED = r"\[:[^\]]{0,20}:\]"
+_SET = rf"\[([!^]?+)((?:\](?:-{_END})?)?+(?:{_NAMED}|{_END}(?:-{_END})?)*+)\]"
+_TOKENS = re.compile(rf"\*+|{_SET}|\[.*|\\.|.", re.DOTALL)
+_MEMBERS = re.compile(rf"({_NAMED})|\\?(.)(?:-\\?(.))?", re.DOTALL)
 _NAMED_SETS = {
     "[:alnum:]": "a-zA-Z0-9",
     "[:alpha:]": "a-zA-Z",
@@ -43,7 +46,7 @@ def git_regex(pattern: bytes, *, fold: bool) -> bytes:
 
 def _translate(pattern: str, *, fold: bool, strict: bool) -> str:
     names: list[list[str]] = [[]]
-    for token in _TOKENS.findall(pattern):
+    for token in (found[0] for found in _TOKENS.finditer(pattern)):
         if token in ("/", r"\/"):
             names.append([])
         else:
@@ -80,7 +83,7 @@ def _token(token: str, fold: bool, strict: bool) -> str:
         raise ValueError("it ends in a backslash")
     if token[0] != "[":
         return re.escape(token.lower() if fold and "A" <= token <= "Z" else token[-1])
-    if not (found := re.fullmatch(r"\[([!^]?+)(\]?+(?:\[:\w*+:\]|\\.|[^\]])*+)\]", token, re.DOTALL)):
+    if not (found := re.fullmatch(_SET, token, re.DOTALL)):
         raise ValueError("a [ is not closed")
     members = "".join(_member(member, fold, strict) for member in _MEMBERS.finditer(found[2]))
     return f"(?!/)[{'^' * bool(found[1])}{members}]"
