@@ -92,8 +92,8 @@ def _take(arguments: Arguments, rest: list[str]) -> None:
         own = COMMANDS.get(arguments.command, SHELL).options
         option = next((option for option in own if option.flag == flag), _OPTIONS[flag])
         arguments.given.append(_read(option, value if equals else None, rest))
-    elif word.startswith("--resume-") and (id := word.removeprefix("--resume-")).isalnum():  # An older spelling.
-        rest.insert(0, f"--resume={id}")
+    elif word.startswith("--resume-") and word.replace("-", "").isalnum():  # An older spelling.
+        rest.insert(0, f"--resume={word.removeprefix('--resume-')}")
     elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
         arguments.words.append(word)
     else:

@@ -34,6 +34,11 @@ def test_everything_after_two_dashes_is_the_prompt(words):
     assert (arguments.words, arguments.given, arguments.mistake) == (words, [], None)
 
 
+@pytest.mark.parametrize("id", ["4f75765c88", "1798178685-858259-9381d3"])
+def test_an_id_may_be_joined_to_resume(id):
+    assert parse([f"--resume-{id}"]).get("--resume") == id
+
+
 def test_a_quoted_prompt_may_start_with_a_dash():
     assert parse(["ask", "- fix this\n- and this"]).words == ["- fix this\n- and this"]
 
