@@ -19,9 +19,9 @@ MOST = 200
 _UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
-async def pick_session(shell: Shell, archive: Archive, action: str, query: str = "") -> str:
+async def pick_session(shell: Shell, archive: Archive, action: str, query: str = "", *, but: str = "") -> str:
     """The id of the one that the user picks. `action` says what Enter does with it. Raises NoAnswer."""
-    picker = SessionPicker(SessionSearch(archive), shell.chat.workspace, query, shell.refresh)
+    picker = SessionPicker(SessionSearch(archive), shell.chat.workspace, query, shell.refresh, but)
     picker.keys = (f"Enter {action}", "Tab folders", "↑↓ move", "Esc close")
     try:
         return await shell.show(picker)
@@ -32,9 +32,12 @@ async def pick_session(shell: Shell, archive: Archive, action: str, query: str =
 class SessionPicker(Picker):
     """Sessions are listed as they are found, so the wait for the first does not grow with their number."""
 
-    def __init__(self, search: SessionSearch, workspace: Workspace, query: str, redraw: Callable[[], None]) -> None:
+    def __init__(
+        self, search: SessionSearch, workspace: Workspace, query: str, redraw: Callable[[], None], but: str = ""
+    ) -> None:
         super().__init__("", query=query)
         self._search = search
+        self._but = but
         self._home = scope_of(workspace)
         self._everywhere = False
         self._redraw = redraw
@@ -69,7 +72,8 @@ class SessionPicker(Picker):
         self.rows = rows = list[Row]()
         try:
             async for hit in self._search.find(self.query, None if self._everywhere else self._home):
-                rows.append(self._row(hit))
+                if hit.info.id != self._but:
+                    rows.append(self._row(hit))
                 if len(rows) == MOST:
                     break
                 self._show()

@@ -115,7 +115,7 @@ class _Controller:
 
     async def _attach(self) -> None:
         async with Archive(self._shell.chat.durability) as archive:
-            id = await pick_session(self._shell, archive, "attach")
+            id = await pick_session(self._shell, archive, "attach", but=self._shell.chat.id)
         self._new = (await self._children.attach(id)).id
 
     async def _message(self, child: Child) -> None:

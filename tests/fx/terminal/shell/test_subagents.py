@@ -87,10 +87,11 @@ def test_what_the_user_says_in_the_parent_binds_a_child(fx):
 
 
 def test_leaving_stops_a_child_that_the_user_started_and_a_saved_session_can_be_attached(fx):
-    server = play(fx, old=["Once.", STALL])
+    server = play(fx, old=["Once.", STALL], own=["Mine."])
     old = fx.json("ask", "old work")["session_id"]
-    with Shell(fx) as shell:
-        shell.ready().type(ctrl("x"))
+    with Shell(fx, "own work") as shell:  # This is the later session, and must not be offered as its own child.
+        shell.wait_for("Mine.")
+        shell.idle().type(ctrl("x"))
         shell.wait_for("There are none")
         shell.type("t")
         shell.wait_for("old work")
