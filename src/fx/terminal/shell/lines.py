@@ -11,6 +11,7 @@ from fx.commands.slash.words import read_command
 from fx.terminal.shell.commands import run_command
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.opening import RAIL
+from fx.terminal.streams import inert
 from fx.terminal.views.call import output_rows
 from fx.terminal.views.wrap import wrapped
 
@@ -130,7 +131,7 @@ class Lines:
         def finish(output: str, ending: str) -> None:
             self.output = []
             if output:
-                shell.notify(output)
+                shell.print(inert(output).split("\n"))
             if ending:
                 shell.print([shell.theme.paint("dim", f"{ending} after {time.monotonic() - began:.1f}s")])
 

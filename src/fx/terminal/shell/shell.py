@@ -105,12 +105,11 @@ class Shell:
         self.display.print(lines)
         self.changed.set()
 
-    def notify(self, text: str) -> None:
-        self.print(inert(text).split("\n"))
-
     def say(self, text: str) -> None:
-        """As `notify`, but wrapped to the screen, for a command's answer."""
+        """A command's answer, wrapped to the screen."""
         self.print(answer_lines(self.theme, self.terminal.size[0], text))
+
+    notify = say  # As a `Dialog`.
 
     def warn(self, text: str) -> None:
         self.print(notice_lines(self.conversation, text))

@@ -61,7 +61,7 @@ async def diff(shell: Shell, words: str) -> None:
 
 async def _go_back(shell: Shell, turns: int | None, only: Part | None) -> None:
     report = await rewind_session(shell.chat.durability, shell.chat.id, shell, turns, only=only)
-    shell.notify(report.text + (" /redo undoes this." if turns and report.ok else ""))
+    shell.say(report.text + (" /redo undoes this." if turns and report.ok else ""))
     if report.data["applied"] and report.data["only"] != "files":
         shell.conversation.context_tokens = 0
         _offer(shell, report.data["prompt"])

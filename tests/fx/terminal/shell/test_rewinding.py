@@ -26,7 +26,7 @@ def command(shell, line, answer, count=1):
 
 def test_diff_undo_redo_and_rewind(fx):
     server = two_turns(fx, "Did three.")
-    with Shell(fx, "--yolo", rows=60) as shell:
+    with Shell(fx, "--yolo", columns=90, rows=60) as shell:
         command(shell.ready(), "/undo", "The conversation has no prompt yet.")
         ask(shell, "First.", "Did one.")
         ask(shell, "Second.", "Did two.")
@@ -37,7 +37,7 @@ def test_diff_undo_redo_and_rewind(fx):
         command(shell, "/rewind soon", "Use: /rewind [N] [files|conversation]")
 
         command(shell, "/undo", "Go back?")
-        assert "delete  b.txt" in shell.text
+        assert "delete  b.txt" in shell.text and "outside the\nworkspace.\n" in shell.text.rpartition("/undo")[2]
         shell.type(ESC)
         shell.wait_gone("Go back?")
         assert (fx.work / "b.txt").exists()
