@@ -20,22 +20,23 @@ from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelClient, ModelRequest
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport
+from libfx.tools.output import accept_answer
 from libfx.tools.tool import ApprovalRule, Execute, Tool
 
 if TYPE_CHECKING:
     from libfx.engine.harness import Harness
 
-_PLANS = ("chatgpt", "codex", "grok")
+_SUBSCRIPTION_DIALECTS = ("chatgpt", "codex", "grok")
 LEFT_OUT = "[An image was left out here.]"
-"""Stands for one that is not among the request's images."""
+"""Stands in for an image whose bytes the request does not carry."""
 
 
 class ToolError(Exception):
-    """A tool raised, so a write may have acted. It has its error handler's words, which may hide the cause."""
+    """A tool raised, so a write may have taken effect. The message is from the framework's error handler."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """What one model call came to. Its text and reasoning were streamed."""
+    """The outcome of one model call. Its text and reasoning have already gone to the listener."""
 
     calls: Sequence[ToolCall] = ()
     """The engine replaces an id that is empty or was used before, so read them back from the message."""
@@ -49,11 +50,11 @@ class Step(Struct, frozen=True, kw_only=True):
 
 
 class Adapter(ABC):
-    """It keeps nothing of a session but in its `Scene`. Its methods may raise their framework's errors."""
+    """Drives one framework. All per-session state goes in the `Scene`. Methods may raise the framework's errors."""
 
     name: ClassVar[str]
     protocols: ClassVar[Collection[str]]
-    """Those of an `Endpoint` that it can connect to."""
+    """The wire protocols for which `connect` can make a model."""
 
     def __init__(self, model: str | None, deps: Any, tool_names: Collection[str] | None, output: Tool | None) -> None:
         self.model = model
@@ -62,7 +63,7 @@ class Adapter(ABC):
         self.tool_names = tool_names
         """None if they are not all known before a turn."""
         self.output = output
-        """From `output_tool`, if the agent gives a typed answer."""
+        """From `answer_tool`, if the agent gives a typed answer."""
 
     @abstractmethod
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
@@ -70,7 +71,7 @@ class Adapter(ABC):
 
     @abstractmethod
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
-        """The agent's own, made with `own_tool`. Asked before each step, and before calls that were left open."""
+        """The agent's own tools, made with `own_tool`. Called before each step, and before resuming open calls."""
 
     @abstractmethod
     async def step(self, scene: Scene, listener: Listener) -> Step:
@@ -87,8 +88,8 @@ class Adapter(ABC):
         raise FxError(f"The {self.name} adapter does not support {feature}. {advice}", code="FX_ADAPTER_UNSUPPORTED")
 
     def check(self, provider: Provider) -> None:
-        """Raises FxError unless the framework can call it."""
-        if provider.dialect in _PLANS:
+        """Raises FxError unless the framework can call this provider."""
+        if provider.dialect in _SUBSCRIPTION_DIALECTS:
             self.refuse(f"the sign-in to {provider.name}", "Use a provider that takes an API key.")
         if protocol_of(provider) not in self.protocols:
             advice = f"Use a provider that speaks {' or '.join(self.protocols)}."
@@ -100,13 +101,21 @@ class Adapter(ABC):
         return Driver(self, served, transport)
 
 
-def own_tool(name: str, description: str | None, schema: dict[str, Any], run: Execute, approval: ApprovalRule) -> Tool:
-    """Nothing says what it does, so it is never repeated unless a policy allows that. Its framework checks input."""
-    return Tool(name, description or "", schema, run, effect="unclassified", requires_approval=approval, check=dict)
+def own_tool(
+    name: str, description: str | None, schema: dict[str, Any], run: Execute, *, requires_approval: ApprovalRule
+) -> Tool:
+    """Wrap a framework's tool. Its effect is unknown, so it is never repeated unless a policy allows that."""
+    # The framework checks the arguments itself, so `check` only copies them.
+    return Tool(
+        name, description or "", schema, run, effect="unclassified", requires_approval=requires_approval, check=dict
+    )
 
 
-def output_tool(*types: Any) -> Tool:
-    """Carries a typed answer that the framework has checked. A result holds it as its type, or else as JSON data."""
+def answer_tool(*types: Any) -> Tool:
+    """The tool that carries a typed answer, which the framework has already checked.
+
+    A turn's result holds the answer as one of `types` if it fits any, and else as JSON data.
+    """
     from pydantic import TypeAdapter
 
     readers = {}
@@ -115,13 +124,11 @@ def output_tool(*types: Any) -> Tool:
             readers[getattr(kind, "__name__", repr(kind))] = TypeAdapter(kind)
 
     def check(input: dict[str, Any]) -> dict[str, Any]:
-        for name in sorted(readers, key=lambda name: name != input.get("type")):
+        named_type_first = sorted(readers, key=lambda name: name != input.get("type"))
+        for name in named_type_first:
             with contextlib.suppress(Exception):
                 return {"answer": readers[name].validate_json(to_json(input.get("answer")))}
         return input
 
-    async def accept(*_: object) -> str:
-        return "Accepted."
-
     schema = {"type": "object", "title": "The answer of the adapter's agent"}
-    return Tool(OUTPUT_TOOL, "", schema, accept, effect="read", check=check)
+    return Tool(OUTPUT_TOOL, "", schema, accept_answer, effect="read", check=check)

@@ -23,12 +23,16 @@ from libfx.tools.tool import Tool
 
 
 class Driver:
-    """A `Harness`. If the agent was given a model, `served` is its provider, and libfx's own client for that."""
+    """An adapter's `Harness`.
+
+    If `create_agent` was given a model, `served` holds its provider and libfx's own client for it.
+    """
 
     def __init__(self, adapter: Adapter, served: tuple[Provider, ModelClient] | None, transport: Transport) -> None:
         self.adapter = adapter
         self.model = adapter.model or ""
-        self.tool_names, self.output = adapter.tool_names, adapter.output
+        self.tool_names = adapter.tool_names
+        self.output = adapter.output
         self._provider = served[0] if served else None
         self._client = served[1] if served else None
         self._transport = transport
@@ -43,15 +47,17 @@ class Driver:
         return Stepper(self, journal)
 
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
+        """Answer a side request, such as a summary, which the agent's tools and hooks have no part in."""
         if self._client:
             return await self._client.reply(request, listener, cache)
-        with self.explained():
+        with self.as_model_errors():
             return self.reply_of(await self.adapter.ask(request, _WellFormed(listener)), request.model, {})
 
     async def close(self) -> None:
         await self._stack.aclose()
 
     async def model_for(self, request: ModelRequest) -> Any:
+        """What replaces the agent's own model in this request, if anything. See `Scene.model`."""
         if self._provider is None:
             return None if request.model == self.model else request.model
         endpoint = await endpoint_of(self._provider, request.model, self._transport, request.session_id)
@@ -60,22 +66,23 @@ class Driver:
         return self._models[endpoint]
 
     def fitted(self, request: ModelRequest) -> ModelRequest:
-        """Less what the model is known not to take."""
+        """The request without the tools and images that its model is known not to take."""
         info = self._provider.info(served_id(self._provider, request.model)) if self._provider else ModelInfo()
         tools = tuple(tool for tool in request.tools if info.supports_tool_use and not tool.search)
         return replace(request, tools=tools, images={} if info.supports_vision is False else request.images)
 
-    def reply_of(self, step: Step, model: str, notes: dict[str, Any]) -> Reply:
+    def reply_of(self, step: Step, model: str, state_changes: dict[str, Any]) -> Reply:
         usage, origin = step.usage, model
         if provider := self._provider:
             model = served_id(provider, model)
             usage, origin = priced(usage, provider.info(model).prices), f"{provider.name}/{model}"
         calls = tuple(ToolCall(*map(well_formed, (call.name, call.arguments, call.id))) for call in step.calls)
-        replay = ({self.adapter.name: plain(step.native)} if step.native else {}) | notes
+        replay = ({self.adapter.name: plain(step.native)} if step.native else {}) | state_changes
         return Reply(calls, step.finish, usage, origin, replay or None)
 
     @contextlib.contextmanager
-    def explained(self) -> Iterator[None]:
+    def as_model_errors(self) -> Iterator[None]:
+        """Turn whatever the framework raises into an FxError."""
         try:
             with contained():
                 yield
@@ -84,6 +91,8 @@ class Driver:
 
 
 class Stepper:
+    """Takes the adapter's steps for one session, while one worker holds it."""
+
     def __init__(self, driver: Driver, journal: Journal) -> None:
         self._driver = driver
         self._journal = journal
@@ -92,30 +101,33 @@ class Stepper:
 
     async def list_tools(self, request: ModelRequest) -> Sequence[Tool]:
         await self.close()
-        driver, scene, prompt = self._driver, self._scene, self._journal.conversation.prompt
-        with driver.explained():
+        driver, scene = self._driver, self._scene
+        prompt = self._journal.conversation.prompt
+        with driver.as_model_errors():
             if prompt is not self._prompt:
                 deps = prompt.context if driver.adapter.deps is None else driver.adapter.deps
                 scene.deps = await call_off_loop(deps, prompt.context) if callable(deps) else deps
                 self._prompt = prompt
-            is_its_own = driver.output is not None and prompt.output_schema == driver.output.input_schema
-            scene.wants_output = is_its_own and self._journal.turn.wants_output
-            scene.request, scene.model = driver.fitted(request), await driver.model_for(request)
+            is_adapters_output = driver.output is not None and prompt.output_schema == driver.output.input_schema
+            scene.wants_output = is_adapters_output and self._journal.turn.wants_output
+            scene.request = driver.fitted(request)
+            scene.model = await driver.model_for(request)
             tools = await driver.adapter.list_tools(scene)
-        scene.own = {tool.name for tool in tools}
+        scene.own_tools = {tool.name for tool in tools}
         return tools
 
     async def reply(self, request: ModelRequest, listener: Listener, cache: dict[str, Any]) -> Reply:
         driver, scene = self._driver, self._scene
+        # The framework has its own way to ask for a typed answer, so the model is not offered ours.
         hidden = driver.output.name if driver.output and scene.wants_output else None
         scene.request = driver.fitted(replace(request, tools=tuple(t for t in request.tools if t.name != hidden)))
         if request.speed != "standard":
             listener.notice(
                 f"{driver.adapter.name} cannot ask for the {request.speed} tier, so this runs at the standard one."
             )
-        with driver.explained():
+        with driver.as_model_errors():
             step = await driver.adapter.step(scene, _WellFormed(listener))
-            return driver.reply_of(step, request.model, scene.detail(step.state))
+            return driver.reply_of(step, request.model, scene.state_detail(step.state))
 
     async def close(self) -> None:
         try:
@@ -125,6 +137,8 @@ class Stepper:
 
 
 class _WellFormed:
+    """A listener that drops empty deltas, and mends lone surrogates in the rest."""
+
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
 

@@ -34,8 +34,9 @@ def protocol_of(provider: Provider) -> str:
 
 
 async def endpoint_of(provider: Provider, model: str, transport: Transport, session_id: str) -> Endpoint:
-    """With the credentials that are current. Raises ModelError."""
-    url, model = provider.base_url, served_id(provider, model)
+    """The endpoint for a model, with the provider's current credentials. Raises ModelError."""
+    url = provider.base_url
+    model = served_id(provider, model)
     if provider.protocol == GATEWAY.protocol:
         url = url.removesuffix(GATEWAY_PATH).removesuffix("/v1") + "/v1"
     credentials = await credentials_for(transport, provider, session_id)

@@ -8,10 +8,11 @@ from libfx.core.text import one_line, to_json
 from libfx.models.failures import http_failure, stream_failure
 from libfx.tools.threads import describe
 
-_LOST = {"APIConnectionError", "TransportError", "ConnectionError", "ClientConnectionError"}
+_CONNECTION_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "ClientConnectionError"}
+_MAX_CAUSES = 10
 
 
-def failure_of(who: str, error: Exception) -> FxError:
+def failure_of(framework: str, error: Exception) -> FxError:
     """Frameworks wrap their clients' errors, and those clients share no base class, so this goes by shape."""
     causes = list(_causes(error))
     for cause in causes:
@@ -25,12 +26,12 @@ def failure_of(who: str, error: Exception) -> FxError:
             return http_failure("The provider", status, to_json(_body(cause)).encode(), headers.get, str)
     for cause in causes:
         kinds = {kind.__name__ for kind in type(cause).__mro__}
-        if kinds & _LOST:
+        if kinds & _CONNECTION_ERRORS:
             message = f"The connection to the provider failed: {one_line(describe(causes[-1]), 200)}."
             return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True)
-        if kinds & {"APIError"}:
+        if "APIError" in kinds:
             return stream_failure("The provider", _body(cause), str)
-    return ModelError(f"{who} raised {describe(error)}.", code="FX_ADAPTER_FAILED")
+    return ModelError(f"{framework} raised {describe(error)}.", code="FX_ADAPTER_FAILED")
 
 
 def _body(error: BaseException) -> Any:
@@ -39,7 +40,7 @@ def _body(error: BaseException) -> Any:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(10):
+    for _ in range(_MAX_CAUSES):
         if error is None:
             return
         yield error

@@ -33,14 +33,17 @@ def rewritten(scene: Scene, convert: Callable[[Message], Iterable[T | Drop]]) ->
 
 
 def difference(scene: Scene, before: Sequence[T], after: Sequence[T]) -> tuple[Drop, Sequence[T]]:
-    """What to drop from one history, and what to add, to get the other."""
-    pairs = enumerate(zip(before, after, strict=False))
-    same = next((at for at, (old, new) in pairs if old is not new and old != new), min(len(before), len(after)))
-    return Drop(len(before) - same, scene.compactions), after[same:]
+    """What to drop from the end of one history, and what to add, to get the other."""
+    shared = 0
+    for old, new in zip(before, after, strict=False):
+        if old is not new and old != new:
+            break
+        shared += 1
+    return Drop(len(before) - shared, scene.compactions), after[shared:]
 
 
 def latest_results(scene: Scene) -> list[ToolMessage]:
-    """Those that the framework has not seen, because it has finished no step since."""
+    """The tool results since the framework's last finished step, which it has therefore not seen."""
     results: list[ToolMessage] = []
     for message in reversed(scene.request.messages):
         if isinstance(message, AssistantMessage) and (message.calls or scene.native(message)):
@@ -51,7 +54,7 @@ def latest_results(scene: Scene) -> list[ToolMessage]:
 
 
 def parts_of(message: Message, request: ModelRequest) -> Iterator[str | tuple[str, bytes]]:
-    """Its text, and then the type and the bytes of each image."""
+    """A message's text, and then the MIME type and the bytes of each image."""
     if message.text.strip():
         yield message.text
     for image in message.images:

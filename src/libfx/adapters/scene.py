@@ -15,11 +15,11 @@ from libfx.engine.journal import Journal
 from libfx.models.base import ModelRequest
 
 T = TypeVar("T")
-_ANSWER = "answer_"
+_ANSWER_ID_PREFIX = "answer_"
 
 
 class Scene:
-    """There is one for each holder of a session, and it is brought up to date before each call to the adapter."""
+    """Each holder of a session has one, which is brought up to date before every call to the adapter."""
 
     def __init__(self, adapter: str, journal: Journal) -> None:
         self.session_id = journal.session
@@ -29,12 +29,12 @@ class Scene:
         self.model: Any = None
         """In place of the agent's own: what `connect` gave, or a name that the session chose."""
         self.deps: Any = None
-        self.own: set[str] = set()
+        self.own_tools: set[str] = set()
         """The names of the agent's own tools, as last listed."""
         self.wants_output = False
-        """The turn is to end with `answer`."""
-        self.kept: dict[str, Any] = {}
-        """For the adapter, while this holder lasts. The next one starts with nothing."""
+        """The turn is to end with an `answer_call`."""
+        self.scratch: dict[str, Any] = {}
+        """Room for the adapter's own use. It is not stored: the session's next holder starts with nothing."""
         self.stack = contextlib.AsyncExitStack()
         """Closed before each `list_tools`, and when the holder leaves. So it spans one step and its calls."""
         self._adapter = adapter
@@ -46,12 +46,12 @@ class Scene:
 
     @property
     def steps(self) -> int:
-        """How many this turn has finished."""
+        """How many steps this turn has finished."""
         return self._journal.turn.steps
 
     @property
-    def is_calling(self) -> bool:
-        """The last reply still has calls to run."""
+    def has_open_calls(self) -> bool:
+        """Whether the last reply still has calls to run."""
         return bool(self._journal.turn.calls)
 
     @property
@@ -75,27 +75,29 @@ class Scene:
 
     @property
     def state(self) -> dict[str, Any]:
-        """Each `Step.state`, and each `detail` of a result, laid over the last. Do not change it."""
-        messages, compacted = self._journal.conversation.messages, self._journal.conversation.compacted
-        seen, state = self.cache.get(carried.ADAPTER_STATE) or (0, compacted.adapter_state if compacted else None)
-        self.cache[carried.ADAPTER_STATE] = len(messages), (now := carried.state_after(state, messages[seen:]))
-        return now
+        """What the adapter has stored: each `Step.state` and `state_detail`, laid over the last. Do not change it."""
+        conversation = self._journal.conversation
+        at_compaction = conversation.compacted.adapter_state if conversation.compacted else None
+        seen, earlier = self.cache.get(carried.ADAPTER_STATE) or (0, at_compaction)
+        state = carried.state_after(earlier, conversation.messages[seen:])
+        self.cache[carried.ADAPTER_STATE] = len(conversation.messages), state
+        return state
 
-    def detail(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        """For a `ToolResult` that sets these keys of the state."""
+    def state_detail(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """The `detail` with which a `ToolResult` sets these keys of the state."""
         changes = carried.changes(self.state, plain(state)) if state else None
         return {carried.ADAPTER_STATE: changes} if changes else {}
 
     @property
     def added_tools(self) -> list[ToolSpec]:
-        """Those of the request that are not the agent's own."""
-        return [spec for spec in self.request.tools if spec.name not in self.own]
+        """The request's tools that are libfx's, and not the agent's own."""
+        return [spec for spec in self.request.tools if spec.name not in self.own_tools]
 
     def is_approved(self, call_id: str) -> bool:
         return self._journal.conversation.open_call(call_id).approved_input is not None
 
     def native(self, message: AssistantMessage) -> Any:
-        """Its `Step.native`. None if another framework wrote it, or it was cut short, or retention erased that."""
+        """A reply's `Step.native`. None if another framework wrote it, it was cut short, or retention erased it."""
         return (message.replay or {}).get(self._adapter)
 
     def history(self, convert: Callable[[Message], Iterable[T]]) -> list[T]:
@@ -108,17 +110,23 @@ class Scene:
         self.cache[self._adapter] = self.request.model, len(messages), converted
         return list(converted)
 
-    def answer(self, value: Any) -> ToolCall:
+    def answer_call(self, value: Any) -> ToolCall:
         """The call that ends a turn which `wants_output`. The model never made it, so `history` leaves it out."""
-        return ToolCall(OUTPUT_TOOL, to_json({"answer": value, "type": type(value).__name__}), _ANSWER + new_id())
+        return ToolCall(
+            OUTPUT_TOOL, to_json({"answer": value, "type": type(value).__name__}), _ANSWER_ID_PREFIX + new_id()
+        )
 
 
 def _as_said(messages: Iterable[Message]) -> Iterator[Message]:
-    """A typed answer reads as its JSON, unless its framework has kept how it was given."""
+    """The messages as the model wrote them: an `answer_call` becomes its JSON text, and its result is left out."""
     for message in messages:
-        if isinstance(message, AssistantMessage) and message.calls and message.calls[0].id.startswith(_ANSWER):
+        if (
+            isinstance(message, AssistantMessage)
+            and message.calls
+            and message.calls[0].id.startswith(_ANSWER_ID_PREFIX)
+        ):
             yield replace(message, text=message.text or to_json(message.calls[0].input.get("answer")), calls=())
         elif isinstance(message, AssistantMessage):  # Providers refuse a history with arguments that are not JSON.
             yield replace(message, calls=tuple(c if c.input else replace(c, arguments="{}") for c in message.calls))
-        elif not (isinstance(message, ToolMessage) and message.call_id.startswith(_ANSWER)):
+        elif not (isinstance(message, ToolMessage) and message.call_id.startswith(_ANSWER_ID_PREFIX)):
             yield message

@@ -10,7 +10,7 @@ from libfx.tools.tool import Tool
 _DESCRIPTION = "Give your final answer. This ends the turn, so call it once, when everything else is done."
 
 
-async def _accept(*_: object) -> str:
+async def accept_answer(*_: object) -> str:
     return "Accepted."
 
 
@@ -27,10 +27,10 @@ def output_tool(kind: Any) -> Tool:
 
 @functools.lru_cache(256)
 def _typed(kind: Any, _spelling: str) -> Tool:
-    """`A | B` equals `B | A`, but a value that fits both is made the first."""
+    """`_spelling` keeps `A | B` and `B | A` apart in the cache: they are equal, but convert a value differently."""
 
     async def final_output(answer: Any) -> str:
-        return await _accept()
+        return await accept_answer()
 
     final_output.__annotations__["answer"] = kind
     return tool(name=OUTPUT_TOOL, description=_DESCRIPTION, effect="read")(final_output)
@@ -38,4 +38,4 @@ def _typed(kind: Any, _spelling: str) -> Tool:
 
 def output_tool_for(schema: dict[str, Any]) -> Tool:
     """For a worker that has the stored schema, and not the type that it came from."""
-    return Tool(OUTPUT_TOOL, _DESCRIPTION, schema, _accept, effect="read")
+    return Tool(OUTPUT_TOOL, _DESCRIPTION, schema, accept_answer, effect="read")

@@ -14,7 +14,7 @@ from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
 from libfx.adapters.base import Adapter, Step, own_tool
 from libfx.adapters.endpoints import Endpoint
 from libfx.adapters.frameworks.claude_sdk import program, tools
-from libfx.adapters.frameworks.claude_sdk.tools import OURS, Own
+from libfx.adapters.frameworks.claude_sdk.tools import LIBFX_SERVER, OwnTool
 from libfx.adapters.frameworks.claude_sdk.transcript import Transcript, content, entries_of, take_prompt
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError, ToolExecutionError
@@ -26,14 +26,14 @@ from libfx.tools.output import output_tool
 from libfx.tools.tool import Tool, ToolContext
 
 _PLAIN = ClaudeAgentOptions(tools=[], setting_sources=[], stderr=logging.getLogger("libfx").debug)
-_SESSIONS = "libfx keeps the session, so leave it out."
+_LIBFX_KEEPS_SESSIONS = "libfx keeps the session, so leave it out."
 _REFUSED = {
-    "resume": _SESSIONS,
-    "continue_conversation": _SESSIONS,
-    "session_id": _SESSIONS,
-    "fork_session": _SESSIONS,
-    "session_store": _SESSIONS,
-    "enable_file_checkpointing": _SESSIONS,
+    "resume": _LIBFX_KEEPS_SESSIONS,
+    "continue_conversation": _LIBFX_KEEPS_SESSIONS,
+    "session_id": _LIBFX_KEEPS_SESSIONS,
+    "fork_session": _LIBFX_KEEPS_SESSIONS,
+    "session_store": _LIBFX_KEEPS_SESSIONS,
+    "enable_file_checkpointing": _LIBFX_KEEPS_SESSIONS,
     "agents": "Their calls would not be recorded. Give create_agent `subagents`.",
     "skills": "Give create_agent libfx's skills.",
     "plugins": "Give their hooks and tools in the options.",
@@ -41,9 +41,9 @@ _REFUSED = {
     "permission_prompt_tool_name": "Give create_agent an `on_permission`.",
 }
 _EFFORTS: dict[str | None, Any] = {"none": "low", "minimal": "low"} | {each: each for each in get_args(EffortLevel)}
-_HOOKS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
+_SUPPORTED_HOOKS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
-_OTHER_ROUTES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
+_OTHER_PROVIDER_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", *_CLOUDS)
 
 
 class ClaudeSdk(Adapter):
@@ -57,7 +57,8 @@ class ClaudeSdk(Adapter):
         self._check(options)
         self._options = replace(options, output_format=None)
         self._schema = (options.output_format or {}).get("schema")
-        self._own: dict[str, Own] | None = None
+        self._own: dict[str, OwnTool] = {}
+        self._is_listed = False
         model = None if agent is None else options.model or "default"
         super().__init__(model, None, None, output_tool(self._schema) if self._schema else None)
 
@@ -67,8 +68,8 @@ class ClaudeSdk(Adapter):
                 self.refuse(f"the option {name}", advice)
         if options.permission_mode == "plan":
             self.refuse("the permission mode plan", "Prompt with plan_mode=True.")
-        for event in (options.hooks or {}).keys() - _HOOKS:
-            self.refuse(f"the hook {event}", f"It supports {', '.join(_HOOKS)}.")
+        for event in (options.hooks or {}).keys() - _SUPPORTED_HOOKS:
+            self.refuse(f"the hook {event}", f"It supports {', '.join(_SUPPORTED_HOOKS)}.")
         named = [*(options.tools if isinstance(options.tools, list) else ()), *options.allowed_tools]
         for name in (rule.partition("(")[0] for rule in named):
             if name not in tools.BUILT_IN and not name.startswith("mcp__"):
@@ -76,12 +77,12 @@ class ClaudeSdk(Adapter):
         servers = options.mcp_servers
         if not isinstance(servers, dict) or any(config.get("type") != "sdk" for config in servers.values()):
             self.refuse("an MCP server outside this process", "Give it to create_agent as a tool source.")
-        if OURS in servers:
-            self.refuse(f"a server named {OURS}", "Rename it.")
+        if LIBFX_SERVER in servers:
+            self.refuse(f"a server named {LIBFX_SERVER}", "Rename it.")
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
-        """The environment that leads to this endpoint alone, and that has none of the user's own Claude Code in it."""
-        return dict.fromkeys(_OTHER_ROUTES, "") | {
+        """Environment variables that point Claude Code at this endpoint alone, with an empty config folder."""
+        return dict.fromkeys(_OTHER_PROVIDER_VARIABLES, "") | {
             "ANTHROPIC_BASE_URL": endpoint.base_url.removesuffix("/v1"),
             "ANTHROPIC_API_KEY": endpoint.api_key,
             "ANTHROPIC_MODEL": endpoint.model,
@@ -91,15 +92,18 @@ class ClaudeSdk(Adapter):
         }
 
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
-        if self._own is None:
+        if not self._is_listed:
             self._own = await tools.listed(self._options)
-        listed = []
-        for name, own in self._own.items():
-            run, asks = functools.partial(self._call, scene, own), tools.needs_approval(self._options, own)
-            listed.append(tool := own_tool(name, own.spec.description, own.spec.input_schema, run, asks))
-            if own.wire_name in tools.READS:
-                tool.effect, tool.writes = "read", False
-        return listed
+            self._is_listed = True
+        return [self._tool(scene, name, own) for name, own in self._own.items()]
+
+    def _tool(self, scene: Scene, name: str, own: OwnTool) -> Tool:
+        run = functools.partial(self._call, scene, own)
+        asks = tools.needs_approval(self._options, own)
+        tool = own_tool(name, own.spec.description, own.spec.input_schema, run, requires_approval=asks)
+        if own.wire_name in tools.READS:
+            tool.effect, tool.writes = "read", False
+        return tool
 
     async def step(self, scene: Scene, listener: Listener) -> Step:
         if (most := self._options.max_turns) and scene.steps >= most:
@@ -107,7 +111,7 @@ class ClaudeSdk(Adapter):
         specs = list(scene.request.tools)
         if scene.wants_output and self.output and self._schema:
             specs.append(ToolSpec(OUTPUT_TOOL, self.output.description, self._schema))
-        offered = [(self._own or {}).get(spec.name) or Own(spec, OURS) for spec in specs]
+        offered = [self._own.get(spec.name) or OwnTool(spec, LIBFX_SERVER) for spec in specs]
         options = self._options_for(scene.model)
         added = {"append-system-prompt": scene.request.instructions} if scene.request.instructions else {}
         options = replace(
@@ -118,7 +122,8 @@ class ClaudeSdk(Adapter):
             effort=_EFFORTS.get(scene.effort, options.effort),
         )
         entries = entries_of(scene, self._wire_name)
-        prompt, transcript = take_prompt(entries), Transcript(entries)
+        prompt = take_prompt(entries)
+        transcript = Transcript(entries)
         step = await program.ask_model(options, transcript, prompt, listener)
         calls = [self._recorded(call, scene) for call in step.calls]
         return msgspec.structs.replace(step, calls=calls, native=transcript.native(scene.request.model, len(calls)))
@@ -136,23 +141,25 @@ class ClaudeSdk(Adapter):
         return replace(options, model=model) if model else options
 
     def _wire_name(self, name: str) -> str:
-        own = (self._own or {}).get(name)
-        return own.wire_name if own else f"mcp__{OURS}__{name}"
+        own = self._own.get(name)
+        return own.wire_name if own else f"mcp__{LIBFX_SERVER}__{name}"
 
     def _recorded(self, call: ToolCall, scene: Scene) -> ToolCall:
-        names = (name for name, own in (self._own or {}).items() if own.wire_name == call.name)
-        name = next(names, call.name.removeprefix(f"mcp__{OURS}__"))
+        """A call as the journal holds it, under libfx's name for the tool."""
+        names = (name for name, own in self._own.items() if own.wire_name == call.name)
+        name = next(names, call.name.removeprefix(f"mcp__{LIBFX_SERVER}__"))
         is_answer = name == OUTPUT_TOOL and scene.wants_output
         return ToolCall(name, to_json({"answer": call.input}) if is_answer else call.arguments, call.id)
 
-    async def _call(self, scene: Scene, own: Own, input: dict[str, Any], ctx: ToolContext) -> Any:
+    async def _call(self, scene: Scene, own: OwnTool, input: dict[str, Any], ctx: ToolContext) -> Any:
         raised: list[Exception] = []
         options = tools.watched(self._options_for(scene.model), own, raised)
         try:
             if tools.runs_in_process(options, own):
                 return await tools.call_server(options, own, input)
-            call, entries = ToolCall(own.wire_name, to_json(input), ctx.call_id), entries_of(scene, self._wire_name)
-            options = replace(options, tools=[each.wire_name for each in (self._own or {}).values() if not each.server])
-            return await tools.call_program(options, own, entries, call, scene.is_approved(ctx.call_id))
+            call = ToolCall(own.wire_name, to_json(input), ctx.call_id)
+            entries = entries_of(scene, self._wire_name)
+            options = replace(options, tools=[each.wire_name for each in self._own.values() if not each.server])
+            return await tools.call_program(options, own, entries, call, is_approved=scene.is_approved(ctx.call_id))
         except ToolExecutionError as error:
             raise (raised[0] if raised else error) from None

@@ -25,7 +25,7 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # They would end with the call.
 }
 _FINISHES: dict[str, Finish] = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refused"}
-_NO_PROMPTS = to_json({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}})
+_BLOCK_PROMPTS = to_json({"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}})
 """Settings whose hook, unlike one of this process, still blocks after this process is killed."""
 _LINE_BYTES = 256 * 1024 * 1024
 _INTERRUPT_SECONDS = 2
@@ -51,11 +51,11 @@ async def ask_model(
 async def run_tool(options: sdk.ClaudeAgentOptions, transcript: Transcript, id: str) -> sdk.ToolResultBlock:
     """Run the deferred call that ends the transcript, and block the model call that would follow it."""
     hooks = dict(options.hooks or {})
-    only = _hook(lambda call: {} if call == id else _decision("deny"))
-    hooks["PreToolUse"] = [*only, *hooks.get("PreToolUse", ())]
+    deny_other_calls = _hook(lambda call: {} if call == id else _decision("deny"))
+    hooks["PreToolUse"] = [*deny_other_calls, *hooks.get("PreToolUse", ())]
     hooks["UserPromptSubmit"] = _hook(lambda _: {"decision": "block", "reason": "The call is over."})
     if not (options.settings or "settings" in options.extra_args):
-        options = replace(options, settings=_NO_PROMPTS)
+        options = replace(options, settings=_BLOCK_PROMPTS)
     result = None
     async with _running(replace(options, hooks=hooks), transcript, None) as messages:
         async for message in messages:
@@ -131,12 +131,16 @@ class _Reply:
     def step(self) -> Step:
         if self._reason is None:
             raise _failure(self._result)
-        given, written, read, cached = (
-            self._counts.get(f"{kind}_tokens") or 0
-            for kind in ("input", "output", "cache_read_input", "cache_creation_input")
+        counts = self._counts
+        cache_read = counts.get("cache_read_input_tokens") or 0
+        cache_write = counts.get("cache_creation_input_tokens") or 0
+        usage = Usage(
+            input_tokens=(counts.get("input_tokens") or 0) + cache_read + cache_write,
+            output_tokens=counts.get("output_tokens") or 0,
+            cache_read_tokens=cache_read,
+            cache_write_tokens=cache_write,
+            cost=self._result.total_cost_usd if self._result else None,
         )
-        cost = self._result.total_cost_usd if self._result else None
-        usage = Usage(given + read + cached, written, read, cached, cost=cost)
         return Step(calls=self._calls, finish=_FINISHES.get(self._reason, "stop"), usage=usage)
 
     def _event(self, event: dict[str, Any]) -> None:

@@ -22,35 +22,35 @@ from libfx.tools.outcomes import ApprovalNeeded, ToolResult
 READS = ("Read", "Glob", "Grep")
 EDITS = ("Edit", "Write", "NotebookEdit")
 BUILT_IN = (*READS, *EDITS, "Bash", "WebFetch", "WebSearch")
-"""Those of Claude Code that need nothing from one run of it to the next."""
-OURS = "libfx"
+"""The supported tools of Claude Code: those that keep no state from one run of it to the next."""
+LIBFX_SERVER = "libfx"
 """The server that libfx's tools are offered from."""
 
 
-class Own(Struct, frozen=True):
+class OwnTool(Struct, frozen=True):
     spec: ToolSpec
     server: str = ""
-    """Empty for one of Claude Code's."""
+    """The MCP server that has the tool. Empty for a tool of Claude Code itself."""
 
     @property
     def wire_name(self) -> str:
         return f"mcp__{self.server}__{self.spec.name}" if self.server else self.spec.name
 
 
-async def listed(options: Any) -> dict[str, Own]:
-    """By their plain names, or by their wire names where two would share one."""
+async def listed(options: Any) -> dict[str, OwnTool]:
+    """The options' tools, by plain name, or by wire name where two would share one."""
     names = options.tools if isinstance(options.tools, list) else BUILT_IN
-    found = [Own(ToolSpec(name, "", {"type": "object"})) for name in names]
+    found = [OwnTool(ToolSpec(name, "", {"type": "object"})) for name in names]
     for server, config in options.mcp_servers.items():
         async with Client(config["instance"]) as client:
             tools = (await client.list_tools()).tools
-        found += [Own(ToolSpec(tool.name, tool.description or "", tool.input_schema), server) for tool in tools]
-    found = [own for own in found if not _names(options.disallowed_tools, own)]
+        found += [OwnTool(ToolSpec(tool.name, tool.description or "", tool.input_schema), server) for tool in tools]
+    found = [own for own in found if not _matches_any(options.disallowed_tools, own)]
     plain = [own.spec.name for own in found]
     return {own.spec.name if plain.count(own.spec.name) == 1 else own.wire_name: own for own in found}
 
 
-def stand_ins(tools: Iterable[Own]) -> dict[str, Any]:
+def stand_ins(tools: Iterable[OwnTool]) -> dict[str, Any]:
     """Servers that offer these tools and cannot run them."""
 
     async def never(_: Any) -> dict[str, Any]:
@@ -63,23 +63,26 @@ def stand_ins(tools: Iterable[Own]) -> dict[str, Any]:
     return {name: sdk.create_sdk_mcp_server(name, tools=each) for name, each in servers.items() if name}
 
 
-def needs_approval(options: sdk.ClaudeAgentOptions, own: Own) -> bool:
-    """Whether Claude Code would have nothing to go by but a prompt."""
+def needs_approval(options: sdk.ClaudeAgentOptions, own: OwnTool) -> bool:
+    """Whether no rule or callback decides the call, so that Claude Code would ask the user."""
     if options.can_use_tool or options.permission_mode in ("bypassPermissions", "dontAsk", "auto"):
         return False
     unasked = (*READS, *EDITS) if options.permission_mode == "acceptEdits" else READS
     allowed = [rule.partition("(")[0] for rule in options.allowed_tools]
-    return own.wire_name not in unasked and not _names(allowed, own)
+    return own.wire_name not in unasked and not _matches_any(allowed, own)
 
 
-def runs_in_process(options: sdk.ClaudeAgentOptions, own: Own) -> bool:
+def runs_in_process(options: sdk.ClaudeAgentOptions, own: OwnTool) -> bool:
     """Whether Claude Code has no hook or rule that could concern the call, and so need not be started."""
-    judges = options.hooks or options.can_use_tool or options.settings or options.setting_sources != []
-    return bool(own.server) and not judges and options.permission_mode not in ("dontAsk", "auto")
+    has_checks = options.hooks or options.can_use_tool or options.settings or options.setting_sources != []
+    return bool(own.server) and not has_checks and options.permission_mode not in ("dontAsk", "auto")
 
 
-def watched(options: Any, own: Own, raised: list[Exception]) -> Any:
-    """The SDK makes an error result of an exception, after which a write's outcome is unknown. This notes it first."""
+def watched(options: Any, own: OwnTool, raised: list[Exception]) -> Any:
+    """The options, with this tool changed to add any exception to `raised`.
+
+    The SDK turns an exception into a plain error result, which would hide that a write's outcome is unknown.
+    """
     config = options.mcp_servers.get(own.server)
     tools = _definitions(config["instance"]) if config else {}
     if (tool := tools.get(own.spec.name)) is None:
@@ -108,17 +111,18 @@ def _definitions(server: Any) -> dict[str, sdk.SdkMcpTool[Any]]:
         return {}
 
 
-async def call_server(options: Any, own: Own, input: dict[str, Any]) -> ToolResult:
+async def call_server(options: Any, own: OwnTool, input: dict[str, Any]) -> ToolResult:
     async with Client(options.mcp_servers[own.server]["instance"]) as client:
         result = await client.call_tool(own.spec.name, input)
     return _result([block.model_dump(exclude_none=True) for block in result.content], result.is_error)
 
 
 async def call_program(
-    options: sdk.ClaudeAgentOptions, own: Own, entries: list[Entry], call: ToolCall, is_approved: bool
+    options: sdk.ClaudeAgentOptions, own: OwnTool, entries: list[Entry], call: ToolCall, *, is_approved: bool
 ) -> ToolResult | ApprovalNeeded:
-    """If a rule covers only some of a tool's calls, it is Claude Code that finds this one to need the user's word."""
-    is_allowed, is_asked = needs_approval(options, own) or is_approved, False
+    """Run a call in Claude Code. If a rule covers only some calls, only Claude Code can tell that this one must ask."""
+    is_allowed = is_approved or needs_approval(options, own)  # In the second case it has passed libfx's gate.
+    is_asked = False
 
     async def permit(*_: Any) -> sdk.PermissionResult:
         nonlocal is_asked
@@ -147,5 +151,5 @@ def _is_shown(block: dict[str, Any]) -> bool:
     return block["type"] != "image" and block.get("text") != ""
 
 
-def _names(rules: Iterable[str], own: Own) -> bool:
+def _matches_any(rules: Iterable[str], own: OwnTool) -> bool:
     return any(fnmatchcase(own.wire_name, rule) or rule == f"mcp__{own.server}" for rule in rules)

@@ -12,7 +12,7 @@ from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage
 from libfx.models.base import ModelRequest
 
 Entry = dict[str, Any]
-_KEPT = ("type", "message", "attachment", "isMeta", "rendered", "renderedRole")
+_STORED_KEYS = ("type", "message", "attachment", "isMeta", "rendered", "renderedRole")
 
 
 def entries_of(scene: Scene, wire_name: Callable[[str], str]) -> list[Entry]:
@@ -54,16 +54,18 @@ def with_deferred(entries: list[Entry], call: ToolCall) -> list[Entry]:
         "hookEvent": "PreToolUse",
         "permissionMode": "default",
     }
-    return [*closed, _entry("assistant", [_use(call)]), {"type": "attachment", "attachment": deferred}]
+    return [*closed, _entry("assistant", [_tool_use(call)]), {"type": "attachment", "attachment": deferred}]
 
 
 def content(message: Message, request: ModelRequest) -> list[Any]:
-    return [
-        {"type": "text", "text": part}
-        if isinstance(part, str)
-        else {"type": "image", "source": {"type": "base64", "media_type": part[0], "data": b64encode(part[1]).decode()}}
-        for part in parts_of(message, request)
-    ]
+    return [_block(part) for part in parts_of(message, request)]
+
+
+def _block(part: str | tuple[str, bytes]) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    mime_type, data = part
+    return {"type": "image", "source": {"type": "base64", "media_type": mime_type, "data": b64encode(data).decode()}}
 
 
 class Transcript:
@@ -92,7 +94,7 @@ class Transcript:
             if entry["type"] == "assistant" and entry["message"]["model"] != "<synthetic>":
                 replies.append(entry["message"])
             elif not replies and _is_context(entry):
-                before.append({key: entry[key] for key in _KEPT if key in entry})
+                before.append({key: entry[key] for key in _STORED_KEYS if key in entry})
         blocks = [block for reply in replies if reply["id"] == replies[0]["id"] for block in reply["content"]]
         if not blocks or sum(block["type"] == "tool_use" for block in blocks) != calls:  # It was stopped early.
             return None
@@ -114,7 +116,7 @@ def _converted(message: Message, scene: Scene, wire_name: Callable[[str], str]) 
         ]
         yield _entry("assistant", blocks, stored["served"])
     elif message.text.strip() or message.calls:
-        uses = [_use(ToolCall(wire_name(call.name), call.arguments, call.id)) for call in message.calls]
+        uses = [_tool_use(ToolCall(wire_name(call.name), call.arguments, call.id)) for call in message.calls]
         yield _entry("assistant", content(message, scene.request) + uses)
 
 
@@ -123,7 +125,7 @@ def _entry(role: str, blocks: list[Any], model: str = "") -> Entry:
     return {"type": role, "message": {"role": role, "content": blocks} | reply}
 
 
-def _use(call: ToolCall) -> dict[str, Any]:
+def _tool_use(call: ToolCall) -> dict[str, Any]:
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}
 
 

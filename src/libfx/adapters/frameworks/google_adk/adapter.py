@@ -19,7 +19,7 @@ from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 from google.adk.workflow import BaseNode
 from google.genai import types
 
-from libfx.adapters.base import Adapter, Step, output_tool, own_tool
+from libfx.adapters.base import Adapter, Step, answer_tool, own_tool
 from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.google_adk import calling, events
 from libfx.adapters.frameworks.google_adk.invocation import (
@@ -63,7 +63,7 @@ class GoogleAdk(Adapter):
         self._plugins = PluginManager([Offering("libfx"), *self._runner.plugin_manager.plugins])
         self._trees: dict[object, LlmAgent] = {}
         self._schemas: dict[tuple[str, str], Any] = {}
-        output = output_tool(root.output_schema) if root.output_schema else None
+        output = answer_tool(root.output_schema) if root.output_schema else None
         super().__init__(None if is_plain else root.canonical_model.model, deps, None, output)
 
     def _check(self, agent: Any) -> None:
@@ -87,7 +87,8 @@ class GoogleAdk(Adapter):
             from google.adk.models.anthropic_llm import AnthropicLlm
 
             anthropic = AsyncAnthropic(**client_options(endpoint))
-            options["client"], kind = await stack.enter_async_context(anthropic), AnthropicLlm
+            options["client"] = await stack.enter_async_context(anthropic)
+            kind = AnthropicLlm
         else:
             from google.adk.integrations.openai import OpenAILlm, OpenAIResponsesLlm
             from openai import AsyncOpenAI
@@ -120,7 +121,7 @@ class GoogleAdk(Adapter):
         async def needs_approval(input: dict[str, Any]) -> bool:
             return await calling.needs_confirmation(self._invocation(scene, agent), tool, input)
 
-        own = own_tool(tool.name, tool.description, schema, run, needs_approval)
+        own = own_tool(tool.name, tool.description, schema, run, requires_approval=needs_approval)
         if isinstance(tool, TransferToAgentTool):
             own.effect, own.writes = "read", False
         return own
@@ -131,37 +132,39 @@ class GoogleAdk(Adapter):
                 if (result.detail or {}).get(events.DETAIL, {}).get("is_final"):
                     listener.text(result.text)
                     return Step(native=events.native(scene, (), ()))
-        invocation, heard = self._invocation(scene), _Heard(listener)
-        before, token = list(invocation.session.events), CURRENT.set(invocation)
+        invocation = self._invocation(scene)
+        reply = _Reply(listener)
+        before = list(invocation.session.events)
+        token = CURRENT.set(invocation)
         try:
             async with contextlib.aclosing(_run(invocation)) as stream:
                 async for event in stream:
-                    heard.take(event)
-                    if heard.calls or AGENT in invocation.changes:
+                    reply.take(event)
+                    if reply.calls or AGENT in invocation.changes:
                         break
         finally:
             CURRENT.reset(token)
         name = invocation.agent.name
         state = {AGENT: name, ENTERED: [scene.turn_id, name]} | invocation.changes
-        if not heard.calls and state[AGENT] != name:
-            heard.finish = "again"
-        elif not heard.calls:
+        if not reply.calls and state[AGENT] != name:
+            reply.finish = "again"
+        elif not reply.calls:
             await self._plugins.run_after_run_callback(invocation_context=invocation.context)
             if scene.wants_output and invocation.agent.output_schema:
                 with contextlib.suppress(ValueError):  # The engine then asks the model again.
-                    heard.calls = [scene.answer(from_json(heard.text))]
+                    reply.calls = [scene.answer_call(from_json(reply.text))]
         native = events.native(scene, before, invocation.session.events)
-        return Step(calls=heard.calls, finish=heard.finish, usage=heard.usage, native=native, state=state)
+        return Step(calls=reply.calls, finish=reply.finish, usage=reply.usage, native=native, state=state)
 
     async def ask(self, request: ModelRequest, listener: Listener) -> Step:
         model = self._root.canonical_model if request.model == self.model else LLMRegistry.new_llm(request.model)
         config = types.GenerateContentConfig(system_instruction=request.instructions or None)
-        contents, heard = [events.content(message, request) for message in request.messages], _Heard(listener)
-        async for reply in model.generate_content_async(
-            LlmRequest(model=model.model, contents=contents, config=config)
-        ):
-            heard.take(reply)
-        return Step(finish=heard.finish, usage=heard.usage)
+        contents = [events.content(message, request) for message in request.messages]
+        question = LlmRequest(model=model.model, contents=contents, config=config)
+        reply = _Reply(listener)
+        async for response in model.generate_content_async(question):
+            reply.take(response)
+        return Step(finish=reply.finish, usage=reply.usage)
 
     def _invocation(self, scene: Scene, agent: str | None = None) -> Invocation:
         key = id(scene.model) if isinstance(scene.model, BaseLlm) else scene.model
@@ -176,9 +179,11 @@ async def _run(invocation: Invocation) -> AsyncGenerator[Event]:
     plugins, session = context.plugin_manager, invocation.session
     said = context.user_content if isinstance(scene.request.messages[-1], UserMessage) else None
     if said and (changed := await plugins.run_on_user_message_callback(invocation_context=context, user_message=said)):
-        context.user_content, session.events[-1] = changed, Event(author="user", content=changed)
+        context.user_content = changed
+        session.events[-1] = Event(author="user", content=changed)
     if scene.steps == 0 and (answer := await plugins.run_before_run_callback(invocation_context=context)):
-        invocation.take(event := Event(author=invocation.agent.name, content=answer))
+        event = Event(author=invocation.agent.name, content=answer)
+        invocation.take(event)
         yield event
         return
     async with contextlib.aclosing(invocation.agent.run_async(context)) as stream:
@@ -189,8 +194,8 @@ async def _run(invocation: Invocation) -> AsyncGenerator[Event]:
             yield event
 
 
-class _Heard:
-    """ADK sends a reply in pieces and then whole, or else only whole."""
+class _Reply:
+    """Gathers one reply. ADK sends it in pieces and then whole, or else only whole."""
 
     def __init__(self, listener: Listener) -> None:
         self.calls: list[ToolCall] = []
@@ -204,7 +209,8 @@ class _Heard:
         parts = events.parts_in(response)
         if response.partial or not self._is_shown:
             for part in parts:
-                (self._listener.reasoning if part.thought else self._listener.text)(part.text or "")
+                show = self._listener.reasoning if part.thought else self._listener.text
+                show(part.text or "")
                 self._is_shown |= bool(part.text)
                 if part.function_call:
                     self._listener.calling()
@@ -213,7 +219,8 @@ class _Heard:
         self._is_shown = False
         self.usage += events.usage_of(response)
         self.text = "".join(part.text or "" for part in parts if not part.thought) or self.text
-        self.finish = events.finish_of(response) if self.finish == "stop" else self.finish
+        if self.finish == "stop":
+            self.finish = events.finish_of(response)
         calls = [part.function_call for part in parts if part.function_call]
         if any(call.name != _ANSWER_TOOL for call in calls):
             self.calls = [ToolCall(call.name or "", to_json(call.args or {}), call.id or "") for call in calls]

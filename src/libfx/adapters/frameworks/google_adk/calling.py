@@ -27,8 +27,10 @@ async def call(
     confirmations = {}
     if answer is not None or await needs_confirmation(invocation, tool, input):  # The second has passed the gate.
         confirmations[id] = ToolConfirmation(confirmed=answer in (None, "yes"))
-    asked, context = types.FunctionCall(id=id, name=tool.name, args=input), invocation.context
-    RAISED.set(raised := set[str]())
+    asked = types.FunctionCall(id=id, name=tool.name, args=input)
+    context = invocation.context
+    raised: set[str] = set()
+    RAISED.set(raised)
     event = await handle_function_call_list_async(context, [asked], {tool.name: tool}, None, confirmations)
     if event is None:
         return ToolResult("")
@@ -50,7 +52,7 @@ async def call(
     marks = {"is_object": not is_text, "is_final": event.actions.skip_summarization}
     detail: dict[str, Any] = {DETAIL: marks} if any(marks.values()) else {}
     try:
-        detail |= invocation.scene.detail(invocation.changes)
+        detail |= invocation.scene.state_detail(invocation.changes)
     except TypeError as error:  # The tool has done its work, so it must not seem to have failed.
         text += f"\n[Its change of state could not be stored: {error}]"
     images = [part.inline_data.data for part in returned.parts or () if part.inline_data and part.inline_data.data]

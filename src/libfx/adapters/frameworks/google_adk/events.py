@@ -55,9 +55,9 @@ def usage_of(response: Any) -> Usage:
 
 def finish_of(response: Any) -> Finish:
     reason = response.finish_reason or response.error_code
-    return (
-        "length" if reason == "MAX_TOKENS" else "refused" if getattr(reason, "value", reason) in _REFUSALS else "stop"
-    )
+    if reason == "MAX_TOKENS":
+        return "length"
+    return "refused" if getattr(reason, "value", reason) in _REFUSALS else "stop"
 
 
 def _converted(message: Message, scene: Scene, root: str) -> Iterator[Event | Drop]:
@@ -80,8 +80,9 @@ def _converted(message: Message, scene: Scene, root: str) -> Iterator[Event | Dr
 def _reply(message: AssistantMessage, scene: Scene, root: str) -> Iterator[Event | Drop]:
     if not (stored := scene.native(message)):
         calls = [types.FunctionCall(id=call.id, name=call.name, args=call.input) for call in message.calls]
-        parts = [types.Part(text=message.text)] * bool(message.text.strip())
-        if parts := parts + [types.Part(function_call=call) for call in calls]:
+        parts = [types.Part(text=message.text)] if message.text.strip() else []
+        parts += [types.Part(function_call=call) for call in calls]
+        if parts:
             yield Event(author=root, content=types.Content(role="model", parts=parts))
         return
     yield Drop(*stored["drop"])

@@ -18,29 +18,36 @@ from libfx.adapters.frameworks.google_adk import events
 from libfx.adapters.scene import Scene
 from libfx.core.messages import ToolSpec, UserMessage
 
-AGENT, ENTERED, STATE = "google-adk agent", "google-adk entered", "google-adk."
-"""Keys of `Scene.state`: who is in charge, who has begun in which turn, and the prefix of the session's state."""
+# Keys of `Scene.state`.
+AGENT = "google-adk agent"
+"""The name of the agent in charge."""
+ENTERED = "google-adk entered"
+"""The latest turn, and the agent whose `before_agent_callback` has run in it."""
+STATE = "google-adk."
+"""The prefix of each key of ADK's session state."""
 CURRENT: ContextVar["Invocation"] = ContextVar("invocation")
 RAISED: ContextVar[set[str]] = ContextVar("raised")
 """The ids of the calls whose tools have raised."""
-_STREAMING, _WHOLE = RunConfig(streaming_mode=StreamingMode.SSE), RunConfig()
+_STREAMING = RunConfig(streaming_mode=StreamingMode.SSE)
+_WHOLE = RunConfig()
 
 
 class Invocation:
     def __init__(self, scene: Scene, root: LlmAgent, runner: Runner, plugins: PluginManager, agent: str | None) -> None:
         """A call names its `agent`, since one before it in the same reply may have transferred to another."""
         self.scene = scene
-        stored, given = scene.state, scene.deps if isinstance(scene.deps, Mapping) else {}
+        stored = scene.state
+        given = scene.deps if isinstance(scene.deps, Mapping) else {}
         self.agent = _in_charge(root, agent or stored.get(AGENT), is_new=scene.steps == 0)
         self.has_begun = stored.get(ENTERED) == [scene.turn_id, self.agent.name]
-        if scene.kept.get("turn") != scene.turn_id:
-            scene.kept.update(turn=scene.turn_id, temporary={})
+        if scene.scratch.get("turn") != scene.turn_id:
+            scene.scratch.update(turn=scene.turn_id, temporary={})
         state = {key.removeprefix(STATE): value for key, value in stored.items() if key.startswith(STATE)}
         self.session = Session.model_construct(
             id=scene.session_id,
             app_name=runner.app_name,
             user_id=str(given.get("user_id", scene.session_id)),
-            state=_copied({**given, **state}) | scene.kept["temporary"],
+            state=_copied({**given, **state}) | scene.scratch["temporary"],
             events=events.history(scene, root.name),
         )
         prompt = next((each for each in reversed(scene.request.messages) if isinstance(each, UserMessage)), None)
@@ -65,7 +72,7 @@ class Invocation:
         self.session.state.update(event.actions.state_delta)
         for key, value in event.actions.state_delta.items():
             if key.startswith("temp:"):
-                self.scene.kept["temporary"][key] = value
+                self.scene.scratch["temporary"][key] = value
             else:
                 self.changes[STATE + key] = value
         if target := event.actions.transfer_to_agent:
@@ -77,8 +84,10 @@ class Invocation:
 def transfer_targets(agent: LlmAgent) -> list[str]:
     targets = list(agent.sub_agents)
     if parent := agent.parent_agent:
-        targets += [] if agent.disallow_transfer_to_parent else [parent]
-        targets += [] if agent.disallow_transfer_to_peers else [peer for peer in parent.sub_agents if peer is not agent]
+        if not agent.disallow_transfer_to_parent:
+            targets.append(parent)
+        if not agent.disallow_transfer_to_peers:
+            targets += [peer for peer in parent.sub_agents if peer is not agent]
     return [target.name for target in targets]
 
 
@@ -107,8 +116,9 @@ class Offering(BasePlugin):
         if (invocation := CURRENT.get(None)) is None:  # It is the agent of an AgentTool, which inherits plugins.
             return
         scene = invocation.scene
-        if withheld := scene.own - {spec.name for spec in scene.request.tools}:
-            for tool in (tools := llm_request.config.tools or []):
+        if withheld := scene.own_tools - {spec.name for spec in scene.request.tools}:
+            tools = llm_request.config.tools or []
+            for tool in tools:
                 if isinstance(tool, types.Tool) and tool.function_declarations:
                     tool.function_declarations = [f for f in tool.function_declarations if f.name not in withheld]
             llm_request.config.tools = [tool for tool in tools if getattr(tool, "function_declarations", None) != []]
@@ -147,11 +157,10 @@ def _with_effort(config: types.GenerateContentConfig, model: object, effort: str
 
 
 def _checks_replies(agent: LlmAgent, plugins: PluginManager) -> bool:
-    """Such a callback expects a whole reply, and what has been shown cannot be taken back."""
-    inherited = BasePlugin.after_model_callback
-    return bool(agent.after_model_callback) or any(
-        type(p).after_model_callback is not inherited for p in plugins.plugins
-    )
+    """Whether an `after_model_callback` may change a reply. It cannot be streamed then, since that shows it."""
+    default = BasePlugin.after_model_callback
+    has_plugin = any(type(plugin).after_model_callback is not default for plugin in plugins.plugins)
+    return has_plugin or bool(agent.after_model_callback)
 
 
 def _in_charge(root: LlmAgent, name: str | None, *, is_new: bool) -> LlmAgent:

@@ -14,7 +14,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
-from libfx.adapters.base import Adapter, Step, output_tool, own_tool
+from libfx.adapters.base import Adapter, Step, answer_tool, own_tool
 from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.langgraph import building, calling, values
 from libfx.adapters.frameworks.langgraph.reading import nodes_using
@@ -37,8 +37,10 @@ _FINISHES: dict[str, Finish] = {
 }
 _ADDING_TOOLS = {"tools", "built_in_tools", "tool_sources", "subagents"}
 _CHANGING_REQUESTS = {"model", "provider", "instructions", "output"}
-_APPROVE = "Give its tools a policy with requires_approval."
-_BY_ARGUMENTS = "Give libfx.adapters.langgraph the arguments of LangChain's create_agent, in place of a compiled graph."
+_USE_A_POLICY = "Give its tools a policy with requires_approval."
+_PASS_ARGUMENTS = (
+    "Give libfx.adapters.langgraph the arguments of LangChain's create_agent, in place of a compiled graph."
+)
 
 
 class LangGraph(Adapter):
@@ -46,10 +48,10 @@ class LangGraph(Adapter):
     protocols = ("openai-chat-completions", "openai-responses", "anthropic-messages")
 
     def __init__(self, agent: Any = None, *, deps: Any = None, **arguments: Any) -> None:
-        self._approved: set[str] = set()
+        self._need_approval: set[str] = set()
         self._model: Any = None
         self._is_compiled = isinstance(agent, CompiledStateGraph)
-        answers = arguments.get("response_format")
+        response_format = arguments.get("response_format")
         if self._is_compiled and not arguments:
             graph, model = agent, agent.name
         elif agent is None or (isinstance(agent, str | BaseChatModel) and "model" not in arguments):
@@ -58,7 +60,8 @@ class LangGraph(Adapter):
             model = self._model and _name_of(self._model)
         else:
             raise TypeError("langgraph takes a compiled StateGraph, or the arguments of LangChain's create_agent.")
-        self._graph, self._original = SteppedGraph(graph), graph
+        self._original = graph
+        self._graph = SteppedGraph(graph)
         tools = [tool for node in self._graph.tool_nodes.values() for tool in node.tools_by_name.values()]
         self._check(graph, tools)
         self._takes_tools = not self._is_compiled or bool(nodes_using(graph, TOOLS, tools))
@@ -67,7 +70,9 @@ class LangGraph(Adapter):
             for node in self._graph.tool_nodes.values()
             for name, tool in node.tools_by_name.items()
         }
-        output = None if answers is None else output_tool(getattr(answers, "__dict__", {}).get("schema", answers))
+        output = None
+        if response_format is not None:  # It is a type, or a strategy that holds one as its `schema`.
+            output = answer_tool(getattr(response_format, "__dict__", {}).get("schema", response_format))
         super().__init__(model, deps, self._tools.keys(), output)
 
     def _built(self, arguments: dict[str, Any]) -> Any:
@@ -76,9 +81,9 @@ class LangGraph(Adapter):
             if not isinstance(each, HumanInTheLoopMiddleware):
                 middleware.append(each)
             elif any("when" in config for config in each.interrupt_on.values()):
-                self.refuse("`when` in HumanInTheLoopMiddleware", _APPROVE)
+                self.refuse("`when` in HumanInTheLoopMiddleware", _USE_A_POLICY)
             else:
-                self._approved.update(each.interrupt_on)
+                self._need_approval.update(each.interrupt_on)
         model = self._model or GenericFakeChatModel(messages=iter(()))  # Each request replaces it.
         return building.build(model, middleware=middleware, **arguments)
 
@@ -88,11 +93,11 @@ class LangGraph(Adapter):
         if subgraph := next(iter(graph.get_subgraphs()), None):
             self.refuse(f"the subgraph in node {subgraph[0]}", "Its calls would not be recorded. Call it from a tool.")
         if not self._graph.tool_nodes:
-            self.refuse("a compiled graph with no ToolNode", f"Run its tools in one. Or: {_BY_ARGUMENTS}")
+            self.refuse("a compiled graph with no ToolNode", f"Run its tools in one. Or: {_PASS_ARGUMENTS}")
         if graph.interrupt_before_nodes or graph.interrupt_after_nodes:
-            self.refuse("interrupt_before or interrupt_after", _APPROVE)
+            self.refuse("interrupt_before or interrupt_after", _USE_A_POLICY)
         if any(name.startswith("HumanInTheLoopMiddleware.") for name in graph.nodes):
-            self.refuse("HumanInTheLoopMiddleware in a compiled graph", _BY_ARGUMENTS)
+            self.refuse("HumanInTheLoopMiddleware in a compiled graph", _PASS_ARGUMENTS)
         if asking := nodes_using(graph, interrupt, tools):
             self.refuse(f"interrupt() in the node {asking[0]}", ASK_IN_A_TOOL)
         if graph.builder.waiting_edges or any(node.defer for node in graph.builder.nodes.values()):
@@ -100,11 +105,11 @@ class LangGraph(Adapter):
 
     def admit(self, options: Collection[str]) -> None:
         if not self._takes_tools and (refused := _ADDING_TOOLS.intersection(options)):
-            advice = f'Have a node add config["configurable"]["{TOOLS}"] to its bind_tools. Or: {_BY_ARGUMENTS}'
+            advice = f'Have a node add config["configurable"]["{TOOLS}"] to its bind_tools. Or: {_PASS_ARGUMENTS}'
             self.refuse(f"{', '.join(sorted(refused))} with a compiled graph that would not offer them", advice)
         if self._is_compiled and (refused := _CHANGING_REQUESTS.intersection(options)):
             self.refuse(
-                f"{', '.join(sorted(refused))} with a compiled graph, which makes its own requests", _BY_ARGUMENTS
+                f"{', '.join(sorted(refused))} with a compiled graph, which makes its own requests", _PASS_ARGUMENTS
             )
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
@@ -124,29 +129,33 @@ class LangGraph(Adapter):
         return ChatOpenAI(use_responses_api=responses, **options)
 
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
-        if "tools" not in scene.kept:
-            scene.kept["tools"] = [
-                own_tool(
-                    name,
-                    spec.get("description"),
-                    spec.get("parameters", {}),
-                    functools.partial(self._call, scene, name),
-                    name in self._approved,
-                )
-                for name, (_, spec) in self._tools.items()
-            ]
-        return list(scene.kept["tools"])
+        if "tools" not in scene.scratch:
+            scene.scratch["tools"] = [self._tool(scene, name) for name in self._tools]
+        return list(scene.scratch["tools"])
+
+    def _tool(self, scene: Scene, name: str) -> Tool:
+        _, spec = self._tools[name]
+        run = functools.partial(self._call, scene, name)
+        asks = name in self._need_approval
+        return own_tool(name, spec.get("description"), spec.get("parameters", {}), run, requires_approval=asks)
 
     async def step(self, scene: Scene, listener: Listener) -> Step:
         changes = {"tools": scene.added_tools, "instructions": scene.request.instructions, "model": scene.model}
         self.admit([name for name, change in changes.items() if change])  # A prompt has options of its own.
-        run, state = Run(listener, building.added_tools(scene)), self._state(scene, is_new=scene.steps == 0)
-        before, extras = list(state["messages"]), [_extras(result.detail) for result in latest_results(scene)]
-        for key, value in (update for extra in extras for update in extra.get("updates", ())):
-            self._graph.update(state, key, value)
-        after, goto = self._tool_node(scene), [target for extra in extras for target in extra.get("goto", ())]
+        run = Run(listener, building.added_tools(scene))
+        state = self._state(scene, is_new=scene.steps == 0)
+        before = list(state["messages"])
+        # Tools may have returned Commands, which were stored with their results.
+        goto = []
+        for result in latest_results(scene):
+            extras = _extras(result.detail)
+            goto += extras.get("goto", ())
+            for key, value in extras.get("updates", ()):
+                self._graph.update(state, key, value)
         if isinstance(scene.request.messages[-1], UserMessage):
             after, goto = START, []
+        else:
+            after = self._tool_node(scene)
         token = building.SCENE.set(scene)
         try:
             await self._graph.run(run, state, self._context(scene), scene.session_id, after, goto)
@@ -171,7 +180,8 @@ class LangGraph(Adapter):
 
     def _outcome(self, scene: Scene, run: Run, before: list[lc.BaseMessage], listener: Listener) -> Step:
         state = self._graph.lasting(run.values)
-        messages, answer = state.pop("messages"), state.pop("structured_response", None)
+        messages = state.pop("messages")
+        answer = state.pop("structured_response", None)
         reply, asked = _open_calls(messages)
         if not run.stopped_at and not (reply and reply.invalid_tool_calls):
             asked = []
@@ -184,10 +194,14 @@ class LangGraph(Adapter):
         native = values.native(scene, before, messages) | {"calls": [call.id for call in calls], "node": run.stopped_at}
         if answer is not None and not calls:
             if scene.wants_output:
-                calls = [scene.answer(answer)]
+                calls = [scene.answer_call(answer)]
             elif not run.text:
                 listener.text(to_json(answer))
-        finish = "again" if run.stopped_at and not calls else _finish(reply) if reply and is_new else "stop"
+        finish: Finish = "stop"
+        if run.stopped_at and not calls:
+            finish = "again"
+        elif reply and is_new:
+            finish = _finish(reply)
         names = {"langgraph": sorted(state)}  # A key that is not named has been cleared.
         packed = {f"langgraph.{key}": values.packed(value) for key, value in state.items()}
         return Step(calls=calls, finish=finish, usage=run.usage, native=native, state=names | packed)
@@ -198,7 +212,7 @@ class LangGraph(Adapter):
         return self._graph.lasting(state, across_turns=is_new) | {"messages": values.history(scene)}
 
     def _tool_node(self, scene: Scene) -> str:
-        """Where the last step stopped."""
+        """The name of the ToolNode at which the last step stopped."""
         replies = (message for message in reversed(scene.request.messages) if message.role == "assistant")
         native = next((scene.native(reply) for reply in replies), None) or {}
         nodes = self._graph.tool_nodes
@@ -210,7 +224,8 @@ class LangGraph(Adapter):
 
     async def _call(self, scene: Scene, name: str, input: dict[str, Any], ctx: ToolContext) -> Any:
         node = self._graph.tool_nodes[self._tool_node(scene)]
-        node = node if name in node.tools_by_name else self._tools[name][0]
+        if name not in node.tools_by_name:
+            node, _ = self._tools[name]
         state = self._state(scene)
         asked = {"name": name, "args": input, "id": values.graph_id(scene, ctx.call_id) or ctx.call_id}
         runtime = Runtime(context=self._context(scene), store=self._original.store)

@@ -30,17 +30,20 @@ def chat_model(model: Any) -> Any:
 
 
 def added_tools(scene: Scene) -> list[dict[str, Any]]:
-    """libfx's, as `bind_tools` takes them."""
-    each = ({"name": it.name, "description": it.description, "parameters": it.input_schema} for it in scene.added_tools)
-    return [{"type": "function", "function": spec} for spec in each]
+    """libfx's tools, as `bind_tools` takes them."""
+    functions = [
+        {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
+        for spec in scene.added_tools
+    ]
+    return [{"type": "function", "function": function} for function in functions]
 
 
 class Offering(AgentMiddleware):
-    """The innermost middleware."""
+    """The innermost middleware. Gives each request libfx's instructions, model and choice of tools."""
 
     async def awrap_model_call(self, request: ModelRequest, handler: Handler) -> Any:
         scene = SCENE.get()
-        withheld = scene.own - {spec.name for spec in scene.request.tools}
+        withheld = scene.own_tools - {spec.name for spec in scene.request.tools}
         tools = [tool for tool in request.tools if isinstance(tool, dict) or tool.name not in withheld]
         tools += added_tools(scene)
         system = request.system_message
@@ -62,19 +65,24 @@ class OfferingWithToolNode(Offering):
 def _awaitable(middleware: Any) -> Any:
     """LangChain refuses to await a wrapper that was written for `invoke`."""
     for name in ("wrap_model_call", "wrap_tool_call"):
-        blocks, awaits = (getattr(type(middleware), n) is not getattr(AgentMiddleware, n) for n in (name, f"a{name}"))
-        if blocks and not awaits:
+        if _overrides(middleware, name) and not _overrides(middleware, f"a{name}"):
             middleware = copy.copy(middleware)
             setattr(middleware, f"a{name}", _on_thread(getattr(middleware, name)))
     return middleware
 
 
+def _overrides(middleware: Any, method: str) -> bool:
+    return getattr(type(middleware), method) is not getattr(AgentMiddleware, method)
+
+
 def _on_thread(wrapper: Callable[..., Any]) -> Callable[[Any, Any], Awaitable[Any]]:
     async def wrap(request: Any, handler: Any) -> Any:
-        loop, inner, over = asyncio.get_running_loop(), list[Future[Any]](), False
+        loop = asyncio.get_running_loop()
+        inner: list[Future[Any]] = []
+        is_over = False
 
         def handle(request: Any) -> Any:
-            if over:
+            if is_over:
                 raise asyncio.CancelledError
             inner.append(asyncio.run_coroutine_threadsafe(handler(request), loop))
             return inner[-1].result()
@@ -82,7 +90,7 @@ def _on_thread(wrapper: Callable[..., Any]) -> Callable[[Any, Any], Awaitable[An
         try:
             return await call_off_loop(wrapper, request, handle)
         finally:
-            over = True
+            is_over = True
             for future in inner:
                 future.cancel()
 

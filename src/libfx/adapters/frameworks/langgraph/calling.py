@@ -40,33 +40,45 @@ async def call(
 ) -> ToolResult | ToolInputRequested:
     """A Command is stored with the result. The next step applies it, so that reducers see the calls in order."""
     request = {"__type": "tool_call_with_context", "tool_call": asked | {"type": "tool_call"}, "state": state}
-    watcher, configurable = _Watcher(), {"thread_id": ctx.session_id} | _resuming(ctx.answers)
+    watcher = _Watcher()
+    configurable = {"thread_id": ctx.session_id} | _resuming(ctx.answers)
     try:
         output = await node.ainvoke(request, {"configurable": configurable, "callbacks": [watcher]}, runtime=runtime)
     except GraphInterrupt as stop:
         question = stop.args[0][0].value
         return ToolInputRequested(question if isinstance(question, str) else to_json(question))
-    result: Any = lc.ToolMessage("", tool_call_id=asked["id"])
-    updates, goto = [], list[Any]()
-    for each in output if isinstance(output, list) else [output]:
-        command = each if isinstance(each, Command) else Command(update=each)
-        goto += command.goto if isinstance(command.goto, list | tuple) else [command.goto]
-        for key, value in dict(command.update or {}).items():
-            if key == "messages":
-                value = lc.convert_to_messages(value)
-                own = [message for message in value if getattr(message, "tool_call_id", None) == asked["id"]]
-                result, value = own[0] if own else result, [message for message in value if message not in own]
-            if key != "messages" or value:
-                updates.append([key, value])
+    result, updates, goto = _taken_apart(output, asked["id"])
     text, images = _content(result)
     if result.status == "error":
         raise (ToolError if _may_have_acted(watcher.error, node, asked["name"]) else ToolExecutionError)(text)
-    extras = {"updates": updates, "goto": goto, "artifact": result.artifact}
-    kept = {name: value for name, value in extras.items() if value is not None and (name == "artifact" or value)}
+    kept: dict[str, Any] = {name: value for name, value in (("updates", updates), ("goto", goto)) if value}
+    if result.artifact is not None:
+        kept["artifact"] = result.artifact
     try:
         return ToolResult(text, {DETAIL: packed(kept)} if kept else None, images)
     except TypeError as error:  # The tool has done its work, so it must not seem to have failed.
         return ToolResult(f"{text}\n[Its artifact or state update could not be stored: {error}]", None, images)
+
+
+def _taken_apart(output: Any, call_id: str) -> tuple[Any, list[Any], list[Any]]:
+    """From a ToolNode's output: the call's result, the other updates as `[key, value]`, and the nodes to go to."""
+    result: Any = lc.ToolMessage("", tool_call_id=call_id)
+    updates: list[Any] = []
+    goto: list[Any] = []
+    for each in output if isinstance(output, list) else [output]:
+        command = each if isinstance(each, Command) else Command(update=each)
+        goto += command.goto if isinstance(command.goto, list | tuple) else [command.goto]
+        for key, value in dict(command.update or {}).items():
+            if key != "messages":
+                updates.append([key, value])
+                continue
+            messages = lc.convert_to_messages(value)
+            own = [message for message in messages if getattr(message, "tool_call_id", None) == call_id]
+            if own:
+                result = own[0]
+            if others := [message for message in messages if message not in own]:
+                updates.append([key, others])
+    return result, updates, goto
 
 
 def _resuming(answers: Sequence[str]) -> dict[str, Any]:
@@ -91,7 +103,7 @@ def _resume_value(answer: str) -> Any:
 
 
 def _may_have_acted(error: BaseException | None, node: ToolNode, name: str) -> bool:
-    """Not if the tool raised on purpose, or its own arguments were refused."""
+    """Whether a tool that failed may have taken effect: not if it raised on purpose, or its arguments were refused."""
     if isinstance(error, ValidationError):
         return error.title != node.tools_by_name[name].get_input_schema().__name__
     return not isinstance(error, ToolException | ToolExecutionError | None)

@@ -8,7 +8,10 @@ from typing import Any
 
 
 def nodes_using(graph: Any, wanted: object, tools: list[Any]) -> list[str]:
-    """Those that name this function or string, themselves or through functions of their package that are not tools."""
+    """The nodes whose code names this function or string, directly or through other functions of their package.
+
+    The functions of `tools` are not followed.
+    """
     skipped = {id(function) for tool in tools for function in _functions(tool, "func", "coroutine")}
     return [
         name
@@ -23,12 +26,15 @@ def _functions(holder: object, *names: str) -> list[Any]:
 
 
 def _named(function: Any, seen: set[int]) -> Iterator[object]:
+    """Every constant, global and enclosed value that a function's code refers to, and those of its helpers."""
     function = getattr(function, "__func__", None) or getattr(function, "func", function)  # A method, or a partial.
     if not inspect.isfunction(function) or id(function) in seen:
         return
     seen.add(id(function))
-    names, constants, enclosed = list[str](), list[Any]([function.__code__]), []
-    for constant in constants:
+    names: list[str] = []
+    enclosed: list[Any] = []
+    constants: list[Any] = [function.__code__]
+    for constant in constants:  # It grows, as nested functions are found.
         if isinstance(constant, CodeType):
             names += constant.co_names
             constants += constant.co_consts

@@ -53,7 +53,8 @@ class Run(BaseCallbackHandler):
             for block in message.content_blocks:
                 if block["type"] == "reasoning":
                     self._listener.reasoning(block.get("reasoning", ""))
-        self.text += (text := str(message.text))
+        text = str(message.text)
+        self.text += text
         self._listener.text(text)
         if isinstance(message, AIMessageChunk) and message.tool_call_chunks:
             self._listener.calling()
@@ -73,9 +74,10 @@ class SteppedGraph:
         others = [name for name in graph.nodes if name not in (START, *stops)]
         late = [name for name in others if not name.endswith((".before_agent", ".before_model"))]
         # What is shown cannot be taken back, and a second node may be there to check or replace the reply.
-        self._speaker = late[0] if len(late) == 1 else None
+        self._streamed_node = late[0] if len(late) == 1 else None
 
     def lasting(self, values: dict[str, Any], *, across_turns: bool = False) -> dict[str, Any]:
+        """The values that outlast a step, or with `across_turns` a turn."""
         passing = (EphemeralValue, UntrackedValue) if across_turns else EphemeralValue
         kept = (key for key, channel in self._channels.items() if not isinstance(channel, passing))
         return {key: values[key] for key in kept if key in values}
@@ -94,12 +96,15 @@ class SteppedGraph:
         reduced = (key for key in values if isinstance(self._channels[key], BinaryOperatorAggregate))
         start = [Command(update=values | {key: Overwrite(values[key]) for key in reduced}, goto=goto)]
         config = {"callbacks": [run], "configurable": {"thread_id": thread, TOOLS: run.tools}}
-        modes, run.values, token = ["values", "messages"] if self._speaker else ["values"], values, _RUN.set(run)
+        modes = ["values", "messages"] if self._streamed_node else ["values"]
+        run.values = values
+        token = _RUN.set(run)
         try:
             async for mode, item in self._from[after].astream(start, config, context=context, stream_mode=modes):
                 if mode == "messages":
-                    if item[1].get("langgraph_node") == self._speaker and isinstance(item[0], AIMessage):
-                        run.show(item[0])
+                    message, metadata = item
+                    if metadata.get("langgraph_node") == self._streamed_node and isinstance(message, AIMessage):
+                        run.show(message)
                 elif item.get("__interrupt__"):
                     raise FxError(f"A node called interrupt(). {ASK_IN_A_TOOL}", code="FX_ADAPTER_UNSUPPORTED")
                 elif "messages" in item:

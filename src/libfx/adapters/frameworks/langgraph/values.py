@@ -69,7 +69,8 @@ def _converted(message: Message, scene: Scene) -> Iterator[lc.BaseMessage | Drop
 
 
 def _reply(message: AssistantMessage, scene: Scene) -> Iterator[lc.BaseMessage | Drop]:
-    ids, stored = scene.cache.setdefault("langgraph ids", {}), scene.native(message)
+    ids = scene.cache.setdefault("langgraph ids", {})
+    stored = scene.native(message)
     if not stored:
         ids.update({call.id: call.id for call in message.calls})
         calls = [{"name": call.name, "args": call.input, "id": call.id} for call in message.calls]
@@ -96,11 +97,11 @@ def _result(message: ToolMessage, id: str, scene: Scene) -> lc.ToolMessage:
 
 
 def content(message: Message, request: ModelRequest) -> str | list[str | dict[str, Any]]:
-    if not message.images:
-        return message.text
-    return [
-        {"type": "text", "text": part}
-        if isinstance(part, str)
-        else {"type": "image", "mime_type": part[0], "base64": b64encode(part[1]).decode()}
-        for part in parts_of(message, request)
-    ]
+    return [_block(part) for part in parts_of(message, request)] if message.images else message.text
+
+
+def _block(part: str | tuple[str, bytes]) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    mime_type, data = part
+    return {"type": "image", "mime_type": mime_type, "base64": b64encode(data).decode()}

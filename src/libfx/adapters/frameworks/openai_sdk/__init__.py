@@ -10,11 +10,11 @@ from agents.models.openai_chatcompletions import OpenAIChatCompletionsModel
 from agents.models.openai_responses import OpenAIResponsesModel
 from openai import AsyncOpenAI
 
-from libfx.adapters.base import Adapter, Step, output_tool
+from libfx.adapters.base import Adapter, Step, answer_tool
 from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.openai_sdk import items, run
 from libfx.adapters.frameworks.openai_sdk.team import Team
-from libfx.adapters.frameworks.openai_sdk.tools import Kit
+from libfx.adapters.frameworks.openai_sdk.tools import AgentTools
 from libfx.adapters.scene import Scene
 from libfx.models.base import Listener, ModelRequest
 from libfx.tools.tool import Tool
@@ -36,13 +36,10 @@ class OpenAIAgents(Adapter):
     def __init__(self, agent: Agent[Any] | None, deps: Any, config: RunConfig) -> None:
         self._team = team = Team(agent or Agent("libfx"), config, self.refuse)
         self._config = dataclasses.replace(config, tool_not_found_behavior="return_error_to_model")
-        types = [each.output_type or str for each in team.agents.values()]
-        types = [
-            getattr(kind, "output_type", Any) if isinstance(kind, AgentOutputSchemaBase) else kind for kind in types
-        ]
+        types = [_output_type(each) for each in team.agents.values()]
         model = config.model or team.first.model
         name = model if isinstance(model, str) else str(getattr(model, "model", "default"))
-        output = output_tool(*types) if any(kind is not str for kind in types) else None
+        output = answer_tool(*types) if any(kind is not str for kind in types) else None
         super().__init__(name if agent else None, deps, team.tool_names, output)
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> tuple[Model, ModelSettings]:
@@ -52,11 +49,11 @@ class OpenAIAgents(Adapter):
 
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
         config = run.configured(self._config, scene.model, scene.request)
-        scene.kept["kit"] = kit = Kit(self._team, scene, config)
-        return await kit.list_tools(RunContextWrapper(scene.deps))
+        scene.scratch["agent_tools"] = agent_tools = AgentTools(self._team, scene, config)
+        return await agent_tools.list_tools(RunContextWrapper(scene.deps))
 
     async def step(self, scene: Scene, listener: Listener) -> Step:
-        return await run.step(self._team, scene.kept["kit"], scene, listener)
+        return await run.step(self._team, scene.scratch["agent_tools"], scene, listener)
 
     async def ask(self, request: ModelRequest, listener: Listener) -> Step:
         agent: Agent[Any] = Agent("libfx", instructions=request.instructions or None, model=self._team.first.model)
@@ -65,4 +62,10 @@ class OpenAIAgents(Adapter):
         )
         config = run.configured(config, None if request.model == self.model else request.model, request)
         input = [items.prompt_of(message, request.images) for message in request.messages]
-        return (await run.once(agent, input, None, config, listener))[0]
+        step, _ = await run.once(agent, input, None, config, listener)
+        return step
+
+
+def _output_type(agent: Agent[Any]) -> Any:
+    kind = agent.output_type or str
+    return getattr(kind, "output_type", Any) if isinstance(kind, AgentOutputSchemaBase) else kind

@@ -15,7 +15,7 @@ from libfx.core.messages import AssistantMessage, Finish, Message, ToolCall, Too
 Item = Any
 
 
-class _Shown(dict[str, Any]):
+class _ResultImages(dict[str, Any]):
     """A tool's images, as a user's message, since Chat Completions takes none in a result."""
 
 
@@ -27,13 +27,15 @@ def input_of(scene: Scene) -> list[Item]:
             return [prompt_of(message, scene.request.images)]
         result = {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
         shown = UserMessage(f"[The images from {message.name}:]", message.images)
-        return [result, _Shown(prompt_of(shown, scene.request.images))] if message.images else [result]
+        return [result, _ResultImages(prompt_of(shown, scene.request.images))] if message.images else [result]
 
     # Nothing may come between the results of one reply.
-    runs = groupby(
-        scene.history(convert), lambda item: type(item) is _Shown or item.get("type") == "function_call_output"
-    )
-    return [item for _, run in runs for item in sorted(run, key=lambda item: type(item) is _Shown)]
+    runs = groupby(scene.history(convert), _is_part_of_a_result)
+    return [item for _, run in runs for item in sorted(run, key=lambda item: type(item) is _ResultImages)]
+
+
+def _is_part_of_a_result(item: Item) -> bool:
+    return type(item) is _ResultImages or item.get("type") == "function_call_output"
 
 
 def prompt_of(message: Message, images: Mapping[str, bytes]) -> Item:
@@ -67,12 +69,10 @@ def _is_call(item: Item) -> bool:
 
 
 def _is_plain(item: Item) -> bool:
-    """Its text or its call is all that it says."""
-    is_bare = item.get("id", FAKE_RESPONSES_ID) == FAKE_RESPONSES_ID and item.get("type") in (
-        "message",
-        "function_call",
-    )
-    return is_bare and item.get("provider_data", {}).keys() <= {"model", "response_id"}
+    """Whether it holds only text or a call, so that the journal's own message can stand for it."""
+    if item.get("type") not in ("message", "function_call") or item.get("id", FAKE_RESPONSES_ID) != FAKE_RESPONSES_ID:
+        return False
+    return bool(item.get("provider_data", {}).keys() <= {"model", "response_id"})
 
 
 def _rebuilt(message: AssistantMessage) -> list[Item]:

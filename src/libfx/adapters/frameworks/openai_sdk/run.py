@@ -18,7 +18,7 @@ from libfx.core.messages import Finish, ToolMessage
 from libfx.models.base import Listener, ModelRequest
 
 if TYPE_CHECKING:
-    from libfx.adapters.frameworks.openai_sdk.tools import Kit
+    from libfx.adapters.frameworks.openai_sdk.tools import AgentTools
 
 GUARDRAIL = "FX_GUARDRAIL_TRIPPED"
 _REASONING = "response.reasoning_text.delta", "response.reasoning_summary_text.delta"
@@ -34,27 +34,27 @@ def configured(config: RunConfig, model: Any, request: ModelRequest) -> RunConfi
     return dataclasses.replace(config, model=model or config.model, model_settings=settings, group_id=group)
 
 
-async def step(team: Team, kit: "Kit", scene: Scene, listener: Listener) -> Step:
-    agent, config = kit.agent, kit.config
+async def step(team: Team, agent_tools: "AgentTools", scene: Scene, listener: Listener) -> Step:
+    agent, config = agent_tools.agent, agent_tools.config
     is_new = not scene.steps or bool(scene.state.get("next"))
     state = team.state_after_step(agent, scene)
     if not is_new and (result := _stops_at(agent, scene)):
         listener.text(result.text)
-        return Step(calls=[scene.answer(result.text)] if scene.wants_output else [], state=state)
+        return Step(calls=[scene.answer_call(result.text)] if scene.wants_output else [], state=state)
 
     async def instructions(context: RunContextWrapper[Any], _: Agent[Any]) -> str:
         return "\n\n".join(filter(None, [await agent.get_system_prompt(context), scene.request.instructions]))
 
-    # They judge what a user has said, steers too, and before anything is spent on it.
+    # Input guardrails judge what a user has said, steers too, before anything is spent on it.
     is_prompted = scene.request.messages[-1].role == "user"
     guardrails = [*team.first.input_guardrails, *(config.input_guardrails or ())] if is_prompted else []
     copy = agent.clone(
         instructions=instructions,
-        tools=kit.offered(),
+        tools=agent_tools.offered(),
         handoffs=[],
         mcp_servers=[],
         input_guardrails=[dataclasses.replace(each, run_in_parallel=False) for each in guardrails],
-        hooks=agent.hooks if is_new or agent.hooks is None else cast(Any, _Started(agent.hooks)),
+        hooks=agent.hooks if is_new or agent.hooks is None else cast(Any, _HooksAfterStart(agent.hooks)),
         tool_use_behavior="run_llm_again",
     )
     config = dataclasses.replace(config, input_guardrails=None)
@@ -63,7 +63,7 @@ async def step(team: Team, kit: "Kit", scene: Scene, listener: Listener) -> Step
         config.model_settings = config.model_settings and dataclasses.replace(config.model_settings, tool_choice=None)
     taken, output = await once(copy, items.input_of(scene), scene.deps, config, listener)
     is_answer = scene.wants_output and taken.finish == "stop" and not taken.calls
-    return replace(taken, calls=[scene.answer(output)] if is_answer else taken.calls, state=state)
+    return replace(taken, calls=[scene.answer_call(output)] if is_answer else taken.calls, state=state)
 
 
 async def once(
@@ -92,7 +92,8 @@ async def once(
     finally:
         if not result.is_complete:
             result.cancel()
-    return items.step_of(hooks.response, finish) if hooks.response else Step(finish=finish), result.final_output
+    taken = items.step_of(hooks.response, finish) if hooks.response else Step(finish=finish)
+    return taken, result.final_output
 
 
 def _tell(listener: Listener, event: Any) -> Finish | None:
@@ -112,10 +113,11 @@ def _stops_at(agent: Agent[Any], scene: Scene) -> ToolMessage | None:
     if (rule := agent.tool_use_behavior) == "run_llm_again":
         return None
     latest = [*takewhile(lambda message: message.role == "tool", reversed(scene.request.messages))]
-    results = (each for each in reversed(latest) if isinstance(each, ToolMessage) and each.status == "succeeded")
-    return next(
-        (each for each in results if not isinstance(rule, dict) or each.name in rule["stop_at_tool_names"]), None
-    )
+    for result in reversed(latest):
+        assert isinstance(result, ToolMessage)
+        if result.status == "succeeded" and (not isinstance(rule, dict) or result.name in rule["stop_at_tool_names"]):
+            return result
+    return None
 
 
 class _Watcher(RunHooks[Any]):
@@ -125,7 +127,7 @@ class _Watcher(RunHooks[Any]):
         self.response = response
 
 
-class _Started(AgentHooks[Any]):
+class _HooksAfterStart(AgentHooks[Any]):
     """An agent's hooks, less `on_start`, which the SDK would call again at each step."""
 
     def __init__(self, hooks: AgentHooks[Any]) -> None:

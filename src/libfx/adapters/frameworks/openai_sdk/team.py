@@ -34,11 +34,12 @@ class Team:
         return handoffs | {tool.name for agent in self.agents.values() for tool in agent.tools}
 
     def in_charge(self, scene: Scene) -> Agent[Any]:
-        """Each turn starts with the first. A handoff takes effect when the calls of its reply are over."""
+        """Each turn starts with the first agent. A handoff takes effect once the calls of its reply are over."""
         state = scene.state
         if state.get("turn") != scene.turn_id:
             return self.first
-        return self.agents.get((not scene.is_calling and state.get("next")) or state["agent"], self.first)
+        handed_to = None if scene.has_open_calls else state.get("next")
+        return self.agents.get(handed_to or state["agent"], self.first)
 
     def state_after_step(self, agent: Agent[Any], scene: Scene) -> dict[str, Any]:
         return {"turn": scene.turn_id, "agent": agent.name, "next": None} if len(self.agents) > 1 else {}

@@ -32,7 +32,7 @@ from libfx.tools.outcomes import ApprovalNeeded, Halt, ToolResult
 from libfx.tools.tool import Tool, ToolContext
 
 
-class Kit:
+class AgentTools:
     """The tools of the agent in charge, for one step."""
 
     def __init__(self, team: Team, scene: Scene, config: RunConfig) -> None:
@@ -47,21 +47,31 @@ class Kit:
         tools = []
         for tool in await self.agent.get_all_tools(context):
             if isinstance(tool, FunctionTool):
-                run, asks = partial(self._call, tool), tool.needs_approval is True
-                tools.append(own_tool(tool.name, tool.description, tool.params_json_schema, run, asks))
-                self._strict |= {tool.name} if tool.strict_json_schema else set()
+                tools.append(self._function_tool(tool))
             else:
                 self._hosted.append(tool)
         for each in self._handoffs:
-            if await _settled(each.is_enabled(context, self.agent) if callable(each.is_enabled) else each.is_enabled):
-                run = partial(self._hand_off, each)
-                tools.append(own_tool(each.tool_name, each.tool_description, each.input_json_schema, run, False))
-                self._strict |= {each.tool_name} if each.strict_json_schema else set()
+            if await _awaited(each.is_enabled(context, self.agent) if callable(each.is_enabled) else each.is_enabled):
+                tools.append(self._handoff_tool(each))
         return tools
 
+    def _function_tool(self, tool: FunctionTool) -> Tool:
+        if tool.strict_json_schema:
+            self._strict.add(tool.name)
+        run = partial(self._call, tool)
+        asks = tool.needs_approval is True  # A function decides in `_call`, where it has the SDK's context.
+        return own_tool(tool.name, tool.description, tool.params_json_schema, run, requires_approval=asks)
+
+    def _handoff_tool(self, handoff: Handoff[Any, Any]) -> Tool:
+        name = handoff.tool_name
+        if handoff.strict_json_schema:
+            self._strict.add(name)
+        run = partial(self._hand_off, handoff)
+        return own_tool(name, handoff.tool_description, handoff.input_json_schema, run, requires_approval=False)
+
     def offered(self) -> Any:
-        """Each stand-in needs an approval, which is what stops the runner."""
-        known: dict[str, tuple[ToolSpec, FunctionTool]] = self._scene.kept.setdefault("stand-ins", {})
+        """The tools that the SDK's runner gets. Each is a stand-in that needs approval, which stops the runner."""
+        known: dict[str, tuple[ToolSpec, FunctionTool]] = self._scene.scratch.setdefault("stand-ins", {})
         for spec in self._scene.request.tools:
             if spec.name not in known or known[spec.name][0] != spec:
                 is_strict = spec.name in self._strict
@@ -72,21 +82,22 @@ class Kit:
         return [*(known[spec.name][1] for spec in self._scene.request.tools), *self._hosted]
 
     async def _call(self, tool: FunctionTool, input: dict[str, Any], ctx: ToolContext) -> Any:
-        agent, scene, arguments = self.agent, self._scene, to_json(input)
+        agent, scene = self.agent, self._scene
+        arguments = to_json(input)
         call = ResponseFunctionToolCall(type="function_call", call_id=ctx.call_id, name=tool.name, arguments=arguments)
         named = {"tool_name": tool.name, "tool_call_id": ctx.call_id, "tool_arguments": arguments, "tool_call": call}
         context = NativeContext(scene.deps, agent=agent, run_config=self.config, **named)  # type: ignore[arg-type]
-        is_undecided = callable(rule := tool.needs_approval) and not scene.is_approved(ctx.call_id)
-        if is_undecided and callable(rule) and await _settled(rule(context, input, ctx.call_id)):
+        rule = tool.needs_approval
+        if callable(rule) and not scene.is_approved(ctx.call_id) and await _awaited(rule(context, input, ctx.call_id)):
             return ApprovalNeeded()
-        if verdict := await _judged(tool.tool_input_guardrails, ToolInputGuardrailData(context, agent)):
+        if verdict := await _guardrail_verdict(tool.tool_input_guardrails, ToolInputGuardrailData(context, agent)):
             if isinstance(verdict, Halt):
                 return verdict
             raise ToolExecutionError(verdict.text, kind="rejected")
         if agent.hooks:
             await agent.hooks.on_tool_start(context, agent, tool)
         output = await native.invoke_function_tool(function_tool=_raising(tool), context=context, arguments=arguments)
-        verdict = await _judged(tool.tool_output_guardrails, ToolOutputGuardrailData(context, agent, output))
+        verdict = await _guardrail_verdict(tool.tool_output_guardrails, ToolOutputGuardrailData(context, agent, output))
         if agent.hooks and not isinstance(verdict, Halt):
             await agent.hooks.on_tool_end(context, agent, tool, verdict.text if verdict else output)
         return verdict or _result(ItemHelpers.tool_call_output_item(call, output)["output"])
@@ -101,7 +112,7 @@ class Kit:
             raise ToolExecutionError(str(error), kind="invalid_arguments") from None
         if self.agent.hooks:
             await self.agent.hooks.on_handoff(context, target, self.agent)
-        return ToolResult(handoff.get_transfer_message(target), self._scene.detail({"next": target.name}))
+        return ToolResult(handoff.get_transfer_message(target), self._scene.state_detail({"next": target.name}))
 
 
 def _raising(tool: FunctionTool) -> FunctionTool:
@@ -114,14 +125,16 @@ def _raising(tool: FunctionTool) -> FunctionTool:
             advice = f"Send a JSON object that fits this schema: {to_json(tool.params_json_schema)}"
             raise ToolExecutionError(str(error), suggestion=advice, kind="invalid_arguments")
         explain = native.resolve_function_tool_failure_error_function(tool, context)
-        raise ToolError(await _settled(explain(context, error))) if explain else error
+        if not explain:
+            raise error
+        raise ToolError(await _awaited(explain(context, error)))
 
     raising = native.set_function_tool_failure_error_function(copy.copy(tool), fail)
     raising.timeout_behavior = "raise_exception"
     return raising
 
 
-async def _judged(guardrails: Any, data: ToolInputGuardrailData) -> ToolResult | Halt | None:
+async def _guardrail_verdict(guardrails: Any, data: ToolInputGuardrailData) -> ToolResult | Halt | None:
     for guardrail in guardrails or ():
         behavior = (await guardrail.run(data)).behavior
         if behavior["type"] == "raise_exception":
@@ -136,7 +149,8 @@ def _result(output: Any) -> ToolResult:
         return ToolResult(output)
     texts, images = [], []
     for part in output:
-        _, is_inline, data = (url := part.get("image_url") or part.get("file_url") or "").partition(";base64,")
+        url = part.get("image_url") or part.get("file_url") or ""
+        _, is_inline, data = url.partition(";base64,")
         if is_inline:
             images.append(base64.b64decode(data))
         else:
@@ -144,7 +158,7 @@ def _result(output: Any) -> ToolResult:
     return ToolResult("\n".join(texts), images=images)
 
 
-async def _settled(value: Any) -> Any:
+async def _awaited(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 

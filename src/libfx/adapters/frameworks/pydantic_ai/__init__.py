@@ -15,7 +15,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.toolsets import AbstractToolset, DeferredLoadingToolset, ExternalToolset, FunctionToolset
 
-from libfx.adapters.base import Adapter, Step, output_tool
+from libfx.adapters.base import Adapter, Step, answer_tool
 from libfx.adapters.endpoints import Endpoint, client_options
 from libfx.adapters.frameworks.pydantic_ai import messages
 from libfx.adapters.frameworks.pydantic_ai.run import Run
@@ -47,7 +47,7 @@ class PydanticAI(Adapter):
         are_known = len(toolsets) == len(agent.toolsets)
         names = [name for toolset in toolsets for name in toolset.tools] if are_known else None
         model = agent.model.model_name if isinstance(agent.model, Model) else agent.model
-        super().__init__(model, deps, names, None if plain else output_tool(*types))
+        super().__init__(model, deps, names, None if plain else answer_tool(*types))
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Model:
         settings = ModelSettings(max_tokens=limit) if (limit := endpoint.max_output_tokens) else ModelSettings()
@@ -70,12 +70,12 @@ class PydanticAI(Adapter):
         return kind(endpoint.model, provider=OpenAIProvider(openai_client=openai), settings=settings)
 
     async def list_tools(self, scene: Scene) -> Sequence[Tool]:
-        scene.kept["run"] = run = Run(self._agent, scene)
+        scene.scratch["run"] = run = Run(self._agent, scene)
         scene.stack.push_async_callback(run.close)
         return tools_of(await run.open(), scene)
 
     async def step(self, scene: Scene, listener: Listener) -> Step:
-        run: Run = scene.kept["run"]
+        run: Run = scene.scratch["run"]
         return await run.step(listener)
 
     async def ask(self, request: ModelRequest, listener: Listener) -> Step:

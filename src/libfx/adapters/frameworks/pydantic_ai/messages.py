@@ -9,7 +9,7 @@ from pydantic_ai.settings import ModelSettings
 
 from libfx.adapters.base import LEFT_OUT
 from libfx.adapters.scene import Scene
-from libfx.core.messages import AssistantMessage, Finish, Message, ToolMessage, Usage
+from libfx.core.messages import AssistantMessage, Finish, Message, ToolCall, ToolMessage, Usage
 from libfx.models.base import Listener, ModelRequest
 from libfx.models.history import GO_ON
 
@@ -18,7 +18,7 @@ _NOT_KEPT = {"usage", "timestamp", "request_timestamp", "duration", "instruction
 
 
 def history_of(scene: Scene) -> list[m.ModelMessage]:
-    """It ends with a request. While calls are open, that is the one which they answer."""
+    """The history, ending with a request. While calls are open, it ends before the reply that asked for them."""
 
     def convert(message: Message) -> list[m.ModelMessage]:
         if isinstance(message, AssistantMessage):
@@ -29,7 +29,7 @@ def history_of(scene: Scene) -> list[m.ModelMessage]:
         return [m.ModelRequest([prompt_of(message, scene.request.images)])]
 
     history = scene.history(convert)
-    while scene.is_calling and history and not isinstance(history.pop(), m.ModelResponse):
+    while scene.has_open_calls and history and not isinstance(history.pop(), m.ModelResponse):
         pass
     return history if history and history[-1].kind == "request" else [*history, *convert(GO_ON)]
 
@@ -39,7 +39,7 @@ def prompt_of(message: Message, images: Mapping[str, bytes]) -> m.UserPromptPart
 
 
 def native_of(messages: Sequence[m.ModelMessage]) -> Any:
-    """None for a reply that its text and calls say all of."""
+    """What to store of a reply besides its text and calls. None if they are all that it holds."""
     match messages:
         case [m.ModelResponse(parts)] if all(_is_plain(part) for part in parts):
             return None
@@ -65,6 +65,11 @@ def settings_of(request: ModelRequest) -> ModelSettings | None:
     if request.effort in (None, "auto", "default"):
         return None
     return cast(ModelSettings, {"thinking": request.effort != "none" and request.effort})
+
+
+def call_of(part: m.ToolCallPart) -> ToolCall:
+    arguments = part.args if isinstance(part.args, str) else part.args_as_json_str()
+    return ToolCall(part.tool_name, arguments, part.tool_call_id)
 
 
 def finish_of(response: m.ModelResponse) -> Finish:

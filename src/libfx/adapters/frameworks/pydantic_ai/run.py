@@ -16,7 +16,7 @@ from libfx.adapters.base import Step
 from libfx.adapters.frameworks.pydantic_ai import messages
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError
-from libfx.core.messages import Finish, ToolCall
+from libfx.core.messages import Finish
 from libfx.core.text import to_json
 from libfx.models.base import Listener
 
@@ -57,10 +57,8 @@ class Run(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         await self._pause(ctx.tool_manager)
-        offered, parameters = (
-            {spec.name for spec in self._scene.request.tools},
-            request_context.model_request_parameters,
-        )
+        offered = {spec.name for spec in self._scene.request.tools}
+        parameters = request_context.model_request_parameters
         tools = [tool for tool in parameters.function_tools if tool.name in offered]
         tools += [
             ToolDefinition(
@@ -103,64 +101,63 @@ class Run(AbstractCapability[Any]):
             infer_name=False,
             capabilities=[self, ProcessEventStream(handler)] if handler else [self],
         ) as run:
-            node = await run.next(await run.next(run.next_node))  # type: ignore[arg-type]
+            request_node = await run.next(run.next_node)  # type: ignore[arg-type]
+            node = await run.next(request_node)  # type: ignore[arg-type]
             listener = await self._pause(run.ctx.deps.tool_manager)
             response = node.model_response if Agent.is_call_tools_node(node) else m.ModelResponse([])
-            if step := self._asks_for_calls(run, response):
+            if step := self._step_with_calls(run, response):
                 self._step.set_result(step)
                 await self._closing.wait()
                 return
             if Agent.is_call_tools_node(node):
                 node = await run.next(node)
         retry = node.request if Agent.is_model_request_node(node) else None
-        self._step.set_result(self._judged(run, listener, response, retry))
+        self._step.set_result(self._final_step(run, listener, response, retry))
 
     async def _history(self) -> list[m.ModelMessage]:
         """The framework adds its system prompts only to an empty history."""
-        scene, history = self._scene, messages.history_of(self._scene)
-        turn, parts = scene.kept.get("system") or (None, [])
+        scene = self._scene
+        history = messages.history_of(scene)
+        turn, parts = scene.scratch.get("system") or (None, [])
         if turn != scene.turn_id:
             parts = await self._agent.system_prompt_parts(deps=scene.deps, model=scene.model, message_history=history)
-            scene.kept["system"] = scene.turn_id, parts
+            scene.scratch["system"] = scene.turn_id, parts
         return [m.ModelRequest(parts), *history] if parts else history
 
     @property
     def _retries(self) -> int:
-        """Of its output, in this turn. The framework counts only those of one run."""
+        """How often this turn has asked again for a valid output. The framework counts only within one run."""
         turn, count = self._scene.state.get("retries") or (None, 0)
         return count if turn == self._scene.turn_id else 0
 
-    def _asks_for_calls(self, run: AgentRun[Any, Any], response: m.ModelResponse) -> Step | None:
+    def _step_with_calls(self, run: AgentRun[Any, Any], response: m.ModelResponse) -> Step | None:
         """An answer that comes with calls is dropped, so that the model gives it once it has seen their results."""
         answers = {tool.name for tool in run.ctx.deps.tool_manager.tool_defs if tool.kind == "output"}
         parts = [
             part for part in response.parts if not (isinstance(part, m.ToolCallPart) and part.tool_name in answers)
         ]
-        response, finish = dataclasses.replace(response, parts=parts), messages.finish_of(response)
+        finish = messages.finish_of(response)
+        response = dataclasses.replace(response, parts=parts)
         if not response.tool_calls and finish == "stop":
             return None
-        calls = [
-            ToolCall(
-                call.tool_name, call.args if isinstance(call.args, str) else call.args_as_json_str(), call.tool_call_id
-            )
-            for call in response.tool_calls
-        ]
+        calls = [messages.call_of(part) for part in response.tool_calls]
         return Step(
             calls=calls, finish=finish, usage=messages.usage_of(response), native=messages.native_of([response])
         )
 
-    def _judged(
+    def _final_step(
         self, run: AgentRun[Any, Any], listener: Listener, response: m.ModelResponse, retry: m.ModelRequest | None
     ) -> Step:
-        """The framework has taken the reply as its output, or wants another."""
-        scene, history = self._scene, run.all_messages()
+        """The step for a reply without calls. The framework has taken it as its output, or else wants a `retry`."""
+        scene = self._scene
+        history = run.all_messages()
         start = next((at for at in reversed(range(len(history))) if history[at] is response), len(history))
         native = messages.native_of([*history[start:], *filter(None, [retry])])
         if retry and self._retries >= (limit := run.ctx.deps.max_output_retries):
             raise ModelError(f"The model gave no valid output in {limit + 1} tries.", code="FX_OUTPUT_INVALID")
         finish: Finish = "again" if retry else "stop"
         state = {"retries": [scene.turn_id, self._retries + 1]} if retry else {}
-        calls = [scene.answer(run.result.output)] if run.result and scene.wants_output else []
+        calls = [scene.answer_call(run.result.output)] if run.result and scene.wants_output else []
         if run.result and not calls and not response.text:  # As in a subagent's turn, whose report is its text.
             listener.text(to_json(run.result.output))
         return Step(calls=calls, finish=finish, usage=messages.usage_of(response), native=native, state=state)

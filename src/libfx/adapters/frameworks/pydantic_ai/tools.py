@@ -1,10 +1,9 @@
 """A Pydantic AI agent's tools as libfx's. They still run through its validators, hooks and wrappers."""
 
-from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_ai import ApprovalRequired, CallDeferred, ModelRetry, ToolFailed
+from pydantic_ai import ApprovalRequired, CallDeferred, ModelRetry, ToolDefinition, ToolFailed
 from pydantic_ai import messages as m
 from pydantic_ai.tool_manager import ToolManager
 
@@ -16,24 +15,19 @@ from libfx.tools.tool import Tool, ToolContext
 
 
 def tools_of(manager: ToolManager[Any], scene: Scene) -> list[Tool]:
-    async def execute(name: str, approved: bool, input: dict[str, Any], ctx: ToolContext) -> Any:
-        return await _call(
-            manager, m.ToolCallPart(name, input, ctx.call_id), approved or scene.is_approved(ctx.call_id)
-        )
+    def wrap(tool: ToolDefinition) -> Tool:
+        always_asks = tool.kind == "unapproved"
 
-    tools = []
-    for tool in manager.tool_defs:
-        if tool.kind != "output":
-            asks = tool.kind == "unapproved"
-            tools.append(
-                own_tool(
-                    tool.name, tool.description, tool.parameters_json_schema, partial(execute, tool.name, asks), asks
-                )
-            )
-    return tools
+        async def run(input: dict[str, Any], ctx: ToolContext) -> Any:
+            approved = always_asks or scene.is_approved(ctx.call_id)  # One that always asks has passed the gate.
+            return await _call(manager, m.ToolCallPart(tool.name, input, ctx.call_id), approved=approved)
+
+        return own_tool(tool.name, tool.description, tool.parameters_json_schema, run, requires_approval=always_asks)
+
+    return [wrap(tool) for tool in manager.tool_defs if tool.kind != "output"]
 
 
-async def _call(manager: ToolManager[Any], call: m.ToolCallPart, approved: bool) -> ToolResult | ApprovalNeeded:
+async def _call(manager: ToolManager[Any], call: m.ToolCallPart, *, approved: bool) -> ToolResult | ApprovalNeeded:
     try:
         try:
             validated = await manager.validate_tool_call(call, approved=approved, wrap_validation_errors=False)
