@@ -14,7 +14,7 @@ from libfx.core.session_info import SessionInfo
 from libfx.engine.spend import ModelCall
 from libfx.stores.base import Store
 
-MOST_REMEMBERED = 10_000
+MAX_CACHED_ACCOUNTS = 10_000
 
 
 class Spent(Struct, frozen=True):
@@ -23,11 +23,11 @@ class Spent(Struct, frozen=True):
     cost: float = 0
     """In US dollars, of the requests that have a price."""
     unpriced: int = 0
-    """How many have none."""
+    """How many requests have no price."""
 
 
 class _Account(Struct):
-    """One session's, as far as its journal has been read."""
+    """What one session has spent, as far as its journal has been read."""
 
     created_at: float
     info: SessionInfo | None = None
@@ -35,6 +35,19 @@ class _Account(Struct):
     spent: Spent = Spent()
     last_unpriced: Charge | None = None
     detached: dict[str, Usage] = {}
+    """What each session had used when it was detached from this one."""
+
+    def add(self, entry: r.Entry) -> None:
+        self.position = entry.position
+        if isinstance(entry.record, r.Memo) and entry.record.kind == DETACHED_MEMO:
+            self.detached |= msgspec.convert(entry.record.data, dict[str, Usage])
+        for charge in charges_in([entry]):
+            usage, spent = charge.usage, self.spent
+            tokens = usage.input_tokens + usage.output_tokens
+            is_unpriced = usage.cost is None and tokens > 0
+            self.spent = Spent(spent.tokens + tokens, spent.cost + (usage.cost or 0), spent.unpriced + is_unpriced)
+            if is_unpriced:
+                self.last_unpriced = charge
 
 
 class Budget:
@@ -61,8 +74,9 @@ class Budget:
         """By topmost session: how many requests had no price when these limits first applied to it."""
 
     async def spent(self, session_id: str) -> Spent:
-        """By the whole tree that this session is part of."""
-        return _sum((await self._read(session_id))[1])
+        """What has been spent by the whole tree that this session is part of."""
+        _, accounts = await self._read(session_id)
+        return _sum(accounts)
 
     async def check_model_call(self, call: ModelCall) -> str | None:
         if self.max_cost is None and self.max_tokens is None:
@@ -76,11 +90,13 @@ class Budget:
         if spent.cost >= self.max_cost:
             return f"the budget of {dollars(self.max_cost)} is reached: {dollars(spent.cost)} is spent"
         if spent.unpriced > self._forgiven.setdefault(top, spent.unpriced):
-            model = max(account.last_unpriced[:2] for account in accounts if account.last_unpriced)[1]
+            unpriced = [account.last_unpriced for account in accounts if account.last_unpriced]
+            model = max(unpriced, key=lambda charge: charge.at).model
             return f"the budget in dollars cannot be kept, because the price of {model or 'the model'} is unknown"
         return None
 
     async def _read(self, session: str) -> tuple[str, list[_Account]]:
+        """The id of the topmost session of this one's tree, and the account of each session in that tree."""
         async with opened(self._durability) as store:
             if not (line := await ancestry(store, session)):
                 return session, []
@@ -89,26 +105,16 @@ class Budget:
 
     async def _account(self, store: Store, info: SessionInfo) -> _Account:
         account = self._accounts.pop(info.id, None)
-        if not (account and account.created_at == info.created_at):
+        if account is None or account.created_at != info.created_at:
             account = _Account(info.created_at)
-        elif account.info == info and not info.unfinished:
-            return self._accounts.setdefault(info.id, account)
-        self._accounts[info.id] = account
-        if len(self._accounts) > MOST_REMEMBERED:
+        self._accounts[info.id] = account  # The most recently used is last.
+        if len(self._accounts) > MAX_CACHED_ACCOUNTS:
             del self._accounts[next(iter(self._accounts))]
-        entries = await store.read(info.id, account.position)
-        # A sibling's check may have counted some of these meanwhile.
-        entries = [entry for entry in entries if entry.position > account.position]
-        for entry in entries:
-            if isinstance(entry.record, r.Memo) and entry.record.kind == DETACHED_MEMO:
-                account.detached |= msgspec.convert(entry.record.data, dict[str, Usage])
-        for charge in charges_in(entries):
-            usage, spent = charge.usage, account.spent
-            tokens = usage.input_tokens + usage.output_tokens
-            is_unpriced = usage.cost is None and tokens > 0
-            account.spent = Spent(spent.tokens + tokens, spent.cost + (usage.cost or 0), spent.unpriced + is_unpriced)
-            account.last_unpriced = charge if is_unpriced else account.last_unpriced
-        account.info, account.position = info, max(account.position, entries[-1].position if entries else 0)
+        if account.info != info or info.unfinished:
+            for entry in await store.read(info.id, account.position):
+                if entry.position > account.position:  # Else a sibling's check has counted it meanwhile.
+                    account.add(entry)
+            account.info = info
         return account
 
 

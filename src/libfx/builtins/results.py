@@ -43,8 +43,11 @@ async def read_tool_result(
         raise ToolExecutionError(f"The result has only {len(data)} bytes.", suggestion="Use a lower start_byte.")
     if not phrases:
         return _page(data, start_byte - 1, count)
-    hint = " It is taken as plain text, not as a pattern." * bool(re.search(r"[|*\\^$\[]", "".join(phrases)))
-    return _search(data, _in_any_case(phrases), start_byte - 1, count) or f"No line holds {_either(phrases)}.{hint}"
+    if found := _search(data, _in_any_case(phrases), start_byte - 1, count):
+        return found
+    looks_like_a_pattern = re.search(r"[|*\\^$\[]", "".join(phrases))
+    hint = " It is taken as plain text, not as a pattern." if looks_like_a_pattern else ""
+    return f"No line holds {_either(phrases)}.{hint}"
 
 
 async def _original(ctx: ToolContext, handle: str) -> bytes | None:
@@ -55,11 +58,14 @@ async def _original(ctx: ToolContext, handle: str) -> bytes | None:
 
 
 async def _search_originals(ctx: ToolContext, phrases: list[str], budget: int) -> str:
-    pattern, found, has_any = _in_any_case(phrases), list[str](), False
+    pattern = _in_any_case(phrases)
+    found: list[str] = []
+    has_any = False
     async for handle, text in ctx.originals():
         has_any = True
         if lines := _search(text.encode(), pattern, 0, MATCH_BYTES):
-            if (budget := budget - len(lines.encode()) - len(handle) - 3) < 0 and found:
+            budget -= len(f"{handle}:\n{lines}\n".encode())
+            if budget < 0 and found:
                 return "\n".join([*found, "[Older ones match too. Use a longer phrase, or a higher byte_count.]"])
             found.append(f"{handle}:\n{lines}")
     if not has_any:
@@ -72,7 +78,8 @@ def _either(phrases: list[str]) -> str:
 
 
 def _page(data: bytes, start: int, count: int) -> str:
-    start, end = _whole_character(data, start), _whole_character(data, min(start + count, len(data)))
+    end = _whole_character(data, min(start + count, len(data)))
+    start = _whole_character(data, start)
     more = f" Go on with start_byte={end + 1}." if end < len(data) else ""
     return f"{data[start:end].decode(errors='replace')}\n[Bytes {start + 1}-{end} of {len(data)}.{more}]"
 
@@ -82,10 +89,14 @@ def _search(data: bytes, pattern: re.Pattern[bytes], start: int, budget: int) ->
     while found := pattern.search(data, start):
         if budget <= 0:
             return "\n".join([*lines, f"[There are more. Go on with start_byte={found.start() + 1}.]"])
-        earliest, latest = max(found.start() - MATCH_CONTEXT_BYTES, 0), found.end() + MATCH_CONTEXT_BYTES
+        # Show the match's line, or as much of a long line as is near the match.
+        earliest = max(found.start() - MATCH_CONTEXT_BYTES, 0)
+        latest = found.end() + MATCH_CONTEXT_BYTES
         first = max(data.rfind(b"\n", earliest, found.start()) + 1, earliest)
-        start = end if (end := data.find(b"\n", found.end(), latest)) >= 0 else latest
-        lines.append(f"byte {first + 1}: {data[first:start].decode(errors='ignore')}")
+        newline = data.find(b"\n", found.end(), latest)
+        end = newline if newline >= 0 else latest
+        lines.append(f"byte {first + 1}: {data[first:end].decode(errors='ignore')}")
+        start = end
         budget -= len(lines[-1].encode()) + 1
     return "\n".join(lines)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Span, TracerProvider
 
 MAX_CALLERS = 10_000
-"""Another process may run a prompt, and this one then never hears that it ended."""
+"""Callers' spans are kept until their turns end. If another process runs a turn, this one never hears that."""
 
 _PROVIDERS = {"gemini": "gcp.gemini", "xai": "x_ai", "grok": "x_ai", "codex": "openai"}
 _FINISHES = {"refused": "content_filter"}
@@ -65,7 +65,8 @@ class OpenTelemetryHooks:
         _close_block().close()
 
     def on_model_start(self, event: Diagnostic) -> None:
-        block, attributes = _open_block(), _about("chat", event) | {"gen_ai.request.model": event.model}
+        block = _open_block()
+        attributes = _about("chat", event) | {"gen_ai.request.model": event.model}
         name, kind = f"chat {event.model}", self._trace.SpanKind.CLIENT
         span = block.enter_context(self._tracer.start_as_current_span(name, kind=kind, attributes=attributes))
         if request := event.content:
@@ -74,7 +75,8 @@ class OpenTelemetryHooks:
 
     def on_model_end(self, event: Diagnostic) -> None:
         with _close_block():
-            self._fail(span := self._trace.get_current_span(), event.error)
+            span = self._trace.get_current_span()
+            self._fail(span, event.error)
             if event.error:
                 return
             finish = _FINISHES.get(event.finish, event.finish)
@@ -84,7 +86,8 @@ class OpenTelemetryHooks:
                 span.set_attribute("gen_ai.output.messages", to_json([said | {"finish_reason": finish}]))
 
     def on_tool_start(self, event: Diagnostic) -> None:
-        block, name = _open_block(), f"execute_tool {event.name}"
+        block = _open_block()
+        name = f"execute_tool {event.name}"
         attributes = _about("execute_tool", event) | {
             "gen_ai.tool.name": event.name,
             "gen_ai.tool.type": "function",
@@ -126,8 +129,9 @@ class OpenTelemetryHooks:
 
 
 def _open_block() -> ExitStack:
-    """Before anything that can raise, so that each end meets its own start."""
-    _blocks.set((*_blocks.get(), block := ExitStack()))
+    """Call it before anything that can raise, so that the matching `_close_block` always finds this one."""
+    block = ExitStack()
+    _blocks.set((*_blocks.get(), block))
     return block
 
 

@@ -39,13 +39,17 @@ def _read(given: Skill | str | os.PathLike[str], limits: SkillLimits) -> Iterato
         location = given.location and os.path.realpath(given.location)
         yield replace(given, description=" ".join(given.description.split()), location=location)
         return
-    folder = top = os.path.realpath(os.path.expanduser(given).removesuffix(SKILL_FILE))
+    top = os.path.realpath(os.path.expanduser(given).removesuffix(SKILL_FILE))
+    folder = top  # The one that an error is about.
     try:
-        names = os.listdir(top)
-        below = [
-            os.path.realpath(f"{top}/{name}") for name in sorted(names) if os.path.lexists(f"{top}/{name}/{SKILL_FILE}")
-        ]
-        for folder in [top] if SKILL_FILE in names or not below else below:
+        for folder in _skill_folders(top):
             yield read_skill(folder, limits.file)
     except (OSError, ValueError) as error:
         raise FxError(f"Cannot load {folder}/{SKILL_FILE}: {skill_problem(error)}.", code="FX_SKILL_INVALID") from None
+
+
+def _skill_folders(top: str) -> list[str]:
+    """The folder itself if it is a skill or holds none, and else the skills that it holds."""
+    names = sorted(os.listdir(top))
+    below = [os.path.realpath(f"{top}/{name}") for name in names if os.path.lexists(f"{top}/{name}/{SKILL_FILE}")]
+    return [top] if SKILL_FILE in names or not below else below

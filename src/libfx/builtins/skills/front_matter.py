@@ -15,10 +15,14 @@ def split(text: str) -> tuple[dict[str, str], str]:
     if first.rstrip() != "---":
         return {}, text
     fields: dict[str, list[str]] = {}
-    lines, margin, start = list[str](), None, 0
+    lines: list[str] = []  # Of the field that is being read.
+    margin = None  # The indent of the first field.
+    start = 0
     while start < min(len(rest), MAX_BYTES):
-        end = found if (found := rest.find("\n", start)) >= 0 else len(rest)
-        line, start = rest[start:end].rstrip(), end + 1
+        newline = rest.find("\n", start)
+        end = newline if newline >= 0 else len(rest)
+        line = rest[start:end].rstrip()
+        start = end + 1
         if line in ("---", "..."):
             return {key: _value(key, fields[key]) for key in ("name", "description") if key in fields}, rest[start:]
         if "\x1b" in line:
@@ -26,7 +30,8 @@ def split(text: str) -> tuple[dict[str, str], str]:
         indent = len(line) - len(line.lstrip())
         if not line or (line[indent] == "#" and indent <= (margin or 0)):
             continue
-        margin = indent if margin is None else margin
+        if margin is None:
+            margin = indent
         key, colon, value = line.partition(":")
         if colon and indent <= margin and len(key.split()) == 1:
             lines = fields[key.strip().strip("\"'").lower()] = [value]
@@ -36,7 +41,8 @@ def split(text: str) -> tuple[dict[str, str], str]:
 
 
 def _value(key: str, lines: list[str]) -> str:
-    if lines[0].partition(" #")[0].strip().rstrip("+-0123456789") in (">", "|"):
+    is_block = lines[0].partition(" #")[0].strip().rstrip("+-0123456789") in (">", "|")
+    if is_block:
         return " ".join(" ".join(lines[1:]).split())
     text = " ".join(" ".join(lines).split())
     if text[:1] in ("'", '"') and (quoted := _unquoted(text)) is not None:

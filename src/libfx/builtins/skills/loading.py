@@ -34,7 +34,7 @@ _SCHEMA = {
 
 
 def skill_tool(find: Callable[[str], Skill], limits: SkillLimits, warn: Callable[[str], None]) -> Tool:
-    """`find` raises FxError."""
+    """The `skill` tool. `find` gives the skill with a name or a location, or raises FxError."""
 
     def check(input: dict[str, Any]) -> dict[str, Any]:
         """A gate sees which skill is meant, however the model spelled it."""
@@ -48,15 +48,14 @@ def skill_tool(find: Callable[[str], Skill], limits: SkillLimits, warn: Callable
 
     async def load(input: dict[str, Any], ctx: ToolContext) -> ToolResult:
         try:
-            skill, resource = find(input["location"]), input.get("resource") or ""
+            skill = find(input["location"])
         except FxError as error:
             advice = "Give a location exactly as the list of skills has it."
             raise ToolExecutionError(str(error), suggestion=advice, kind="not_found") from None
-        most = min(limits.chunk, ctx.max_result_bytes // 2)
+        resource = input.get("resource") or ""
+        fitted = SkillLimits(chunk=min(limits.chunk, ctx.max_result_bytes // 2), file=limits.file)
         try:
-            text = skill_text(
-                skill, SkillLimits(chunk=most, file=limits.file), warn, resource, input.get("offset") or 0
-            )
+            text = skill_text(skill, fitted, warn, resource, input.get("offset") or 0)
         except (OSError, ValueError) as error:
             files = _files(skill)
             raise ToolExecutionError(
@@ -74,7 +73,8 @@ def skill_text(
 ) -> str:
     """One chunk of its instructions, or of a file beside them. Raises OSError or ValueError, for `skill_problem`."""
     is_main = os.path.normpath(resource or SKILL_FILE) in (SKILL_FILE, skill_path(skill))
-    data = (skill_body(skill, limits.file) if is_main else read_text(_inside(skill, resource), limits.file)).encode()
+    text = skill_body(skill, limits.file) if is_main else read_text(_inside(skill, resource), limits.file)
+    data = text.encode()
     if offset and offset >= len(data):
         raise ValueError(f"it has only {len(data)} bytes")
     end = offset + max(limits.chunk, 4)
@@ -87,7 +87,8 @@ def skill_text(
         warn(f"{skill.name}/{resource or SKILL_FILE} is over skill_chunk_bytes, so the model reads it in parts.")
         parts.append(f"[Cut at skill_chunk_bytes ({limits.chunk}). For the rest, call skill with offset={end}.]")
     if is_main and not offset:
-        parts.insert(0, f"The skill {skill.name}{skill.location and f', from {skill.location}'}:")
+        source = f", from {skill.location}" if skill.location else ""
+        parts.insert(0, f"The skill {skill.name}{source}:")
         if files := _files(skill):
             parts.append(f"[Paths start in that folder. To read a file, pass it as resource: {files}]")
     return well_formed("\n\n".join(parts))
@@ -95,7 +96,9 @@ def skill_text(
 
 def _files(skill: Skill) -> str:
     files = list(islice(resources_of(skill.location), LISTED_FILES + 1)) if skill.location else []
-    return ", ".join(files[:LISTED_FILES]) + ", and more" * (len(files) > LISTED_FILES)
+    if len(files) > LISTED_FILES:
+        files[-1] = "and more"
+    return ", ".join(files)
 
 
 def _inside(skill: Skill, resource: str) -> str:

@@ -42,9 +42,12 @@ class SkillLimits(Struct, frozen=True):
     file: int = 1_048_576
 
 
-def read_skill(folder: str, most: int, file: str = "") -> Skill:
-    """Raises OSError or ValueError, for `skill_problem`. With no name of its own, it has its folder's."""
-    fields, body = front_matter.split(read_text(file or f"{folder}/{SKILL_FILE}", most))
+def read_skill(folder: str, max_bytes: int, file: str = "") -> Skill:
+    """Read a folder's SKILL.md, or the `file` that it links to. A skill that gives no name has its folder's.
+
+    Raises OSError or ValueError, which `skill_problem` puts into words.
+    """
+    fields, body = front_matter.split(read_text(file or f"{folder}/{SKILL_FILE}", max_bytes))
     name = well_formed(fields.get("name") or os.path.basename(folder))
     description = well_formed(fields.get("description") or _opening(body))
     if not description:
@@ -59,18 +62,19 @@ def read_skill(folder: str, most: int, file: str = "") -> Skill:
 
 
 def skill_path(skill: Skill) -> str:
-    """Of its SKILL.md."""
+    """The path of its SKILL.md."""
     return skill.file if isinstance(skill, _LinkedSkill) else f"{skill.location}/{SKILL_FILE}"
 
 
-def read_text(path: str, most: int) -> str:
-    """Raises OSError or ValueError, for `skill_problem`."""
+def read_text(path: str, max_bytes: int) -> str:
+    """Raises OSError or ValueError, which `skill_problem` puts into words."""
     fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     try:
-        if not stat.S_ISREG((status := os.fstat(fd)).st_mode):
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
             raise ValueError("it is not a regular file")
-        if status.st_size > most:
-            raise ValueError(f"it is larger than skill_file_bytes ({most})")
+        if status.st_size > max_bytes:
+            raise ValueError(f"it is larger than skill_file_bytes ({max_bytes})")
         text = decode_text(os.read(fd, status.st_size))
     finally:
         os.close(fd)
@@ -85,26 +89,28 @@ def skill_problem(error: OSError | ValueError) -> str:
     return "it is a link" if error.errno == errno.ELOOP else (error.strerror or str(error)).lower()
 
 
-def skill_body(skill: Skill, most: int) -> str:
-    """Raises OSError or ValueError, for `skill_problem`."""
-    return (
-        skill.instructions or front_matter.split(read_text(skill_path(skill), most))[1]
-    ).strip() or skill.description
+def skill_body(skill: Skill, max_bytes: int) -> str:
+    """Its instructions, or its description if it has none. Raises as `read_text` does."""
+    body = skill.instructions
+    if not body:
+        _, body = front_matter.split(read_text(skill_path(skill), max_bytes))
+    return body.strip() or skill.description
 
 
 def resources_of(folder: str) -> Iterator[str]:
     """The relative paths of the other files, from the top down, without hidden ones."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        paths = (os.path.join(parent, name) for name in sorted(files) if not name.startswith("."))
-        yield from (
-            path[len(folder) + 1 :] for path in paths if path != f"{folder}/{SKILL_FILE}" and not os.path.islink(path)
-        )
+        for name in sorted(files):
+            path = os.path.join(parent, name)
+            if not (name.startswith(".") or path == f"{folder}/{SKILL_FILE}" or os.path.islink(path)):
+                yield path[len(folder) + 1 :]
 
 
 def find_skill(skills: Sequence[Skill], wanted: str) -> Skill:
     """By name or location. Raises FxError."""
-    place = os.path.expanduser(wanted := wanted.strip().removeprefix("$")).removesuffix(f"/{SKILL_FILE}").rstrip("/")
+    wanted = wanted.strip().removeprefix("$")
+    place = os.path.expanduser(wanted).removesuffix(f"/{SKILL_FILE}").rstrip("/")
     found = (
         [skill for skill in skills if place and well_formed(skill.location) == well_formed(place)]
         or [skill for skill in skills if skill.name == wanted]
@@ -126,4 +132,5 @@ def find_skill(skills: Sequence[Skill], wanted: str) -> Skill:
 def _opening(body: str) -> str:
     """The first line of prose, or else the first heading."""
     lines = [line.strip() for line in body.lstrip()[:4096].split("\n") if line.strip()]
-    return one_line(next((line for line in lines if line[0] != "#"), lines[0].lstrip("# ") if lines else ""), 200)
+    candidates = [line for line in lines if not line.startswith("#")] or [line.lstrip("# ") for line in lines]
+    return one_line(candidates[0], 200) if candidates else ""

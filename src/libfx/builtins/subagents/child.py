@@ -23,7 +23,7 @@ class Child(Struct, frozen=True):
     profile: Profile
     status: Status
     usage: Usage
-    """With its open turn's."""
+    """That of its open turn is included."""
     error: ErrorInfo | None = None
     """What its last turn ended with."""
 
@@ -37,17 +37,23 @@ class Child(Struct, frozen=True):
 
     @property
     def task(self) -> str:
-        """The start of the latest that it was told."""
+        """The start of its latest message from the parent."""
         return self.info.preview.partition(BRIEF[:12])[0].strip()
 
     @property
     def is_working(self) -> bool:
         return self.status in ("running", "awaiting_approval")
 
+    @property
+    def has_finished(self) -> bool:
+        """Whether its last turn ended well."""
+        return self.status in ("idle", "completed")
+
 
 async def read_child(link: Link, info: SessionInfo) -> Child:
     state = await recall.state_of(link.runtime, info.id)
-    profile, error = profile_in(state.memos), None
+    profile = profile_in(state.memos)
+    error = None
     if info.stop_reason == "error" and not info.unfinished:
         latest = await link.runtime.store.read(info.id, max(state.position - _LATEST_RECORDS, 0))
         error = next((each.record.error for each in latest[::-1] if isinstance(each.record, r.TurnEnded)), None)

@@ -1,6 +1,7 @@
 """The operations on one session's children. The model's tool and a front end's manager both use these."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -23,7 +24,7 @@ from libfx.stores.base import NO_LIMIT, Query, Receipt
 if TYPE_CHECKING:
     from libfx.builtins.subagents.family import Family
 
-_Notify = Callable[[str], Awaitable[None]]
+_BeforeWork = Callable[[str], Awaitable[None]]
 MAX_MESSAGE_BYTES = 64 * 1024
 _GO_ON = "You were stopped before you had finished. Go on from where you were."
 
@@ -33,19 +34,21 @@ def refusal(message: str) -> FxError:
 
 
 class Children:
-    """A child's turns take their context, settings and scope from `basis`, which is what the parent's began with.
+    """A child's turns take their context, settings and scope from `basis`, the prompt of the parent's turn.
 
-    With `hosts`, a child that is awaited may run in this process, though a queue would deliver it elsewhere.
+    With `runs_here`, an awaited child may run in this process, though a queue would deliver it elsewhere.
     """
 
-    def __init__(self, family: "Family", parent: str, basis: r.Said, *, planning: bool, hosts: bool = False) -> None:
+    def __init__(
+        self, family: "Family", parent: str, basis: r.Said, *, planning: bool, runs_here: bool = False
+    ) -> None:
         self.link = family.link
         self.parent = parent
         self._family = family
         self._store = family.link.runtime.store
         self._basis = basis
         self._planning = planning
-        self._hosts = hosts
+        self._runs_here = runs_here
 
     @classmethod
     def of(cls, session: Session, *, planning: bool = False) -> Self:
@@ -67,29 +70,34 @@ class Children:
         return await read_child(self.link, info)
 
     async def find(self, name: str) -> Child | None:
-        """One of the parent's own, by its name or its id."""
-        info = next((info for info in await self._own() if name in (info.id, info.title)), None)
+        """A direct child, by its name or its id."""
+        info = next((info for info in await self._direct_children() if name in (info.id, info.title)), None)
         return await read_child(self.link, info) if info else None
 
     async def create(
-        self, name: str, profile: Profile, text: str, *, id: str = "", first: _Notify | None = None
+        self, name: str, profile: Profile, text: str, *, id: str = "", before_work: _BeforeWork | None = None
     ) -> tuple[str, Receipt]:
-        """The child and its message both take `id`. `first` is told of it once nothing stands in the way."""
+        """The child and its message both get `id`. `before_work` is called with it once every check has passed."""
         id = id or new_id()
         self._check(profile)
         async with self._family.counting:
             await self._require_room_to_nest(1)
             await self._require_room_to_run()
             name = await self._checked_name(name)
-            origin: list[r.Record] = [r.Created(self.link.runtime.agent, self.parent), r.Memo(TITLE_MEMO, name)]
-            origin.append(r.Memo(PROFILE_MEMO, msgspec.to_builtins(profile)))
+            origin: list[r.Record] = [
+                r.Created(self.link.runtime.agent, self.parent),
+                r.Memo(TITLE_MEMO, name),
+                r.Memo(PROFILE_MEMO, msgspec.to_builtins(profile)),
+            ]
             said = self._said(r.Prompt, id, f"{_checked_text(text)}\n\n{BRIEF}", profile)
-            if first:
-                await first(id)
+            if before_work:
+                await before_work(id)
             return id, await self._submit(id, said, origin)
 
-    async def send(self, child: Child, text: str = _GO_ON, *, id: str = "", first: _Notify | None = None) -> Receipt:
-        """It joins the child's turn, or starts one. With no text, a child that was stopped goes on."""
+    async def send(
+        self, child: Child, text: str = _GO_ON, *, id: str = "", before_work: _BeforeWork | None = None
+    ) -> Receipt:
+        """The message joins the child's turn, or starts one. With no text, a child that was stopped goes on."""
         if child.profile.closed:
             raise refusal(f"{child.name} is closed. Reopen it first.")
         # A turn that has every tool must not take orders from one that may only plan.
@@ -98,11 +106,11 @@ class Children:
         async with self._family.counting:
             if not child.is_working:
                 await self._require_room_to_run()
-            if first:
-                await first(child.id)
+            if before_work:
+                await before_work(child.id)
             return await self._submit(child.id, said)
 
-    async def take_up(self, id: str) -> Receipt | None:
+    async def resume(self, id: str) -> Receipt | None:
         """Have a child go on after a crash or a pause. None if it has nothing left to do."""
         child = await self.describe(id)
         if child.info.unfinished:
@@ -112,8 +120,8 @@ class Children:
         return None
 
     async def events(self, id: str, receipt: Receipt) -> AsyncGenerator[e.Event, None]:
-        """From an input until the child has nothing to do."""
-        with self.link.courier.host(id) if self._hosts else contextlib.nullcontext():
+        """A child's events, from an input until it has nothing left to do."""
+        with self.link.courier.host(id) if self._runs_here else contextlib.nullcontext():
             async with contextlib.aclosing(self.link.events(id, receipt.entry.position - 1, receipt)) as events:
                 async for event in events:
                     yield event
@@ -133,7 +141,8 @@ class Children:
 
     async def configure(self, child: Child, *, name: str = "", **changes: Any) -> Child:
         """Change fields of its `Profile`. A mode holds from its next call, and the rest from its next turn."""
-        self._check(profile := replace(child.profile, **changes))
+        profile = replace(child.profile, **changes)
+        self._check(profile)
         if name and name != child.name:
             await self._submit(child.id, r.Memo(TITLE_MEMO, await self._checked_name(name)))
         if profile != child.profile:
@@ -163,14 +172,15 @@ class Children:
             await self._submit(self.parent, r.Memo(DETACHED_MEMO, msgspec.to_builtins(spent)))
         await self._submit(child.id, r.Memo(PARENT_MEMO, None))
 
-    async def _own(self) -> list[SessionInfo]:
+    async def _direct_children(self) -> list[SessionInfo]:
         return await self._store.sessions(Query(parent=self.parent, limit=NO_LIMIT))
 
     async def _has_work(self, id: str) -> bool:
         return bool((info := await self._store.describe(id)) and info.unfinished)
 
     def _said(self, kind: type[r.Prompt | r.Steer], id: str, text: str, profile: Profile) -> r.Prompt | r.Steer:
-        basis, given = self._basis, self._basis.settings
+        basis = self._basis
+        given = basis.settings
         settings = replace(given, model=profile.model or given.model, effort=profile.effort or given.effort)
         return kind(id, (r.Text(text),), basis.context, settings, basis.scope, plan_mode=self._planning)
 
@@ -186,9 +196,10 @@ class Children:
             raise refusal(f"There is no mode {profile.mode!r:.40}. Use one of: {', '.join(self._family.modes)}.")
 
     async def _checked_name(self, name: str) -> str:
-        taken = {info.title for info in await self._own()}
+        taken = {info.title for info in await self._direct_children()}
         if not name:
-            return next(name for number in range(1, len(taken) + 2) if (name := f"task-{number}") not in taken)
+            numbered = (f"task-{number}" for number in itertools.count(1))
+            return next(name for name in numbered if name not in taken)
         if not re.fullmatch(r"\w[\w .-]{0,63}", name):
             raise refusal("A subagent's name is 1 to 64 letters, digits, spaces, '.', '_' or '-'.")
         if name in taken:
@@ -199,7 +210,7 @@ class Children:
         limits = self._family.limits
         if len(await ancestry(self._store, self.parent)) - 1 + levels > limits.max_depth:
             raise refusal(f"Subagents may be nested only {limits.max_depth} deep. Do this work without another.")
-        if len(await self._own()) >= limits.max_children:
+        if len(await self._direct_children()) >= limits.max_children:
             raise refusal(f"A session may have only {limits.max_children} subagents. Message one that it has.")
 
     async def _require_room_to_run(self) -> None:
@@ -217,6 +228,7 @@ def _require_finished(info: SessionInfo) -> None:
 def _checked_text(text: str) -> str:
     if not text.strip():
         raise refusal("The message is empty.")
-    if len((text := well_formed(text)).encode()) > MAX_MESSAGE_BYTES:
+    text = well_formed(text)
+    if len(text.encode()) > MAX_MESSAGE_BYTES:
         raise refusal(f"A message may take at most {MAX_MESSAGE_BYTES} bytes. Shorten it, or put the rest in a file.")
     return text

@@ -37,10 +37,13 @@ class Family:
     def mind(self, journal: Journal, shift: Callable[[], Shift]) -> Minder:
         if not self.minders and not self.counting.locked():
             self._counting = None  # A lock belongs to one event loop, and an agent may outlive it.
-        self.minders[journal.session] = minder = Minder(self, journal, shift)
+        minder = Minder(self, journal, shift)
+        self.minders[journal.session] = minder
         return minder
 
     def guard(self, gate: Gate) -> Gate:
+        """Wrap a gate so that it sees a child's ancestors, and asks if any of them is in `ask` mode."""
+
         async def guarded(request: GateRequest) -> Ruling:
             minder = self.minders[request.session_id]
             minder.ancestry = minder.ancestry or await ancestry(self.link.runtime.store, request.session_id)
@@ -57,10 +60,12 @@ class Family:
             minder.stir()
 
     async def _kin(self, info: SessionInfo) -> tuple[Kin, Mapping[str, Any]]:
-        """With its memos, as it is at this moment, so that what the user has just said binds the next call."""
-        journal = minder.journal if (minder := self.minders.get(info.id)) else None
-        if journal and journal.recalled:
-            memos, history = journal.state.memos, journal.conversation.messages
+        """One ancestor and its memos, read afresh so that what the user has just said binds the next call."""
+        minder = self.minders.get(info.id)
+        if minder and minder.journal.recalled:
+            memos = minder.journal.state.memos
+            history = minder.journal.conversation.messages
         else:
-            memos, history = (await recall.state_of(self.link.runtime, info.id)).memos, []
+            memos = (await recall.state_of(self.link.runtime, info.id)).memos
+            history = []
         return Kin(session_id=info.id, name=info.title, mode=profile_in(memos).mode, history=history), memos

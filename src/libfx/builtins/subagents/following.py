@@ -31,13 +31,17 @@ class Follower:
         self._journal = journal
         self._on_change = on_change
         self._waits: set[str] = set()
-        self._is_left = False
+        self._is_left_unfinished = False
         self._task = asyncio.create_task(self._follow(receipt))
 
     @property
     def is_held_up(self) -> bool:
         """It waits for a person or a timer, or was left for another process to finish."""
-        return self._is_left or (bool(self._waits) and not self.is_done)
+        return self._is_left_unfinished or (bool(self._waits) and not self.is_done)
+
+    @property
+    def can_report(self) -> bool:
+        return self.is_done and not self.is_held_up
 
     def stop(self) -> None:
         self._task.cancel()
@@ -45,14 +49,15 @@ class Follower:
     async def _follow(self, receipt: Receipt | None) -> None:
         children, child = self._children, self.child
         try:
-            if receipt := receipt or await children.take_up(child):
+            if receipt := receipt or await children.resume(child):
                 await self._relay_waits()
                 async with contextlib.aclosing(children.events(child, receipt)) as events:
                     async for event in events:
                         await self._note(event)
             self.is_paused = (await children.describe(child)).status == "paused"
         except Exception as error:
-            self.problem, self._is_left = str(error), children.link.courier.closing
+            self.problem = str(error)
+            self._is_left_unfinished = children.link.courier.closing
         self.is_done = True
         self._on_change()
 

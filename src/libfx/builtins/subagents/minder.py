@@ -15,6 +15,7 @@ from libfx.core import records as r
 from libfx.core import steps
 from libfx.core.errors import SPEND_LIMIT
 from libfx.core.session_info import SessionInfo
+from libfx.core.state import OpenTurn
 from libfx.engine.journal import Journal
 from libfx.engine.tasks import first_of
 
@@ -28,6 +29,8 @@ YIELD_SECONDS = 1
 
 
 class Minder:
+    """Looks after the children of one session, while a worker holds that session."""
+
     def __init__(self, family: "Family", journal: Journal, shift: Callable[[], steps.Shift]) -> None:
         self.journal = journal
         self.ancestry: list[SessionInfo] = []
@@ -41,10 +44,11 @@ class Minder:
     def children(self) -> "Children":
         from libfx.builtins.subagents.children import Children
 
-        journal, prompt = self.journal, self.journal.conversation.prompt
+        journal = self.journal
         # With no deadline a parent never yields its worker, which may be the last that its children could get.
-        hosts = self._shift().yield_at == inf
-        return Children(self._family, journal.session, prompt, planning=journal.turn.planning, hosts=hosts)
+        runs_here = self._shift().yield_at == inf
+        basis = journal.conversation.prompt
+        return Children(self._family, journal.session, basis, planning=journal.turn.planning, runs_here=runs_here)
 
     def stir(self, *_: object) -> None:
         for sleeper in self._sleepers:
@@ -56,20 +60,21 @@ class Minder:
             del self._family.minders[self.journal.session]
 
     async def expect(self, child: str) -> None:
-        """Call it before the child is given work, so that none can run that the journal does not name."""
+        """Record that a report is awaited. Call it before the child gets work, so that none runs unrecorded."""
         self.journal.add(r.Delegated(child))
         await self.journal.commit()
 
     def follow(self, child: str, receipt: "Receipt | None" = None) -> "Follower":
-        """Without the `receipt` of work that it was just given, it is made to go on with what it had."""
+        """Start to watch a child. With no `receipt` for new work, it is resumed with the work that it had."""
         from libfx.builtins.subagents.following import Follower
 
         self._forget(child)
-        self._followers[child] = follower = Follower(self.children, child, receipt, self.journal, self.stir)
+        follower = Follower(self.children, child, receipt, self.journal, self.stir)
+        self._followers[child] = follower
         return follower
 
     async def wait(self, child: str) -> bool:
-        """For a call. True if the child is done, and the call's result is to be its report."""
+        """Wait for a child, inside a call. True if it is done, and so the call's result is to be its report."""
         with self._sleeper() as sleeper:
             await self.journal.commit()  # A steer may be stored, and not yet folded.
             while (follower := self._followers.get(child)) and not follower.is_done:
@@ -78,34 +83,43 @@ class Minder:
                 await self._sleep(sleeper)
         if follower and (follower.is_paused or follower.is_held_up):
             return False
-        self.report(child, "", "")
+        self.report(child)
         return True
 
-    def report(self, child: str, text: str, headline: str) -> None:
+    def report(self, child: str, text: str = "", headline: str = "") -> None:
+        """Record that a child has reported. With no `text`, a call's result tells the model instead."""
         self._forget(child)
         self.journal.add(r.Reported(child, text, headline))
 
     async def precede(self, step: steps.Step) -> bool:
-        end = step.record if isinstance(step, steps.Write) and isinstance(step.record, r.TurnEnded) else None
+        """Do what must come before a request or a turn's end. True if the loop must then choose its step again."""
         turn = self.journal.state.turn
-        if not turn or not (isinstance(step, steps.AskModel) or (end and end.turn == turn.id and not end.by_steer)):
+        if not turn or turn.only_compacts:  # A compaction is no reason for paused children to go on.
             return False
-        if turn.only_compacts:  # It is no reason for paused children to go on.
+        end = step.record if isinstance(step, steps.Write) and isinstance(step.record, r.TurnEnded) else None
+        ends_turn = end and end.turn == turn.id and not end.by_steer
+        if not (ends_turn or isinstance(step, steps.AskModel)):
             return False
         if not self.journal.recalled:
             await self.journal.recall()
             return True
-        pauses = bool(end and end.error and end.error.code == SPEND_LIMIT)
-        if end and (turn.cancelled or turn.cut or turn.has_output or not (pauses or end.stop_reason == "end_turn")):
-            awaited = self.journal.state.awaited
+        return await self._before_end(turn, end) if end else await self._before_request()
+
+    async def _before_request(self) -> bool:
+        return await self._hear([each.child for each in self._follow_all() if each.can_report and not each.is_paused])
+
+    async def _before_end(self, turn: OpenTurn, end: r.TurnEnded) -> bool:
+        is_over_budget = end.error is not None and end.error.code == SPEND_LIMIT
+        if turn.cancelled or turn.cut or turn.has_output or not (is_over_budget or end.stop_reason == "end_turn"):
+            awaited = list(self.journal.state.awaited)
             await asyncio.gather(*(self.children.stop(child) for child in awaited))
-            return await self._hear(list(awaited))
-        followers = [self._followers.get(child) or self.follow(child) for child in self.journal.state.awaited]
-        all_done = all(each.is_done and not each.is_held_up for each in followers)
-        gives_up = bool(end) and all_done and not pauses  # The parent may spend, but these may not.
-        done = [each for each in followers if each.is_done and not each.is_held_up and (gives_up or not each.is_paused)]
-        if done or not end:
-            return await self._hear([each.child for each in done])
+            return await self._hear(awaited)
+        followers = self._follow_all()
+        all_done = all(each.can_report for each in followers)
+        # If the parent may spend and a child may not, that child would never go on. So it reports that it is paused.
+        hears_paused = all_done and not is_over_budget
+        if done := [each.child for each in followers if each.can_report and (hears_paused or not each.is_paused)]:
+            return await self._hear(done)
         if all_done:
             self._forget_all()
             return False
@@ -117,7 +131,11 @@ class Minder:
                 await self._sleep(sleeper)
         return True
 
+    def _follow_all(self) -> "list[Follower]":
+        return [self._followers.get(child) or self.follow(child) for child in self.journal.state.awaited]
+
     async def _hear(self, children: list[str]) -> bool:
+        """Record these children's reports. True if there were any."""
         from libfx.builtins.subagents.reports import unasked_report
 
         for child in children:
@@ -126,14 +144,15 @@ class Minder:
         return bool(children)
 
     def _must_leave(self, followers: "list[Follower]") -> bool:
-        """A closing agent waits for work, but not for a person or a timer."""
+        """Whether to give up the worker: its time is over, or the agent is closing and a child waits for a person."""
         link = self._family.link
         is_stuck = link.courier.closing and any(each.is_held_up for each in followers)
         return is_stuck or link.runtime.clock.now() >= self._shift().yield_at
 
     @contextlib.contextmanager
     def _sleeper(self) -> Iterator[asyncio.Event]:
-        self._sleepers.add(sleeper := asyncio.Event())
+        sleeper = asyncio.Event()
+        self._sleepers.add(sleeper)
         stop_watching = self._family.link.runtime.store.watch(self.journal.session, self.stir)
         try:
             yield sleeper

@@ -21,7 +21,7 @@ BRIEF = (
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
-    """What it leaves at None follows the parent."""
+    """A child's own settings. Those that are None follow the parent's."""
 
     persistent: bool = True
     model: str | None = None
@@ -39,7 +39,8 @@ async def ancestry(store: Store, session: str) -> list[SessionInfo]:
     line: dict[str, SessionInfo] = {}
     id: str | None = session
     while id and id not in line and (info := await store.describe(id)):
-        line[id], id = info, info.parent
+        line[id] = info
+        id = info.parent
     return list(line.values())[::-1]
 
 

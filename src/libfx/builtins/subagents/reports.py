@@ -19,7 +19,7 @@ _STOPS = {
 
 
 def headline(child: Child) -> str:
-    if child.status in ("idle", "completed"):
+    if child.has_finished:
         return f"Subagent {child.name} has finished."
     if child.status in ("failed", "paused"):
         why = child.error.message if child.error else _STOPS.get(child.info.stop_reason or "", "it met an error")
@@ -29,12 +29,13 @@ def headline(child: Child) -> str:
 
 async def report(children: Children, child: Child) -> str:
     messages = await _recent(children, child)
-    if child.status in ("idle", "completed"):
+    if child.has_finished:
         return f"{headline(child)} Its reply:\n\n{messages[-1].text.strip() or '(empty)'}"
     said = next((each.text for each in messages[::-1] if each.role == "assistant" and each.text.strip()), "")
     when = "Unless the user meant to stop it" if child.status == "cancelled" else "If the cause has been dealt with"
     advice = f'Its steps so far are kept, and may have taken effect. {when}, action "resume" has it go on.'
-    return f"{headline(child)}\n{advice}" + f"\n\nThe last that it said:\n\n{said}" * bool(said)
+    last_words = f"\n\nThe last that it said:\n\n{said}" if said else ""
+    return f"{headline(child)}\n{advice}{last_words}"
 
 
 async def unasked_report(children: Children, id: str, problem: str = "") -> tuple[str, str]:
@@ -46,7 +47,8 @@ async def unasked_report(children: Children, id: str, problem: str = "") -> tupl
     if problem:
         line = text = f"Subagent {child.name} could not be run: {problem}"
     else:
-        line, text = headline(child), abridge(await report(children, child), children.link.runtime.max_result_bytes)
+        line = headline(child)
+        text = abridge(await report(children, child), children.link.runtime.max_result_bytes)
     return f"{REPORT_MARK}\n{text}", line
 
 
@@ -58,7 +60,10 @@ def summary(child: Child) -> str:
 
 
 async def inspection(children: Children, child: Child) -> str:
-    lines = [summary(child), *([f"Its error: {child.error.message}"] if child.error else []), "Its latest steps:"]
+    lines = [summary(child)]
+    if child.error:
+        lines.append(f"Its error: {child.error.message}")
+    lines.append("Its latest steps:")
     for message in await _recent(children, child):
         if message.text.strip():
             who = {"user": "was told", "assistant": "said", "tool": "got"}[message.role]
@@ -69,7 +74,9 @@ async def inspection(children: Children, child: Child) -> str:
 
 
 def call_line(name: str, input: dict[str, Any]) -> str:
-    return one_line(f"{name} {next((value for value in input.values() if isinstance(value, str)), '')}", 120)
+    """A call in one line: the tool, and its first argument that is text."""
+    subject = next((value for value in input.values() if isinstance(value, str)), "")
+    return one_line(f"{name} {subject}", 120)
 
 
 async def _recent(children: Children, child: Child) -> list[Message]:
