@@ -30,7 +30,7 @@ class FunctionTool(Tool):
             raise TypeError(f"Tool {name} is a generator. Return its result, and report output with ctx.progress.")
         self._is_unbound = _takes_self(function)
         self._function = function
-        self._signature = signature = Signature(function, names, skip=self._is_unbound)
+        self._signature = signature = Signature(function, names, is_method=self._is_unbound)
         description = description or inspect.getdoc(source) or ""
         super().__init__(name, description, signature.schema(), self._executor(), check=signature.check, **options)
 
@@ -44,7 +44,8 @@ class FunctionTool(Tool):
         for attribute in ("_function", "requires_approval", "poll_task", "cancel_task"):
             if _takes_self(method := getattr(self, attribute)):
                 setattr(bound, attribute, functools.partial(method, instance))
-        bound._is_unbound, bound.execute = False, bound._executor()
+        bound._is_unbound = False
+        bound.execute = bound._executor()
         return bound
 
     def _executor(self) -> Execute:

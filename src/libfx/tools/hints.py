@@ -120,7 +120,7 @@ def _by_pydantic(hint: Any) -> Shape:
 
 
 def _by_parts(hint: Any, recursive: dict[str, Schema]) -> Shape | None:
-    """msgspec takes no union of untagged classes, nor a list of one, nor a bound on a union."""
+    """Builds what msgspec refuses: a union of untagged classes, a list of one, or a bound on a union."""
     choices = list(_bounded(hint))
     if len(choices) == 1:
         [kind] = choices_of(hint)
@@ -146,12 +146,13 @@ def _bounded(hint: Any, *bounds: msgspec.Meta) -> Iterator[Any]:
 
 
 def _best_fit(shapes: list[Shape], value: Any) -> Any:
-    """Of the classes, only those that use most of the value are tried: another would drop what was meant."""
+    """Convert a value to one choice of a union. Only the classes that have most of its keys are tried."""
 
     def used(shape: Shape) -> int:
         return len(value.keys() & shape.schema.get("properties", ())) if isinstance(value, dict) else 0
 
-    most, problems = max(map(used, shapes)), []
+    most = max(map(used, shapes))
+    problems = []
     for shape in sorted(shapes, key=used, reverse=True):
         try:
             if used(shape) == most or "properties" not in shape.schema:

@@ -1,4 +1,4 @@
-"""An application's own word on tools that it did not write."""
+"""How an application overrides the effect and the approval rule of tools that it did not write."""
 
 import copy
 from typing import get_args
@@ -8,7 +8,7 @@ from msgspec import Struct
 from libfx.core.messages import Effect
 from libfx.tools.tool import ApprovalRule, Tool
 
-_RISING: tuple[Effect, ...] = get_args(Effect)
+_BY_RISK: tuple[Effect, ...] = get_args(Effect)
 
 
 class ToolPolicy(Struct, frozen=True):
@@ -18,15 +18,15 @@ class ToolPolicy(Struct, frozen=True):
     requires_approval: ApprovalRule | None = None
 
     def __post_init__(self) -> None:
-        if self.effect not in (None, *_RISING):
-            raise ValueError(f"{self.effect!r} is not an effect. Use one of: {', '.join(_RISING)}.")
+        if self.effect not in (None, *_BY_RISK):
+            raise ValueError(f"{self.effect!r} is not an effect. Use one of: {', '.join(_BY_RISK)}.")
         if not (isinstance(self.requires_approval, bool | None) or callable(self.requires_approval)):
             raise TypeError("requires_approval is a bool, or a function of the arguments.")
 
 
 def objection_to(policy: ToolPolicy, tool: Tool) -> str | None:
     """Why the policy's effect is not taken, if it is not."""
-    if tool.effect != "unclassified" and _RISING.index(policy.effect or tool.effect) < _RISING.index(tool.effect):
+    if tool.effect != "unclassified" and _BY_RISK.index(policy.effect or tool.effect) < _BY_RISK.index(tool.effect):
         return f"A policy cannot lower the effect of {tool.name} from {tool.effect} to {policy.effect}."
     return None
 

@@ -18,9 +18,10 @@ def flatten(schema: Schema, recursive: dict[str, Schema]) -> Schema:
             return node
         # A discriminator's mapping names definitions that are gone.
         own = {key: value for key, value in node.items() if key not in ("$defs", "$ref", "discriminator")}
-        if (name := str(node.get("$ref")).removeprefix("#/$defs/")) in inside:
+        name = str(node.get("$ref")).removeprefix("#/$defs/")
+        if name in inside:
             if name not in recursive:
-                recursive[name] = {}
+                recursive[name] = {}  # This ends the recursion.
                 recursive[name] = visit(definitions[name], (name,))
             return {"$ref": node["$ref"]}
         if name in definitions:

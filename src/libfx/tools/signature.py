@@ -22,13 +22,14 @@ class _Field(Shape, frozen=True):
 class Signature:
     """`names` are those in scope where the function was defined, for hints that are written as strings."""
 
-    def __init__(self, function: Callable[..., Any], names: Mapping[str, Any], *, skip: int = 0) -> None:
+    def __init__(self, function: Callable[..., Any], names: Mapping[str, Any], *, is_method: bool = False) -> None:
         self.contexts: list[str] = []
         """The parameters that take the `ToolContext`."""
         self._fields: dict[str, _Field] = {}
         self._recursive: dict[str, Schema] = {}
         given = function.keywords if isinstance(function, functools.partial) else {}
-        for parameter in list(inspect.signature(function).parameters.values())[skip:]:
+        parameters = list(inspect.signature(function).parameters.values())
+        for parameter in parameters[1:] if is_method else parameters:
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"A tool's arguments are passed by name, so it cannot take {parameter}.")
             try:
@@ -61,10 +62,7 @@ class Signature:
                 else:
                     problems.append(f"The required argument `{name}` is missing")
             except Exception as error:  # A class's own validation may raise anything.
-                problem = str(error)
-                problems.append(
-                    problem.replace("`$", f"`$.{name}") if "`$" in problem else f"{problem} - at `$.{name}`"
-                )
+                problems.append(_located(str(error), name))
         if problems:
             raise ValueError("; ".join(problems))
         return checked
@@ -73,9 +71,11 @@ class Signature:
         if ToolContext in choices_of(hint):
             self.contexts.append(parameter.name)
             return
-        value, default = parameter.default, None
+        value = parameter.default
+        default = None
         if is_pydantic_field(value):
-            field, value = copy.copy(value), parameter.empty
+            field = copy.copy(value)
+            value = parameter.empty
             if not field.is_required():
                 default = functools.partial(field.get_default, call_default_factory=True)
             hint = Annotated[hint, field]
@@ -104,6 +104,13 @@ def _resolved(parameter: inspect.Parameter, function: Callable[..., Any], names:
         return parameter.annotation
     holder = types.SimpleNamespace(__annotations__={"hint": parameter.annotation})
     return get_type_hints(holder, getattr(underlying(function), "__globals__", {}), names, include_extras=True)["hint"]
+
+
+def _located(problem: str, argument: str) -> str:
+    """Have an error's message say which argument it is about."""
+    if "`$" in problem:
+        return problem.replace("`$", f"`$.{argument}")
+    return f"{problem} - at `$.{argument}`"
 
 
 def _has_strings(hint: Any) -> bool:

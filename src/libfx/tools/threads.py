@@ -28,7 +28,7 @@ def describe(error: BaseException) -> str:
 
 @contextlib.contextmanager
 def contained() -> Iterator[None]:
-    """Makes an ordinary error of an exit, or of a cancel that nobody asked for. Either would stop the worker."""
+    """Turn a SystemExit, or a cancel that nobody asked for, into an ordinary error. Either would stop the worker."""
     try:
         yield
     except (Exception, KeyboardInterrupt):
@@ -40,23 +40,30 @@ def contained() -> Iterator[None]:
 
 
 async def call_off_loop(function: Callable[..., Any], *arguments: Any, finishes: bool = False) -> Any:
-    """A function that is not async gets a thread of its own, so one that never returns starves no other.
+    """Call a function, async or not. One that blocks gets a thread of its own, so it can starve no other.
 
-    A thread cannot be stopped. With `finishes`, a first cancel still waits to hear what it did.
+    A thread cannot be stopped. With `finishes`, a first cancel still waits for its result.
     """
     with contained():
-        result = function(*arguments) if is_async(function) else await _on_thread(function, arguments, finishes)
+        if is_async(function):
+            result = function(*arguments)
+        else:
+            result = await _on_thread(function, arguments, finishes=finishes)
         return await result if inspect.isawaitable(result) else result
 
 
-async def _on_thread(function: Callable[..., Any], arguments: tuple[Any, ...], finishes: bool) -> Any:
-    loop, done, outcome = asyncio.get_running_loop(), asyncio.Event(), list[Any]()
+async def _on_thread(function: Callable[..., Any], arguments: tuple[Any, ...], *, finishes: bool) -> Any:
+    loop = asyncio.get_running_loop()
+    done = asyncio.Event()
+    result: Any = None
+    failure: Exception | None = None
 
     def run() -> None:
+        nonlocal result, failure
         try:
-            outcome.extend((function(*arguments), None))
+            result = function(*arguments)
         except BaseException as error:
-            outcome.extend((None, error if isinstance(error, Exception) else RuntimeError(describe(error))))
+            failure = error if isinstance(error, Exception) else RuntimeError(describe(error))
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(done.set)
 
@@ -67,7 +74,6 @@ async def _on_thread(function: Callable[..., Any], arguments: tuple[Any, ...], f
         if not finishes:
             raise
         await done.wait()
-    result, error = outcome
-    if error is not None:
-        raise error
+    if failure is not None:
+        raise failure
     return result

@@ -199,12 +199,15 @@ def _classify(name: str, idempotent: bool | None, writes: bool | None, effect: E
                 f"Say whether tool {name} may run twice: idempotent=True if it may be repeated after a crash, "
                 "or idempotent=False if it must never be."
             )
-        effect = "non_idempotent_write" if not idempotent else "idempotent_write" if writes else "read"
+        repeatable: Effect = "idempotent_write" if writes else "read"
+        effect = repeatable if idempotent else "non_idempotent_write"
     if effect not in get_args(Effect):
         raise ValueError(f"Tool {name} has the effect {effect!r}. Use one of: {', '.join(get_args(Effect))}.")
     if writes is None:
         writes = effect != "read"
-    may_overlap = effect == "non_idempotent_write"
-    if idempotent not in (None, effect in REPEATABLE) or (writes != (effect != "read") and not may_overlap):
+    is_idempotent_wrong = idempotent not in (None, effect in REPEATABLE)
+    # A call that must not be repeated may still say `writes=False`, so that it runs beside others.
+    is_writes_wrong = writes != (effect != "read") and effect != "non_idempotent_write"
+    if is_idempotent_wrong or is_writes_wrong:
         raise ValueError(f"Tool {name} has effect={effect!r}, which contradicts its idempotent or writes.")
     return effect, writes

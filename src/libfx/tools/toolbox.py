@@ -18,7 +18,7 @@ class Offer(dict[str, Tool]):
     def __init__(self, tools: Mapping[str, Tool], *, whole: bool) -> None:
         super().__init__(tools)
         self.whole = whole
-        """Every source answered, so a tool that is not here is gone, and not only out of reach."""
+        """Whether every source answered. If so, a tool that is missing here no longer exists."""
 
 
 class Toolbox:
@@ -55,9 +55,10 @@ class Toolbox:
         self._add(tools, more, warn)
         if not self._sources:
             return tools
-        asking = [_list(source, context, warn) for source in self._sources]
+        listings = [_list(source, context, warn) for source in self._sources]
         # Several are asked at once, so that their delays don't add up. One alone needs no task.
-        for listed in await asyncio.gather(*asking) if len(asking) > 1 else [await each for each in asking]:
+        answers = await asyncio.gather(*listings) if len(listings) > 1 else [await listings[0]]
+        for listed in answers:
             self._add(tools, listed or (), warn)
             tools.whole &= listed is not None
         return tools

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 from libfx.core.text import to_json
@@ -36,29 +37,42 @@ def _problem(schema: Any, value: Any, path: str, root: dict[str, Any]) -> str | 
         return f"`{path}` is not allowed" if schema is False else None
     if value is None and schema.get("nullable") is True:  # OpenAPI's spelling.
         return None
-    parts = [(part, value, path) for part in schema.get("allOf", ())]
-    if (reference := str(schema.get("$ref"))) == "#" or reference.startswith("#/"):
-        target: Any = root
-        for key in reference.split("/")[1:]:
-            target = target.get(key) if isinstance(target, dict) else None
-        parts.append((target, value, path))
     problems = [_problem(choice, value, path, root) for choice in schema.get("anyOf") or schema.get("oneOf") or ()]
     if problems and all(problems):
         return problems[0]
     if wanted := _unmet(schema, value):
         return f"`{path}` must {wanted}"
+    for part, item, place in _subschemas(schema, value, path, root):
+        if problem := _problem(part, item, place, root):
+            return problem
+    return None
+
+
+def _subschemas(schema: dict[str, Any], value: Any, path: str, root: dict[str, Any]) -> Iterator[tuple[Any, Any, str]]:
+    """Each other schema that must hold, with the part of the value that it is for, and that part's path."""
+    for part in schema.get("allOf", ()):
+        yield part, value, path
+    reference = str(schema.get("$ref"))
+    if reference == "#" or reference.startswith("#/"):
+        target: Any = root
+        for key in reference.split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        yield target, value, path
     if isinstance(value, dict):
         known = schema.get("properties", {})
         others = None if "patternProperties" in schema else schema.get("additionalProperties")
-        parts += [(known.get(key, others), item, f"{path}.{key}") for key, item in value.items()]
+        for key, item in value.items():
+            yield known.get(key, others), item, f"{path}.{key}"
     elif isinstance(value, list):
-        first = schema.get("prefixItems", ())
-        parts += [(first[n] if n < len(first) else schema.get("items"), v, f"{path}[{n}]") for n, v in enumerate(value)]
-    return next(filter(None, (_problem(*part, root) for part in parts)), None)
+        prefix = schema.get("prefixItems", ())
+        for index, item in enumerate(value):
+            yield prefix[index] if index < len(prefix) else schema.get("items"), item, f"{path}[{index}]"
 
 
 def _unmet(schema: dict[str, Any], value: Any) -> str | None:
-    kinds = [kinds] if isinstance(kinds := schema.get("type", []), str) else kinds
+    """The first of the schema's own rules that the value breaks, in words that follow "must"."""
+    declared = schema.get("type", [])
+    kinds = [declared] if isinstance(declared, str) else declared
     if kinds and not any(_is_a(kind, value) for kind in kinds):
         return f"be of type {' or '.join(kinds)}"
     choices = [schema["const"]] if "const" in schema else schema.get("enum")

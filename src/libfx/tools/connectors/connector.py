@@ -12,7 +12,10 @@ Verdict = Literal["succeeded", "failed", "outcome_unknown"]
 
 
 class ConnectorResult(Struct, frozen=True):
-    """`may_have_dispatched` says that the request left, and that this branch is not the provider's last word on it."""
+    """Which of an operation's branches the call took, and its output.
+
+    `may_have_dispatched` says that the request was sent, and that it may yet take effect whatever the branch says.
+    """
 
     branch: str
     output: Any = None

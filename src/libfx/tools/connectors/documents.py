@@ -1,4 +1,4 @@
-"""Reads the data that a manifest or an OpenAPI document holds, and blames what is wrong in it on a field."""
+"""Reads a manifest or an OpenAPI document. Each error names the field that is wrong."""
 
 import json
 import os
@@ -23,11 +23,12 @@ def fault(field: str, problem: str) -> ValueError:
 
 @contextmanager
 def opened(source: Source, what: str, *, yaml: bool = False) -> Iterator[Json]:
-    """Yields a copy of the data. A ValueError of the block is told which document it is about."""
+    """Yields a copy of the data. A ValueError raised in the block gets the document's name."""
     if not isinstance(source, Mapping | str | os.PathLike):
         raise TypeError(f"Give the {what} as a dict, or as the path of a file.")
     try:
-        yield convert(plain(dict(source) if isinstance(source, Mapping) else _read(os.fspath(source), yaml)), Json, "")
+        data = dict(source) if isinstance(source, Mapping) else _read(os.fspath(source), may_be_yaml=yaml)
+        yield convert(plain(data), Json, "")
     except (ValueError, TypeError, RecursionError) as error:
         name = "" if isinstance(source, Mapping) else f" {one_line(os.fspath(source), 300)}"
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).removesuffix(".")
@@ -35,13 +36,15 @@ def opened(source: Source, what: str, *, yaml: bool = False) -> Iterator[Json]:
 
 
 def convert(value: Any, kind: type[T], field: str) -> T:
+    """As `msgspec.convert`, with an error in plain words. `field` is where the value is in its document."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
         field += inner.removesuffix("`").replace("[...]", "")
         if named := re.fullmatch(r"Object (missing required|contains unknown) field `(.*)`", problem, re.DOTALL):
-            field, problem = f"{field}.{named[2]}", "it is missing" if "missing" in named[1] else "no such field exists"
+            field = f"{field}.{named[2]}"
+            problem = "it is missing" if "missing" in named[1] else "no such field exists"
         elif choices := problem.startswith("Invalid enum") and _choices(kind, re.findall(r"\.(\w+)", inner)):
             problem = f"{problem.removeprefix('Invalid enum value ')} is not one of {choices}"
         raise fault(field.removeprefix("."), problem[0].lower() + problem[1:]) from None
@@ -57,9 +60,10 @@ def _choices(kind: Any, path: list[str]) -> str:
     return ", ".join(map(str, getattr(info, "values", ())))
 
 
-def _read(path: str, may_be_yaml: bool) -> Any:
+def _read(path: str, *, may_be_yaml: bool) -> Any:
     if not os.path.isfile(path):
-        raise ValueError("there is no such file" + ". Download it first" * path.startswith(("http://", "https://")))
+        is_url = path.startswith(("http://", "https://"))
+        raise ValueError("there is no such file. Download it first" if is_url else "there is no such file")
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -82,7 +86,10 @@ def _bounded(data: Any, most: int) -> Any:
     pending = [data]
     for _ in range(most + 1):
         node = pending.pop()
-        pending += node.values() if isinstance(node, dict) else node if isinstance(node, list | tuple) else ()
+        if isinstance(node, dict):
+            pending += node.values()
+        elif isinstance(node, list | tuple):
+            pending += node
         if not pending:
             return data
     raise ValueError("its aliases repeat too much")

@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     import httpx2
 
 KEPT_BYTES = 1024 * 1024
-_USUAL = {"2XX": OK, "3XX": REDIRECTED, "408": UNCERTAIN, "499": UNCERTAIN, "4XX": REFUSED}
-_PASSING = 408, 502, 503, 504
+_DEFAULT_BRANCHES = {"2XX": OK, "3XX": REDIRECTED, "408": UNCERTAIN, "499": UNCERTAIN, "4XX": REFUSED}
+_TRANSIENT_STATUSES = 408, 502, 503, 504
 
 
 class HttpConnector(Connector):
@@ -51,52 +51,62 @@ class HttpConnector(Connector):
             for name, operation in self._manifest.operations.items():
                 if operation.http is None:
                     raise fault(f"operations.{name}.http", "it is missing")
-            self._masks, self._client, server = Masks(), http_client, self._manifest.http
-            self._headers = self._checked(server.headers, {name.lower(): it for name, it in (headers or {}).items()})
-            self._base_url = _address(base_url or _expanded(server.base_url, "http.baseUrl"), bool(self._headers))
+            self._masks = Masks()
+            self._client = http_client
+            server = self._manifest.http
+            given = {name.lower(): value for name, value in (headers or {}).items()}
+            self._headers = self._merged_headers(server.headers, given)
+            base_url = base_url or _expanded(server.base_url, "http.baseUrl")
+            self._base_url = _address(base_url, has_headers=bool(self._headers))
 
     def check(self, operation: str, input: Json) -> None:
         request_for(self._route(operation), input)
 
     async def call(self, operation: str, input: Json, ctx: ToolContext) -> ConnectorResult | ConnectorRetry:
-        route, writes = self._route(operation), self._manifest.operations[operation].kind == "mutation"
+        route = self._route(operation)
+        is_mutation = self._manifest.operations[operation].kind == "mutation"
         target, headers, body = request_for(route, input)
         headers = {"accept": "application/json, */*;q=0.5"} | headers | self._headers
-        if writes:
+        if is_mutation:
             headers["idempotency-key"] = ctx.execution_id
-        # On a kept connection, a server's goodbye cannot be told from a lost answer. So each call makes its own.
-        transport, seconds = transport_for(self._client), self._manifest.http.timeout_seconds
+        # On a reused connection, a server's idle close looks like a lost answer. So each call makes its own.
+        transport = transport_for(self._client)
+        seconds = self._manifest.http.timeout_seconds
         try:
             async with AsyncExitStack() as stack, asyncio.timeout(seconds):
                 stack.push_async_callback(transport.close)
                 response = await transport.send(route.method, self._base_url + target, headers, body)
                 stack.push_async_callback(response.close)
-                return await self._answer(route, response, writes)
+                return await self._answer(route, response, is_mutation=is_mutation)
         except NotSent as error:
             return ConnectorRetry(self._masks(error.explain(parse_url(self._base_url).origin)), "notSent")
         except TransportError as error:
             problem = f"The connection was lost before the whole answer came ({self._masks(error.cause)})"
         except TimeoutError:
             problem = f"No whole answer came in {seconds:g} s"
-        return ConnectorResult(UNCERTAIN, problem, may_have_dispatched=True) if writes else ConnectorRetry(problem)
+        return ConnectorResult(UNCERTAIN, problem, may_have_dispatched=True) if is_mutation else ConnectorRetry(problem)
 
-    async def _answer(self, route: Route, response: Response, writes: bool) -> ConnectorResult | ConnectorRetry:
+    async def _answer(self, route: Route, response: Response, *, is_mutation: bool) -> ConnectorResult | ConnectorRetry:
         status = response.status
         output, size = (None, 0) if route.method == "HEAD" else await self._read(response)
         keys = str(status), f"{status // 100}XX"
-        if route.statuses.keys().isdisjoint(keys) and (status == 429 or (status in _PASSING and not writes)):
+        may_retry = status == 429 or (status in _TRANSIENT_STATUSES and not is_mutation)
+        if may_retry and route.statuses.keys().isdisjoint(keys):
             after = response.header("retry-after") or ""
             reason = one_line(f"It answered HTTP {status}: {output}" if output else f"It answered HTTP {status}", 500)
             delay = float(after) if re.fullmatch(r"[0-9]{1,6}", after) else None
             return ConnectorRetry(reason, "canResend" if status == 429 else None, delay)
-        branch = next((known[key] for key in keys for known in (route.statuses, _USUAL) if key in known), DEFECT)
+        branch = next(
+            (known[key] for key in keys for known in (route.statuses, _DEFAULT_BRANCHES) if key in known), DEFECT
+        )
         if status >= 300:
             return ConnectorResult(branch, {"status": status, "body": output})
         return ConnectorResult(branch, output, output_bytes=size if size > KEPT_BYTES else None)
 
     async def _read(self, response: Response) -> tuple[Any, int]:
         """The body, or its start, and its whole size."""
-        kept, size = bytearray(), 0
+        kept = bytearray()
+        size = 0
         try:
             while piece := await response.read():
                 kept += piece[: KEPT_BYTES - len(kept)]
@@ -109,8 +119,9 @@ class HttpConnector(Connector):
             with suppress(ValueError):
                 return self._masks.within(from_json(bytes(kept))), size
         text = kept.decode(errors="replace")
-        with suppress(LookupError, ValueError):
-            text = kept.decode(named[1], "replace") if (named := re.search(r'charset="?([\w-]+)', kind)) else text
+        if charset := re.search(r'charset="?([\w-]+)', kind):
+            with suppress(LookupError, ValueError):
+                text = kept.decode(charset[1], "replace")
         if "\0" in text:
             return f"[{size} bytes of {one_line(kind, 80) or 'data'}, which are not text]", 0
         return self._masks(text) or None, size
@@ -120,7 +131,7 @@ class HttpConnector(Connector):
         assert route, "it was checked at the start"
         return route
 
-    def _checked(self, written: dict[str, str], given: dict[str, str]) -> dict[str, str]:
+    def _merged_headers(self, written: dict[str, str], given: dict[str, str]) -> dict[str, str]:
         """A service may quote a credential in an error, so what came from a variable or from code is masked."""
         headers = {
             name.lower(): _expanded(value, f"http.headers.{name}")
@@ -128,7 +139,8 @@ class HttpConnector(Connector):
             if name.lower() not in given
         }
         public = {value for value in written.values() if "${" not in value}
-        for name, value in (headers := headers | given).items():
+        headers |= given
+        for name, value in headers.items():
             if name in FRAMING or not HEADER_NAME.fullmatch(name):
                 raise fault(f"http.headers.{name}", "this header cannot be set")
             if not (isinstance(value, str) and value.isascii() and value.isprintable()):
@@ -147,7 +159,7 @@ def _expanded(text: str, field: str) -> str:
     return re.sub(r"\$\{(\w+)\}", value, text)
 
 
-def _address(url: str, has_headers: bool) -> str:
+def _address(url: str, *, has_headers: bool) -> str:
     try:
         parts = parse_url(url) if re.fullmatch(r"https?://[^\s?#@{}]+", url) else None
     except ValueError:

@@ -87,6 +87,7 @@ class Manifest(_Part, frozen=True, kw_only=True):
 def read_manifest(data: Json) -> Manifest:
     """Raises ValueError, which names the field."""
     given = convert(data.get("operations", {}), Json, "operations")
+    # Each operation is converted by itself, so that an error can give its name.
     manifest = convert(data | {"operations": {}} if "operations" in data else data, Manifest, "")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,39}", manifest.name):
         raise fault("name", "use 1 to 40 letters, digits, _ or -, with a letter first")
@@ -107,7 +108,7 @@ def _operation(data: Any, at: str) -> Operation:
         raise fault(f"{at}.inputSchema.type", 'it must be "object"')
     _check_schema(schema, f"{at}.inputSchema")
     arguments, required = schema.get("properties", {}), schema.get("required", [])
-    _among(required, arguments, f"{at}.inputSchema.required", "properties")
+    _require_among(required, arguments, f"{at}.inputSchema.required", "properties")
     if operation.http:
         _check_route(operation.http, operation.kind, arguments, required, f"{at}.http")
         usual: Json = {OK: "required", REFUSED: "optional", REDIRECTED: "optional"}
@@ -118,15 +119,18 @@ def _operation(data: Any, at: str) -> Operation:
         advice = 'name at least one that is "required", which is a success'
         raise fault(f"{at}.branches", advice if operation.http else f'{advice}, or give the operation its "http"')
     known = [*operation.branches, UNCERTAIN, DEFECT]
-    _among(agent.branches, known, f"{at}.agent.branches", "branches")
-    _among(operation.http.statuses.values() if operation.http else (), known, f"{at}.http.statuses", "branches")
+    _require_among(agent.branches, known, f"{at}.agent.branches", "branches")
+    _require_among(operation.http.statuses.values() if operation.http else (), known, f"{at}.http.statuses", "branches")
     return operation
 
 
 def _check_schema(schema: Any, at: str) -> None:
     """Validation passes over a keyword of the wrong type, so `"maximum": "100"` would bound nothing."""
-    for key, value in ({} if isinstance(schema, bool) else convert(schema, Json, at)).items():
-        convert(value, _KEYWORDS.get(key, Any), inner := f"{at}.{key}")
+    if isinstance(schema, bool):
+        return
+    for key, value in convert(schema, Json, at).items():
+        inner = f"{at}.{key}"
+        convert(value, _KEYWORDS.get(key, Any), inner)
         if key in ("properties", "$defs", "anyOf", "oneOf", "allOf", "prefixItems"):
             for name, each in value.items() if isinstance(value, dict) else enumerate(value):
                 _check_schema(each, f"{inner}.{name}")
@@ -139,10 +143,10 @@ def _check_route(route: Route, kind: str, arguments: Json, required: list[str], 
         raise fault(f"{at}.method", f"{route.method} changes something, so the operation's kind must be mutation")
     if not route.path.startswith("/") or re.search(r"[{}?#\s]", PLACEHOLDER.sub("", route.path)):
         raise fault(f"{at}.path", "write it as in /orders/{id}, with no query")
-    _among(PLACEHOLDER.findall(route.path), required, f"{at}.path", "required arguments")
-    _among(route.query, arguments, f"{at}.query", "arguments")
-    _among(route.headers, arguments, f"{at}.headers", "arguments")
-    _among([] if route.body is None else [route.body], arguments, f"{at}.body", "arguments")
+    _require_among(PLACEHOLDER.findall(route.path), required, f"{at}.path", "required arguments")
+    _require_among(route.query, arguments, f"{at}.query", "arguments")
+    _require_among(route.headers, arguments, f"{at}.headers", "arguments")
+    _require_among([] if route.body is None else [route.body], arguments, f"{at}.body", "arguments")
     for argument, header in route.headers.items():
         if header.lower() in RESERVED or not HEADER_NAME.fullmatch(header):
             raise fault(f"{at}.headers.{argument}", f"an argument cannot fill the header {header!r}")
@@ -151,7 +155,7 @@ def _check_route(route: Route, kind: str, arguments: Json, required: list[str], 
             raise fault(f"{at}.statuses.{status}", "write a status as in 404 or 4XX")
 
 
-def _among(names: Iterable[str], known: Collection[str], at: str, what: str) -> None:
+def _require_among(names: Iterable[str], known: Collection[str], at: str, what: str) -> None:
     for name in names:
         if name not in known:
             raise fault(at, f"{name!r} is not one of the {what} ({', '.join(known) or 'there are none'})")

@@ -38,14 +38,14 @@ class _Body(Struct):
 
 
 class _Operation(Struct, rename="camel"):
-    operation_id: str = ""
+    operation_id: str = ""  # Here for the check of its type.
     summary: str | None = None
     description: str | None = None
     parameters: list[Json] = []
     request_body: Json | None = None
 
 
-class _Found(Struct):
+class _PathOperation(Struct):
     method: str
     path: str
     item: Json
@@ -79,7 +79,8 @@ def openapi_manifest(document: Source, operations: Iterable[str], *, name: str) 
     with opened(document, "OpenAPI document", yaml=True) as data:
         if not str(data.get("openapi")).startswith("3."):
             raise fault("openapi", "only version 3 is read")
-        found, chosen = _operations_in(data), Json()
+        found = _operations_in(data)
+        chosen = Json()
         for choice in operations:
             given, selector = choice.split("=", 1) if re.match(r"\w+=", choice) else ("", choice)
             operation = _choose(found, selector)
@@ -94,20 +95,27 @@ def openapi_manifest(document: Source, operations: Iterable[str], *, name: str) 
         return manifest
 
 
-def _operations_in(document: Json) -> list[_Found]:
+def _operations_in(document: Json) -> list[_PathOperation]:
     paths = convert(document.get("paths", {}), Json, "paths")
     items = {path: convert(item, Json, f"paths.{path}") for path, item in paths.items() if path.startswith("/")}
-    return [_Found(it, path, item) for path, item in items.items() for it in _METHODS if isinstance(item.get(it), dict)]
+    return [
+        _PathOperation(method, path, item)
+        for path, item in items.items()
+        for method in _METHODS
+        if isinstance(item.get(method), dict)
+    ]
 
 
-def _choose(found: list[_Found], selector: str) -> _Found:
+def _choose(found: list[_PathOperation], selector: str) -> _PathOperation:
     fitting = [each for each in found if selector in (each.selector, each.id)]
-    if len(fitting := fitting or [each for each in found if selector in (each.name, snake_case(each.name))]) != 1:
+    if not fitting:
+        fitting = [each for each in found if selector in (each.name, snake_case(each.name))]
+    if len(fitting) != 1:
         raise ValueError(f"{len(fitting) or 'no'} operations are called {selector!r:.80}. {_choices(fitting or found)}")
     return fitting[0]
 
 
-def _choices(found: list[_Found]) -> str:
+def _choices(found: list[_PathOperation]) -> str:
     return "Choose from: " + one_line(", ".join(f"{each.name} ({each.selector})" for each in found) or "none", 4000)
 
 
@@ -119,48 +127,51 @@ def _server_of(document: Json) -> Json:
     return {"baseUrl": url} if url.startswith(("https://", "http://")) and "$" not in url else {}
 
 
-def _describe(found: _Found, document: Json) -> Json:
-    at, schemas = found.at, _Schemas(document)
+def _describe(found: _PathOperation, document: Json) -> Json:
+    at = found.at
+    schemas = _Schemas(document)
     operation = convert(found.item[found.method], _Operation, at)
     route: Json = {"method": found.method.upper(), "path": found.path}
-    properties, required = Json(), list[str]()
+    properties = Json()
+    required: list[str] = []
 
-    def add(wanted: str, schema: Json, is_required: bool) -> str:
+    def add(wanted: str, schema: Json, *, is_required: bool) -> str:
         name = re.sub(r"[^A-Za-z0-9_.-]", "_", wanted)[:56]  # Some providers take no other character.
         while name in properties:
             name += "_"
         properties[name] = schema
-        required.extend([name] * is_required)
+        if is_required:
+            required.append(name)
         return name
 
     for parameter in _parameters(found, operation, document):
         schema = schemas.of(parameter.schema, f"{at}.parameters.{parameter.name}")
         about = {"description": parameter.description.strip()} if parameter.description else {}
-        name = add(parameter.name, schema | about, parameter.required or parameter.place == "path")
+        name = add(parameter.name, schema | about, is_required=parameter.required or parameter.place == "path")
         if parameter.place == "path":
             route["path"] = route["path"].replace(f"{{{parameter.name}}}", f"{{{name}}}")
         else:
             route.setdefault("query" if parameter.place == "query" else "headers", {})[name] = parameter.name
     if operation.request_body:
-        body = convert(_followed(operation.request_body, document, at := f"{at}.requestBody"), _Body, at)
+        at = f"{at}.requestBody"
+        body = convert(_followed(operation.request_body, document, at), _Body, at)
         kinds = {kind.partition(";")[0].strip(): content for kind, content in body.content.items()}
         if not (kind := next((kind for kind in _ENCODINGS if kind in kinds), None)):
             raise fault(f"{at}.content", f"only {' and '.join(_ENCODINGS)} can be sent, not {', '.join(kinds)}")
-        name = add("body", schemas.of(kinds[kind].get("schema", {}), at), body.required)
+        name = add("body", schemas.of(kinds[kind].get("schema", {}), at), is_required=body.required)
         route |= {"body": name, "encoding": _ENCODINGS[kind]}
     is_query = found.method in ("get", "head")
+    sentences = [(operation.summary or "").rstrip("."), operation.description]
     return {
         "kind": "query" if is_query else "mutation",
-        "description": one_line(
-            ". ".join(filter(None, [(operation.summary or "").rstrip("."), operation.description])), 1000
-        ),
+        "description": one_line(". ".join(filter(None, sentences)), 1000),
         "inputSchema": schemas.whole({"type": "object", "properties": properties, "required": required}, found.at),
         "agent": {"exposed": True} if is_query else {"exposed": True, "approval": "recommended"},
         "http": route,
     }
 
 
-def _parameters(found: _Found, operation: _Operation, document: Json) -> list[_Parameter]:
+def _parameters(found: _PathOperation, operation: _Operation, document: Json) -> list[_Parameter]:
     """Those that a model may fill in. An operation's own replace its path's."""
     at = f"{found.at}.parameters"
     given = [*convert(found.item.get("parameters", []), list[Json], at), *operation.parameters]
@@ -172,7 +183,8 @@ def _parameters(found: _Found, operation: _Operation, document: Json) -> list[_P
         kind = _followed(each.schema, document, at).get("type")
         if each.place == "query" and kind == "array" and (not each.explode or each.style.endswith("Delimited")):
             between = {"spaceDelimited": "spaces", "pipeDelimited": "|"}.get(each.style, "commas")
-            each.schema, each.description = {"type": "string"}, f"{each.description} Separate values with {between}."
+            each.schema = {"type": "string"}
+            each.description = f"{each.description} Separate values with {between}."
         elif each.style in ("label", "matrix") or (kind == "object" and each.style != "deepObject"):
             if each.required:
                 raise fault(f"{at}.{each.name}", "a parameter of this style cannot be sent")
@@ -194,34 +206,49 @@ class _Schemas:
             return node
         own = {key: value for key, value in convert(node, Json, at).items() if not key.startswith(_LEFT_OUT)}
         if "$ref" in own:
-            _target(reference := own["$ref"], self._document, at)
-            name = re.sub(r"\W", "_", reference.rpartition("/")[2]) + f"_{len(self._names)}"
-            own["$ref"], self._uses = f"#/$defs/{self._names.setdefault(reference, name)}", self._uses + 1
-        for bound in "minimum", "maximum":  # In 3.0 these are flags.
-            if isinstance(own.get(key := f"exclusive{bound.title()}"), bool) and own.pop(key) and bound in own:
-                own[key] = own.pop(bound)
+            own["$ref"] = self._local_reference(own["$ref"], at)
+        for bound in "minimum", "maximum":
+            key = f"exclusive{bound.title()}"
+            if isinstance(own.get(key), bool):  # In 3.0 it is a flag on the bound, and not a number.
+                is_exclusive = own.pop(key)
+                if is_exclusive and bound in own:
+                    own[key] = own.pop(bound)
         if isinstance(own.get("required"), bool):  # A common slip, which says nothing here.
             del own["required"]
         own |= {key: self.of(own[key], at) for key in _HOLDS_ONE if key in own}
         own |= {key: [self.of(it, at) for it in convert(own[key], list[Any], at)] for key in _HOLDS_MANY if key in own}
         if "properties" in own:
             fields = convert(own["properties"], Json, f"{at}.properties")
-            theirs = {key for key, it in fields.items() if isinstance(it, dict) and it.get("readOnly")}
-            own["properties"] = {key: self.of(it, f"{at}.{key}") for key, it in fields.items() if key not in theirs}
+            read_only = {key for key, it in fields.items() if isinstance(it, dict) and it.get("readOnly")}
+            own["properties"] = {key: self.of(it, f"{at}.{key}") for key, it in fields.items() if key not in read_only}
             if isinstance(own.get("required"), list):
-                own["required"] = [key for key in own["required"] if key not in theirs]
+                own["required"] = [key for key in own["required"] if key not in read_only]
         return own
 
     def whole(self, schema: Json, at: str) -> Json:
-        shared = Json()
-        while pending := [(reference, name) for reference, name in self._names.items() if name not in shared]:
+        """The operation's schema, with the definitions that it refers to."""
+        definitions = Json()
+        # A definition may refer to more of them.
+        while pending := [(reference, name) for reference, name in self._names.items() if name not in definitions]:
             for reference, name in pending:
-                shared[name] = convert(self.of(_target(reference, self._document, at), reference), Json, reference)
+                target = _target(reference, self._document, at)
+                definitions[name] = convert(self.of(target, reference), Json, reference)
         if self._uses <= MAX_INLINED:
-            schema = flatten(schema | {"$defs": shared}, shared := {})
-        if len(to_json(schema := schema | ({"$defs": shared} if shared else {})).encode()) > MAX_SCHEMA_BYTES:
+            recursive = Json()
+            schema = flatten(schema | {"$defs": definitions}, recursive)
+            definitions = recursive
+        if definitions:
+            schema = schema | {"$defs": definitions}
+        if len(to_json(schema).encode()) > MAX_SCHEMA_BYTES:
             raise fault(at, f"its schema is over {MAX_SCHEMA_BYTES >> 10} KiB. Write a smaller one in a manifest")
         return schema
+
+    def _local_reference(self, reference: Any, at: str) -> str:
+        """Turn a reference into the document into one into this schema's own `$defs`."""
+        _target(reference, self._document, at)  # It raises if there is none.
+        name = re.sub(r"\W", "_", reference.rpartition("/")[2]) + f"_{len(self._names)}"
+        self._uses += 1
+        return f"#/$defs/{self._names.setdefault(reference, name)}"
 
 
 def _followed(node: Json, document: Json, at: str) -> Json:

@@ -28,10 +28,15 @@ def request_for(route: Route, input: Json) -> Request:
     query = {key: input.get(name) for name, key in route.query.items()}
     headers = {key.lower(): _header(name, input[name]) for name, key in route.headers.items() if _given(input, name)}
     if route.body is None and route.method in ("POST", "PUT", "PATCH"):
-        content, has_body = rest, True
+        content = rest
+        has_body = True
     else:
-        content, has_body, query = input.get(route.body or "", {}), route.body in input, rest | query
-    target = _path(route, input) + (f"?{encoded}" if (encoded := _form(query)) else "")
+        content = input.get(route.body or "", {})
+        has_body = route.body in input
+        query = rest | query
+    target = _path(route, input)
+    if encoded := _form(query):
+        target += f"?{encoded}"
     if len(target) > MAX_HEAD_BYTES:
         raise ValueError(f"they make an address of over {MAX_HEAD_BYTES} bytes")
     if not has_body:
@@ -50,7 +55,8 @@ def _given(input: Json, name: str) -> bool:
 def _path(route: Route, input: Json) -> str:
     def segment(found: re.Match[str]) -> str:
         """Many servers decode %2F and %2E before they route, so escaping alone would not keep the operation."""
-        pieces = re.split(r"[/\\]", text := _text(input[found[1]]) if _given(input, found[1]) else "")
+        text = _text(input[found[1]]) if _given(input, found[1]) else ""
+        pieces = re.split(r"[/\\]", text)
         if len(pieces) > 1 and not route.encoded_slashes:
             raise ValueError(f"`$.{found[1]}` is part of a path, so it must not hold a slash")
         if any(piece in ("", ".", "..") for piece in pieces):
@@ -61,7 +67,8 @@ def _path(route: Route, input: Json) -> str:
 
 
 def _header(name: str, value: Any) -> str:
-    if not ((text := _text(value)).isascii() and text.isprintable() and len(text) <= MAX_HEAD_BYTES):
+    text = _text(value)
+    if not (text.isascii() and text.isprintable() and len(text) <= MAX_HEAD_BYTES):
         raise ValueError(f"`$.{name}` goes in a header, so it must be one short line of ASCII")
     return text.strip()
 

@@ -1,7 +1,7 @@
 """Chosen operations, as an agent's tools.
 
-The single-dispatch fence is the engine's: the start of a write is synced, under the holder's epoch, before the tool
-runs, and a started write that is not idempotent never runs again. What is decided here is how its answer is recorded.
+The engine sees that a write is sent once: its start is synced before the tool runs, and one that is not idempotent
+never runs again. This module decides only how its answer is recorded.
 """
 
 from collections.abc import Iterable
@@ -35,7 +35,9 @@ class ProviderUnavailable(Exception):
 
 class ConnectorTool(Tool):
     def __init__(self, connector: Connector, id: str, name: str) -> None:
-        self.connector, self.id, self.operation = connector, id, (operation := manifest_of(connector).operations[id])
+        self.connector = connector
+        self.id = id
+        self.operation = operation = manifest_of(connector).operations[id]
         # An argument that the manifest does not name could be one that changes what the request means.
         schema = {"properties": {}, "additionalProperties": False} | operation.input_schema
         description = operation.description or f"The {operation.kind} {id} of {manifest_of(connector).name}."
@@ -61,7 +63,7 @@ class ConnectorTool(Tool):
             raise ToolOutcomeUnknownError(_in_words(answer))
         if verdict == "failed":
             self._fail(_in_words(answer), "connector_rejected", "", ctx)
-        text, about = _written(answer, min(MAX_RESULT_BYTES, ctx.max_result_bytes))
+        text, about = _as_json(answer, min(MAX_RESULT_BYTES, ctx.max_result_bytes))
         return ToolResult(text, {"connector": manifest_of(self.connector).name, "operation": self.id} | about)
 
     def _postpone(self, retry: ConnectorRetry, ctx: ToolContext) -> NoReturn:
@@ -114,17 +116,20 @@ class ConnectorToolSource:
         return list(self._tools)
 
 
-def _written(answer: ConnectorResult, limit: int) -> tuple[str, Json]:
-    """As JSON of at most `limit` bytes, and what that says besides the output."""
+def _as_json(answer: ConnectorResult, limit: int) -> tuple[str, Json]:
+    """The answer as JSON of at most `limit` bytes, and its fields other than the output."""
     about: Json = {"branch": answer.branch}
-    if len((text := to_json(about | {"output": answer.output})).encode()) > limit or answer.output_bytes:
-        data, size = _text_of(answer.output).encode(), limit
-        about["truncated_output_bytes"] = answer.output_bytes or len(data)
-        while size:
-            text = to_json(about | {"output": data[:size].decode(errors="ignore")})
-            if (length := len(text.encode())) <= limit:
-                break
-            size = size * limit // length  # Escapes make it longer, by a share that is not known before.
+    text = to_json(about | {"output": answer.output})
+    if len(text.encode()) <= limit and not answer.output_bytes:
+        return text, about
+    data = _text_of(answer.output).encode()
+    about["truncated_output_bytes"] = answer.output_bytes or len(data)
+    size = limit
+    while size:
+        text = to_json(about | {"output": data[:size].decode(errors="ignore")})
+        if (length := len(text.encode())) <= limit:
+            break
+        size = size * limit // length  # Escapes make it longer, by a share that is not known before.
     return text, about
 
 

@@ -9,7 +9,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import PaginatedRequestParams
 
 from libfx.tools.mcp.client import MAX_PAGES, progress_line
-from libfx.tools.mcp.link import error_answer, plain
+from libfx.tools.mcp.link import error_answer, json_of
 from libfx.tools.mcp.server import Json, Listed, McpError
 
 
@@ -22,10 +22,11 @@ class Borrowed:
         self.instructions = client.instructions or ""
 
     async def list_tools(self) -> list[Listed]:
-        tools, cursor = dict[str, Listed](), None
+        tools: dict[str, Listed] = {}
+        cursor = None
         for _ in range(MAX_PAGES):
             page = await self._session.list_tools(params=PaginatedRequestParams(cursor=cursor))
-            tools |= {tool.name: msgspec.convert(plain(tool), Listed) for tool in page.tools}
+            tools |= {tool.name: msgspec.convert(json_of(tool), Listed) for tool in page.tools}
             if (cursor := page.next_cursor) is None:
                 return list(tools.values())
         raise McpError(f"The MCP server's list of tools has more than {MAX_PAGES} pages.")
@@ -35,6 +36,6 @@ class Borrowed:
             progress(progress_line(done, total, message))
 
         try:
-            return plain(await self._client.call_tool(name, arguments, progress_callback=report, meta=meta))
+            return json_of(await self._client.call_tool(name, arguments, progress_callback=report, meta=meta))
         except MCPError as error:
             raise error_answer(error) from None

@@ -10,7 +10,7 @@ from libfx.tools.mcp.connector import Connector
 from libfx.tools.mcp.server import Elicit, Json, Listed, McpError, McpServer
 
 MAX_PAGES = 1000
-_LEAST_FRESH_SECONDS = 30
+_MIN_CACHE_SECONDS = 30
 
 
 class McpClient:
@@ -28,7 +28,9 @@ class McpClient:
         self.instructions = ""
         """What the server says about itself. It is known once the tools have been listed."""
         self._tools: list[Listed] = []
-        self._changes, self._listed_at = 0, -1
+        self._changes = 0
+        """How often the server has said that its tools changed, or has been connected to anew."""
+        self._changes_when_listed = -1
         self._fresh_until = 0.0
 
     async def __aenter__(self) -> Self:
@@ -45,14 +47,18 @@ class McpClient:
         return bool(self._connector.link and self._connector.link.is_open)
 
     async def list_tools(self) -> list[Listed]:
-        """The same list, until the server says that it has changed or its time has run out."""
+        """Returns the same list object until the server says that its tools changed, or their time runs out."""
         link = await self._connector.connected()
-        if self._listed_at != self._changes or not (link.listens or time.monotonic() < self._fresh_until):
-            changes, self.instructions = self._changes, link.client.instructions or ""
+        is_fresh = link.listens or time.monotonic() < self._fresh_until
+        if self._changes_when_listed != self._changes or not is_fresh:
+            changes = self._changes
+            self.instructions = link.client.instructions or ""
             found, seconds = await self._pages("tools", "list_tools", "tools")
             tools = list({tool.name: tool for tool in msgspec.convert(found, list[Listed])}.values())
-            self._tools = self._tools if tools == self._tools else tools
-            self._listed_at, self._fresh_until = changes, time.monotonic() + max(seconds, _LEAST_FRESH_SECONDS)
+            if tools != self._tools:
+                self._tools = tools
+            self._changes_when_listed = changes
+            self._fresh_until = time.monotonic() + max(seconds, _MIN_CACHE_SECONDS)
         return self._tools
 
     async def call_tool(
@@ -61,7 +67,7 @@ class McpClient:
         try:
             await self._connector.connected(self.server.operation_timeout)
             await self.list_tools()  # A tool's schema may say which arguments go in headers too.
-        except McpError as error:
+        except McpError as error:  # The call itself was not sent, so its outcome is not uncertain.
             raise McpError(str(error), code=error.code if error.code == "McpUnauthorized" else None) from None
 
         def call(client: Any, renew: Callable[[], None]) -> Any:
@@ -98,16 +104,19 @@ class McpClient:
         await self._connector.connected()
         from libfx.tools.mcp.link import completion_target
 
-        target, typed = completion_target(prompt, template), {"name": argument, "value": value}
-        return list((await self._request(lambda client, _: client.complete(target, typed)))["completion"]["values"])
+        target = completion_target(prompt, template)
+        answer = await self._request(lambda client, _: client.complete(target, {"name": argument, "value": value}))
+        return list(answer["completion"]["values"])
 
     async def sign_in(self) -> None:
         """Send the user to the server's sign-in, even if stored tokens still work."""
-        if not (self.server.oauth and self.server.oauth.open_url and (authority := await self._connector.authority())):
+        authority = await self._connector.authority() if self.server.oauth and self.server.oauth.open_url else None
+        if authority is None:
             raise self._connector.error("it has no sign-in")
         await self.list_tools()  # If it refuses that, its answer says where to sign in.
         if not authority.signed_in:
-            (link := await self._connector.connected()).watch()
+            link = await self._connector.connected()
+            link.watch()
             try:
                 await authority.sign_in()
             except Exception as error:
@@ -122,7 +131,8 @@ class McpClient:
         """Every item, and the seconds for which they hold."""
         if getattr((await self._connector.connected()).client.server_capabilities, capability) is None:
             return [], 0
-        items, cursors = list[Json](), list[str | None]([None])
+        items: list[Json] = []
+        cursors: list[str | None] = [None]
         while len(cursors) <= MAX_PAGES:
             page = await self._request(lambda client, _: getattr(client, method)(cursor=cursors[-1]))
             items += page[key]
@@ -132,13 +142,14 @@ class McpClient:
         raise self._connector.error(f"its list of {capability} has more than {MAX_PAGES} pages")
 
     async def _request(self, ask: Callable[[Any, Callable[[], None]], Awaitable[Any]]) -> Json:
-        link, seconds = await self._connector.connected(), self.server.operation_timeout
-        from libfx.tools.mcp.link import plain
+        link = await self._connector.connected()
+        seconds = self.server.operation_timeout
+        from libfx.tools.mcp.link import json_of
 
         link.watch()
         try:
             async with self._connector.timers.limit(seconds) as renew:
-                return plain(await ask(link.client, renew))
+                return json_of(await ask(link.client, renew))
         except TimeoutError:
             problem = f"it did not answer within {seconds * 1000:.0f} ms (operation_timeout_ms)"
             raise self._connector.error(problem, "McpUncertain") from None
@@ -154,4 +165,5 @@ def connector_of(client: McpClient) -> Connector:
 
 
 def progress_line(done: float, total: float | None, message: str | None) -> str:
-    return " ".join(filter(None, [f"{done:g}" + f"/{total or 0:g}" * bool(total), message])) + "\n"
+    count = f"{done:g}/{total:g}" if total else f"{done:g}"
+    return f"{count} {message}\n" if message else f"{count}\n"

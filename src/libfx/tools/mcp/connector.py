@@ -1,4 +1,4 @@
-"""Keeps one connection to a server: opens it on need, opens another once it has ended, and says why it could not."""
+"""Keeps one connection to a server: opens it when needed, reopens it once it has ended, and explains failures."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,8 @@ class Connector:
         """Why the last start failed. It stays until one succeeds."""
         self.guard: Callable[[], Guard | None] = lambda: None
         self.redact: Callable[[str], str] = str
-        self._elicit, self._on_change = elicit, on_change
+        self._elicit = elicit
+        self._on_change = on_change
         self._authority: Authority | None = None
         self._starting: asyncio.Task[Link] | None = None
 
@@ -34,7 +35,8 @@ class Connector:
         if self._starting is None or self._starting.done():
             self._starting = asyncio.create_task(self._start(time_left))
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
-        await asyncio.wait([starting := self._starting])
+        starting = self._starting
+        await asyncio.wait([starting])
         if starting.cancelled():
             raise self.error("its client was closed")
         return starting.result()
@@ -63,7 +65,9 @@ class Connector:
         if link.process and link.process.ending:
             await link.close()
             problem = f"it {link.process.ending}{when}"
-        explained = self.error(problem + self._stderr(link) * (not link.is_open), found.code)
+        if not link.is_open:
+            problem += self._stderr(link)
+        explained = self.error(problem, found.code)
         explained.data = found.data
         return explained
 
@@ -72,7 +76,7 @@ class Connector:
             authority = await self.authority()
             if self.link:
                 await self.link.close()
-            self.link = await self._launches(min(time_left, self.server.startup_timeout), authority)
+            self.link = await self._launch(min(time_left, self.server.startup_timeout), authority)
         except McpError as error:
             self.failure = error
             raise
@@ -80,49 +84,54 @@ class Connector:
         self._on_change()
         return self.link
 
-    async def _launches(self, budget: float, authority: "Authority | None") -> "Link":
-        """A program that fails under the stateless protocol's probe is started again without it."""
+    async def _launch(self, budget: float, authority: "Authority | None") -> "Link":
+        """Connect within `budget` seconds. Tries offer the stateless protocol and the older one in turn."""
         from libfx.tools.mcp.link import Link
 
-        server, earlier, closed_at = self.server, "", set[bool]()
+        server = self.server
         probes = [True, False] if server.protocol_version in (None, STATELESS) and server.type != "sse" else [False]
         launches = 1 + server.restart_limit if server.command else 1
+        exited_under: set[bool] = set()  # The values of `probe` at which the program ended.
+        earlier = ""
         link = None
         try:
             async with self.timers.limit(budget):
                 for number in range(max(launches, len(probes))):
-                    link, probe = Link(server, self.guard(), self._on_change), probes[number % len(probes)]
+                    link = Link(server, self.guard(), self._on_change)
+                    probe = probes[number % len(probes)]
                     may_restart = number + 1 < launches
+                    patience = budget / 2 if probe and may_restart else None
                     try:
-                        await self._open(link, probe, authority, budget / 2 if probe and may_restart else None)
+                        await self._open(link, authority, probe=probe, patience=patience)
                         return link
                     except _Stalled:
                         await link.close()
                     except Exception as error:
                         failure = await self.explain(link, error, " before it answered initialize")
                         await link.close()
-                        has_closed = bool(link.process and link.process.ending)
-                        closed_at |= {probe} if has_closed else set()
-                        if closed_at == set(probes) or not (may_restart or (has_closed and probe)):
+                        has_exited = bool(link.process and link.process.ending)
+                        if has_exited:
+                            exited_under.add(probe)
+                        if exited_under == set(probes) or not (may_restart or (has_exited and probe)):
                             break
-                        earlier = f". At an earlier launch, {str(failure).partition(': ')[2]}" * has_closed
+                        earlier = f". At an earlier launch, {str(failure).partition(': ')[2]}" if has_exited else ""
         except BaseException as error:
             if link:
                 await link.close()
             if not (link and isinstance(error, TimeoutError)):
                 raise
-            key = " (startup_timeout_ms)" * (budget == server.startup_timeout)
-            raise self.error(
-                f"it did not start within {budget * 1000:.0f} ms{key}{self._stderr(link)}{earlier}"
-            ) from None
+            setting = " (startup_timeout_ms)" if budget == server.startup_timeout else ""
+            problem = f"it did not start within {budget * 1000:.0f} ms{setting}"
+            raise self.error(problem + self._stderr(link) + earlier) from None
         raise McpError(str(failure), code=failure.code if failure.code == "McpUnauthorized" else None)
 
-    async def _open(self, link: "Link", probe: bool, authority: "Authority | None", patience: float | None) -> None:
+    async def _open(self, link: "Link", authority: "Authority | None", *, probe: bool, patience: float | None) -> None:
         elicit = self._ask_person if self._elicit else None
         link.watch()
         opening = asyncio.create_task(link.open(probe=probe, elicit=elicit, authority=authority))
         try:
-            if (await asyncio.wait([opening], timeout=patience))[1] and link.process and link.process.has_read:
+            await asyncio.wait([opening], timeout=patience)
+            if not opening.done() and link.process and link.process.has_read:
                 raise _Stalled
             await opening
         finally:
@@ -139,14 +148,13 @@ class Connector:
         return f"; stderr: {said}" if said else ""
 
     def _safe(self, text: str) -> str:
+        """Text from the server, without the values that it was given. Paths are no secret, and help to explain."""
         from libfx.tools.mcp.words import safe_line
 
-        given = [
-            *self.server.environment.values(),
-            *(each.split()[-1] for each in self.server.headers.values() if each.strip()),
-        ]
-        return safe_line(text, [each for each in given if each and not each.startswith("/")], self.redact)
+        tokens = [value.split()[-1] for value in self.server.headers.values() if value.strip()]
+        values = [*self.server.environment.values(), *tokens]
+        return safe_line(text, [value for value in values if value and not value.startswith("/")], self.redact)
 
 
 class _Stalled(Exception):
-    """It read the probe, and has not answered."""
+    """The program has read the stateless protocol's probe, and has not answered it."""

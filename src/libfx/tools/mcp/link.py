@@ -19,11 +19,11 @@ from libfx.tools.mcp.process import Guard
 from libfx.tools.mcp.server import STATELESS, Elicit, Json, McpError, McpServer
 from libfx.tools.mcp.transports import STATUSES, Relay, Stdio, remote
 
-__all__ = ["Authority", "Link", "completion_target", "error_answer", "plain"]
+__all__ = ["Authority", "Link", "completion_target", "error_answer", "json_of"]
 
 CLOSE_SECONDS = 2
-_UNSURE = types.INTERNAL_ERROR, types.PARSE_ERROR
-_UNREAD = "SSE stream failed", "Unexpected content type", "server answered a request with 202"
+_UNCERTAIN_CODES = types.INTERNAL_ERROR, types.PARSE_ERROR
+_UNREAD_ANSWERS = "SSE stream failed", "Unexpected content type", "server answered a request with 202"
 """How the errors begin that the official client makes up, for a request that the server did take."""
 
 # With no handler at all, Python would print the package's tracebacks over the host's screen.
@@ -39,7 +39,8 @@ class Link:
     def __init__(self, server: McpServer, guard: Guard | None, on_change: Callable[[], None]) -> None:
         self.listens = False
         """The server will say when its tools change."""
-        self._server, self._on_change = server, on_change
+        self._server = server
+        self._on_change = on_change
         self._over = asyncio.Event()
         self._stdio = Stdio(server, guard, self._over.set) if server.command else None
         self._relay = Relay(server.send) if server.send else None
@@ -75,11 +76,11 @@ class Link:
         await asyncio.shield(self._closer)
 
     def watch(self) -> None:
-        """Before each request, in the task that makes it. `explain` then speaks of that request alone."""
+        """Call it before each request, in the task that makes it, so that `explain` sees that request's statuses."""
         STATUSES.set([0])
 
     def explain(self, error: BaseException) -> McpError:
-        """Say what went wrong, and whether the request may have had an effect. Its text is the server's own."""
+        """Say what went wrong, and whether the request may have had an effect. Its text is not yet masked."""
         status = STATUSES.get([0])[-1]
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
@@ -106,7 +107,8 @@ class Link:
         if isinstance(error, OSError) and self.process:
             return McpError(f"it cannot be started: {error.strerror}: {error.filename or self._server.command[0]}")
         if isinstance(error, ValidationError):
-            where, problem = ".".join(map(str, (first := error.errors()[0])["loc"])), first["msg"]
+            first = error.errors()[0]
+            where, problem = ".".join(map(str, first["loc"])), first["msg"]
             return McpError(f"its answer is not valid at {where or 'its top'}: {problem}", code="McpUncertain")
         return McpError(f"its answer is not valid: {error}", code="McpUncertain")
 
@@ -114,7 +116,8 @@ class Link:
         failure: BaseException = ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
         try:
             async with client:
-                self.client, listener = client, None
+                self.client = client
+                listener = None
                 offered = client.server_capabilities.tools
                 self.listens = client.protocol_version != STATELESS
                 if not self.listens and offered and offered.list_changed:
@@ -161,7 +164,8 @@ class Link:
 
     def _answering(self, elicit: Elicit) -> Any:
         async def answer(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
-            given = await elicit(self._server.name, asked := plain(params))
+            asked = json_of(params)
+            given = await elicit(self._server.name, asked)
             if given.get("action") == "accept" and "requestedSchema" in asked:
                 fields = asked["requestedSchema"].get("properties", {})
                 defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
@@ -172,9 +176,14 @@ class Link:
 
 
 def error_answer(error: MCPError, status: int = 0) -> McpError:
-    is_unsure = error.code in _UNSURE or error.message.startswith(_UNREAD) or isinstance(error, ConnectionClosedError)
+    is_unsure = (
+        error.code in _UNCERTAIN_CODES
+        or error.message.startswith(_UNREAD_ANSWERS)
+        or isinstance(error, ConnectionClosedError)
+    )
     code = "McpUncertain" if (status >= 500 or is_unsure) and not 400 <= status < 500 else "McpRefused"
-    answer = McpError(f"{error.message} ({f'HTTP {status}' if status >= 400 else f'error {error.code}'})", code=code)
+    source = f"HTTP {status}" if status >= 400 else f"error {error.code}"
+    answer = McpError(f"{error.message} ({source})", code=code)
     answer.data = error.error.data
     return answer
 
@@ -192,7 +201,7 @@ async def _leniently(message: Any, call_next: Any) -> Any:
     return result
 
 
-def plain(model: Any) -> Json:
+def json_of(model: Any) -> Json:
     found: Json = model.model_dump(by_alias=True, mode="json", exclude_none=True)
     return found
 

@@ -12,10 +12,12 @@ _FIXED_REDIRECT = "http://127.0.0.1:0/callback"
 
 class Authority:
     def __init__(self, url: str, given: McpOAuth, timers: Timers) -> None:
-        self._url, self._given, self._timers = url, given, timers
+        self._url = url
+        self._given = given
+        self._timers = timers
         self._store: oauth.OAuthStore = given.store or oauth.InMemoryOAuthStore()
         self.signed_in = False
-        """The user did, during this client's life."""
+        """Whether the user has signed in during this client's life."""
         app = oauth.OAuthApp(
             "fx",
             store=self._store,
@@ -37,10 +39,10 @@ class Authority:
 
     async def _authorize(self, auth: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
         """With nobody there, the scopes that a call lacked are kept for the next sign-in."""
-        wanted = await self._recall("scopes")
+        wanted = await self._load("scopes")
         if self._given.open_url is None:
             if challenge and challenge.insufficient_scope:
-                await self._note("scopes", " ".join(sorted({*wanted.split(), *challenge.scopes})))
+                await self._save("scopes", " ".join(sorted({*wanted.split(), *challenge.scopes})))
                 raise oauth.AuthorizationRequiredError(f"more scopes: {' '.join(challenge.scopes)}")
             raise oauth.AuthorizationRequiredError("not signed in, or the sign-in has expired")
         if wanted:
@@ -52,7 +54,8 @@ class Authority:
         self.signed_in = True
 
     async def _settings(self, _: oauth.AuthContext) -> oauth.ServerSettings:
-        given, client = self._given, None
+        given = self._given
+        client = None
         if given.client_id:
             issuer = given.issuer or await self._first_issuer()
             client = oauth.RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=given.client_secret)
@@ -68,15 +71,16 @@ class Authority:
 
     async def _first_issuer(self) -> str:
         """It is kept, so that a server cannot later send the client's secret elsewhere."""
-        if not (issuer := await self._recall("issuer")):
+        if not (issuer := await self._load("issuer")):
             app = oauth.OAuthApp("fx", store=self._store, http_client_factory=new_client)
             found = await app.auth(self._url, user_id=_USER).discover()
-            await self._note("issuer", issuer := found.authorization_server.issuer)
+            issuer = found.authorization_server.issuer
+            await self._save("issuer", issuer)
         return issuer
 
-    async def _recall(self, kind: str) -> str:
+    async def _load(self, kind: str) -> str:
         return await self._store.get(oauth.StoreKey(kind=kind, id=self._url)) or ""
 
-    async def _note(self, kind: str, value: str) -> None:
+    async def _save(self, kind: str, value: str) -> None:
         key = oauth.StoreKey(kind=kind, id=self._url)
         await self._store.compare_and_set(key, await self._store.get(key), value, None)

@@ -32,11 +32,15 @@ class Process(asyncio.SubprocessProtocol):
     def __init__(self, on_line: Callable[[bytes, bool], None], on_end: Callable[[], None], guard: Guard | None) -> None:
         self.ending = ""
         """How it ended, if that was its own doing."""
-        self._on_line, self._on_end, self._guard = on_line, on_end, guard
+        self._on_line = on_line
+        self._on_end = on_end
+        self._guard = guard
         self._transport: asyncio.SubprocessTransport | None = None
-        self._line, self._is_cut = bytearray(), False
+        self._line = bytearray()
+        self._is_cut = False
         self._stderr = bytearray()
-        self._exited, self._drained = asyncio.Event(), asyncio.Event()
+        self._exited = asyncio.Event()
+        self._drained = asyncio.Event()
         self._is_over = False
 
     async def start(self, server: McpServer) -> None:
@@ -68,18 +72,18 @@ class Process(asyncio.SubprocessProtocol):
             return
         try:
             was_over, self._is_over = self._is_over, True
-            if was_over and await _soon(self._exited):
+            if was_over and await _is_set_in_time(self._exited):
                 status = transport.get_returncode() or 0
-                self.ending = f"exited with code {status}" if status >= 0 else f"was killed by {_name(-status)}"
+                self.ending = f"exited with code {status}" if status >= 0 else f"was killed by {_signal_name(-status)}"
             self._stdin.close()
-            if not await _soon(self._exited):
+            if not await _is_set_in_time(self._exited):
                 self._signal(signal.SIGTERM)
-                await _soon(self._exited)
+                await _is_set_in_time(self._exited)
         finally:
             self._signal(signal.SIGKILL)
             try:
                 await self._exited.wait()
-                await _soon(self._drained)
+                await _is_set_in_time(self._drained)
             finally:
                 transport.close()
                 if self._guard:
@@ -99,7 +103,9 @@ class Process(asyncio.SubprocessProtocol):
         *whole, rest = data.split(b"\n")
         for piece in whole:
             self._add(piece)
-            line, is_cut, self._line, self._is_cut = bytes(self._line), self._is_cut, bytearray(), False
+            line, is_cut = bytes(self._line), self._is_cut
+            self._line.clear()
+            self._is_cut = False
             self._on_line(line, is_cut)
         self._add(rest)
 
@@ -124,11 +130,13 @@ class Process(asyncio.SubprocessProtocol):
     def _add(self, piece: bytes) -> None:
         self._line += piece
         if self._is_cut or len(self._line) > MAX_MESSAGE_BYTES:
-            self._line[_KEPT_BYTES:-_KEPT_BYTES], self._is_cut = b"", True
+            del self._line[_KEPT_BYTES:-_KEPT_BYTES]
+            self._is_cut = True
 
     def _end(self, how: str) -> None:
         if not self._is_over:
-            self._is_over, self.ending = True, how
+            self._is_over = True
+            self.ending = how
             self._on_end()
 
     def _signal(self, number: int) -> None:
@@ -137,12 +145,12 @@ class Process(asyncio.SubprocessProtocol):
             os.killpg(self._transport.get_pid(), number)
 
 
-async def _soon(event: asyncio.Event) -> bool:
+async def _is_set_in_time(event: asyncio.Event) -> bool:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(GRACE_SECONDS):
             await event.wait()
     return event.is_set()
 
 
-def _name(number: int) -> str:
+def _signal_name(number: int) -> str:
     return next((each.name for each in signal.Signals if each == number), f"signal {number}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.text import to_json
-from libfx.tools.mcp.server import KEYS, Json, McpError
+from libfx.tools.mcp.server import META_PREFIX, Json, McpError
 from libfx.tools.outcomes import ToolResult
 
 NOT_RUN = "the tool did not run, so it is safe to call again"
@@ -24,7 +24,7 @@ def result_of(answer: Json) -> ToolResult:
 
 
 def raise_failure(error: McpError, text: str) -> None:
-    """Returns only if the effect of the tool must decide."""
+    """Raise the tool error for a failed call. It returns if the call may have run, for its effect to decide."""
     if isinstance(error.data, dict):
         _raise_outcome(error.data, text)
         _raise_outcome(error.data.get("_meta"), text)
@@ -47,7 +47,8 @@ def read_content(blocks: list[Json]) -> tuple[str, list[bytes]]:
         elif kind.startswith("image/") and (image := _decoded(block.get("data") or block.get("blob"))):
             images.append(image)
         else:
-            texts.append(f"[Content of type {kind} was left out{': ' * ('uri' in block)}{block.get('uri', '')}]")
+            address = f": {block['uri']}" if "uri" in block else ""
+            texts.append(f"[Content of type {kind} was left out{address}]")
     return "\n".join(texts), images
 
 
@@ -58,7 +59,7 @@ def _decoded(data: Any) -> bytes:
 
 
 def _raise_outcome(keys: Any, text: str) -> None:
-    outcome = keys.get(KEYS + "outcome") if isinstance(keys, dict) else None
+    outcome = keys.get(META_PREFIX + "outcome") if isinstance(keys, dict) else None
     if outcome == "unknown":
         raise ToolOutcomeUnknownError(text or "The server cannot tell whether the call took effect.")
     if outcome == "rejected":

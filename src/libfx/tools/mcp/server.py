@@ -6,10 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from libfx.core.errors import FxError
+from libfx.net.transport import is_loopback
 
 MAX_MESSAGE_BYTES = 32 << 20
 STATELESS = "2026-07-28"
-KEYS = "io.superdurable.dex/"
+META_PREFIX = "io.superdurable.dex/"
 """The prefix of the `_meta` keys by which a server speaks of effects."""
 
 Json = dict[str, Any]
@@ -73,7 +74,7 @@ class McpServer(_ServerByPosition, frozen=True, kw_only=True):
             raise TypeError('command is a list of strings, such as ["npx", "-y", "a-server"].')
         if [bool(self.command), bool(self.url), bool(self.send)].count(True) != 1:
             raise ValueError("An MCP server needs exactly one of command, url and send.")
-        if not (self.name and isinstance(self.name, str) and self.startup_timeout > 0 < self.operation_timeout):
+        if not (self.name and isinstance(self.name, str) and self.startup_timeout > 0 and self.operation_timeout > 0):
             raise ValueError("An MCP server needs a name, and timeouts above zero.")
         if self.url:
             _check_url(self.url)
@@ -104,9 +105,5 @@ def _check_url(url: str) -> None:
         raise ValueError("The url must start with https:// and name a host.")
     if "@" in parts.netloc or "#" in url:
         raise ValueError("The url may hold no user name, password or #fragment.")
-    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+    if parts.scheme == "http" and not is_loopback(url):
         raise ValueError("The url must be https, unless the server is on this machine.")
-
-
-def _is_loopback(host: str) -> bool:
-    return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdigit())

@@ -16,8 +16,8 @@ class Timers:
         async with asyncio.timeout(None) as timer:
             self._running[timer] = seconds
             try:
-                self._wind(timer)
-                yield lambda: self._wind(timer)
+                self._restart(timer)
+                yield lambda: self._restart(timer)
             finally:
                 del self._running[timer]
 
@@ -32,8 +32,8 @@ class Timers:
     def _pause(self, change: int) -> None:
         self._pauses += change
         for timer in self._running:
-            self._wind(timer)
+            self._restart(timer)
 
-    def _wind(self, timer: asyncio.Timeout) -> None:
+    def _restart(self, timer: asyncio.Timeout) -> None:
         if timer in self._running and not timer.expired():
             timer.reschedule(None if self._pauses else asyncio.get_running_loop().time() + self._running[timer])

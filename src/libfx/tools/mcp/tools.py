@@ -10,7 +10,7 @@ import msgspec
 from libfx.core.messages import Effect
 from libfx.tools.mcp.client import McpClient
 from libfx.tools.mcp.results import raise_failure, result_of
-from libfx.tools.mcp.server import KEYS, Json, Listed, McpError, McpServer
+from libfx.tools.mcp.server import META_PREFIX, Json, Listed, McpError, McpServer
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.policies import ToolPolicy, objection_to, with_policy
 from libfx.tools.tool import Tool, ToolContext
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from libfx.tools.mcp.borrowed import Borrowed
 
 _EFFECTS: tuple[Effect, ...] = get_args(Effect)
-_FIT = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class McpTool(Tool):
@@ -36,12 +36,20 @@ class McpTool(Tool):
         trusted: bool = False,
         default: Effect = "unclassified",
     ) -> None:
-        declared = listed.meta.get(KEYS + "effect")
-        effect = declared if declared in _EFFECTS else (trusted and _hinted(listed.annotations)) or default
-        asks = (declared in _EFFECTS and listed.meta.get(KEYS + "approval") is not None) or None
+        declared = listed.meta.get(META_PREFIX + "effect")
+        asks = None
+        if declared in _EFFECTS:
+            effect = declared
+            if listed.meta.get(META_PREFIX + "approval") is not None:
+                asks = True
+        else:
+            effect = (trusted and _hinted(listed.annotations)) or default
         # A host may make hundreds at its start, so each is spared the checks, and its schema is read on need.
-        vars(self).update(_blank(effect, asks), name=name, description=listed.description, execute=self._call)
-        self._client, self.listed = client, listed
+        vars(self).update(
+            _shared_attributes(effect, asks), name=name, description=listed.description, execute=self._call
+        )
+        self._client = client
+        self.listed = listed
 
     @cached_property
     def input_schema(self) -> Json:  # type: ignore[override]
@@ -50,7 +58,7 @@ class McpTool(Tool):
         return {"type": "object", "properties": {}} | schema
 
     async def _call(self, input: Json, ctx: ToolContext) -> ToolResult:
-        meta = {KEYS + "idempotencyKey": ctx.execution_id}
+        meta = {META_PREFIX + "idempotencyKey": ctx.execution_id}
         try:
             return result_of(await self._client.call_tool(self.listed.name, input, meta=meta, progress=ctx.progress))
         except McpError as error:
@@ -86,7 +94,8 @@ class McpToolSource:
 
     async def list_tools(self, context: Any = None) -> list[Tool]:
         if (listed := await self.client.list_tools()) is not self._listed:
-            prefix, self._listed = f"{self.client.server.name}__", listed
+            self._listed = listed
+            prefix = f"{self.client.server.name}__"
             self._tools = [
                 McpTool(self.client, each, fit_name(prefix + each.name), trusted=self._trusted) for each in listed
             ]
@@ -126,8 +135,8 @@ def merge_tool_policies(tools: Iterable[Tool], policies: Mapping[str, ToolPolicy
 
 
 def fit_name(name: str, identity: str = "") -> str:
-    """One that every provider takes. If it must change, or is given an `identity`, a hash keeps it apart."""
-    if _FIT.fullmatch(name) and not identity:
+    """A tool name that every provider takes. If it must change, or has an `identity`, a hash keeps it unique."""
+    if _VALID_NAME.fullmatch(name) and not identity:
         return name
     from hashlib import sha256
 
@@ -136,7 +145,7 @@ def fit_name(name: str, identity: str = "") -> str:
 
 
 @cache
-def _blank(effect: Effect, asks: bool | None) -> dict[str, Any]:
+def _shared_attributes(effect: Effect, asks: bool | None) -> dict[str, Any]:
     """What tools of one kind have in common. Their arguments are for the server to judge."""
     tool = Tool("blank", "", {}, print, effect=effect, requires_approval=asks, check=dict)
     del tool.input_schema
@@ -144,4 +153,6 @@ def _blank(effect: Effect, asks: bool | None) -> dict[str, Any]:
 
 
 def _hinted(hints: Json) -> Effect | None:
-    return "read" if hints.get("readOnlyHint") else "idempotent_write" if hints.get("idempotentHint") else None
+    if hints.get("readOnlyHint"):
+        return "read"
+    return "idempotent_write" if hints.get("idempotentHint") else None

@@ -63,7 +63,8 @@ class Streams:
 class Stdio(Streams):
     def __init__(self, server: McpServer, guard: Guard | None, on_end: Callable[[], None]) -> None:
         super().__init__()
-        self._server, self._on_end = server, on_end
+        self._server = server
+        self._on_end = on_end
         self.process = Process(self._take, self._end, guard)
 
     async def _start(self) -> None:
@@ -78,6 +79,7 @@ class Stdio(Streams):
             with contextlib.suppress(ValueError):
                 text = line.decode(errors="replace").lstrip("\ufeff")
                 return self._receive(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
+        # Only its id is needed to fail it, and that is near one of its ends.
         ends = line[:200] + line[-200:]
         found = re.search(rb"^\s*\{[^{\[]*" + _ID, ends) or re.search(_ID + rb"\}\s*$", ends)
         if not (found and line.lstrip().startswith(b"{") and b'"jsonrpc"' in ends):
@@ -132,13 +134,14 @@ async def remote(server: McpServer, auth: httpx2.Auth | None, on_end: Callable[[
             STATUSES.get([]).append(status)
 
     async def note_answer(response: httpx2.Response) -> None:
-        await note(response.request, status := response.status_code)
+        status = response.status_code
+        await note(response.request, status)
         if server.type == "sse" and status >= 400 and not (auth and status in (401, 403)):
             inbox.close()  # The official client sends nothing more after that, and tells nobody.
             on_end()
 
     async def forward(source: Any) -> None:
-        """Nor does it tell when an idle stream has ended."""
+        """The official client does not say when an idle stream has ended, so this does."""
         with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError), inbox:
             async for message in source:
                 await inbox.send(message)
@@ -150,7 +153,8 @@ async def remote(server: McpServer, auth: httpx2.Auth | None, on_end: Callable[[
         hooks = {"request": [note], "response": [note_answer]}
         return new_client(headers=headers, auth=auth, timeout=timeout, event_hooks=hooks)
 
-    url, most = str(server.url), MAX_MESSAGE_BYTES
+    url = str(server.url)
+    most = MAX_MESSAGE_BYTES
     if server.type == "sse":
         inbox, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
         with inbox, incoming:

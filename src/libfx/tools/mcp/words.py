@@ -7,15 +7,21 @@ from collections.abc import Callable, Iterable
 LINE_BYTES = 400
 _GAP = " ... "
 _SHORTEST_SECRET = 8
+_READ_CHARACTERS = 16_000
+"""Of each end of a long text."""
 _ESCAPES = r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[P^_X][^\x1b\n]*(?:\x1b\\)?|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]"  # noqa: E501
 
 
 def safe_line(text: str, secrets: Iterable[str], redact: Callable[[str], str] = str) -> str:
     """Its start and its end. Secrets are masked before the cut, which might leave half of one."""
-    text = re.sub(_ESCAPES, "", text if len(text) < 32_000 else text[:16_000] + _GAP + text[-16_000:])
+    if len(text) >= 2 * _READ_CHARACTERS:
+        text = text[:_READ_CHARACTERS] + _GAP + text[-_READ_CHARACTERS:]
+    text = re.sub(_ESCAPES, "", text)
     for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else text
-    letters = list(map(_visible, re.sub(r"[ \t\r\n]+", " ", redact(text)).strip()))
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    text = re.sub(r"[ \t\r\n]+", " ", redact(text)).strip()
+    letters = [_visible(letter) for letter in text]
     if len("".join(letters).encode()) <= LINE_BYTES:
         return "".join(letters)
     room = (LINE_BYTES - len(_GAP)) // 2
@@ -28,6 +34,7 @@ def _visible(letter: str) -> str:
 
 def _first(letters: list[str], room: int) -> list[str]:
     for count, letter in enumerate(letters):
-        if (room := room - len(letter.encode())) < 0:
+        room -= len(letter.encode())
+        if room < 0:
             return letters[:count]
     return letters
