@@ -34,12 +34,13 @@ _CLONE = """
 async def sleep(sdk, url, dsn, count):
     """One goes to sleep by itself, and the database copies it."""
     import libfx
+    from libfx.api.durability import deployment_of
 
     model = libfx.ScriptedModel([libfx.ScriptedModel.call("durable_wait", duration_seconds=80_000, reason="Later.")])
     durability = libfx.postgres(dsn)
     async with libfx.create_agent(model=model, built_in_tools=["durable_wait"], durability=durability) as agent:
         await anext(event async for event in agent.session("z").prompt(PROMPT) if event.type == "timer_started")
-    db = await durability._store.server.connect()
+    db = await deployment_of(durability).store.server.connect()
     for sql in (_CLONE.format(count=int(count)), "VACUUM ANALYZE", "CHECKPOINT"):
         await db.execute(sql)
     return {"sleeping": await db.fetchval("SELECT count(*) FROM pgqueuer WHERE execute_after > now()")}

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Unpack
 
 from msgspec.structs import replace
 
-from libfx.api.agent import Agent
+from libfx.api.agent import Agent, link_of_agent
 from libfx.api.assembly import assemble
-from libfx.api.durability import Durability, default
+from libfx.api.durability import Deployment, Durability, default
 from libfx.api.options import AgentOptions, HostOptions, check
 from libfx.builtins.plans import write_todos
 from libfx.builtins.results import read_tool_result
@@ -31,7 +31,7 @@ def create_agent(*, durability: Durability | None = None, **options: Unpack[Agen
     family = Family(limits, options.get("host", HostOptions()).modes)
     options["tools"] = [*options.get("tools", ()), subagent_tool(family)]
     agent = assemble(options, durability or default(), _built_in(options), family)
-    family.link = agent._link
+    family.link = link_of_agent(agent)
     return agent
 
 
@@ -44,8 +44,9 @@ async def create_engine(
     **options: Unpack[AgentOptions],
 ) -> "Engine":
     """Load one conversation from `persistence`, or start one from a `checkpoint` or from nothing."""
-    from libfx.api.embedded import HostImages, open_engine
+    from libfx.api.embedded import open_engine
     from libfx.stores.persisted import PersistedStore
+    from libfx.stores.persistence import HostImages
 
     check(options)
     if options.get("subagents"):
@@ -57,10 +58,11 @@ async def create_engine(
     persistence = create_memory_persistence() if persistence is None else persistence
     limits = replace(options.get("limits", Limits()), checkpoint_after_bytes=checkpoint_after_bytes)
     store = PersistedStore(lambda _: persistence, limits.checkpoint_bytes, options.get("host", HostOptions()).clock)
-    options["limits"], options["close_cut_turns"] = limits, True
+    options["limits"] = limits
+    options["close_cut_turns"] = True
     if options.get("media_store") is None:
         options["media_store"] = HostImages.of(persistence)
-    agent = assemble(options, Durability(store), _built_in(options))
+    agent = assemble(options, Durability(Deployment(store)), _built_in(options))
     return await open_engine(agent, store, session_id, context)
 
 

@@ -57,7 +57,8 @@ def _wait(start: Callable[[], Awaitable[T]]) -> T:
     async def run() -> T:
         return await start()
 
-    if asyncio._get_running_loop() is (loop := _loop()):
+    loop = _loop()
+    if asyncio._get_running_loop() is loop:
         raise RuntimeError("An async tool or a callback cannot call libfx.sync. Make it a plain def tool.")
     future = asyncio.run_coroutine_threadsafe(run(), loop)
     try:
@@ -231,6 +232,11 @@ class Engine(_Facade[libfx.Engine]):
 
     checkpoint = _blocking(libfx.Engine.checkpoint)
     close = _blocking(libfx.Engine.close)
+
+
+def async_side_of(agent: Agent) -> tuple[libfx.Agent, asyncio.AbstractEventLoop]:
+    """The agent that a blocking one wraps, and the event loop that it runs on. It is not public."""
+    return agent._inner, _loop()
 
 
 def create_agent(**options: Any) -> Agent:

@@ -5,6 +5,7 @@ import contextlib
 from random import Random
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.engine.runtime import Timing
 from libfx.host import HostOptions
 from simulation.actors import Actors
@@ -63,7 +64,7 @@ class Host:
     def _durability(self, name):
         cluster, delivery = self._cluster, self._cluster.plan.delivery
         timing = {"lease": LEASE, "reserve": RESERVE, "max_duration": MAX_DURATION if cluster.plan.deadline else None}
-        store = libfx.Durability(Connection(cluster.databases[name], self.process), Timing(**timing), name)
+        store = libfx.Durability(Deployment(Connection(cluster.databases[name], self.process), Timing(**timing), name))
         if delivery == "in_process":
             return store
         mode = {} if delivery == "queue" else {delivery: True}

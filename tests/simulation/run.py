@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 from unittest.mock import patch
 
-from libfx.api.couriers import Courier
+from libfx.api.couriers import OPEN_COURIERS
 from libfx.engine.hold import Hold
 from libfx.engine.tail import Tail
 from simulation.cluster import Cluster
@@ -177,6 +177,6 @@ def _determinism(seed):
         patch("random.uniform", random.uniform),
         patch.object(Hold, "__hash__", lambda _: 0),
         patch.object(Tail, "__hash__", lambda _: 0),
-        patch.object(Courier._open, "_members", _PerProcess()),
+        patch.object(OPEN_COURIERS, "_members", _PerProcess()),
     ):
         yield

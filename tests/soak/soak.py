@@ -31,6 +31,7 @@ from collections import Counter
 from pathlib import Path
 
 import libfx
+from libfx.api.durability import deployment_of
 from libfx.core import records as r
 from libfx.stores.base import Lease
 
@@ -215,7 +216,7 @@ def fingerprint(event):
 async def live(role, site, serial, count):
     logging.disable()  # A worker logs each outage. Its other errors reach `on_event` too.
     parent, agent = os.getppid(), make_agent(site, durability := site.durability(role, serial))
-    count_holds(durability._store, count)
+    count_holds(deployment_of(durability).store, count)
     numbers = (f"{serial}-{number}" for number in itertools.count())
     async with asyncio.TaskGroup() as group:
         if role == "worker":

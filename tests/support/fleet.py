@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.engine.runtime import Timing
 from libfx.host import HostOptions
 from libfx.stores.memory import MemoryStore
@@ -54,12 +55,12 @@ class Fleet(contextlib.AsyncExitStack):
         self.clock, self.queue, self.events = ManualClock(), Queue(), []
         self.store, self.start = FaultyStore(self.clock), self.clock.now()
         self._queued, self._options = queued, options
-        self._base = libfx.Durability(self.store)
+        self._base = libfx.Durability(Deployment(self.store))
 
     def durability(self):
         if self._queued:
             return libfx.world(self.queue, self._base, **self._options)
-        return libfx.Durability(self.store, Timing(**self._options))
+        return libfx.Durability(Deployment(self.store, Timing(**self._options)))
 
     def agent(self, answers, *tools, durability=None, exclusive=False, **options):
         host = HostOptions(clock=self.clock, exclusive=exclusive)

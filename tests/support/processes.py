@@ -4,6 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.stores.memory import MemoryStore
 from libfx.stores.sqlite.store import SqliteStore
 
@@ -34,7 +35,7 @@ class Process(libfx.Durability):
     """Give it to an agent as its durability. `done` lists what the agent has asked of the store."""
 
     def __init__(self, store):
-        super().__init__(_Tapped(self))
+        super().__init__(Deployment(_Tapped(self)))
         self.store = store
         self.done = []
         self.dead = asyncio.Event()

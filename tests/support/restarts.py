@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.host import HostOptions
 from libfx.stores.base import Lease
 from libfx.stores.sqlite.store import SqliteStore
@@ -30,7 +31,7 @@ class App:
 
     def agent(self, **options):
         self.store = SqliteStore(self._folder, self.clock)
-        options |= {"durability": libfx.Durability(self.store), "host": HostOptions(clock=self.clock)}
+        options |= {"durability": libfx.Durability(Deployment(self.store)), "host": HostOptions(clock=self.clock)}
         return libfx.create_agent(model=self.model, **self.options | options)
 
     @contextlib.asynccontextmanager

@@ -3,8 +3,8 @@
 import asyncio
 from typing import Any, Self, get_args
 
-from libfx.api.couriers import Courier, WakeHandler
-from libfx.api.durability import Durability
+from libfx.api.couriers import WakeHandler
+from libfx.api.durability import Deployment
 from libfx.api.inputs import PromptInput
 from libfx.api.link import Link, closed_error
 from libfx.api.session import Session, with_model
@@ -26,12 +26,12 @@ _NEW: Any = object()
 class Agent:
     """Make one with `create_agent`, and close it or use it in `async with`."""
 
-    def __init__(self, link: Link, durability: Durability, transport: Transport) -> None:
+    def __init__(self, link: Link, deployment: Deployment, transport: Transport) -> None:
         self.name = link.runtime.agent
         self.session_id = new_id()
         """The session that `prompt` and `checkpoint` use."""
         self._link = link
-        self._durability = durability
+        self._deployment = deployment
         self._transport = transport
         self._released = False
 
@@ -120,7 +120,9 @@ class Agent:
 
     def wake_handler(self) -> WakeHandler:
         """An async function for the consumer of a `world`'s queue. It serves every open agent."""
-        return Courier.handler(self._link.courier)
+        from libfx.api.routing import handler_for
+
+        return handler_for(self._link.courier)
 
     async def close(self, *, timeout: float | None = None) -> None:
         """Wait for running turns, then free leases, connections and files. Waiting turns are left to wait.
@@ -135,7 +137,7 @@ class Agent:
             if harness := self._link.runtime.harness:
                 await harness.close()
             await self._transport.close()
-            await self._durability._detach()
+            await self._deployment.detach()
 
     async def __aenter__(self) -> Self:
         return self
@@ -149,6 +151,10 @@ class Agent:
             if not interrupted:  # A second cancel waits for nothing.
                 await self.close(timeout=INTERRUPTED_SECONDS)
             raise
+
+
+def link_of_agent(agent: Agent) -> Link:
+    return agent._link
 
 
 def check_instructions(text: str, limit: int) -> None:

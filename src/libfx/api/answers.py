@@ -9,10 +9,10 @@ from libfx.engine import recall
 
 
 async def deliver(link: Link, session: str, answer: r.Answer) -> bool:
-    """The wait may be a subagent's."""
+    """True if this answer settles its wait, which may be the session's own or a subagent's."""
     runtime = link.runtime
     state = await recall.state_of(runtime, session)
-    wait = _open(state, answer, runtime.clock.now())
+    wait = _answerable_wait(state, answer, runtime.clock.now())
     if wait is None:
         for child in state.awaited:
             if await deliver(link, child, answer):
@@ -29,16 +29,16 @@ async def deliver(link: Link, session: str, answer: r.Answer) -> bool:
     # A steer, a cancel or the deadline may have come first.
     for entry in await runtime.store.read(session, state.position, receipt.entry.position - 1 - state.position):
         state = fold(state, entry)
-    return _open(state, answer, receipt.entry.at) is not None
+    return _answerable_wait(state, answer, receipt.entry.at) is not None
 
 
-def _open(state: State, answer: r.Answer, now: float) -> Wait | None:
+def _answerable_wait(state: State, answer: r.Answer, now: float) -> Wait | None:
     kind = "question" if answer.verdict == "answered" else "approval"
     waits = (wait for wait in unsettled(state) if (wait.id, wait.kind) == (answer.wait, kind))
     return next((wait for wait in waits if wait.until is None or now < wait.until), None)
 
 
 async def _wake_again(link: Link, session: str, answer: r.Answer) -> None:
-    """The first answer is stored and not acted on. Its sender may have died before it queued the wake."""
+    """For a wait whose answer is stored but not yet acted on: its sender may have died before it queued the wake."""
     if await link.runtime.store.find_input(session, answer.id):
         await link.send(session, answer)

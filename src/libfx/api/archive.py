@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, deployment_of
 from libfx.core import records as r
 from libfx.core.checkpoints import decode_checkpoint
 from libfx.core.events import Event
@@ -21,14 +21,14 @@ class Archive:
     """Use it in `async with`. It writes nothing, and creates no store."""
 
     def __init__(self, durability: Durability) -> None:
-        self._durability = durability
+        self._deployment = deployment_of(durability)
 
     async def __aenter__(self) -> Self:
-        self._store = self._durability._attach()
+        self._store = self._deployment.attach()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._durability._detach()
+        await self._deployment.detach()
 
     async def sessions(self, query: Query) -> list[SessionInfo]:
         return await self._store.sessions(query)
@@ -38,7 +38,9 @@ class Archive:
 
     async def events(self, session: str) -> list[Event]:
         """All of a session's events. Raises FxJournalInvalidError if its journal does not fold."""
-        state, projector, events = State(), Projector(session), []
+        state = State()
+        projector = Projector(session)
+        events = []
         for entry in await self._store.read(session):
             state = fold(state, entry)
             if event := projector.project(entry):
@@ -64,10 +66,12 @@ class Archive:
         starts: list[int] = []
         after = cursor
         while after > 0 and len(starts) < turns and len(entries) < records:
-            after -= (count := min(PAGE, after))
+            count = min(PAGE, after)
+            after -= count
             entries[:0] = await self._store.read(session, after, count)
             starts = [index for index, entry in enumerate(entries) if isinstance(entry.record, r.TurnStarted)]
-        entries = entries[starts[-turns:][0] :] if starts else entries
+        if wanted := starts[-turns:]:
+            entries = entries[wanted[0] :]
         projector = Projector(session, await self._store.turn_at(session, after) or "")
         projector.learn(await recall.missing_inputs(self._store, session, entries))
         return [event for entry in entries if (event := projector.project(entry))]

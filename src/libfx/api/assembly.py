@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from libfx.api.agent import Agent, check_instructions
 from libfx.api.couriers import Courier
-from libfx.api.durability import Durability
+from libfx.api.durability import Durability, deployment_of
 from libfx.api.intake import Intake
 from libfx.api.link import Link
 from libfx.api.options import AgentOptions, HostOptions
@@ -43,8 +43,12 @@ if TYPE_CHECKING:
 def assemble(
     options: AgentOptions, durability: Durability, built_in: Mapping[str, Tool], family: "Family | None" = None
 ) -> Agent:
-    host, limits, provider = options.get("host", HostOptions()), options.get("limits", Limits()), provider_in(options)
-    provider = provider and with_credentials(provider, options, host.clock)
+    deployment = deployment_of(durability)
+    host = options.get("host", HostOptions())
+    limits = options.get("limits", Limits())
+    provider = provider_in(options)
+    if provider:
+        provider = with_credentials(provider, options, host.clock)
     if isinstance(instructions := options.get("instructions", ""), str):
         check_instructions(instructions, limits.instructions_bytes)
     name = checked("agent name", options.get("name", "default"))
@@ -57,10 +61,10 @@ def assemble(
     runtime = Runtime(
         agent=name,
         maker=Maker(VERSION, model.id, tuple(sorted(toolbox.own))),
-        store=durability._store,
-        images=ImageStore(durability._store, options.get("media_store")),
+        store=deployment.store,
+        images=ImageStore(deployment.store, options.get("media_store")),
         clock=host.clock,
-        timing=durability._timing,
+        timing=deployment.timing,
         policy=Policy(
             max_steps=options.get("max_steps", 64),
             max_parallel_calls=int(limits.parallel_tools),
@@ -91,11 +95,11 @@ def assemble(
     if output is not None:
         runtime.offers.expect(output)
     seed = _seed(options.get("checkpoint"), limits)
-    courier = Courier(runtime, durability, _identity(runtime, toolbox, provider and provider.base_url))
+    courier = Courier(runtime, deployment, _identity(runtime, toolbox, provider and provider.base_url))
     intake = Intake(runtime, courier, seed, exclusive=host.exclusive)
-    durability._attach()
+    deployment.attach()
     link = Link(runtime, durability, courier, intake, resize_image=options.get("resize_image"), output=output)
-    return Agent(link, durability, transport)
+    return Agent(link, deployment, transport)
 
 
 def _observed(transport: Transport, observer: Observer, options: AgentOptions) -> Transport:
@@ -121,12 +125,12 @@ def _describe(provider: Provider | None, model: str) -> ModelInfo:
     return replace(provider.info(served), context_window=provider.context_window(served))
 
 
-def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool], promised: Collection[str] | None) -> Toolbox:
+def _toolbox(options: AgentOptions, built_in: Mapping[str, Tool], adapter_tools: Collection[str] | None) -> Toolbox:
     names = list(options.get("built_in_tools", ()))
     if unknown := [name for name in names if name not in built_in]:
         raise ValueError(f"There is no built-in tool {unknown[0]!r}. Choose from: {', '.join(built_in)}.")
     tools = [*options.get("tools", ()), *(built_in[name] for name in names)]
-    return Toolbox(tools, options.get("tool_sources", ()), options.get("tool_policies", {}), promised)
+    return Toolbox(tools, options.get("tool_sources", ()), options.get("tool_policies", {}), adapter_tools)
 
 
 def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
@@ -143,6 +147,7 @@ def _identity(runtime: Runtime, toolbox: Toolbox, server: object) -> object:
 def _client(
     options: AgentOptions, provider: Provider | None, transport: Transport
 ) -> tuple[ModelClient, Model, "Harness | None"]:
+    """The client, the model, and an adapter's harness. If there is a harness, it is the client too."""
     if (adapter := options.get("adapter")) is None:
         return *_own_client(options, provider, transport), None
     adapter.admit([name for name, value in options.items() if value])

@@ -26,35 +26,61 @@ class WakeBackend(Protocol):
         """
 
 
+class Deployment:
+    """What a `Durability` stands for: a store, and how the sessions in it get their workers."""
+
+    def __init__(
+        self,
+        store: Store,
+        timing: Timing | None = None,
+        name: str | None = None,
+        *,
+        queue: WakeQueue | None = None,
+        backend: WakeBackend | None = None,
+        run_in_request: bool = True,
+        owner: "Deployment | None" = None,
+    ) -> None:
+        self.store = store
+        self.timing = timing or Timing()
+        self.name = name or new_id()
+        """Stands for the store in wakes."""
+        self.queue = queue
+        """The store's own queue of due sessions, if it has one."""
+        self.backend = backend
+        """The application's queue, in a `world`."""
+        self.run_in_request = run_in_request
+        """Whether the process that stores an input also runs it."""
+        self._owner: Deployment = owner._owner if owner else self
+        """The deployment that made the store, and counts its users."""
+        self._users = 0
+
+    def attach(self) -> Store:
+        """Keep the store open until `detach`. The last user to detach closes it."""
+        self._owner._users += 1
+        return self.store
+
+    async def detach(self) -> None:
+        self._owner._users -= 1
+        if not self._owner._users:
+            await self.store.close()
+
+
 class Durability:
     """Made by `memory`, `local`, `postgres` or `world`. Agents that are given the same one share its sessions."""
 
-    def __init__(self, store: Store, timing: Timing | None = None, name: str | None = None) -> None:
-        self._store = store
-        self._timing = timing or Timing()
-        self._name = name or new_id()
-        self._backend: WakeBackend | None = None
-        self._queue: WakeQueue | None = None
-        self._run_in_request = True
-        self._owner = self
-        """Whose store it is. The last of its users to leave closes the store."""
-        self._users = 0
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
 
-    def _attach(self) -> Store:
-        self._owner._users += 1
-        return self._store
 
-    async def _detach(self) -> None:
-        self._owner._users -= 1
-        if not self._owner._users:
-            await self._store.close()
+def deployment_of(durability: Durability) -> Deployment:
+    return durability._deployment
 
 
 def memory(*, max_duration: float | None = None, reserve: float | None = None) -> Durability:
     """Keep sessions for the life of this object. With `max_duration`, turns yield as they would in `world`."""
     from libfx.stores.memory import MemoryStore
 
-    return Durability(MemoryStore(), _timing(LEASE_SECONDS, max_duration, reserve))
+    return Durability(Deployment(MemoryStore(), _timing(max_duration=max_duration, reserve=reserve)))
 
 
 def local(dir: str | os.PathLike[str] | None = None, *, lease: float = LEASE_SECONDS) -> Durability:
@@ -66,7 +92,7 @@ def local(dir: str | os.PathLike[str] | None = None, *, lease: float = LEASE_SEC
     from libfx.stores.sqlite.store import SqliteStore
 
     folder = os.path.abspath(os.path.expanduser(dir or _default_folder()))
-    return Durability(SqliteStore(folder), _timing(lease, None, None), sha256(os.fsencode(folder)).hexdigest()[:16])
+    return Durability(Deployment(SqliteStore(folder), _timing(lease=lease), _store_name(os.fsencode(folder))))
 
 
 def postgres(
@@ -85,11 +111,11 @@ def postgres(
 
     if not isinstance(run_in_request, bool):
         raise TypeError("run_in_request must be True or False.")
-    timing, server = _timing(lease, None, None), Server(dsn, schema)
+    timing = _timing(lease=lease)
+    server = Server(dsn, schema)
     store = PostgresStore(server, lease=lease, head_start=min(lease, HEAD_START_SECONDS) if run_in_request else 0)
-    durability = Durability(store, timing, sha256(server.where.encode()).hexdigest()[:16])
-    durability._queue, durability._run_in_request = store, run_in_request
-    return durability
+    name = _store_name(server.where.encode())
+    return Durability(Deployment(store, timing, name, queue=store, run_in_request=run_in_request))
 
 
 def world(
@@ -116,20 +142,27 @@ def world(
         raise TypeError("store must be libfx.postgres(...), libfx.local(...) or libfx.memory().")
     if not isinstance(name, str | None):
         raise TypeError("name must be a string.")
-    durability = Durability(store._store, _timing(lease, max_duration, reserve, queue_leases), name or store._name)
-    durability._backend, durability._run_in_request, durability._owner = backend, run_in_request, store._owner
-    durability._queue = store._queue
-    return durability
+    under = deployment_of(store)
+    deployment = Deployment(
+        under.store,
+        _timing(lease=lease, max_duration=max_duration, reserve=reserve, queue_leases=queue_leases),
+        name or under.name,
+        queue=under.queue,
+        backend=backend,
+        run_in_request=run_in_request,
+        owner=under,
+    )
+    return Durability(deployment)
 
 
 @asynccontextmanager
 async def opened(durability: Durability) -> AsyncIterator[Store]:
     """Its store, which stays open meanwhile even if every agent on it closes."""
-    store = durability._attach()
+    store = deployment_of(durability).attach()
     try:
         yield store
     finally:
-        await durability._detach()
+        await deployment_of(durability).detach()
 
 
 def default() -> Durability:
@@ -141,13 +174,31 @@ def _shared(folder: str) -> Durability:
     return local(folder)
 
 
-def _timing(lease: float, max_duration: float | None, reserve: float | None, queue_leases: bool = False) -> Timing:
-    for name, value in (("lease", lease), ("max_duration", max_duration), ("reserve", reserve)):
-        if not ((type(value) in (int, float) and 0 < (value or 0) < inf) or (value is None and name != "lease")):
-            raise ValueError(f"{name} must be a positive number of seconds.")
+def _timing(
+    *,
+    lease: float = LEASE_SECONDS,
+    max_duration: float | None = None,
+    reserve: float | None = None,
+    queue_leases: bool = False,
+) -> Timing:
+    _check_seconds("lease", lease)
+    if max_duration is not None:
+        _check_seconds("max_duration", max_duration)
+    if reserve is not None:
+        _check_seconds("reserve", reserve)
     if max_duration and reserve and reserve >= max_duration:
         raise ValueError("reserve must be less than max_duration, or no delivery could make a request.")
     return Timing(lease=lease, max_duration=max_duration, reserve=reserve, queue_leases=queue_leases)
+
+
+def _check_seconds(name: str, value: float) -> None:
+    if not (type(value) in (int, float) and 0 < value < inf):
+        raise ValueError(f"{name} must be a positive number of seconds.")
+
+
+def _store_name(location: bytes) -> str:
+    """The same in every process that opens the store, without giving its path or address away."""
+    return sha256(location).hexdigest()[:16]
 
 
 def _default_folder() -> str:

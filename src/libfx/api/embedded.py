@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
-from libfx.api.agent import Agent
+from libfx.api.agent import Agent, link_of_agent
 from libfx.api.inputs import PromptInput
 from libfx.api.link import Link
-from libfx.api.session import Session
+from libfx.api.session import Session, compose, link_of, output_tool_of
 from libfx.api.tracker import TurnResult
 from libfx.api.turn import Turn
 from libfx.core import records as r
@@ -25,28 +25,8 @@ from libfx.core.state import OpenTurn
 from libfx.engine import recall
 from libfx.stores.base import Receipt
 from libfx.stores.persisted import PersistedStore
-from libfx.stores.persistence import Persistence
 
 OnAmbiguous = Callable[[CallInfo], Any]
-
-
-class HostImages:
-    """A persistence's image methods, as a media store."""
-
-    def __init__(self, persistence: Any) -> None:
-        self._persistence = persistence
-
-    @classmethod
-    def of(cls, persistence: Persistence) -> "HostImages | None":
-        return cls(persistence) if hasattr(persistence, "put_image") and hasattr(persistence, "get_image") else None
-
-    async def put(self, key: str, data: bytes, mime_type: str) -> str:
-        await self._persistence.put_image(key.removeprefix("sha256/"), data)
-        return key
-
-    async def get(self, key: str) -> bytes | None:
-        data: bytes | None = await self._persistence.get_image(key.removeprefix("sha256/"))
-        return data
 
 
 class EngineTurn(Turn):
@@ -57,7 +37,7 @@ class EngineTurn(Turn):
     ) -> None:
         self._conversation = session
         self._on_ambiguous = on_ambiguous
-        super().__init__(session._link, session.id, input, **options)
+        super().__init__(link_of(session), session.id, input, **options)
 
     async def lines(self) -> AsyncGenerator[Event, None]:
         try:
@@ -92,22 +72,25 @@ class EngineTurn(Turn):
             return await super().cancel()
         async with contextlib.aclosing(Turn.lines(self)) as lines:
             await anext(lines, None)  # It has started.
-        if (turn := await self._open_turn()) and turn.id == self._turn:
+        if await self._open_turn():
             for hold in list(self._link.courier.worker.holds):
                 hold.hand_off()
                 await hold.ended.wait()
-            if (turn := await self._open_turn()) and turn.id == self._turn and not turn.yielded:
+            if (turn := await self._open_turn()) and not turn.yielded:
                 self._result = TurnResult("yielded")  # It is waiting, so there was no worker to record a yield.
         return None
 
     async def _ends_at_yield(self, receipt: Receipt) -> bool:
-        """A repeated id reads old lines, and its turn may have been resumed since."""
-        return not receipt.repeated or bool(
-            (turn := await self._open_turn()) and turn.id == self._turn and turn.yielded
-        )
+        if not receipt.repeated:
+            return True
+        # A repeated id replays old events, and its turn may have been resumed since this yield.
+        turn = await self._open_turn()
+        return turn is not None and turn.yielded
 
     async def _open_turn(self) -> OpenTurn | None:
-        return (await recall.state_of(self._link.runtime, self._session)).turn
+        """The state of this turn, if it is the one that is open."""
+        turn = (await recall.state_of(self._link.runtime, self._session)).turn
+        return turn if turn and turn.id == self._turn else None
 
     async def _prepare_resume(self, resume: r.Resume) -> None:
         await super()._prepare_resume(resume)
@@ -136,8 +119,8 @@ class Engine:
         self, input: PromptInput, *, turn_id: str | None = None, yield_at: float | None = None, output: Any = None
     ) -> EngineTurn:
         """From `yield_at`, in seconds since the epoch, it makes no new request and its result is `yielded`."""
-        tool = self.session._output_tool(output)
-        prompt, images = self.session._said(r.Prompt, input, turn_id, tool, yield_at=_time(yield_at))
+        tool = output_tool_of(self.session, output)
+        prompt, images = compose(self.session, r.Prompt, input, turn_id, tool, yield_at=_checked_time(yield_at))
         return EngineTurn(self.session, prompt, images=images, output=tool)
 
     def follow_up(self, input: PromptInput, **options: Any) -> EngineTurn:
@@ -150,8 +133,8 @@ class Engine:
         """Finish the open turn. `on_ambiguous(call)` may return "rerun" for a write that was interrupted."""
         if not (on_ambiguous is None or callable(on_ambiguous)):
             raise TypeError('on_ambiguous must be a function of the call, which may return "rerun".')
-        resume = r.Resume(new_id(), None, _time(yield_at))
-        return EngineTurn(self.session, resume, on_ambiguous, output=self.session._output_tool(output))
+        resume = r.Resume(new_id(), None, _checked_time(yield_at))
+        return EngineTurn(self.session, resume, on_ambiguous, output=output_tool_of(self.session, output))
 
     async def checkpoint(self) -> bytes:
         return await self.session.checkpoint()
@@ -168,7 +151,7 @@ class Engine:
 
 async def open_engine(agent: Agent, store: PersistedStore, session_id: str, context: object) -> Engine:
     """Load the conversation, and see that its images are there. If that fails, the agent is closed."""
-    runtime = agent._link.runtime
+    runtime = link_of_agent(agent).runtime
     try:
         session = agent.session(session_id, context=context)
         maker = await store.load(session.id, runtime.maker)
@@ -183,15 +166,16 @@ async def open_engine(agent: Agent, store: PersistedStore, session_id: str, cont
     return Engine(agent, session)
 
 
-def _time(seconds: float | None) -> float | None:
+def _checked_time(seconds: float | None) -> float | None:
     if not isinstance(seconds, int | float | None):
         raise TypeError("yield_at is a time in seconds since the epoch, as time.time() gives.")
     return seconds
 
 
 async def _is_dropped(link: Link, session: str, steer: str, position: int) -> bool:
-    """The holder may have placed it before it saw the cancel. The next record that names it says."""
-    grown, store = asyncio.Event(), link.runtime.store
+    """Wait to hear whether a cancelled steer was dropped. The holder may have placed it before it saw the cancel."""
+    store = link.runtime.store
+    grown = asyncio.Event()
     with contextlib.ExitStack() as stack:
         stack.callback(store.watch(session, lambda *_: grown.set()))
         stack.enter_context(link.courier.attend(session, link.runtime.agent, grown))

@@ -1,7 +1,7 @@
 """Carries a conversation out of one store, and starts new sessions from it."""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from hashlib import sha256
 
 import msgspec
@@ -21,6 +21,7 @@ from libfx.core.state import State
 from libfx.engine import recall
 from libfx.engine.results import blobs_named_in
 from libfx.engine.runtime import Runtime
+from libfx.stores.base import Store
 
 
 async def export(runtime: Runtime, session: str) -> bytes:
@@ -28,32 +29,49 @@ async def export(runtime: Runtime, session: str) -> bytes:
 
     The newest of the summarised messages go too, as far as they take less than half of the room that is left.
     """
+    store = runtime.store
+    limit = runtime.limits.checkpoint_bytes
     state, entries = await recall.open_state(runtime, session)
-    conversation, _ = await recall.whole(runtime.store, session, state, entries)
-    limit, blobs = runtime.limits.checkpoint_bytes, dict[str, bytes]()
+    conversation, _ = await recall.whole(store, session, state, entries)
     checkpoints.check_size(state.context_bytes, limit)
+
+    blobs: dict[str, bytes] = {}
     for image in in_context(conversation.images, runtime.limits):
         blobs[image.sha256] = await runtime.images.get(session, image)
-    older, room = list[Message](), (limit - state.context_bytes - sum(map(len, blobs.values())) * 4 // 3) // 2
-    async for message in recall.summarised(runtime.store, session, conversation.compacted):
-        if (room := room - len(msgspec.json.encode(message))) < 0:
+    room = (limit - state.context_bytes - _as_base64(sum(map(len, blobs.values())))) // 2
+    results = (message for message in conversation.messages if isinstance(message, ToolMessage))
+    async for data in _blobs_of(store, session, results):
+        blobs[sha256(data).hexdigest()] = data
+        checkpoints.check_size(sum(map(len, blobs.values())), limit)
+
+    older: list[Message] = []
+    async for message in recall.summarised(store, session, conversation.compacted):
+        room -= len(msgspec.json.encode(message))
+        if room < 0:
             break
         older.append(message)
+    async for data in _blobs_of(store, session, older):
+        room -= _as_base64(len(data))
+        if room >= 0:
+            blobs[sha256(data).hexdigest()] = data
+
     messages = [*reversed(older), *conversation.messages[conversation.preface :]]
-    results = (message.text for message in conversation.messages if isinstance(message, ToolMessage))
-    for name in {name for text in results for name in blobs_named_in(text)}:
-        if data := await runtime.store.get_blob(session, name):
-            blobs[sha256(data).hexdigest()] = data
-            checkpoints.check_size(sum(map(len, blobs.values())), limit)
-    for name in {name for message in older for name in blobs_named_in(message.text)}:
-        if (data := await runtime.store.get_blob(session, name)) and (room := room - len(data) * 4 // 3) >= 0:
-            blobs[sha256(data).hexdigest()] = data
     records = [r.Created(runtime.agent), *_copies(messages, state.plan, conversation.compacted, len(older))]
-    data = checkpoints.encode_export(
-        [r.Entry(n, 0, 0, record) for n, record in enumerate(records, 1)], blobs, runtime.maker
-    )
+    copied = [r.Entry(position, 0, 0, record) for position, record in enumerate(records, 1)]
+    data = checkpoints.encode_export(copied, blobs, runtime.maker)
     checkpoints.check_size(len(data), limit)
     return data
+
+
+async def _blobs_of(store: Store, session: str, messages: Iterable[Message]) -> AsyncIterator[bytes]:
+    """The stored results that these messages name."""
+    for name in {name for message in messages for name in blobs_named_in(message.text)}:
+        if data := await store.get_blob(session, name):
+            yield data
+
+
+def _as_base64(size: int) -> int:
+    return size * 4 // 3
 
 
 class Seed:
@@ -65,13 +83,15 @@ class Seed:
         checkpoints.check_size(len(data), max_bytes)
         self.data = bytes(data)
         self._export = checkpoints.decode_export(self.data)
-        state, conversation = State(), Conversation()
+        state = State()
+        conversation = Conversation()
         for entry in self._export.entries:
             state = fold(state, entry)
             conversation.add(entry)
         if any(sha256(blob).hexdigest() != name for name, blob in self._export.blobs.items()):
             raise FxJournalInvalidError("The checkpoint is damaged: one of its images or results has been altered.")
-        self._messages, self._plan = conversation.messages, state.plan
+        self._messages = conversation.messages
+        self._plan = state.plan
         records = (entry.record for entry in reversed(self._export.entries))
         self._compacted = next((record for record in records if isinstance(record, r.Compacted)), None)
         self._summarised = bisect_right(conversation.positions, self._compacted.through) if self._compacted else 0
@@ -104,7 +124,9 @@ def _with_images(message: Message, kept: Mapping[Image, Image]) -> Message:
 
 def _copies(messages: list[Message], plan: Plan | None, compacted: r.Compacted | None, older: int) -> list[r.Record]:
     """What follows `Created`. `compacted` stands for the first `older` of the messages."""
-    records: list[r.Record] = [*map(r.Copied, messages), *([r.PlanChanged(plan)] if plan else [])]
+    records: list[r.Record] = [r.Copied(message) for message in messages]
+    if plan:
+        records.append(r.PlanChanged(plan))
     if compacted:
         size = sum(map(bytes_in, preface(compacted)))
         records.insert(older, replace(compacted, through=1 + older, context=None, context_bytes=size))

@@ -1,6 +1,6 @@
 """Moves a session's head, between turns. The journal keeps everything that the move leaves behind."""
 
-from libfx.api.session import Session
+from libfx.api.session import Session, link_of
 from libfx.core import records as r
 from libfx.core.clock import Clock
 from libfx.core.errors import FxError
@@ -16,9 +16,11 @@ async def reset_context(session: Session, notice: str) -> None:
 
     Raises FxError, with the code FX_SESSION_BUSY, if a turn is open or queued.
     """
-    link, runtime = session._link, session._link.runtime
+    link = link_of(session)
+    runtime = link.runtime
     async with link.reading(), link.intake.in_order(session.id):
-        if (lease := await claim_between_turns(runtime.store, runtime.clock, session.id, runtime.timing.lease)) is None:
+        lease = await claim_between_turns(runtime.store, runtime.clock, session.id, runtime.timing.lease)
+        if lease is None:
             return
         is_released = False
         try:

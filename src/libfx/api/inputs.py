@@ -31,7 +31,8 @@ def read_input(
     input: PromptInput, limits: Limits, resize: ResizeImage | None
 ) -> tuple[tuple[r.Block, ...], dict[str, bytes]]:
     """The blocks, and the bytes of the images among them by SHA-256."""
-    blocks, images = list[r.Block](), dict[str, bytes]()
+    blocks: list[r.Block] = []
+    images: dict[str, bytes] = {}
     for block in input if isinstance(input, list | tuple) else [input]:
         match block:
             case str(text) | {"type": "text", "text": str(text)}:
@@ -48,7 +49,8 @@ def read_input(
                 raise TypeError(_FORMS)
     if all(isinstance(block, r.Text) and not block.text.strip() for block in blocks):
         raise ValueError("The prompt is empty.")
-    if (size := sum(block.size_bytes for block in blocks if isinstance(block, Image))) > limits.prompt_image_bytes:
+    size = sum(block.size_bytes for block in blocks if isinstance(block, Image))
+    if size > limits.prompt_image_bytes:
         raise too_large(f"The images take {size} bytes together, and the limit is {limits.prompt_image_bytes}.")
     return tuple(blocks), images
 
@@ -58,7 +60,8 @@ def _read_image(block: Any, limits: Limits, resize: ResizeImage | None) -> tuple
     data = _bytes_of(block.get("data", block.get("file")), most, is_path="data" not in block)
     image = identify(data, block.get("mime_type"))
     if resize is not None and limits.image_bytes < len(data) <= most:
-        image = identify(data := bytes(resize(data, image.mime_type)))
+        data = bytes(resize(data, image.mime_type))
+        image = identify(data)
     if len(data) > limits.image_bytes:
         raise too_large(f"An image is larger than {limits.image_bytes} bytes.")
     return image, data

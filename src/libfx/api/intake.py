@@ -32,6 +32,7 @@ class Intake:
 
     @contextlib.asynccontextmanager
     async def in_order(self, session: str) -> AsyncIterator[None]:
+        """A block that no other input to this session enters meanwhile. They enter in the order that they asked."""
         lock, waiting = self._locks.get(session) or (asyncio.Lock(), 0)
         self._locks[session] = lock, waiting + 1
         try:
@@ -47,16 +48,16 @@ class Intake:
         session: str,
         input: r.Input,
         images: Mapping[str, bytes] = {},
-        unless: asyncio.Event | None = None,
+        cancelled: asyncio.Event | None = None,
         origin: Sequence[r.Record] = (),
     ) -> Receipt | None:
-        """Call it inside `in_order`. Stores nothing if `unless` is set first.
+        """Call it inside `in_order`. It stores nothing if `cancelled` is set first.
 
         Only a prompt, a steer or a memo creates a session: for any other input it raises FxSessionNotFoundError.
         A new session begins with `origin`, if that is given.
         """
         runtime = self._runtime
-        if unless and unless.is_set():
+        if cancelled and cancelled.is_set():
             return None
         may_create = self.seed or not (isinstance(input, r.Said) and input.compacts)
         if isinstance(input, r.Said | r.Memo) and may_create and not origin:
@@ -64,16 +65,16 @@ class Intake:
         if isinstance(input, r.Said) and images and not await runtime.store.find_input(session, input.id):
             kept = await runtime.images.put_all(session, input.images, images)
             input = replace(input, content=tuple(kept[b] if isinstance(b, Image) else b for b in input.content))
-        lease = await self._wait_for(session, unless) if isinstance(input, r.Prompt | r.Resume) else None
+        lease = await self._claim_if_exclusive(session, cancelled) if isinstance(input, r.Prompt | r.Resume) else None
         try:
-            if unless and unless.is_set():
+            if cancelled and cancelled.is_set():
                 return None
             if isinstance(input, r.Said):
                 runtime.observer.hook("input", session_id=session, message_id=input.id)
             receipt = await runtime.store.submit(session, input, origin)
             if type(receipt.entry.record) is not type(input):
                 raise FxError(f"The message id {input.id} names another kind of input.", code="FX_MESSAGE_ID_IN_USE")
-            held, lease = lease, None
+            held, lease = lease, None  # From here, it is the courier's to release.
             await self._courier.announce(session, input.id, receipt.agent, held)
             return receipt
         finally:
@@ -87,9 +88,9 @@ class Intake:
             return [created]
         return [created, *await self.seed.plant(self._runtime, session)]
 
-    async def _wait_for(self, session: str, unless: asyncio.Event | None) -> Lease | None:
+    async def _claim_if_exclusive(self, session: str, cancelled: asyncio.Event | None) -> Lease | None:
         runtime = self._runtime
-        while self._exclusive and session not in self._courier.tender and not (unless and unless.is_set()):
+        while self._exclusive and session not in self._courier.tender and not (cancelled and cancelled.is_set()):
             claimed = await runtime.store.claim(session, runtime.timing.lease, due_only=False)
             if isinstance(claimed, Lease):
                 return claimed

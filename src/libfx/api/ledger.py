@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from libfx.api.durability import Durability, opened
+from libfx.api.durability import Durability, deployment_of, opened
 from libfx.core.ledger import Statement, charges_in
 from libfx.stores.base import NO_LIMIT, Ledger, Query
 
@@ -16,8 +16,10 @@ async def read_ledger(durability: Durability, agent: str, since: float) -> State
 
 async def carry_charges(unsaved: Durability, into: Durability, agent: str) -> None:
     """Enter in one store's ledger what was used by the sessions of another, which is about to be dropped."""
-    sessions = await unsaved._store.sessions(Query(agent=agent, children=True, limit=NO_LIMIT))
-    if charges := [charge for info in sessions for charge in charges_in(await unsaved._store.read(info.id))]:
+    source = deployment_of(unsaved).store
+    sessions = await source.sessions(Query(agent=agent, children=True, limit=NO_LIMIT))
+    charges = [charge for info in sessions for charge in charges_in(await source.read(info.id))]
+    if charges:
         async with _ledger(into) as store:
             await store.enter(agent, charges)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from libfx.api.session import Session
+from libfx.api.session import Session, link_of
 from libfx.core import records as r
 from libfx.core.text import plain
 from libfx.engine import recall
@@ -10,11 +10,11 @@ from libfx.engine import recall
 
 async def write_memo(session: Session, kind: str, data: Any) -> None:
     """Returns once it is on the disk. It works during a turn too, and creates the session if need be."""
-    await session._link.send(session.id, r.Memo(kind, plain(data)))
+    await link_of(session).send(session.id, r.Memo(kind, plain(data)))
 
 
 async def read_memo(session: Session, kind: str) -> Any:
     """None if there is none."""
-    async with session._link.reading():
-        state = await recall.state_of(session._link.runtime, session.id)
+    async with link_of(session).reading():
+        state = await recall.state_of(link_of(session).runtime, session.id)
     return state.memos.get(kind)

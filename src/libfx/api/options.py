@@ -29,6 +29,13 @@ if TYPE_CHECKING:
     from libfx.engine.harness import Harness
     from libfx.stores.media import MediaStore
 
+    class Adapter(Protocol):
+        """What the functions of `libfx.adapters` return."""
+
+        def admit(self, options: list[str]) -> None: ...
+
+        def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> Harness: ...
+
 
 class Subagents(Struct, frozen=True, kw_only=True):
     """Gives the model the `subagent` tool, within these limits."""
@@ -61,20 +68,12 @@ class HostOptions(Struct, frozen=True, kw_only=True):
     clock: Clock = Clock()
 
 
-class Adapter(Protocol):
-    """What the functions of `libfx.adapters` return."""
-
-    def admit(self, options: list[str]) -> None: ...
-
-    def bind(self, served: tuple[Provider, ModelClient] | None, transport: Transport) -> "Harness": ...
-
-
 class AgentOptions(TypedDict, total=False):
     """What `create_agent` and `create_engine` share. The API reference explains each."""
 
     model: str | Model | ScriptedModel
     provider: str | Provider | None
-    adapter: Adapter | None
+    adapter: "Adapter | None"
     credentials: Callable[[str, str], object] | None
     on_credentials: Callable[[str, str, Credentials], object] | None
     refresh_lock: Callable[[str, str], AbstractAsyncContextManager[object]] | None
@@ -112,7 +111,7 @@ class AgentOptions(TypedDict, total=False):
     host: HostOptions
 
 
-def _has(*methods: str) -> Callable[[Any], bool]:
+def _none_or_has(*methods: str) -> Callable[[Any], bool]:
     return lambda value: value is None or all(callable(getattr(value, method, None)) for method in methods)
 
 
@@ -133,8 +132,9 @@ def _is_hooks(value: Any) -> bool:
     return value is None or (not isinstance(value, type) and any(hasattr(value, name) for name in HOOKS))
 
 
-_FUNCTION = _has("__call__"), "a function"
+_FUNCTION = _none_or_has("__call__"), "a function"
 _LIST = _is_list, "a list"
+# By option: a test of its value, and what the error says that it must be.
 _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "model": (_is(str | Model | ScriptedModel), "a model's id, a libfx.Model or a libfx.ScriptedModel"),
     "provider": (_is(str | Provider | None), "a provider's name or a libfx.Provider"),
@@ -161,13 +161,13 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "on_permission": _FUNCTION,
     "limits": (_is(Limits), "a libfx.Limits"),
     "run_model_limit": (_is(ModelLimit), "a libfx.ModelLimit"),
-    "spend_limit": (_has("check_model_call"), "an object with a check_model_call method"),
+    "spend_limit": (_none_or_has("check_model_call"), "an object with a check_model_call method"),
     "compaction": (_is(CompactionPolicy | None), "a libfx.CompactionPolicy"),
     "close_cut_turns": (_is(bool), "True or False"),
     "drop_steers_on_cancel": (_is(bool), "True or False"),
-    "media_store": (_has("put", "get"), "a libfx.MediaStore"),
+    "media_store": (_none_or_has("put", "get"), "a libfx.MediaStore"),
     "resize_image": (lambda v: v is None or _is_blocking(v), "a function that is not async"),
-    "http_client": (_has("build_request", "aclose"), "an httpx2.AsyncClient"),
+    "http_client": (_none_or_has("build_request", "aclose"), "an httpx2.AsyncClient"),
     "on_event": _FUNCTION,
     "hooks": (_is_hooks, f"an object with any of these methods: {', '.join(HOOKS)}"),
     "host": (_is(HostOptions), "a libfx.host.HostOptions"),
@@ -184,8 +184,10 @@ def check(options: Mapping[str, Any]) -> None:
         if name not in AgentOptions.__annotations__:
             raise TypeError(f"There is no option {name}. The options are: {', '.join(AgentOptions.__annotations__)}.")
         for rules, error in ((_TYPES, TypeError), (_RANGES, ValueError)):
-            if name in rules and not rules[name][0](value):
-                raise error(f"{name} must be {rules[name][1]}.")
+            if name in rules:
+                is_valid, wanted = rules[name]
+                if not is_valid(value):
+                    raise error(f"{name} must be {wanted}.")
     if options.get("adapter") and isinstance(options.get("model"), ScriptedModel):
         raise TypeError("An adapter cannot call a ScriptedModel. Give its agent one of its framework's test models.")
     if options.get("model") == "":

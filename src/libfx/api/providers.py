@@ -35,11 +35,10 @@ async def list_models(
 
     if not isinstance(provider, str | Provider):
         raise TypeError("provider must be a provider's name or a libfx.Provider.")
-    asked = (
-        _without_second_key(provider, api_key)
-        if isinstance(provider, Provider)
-        else preset_named(provider).provider(api_key)
-    )
+    if isinstance(provider, Provider):
+        asked = _without_second_key(provider, api_key)
+    else:
+        asked = preset_named(provider).provider(api_key)
     if credentials is not None:
         from libfx.models.accounts.supplied import with_fixed
 
@@ -57,7 +56,8 @@ def provider_in(options: AgentOptions) -> Provider | None:
         return None
     if options.get("adapter") and not any(map(options.get, ("model", "provider", "api_key", "credentials"))):
         return None
-    given, id = options.get("provider"), model.id if isinstance(model, Model) else model
+    given = options.get("provider")
+    id = model.id if isinstance(model, Model) else model
     if isinstance(given, Provider):
         provider = _without_second_key(given, options.get("api_key"))
     else:

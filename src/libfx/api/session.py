@@ -59,20 +59,22 @@ class Session:
         value of it. In `plan_mode`, the model may only write a plan. By default that holds while there
         is a draft.
         """
-        tool = self._output_tool(output)
-        prompt, images = self._said(r.Prompt, input, message_id, tool, plan_mode=_optional_bool(plan_mode))
+        tool = output_tool_of(self, output)
+        prompt, images = compose(self, r.Prompt, input, message_id, tool, plan_mode=_optional_bool(plan_mode))
         return Turn(self._link, self.id, prompt, images=images, output=tool, signal=signal)
 
     def resume(self, *, signal: asyncio.Event | None = None, output: Any = None) -> Turn:
         """Finish the turn that a dead process left open. If there is none, its stop reason is `idle`."""
-        self._check_size(resume := r.Resume(new_id(), plain(self._context)))
-        return Turn(self._link, self.id, resume, output=self._output_tool(output), signal=signal)
+        resume = r.Resume(new_id(), plain(self._context))
+        self._check_size(resume)
+        return Turn(self._link, self.id, resume, output=output_tool_of(self, output), signal=signal)
 
     def compact(self, focus: str = "", *, message_id: str | None = None, signal: asyncio.Event | None = None) -> Turn:
         """Add a turn that only summarises the older messages. `focus` says what the summary should be sure to cover."""
         if not isinstance(focus, str):
             raise TypeError("focus must be a string.")
-        id, content = _message_id(message_id), (r.Text(well_formed(focus)),)
+        id = _message_id(message_id)
+        content = (r.Text(well_formed(focus)),)
         prompt = r.Prompt(id, content, plain(self._context), self._settings, self._scope, compacts=True)
         self._check_size(prompt)
         return Turn(self._link, self.id, prompt, signal=signal)
@@ -90,7 +92,7 @@ class Session:
         One that `only_joins` is text, and is dropped if no turn reads it.
         """
         options = {"plan_mode": _optional_bool(plan_mode), "only_joins": bool(only_joins)}
-        steer, images = self._said(r.Steer, input, message_id, self._output_tool(None), **options)
+        steer, images = compose(self, r.Steer, input, message_id, output_tool_of(self), **options)
         if only_joins and not all(isinstance(block, r.Text) for block in steer.content):
             raise ValueError("Only text can join a turn. Send the rest in a prompt.")
         await self._link.send(self.id, steer, images)
@@ -121,9 +123,9 @@ class Session:
                 f"Revision {revision} is not the session's open plan. See snapshot().plan.", code="FX_PLAN_STALE"
             )
         text = f"Carry out the plan, and keep it up to date with write_todos.\n\n{plans.checklist(state.plan)}"
-        tool = self._output_tool(None)
+        tool = output_tool_of(self)
         # Two callers that saw the same state choose the same id, and so start one turn.
-        prompt, _ = self._said(r.Prompt, text, f"plan.{revision}.{state.position}", tool, executes=revision)
+        prompt, _ = compose(self, r.Prompt, text, f"plan.{revision}.{state.position}", tool, executes=revision)
         turn = Turn(self._link, self.id, prompt, output=tool)
         await turn.accepted
         return turn
@@ -187,25 +189,10 @@ class Session:
         """Set `model`, `mode`, `effort`, `fast` or `ultrafast` for the turns that this object adds from now on."""
         self._settings = _with_option(self._settings, key, value)
 
-    def _output_tool(self, output: Any) -> Tool | None:
-        kind = self._link.output if output is None else output
-        return None if kind is None else self._link.runtime.offers.expect(kind)
-
-    def _said(
-        self, kind: type[S], input: PromptInput, id: str | None, output: Tool | None, **more: Any
-    ) -> tuple[S, dict[str, bytes]]:
-        id, limits = _message_id(id), self._link.runtime.limits
-        blocks, images = read_input(input, limits, self._link.resize_image)
-        schema = output.input_schema if output else None
-        context = plain(self._context)  # A store in memory gives tools this very object.
-        said = kind(
-            id, blocks, context, self._settings, self._scope, output_schema=schema, confined=self._confined, **more
-        )
-        self._check_size(said)
-        return said, images
-
     def _check_size(self, input: r.Said | r.Resume | r.Answer) -> None:
-        if (size := len(msgspec.json.encode(input))) > (limit := self._link.runtime.limits.input_bytes):
+        size = len(msgspec.json.encode(input))
+        limit = self._link.runtime.limits.input_bytes
+        if size > limit:
             raise too_large(f"The input and its context take {size} bytes, and the limit is {limit}.")
 
     async def _answer(self, id: str, verdict: Literal["approved", "denied", "answered"], text: str) -> bool:
@@ -214,9 +201,50 @@ class Session:
         if not isinstance(id, str) or not isinstance(text, str):
             raise TypeError("An interrupt's id, and an answer or a message, are strings.")
         # A message id cannot hold a colon, so none can stand in this answer's way.
-        self._check_size(answer := r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text)))
+        answer = r.Answer(well_formed(f"answer:{id}"), well_formed(id), verdict, well_formed(text))
+        self._check_size(answer)
         async with self._link.reading():
             return await deliver(self._link, self.id, answer)
+
+
+def link_of(session: Session) -> Link:
+    return session._link
+
+
+def confine(session: Session) -> None:
+    """Have the store refuse this handle's inputs, if the session was created under another scope."""
+    session._confined = True
+
+
+def blank_prompt(session: Session) -> r.Prompt:
+    """A prompt with no id or content, which holds this handle's context, settings and scope."""
+    return r.Prompt("", (), plain(session._context), session._settings, session._scope)
+
+
+def output_tool_of(session: Session, output: Any = None) -> Tool | None:
+    """The tool that takes a turn's typed answer. With no `output`, that is the agent's own, if it has one."""
+    kind = session._link.output if output is None else output
+    return None if kind is None else session._link.runtime.offers.expect(kind)
+
+
+def compose(
+    session: Session, kind: type[S], input: PromptInput, message_id: str | None, output: Tool | None, **fields: Any
+) -> tuple[S, dict[str, bytes]]:
+    """Check what a caller said, and make it a record. The bytes of its images come with it, by SHA-256."""
+    id = _message_id(message_id)
+    blocks, images = read_input(input, session._link.runtime.limits, session._link.resize_image)
+    said = kind(
+        id,
+        blocks,
+        plain(session._context),  # A copy, since a store in memory gives tools this very object.
+        session._settings,
+        session._scope,
+        output_schema=output.input_schema if output else None,
+        confined=session._confined,
+        **fields,
+    )
+    session._check_size(said)
+    return said, images
 
 
 def _message_id(given: str | None) -> str:
@@ -229,11 +257,11 @@ def _optional_bool(value: object) -> bool | None:
 
 def with_model(settings: r.Settings, model: str | Model) -> r.Settings:
     """A bare id leaves the effort and the speed as they were."""
-    if isinstance(model, Model):
-        settings = replace(settings, fast=bool(model.fast), ultrafast=bool(model.ultrafast))
-    id, effort = (model.id, model.effort) if isinstance(model, Model) else (model, None)
-    settings = _with_option(settings, "model", id)
-    return settings if effort is None else _with_option(settings, "effort", effort)
+    if not isinstance(model, Model):
+        return _with_option(settings, "model", model)
+    settings = replace(settings, fast=bool(model.fast), ultrafast=bool(model.ultrafast))
+    settings = _with_option(settings, "model", model.id)
+    return settings if model.effort is None else _with_option(settings, "effort", model.effort)
 
 
 def _with_option(settings: r.Settings, key: str, value: str) -> r.Settings:
@@ -247,6 +275,8 @@ def _with_option(settings: r.Settings, key: str, value: str) -> r.Settings:
         if value == "true":  # Turning one on turns the other off.
             return replace(settings, fast=key == "fast", ultrafast=key == "ultrafast")
         return replace(settings, **{key: False})
-    if not value or (key == "mode" and value not in ("ask", "code")):
-        raise ValueError(f"{value!r} is not a valid {key}." + " Use ask or code." * (key == "mode"))
+    if key == "mode" and value not in ("ask", "code"):
+        raise ValueError(f"{value!r} is not a valid mode. Use ask or code.")
+    if not value:
+        raise ValueError(f"{value!r} is not a valid {key}.")
     return replace(settings, **{key: well_formed(value)})

@@ -56,7 +56,6 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
             raise FxSessionNotFoundError(session)
         if info == await store.describe(session):  # Else the two may be of different moments.
             break
-    waits = unsettled(state)
     raised = await open_waits(runtime, session, state)
     events = [
         wait_event(record, (entry.position, entry.epoch, state.turn.id)) for entry, record in raised if state.turn
@@ -65,18 +64,26 @@ async def snapshot(runtime: Runtime, session: str) -> SessionSnapshot:
     cursor = state.position
     if state.turn and state.turn.streaming:
         _, cursor = await recall.page(store, session, cursor, 0, entries)  # Where the last whole message ends.
-    busy: Literal["running", "waiting"] = "waiting" if waits else "running"
+    messages, _ = await recall.page(store, session, state.position, RECENT_MESSAGES, entries)
     return SessionSnapshot(
-        status="failed" if state.failure else busy if state.turn or state.queue else "idle",
-        waiting_on=info.waiting_on if waits or not state.turn else None,
+        status=_status(state),
+        waiting_on=info.waiting_on if unsettled(state) or not state.turn else None,
         failure=state.failure,
         plan=state.plan,
         usage=info.usage + state.turn.usage if state.turn else info.usage,
         interrupts=[event for event in events if isinstance(event, e.InterruptRaised)],
         queued=[QueuedInput(said.id, "steer" if isinstance(said, r.Steer) else "prompt", said.text) for said in queued],
-        messages=(await recall.page(store, session, state.position, RECENT_MESSAGES, entries))[0],
+        messages=messages,
         cursor=cursor,
     )
+
+
+def _status(state: State) -> Literal["idle", "running", "waiting", "failed"]:
+    if state.failure:
+        return "failed"
+    if unsettled(state):
+        return "waiting"
+    return "running" if state.turn or state.queue else "idle"
 
 
 def unsettled(state: State) -> list[Wait]:

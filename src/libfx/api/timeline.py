@@ -27,7 +27,7 @@ _CHILD_LEFT = "[This is a fork. A subagent that had not finished stays with the 
 
 
 class Mark(Struct):
-    """A turn."""
+    """One turn, as a place to go back to."""
 
     turn: str
     position: int
@@ -52,8 +52,10 @@ class Timeline:
         return len(self._entries)
 
     def marks(self) -> list[Mark]:
-        live, marks = self._live_positions(), list[Mark]()
-        prompts, unstarted = dict[str, str](), dict[str, str]()
+        live = self._live_positions()
+        marks: list[Mark] = []
+        prompts: dict[str, str] = {}
+        unstarted: dict[str, str] = {}  # By call: its tool.
         for entry in self._entries:
             match entry.record:
                 case r.Said(id=id, text=text):
@@ -92,7 +94,9 @@ class Timeline:
             records.append(r.HeadMoved(to, max(then.context_bytes - waiting, 0)))
             if then.plan and then.plan != _state_after(self._entries).plan:
                 records.append(r.PlanChanged(then.plan))
-        await self._append([*records, *[r.Copied(UserMessage(note))] * bool(note), r.Noticed(notice)])
+        if note:
+            records.append(r.Copied(UserMessage(note)))
+        await self._append([*records, r.Noticed(notice)])
 
     async def fork(self, session: str, title: str, notice: str, before: Mark | None = None) -> None:
         """Start another session with this one's history, whole or up to a turn. Positions in it stay the same.
@@ -115,11 +119,14 @@ class Timeline:
         await self._store.submit(session, r.Memo(TITLE_MEMO, title), origin)
 
     def _live_positions(self) -> set[int]:
-        live, position = set(), self.position
+        live = set()
+        position = self.position
         while position > 0:
             live.add(position)
             record = self._entries[position - 1].record
-            position = min(record.to, position - 1) if isinstance(record, r.HeadMoved) and record.to else position - 1
+            position -= 1
+            if isinstance(record, r.HeadMoved) and record.to:  # A reset, which moves to 0, rewinds nothing.
+                position = min(record.to, position)
         return live
 
     async def _append(self, records: Sequence[r.Record]) -> None:
@@ -132,13 +139,14 @@ class Timeline:
 async def open_timeline(durability: Durability, session: str, *, hold: bool = False) -> AsyncIterator[Timeline]:
     """With `hold`, no turn can run meanwhile. Raises FxError, with the code FX_SESSION_BUSY, if one is running."""
     async with contextlib.AsyncExitStack() as stack:
-        store, lease = await stack.enter_async_context(opened(durability)), None
+        store = await stack.enter_async_context(opened(durability))
+        lease = None
         if hold:
             if (lease := await claim_between_turns(store, Clock(), session, HOLD_SECONDS)) is None:
                 raise FxSessionNotFoundError(session)
             stack.push_async_callback(store.release, lease, None, Clock().now())
         entries = await store.read(session)
-        _state_after(entries)
+        _state_after(entries)  # It raises if the journal is damaged.
         yield Timeline(store, session, entries, lease)
 
 
@@ -148,9 +156,12 @@ def _state_after(entries: Sequence[r.Entry]) -> State:
 
 def _closing(entries: Sequence[r.Entry]) -> list[r.Record]:
     """What a holder would write after these, had every turn been cancelled."""
-    state, conversation, records = _state_after(entries), Conversation(), list[r.Record]()
-    for entry in entries if state.turn else ():
-        conversation.add(entry)
+    state = _state_after(entries)
+    conversation = Conversation()
+    records: list[r.Record] = []
+    if state.turn:
+        for entry in entries:
+            conversation.add(entry)
     queue = tuple(replace(queued, cancelled=True) for queued in state.queue)
     state = replace(state, queue=queue, turn=state.turn and replace(state.turn, cancelled=True))
     while True:

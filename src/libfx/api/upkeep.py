@@ -43,12 +43,14 @@ async def recover_session(durability: Durability, session: str, memos: Collectio
     async with _local_store(durability) as store:
         if (info := await store.describe(session)) is None:
             raise FxSessionNotFoundError(session)
-        entries, scribe = await store.read(session), Scribe(info.agent, info.scope, info.created_at)
+        entries = await store.read(session)
+        scribe = Scribe(info.agent, info.scope, info.created_at)
         salvage(entries, scribe, memos)
         scribe.at = time.time()  # So that it, and not its source, is the latest.
         scribe.memo(TITLE_MEMO, f"{info.title} (recovered)")
         copy = scribe.finish()
-        await asyncio.to_thread(upkeep.adopt, store.path, id := new_id(), copy, session)
+        id = new_id()
+        await asyncio.to_thread(upkeep.adopt, store.path, id, copy, session)
     turns = sum(isinstance(entry.record, r.TurnStarted) for entry in copy)
     return Recovered(id, turns, sum(isinstance(entry.record, r.Damaged) for entry in entries))
 
@@ -58,9 +60,10 @@ async def delete_session(durability: Durability, session: str) -> Deleted:
     async with _local_store(durability) as store:
         if (top := await store.describe(session)) is None:
             raise FxSessionNotFoundError(session)
-        family, leases = [top], list[Lease]()
+        family = [top]
+        leases: list[Lease] = []
         try:
-            for info in family:  # It grows. One that is held can have no new child.
+            for info in family:  # The list grows as children are found. A claimed session can get no more.
                 claimed = await store.claim(info.id, _HOLD_SECONDS, due_only=False)
                 if isinstance(claimed, Lease):
                     leases.append(claimed)

@@ -1,8 +1,8 @@
-"""Delivery by way of a host's queue.
+"""Delivery by way of an application's queue.
 
-A wake is acknowledged only once another is queued for whatever is left. The new one has a higher
-rank, and the store notes the highest that is in the queue. A wake with a lower one can then be dropped,
-so duplicates die out and a waiting session keeps one.
+A wake is acknowledged only once another is queued for whatever work is left. The new one has a higher rank, and the
+store notes the highest rank that is in the queue. A wake with a lower one queues no successor, so duplicates die out
+and a waiting session keeps one.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from libfx.api.durability import Durability
+from libfx.api.durability import Deployment
 from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import Tasks
@@ -45,15 +45,16 @@ def read_wake(message: object) -> Wake:
 class Wakes:
     """One agent's end of the queue."""
 
-    def __init__(self, runtime: Runtime, durability: Durability, worker: Worker) -> None:
+    def __init__(self, runtime: Runtime, deployment: Deployment, worker: Worker) -> None:
         self.deliveries = Tasks()
         self._runtime = runtime
-        self._durability = durability
+        self._deployment = deployment
         self._worker = worker
 
     async def send(self, session: str, input: str, owner: str) -> None:
-        wake, timing = Wake(input, session, owner, self._durability._name), self._runtime.timing
-        if self._durability._run_in_request and owner == self._runtime.agent:
+        wake = Wake(input, session, owner, self._deployment.name)
+        timing = self._runtime.timing
+        if self._deployment.run_in_request and owner == self._runtime.agent:
             await self._enqueue(wake, (timing.max_duration or timing.lease) + BACKSTOP_SECONDS)
             self.deliveries.spawn(self._deliver(wake, None, inf))  # If it fails, the backstop takes over.
         else:
@@ -77,7 +78,10 @@ class Wakes:
 
     def _check_time(self, left: float) -> None:
         """A delivery that could only yield would queue another like it, for ever."""
-        if left < inf and left <= (reserve := self._runtime.timing.reserve_of(max(left, 0))):
+        if left == inf:
+            return
+        reserve = self._runtime.timing.reserve_of(max(left, 0))
+        if left <= reserve:
             raise FxError(
                 f"This delivery has {max(left, 0):.3g} s left and its reserve is {reserve:.3g} s, so it can do nothing."
                 " Give it longer, or lower reserve. A deadline is in seconds since the epoch.",
@@ -86,20 +90,20 @@ class Wakes:
 
     async def _deliver(self, wake: Wake, delivery: str | None, deadline: float) -> None:
         look = (await self._worker.deliver(wake.session_id, delivery, deadline=deadline)).look
-        if look.at is None or self._durability._backend is None or wake.rank < look.rank:
+        if look.at is None or self._deployment.backend is None or wake.rank < look.rank:
             return
-        # Duplicates tend to come together, before any is noted. Chance ranks their successors.
+        # Duplicates tend to come together, before any is noted. A random step gives their successors different ranks.
         wake = replace(wake, rank=wake.rank + int(random.uniform(1, 1 << 20)))
         await self._enqueue(wake, max(look.at - self._runtime.clock.now(), 0))
         with contextlib.suppress(FxError):  # Then duplicates last a little longer.
             await self._runtime.store.note_wake(wake.session_id, look.epoch, wake.rank)
 
     async def _enqueue(self, wake: Wake, delay: float) -> None:
-        assert self._durability._backend is not None
+        assert self._deployment.backend is not None
         body = {key: str(value) for key, value in msgspec.to_builtins(wake).items()}
         with self._reported(wake.session_id):
             try:
-                await call_off_loop(self._durability._backend.enqueue, body, delay)
+                await call_off_loop(self._deployment.backend.enqueue, body, delay)
             except Exception as error:
                 message = f"The wake could not be queued: {error!r}. Send the input again, with the same message id."
                 raise FxError(message, code="FX_WAKE_FAILED") from error

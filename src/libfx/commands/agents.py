@@ -5,6 +5,7 @@ import inspect
 import operator
 from typing import Any
 
+from libfx import sync
 from libfx.api.agent import Agent
 from libfx.core.errors import FxError
 
@@ -25,11 +26,11 @@ def find(target: str) -> object:
         raise FxError(f"The module {module} has no {name}.") from None
 
 
-async def made(found: Any) -> Any:
+async def agent_from(found: Any) -> Any:
     """An agent, of `libfx` or of `libfx.sync`, from what `find` gave."""
     agent = found() if _takes_nothing(found) else found
     agent = await agent if inspect.isawaitable(agent) else agent
-    if not isinstance(getattr(agent, "_inner", agent), Agent):
+    if not isinstance(agent, Agent | sync.Agent):
         kind = type(agent).__name__
         raise FxError(f"Name an agent, or a function of no arguments that returns one. That gave a {kind}.")
     return agent

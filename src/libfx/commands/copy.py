@@ -9,7 +9,7 @@ import os
 import sys
 from collections import Counter
 
-from libfx.api.durability import postgres
+from libfx.api.durability import deployment_of, postgres
 from libfx.core.errors import FxError
 
 
@@ -25,11 +25,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 async def _copy(folder: str, dsn: str, schema: str) -> bool:
-    """False if a session was left."""
-    if not os.path.isfile(os.path.join(folder := os.path.abspath(os.path.expanduser(folder)), "sessions.db")):
+    """False if any session could not be copied."""
+    folder = os.path.abspath(os.path.expanduser(folder))
+    if not os.path.isfile(os.path.join(folder, "sessions.db")):
         raise FxError(f"There is no sessions.db in {folder}. Give the folder that libfx.local(...) was given.")
     try:
-        target = postgres(dsn, schema=schema)._store
+        target = deployment_of(postgres(dsn, schema=schema)).store
     except ValueError as error:
         raise FxError(str(error)) from None
     from libfx.stores.postgres.copying import copy_store
@@ -37,7 +38,8 @@ async def _copy(folder: str, dsn: str, schema: str) -> bool:
     from libfx.stores.sqlite.store import SqliteStore
 
     assert isinstance(target, PostgresStore)
-    source, counts = SqliteStore(folder), Counter({"copied": 0, "there already": 0, "left": 0})
+    source = SqliteStore(folder)
+    counts = Counter({"copied": 0, "there already": 0, "left": 0})
     try:
         async for session, outcome, reason in copy_store(source, target):
             counts[outcome] += 1

@@ -40,9 +40,9 @@ async def _serve(found: Any, arguments: argparse.Namespace) -> None:
 
         from libfx import sync, web
 
-    agent = await agents.made(found)
-    blocks = isinstance(agent, sync.Agent)
-    routes = web.app(agent._inner if blocks else agent, authorize=_anyone_with_the_token)
+    agent = await agents.agent_from(found)
+    served, loop = sync.async_side_of(agent) if isinstance(agent, sync.Agent) else (agent, asyncio.get_running_loop())
+    routes = web.app(served, authorize=_anyone_with_the_token)
     try:
         app = web.Guard(routes, token=os.environ.get("FX_SERVE_TOKEN"), hosts=[arguments.host, *arguments.allow_host])
     except ValueError as error:
@@ -53,13 +53,14 @@ async def _serve(found: Any, arguments: argparse.Namespace) -> None:
     with _listen(arguments.host, arguments.port) as listener:
         address, port = listener.getsockname()[:2]
         host = "localhost" if ipaddress.ip_address(address).is_unspecified else arguments.host
-        link = f"http://{f'[{host}]' if ':' in host else host}:{port}/#token={app.token}"
+        if ":" in host:
+            host = f"[{host}]"
+        link = f"http://{host}:{port}/#token={app.token}"
         sys.stderr.write(f"libfx: Serving the agent {agent.name} at {link}\n")
         if not ipaddress.ip_address(address).is_loopback:
             sys.stderr.write(
                 "libfx: Other machines can connect, and the token travels in the clear. Put TLS in front.\n"
             )
-        loop = sync._loop() if blocks else asyncio.get_running_loop()
         serving = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(server.serve([listener]), loop))
         serving.add_done_callback(lambda _: stop.set())
         try:

@@ -28,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     found = agents.find(arguments.agent)
 
     async def main() -> None:
-        agent, stop = await agents.made(found), stop_signal()
+        agent = await agents.agent_from(found)
+        stop = stop_signal()
         sys.stderr.write(f"libfx: Serving the agent {agent.name}.\n")
         await work(agent, arguments, stop)
 

@@ -64,7 +64,10 @@ class Bridge:
 
     async def list_sessions(self, options: object) -> list[SessionInfo]:
         given = msgspec.convert(options, _Listing)
-        after = given.after and SessionInfo(given.after[1], "", None, 0, given.after[0])
+        after = None
+        if given.after:
+            updated_at, id = given.after
+            after = SessionInfo(id, agent="", parent=None, created_at=0, updated_at=updated_at)
         return await self._agent.list_sessions(
             waiting_on=given.waiting_on, scope=given.scope, limit=given.limit, after=after
         )
@@ -105,12 +108,12 @@ class Bridge:
         await self._get(session).set_model(model_of(msgspec.convert(model, str | GivenModel)))
 
     async def follow_session(self, sink: str, session: int, cursor: int) -> None:
-        await self._pour(self._get(session).stream(cursor), sink, Event)
+        await self._stream_to(self._get(session).stream(cursor), sink, Event)
 
     async def follow_turn(self, sink: str, turn: int, whole: bool) -> None:
-        await self._pour(self._get(turn).lines(), sink, Event if whole else TurnEvent)
+        await self._stream_to(self._get(turn).lines(), sink, Event if whole else TurnEvent)
 
-    async def _pour(self, events: AsyncGenerator[Event, None], sink: str, wanted: Any) -> None:
+    async def _stream_to(self, events: AsyncGenerator[Event, None], sink: str, wanted: Any) -> None:
         """The host answers each line when it has room for another."""
         async with contextlib.aclosing(events):
             async for event in events:

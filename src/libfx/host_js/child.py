@@ -20,7 +20,8 @@ async def _serve(attach: Callable[[Peer], object], incoming: int, outgoing: int)
     loop = asyncio.get_running_loop()
     pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(outgoing, "wb", 0))
     pipe.write(b"\n")  # A wrapper script may have left a line unfinished.
-    attach(peer := Peer(lambda line: pipe.write(f"{line}\n".encode())))
+    peer = Peer(lambda line: pipe.write(f"{line}\n".encode()))
+    attach(peer)
 
     def listen() -> None:
         """On a thread, so that a busy loop cannot outlive the host. The journal needs no orderly exit."""

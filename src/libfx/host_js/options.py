@@ -7,18 +7,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from libfx.api.durability import Durability, local, memory
+from libfx.api.durability import Deployment, Durability, local, memory
 from libfx.api.options import HostOptions
 from libfx.core.compaction import CompactionPolicy
 from libfx.core.limits import Limits
 from libfx.host_js.fetching import FetchTransport
-from libfx.host_js.peer import Peer, fields
+from libfx.host_js.peer import Peer, camel_fields
 from libfx.host_js.tools import GivenTool, HostTools
 from libfx.models.provider import Model, Provider
 
 
 class Given(Struct, rename="camel", forbid_unknown_fields=True):
-    """A field that is a function in JavaScript is true here."""
+    """Options from JavaScript. A function cannot cross, so its field only says whether one was given."""
 
 
 class GivenModel(Given):
@@ -67,7 +67,8 @@ class _Agent(Common):
 
 
 def common_options(given: Common, peer: Peer) -> dict[str, Any]:
-    tools, provider, kept = HostTools(peer), given.provider, given.durability
+    tools = HostTools(peer)
+    provider, kept = given.provider, given.durability
     options = {
         "model": model_of(given.model),
         "provider": Provider(**_present(asdict(provider))) if isinstance(provider, _Provider) else provider,
@@ -75,7 +76,7 @@ def common_options(given: Common, peer: Peer) -> dict[str, Any]:
         "tools": [tools.tool(tool) for tool in given.tools],
         "durability": kept and (local(kept.dir) if kept.kind == "local" else memory()),
         "on_permission": tools.on_permission if given.on_permission else None,
-        "on_event": (lambda event: peer.notify("onEvent", fields(dict(vars(event))))) if given.on_event else None,
+        "on_event": (lambda event: peer.notify("onEvent", camel_fields(dict(vars(event))))) if given.on_event else None,
     }
     return _present(options)
 
@@ -94,7 +95,7 @@ def agent_options(json: object, peer: Peer) -> dict[str, Any]:
     if given.persistence:
         from libfx.host_js.store import HostStore
 
-        options["durability"] = Durability(HostStore(peer))
+        options["durability"] = Durability(Deployment(HostStore(peer)))
     return common_options(given, peer) | _present(options)
 
 

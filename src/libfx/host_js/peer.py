@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from libfx.core.errors import FxError
 from libfx.core.messages import Message, ToolCall
+from libfx.core.projection import camel
 from libfx.core.session_info import SessionInfo
 from libfx.core.text import from_json, to_json
 from libfx.core.version import VERSION
@@ -28,6 +29,7 @@ PROTOCOL = 1  # Raise it, here and in js/src/backends.js, when a call changes.
 Handler = Callable[..., Awaitable[Any]]
 
 _DERIVED: dict[Any, str] = {Message: "role", ToolCall: "input", SessionInfo: "waiting_on"}
+"""By type: a property that is sent along with its fields."""
 
 
 class HostError(Exception):
@@ -56,7 +58,8 @@ class Peer:
         kind, digits, payload = line.split(" ", 2)
         number = int(digits)
         if kind == "call":
-            self._serving[task := asyncio.ensure_future(self._serve(number, payload))] = number
+            task = asyncio.ensure_future(self._serve(number, payload))
+            self._serving[task] = number
             task.add_done_callback(self._served)
         elif kind == "cancel":
             for task in [task for task, served in self._serving.items() if served == number]:
@@ -69,7 +72,8 @@ class Peer:
 
     async def call(self, name: str, *arguments: Any, finishes: bool = False) -> Any:
         """Raises HostError. JavaScript can only be asked to stop: with `finishes`, a first cancel waits to hear it."""
-        self._write("call", number := next(self._numbers), [name, *arguments])
+        number = next(self._numbers)
+        self._write("call", number, [name, *arguments])
         answer = self._awaited[number] = asyncio.get_running_loop().create_future()
         try:
             kind, payload = await asyncio.shield(answer)
@@ -111,12 +115,12 @@ def exported(value: Any) -> Any:
         return [exported(each) for each in value]
     if isinstance(value, Struct):
         derived = [name for kind, name in _DERIVED.items() if isinstance(value, kind)]
-        return fields({name: getattr(value, name) for name in (*value.__struct_fields__, *derived)})
+        return camel_fields({name: getattr(value, name) for name in (*value.__struct_fields__, *derived)})
     return _error(value) if isinstance(value, BaseException) else value
 
 
-def fields(values: dict[str, Any]) -> dict[str, Any]:
-    return {name[0] + name.title().replace("_", "")[1:]: exported(value) for name, value in values.items()}
+def camel_fields(values: dict[str, Any]) -> dict[str, Any]:
+    return camel({name: exported(value) for name, value in values.items()})
 
 
 def _error(error: BaseException) -> dict[str, str]:

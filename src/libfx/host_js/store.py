@@ -66,11 +66,15 @@ class HostStore(PersistedStore):
 
     async def remove(self, session: str) -> None:
         """It reads nothing, so that a damaged session can be removed."""
-        async with self._loading, kept.appending if (kept := self._kept.get(session)) else asyncio.Lock():
+        async with self._loading, contextlib.AsyncExitStack() as stack:
+            if kept := self._kept.get(session):
+                await stack.enter_async_context(kept.appending)
             await _ask(self._peer, Any, "remove", session)
             await MemoryStore.remove(self, session)
             if kept:
-                kept.cursor, kept.unsent_blobs, kept.error = 0, {}, None
+                kept.cursor = 0
+                kept.unsent_blobs = {}
+                kept.error = None
 
     async def _loaded(self, session: str) -> str:
         if session not in self._kept:

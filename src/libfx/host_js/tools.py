@@ -8,7 +8,7 @@ from msgspec import Struct
 from libfx.core.errors import ToolExecutionError, ToolThrewError
 from libfx.core.messages import Effect
 from libfx.engine.gate import Decision, PermissionRequest
-from libfx.host_js.peer import HostError, Peer, fields
+from libfx.host_js.peer import HostError, Peer, camel_fields
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.threads import describe
 from libfx.tools.tool import Tool, ToolContext
@@ -36,7 +36,7 @@ class HostTools:
             about = {name: getattr(ctx, name) for name in ("session_id", "call_id", "execution_id", "context")}
             self._running[ctx.execution_id] = ctx
             try:
-                result = await self._peer.call("execute", given.name, input, fields(about), finishes=True)
+                result = await self._peer.call("execute", given.name, input, camel_fields(about), finishes=True)
             except HostError as error:
                 if error.code == ToolExecutionError.code:
                     raise ToolExecutionError(error.message) from None
@@ -63,7 +63,9 @@ class HostTools:
 
     async def on_permission(self, request: PermissionRequest) -> Decision:
         names = "session_id", "call_id", "message_id", "name", "input", "context", "mode"
-        decision: Decision = await self._peer.call("onPermission", fields({n: getattr(request, n) for n in names}))
+        decision: Decision = await self._peer.call(
+            "onPermission", camel_fields({n: getattr(request, n) for n in names})
+        )
         return decision
 
     async def _progress(self, execution_id: str, text: str) -> None:

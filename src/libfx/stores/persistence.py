@@ -52,3 +52,22 @@ class MemoryPersistence:
 
     async def get_image(self, name: str) -> bytes | None:
         return self.images.get(name)
+
+
+class HostImages:
+    """A persistence's image methods, as a media store."""
+
+    def __init__(self, persistence: Any) -> None:
+        self._persistence = persistence
+
+    @classmethod
+    def of(cls, persistence: Persistence) -> "HostImages | None":
+        return cls(persistence) if hasattr(persistence, "put_image") and hasattr(persistence, "get_image") else None
+
+    async def put(self, key: str, data: bytes, mime_type: str) -> str:
+        await self._persistence.put_image(key.removeprefix("sha256/"), data)
+        return key
+
+    async def get(self, key: str) -> bytes | None:
+        data: bytes | None = await self._persistence.get_image(key.removeprefix("sha256/"))
+        return data

@@ -7,8 +7,8 @@ from msgspec import Struct
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from libfx.api.agent import Agent
-from libfx.api.session import Session
+from libfx.api.agent import Agent, link_of_agent
+from libfx.api.session import Session, confine
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.session_info import SessionInfo
 from libfx.tools.threads import call_off_loop
@@ -43,6 +43,7 @@ class Access:
 
     def __init__(self, agent: Agent, authorize: Authorize, request: Request) -> None:
         self.agent = agent
+        self.link = link_of_agent(agent)
         self.request = request
         self._authorize = authorize
 
@@ -71,20 +72,22 @@ class Access:
 
     async def creating(self, action: Action, id: str) -> Session:
         """For an input that may create the session. If another user does so first, the store refuses it."""
-        await self._describe(grant := await self.require(action, id), action, id)
+        grant = await self.require(action, id)
+        await self._describe(grant, action, id)
         session = self.agent.session(id, context=grant.context, scope=grant.scope)
-        session._confined = grant.scope is not None
+        if grant.scope is not None:
+            confine(session)
         return session
 
     async def open(self, action: Action, id: str) -> Opened:
-        """Nobody may wait on a session that does not exist, since another user might then create it."""
+        """The session must exist. Else a caller could wait on an id, and see the session that another user creates."""
         if (info := await self.find(action, id)) is None:
             raise FxSessionNotFoundError(id)
         return Opened(self.agent.session(id), info)
 
     async def _describe(self, grant: Grant, action: Action, id: str) -> SessionInfo | None:
-        async with self.agent._link.reading():
-            info = await self.agent._link.runtime.store.describe(id)
+        async with self.link.reading():
+            info = await self.link.runtime.store.describe(id)
         if info and not self._covers(grant, info):
             raise forbidden(action)
         return info

@@ -32,10 +32,11 @@ async def steer(access: Access, id: str) -> Response:
 
 async def cancel(access: Access, id: str) -> Response:
     await access.open("cancel", id)
-    if (turn := (await bodies.read(access.request, bodies.Cancel)).message_id) is not None:
+    turn = (await bodies.read(access.request, bodies.Cancel)).message_id
+    if turn is not None:
         with as_bad_request():
             checked("message id", turn)
-    await access.agent._link.cancel(id, turn)
+    await access.link.cancel(id, turn)
     return _accepted(id)
 
 

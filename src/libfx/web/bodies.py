@@ -65,14 +65,16 @@ def _block(block: str | _Body) -> str | dict[str, Any]:
 def bounded(request: Request, most: float) -> Request:
     """The same request, whose body is refused past `most` bytes, whoever reads it."""
     refusal = Refusal(413, "FX_INPUT_TOO_LARGE", f"The body is larger than {most:.0f} bytes. Send less.")
-    declared, size = request.headers.get("content-length", ""), 0
+    declared = request.headers.get("content-length", "")
+    size = 0
     if re.fullmatch(r"[0-9]+", declared) and float(declared) > most:
         raise refusal
 
     async def receive() -> Message:
         nonlocal size
         message = await request.receive()
-        if (size := size + len(message.get("body", b""))) > most:
+        size += len(message.get("body", b""))
+        if size > most:
             raise refusal
         return message
 
@@ -80,7 +82,7 @@ def bounded(request: Request, most: float) -> Request:
 
 
 async def read(request: Request, kind: type[T]) -> T:
-    """A form cannot send this content type, nor a script without CORS, so another site cannot use a cookie."""
+    """The body, which must be sent as JSON. No form can do that, so another site cannot act with a user's cookie."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise Refusal(415, "FX_BAD_REQUEST", "Send JSON, with Content-Type: application/json.")
     body = await request.body()

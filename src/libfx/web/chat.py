@@ -66,23 +66,27 @@ async def send(access: Access) -> Response:
     if (message := chat.messages[-1]).role not in ("user", "assistant"):
         raise bad_request("The last message must be the user's, or the assistant's with answers in it.")
     await access.find("read", chat.id)
-    async with access.agent._link.reading():
-        return await (_prompt if message.role == "user" else _go_on)(access, chat.id, message)
+    async with access.link.reading():
+        if message.role == "user":
+            return await _prompt(access, chat.id, message)
+        return await _go_on(access, chat.id, message)
 
 
 async def reconnect(access: Access, id: str) -> Response:
-    info, link, headers = await access.find("read", id), access.agent._link, access.request.headers
+    info = await access.find("read", id)
+    link, headers = access.link, access.request.headers
     if token := headers.get("last-event-id") or headers.get(RESUME_HEADER):
-        return _respond(link, *await _place(link, info, token))
+        return _respond(link, *await _read_token(link, info, token))
     async with link.reading():
         state = await recall.state_of(link.runtime, id)
-    if info is None or (turn := state.turn or next((each for each in state.queue if not each.cancelled), None)) is None:
+    turn = state.turn or next((each for each in state.queue if not each.cancelled), None)
+    if info is None or turn is None:
         return Response(status_code=204)
     return _respond(link, info, await entry_at(link, id, turn.position), 0)
 
 
 async def _prompt(access: Access, id: str, message: _Message) -> Response:
-    link = access.agent._link
+    link = access.link
     blocks = [_block(part) for part in message.parts if part.type in ("text", "file")]
     # A message that is sent again follows its first turn. One that was edited keeps its id, and is new.
     message_id = sha256(msgspec.json.encode([message.id, blocks])).hexdigest()[:32]
@@ -102,12 +106,13 @@ async def _prompt(access: Access, id: str, message: _Message) -> Response:
 
 async def _go_on(access: Access, id: str, message: _Message) -> Response:
     """Deliver the answers in an assistant message, and add to it from where it stopped."""
-    (_, info), link = await access.open("read", id), access.agent._link
+    _, info = await access.open("read", id)
+    link = access.link
     state = await recall.state_of(link.runtime, id)
     token = message.metadata.get("resumeToken") if isinstance(message.metadata, dict) else None
     if not isinstance(token, str):
         raise bad_request("The assistant's message has no metadata.resumeToken. Send it as useChat holds it.")
-    place = await _place(link, info, token)
+    place = await _read_token(link, info, token)
     for wait in await _interrupts(link, id, state):
         for part in (part for part in message.parts if part.tool_call_id == wait.call):
             if part.approval and part.approval.id == wait.id and part.approval.approved is not None:
@@ -129,7 +134,7 @@ def _block(part: _Part) -> str | dict[str, str]:
     raise bad_request("A file must be an image, in a data: URL. The server fetches nothing.")
 
 
-async def _place(link: Link, info: SessionInfo | None, token: str) -> tuple[SessionInfo, r.Entry, int]:
+async def _read_token(link: Link, info: SessionInfo | None, token: str) -> tuple[SessionInfo, r.Entry, int]:
     """The session, the prompt of a turn in it, and how many of that turn's chunks the client has."""
     if info:
         position, seen = Tokens(info).read(token, 2)
@@ -139,17 +144,20 @@ async def _place(link: Link, info: SessionInfo | None, token: str) -> tuple[Sess
 
 
 def _respond(link: Link, info: SessionInfo, prompt: r.Entry, seen: int) -> Response:
-    def last_words(refusal: Refusal) -> bytes:
+    def error_frame(refusal: Refusal) -> bytes:
         return _frame({"type": "error", "errorText": str(refusal)}) + _DONE
 
     headers = {"x-vercel-ai-ui-message-stream": "v1", RESUME_HEADER: Tokens(info).write(prompt.position, seen)}
-    return Stream(_frames(link, info, prompt, seen), SSE, last_words, headers)
+    return Stream(_frames(link, info, prompt, seen), SSE, error_frame, headers)
 
 
 async def _frames(link: Link, info: SessionInfo, prompt: r.Entry, seen: int) -> AsyncGenerator[bytes, None]:
     """The turn is read from its start, since a chunk depends on those before it."""
     assert isinstance(prompt.record, r.Said)
-    turn, tokens, chunker, count = prompt.record.id, Tokens(info), Chunker(), 0
+    turn = prompt.record.id
+    tokens = Tokens(info)
+    chunker = Chunker()
+    count = 0
     yield _frame({"type": "start", "messageId": turn})
     events = link.events(info.id, prompt.position - 1, Receipt(prompt, False, info.agent))
     async with contextlib.aclosing(events):
@@ -158,20 +166,19 @@ async def _frames(link: Link, info: SessionInfo, prompt: r.Entry, seen: int) -> 
                 continue
             frames = b""
             for chunk in chunker.add(event):
-                if (count := count + 1) > seen:
-                    frames += _frame(chunk, token := tokens.write(prompt.position, count))
-            if frames and isinstance(event, e.InterruptRaised):  # It comes back with the answer.
-                frames += _frame({"type": "message-metadata", "messageMetadata": {"resumeToken": token}})
+                count += 1
+                if count > seen:
+                    frames += _frame(chunk, tokens.write(prompt.position, count))
+            if frames and isinstance(event, e.InterruptRaised):  # The token comes back with the answer.
+                metadata = {"resumeToken": tokens.write(prompt.position, count)}
+                frames += _frame({"type": "message-metadata", "messageMetadata": metadata})
             if isinstance(event, e.TurnEnd):
                 yield frames + _DONE
                 return
             if chunker.waits and await _is_up_to_a_person(link, info.id, chunker):
                 metadata = {"resumeToken": tokens.write(prompt.position, count)}
-                yield (
-                    frames
-                    + _frame({"type": "finish", "finishReason": "tool-calls", "messageMetadata": metadata})
-                    + _DONE
-                )
+                finish = {"type": "finish", "finishReason": "tool-calls", "messageMetadata": metadata}
+                yield frames + _frame(finish) + _DONE
                 return
             if frames:
                 yield frames

@@ -1,4 +1,7 @@
-"""One turn's events as the chunks of an AI SDK UI message. A turn always gives the same, so a count is a place."""
+"""One turn's events as the chunks of an AI SDK UI message.
+
+A turn always gives the same chunks, so a client can resume by saying how many it has.
+"""
 
 from typing import Any
 
@@ -14,7 +17,7 @@ _FINISH_REASONS = {"end_turn": "stop", "max_output_tokens": "length", "refused":
 class Chunker:
     def __init__(self) -> None:
         self.calls: dict[str, e.ToolStart] = {}
-        """Those with no result yet."""
+        """The calls that have no result yet."""
         self.waits: dict[str, e.InterruptRaised] = {}
         self._unshown: set[str] = set()
         self._asked: set[str] = set()
@@ -30,7 +33,7 @@ class Chunker:
                 # useChat sends approvals only once no call of the step is pending, so one is shown when it is reached.
                 self.calls[event.id] = event
                 self._unshown.add(event.id)
-                return self._reply()
+                return self._start_reply()
             case e.ReplyEnd():
                 self._replying = False
                 return self._end_part()
@@ -49,25 +52,36 @@ class Chunker:
             case e.PlanUpdated():
                 return [{"type": "data-plan", "id": "plan", "data": msgspec.to_builtins(event.plan)}]
             case e.TurnEnd():
-                error = [{"type": "error", "errorText": event.error.message}] if event.error else []
-                finish = {"type": "finish", "finishReason": _FINISH_REASONS.get(event.stop_reason, "other")}
-                return [*self._drop_reply(), *[{"type": "finish-step"}] * self._in_step, *error, finish]
+                return self._finish(event)
         return []
 
-    def _step(self) -> list[Chunk]:
-        was_in_step, self._in_step = self._in_step, True
-        return [*self._end_part(), *[{"type": "finish-step"}] * was_in_step, {"type": "start-step"}]
+    def _finish(self, end: e.TurnEnd) -> list[Chunk]:
+        chunks = self._drop_reply()
+        if self._in_step:
+            chunks.append({"type": "finish-step"})
+        if end.error:
+            chunks.append({"type": "error", "errorText": end.error.message})
+        return [*chunks, {"type": "finish", "finishReason": _FINISH_REASONS.get(end.stop_reason, "other")}]
 
-    def _reply(self) -> list[Chunk]:
-        was_replying, self._replying = self._replying, True
-        return [] if was_replying else self._step()
+    def _start_step(self) -> list[Chunk]:
+        chunks = self._end_part()
+        if self._in_step:
+            chunks.append({"type": "finish-step"})
+        self._in_step = True
+        return [*chunks, {"type": "start-step"}]
+
+    def _start_reply(self) -> list[Chunk]:
+        if self._replying:
+            return []
+        self._replying = True
+        return self._start_step()
 
     def _drop_reply(self) -> list[Chunk]:
         self._part = None
-        return [{"type": "reset-step"}] * self._replying
+        return [{"type": "reset-step"}] if self._replying else []
 
     def _write(self, kind: str, event: e.TextDelta | e.ReasoningDelta) -> list[Chunk]:
-        chunks = self._reply()
+        chunks = self._start_reply()
         if self._part is None or self._part[0] != kind:
             chunks += [*self._end_part(), {"type": f"{kind}-start", "id": str(event.cursor)}]
             self._part = kind, str(event.cursor)
@@ -94,7 +108,7 @@ class Chunker:
         call = event.call
         self.waits[event.id] = event
         self._unshown.discard(call.id)
-        chunks = [] if call.id in self.calls else self._step()  # A subagent's call gets a step of its own.
+        chunks = [] if call.id in self.calls else self._start_step()  # A subagent's call gets a step of its own.
         if event.kind == "approval":
             self._asked.add(call.id)
             return [*chunks, _input(call), _about(call.id, "tool-approval-request", approvalId=event.id)]

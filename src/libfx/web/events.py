@@ -13,6 +13,7 @@ from libfx.core import records as r
 from libfx.core.projection import to_line
 from libfx.core.session_info import SessionInfo
 from libfx.engine.tail import PAGE
+from libfx.stores.base import Store
 from libfx.web.access import Access
 from libfx.web.refusals import Refusal, bad_request
 from libfx.web.streams import NDJSON, SSE, Stream, sse
@@ -20,16 +21,18 @@ from libfx.web.tokens import Tokens, bad_cursor
 
 
 async def follow(access: Access, id: str) -> Response:
-    (session, info), request = await access.open("read", id), access.request
-    tokens, link = Tokens(info), access.agent._link
+    session, info = await access.open("read", id)
+    request = access.request
+    tokens = Tokens(info)
     # A browser that reconnects keeps the URL, so the header comes first.
     token = request.headers.get("last-event-id") or f"{tokens.write()}.{request.query_params.get('cursor', 0)}"
     [cursor] = tokens.read(token, 1)
     if cursor:
-        await entry_at(link, id, cursor)
+        await entry_at(access.link, id, cursor)
     if (times := request.query_params.get("times", "false")) not in ("true", "false"):
         raise bad_request("times must be true or false.")
-    return respond(session.stream(cursor), info, asked_format(request) or NDJSON, link if times == "true" else None)
+    times_from = access.link.runtime.store if times == "true" else None
+    return respond(session.stream(cursor), info, asked_format(request) or NDJSON, times_from)
 
 
 def asked_format(request: Request) -> str | None:
@@ -43,8 +46,10 @@ async def entry_at(link: Link, session: str, position: int) -> r.Entry:
     raise bad_cursor()
 
 
-def respond(events: AsyncGenerator[e.Event, None], info: SessionInfo, format: str, times: Link | None = None) -> Stream:
-    """With `times`, each line but a delta says when it was stored. Events do not hold that, so it costs a read."""
+def respond(
+    events: AsyncGenerator[e.Event, None], info: SessionInfo, format: str, times_from: Store | None = None
+) -> Stream:
+    """With `times_from`, each line but a delta says when it was stored. Events do not hold that, so it is read."""
     tokens = Tokens(info)
 
     def frame(line: bytes, id: str = "") -> bytes:
@@ -55,15 +60,18 @@ def respond(events: AsyncGenerator[e.Event, None], info: SessionInfo, format: st
         async with contextlib.aclosing(events):
             async for event in events:
                 line = to_line(event)[:-1]
-                if times and not isinstance(event, e.TextDelta | e.ReasoningDelta | e.ToolProgress):
+                if times_from and not isinstance(event, e.TextDelta | e.ReasoningDelta | e.ToolProgress):
                     if event.cursor not in stored:
-                        page = await times.runtime.store.read(info.id, event.cursor - 1, PAGE)
-                        stored = {entry.position: entry.at for entry in page}
-                        del page
+                        stored = await _times_of(times_from, info.id, event.cursor)
                     line = b'%s,"at":%.3f}' % (line[:-1], stored.get(event.cursor, 0))
                 yield frame(line, tokens.write(event.cursor))
 
-    def last_words(refusal: Refusal) -> bytes:
+    def error_frame(refusal: Refusal) -> bytes:
         return frame(msgspec.json.encode({"type": "error", **refusal.body}))
 
-    return Stream(frames(), format, last_words)
+    return Stream(frames(), format, error_frame)
+
+
+async def _times_of(store: Store, session: str, first: int) -> dict[int, float]:
+    """When each entry of a page was stored, by position."""
+    return {entry.position: entry.at for entry in await store.read(session, first - 1, PAGE)}

@@ -38,7 +38,8 @@ class Guard:
             await refusal.response()(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> Refusal | None:
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        host = request.headers.get("host", "").lower()
+        origin = request.headers.get("origin")
         # A site that points its own name at this machine still sends that name.
         if re.sub(r":\d+\Z", "", host).strip("[]") not in self._hosts:
             return Refusal(403, "FX_HOST_REFUSED", "This server does not answer to that host name. Use localhost.")

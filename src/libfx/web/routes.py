@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from libfx.api.agent import Agent
+from libfx.api.agent import Agent, link_of_agent
 from libfx.core.graph import render_session_graph
 from libfx.web import actions, bodies, chat, events, views
 from libfx.web import page as session_page
@@ -43,7 +43,7 @@ def app(agent: Agent, *, authorize: Authorize, page: bool = True, max_body_bytes
         raise TypeError("authorize must be a function of the request, the action and the session's id.")
     if not (max_body_bytes is None or (type(max_body_bytes) is int and max_body_bytes > 0)):
         raise ValueError("max_body_bytes must be a positive integer.")
-    limits = agent._link.runtime.limits
+    limits = link_of_agent(agent).runtime.limits
     most = max_body_bytes or limits.input_bytes + limits.prompt_image_bytes * 4 / 3  # Images come as base64.
 
     def route(line: str, handle: Callable[..., Awaitable[Response]]) -> Route:

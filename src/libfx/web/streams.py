@@ -17,31 +17,33 @@ KEEP_ALIVE_SECONDS = 15
 class Stream(Response):
     """Starlette's own neither closes its source nor notices that an idle reader has left.
 
-    `last_words` gives the frame that tells of a failure, since the status has been sent by then.
+    `error_frame` gives the frame that tells of a failure, since the status has been sent by then.
     """
 
     def __init__(
         self,
         frames: AsyncGenerator[bytes, None],
         media_type: str,
-        last_words: Callable[[Refusal], bytes],
+        error_frame: Callable[[Refusal], bytes],
         headers: Mapping[str, str] = {},
     ) -> None:
-        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.status_code = 200
+        self.media_type = media_type
+        self.background = None
         self.init_headers({"cache-control": "no-store, no-transform", "x-accel-buffering": "no", **headers})
         self._frames = frames
-        self._last_words = last_words
+        self._error_frame = error_frame
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        turn = asyncio.Lock()
+        writing = asyncio.Lock()
 
         async def write(frame: bytes, more: bool = True) -> None:
-            async with turn:
+            async with writing:
                 await send({"type": "http.response.body", "body": frame, "more_body": more})
 
         async def pump() -> None:
             if scope["method"] != "HEAD":
-                async with contextlib.aclosing(self._told()) as frames:
+                async with contextlib.aclosing(self._frames_then_error()) as frames:
                     async for frame in frames:
                         await write(frame)
             await write(b"", more=False)
@@ -56,7 +58,9 @@ class Stream(Response):
                 pass
 
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        jobs = [pump, reader_left, *[keep_alive] * (self.media_type == SSE)]
+        jobs = [pump, reader_left]
+        if self.media_type == SSE:
+            jobs.append(keep_alive)
         tasks = [asyncio.create_task(job()) for job in jobs]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -67,7 +71,7 @@ class Stream(Response):
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)  # A write fails only when the reader has left.
 
-    async def _told(self) -> AsyncGenerator[bytes, None]:
+    async def _frames_then_error(self) -> AsyncGenerator[bytes, None]:
         try:
             async with contextlib.aclosing(self._frames):
                 if self.media_type == SSE:
@@ -75,7 +79,7 @@ class Stream(Response):
                 async for frame in self._frames:
                     yield frame
         except Exception as error:
-            yield self._last_words(refusal_for(error))
+            yield self._error_frame(refusal_for(error))
 
 
 def sse(data: bytes, id: str = "") -> bytes:

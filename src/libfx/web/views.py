@@ -21,11 +21,13 @@ MOST_SCANNED = 1000
 
 async def listing(access: Access) -> Response:
     """`authorize` is asked about the list, and then about each session in it."""
-    grant, query = await access.require("list"), access.request.query_params
+    grant = await access.require("list")
+    query = access.request.query_params
     limit = bodies.number(access.request, "limit", 50, 1, 200)
     waiting_on = cast(WaitingOn | None, query.get("waitingOn"))
-    after = _read_place(query["after"]) if "after" in query else None
-    shown, scanned = list[SessionInfo](), 0
+    after = _read_cursor(query["after"]) if "after" in query else None
+    shown: list[SessionInfo] = []
+    scanned = 0
     while scanned < MOST_SCANNED:
         size = max(limit + 1, min(scanned, 200))
         with as_bad_request():
@@ -33,13 +35,14 @@ async def listing(access: Access) -> Response:
         for info in page:
             if await access.allows("read", info):
                 if len(shown) == limit:
-                    return _page(shown, _place(shown[-1]))
+                    return _page(shown, _cursor_after(shown[-1]))
                 shown.append(info)
         if len(page) < size:
             return _page(shown, None)
-        after, scanned = page[-1], scanned + size
+        after = page[-1]
+        scanned += size
     if shown and shown[-1] is page[-1]:
-        return _page(shown, _place(shown[-1]))
+        return _page(shown, _cursor_after(shown[-1]))
     # The id of a session that the caller may not read stays out of the cursor.
     return _page(shown, f"{math.nextafter(page[-1].updated_at, math.inf)!r}_")
 
@@ -64,11 +67,11 @@ async def snapshot(access: Access, id: str) -> Response:
     )
 
 
-def _place(info: SessionInfo) -> str:
+def _cursor_after(info: SessionInfo) -> str:
     return f"{info.updated_at!r}_{info.id}"
 
 
-def _read_place(text: str) -> SessionInfo:
+def _read_cursor(text: str) -> SessionInfo:
     time, separator, id = text.partition("_")
     try:
         if separator and math.isfinite(float(time)) and id.isascii() and id.isprintable():
@@ -83,10 +86,17 @@ def _page(sessions: list[SessionInfo], next: str | None) -> Response:
 
 
 def _row(info: SessionInfo) -> dict[str, Any]:
-    status = "failed" if info.failure else "idle" if not info.unfinished else "waiting" if info.waits else "running"
     names = ("id", "agent", "parent", "title", "preview", "created_at", "updated_at", "turns", "waiting_on", "failure")
     fields = {name: getattr(info, name) for name in (*names, "stop_reason")}
-    return camel(fields | {"status": status, "usage": camel(asdict(info.usage))})
+    return camel(fields | {"status": _status(info), "usage": camel(asdict(info.usage))})
+
+
+def _status(info: SessionInfo) -> str:
+    if info.failure:
+        return "failed"
+    if not info.unfinished:
+        return "idle"
+    return "waiting" if info.waits else "running"
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pytest
 
 import libfx
 from fx.commands.usage import period_start
+from libfx.api.durability import Deployment
 from libfx.host import HostOptions
 from libfx.stores.sqlite.store import SqliteStore
 from support.fx import call
@@ -59,7 +60,7 @@ def test_a_period_counts_its_own_requests_whatever_became_of_their_sessions(fx, 
 
     async def use(name, *ages):
         options = {"provider": libfx.Provider("p", server.url), "host": HostOptions(clock=clock)}
-        durability = libfx.Durability(SqliteStore(str(fx.profile / "sessions"), clock))
+        durability = libfx.Durability(Deployment(SqliteStore(str(fx.profile / "sessions"), clock)))
         async with libfx.create_agent(name=name, model="m", durability=durability, **options) as agent:
             for age in ages:
                 clock.skipped = -age * DAY

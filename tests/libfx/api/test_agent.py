@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.host import HostOptions
 from libfx.stores.memory import MemoryStore
 from support.clocks import ManualClock
@@ -93,7 +94,7 @@ async def test_a_prompt_for_a_session_held_elsewhere_runs_after_its_turn(tmp_pat
 async def test_a_long_step_keeps_its_lease():
     store, slow = MemoryStore(clock := ManualClock()), Gated(idempotent=False)
     agent, _ = scripted(
-        [call("slow"), "done"], libfx.Durability(store), tools=[slow.tool], host=HostOptions(clock=clock)
+        [call("slow"), "done"], libfx.Durability(Deployment(store)), tools=[slow.tool], host=HostOptions(clock=clock)
     )
     async with agent:
         agent.session("s").prompt("Go.")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import libfx
+from libfx.api.durability import deployment_of
 from libfx.api.ledger import read_ledger
 from support.sdk import Gated, call, scripted, until
 
@@ -31,7 +32,12 @@ async def test_copying_again_finishes_the_job_and_overwrites_nothing(database, t
         assert status == 1 and "1 copied, 0 there already, 2 left" in said
         assert "busy was not copied: a process is running it" in said and "both was not copied: Postgres has" in said
         assert (await remote.session("both").snapshot()).messages[-1].text == "Remote."
-        assert 4000 < (await durability._store.claim("sleeping", 1)).at - durability._store._clock.now() <= 5000
+        assert (
+            4000
+            < (await deployment_of(durability).store.claim("sleeping", 1)).at
+            - deployment_of(durability).store._clock.now()
+            <= 5000
+        )
 
         slow.go.set()
         await busy.result
@@ -57,13 +63,13 @@ async def test_a_cut_copy_wakes_nothing_and_its_rerun_brings_a_parent_with_its_c
     await slow.started.wait()
     await local.close(timeout=0)
 
-    source, target = libfx.local(tmp_path / "first")._store, database.store()
+    source, target = deployment_of(libfx.local(tmp_path / "first")).store, database.store()
     async with contextlib.aclosing(copy_store(source, target)) as copying:
         assert await anext(copying) == ("s", "copied", "")
     assert await target.due("default", 9) == []
     await source.close()
 
-    source = libfx.local((tmp_path / "first").rename(tmp_path / "moved"))._store
+    source = deployment_of(libfx.local((tmp_path / "first").rename(tmp_path / "moved"))).store
     assert [outcome async for _, outcome, _ in copy_store(source, target)] == ["there already", "copied"]
     assert await target.statement("default", 0) == await source.statement("default", 0)
     assert len(await target.due("default", 9)) == 2

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.host import HostOptions
 from libfx.stores.memory import MemoryStore
 from support.clocks import ManualClock
@@ -50,7 +51,7 @@ async def test_real_turns_make_the_graphs_moves_and_no_others():
     @contextlib.asynccontextmanager
     async def playing(*answers, **options):
         store = MemoryStore(clock := ManualClock())
-        options |= {"durability": libfx.Durability(store), "host": HostOptions(clock=clock), "tools": TOOLS}
+        options |= {"durability": libfx.Durability(Deployment(store)), "host": HostOptions(clock=clock), "tools": TOOLS}
         options |= {"built_in_tools": ["ask_user", "durable_wait"], "interrupt_deadline": 60}
         async with libfx.create_agent(model=(model := Model(answers)), **options) as agent:
             session = agent.session("s")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import libfx
+from libfx.api.durability import deployment_of
 from libfx.core import records as r
 from libfx.core.compaction import Room, choose_cut
 from libfx.core.conversation import Conversation
@@ -81,7 +82,7 @@ async def test_a_holder_reads_only_the_live_context(tmp_path, monkeypatch):
     agent, *_ = long_agent(durability, limits=libfx.Limits(checkpoint_after_bytes=4000))
     async with agent:
         await agent.session("s").prompt("Do 150 steps.").result
-        store, starts = durability._store, []
+        store, starts = deployment_of(durability).store, []
         stored_read = store.read
         monkeypatch.setattr(
             store, "read", lambda id, after=0, limit=None: starts.append(after) or stored_read(id, after, limit)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import libfx
+from libfx.api.durability import Deployment
 from libfx.host import HostOptions
 from libfx.stores.memory import MemoryStore
 from support.clocks import ManualClock
@@ -118,7 +119,7 @@ async def test_a_frozen_worker_that_was_replaced_starts_nothing_and_follows_its_
     look, pay = Gated("look", effect="read"), Gated("pay", idempotent=False)
     quick = libfx.tool(name="look", effect="read")(lambda: "seen")
     pay.go.set()
-    options = {"durability": libfx.Durability(store), "host": HostOptions(clock=clock)}
+    options = {"durability": libfx.Durability(Deployment(store)), "host": HostOptions(clock=clock)}
     frozen, _ = scripted([[call("look"), call("pay")], "stale"], tools=[look.tool, pay.tool], **options)
     successor, _ = scripted(["done"], tools=[quick, pay.tool], **options)
     async with frozen, successor:

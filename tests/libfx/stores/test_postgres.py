@@ -10,6 +10,7 @@ import time
 import pytest
 
 import libfx
+from libfx.api.durability import deployment_of
 from libfx.core import records as r
 from libfx.core.ledger import Tally
 from libfx.stores.base import Query
@@ -27,7 +28,7 @@ PROMPT = r.Prompt("m1", (r.Text("hello"),))
 @contextlib.asynccontextmanager
 async def stores(database, count=1, dsn=None):
     async with contextlib.AsyncExitStack() as stack:
-        made = [database.durability(dsn, run_in_request=False)._store for _ in range(count)]
+        made = [deployment_of(database.durability(dsn, run_in_request=False)).store for _ in range(count)]
         for store in made:
             stack.push_async_callback(store.close)
         yield made

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from libfx.api.session import Session
+from libfx.api.session import Session, blank_prompt, link_of
 from libfx.builtins.subagents.child import Child, is_running, read_child
 from libfx.builtins.subagents.profiles import BRIEF, DETACHED_MEMO, PROFILE_MEMO, Profile, ancestry, descendants
 from libfx.core import events as e
@@ -17,7 +17,7 @@ from libfx.core import records as r
 from libfx.core.errors import FxError, FxSessionNotFoundError
 from libfx.core.ids import new_id
 from libfx.core.session_info import PARENT_MEMO, TITLE_MEMO, SessionInfo
-from libfx.core.text import plain, well_formed
+from libfx.core.text import well_formed
 from libfx.engine import recall
 from libfx.stores.base import NO_LIMIT, Query, Receipt
 
@@ -54,10 +54,10 @@ class Children:
     def of(cls, session: Session, *, planning: bool = False) -> Self:
         from libfx.builtins.subagents.family import Family
 
-        if not isinstance(family := session._link.runtime.family, Family):
+        family = link_of(session).runtime.family
+        if not isinstance(family, Family):
             raise refusal("This agent has no subagents. Create it with subagents=libfx.Subagents().")
-        basis = r.Prompt("", (), plain(session._context), session._settings, session._scope)
-        return cls(family, session.id, basis, planning=planning)
+        return cls(family, session.id, blank_prompt(session), planning=planning)
 
     async def tree(self) -> list[tuple[Child, int]]:
         """Every descendant with its depth, each followed by its own."""

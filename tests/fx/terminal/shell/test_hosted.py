@@ -16,6 +16,7 @@ from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.reflow import WHERE
 from fx.terminal.shell.scenes import compose
 from fx.terminal.views.conversation import Conversation
+from libfx.api.durability import deployment_of
 from support.fx import call, tool_results
 from support.screens import Screen
 from support.shell import DOWN, ESC, LEFT, PAGE_DOWN, UP, paste, said
@@ -341,7 +342,7 @@ async def test_an_idle_shell_has_no_timer_and_watches_no_store(serve):
     host.type("Go.\r")
     await host.shows("Reply.")
     timers = asyncio.get_running_loop()._scheduled
-    await eventually(lambda: not host.shell.busy and not durability._store._watchers)
+    await eventually(lambda: not host.shell.busy and not deployment_of(durability).store._watchers)
     await eventually(lambda: not any("Display" in repr(timer) for timer in timers))
     await host.quit()
 
