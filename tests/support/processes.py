@@ -4,7 +4,7 @@ import asyncio
 from typing import NamedTuple
 
 import libfx
-from libfx.api.durability import Deployment
+from libfx.api.durability import Deployment, opened
 from libfx.stores.memory import MemoryStore
 from libfx.stores.sqlite.store import SqliteStore
 
@@ -72,11 +72,8 @@ class Process(libfx.Durability):
         self.intercept["append"] = append
 
     async def records(self, session="s"):
-        self._attach()
-        try:
+        async with opened(self):
             return [entry.record for entry in await self.store.read(session)]
-        finally:
-            await self._detach()
 
 
 def holds(records, kind):

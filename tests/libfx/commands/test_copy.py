@@ -86,7 +86,7 @@ async def test_too_large_a_session_is_left_unread_and_the_rest_are_copied(databa
     async with scripted(["x" * 10_000, "Short."], libfx.local(tmp_path))[0] as agent:
         for id in ("large", "small"):
             await agent.session(id).prompt("Go.").result
-    source, target = libfx.local(tmp_path)._store, database.store()
+    source, target = deployment_of(libfx.local(tmp_path)).store, database.store()
     read = source.read
     monkeypatch.setattr(source, "read", lambda id: {"small": read}[id](id))
     (_, outcome, reason), small = sorted([each async for each in copying.copy_store(source, target)])
