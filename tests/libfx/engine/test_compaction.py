@@ -56,6 +56,15 @@ async def test_a_long_turn_stays_in_its_window_with_its_prompt_exact():
         assert next(line for line in lines if line["type"] == "compaction_started")["trigger"] == "threshold"
 
 
+async def test_the_size_after_is_on_the_scale_of_the_providers_count():
+    agent, _, worker = long_agent(instructions="Be brief. " * 500)
+    async with agent:
+        worker.answers = [["word " * 300, libfx.Usage(1300, 300)]]
+        await agent.session("s").prompt("Talk.").result
+        [end] = await finishes(agent.session("s").compact())
+    assert 0 < end.tokens_after < end.tokens_before
+
+
 async def test_originals_are_read_and_searched_by_handle_after_a_restart(tmp_path):
     agent, *_ = long_agent(libfx.local(tmp_path))
     async with agent:
