@@ -353,7 +353,14 @@ export type TurnEvent = Events<{
     detail: Record<string, any> | null;
     images: Image[];
   };
-  interrupt_raised: { id: string; kind: "approval"; call: Call; question: string; deadline: number | null };
+  interrupt_raised: {
+    id: string;
+    kind: "approval";
+    call: Call;
+    question: string;
+    deadline: number | null;
+    subagent: string | null;
+  };
   interrupt_resolved: { id: string; outcome: string; text: string };
   /** Drop the text that the failed request had written. */
   model_retry: { error: ErrorInfo; attempt: number; attemptLimit: number; delay: number };

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from libfx.core import events as e
 from libfx.core import records as r
@@ -94,8 +95,14 @@ async def open_waits(runtime: Runtime, session: str, state: State) -> list[tuple
     """A session's own, and those of the children that it awaits."""
     waits = [await start_of_wait(runtime, session, wait) for wait in unsettled(state)]
     for child in state.awaited:
-        waits += await open_waits(runtime, child, await recall.state_of(runtime, child))
+        waits += await waits_of_child(runtime, child)
     return waits
+
+
+async def waits_of_child(runtime: Runtime, child: str) -> list[tuple[r.Entry, r.WaitBegan]]:
+    """Each names the session whose it is."""
+    waits = await open_waits(runtime, child, await recall.state_of(runtime, child))
+    return [(entry, replace(wait, subagent=wait.subagent or child)) for entry, wait in waits]
 
 
 async def start_of_wait(runtime: Runtime, session: str, wait: Wait) -> tuple[r.Entry, r.WaitBegan]:

@@ -75,6 +75,8 @@ class InterruptRaised(Event, frozen=True, tag="interrupt_raised"):
     choices: tuple[str, ...]
     allows_free_text: bool
     deadline: float | None
+    subagent: str | None = None
+    """The id of the session that asks, if it is one below this."""
 
 
 class InterruptResolved(Event, frozen=True, tag="interrupt_resolved"):

@@ -116,7 +116,9 @@ def wait_event(wait: r.WaitBegan, at: _Place) -> e.Event:
     if wait.kind == "task":
         return e.TaskStarted(*at, wait.call, wait.text, wait.interval)
     call = e.CallInfo(wait.call, wait.name, wait.input or {})
-    return e.InterruptRaised(*at, wait.id, wait.kind, call, wait.text, wait.choices, wait.free_text, wait.until)
+    return e.InterruptRaised(
+        *at, wait.id, wait.kind, call, wait.text, wait.choices, wait.free_text, wait.until, wait.subagent
+    )
 
 
 def to_line(event: e.Event) -> bytes:

@@ -293,6 +293,8 @@ class WaitBegan(_Stored, frozen=True, tag="wait_began"):
     choices: tuple[str, ...] = ()
     free_text: bool = True
     interval: float = 0
+    subagent: str | None = None
+    """In a copy that is passed up to a parent: the session that waits."""
 
 
 class WaitEnded(_Stored, frozen=True, tag="wait_ended"):

@@ -678,7 +678,7 @@ compacted	f087dedda252a03f6258ef0d79c4639e4b06a60761321b820a2c24b16c28408a	\\x6c
 --
 
 COPY libfx.checkpoints (session, "position", data) FROM stdin;
-2	39	\\x78013d90518f82301084ffcb3e1323514fe157dcbb3164b5ab692c2db65b3c43f8ef3785dcbd403ab3d3fda613dd43ec59a9ad2beaf92991da894689c9064f2d6d37f5664bb082118773ba453ba818481a824bd49e89d3b3cb09c98a4c8e7c75d2bdd92a8e2e84277e037ff08dc2a62ba12e4acaaef8ef6855a09990e832579494550ac01092d58560d754b4e01d9bd3577d381d9bcdaedeefb7cda1a257968cf1f305303902d767e7caa2947bc116f809cd5675708c8909ee68d772685c16669420bea91d05488a36a5d544b7e0553cf2f4bdf0ffcf0ee28df50f9a0bf223b2d71200442f3d8ab413642e2f80675af4e5a61fedae1f15f84dbdaf4822a7e24fa49f0125fe0464ef6c5d8ed05670c33d3fd6abe6f91755098fbd
+2	39	\\x78013d90cd6e83301084df65cf28223f6d034fd17b14a14dbc89ac189bd8eba408f1ee1d83da0bc8333bde6f3cd12dc49e95da6d453d3f24523bd14b62b2c1534bf566bba9095630e2704ed76807150349437089da13717a7439215991c9912f4eba375bc5d185f0c06fe011df286cba12eaa2a4ec8aff8e56059a0989ce73454959a5000c21595d08f64d450bde5773fcdced0e1fcd665f37c7e3615fd1334bc6f8e90c981c81ebb3736551cabd600bfc8466ab3a38c6c404f765d772685c16669420beaa7d0990146d4aab89aec1ab78e4e97be1ff9f1dc41bebef3417e47b64af2500885e7a146927c85c5e00cfb4e8cb4d3fda5d4615f8cdf65091444ec59f48c70125fe04646f6c5d8ed05670c33ddfd7abe6f91755d68fbe
 \.
 
 
@@ -687,8 +687,8 @@ COPY libfx.checkpoints (session, "position", data) FROM stdin;
 --
 
 COPY libfx.ledger (agent, minute, model, writer, requests, unpriced, estimated, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, known_cost) FROM stdin;
-default	29976931		-2771046729	13	13	0	7	3	2	0	0	0
-default	29976931	scripted	-2771046729	3	3	0	0	0	0	0	0	0
+default	29977040		-4030264501	13	13	0	7	3	2	0	0	0
+default	29977040	scripted	-4030264501	3	3	0	0	0	0	0	0	0
 \.
 
 
@@ -706,7 +706,7 @@ COPY libfx.libfx_format (version, pgqueuer) FROM stdin;
 --
 
 COPY libfx.pgqueuer (id, priority, queue_manager_id, created, updated, heartbeat, execute_after, status, entrypoint, dedupe_key, payload, headers, attempts, slot) FROM stdin;
-1	0	\N	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:20.86707+00	2026-12-30 07:31:19.260419+00	queued	default	cut	\\x637574	\N	0	\N
+1	0	\N	2026-12-30 09:21:00.521221+00	2026-12-30 09:21:00.521221+00	2026-12-30 09:21:00.521221+00	2026-12-30 09:20:59.179908+00	queued	default	cut	\\x637574	\N	0	\N
 \.
 
 
@@ -739,138 +739,138 @@ COPY libfx.pgqueuer_statistics (id, created, count, priority, status, entrypoint
 --
 
 COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn) FROM stdin;
-1	1	0	1798615879.2337801	60431383	{"type":"created","agent":"default"}	\N	\N
-1	2	0	1798615879.2341857	1359367481	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-1	3	1	1798615879.24526	3182254139	{"type":"claimed"}	\N	\N
-1	4	1	1798615879.24526	3903744253	{"type":"turn_started","turn":"m1"}	\N	m1
-1	5	1	1798615879.24648	2744907357	{"type":"call_requested","call":"call_b102001e8255501afbee","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
-1	6	1	1798615879.24648	3823119389	{"type":"replied","usage":{}}	\N	\N
-1	7	1	1798615879.2499075	4197759699	{"type":"call_started","call":"call_b102001e8255501afbee","effect":"non_idempotent_write"}	\N	\N
-2	1	0	1798615879.270922	1403477648	{"type":"created","agent":"default"}	\N	\N
-2	2	0	1798615879.2714267	1237719373	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
-2	3	1	1798615879.2758327	1609361610	{"type":"claimed"}	\N	\N
-2	4	1	1798615879.2758327	2165639873	{"type":"turn_started","turn":"m1"}	\N	m1
-2	5	1	1798615879.277454	4037667051	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0005915164947509766}	\N	\N
-2	6	1	1798615879.2781796	1038184581	{"type":"wrote","text":"Looking."}	\N	\N
-2	7	1	1798615879.2781796	2141936641	{"type":"call_requested","call":"call_a20497bbb6bb5e746eb8","name":"look","arguments":"{}"}	\N	\N
-2	8	1	1798615879.2781796	4065911290	{"type":"call_requested","call":"call_0e4447a4763aa5985ba3","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
-2	9	1	1798615879.2781796	1532806246	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	10	1	1798615879.2832098	2175436462	{"type":"call_started","call":"call_a20497bbb6bb5e746eb8"}	\N	\N
-2	11	1	1798615879.2832098	3011752159	{"type":"call_printed","call":"call_a20497bbb6bb5e746eb8","text":"looking"}	\N	\N
-2	12	1	1798615879.2832098	2092219550	{"type":"call_ended","call":"call_a20497bbb6bb5e746eb8","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-2	13	1	1798615879.283914	1403698525	{"type":"call_started","call":"call_0e4447a4763aa5985ba3","effect":"idempotent_write"}	\N	\N
-2	14	1	1798615879.2858546	2447123232	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-2	15	1	1798615879.2858546	2888342650	{"type":"call_ended","call":"call_0e4447a4763aa5985ba3","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
-2	16	1	1798615879.2867386	742351278	{"type":"call_requested","call":"call_d6d1d47ccc7d8e7b5865","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
-2	17	1	1798615879.2867386	3604463626	{"type":"replied","usage":{}}	\N	\N
-2	18	1	1798615879.2873113	1654223641	{"type":"call_started","call":"call_d6d1d47ccc7d8e7b5865","effect":"idempotent_write"}	\N	\N
-2	19	1	1798615879.2883275	3772781096	{"type":"wait_began","call":"call_d6d1d47ccc7d8e7b5865","id":"5b5866fbd38f6c6ab0f2","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
-2	20	0	1798615879.2939973	2518750686	{"type":"answer","id":"answer:5b5866fbd38f6c6ab0f2","wait":"5b5866fbd38f6c6ab0f2","verdict":"answered","text":"a"}	answer:5b5866fbd38f6c6ab0f2	\N
-2	21	2	1798615879.2967098	435619686	{"type":"claimed"}	\N	\N
-2	22	2	1798615879.297431	1115657210	{"type":"wait_ended","call":"call_d6d1d47ccc7d8e7b5865","id":"5b5866fbd38f6c6ab0f2","kind":"question","verdict":"answered","text":"a"}	\N	\N
-2	23	2	1798615879.299951	2402656943	{"type":"call_started","call":"call_d6d1d47ccc7d8e7b5865","effect":"idempotent_write"}	\N	\N
-2	24	2	1798615879.3015928	4008410170	{"type":"call_ended","call":"call_d6d1d47ccc7d8e7b5865","name":"ask_user","content":"a"}	\N	\N
-2	25	2	1798615879.3024747	3942166038	{"type":"call_requested","call":"call_142badc19fa5e43df839","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
-2	26	2	1798615879.3024747	1010763339	{"type":"replied","usage":{}}	\N	\N
-2	27	2	1798615879.302975	2832656695	{"type":"call_started","call":"call_142badc19fa5e43df839","effect":"idempotent_write"}	\N	\N
-2	28	2	1798615879.303836	2552681513	{"type":"wait_began","call":"call_142badc19fa5e43df839","id":"a3e3c91f888c5faf058f","kind":"timer","until":1798616479.3037486,"text":"Later."}	\N	\N
-2	29	0	1798615879.3048368	3167458892	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
-2	30	0	1798615879.3074865	269125869	{"type":"cancel","id":"6f2a6f0b6db066b9b467","turn":"m2"}	6f2a6f0b6db066b9b467	\N
-2	31	3	1798615879.3086736	2840270167	{"type":"claimed"}	\N	\N
-2	32	0	1798615879.3090959	3903995127	{"type":"steer","id":"7f1a4624da22b43861cf","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	7f1a4624da22b43861cf	\N
-2	33	3	1798615879.3093634	3503019140	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
-2	34	3	1798615879.3116696	1998583842	{"type":"wait_ended","call":"call_142badc19fa5e43df839","id":"a3e3c91f888c5faf058f","kind":"timer","verdict":"steered"}	\N	\N
-2	35	3	1798615879.3129644	2035771730	{"type":"call_ended","call":"call_142badc19fa5e43df839","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
-2	36	3	1798615879.3132412	2119314973	{"type":"steer_placed","steer":"7f1a4624da22b43861cf"}	\N	\N
-2	37	3	1798615879.3141205	1211316721	{"type":"wrote","text":"Looked."}	\N	\N
-2	38	3	1798615879.3141205	1185079139	{"type":"replied","usage":{}}	\N	\N
-2	39	3	1798615879.3144095	3880856965	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	40	0	1798615879.3168445	978148749	{"type":"prompt","id":"bb23b707ede0b2cde53d","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	bb23b707ede0b2cde53d	\N
-2	41	3	1798615879.318252	3528616425	{"type":"turn_started","turn":"bb23b707ede0b2cde53d"}	\N	bb23b707ede0b2cde53d
-2	42	3	1798615879.3187637	3374017656	{"type":"wrote","text":"No type."}	\N	\N
-2	43	3	1798615879.3187637	863651369	{"type":"replied","usage":{}}	\N	\N
-2	44	3	1798615879.3190684	3532285901	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
-2	45	3	1798615879.3194969	2382126886	{"type":"call_requested","call":"call_b11e1c25ec67b3784cac","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
-2	46	3	1798615879.3194969	2953462658	{"type":"replied","usage":{}}	\N	\N
-2	47	3	1798615879.3200092	1055879528	{"type":"call_started","call":"call_b11e1c25ec67b3784cac"}	\N	\N
-2	48	3	1798615879.3200092	1985587855	{"type":"call_ended","call":"call_b11e1c25ec67b3784cac","name":"final_output","content":"Accepted."}	\N	\N
-2	49	3	1798615879.3202975	533955597	{"type":"turn_ended","turn":"bb23b707ede0b2cde53d","stop_reason":"end_turn","usage":{}}	\N	\N
-2	50	0	1798615879.3214803	3838253041	{"type":"memo","kind":"note","data":{"kept":true},"id":"5e77c2526871a39fa834"}	5e77c2526871a39fa834	\N
-2	51	4	1798615879.3228984	947296396	{"type":"claimed"}	\N	\N
-2	52	0	1798615879.3232396	2324712802	{"type":"resume","id":"78c8f141acdc6c539dc4","context":{"user":"ada"}}	78c8f141acdc6c539dc4	\N
-2	53	4	1798615879.324231	3358193597	{"type":"nothing_to_resume","request":"78c8f141acdc6c539dc4"}	\N	\N
-3	1	0	1798615879.324657	1902410821	{"type":"created","agent":"default"}	\N	\N
-3	2	0	1798615879.3246968	3079801482	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-3	3	1	1798615879.3305943	440373086	{"type":"claimed"}	\N	\N
-3	4	1	1798615879.3305943	2399268101	{"type":"turn_started","turn":"m1"}	\N	m1
-3	5	1	1798615879.3311849	1519296259	{"type":"call_requested","call":"call_bfb96d890033ea5b5cbe","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
-3	6	1	1798615879.3311849	4158552340	{"type":"replied","usage":{}}	\N	\N
-3	7	1	1798615879.3316488	1441016603	{"type":"wait_began","call":"call_bfb96d890033ea5b5cbe","id":"b48f6a6b7b80dddb6cef","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
-4	1	0	1798615879.3704295	2912215972	{"type":"created","agent":"default"}	\N	\N
-4	2	0	1798615879.3704295	4249058085	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
-4	3	0	1798615879.3704295	1918307868	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_a20497bbb6bb5e746eb8"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_0e4447a4763aa5985ba3"}]}}	\N	\N
-4	4	0	1798615879.3704295	3487742559	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_a20497bbb6bb5e746eb8","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
-4	5	0	1798615879.3704295	126442757	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_0e4447a4763aa5985ba3","name":"write_todos"}}	\N	\N
-4	6	0	1798615879.3704295	407817399	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_d6d1d47ccc7d8e7b5865"}]}}	\N	\N
-4	7	0	1798615879.3704295	2350864990	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_d6d1d47ccc7d8e7b5865","name":"ask_user"}}	\N	\N
-4	8	0	1798615879.3704295	3217934522	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_142badc19fa5e43df839"}]}}	\N	\N
-4	9	0	1798615879.3704295	1745996247	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_142badc19fa5e43df839","name":"durable_wait","status":"rejected"}}	\N	\N
-4	10	0	1798615879.3704295	1198956539	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
-4	11	0	1798615879.3704295	1972484627	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
-4	12	0	1798615879.3704295	3905521858	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
-4	13	0	1798615879.3704295	3196939682	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
-4	14	0	1798615879.3704295	1256299997	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
-4	15	0	1798615879.3704295	3873231060	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_b11e1c25ec67b3784cac"}]}}	\N	\N
-4	16	0	1798615879.3704295	99240238	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_b11e1c25ec67b3784cac","name":"final_output"}}	\N	\N
-4	17	0	1798615879.3704295	146816499	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-4	18	0	1798615879.370673	2239869457	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-4	19	1	1798615879.3794155	1013395705	{"type":"claimed"}	\N	\N
-4	20	1	1798615879.3794155	1812315306	{"type":"turn_started","turn":"m1"}	\N	m1
-4	21	1	1798615879.3819203	374707727	{"type":"wrote","text":"Copied."}	\N	\N
-4	22	1	1798615879.3819203	2115507906	{"type":"replied","usage":{}}	\N	\N
-4	23	1	1798615879.389395	3864373888	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
-5	1	0	1798615879.397091	238614480	{"type":"created","agent":"default"}	\N	\N
-5	2	0	1798615879.3972008	3064650336	{"type":"prompt","id":"07c001b75854aeec1c9c","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	07c001b75854aeec1c9c	\N
-5	3	1	1798615879.4027264	1699405297	{"type":"claimed"}	\N	\N
-5	4	1	1798615879.4027264	2363607508	{"type":"turn_started","turn":"07c001b75854aeec1c9c"}	\N	07c001b75854aeec1c9c
-5	5	1	1798615879.40343	4087591771	{"type":"call_requested","call":"call_841c84488688debebcfd","name":"look","arguments":"{}"}	\N	\N
-5	6	1	1798615879.40343	3299232697	{"type":"replied","usage":{}}	\N	\N
-5	7	1	1798615879.4096062	3127358162	{"type":"call_started","call":"call_841c84488688debebcfd"}	\N	\N
-5	8	1	1798615879.4096062	3573618256	{"type":"call_printed","call":"call_841c84488688debebcfd","text":""}	\N	\N
-5	9	1	1798615879.4113977	2123792776	{"type":"call_ended","call":"call_841c84488688debebcfd","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
-5	10	1	1798615879.4120169	1346026916	{"type":"wrote","text":"Looked."}	\N	\N
-5	11	1	1798615879.4120169	99541166	{"type":"replied","usage":{}}	\N	\N
-5	12	1	1798615879.4123323	1466123660	{"type":"turn_ended","turn":"07c001b75854aeec1c9c","stop_reason":"end_turn","usage":{}}	\N	\N
-5	13	0	1798615879.4141235	1201527731	{"type":"prompt","id":"865c5f1b6a2d68dd7679","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	865c5f1b6a2d68dd7679	\N
-5	14	2	1798615879.4174247	982660197	{"type":"claimed"}	\N	\N
-5	15	2	1798615879.4174247	3898099192	{"type":"turn_started","turn":"865c5f1b6a2d68dd7679","compacts":true}	\N	865c5f1b6a2d68dd7679
-5	16	2	1798615879.4276922	170128790	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	17	2	1798615879.4276922	3013868980	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
-5	18	2	1798615879.428189	1023218068	{"type":"turn_ended","turn":"865c5f1b6a2d68dd7679","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
-5	19	0	1798615879.4295664	792162333	{"type":"prompt","id":"aa20fbf59febfab24fe6","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	aa20fbf59febfab24fe6	\N
-5	20	3	1798615879.4333942	3278061779	{"type":"claimed"}	\N	\N
-5	21	3	1798615879.4333942	2618010392	{"type":"turn_started","turn":"aa20fbf59febfab24fe6","compacts":true}	\N	aa20fbf59febfab24fe6
-5	22	3	1798615879.4343169	2326453165	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	23	3	1798615879.4343169	1029209913	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
-5	24	3	1798615879.442445	2022764244	{"type":"turn_ended","turn":"aa20fbf59febfab24fe6","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
-5	25	0	1798615879.4438436	585495368	{"type":"prompt","id":"c98077414108caff622f","content":[{"type":"text","text":"Again."}],"settings":{}}	c98077414108caff622f	\N
-5	26	4	1798615879.4455156	2478215044	{"type":"claimed"}	\N	\N
-5	27	4	1798615879.4455156	241731470	{"type":"turn_started","turn":"c98077414108caff622f"}	\N	c98077414108caff622f
-5	28	4	1798615879.446238	3961695214	{"type":"call_requested","call":"call_b15181ebf3975e1742c0","name":"look","arguments":"{}"}	\N	\N
-5	29	4	1798615879.446238	738424693	{"type":"replied","usage":{}}	\N	\N
-5	30	4	1798615879.4501426	1169594710	{"type":"call_started","call":"call_b15181ebf3975e1742c0"}	\N	\N
-5	31	4	1798615879.4501426	966197981	{"type":"call_printed","call":"call_b15181ebf3975e1742c0","text":"looking"}	\N	\N
-5	32	4	1798615879.4501426	3900983220	{"type":"call_ended","call":"call_b15181ebf3975e1742c0","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-5	33	4	1798615879.450663	3679788877	{"type":"wrote","text":"Looked again."}	\N	\N
-5	34	4	1798615879.450663	688244895	{"type":"replied","usage":{}}	\N	\N
-5	35	4	1798615879.450941	1295044241	{"type":"turn_ended","turn":"c98077414108caff622f","stop_reason":"end_turn","usage":{}}	\N	\N
-5	36	0	1798615879.4534395	2264771326	{"type":"prompt","id":"a034a4ce12e21cb5a07f","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	a034a4ce12e21cb5a07f	\N
-5	37	5	1798615879.4573839	1091372030	{"type":"claimed"}	\N	\N
-5	38	5	1798615879.4573839	123992310	{"type":"turn_started","turn":"a034a4ce12e21cb5a07f","compacts":true}	\N	a034a4ce12e21cb5a07f
-5	39	5	1798615879.4583557	1231978133	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	40	5	1798615879.4583557	1040669272	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
-5	41	5	1798615879.463295	1774202233	{"type":"erased","through":11}	\N	\N
-5	42	5	1798615879.4635909	1269752058	{"type":"turn_ended","turn":"a034a4ce12e21cb5a07f","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+1	1	0	1798622459.1623936	754826704	{"type":"created","agent":"default"}	\N	\N
+1	2	0	1798622459.1627614	4048186992	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+1	3	1	1798622459.166008	936006260	{"type":"claimed"}	\N	\N
+1	4	1	1798622459.166008	262339440	{"type":"turn_started","turn":"m1"}	\N	m1
+1	5	1	1798622459.1670141	570805604	{"type":"call_requested","call":"call_07415232163b1f22f61f","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
+1	6	1	1798622459.1670141	1690157552	{"type":"replied","usage":{}}	\N	\N
+1	7	1	1798622459.1698399	506219726	{"type":"call_started","call":"call_07415232163b1f22f61f","effect":"non_idempotent_write"}	\N	\N
+2	1	0	1798622459.224062	2726776935	{"type":"created","agent":"default"}	\N	\N
+2	2	0	1798622459.2244318	3716477126	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
+2	3	1	1798622459.232502	1028317887	{"type":"claimed"}	\N	\N
+2	4	1	1798622459.232502	1823982401	{"type":"turn_started","turn":"m1"}	\N	m1
+2	5	1	1798622459.2364588	3892243896	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0021593570709228516}	\N	\N
+2	6	1	1798622459.2382534	1174130865	{"type":"wrote","text":"Looking."}	\N	\N
+2	7	1	1798622459.2382534	3154757547	{"type":"call_requested","call":"call_4a966162998516145cde","name":"look","arguments":"{}"}	\N	\N
+2	8	1	1798622459.2382534	548314742	{"type":"call_requested","call":"call_50ac848ca96367bbd4ae","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
+2	9	1	1798622459.2382534	502545820	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	10	1	1798622459.2498753	1501362814	{"type":"call_started","call":"call_4a966162998516145cde"}	\N	\N
+2	11	1	1798622459.2498753	1318657373	{"type":"call_printed","call":"call_4a966162998516145cde","text":"looking"}	\N	\N
+2	12	1	1798622459.2506056	1388387256	{"type":"call_ended","call":"call_4a966162998516145cde","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+2	13	1	1798622459.2511342	641743826	{"type":"call_started","call":"call_50ac848ca96367bbd4ae","effect":"idempotent_write"}	\N	\N
+2	14	1	1798622459.2534192	4276884357	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+2	15	1	1798622459.2534192	1466605173	{"type":"call_ended","call":"call_50ac848ca96367bbd4ae","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
+2	16	1	1798622459.2574568	2649513844	{"type":"call_requested","call":"call_b8bd7fb030316d740e7e","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
+2	17	1	1798622459.2574568	2241006670	{"type":"replied","usage":{}}	\N	\N
+2	18	1	1798622459.2580605	2885205487	{"type":"call_started","call":"call_b8bd7fb030316d740e7e","effect":"idempotent_write"}	\N	\N
+2	19	1	1798622459.2618806	471737760	{"type":"wait_began","call":"call_b8bd7fb030316d740e7e","id":"305bc6bff46f0a503a9c","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
+2	20	0	1798622459.2716672	57585148	{"type":"answer","id":"answer:305bc6bff46f0a503a9c","wait":"305bc6bff46f0a503a9c","verdict":"answered","text":"a"}	answer:305bc6bff46f0a503a9c	\N
+2	21	2	1798622459.277428	3188090515	{"type":"claimed"}	\N	\N
+2	22	2	1798622459.2777896	3912949947	{"type":"wait_ended","call":"call_b8bd7fb030316d740e7e","id":"305bc6bff46f0a503a9c","kind":"question","verdict":"answered","text":"a"}	\N	\N
+2	23	2	1798622459.2788982	1064008123	{"type":"call_started","call":"call_b8bd7fb030316d740e7e","effect":"idempotent_write"}	\N	\N
+2	24	2	1798622459.2907321	1952327968	{"type":"call_ended","call":"call_b8bd7fb030316d740e7e","name":"ask_user","content":"a"}	\N	\N
+2	25	2	1798622459.2916446	2237030984	{"type":"call_requested","call":"call_297dd1754ed15894dd67","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
+2	26	2	1798622459.2916446	102060784	{"type":"replied","usage":{}}	\N	\N
+2	27	2	1798622459.2923946	860375559	{"type":"call_started","call":"call_297dd1754ed15894dd67","effect":"idempotent_write"}	\N	\N
+2	28	2	1798622459.2946432	2547146818	{"type":"wait_began","call":"call_297dd1754ed15894dd67","id":"f13c600ace19eb1e95e6","kind":"timer","until":1798623059.2945192,"text":"Later."}	\N	\N
+2	29	0	1798622459.2964783	3882518279	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
+2	30	0	1798622459.2986803	3739327388	{"type":"cancel","id":"5f1b30a4de13c808ad8d","turn":"m2"}	5f1b30a4de13c808ad8d	\N
+2	31	3	1798622459.3010845	4194306232	{"type":"claimed"}	\N	\N
+2	32	0	1798622459.3011413	1928877235	{"type":"steer","id":"6d8ceeea7ac6369135e1","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	6d8ceeea7ac6369135e1	\N
+2	33	3	1798622459.3036544	1149408589	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
+2	34	3	1798622459.3054333	1789263389	{"type":"wait_ended","call":"call_297dd1754ed15894dd67","id":"f13c600ace19eb1e95e6","kind":"timer","verdict":"steered"}	\N	\N
+2	35	3	1798622459.3083305	409574127	{"type":"call_ended","call":"call_297dd1754ed15894dd67","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
+2	36	3	1798622459.308612	3126583339	{"type":"steer_placed","steer":"6d8ceeea7ac6369135e1"}	\N	\N
+2	37	3	1798622459.309539	922521320	{"type":"wrote","text":"Looked."}	\N	\N
+2	38	3	1798622459.309539	286031066	{"type":"replied","usage":{}}	\N	\N
+2	39	3	1798622459.3098843	3571213010	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	40	0	1798622459.3118196	2149950226	{"type":"prompt","id":"cb76e06bace9f33eb52c","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	cb76e06bace9f33eb52c	\N
+2	41	3	1798622459.3144522	4272441467	{"type":"turn_started","turn":"cb76e06bace9f33eb52c"}	\N	cb76e06bace9f33eb52c
+2	42	3	1798622459.3159893	2200709274	{"type":"wrote","text":"No type."}	\N	\N
+2	43	3	1798622459.3159893	4066483942	{"type":"replied","usage":{}}	\N	\N
+2	44	3	1798622459.3163092	1007968278	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
+2	45	3	1798622459.3176928	2584079152	{"type":"call_requested","call":"call_f91e3a9475708dd454c9","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
+2	46	3	1798622459.3176928	3730116914	{"type":"replied","usage":{}}	\N	\N
+2	47	3	1798622459.318562	1579127540	{"type":"call_started","call":"call_f91e3a9475708dd454c9"}	\N	\N
+2	48	3	1798622459.318562	4183162038	{"type":"call_ended","call":"call_f91e3a9475708dd454c9","name":"final_output","content":"Accepted."}	\N	\N
+2	49	3	1798622459.3191192	3048001709	{"type":"turn_ended","turn":"cb76e06bace9f33eb52c","stop_reason":"end_turn","usage":{}}	\N	\N
+2	50	0	1798622459.3219097	1124742154	{"type":"memo","kind":"note","data":{"kept":true},"id":"7b4c8cc595e15f482204"}	7b4c8cc595e15f482204	\N
+2	51	4	1798622459.3254762	2683241069	{"type":"claimed"}	\N	\N
+2	52	0	1798622459.3261843	766170718	{"type":"resume","id":"16ce1f5179418f657301","context":{"user":"ada"}}	16ce1f5179418f657301	\N
+2	53	4	1798622459.3300102	4063916162	{"type":"nothing_to_resume","request":"16ce1f5179418f657301"}	\N	\N
+3	1	0	1798622459.3305607	1635562521	{"type":"created","agent":"default"}	\N	\N
+3	2	0	1798622459.3306048	3690109849	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+3	3	1	1798622459.3340569	773320245	{"type":"claimed"}	\N	\N
+3	4	1	1798622459.3340569	728861617	{"type":"turn_started","turn":"m1"}	\N	m1
+3	5	1	1798622459.33535	2228535127	{"type":"call_requested","call":"call_4271632b6eec3d08a736","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
+3	6	1	1798622459.33535	1796353769	{"type":"replied","usage":{}}	\N	\N
+3	7	1	1798622459.3368502	3998384856	{"type":"wait_began","call":"call_4271632b6eec3d08a736","id":"8f64ee9ef63550243aeb","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
+4	1	0	1798622459.3594055	1022847697	{"type":"created","agent":"default"}	\N	\N
+4	2	0	1798622459.3594055	4206851603	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
+4	3	0	1798622459.3594055	1853327117	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_4a966162998516145cde"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_50ac848ca96367bbd4ae"}]}}	\N	\N
+4	4	0	1798622459.3594055	2450834556	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_4a966162998516145cde","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
+4	5	0	1798622459.3594055	1820616861	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_50ac848ca96367bbd4ae","name":"write_todos"}}	\N	\N
+4	6	0	1798622459.3594055	3141797016	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_b8bd7fb030316d740e7e"}]}}	\N	\N
+4	7	0	1798622459.3594055	1769367022	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_b8bd7fb030316d740e7e","name":"ask_user"}}	\N	\N
+4	8	0	1798622459.3594055	2186934925	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_297dd1754ed15894dd67"}]}}	\N	\N
+4	9	0	1798622459.3594055	3765899156	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_297dd1754ed15894dd67","name":"durable_wait","status":"rejected"}}	\N	\N
+4	10	0	1798622459.3594055	3557367820	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
+4	11	0	1798622459.3594055	64082078	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
+4	12	0	1798622459.3594055	4046910836	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
+4	13	0	1798622459.3594055	770888277	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
+4	14	0	1798622459.3594055	2628432561	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
+4	15	0	1798622459.3594055	798754973	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_f91e3a9475708dd454c9"}]}}	\N	\N
+4	16	0	1798622459.3594055	1291940281	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_f91e3a9475708dd454c9","name":"final_output"}}	\N	\N
+4	17	0	1798622459.3594055	2633862193	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+4	18	0	1798622459.359711	4057248506	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+4	19	1	1798622459.3642514	4044773346	{"type":"claimed"}	\N	\N
+4	20	1	1798622459.3642514	3237031219	{"type":"turn_started","turn":"m1"}	\N	m1
+4	21	1	1798622459.3667183	2166864364	{"type":"wrote","text":"Copied."}	\N	\N
+4	22	1	1798622459.3667183	813409325	{"type":"replied","usage":{}}	\N	\N
+4	23	1	1798622459.367941	1333828370	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
+5	1	0	1798622459.3784266	3082125116	{"type":"created","agent":"default"}	\N	\N
+5	2	0	1798622459.378551	155848699	{"type":"prompt","id":"d2c8f1927e01fe03b953","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	d2c8f1927e01fe03b953	\N
+5	3	1	1798622459.3901844	2385860038	{"type":"claimed"}	\N	\N
+5	4	1	1798622459.3901844	2435097660	{"type":"turn_started","turn":"d2c8f1927e01fe03b953"}	\N	d2c8f1927e01fe03b953
+5	5	1	1798622459.3923786	3462793000	{"type":"call_requested","call":"call_bbe4018b903cd6e7f8b8","name":"look","arguments":"{}"}	\N	\N
+5	6	1	1798622459.3923786	2459096700	{"type":"replied","usage":{}}	\N	\N
+5	7	1	1798622459.3977644	2652151907	{"type":"call_started","call":"call_bbe4018b903cd6e7f8b8"}	\N	\N
+5	8	1	1798622459.3977644	791549788	{"type":"call_printed","call":"call_bbe4018b903cd6e7f8b8","text":""}	\N	\N
+5	9	1	1798622459.3977644	3546482684	{"type":"call_ended","call":"call_bbe4018b903cd6e7f8b8","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
+5	10	1	1798622459.3984838	524288007	{"type":"wrote","text":"Looked."}	\N	\N
+5	11	1	1798622459.3984838	4118707566	{"type":"replied","usage":{}}	\N	\N
+5	12	1	1798622459.3987849	602767249	{"type":"turn_ended","turn":"d2c8f1927e01fe03b953","stop_reason":"end_turn","usage":{}}	\N	\N
+5	13	0	1798622459.4056175	3551319962	{"type":"prompt","id":"e4cc4df862258eadd294","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	e4cc4df862258eadd294	\N
+5	14	2	1798622459.4106479	3596238855	{"type":"claimed"}	\N	\N
+5	15	2	1798622459.4106479	2095522586	{"type":"turn_started","turn":"e4cc4df862258eadd294","compacts":true}	\N	e4cc4df862258eadd294
+5	16	2	1798622459.4185953	565384573	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	17	2	1798622459.4185953	486789068	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
+5	18	2	1798622459.4191332	2971471029	{"type":"turn_ended","turn":"e4cc4df862258eadd294","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
+5	19	0	1798622459.4218469	886132585	{"type":"prompt","id":"c4331c2266f3afb63919","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	c4331c2266f3afb63919	\N
+5	20	3	1798622459.426786	3012911513	{"type":"claimed"}	\N	\N
+5	21	3	1798622459.426786	1751197525	{"type":"turn_started","turn":"c4331c2266f3afb63919","compacts":true}	\N	c4331c2266f3afb63919
+5	22	3	1798622459.4276648	4062252358	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	23	3	1798622459.4276648	3175026106	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
+5	24	3	1798622459.4344018	2395120921	{"type":"turn_ended","turn":"c4331c2266f3afb63919","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+5	25	0	1798622459.437885	2029427491	{"type":"prompt","id":"06fc274ac086053a79e7","content":[{"type":"text","text":"Again."}],"settings":{}}	06fc274ac086053a79e7	\N
+5	26	4	1798622459.4426467	3303222127	{"type":"claimed"}	\N	\N
+5	27	4	1798622459.4426467	2557494237	{"type":"turn_started","turn":"06fc274ac086053a79e7"}	\N	06fc274ac086053a79e7
+5	28	4	1798622459.44341	621040488	{"type":"call_requested","call":"call_4669a0dd1a5f2f5d1e6d","name":"look","arguments":"{}"}	\N	\N
+5	29	4	1798622459.44341	1761793065	{"type":"replied","usage":{}}	\N	\N
+5	30	4	1798622459.4457529	99816454	{"type":"call_started","call":"call_4669a0dd1a5f2f5d1e6d"}	\N	\N
+5	31	4	1798622459.4457529	2666685438	{"type":"call_printed","call":"call_4669a0dd1a5f2f5d1e6d","text":"looking"}	\N	\N
+5	32	4	1798622459.4457529	3393856121	{"type":"call_ended","call":"call_4669a0dd1a5f2f5d1e6d","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+5	33	4	1798622459.4494462	3813428039	{"type":"wrote","text":"Looked again."}	\N	\N
+5	34	4	1798622459.4494462	2353166523	{"type":"replied","usage":{}}	\N	\N
+5	35	4	1798622459.4498315	1936650802	{"type":"turn_ended","turn":"06fc274ac086053a79e7","stop_reason":"end_turn","usage":{}}	\N	\N
+5	36	0	1798622459.4520059	1307908282	{"type":"prompt","id":"b516f200fc076c26217d","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	b516f200fc076c26217d	\N
+5	37	5	1798622459.4578228	1865814869	{"type":"claimed"}	\N	\N
+5	38	5	1798622459.4578228	1792046799	{"type":"turn_started","turn":"b516f200fc076c26217d","compacts":true}	\N	b516f200fc076c26217d
+5	39	5	1798622459.4588325	4211638948	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	40	5	1798622459.4588325	1809598202	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
+5	41	5	1798622459.463159	3143766046	{"type":"erased","through":11}	\N	\N
+5	42	5	1798622459.4637592	1325200963	{"type":"turn_ended","turn":"b516f200fc076c26217d","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
 \.
 
 
@@ -879,11 +879,11 @@ COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn)
 --
 
 COPY libfx.sessions (key, id, head, epoch, nonce, serial, held_until, delivery, due_at, rank, revision, info, agent, scope, parent, waiting_on, updated_at) FROM stdin;
-1	cut	7	1	0	0	\N	\N	1798615879.260419	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798615879.233648,"updated_at":1798615879.24526,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798615879.24526
-2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798615879.2707005,"updated_at":1798615879.3202975,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798615879.3202975
-3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798615879.3246183,"updated_at":1798615879.3316488,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_bfb96d890033ea5b5cbe":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798615879.3316488
-4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798615879.370308,"updated_at":1798615879.389395,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798615879.389395
-5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798615879.3969672,"updated_at":1798615879.4635909,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798615879.4635909
+1	cut	7	1	0	0	\N	\N	1798622459.1799083	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798622459.1622653,"updated_at":1798622459.166008,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798622459.166008
+2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798622459.2239056,"updated_at":1798622459.3191192,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798622459.3191192
+3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798622459.3305147,"updated_at":1798622459.3368502,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_4271632b6eec3d08a736":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798622459.3368502
+4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798622459.3592696,"updated_at":1798622459.367941,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798622459.367941
+5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798622459.37832,"updated_at":1798622459.4637592,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798622459.4637592
 \.
 
 

@@ -132,7 +132,8 @@ async def test_a_grandchilds_approval_reaches_the_parents_reader_and_outlasts_th
     agent, seen = team(libfx.local(tmp_path), scripts=scripts, tools=[act.tool])
     async with agent:
         session = agent.session("s")
-        assert [each.id for each in (await session.snapshot()).interrupts] == [raised.id]
+        [shown], parents = (await session.snapshot()).interrupts, {i.id: i.parent for i in await agent.list_sessions()}
+        assert (shown.id, shown.subagent, parents[parents[raised.subagent]]) == (raised.id, raised.subagent, "s")
         assert await session.resolve_interrupt(raised.id, approved=True)
         assert (await session.resume().result).text == "Done."
     assert len(act.runs) == 1 and seen["top"].messages[-1].text.endswith("Passed on.")

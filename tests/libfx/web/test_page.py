@@ -153,6 +153,7 @@ def test_an_operator_approves_answers_steers_and_cancels(page, tmp_path):
             expect(page.get_by_label(group).get_by_role("link")).to_contain_text(text[:40])
         expect(here).to_have_text("approval")
         expect(page.locator(".wait pre")).to_contain_text("<script>")
+        expect(page.locator(".wait")).not_to_contain_text("subagent")
         press(page, "Approve")
         expect(page.locator(".wait pre")).to_contain_text('"1\\u202e8"')
         page.get_by_label("Note").fill("Not that one.")
@@ -162,6 +163,12 @@ def test_an_operator_approves_answers_steers_and_cancels(page, tmp_path):
         expect(page.locator(".call pre").nth(1)).to_have_text(f"refunded {MARKUP}")
         expect(page.locator(".timeline li span")).to_have_text(["model", "approval", "refund", "approval", "model"])
         expect(here).to_have_text("user message")
+
+        say(page, "delegate refund 9")
+        page.get_by_role("link", name="A subagent asks").click()
+        expect(page.locator(".user")).to_contain_text("You are a subagent")
+        press(page, "Approve")
+        expect(reply).to_have_text("Done: refunded 9")
 
         page.get_by_label("Needs an answer").get_by_role("link").click()
         expect(page.locator(".wait h3")).to_have_text(MARKUP)

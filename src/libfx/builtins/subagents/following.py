@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
-from libfx.api.snapshot import open_waits
+from libfx.api.snapshot import waits_of_child
 from libfx.builtins.subagents.children import Children
 from libfx.builtins.subagents.reports import call_line
 from libfx.core import events as e
 from libfx.core import records as r
-from libfx.engine import recall
 from libfx.engine.journal import Journal
 from libfx.stores.base import Receipt
 
@@ -74,8 +73,7 @@ class Follower:
                 self._waits.discard(event.id)
 
     async def _relay_waits(self) -> None:
-        runtime = self._children.link.runtime
-        for _, wait in await open_waits(runtime, self.child, await recall.state_of(runtime, self.child)):
+        for _, wait in await waits_of_child(self._children.link.runtime, self.child):
             if wait.kind in ("timer", "task"):
                 self._waits.add(wait.call)
             elif wait.id not in self._waits:

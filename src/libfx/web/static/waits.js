@@ -11,7 +11,8 @@ export function waitCard(wait, act) {
   }
   const [heading, ...rest] = (wait.kind === "approval" ? approval : question)(wait, send);
   const deadline = wait.deadline && el("small", {}, `Expires ${moment(wait.deadline)}`);
-  const card = el("fieldset", { class: "wait", "aria-label": wait.kind }, heading, ...rest, deadline);
+  const asker = wait.subagent && el("a", { href: `#session=${wait.subagent}` }, "A subagent asks");
+  const card = el("fieldset", { class: "wait", "aria-label": wait.kind }, asker, heading, ...rest, deadline);
   return card;
 }
 
