@@ -8,12 +8,11 @@ Each first runs a short turn, which is not counted, so that none pays for anothe
 import asyncio
 import gc
 import importlib
-import json
 import os
 import sys
 
 import libfx
-from sdk_driver import MAX_STEPS, PROMPT
+from sdk_driver import MAX_STEPS, PROMPT, finish
 
 WARM = "/warm"
 """In a request's path, asks the server for a short turn."""
@@ -51,10 +50,8 @@ async def main(framework, url, state):
         if (answer := await run()) != "done":
             sys.exit(f"{name} ended with {answer!r:.300}")
         costs[name] = cpu_seconds() - began
-    print(json.dumps(costs), flush=True)
-    os._exit(0)
+    finish(costs)
 
 
 if __name__ == "__main__":
-    os.environ |= {"DO_NOT_TRACK": "1", "PYDANTIC_AI_NO_BANNER": "1"}
     asyncio.run(main(*sys.argv[1:]))

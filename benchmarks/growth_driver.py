@@ -20,3 +20,4 @@ async def fill(folder, workspace, count):
 
 if __name__ == "__main__":
     asyncio.run(fill(sys.argv[1], sys.argv[2], int(sys.argv[3])))
+    print("{}")  # It has no figures of its own.

@@ -10,21 +10,21 @@ from peers import FX_AUTO, Peer, Sdk
 from sandbox import RunFailed, Sandbox, Site
 
 
-def describe(site: Site, peers: list[Peer | Sdk]) -> dict[str, str]:
+def describe(site: Site) -> dict[str, str]:
     boxes = {}
     if site.python.exists():
         boxes["Python"] = Sandbox(site, site.python)
     if node := site.node:
         boxes["Node.js"] = Sandbox(site, node)
     boxes |= {
-        peer.name: Sandbox.for_peer(site, peer) for peer in peers if isinstance(peer, Peer) and peer is not FX_AUTO
+        peer.name: Sandbox.for_peer(site, peer) for peer in site.peers if isinstance(peer, Peer) and peer is not FX_AUTO
     }
     return {
         "CPU": _cpu_model(),
         "cores": str(len(os.sched_getaffinity(0))),
         "system": f"{platform.system()} {platform.release()}",
         **{name: _version(box) for name, box in boxes.items()},
-        **{sdk.name: _distributions(site, sdk) for sdk in peers if isinstance(sdk, Sdk)},
+        **{sdk.name: _distributions(site, sdk) for sdk in site.peers if isinstance(sdk, Sdk)},
     }
 
 

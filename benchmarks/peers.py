@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import ClassVar
 
 from model_wires import Json
 
@@ -112,6 +113,7 @@ chatgpt_base_url = "{URL}/backend-api/"
 analytics.enabled = false
 feedback.enabled = false
 otel.metrics_exporter = "none"
+tui.show_tooltips = false
 projects."{WORKSPACE}".trust_level = "trusted"
 
 [model_providers.mock]
@@ -148,6 +150,7 @@ class Sdk:
 
     name: str
     distributions: tuple[str, ...]
+    env: ClassVar = {"DO_NOT_TRACK": "1", "LANGSMITH_TRACING": "false", "PYDANTIC_AI_NO_BANNER": "1"}
 
     def locate(self, folder: Path) -> Path | None:
         return next(folder.glob(f"{self.name}/bin/python"), None)
@@ -162,4 +165,5 @@ OTHER_SDKS = (
     Sdk("openai-agents", ("openai-agents",)),
 )
 
-PEERS: dict[str, Peer | Sdk] = {peer.name: peer for peer in (FX, FX_AUTO, PI, CODEX, LIBFX, ADAPTERS, *OTHER_SDKS)}
+AGENTS = FX, FX_AUTO, PI, CODEX
+PEERS: dict[str, Peer | Sdk] = {peer.name: peer for peer in (*AGENTS, LIBFX, ADAPTERS, *OTHER_SDKS)}

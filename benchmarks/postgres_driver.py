@@ -11,14 +11,13 @@ For DBOS, a queue's name is its polling interval in milliseconds.
 """
 
 import asyncio
-import json
 import os
 import random
 import sys
 import time
 
 from postgres_server import cpu_seconds
-from sdk_driver import PROMPT, libfx_agent, with_pydantic_ai
+from sdk_driver import PROMPT, at_once, finish, libfx_agent, timed, with_pydantic_ai
 
 _CLONE = """
     INSERT INTO sessions (id, head, epoch, due_at, revision, info, agent, waiting_on, updated_at)
@@ -71,16 +70,8 @@ async def runner(sdk, url, dsn, queue="100"):
 async def many(sdk, url, dsn, sessions, postmaster):
     run = await runner(sdk, url, dsn, "1000")
     await asyncio.sleep(1)
-    wall, own, database = time.perf_counter(), time.process_time(), cpu_seconds(int(postmaster))
-    answers = await asyncio.gather(*(run(f"s{number}") for number in range(int(sessions))), return_exceptions=True)
-    seconds = time.perf_counter() - wall
-    await asyncio.sleep(0.5)  # libfx releases a session after it gives the result, and that CPU counts too.
-    return {
-        "seconds": seconds,
-        "own_seconds": time.process_time() - own,
-        "database_seconds": cpu_seconds(int(postmaster)) - database,
-        "failures": [repr(answer)[:200] for answer in answers if answer != "done"],
-    }
+    database = cpu_seconds(int(postmaster))
+    return await timed(at_once(run, sessions)) | {"database_seconds": cpu_seconds(int(postmaster)) - database}
 
 
 async def work(sdk, url, dsn, queue):
@@ -115,8 +106,7 @@ async def send(sdk, url, dsn, queue, count):
 
 
 async def main(role, *arguments):
-    print(json.dumps(await {"sleep": sleep, "many": many, "work": work, "send": send}[role](*arguments)), flush=True)
-    os._exit(0)
+    finish(await {"sleep": sleep, "many": many, "work": work, "send": send}[role](*arguments))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def measure_table(measure: str, runs: Runs) -> str:
 
 
 def targets_table(results: Results) -> str:
-    rows = [_target_row(target, results) for target in TARGETS]
+    rows = [_target_row(target, results) for target in TARGETS if target.ours.measure in results]
     return table(["target", "ours", "reference", "ratio", "wanted", "result"], rows)
 
 

@@ -1,6 +1,7 @@
 """Where an agent runs: no network but loopback, a scratch HOME and none of the caller's environment."""
 
 import contextlib
+import json
 import os
 import select
 import shutil
@@ -9,12 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from peers import WORKSPACE, Peer
+from peers import WORKSPACE, Peer, Sdk
 
+HERE = Path(__file__).resolve().parent
 _ISOLATED = "FX_BENCHMARK_ISOLATED"
 
 
@@ -33,12 +36,13 @@ def isolate_network() -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Site:
-    """The folders of one benchmark run."""
+    """The folders of one benchmark run, and who takes part in it."""
 
     installs: Path
     scratch: Path
+    peers: Sequence[Peer | Sdk] = ()
 
     @property
     def python(self) -> Path:
@@ -83,13 +87,13 @@ class Sandbox:
         subprocess.run(["git", "init", "--quiet"], cwd=self.workspace, env=self._env, check=True)
 
     @classmethod
-    def for_peer(cls, site: Site, peer: Peer) -> "Sandbox":
+    def for_peer(cls, site: Site, peer: Peer | Sdk) -> "Sandbox":
         program = peer.locate(site.installs)
         if program is None:
             raise RunFailed(f"{peer.name} is not installed in {site.installs}")
         box = cls(site, program)
         box._env.update(peer.env)
-        for name, text in peer.files.items():
+        for name, text in peer.files.items() if isinstance(peer, Peer) else ():
             path = box.home / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text.replace(WORKSPACE, str(box.workspace)))
@@ -125,6 +129,16 @@ class Sandbox:
             if status := process.wait():
                 raise self.failure(f"exit status {status}")
         return Finished(started, seconds, self._output())
+
+    def drive(self, driver: str, *arguments: object) -> dict[str, Any]:
+        """Have the program, an interpreter, run one of the drivers here. Returns the line of JSON that it prints."""
+        lines = self.run(str(HERE / driver), *map(str, arguments)).output.splitlines()
+        if not (reports := [line for line in lines if line.startswith("{")]):
+            raise self.failure(f"{driver} printed no figures")
+        return dict(json.loads(reports[-1]))
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.home))
 
     def failure(self, reason: str) -> RunFailed:
         return RunFailed(f"{reason}; its output ends: {self._output()[-600:]!r}")

@@ -129,13 +129,27 @@ SDKS = {
 }
 
 
-async def main(sdk, url, state, sessions, *protocol):
-    run = await SDKS[sdk](url, state, *protocol)
+async def timed(turns):
+    """The costs of an awaitable that gives the turns' answers."""
     wall, cpu = time.perf_counter(), time.process_time()
-    answers = await asyncio.gather(*(run(f"s{number}") for number in range(int(sessions))), return_exceptions=True)
-    costs = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
-    print(json.dumps(costs | {"failures": [repr(answer)[:200] for answer in answers if answer != "done"]}), flush=True)
+    answers = await turns
+    seconds = time.perf_counter() - wall
+    await asyncio.sleep(0.5)  # libfx releases a session after it gives the result, and that CPU counts too.
+    failures = [repr(answer)[:200] for answer in answers if answer != "done"]
+    return {"seconds": seconds, "cpu_seconds": time.process_time() - cpu, "failures": failures}
+
+
+async def at_once(run, sessions):
+    return await asyncio.gather(*(run(f"s{number}") for number in range(int(sessions))), return_exceptions=True)
+
+
+def finish(figures):
+    print(json.dumps(figures), flush=True)
     os._exit(0)  # Shutting down is not measured, and some SDKs take long over it.
+
+
+async def main(sdk, url, state, sessions, *protocol):
+    finish(await timed(at_once(await SDKS[sdk](url, state, *protocol), sessions)))
 
 
 if __name__ == "__main__":

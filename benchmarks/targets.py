@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from adapter_measures import FRAMEWORKS
 from figures import Runs
-from mcp_measures import WITH_SERVERS
-from measures import BUBBLEWRAP, FLOOR, LONG_STEPS, PYTHON, STEPS
+from measures.adapters import FRAMEWORKS
+from measures.agents import BUBBLEWRAP, FLOOR, PYTHON
+from measures.growth import BLOCKS
+from measures.mcp import WITH_SERVERS
+from measures.postgres import SLEEPING
+from measures.sdk import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
+from measures.tenfold import SCALES, TENFOLD, USUAL
 from peers import OTHER_SDKS
-from postgres_measures import SLEEPING
-from sdk_measures import CHAT, OTHER_PROTOCOLS, WINDOW_TOKENS, WIRE_STEPS
-from tenfold_measures import SCALES, TENFOLD, USUAL
-from view_measures import BLOCKS
+from turns import LONG_STEPS, STEPS
 
 Results = Mapping[str, Runs]  # By measure.
 
@@ -147,7 +148,8 @@ TARGETS = (
         for what, column in (
             ("a rare word", "grep_ms"),
             ("a regex", "grep_regex_ms"),
-            ("a common word", "grep_common_ms"),
+            ("a count of a common word", "count_common_ms"),
+            ("a count in four files of ten", "count_some_ms"),
         )
     ),
     *(
@@ -214,6 +216,7 @@ TARGETS = (
         Cell("sdk-long", "libfx", "history_kb"),
         limit=3,
     ),
+    Target("tasks kept for 10,000 idle or waiting sessions", Cell("sdk-idle", "libfx", "tasks"), 1, limit=0),
     Target(
         "largest request of a 2,000-step turn against its window, tokens",
         Cell("sdk-compact", "libfx", "largest_request_tokens"),

@@ -4,6 +4,7 @@ python tenfold_driver.py PORT STATE_FOLDER SESSIONS AT_ONCE TURNS_EACH
 """
 
 import asyncio
+import gc
 import json
 import re
 import resource
@@ -29,10 +30,14 @@ async def main(port, state, sessions, at_once, turns):
 
     async with libfx_agent(f"http://127.0.0.1:{port}/v1", libfx.local(state)) as agent:
         await talk("warming", 1)
+        collecting = []  # The CPU time at the start and at the end of each garbage collection.
+        gc.callbacks.append(lambda *_: collecting.append(time.thread_time()))
         began, resident = time.process_time(), megabytes("VmRSS")
         for first in range(0, sessions, at_once):
             await asyncio.gather(*(talk(f"s{number}", turns) for number in range(first, first + at_once)))
-        print(json.dumps({"cpu_seconds": time.process_time() - began, "added_mb": megabytes("VmHWM") - resident}))
+        await asyncio.sleep(0.5)  # The last sessions are still to be released.
+        costs = {"cpu_seconds": time.process_time() - began, "added_mb": megabytes("VmHWM") - resident}
+        print(json.dumps(costs | {"collector_seconds": sum(collecting[1::2]) - sum(collecting[::2])}))
 
 
 if __name__ == "__main__":

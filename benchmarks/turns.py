@@ -3,13 +3,15 @@
 import contextlib
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from model_server import ModelServer, Request, Step
 from peers import PORT, Peer, Tool
 from processes import Usage, descendants_usage
-from sandbox import Finished, Sandbox
+from sandbox import Finished, RunFailed, Sandbox
+
+STEPS, LONG_STEPS = 50, 500
 
 
 @dataclass
@@ -48,6 +50,22 @@ def read_steps(read: Tool, box: Sandbox, count: int) -> list[Step]:
 
 def command_steps(shell: Tool, count: int) -> list[Step]:
     return [shell.step(marker_command(number)) for number in range(count)]
+
+
+def lookup_step(number: int, tool: str = "lookup") -> Step:
+    """A call to the drivers' one tool, which yields marker(number)."""
+    return {"tools": [{"name": tool, "arguments": {"n": number}}]}
+
+
+def lookups(steps: int) -> Callable[[Request], Step]:
+    """A script for any number of sessions at once, each one turn of so many lookups."""
+    return lambda request: lookup_step(done) if (done := request.body.count(b"result-")) < steps else "done"
+
+
+def check_lookups(requests: Sequence[Request], steps: int, turns: int, failures: Sequence[str] = ()) -> None:
+    whole = sum(marker(steps - 1).encode() in request.body for request in requests)
+    if failures or whole != turns:
+        raise RunFailed(f"{whole} of {turns} turns sent their last result; failures: {failures[:1]}")
 
 
 @contextlib.contextmanager

@@ -3,15 +3,13 @@
 import json
 import statistics
 from functools import partial
-from pathlib import Path
 
 from figures import Figures, Rows, folded_size
-from peers import PORT
-from sandbox import Sandbox, Site
-from turns import marker, serve
+from peers import URL
+from sandbox import HERE, Sandbox, Site
+from turns import STEPS, marker, serve
 
-STEPS = 50
-_DRIVER = Path(__file__).with_name("js_driver.mjs")
+_DRIVER = HERE / "js_driver.mjs"
 # What the wasm backend loads of Pyodide, in Node or in a page.
 _WASM_FILES = "pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json"
 
@@ -26,7 +24,7 @@ def turn(site: Site, box: Sandbox, backend: str) -> Figures:
     modules = site.installs / "js/node_modules"
     steps = [{"tools": [{"name": "look_up", "arguments": {"key": marker(n)[::-1]}}]} for n in range(STEPS)]
     with serve([*steps, "done"]) as traffic:
-        finished = box.run(str(_DRIVER), str(modules), backend, str(site.python), f"http://127.0.0.1:{PORT}/v1")
+        finished = box.run(str(_DRIVER), str(modules), backend, str(site.python), f"{URL}/v1")
     if not traffic.requests or any(marker(n).encode() not in traffic.requests[-1].body for n in range(STEPS)):
         raise box.failure("the last request lacks some results")
     loaded = folded_size(modules / "libfx/src")

@@ -1,23 +1,23 @@
-"""The same work at its usual size and at ten times that, with what each unit of it costs. Each call is one run."""
+"""The same work at its usual size and at ten times that, with what each unit of it costs."""
 
+import contextlib
 import re
 import resource
 import socket
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-import index_measures
 from figures import Figures, Rows, folded_size
 from index_tree import FILES
 from loopback_http import Listener, Request, head
+from measures import index
+from measures.sdk import SESSIONS, SHORT_STEPS
 from model_wires import WIRES, Reply
 from peers import LIBFX, MODEL, PORT
 from sandbox import RunFailed, Sandbox, Site
-from sdk_measures import LONG_STEPS, SESSIONS, SHORT_STEPS, report_of
+from turns import LONG_STEPS, lookup_step
 
 USUAL, TENFOLD = "usual", "tenfold"
 _SECONDS = 1800
@@ -30,23 +30,22 @@ class Scale(NamedTuple):
     """The columns that must not grow."""
 
 
-def rows(measure: str, site: Site) -> Rows:
-    scale = SCALES[measure]
+def rows(scale: Scale, site: Site) -> Rows:
     return {USUAL: partial(scale.run, site, scale.usual), TENFOLD: partial(scale.run, site, 10 * scale.usual)}
 
 
 def _files(site: Site, count: int) -> Figures:
-    figures = index_measures.fx(site, count)  # No snapshots, which are refused past 250,000 files.
+    figures = index.fx(site, count)  # No snapshots, which are refused past 250,000 files.
     return {name.replace("_ms", "_us").replace("_mb", "_kb"): value * 1e3 / count for name, value in figures.items()}
 
 
 def _turns(site: Site, *, sessions: int = 1, at_once: int = 1, turns: int = 1, steps: int = 1) -> Figures:
     """Its figures are for one request."""
     sizes: list[int] = []
-    with _Model(steps, sizes):
-        box = Sandbox(site, LIBFX.locate(site.installs) or site.python)
-        box.seconds, state = _SECONDS, Path(tempfile.mkdtemp(dir=box.home))
-        costs = report_of(box, "tenfold_driver.py", *map(str, (PORT, state, sessions, at_once, turns)))
+    with contextlib.closing(_Model(steps, sizes)):
+        box = Sandbox.for_peer(site, LIBFX)
+        box.seconds, state = _SECONDS, box.new_folder()
+        costs = box.drive("tenfold_driver.py", PORT, state, sessions, at_once, turns)
         if (count := len(sizes := sizes[1:])) != (wanted := sessions * turns * (steps + 1)):
             raise RunFailed(f"{count} requests, not {wanted}")
         send_ms = _bare_send_ms(sizes)
@@ -56,6 +55,7 @@ def _turns(site: Site, *, sessions: int = 1, at_once: int = 1, turns: int = 1, s
         "cpu_ms": cpu_ms,
         "send_ms": send_ms,
         "rest_ms": cpu_ms - send_ms,
+        "collector_ms": costs["collector_seconds"] * 1e3 / count,
         "memory_kb": costs["added_mb"] * 1e3 / count,
         "stored_kb": folded_size(state) / 1e3 / count,
     }
@@ -69,12 +69,6 @@ class _Model(Listener):
         self._steps, self._sizes = steps, sizes
         super().__init__(self._reply, PORT)
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def _reply(self, request: Request, client: socket.socket) -> bool:
         if request.path == "/bare":
             client.sendall(b".")
@@ -82,7 +76,7 @@ class _Model(Listener):
         last = re.search(rb"result-(\d+)", request.body[request.body.rfind(b'{"role"') :])
         done = int(last[1]) + 1 if last else 0
         calls = done < self._steps and bool(self._sizes)  # The first turn only warms the driver up.
-        step = {"tools": [{"name": "lookup", "arguments": {"n": done}}]} if calls else {"text": "done"}
+        step = lookup_step(done) if calls else {"text": "done"}
         self._sizes.append(len(request.body))
         reply = WIRES["completions"](Reply.from_step(step, MODEL, len(request.body)))
         events = b"".join([*reply.content, *reply.ending])
@@ -101,9 +95,9 @@ def _bare_send_ms(sizes: list[int]) -> float:
         return (time.thread_time() - began) * 1e3 / len(sample)
 
 
-_SDK = "rest_ms", "memory_kb", "stored_kb"
+_SDK = "cpu_ms", "rest_ms", "memory_kb", "stored_kb"
 SCALES = {
-    "x10-files": Scale(FILES, _files, ("cold_us", "saved_us", "warm_us", "grep_us", "peak_kb")),
+    "x10-files": Scale(FILES, _files, ("cold_us", "saved_us", "warm_us", "grep_us", "count_common_us", "peak_kb")),
     "x10-steps": Scale(LONG_STEPS, lambda site, count: _turns(site, steps=count), _SDK),
     "x10-chat": Scale(200, lambda site, count: _turns(site, turns=count), _SDK),
     "x10-sessions": Scale(1000, lambda site, count: _turns(site, sessions=count, at_once=SESSIONS), _SDK),

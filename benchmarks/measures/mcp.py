@@ -3,11 +3,10 @@
 import json
 import sys
 from functools import partial
-from pathlib import Path
 
 from figures import Figures, Rows
 from peers import FX
-from sandbox import Sandbox, Site
+from sandbox import HERE, Sandbox, Site
 from turns import run_turn, serve
 
 SERVERS, TOOLS_EACH = 10, 50
@@ -16,7 +15,7 @@ WITH_SERVERS = "fx with 500 tools"
 
 def rows(site: Site) -> Rows:
     plain, equipped = Sandbox.for_peer(site, FX), Sandbox.for_peer(site, FX)
-    command = [sys.executable, str(Path(__file__).with_name("mcp_server.py")), str(TOOLS_EACH)]
+    command = [sys.executable, str(HERE / "mcp_server.py"), str(TOOLS_EACH)]
     servers = {f"server{number}": {"command": command} for number in range(SERVERS)}
     (equipped.home / ".fx/mcp.json").write_text(json.dumps({"mcp": servers}))
     return {FX.name: partial(start, plain), WITH_SERVERS: partial(start_with_servers, equipped)}

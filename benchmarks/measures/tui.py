@@ -51,7 +51,7 @@ class _Terminal:
         raise RunFailed(f"{text} never showed; the output ends: {bytes(self._output[-600:])!r}")
 
 
-def tui(peer: Peer, box: Sandbox) -> Figures:
+def run(peer: Peer, box: Sandbox) -> Figures:
     with serve([]), _pseudo_terminal() as (master, slave):
         terminal, started = _Terminal(master), time.monotonic()
         with box.start(terminal=slave) as process:

@@ -1,16 +1,15 @@
-"""libfx and pydantic-ai with DBOS on Postgres. Each call is one run, on a server of its own."""
+"""libfx and pydantic-ai with DBOS on Postgres. Each run is on a server of its own."""
 
 import statistics
 from functools import partial
-from pathlib import Path
 
 from figures import Figures, Rows
-from model_server import ModelServer, Request, Step
-from peers import LIBFX, PORT, URL, Sdk
+from measures.sdk import SESSIONS, SHORT_STEPS
+from model_server import ModelServer
+from peers import LIBFX, PORT, URL
 from postgres_server import PostgresServer
-from sandbox import RunFailed, Sandbox, Site
-from sdk_measures import SESSIONS, SHORT_STEPS, report_of
-from turns import marker
+from sandbox import HERE, RunFailed, Sandbox, Site
+from turns import check_lookups, lookups
 
 SLEEPING, SLEEPERS, HANDOVERS = "libfx-sleeping", 100_000, 30
 _DRIVER = "postgres_driver.py"
@@ -20,11 +19,11 @@ _QUEUES = {
 }
 
 
-def rows(site: Site, sdks: list[Sdk]) -> Rows:
+def rows(site: Site) -> Rows:
     found: Rows = {}
-    for sdk in sdks:
-        if sdk.name in _QUEUES and (python := sdk.locate(site.installs)):
-            boxes = Sandbox(site, python), Sandbox(site, python)
+    for sdk in site.peers:
+        if sdk.name in _QUEUES:
+            boxes = Sandbox.for_peer(site, sdk), Sandbox.for_peer(site, sdk)
             found[sdk.name] = partial(_run, sdk.name, *boxes, 0)
             if sdk is LIBFX:
                 found[SLEEPING] = partial(_run, sdk.name, *boxes, SLEEPERS)
@@ -34,7 +33,7 @@ def rows(site: Site, sdks: list[Sdk]) -> Rows:
 def _run(sdk: str, box: Sandbox, other: Sandbox, sleepers: int) -> Figures:
     with PostgresServer() as server:
         where = sdk, f"{URL}/v1", server.dsn
-        if sleepers and report_of(box, _DRIVER, "sleep", *where, str(sleepers))["sleeping"] != sleepers:
+        if sleepers and box.drive(_DRIVER, "sleep", *where, sleepers)["sleeping"] != sleepers:
             raise RunFailed("the sleeping sessions were not stored")
         figures = _many(box, where, server.pid)
         for column, queue in _QUEUES[sdk].items():
@@ -43,16 +42,10 @@ def _run(sdk: str, box: Sandbox, other: Sandbox, sleepers: int) -> Figures:
 
 
 def _many(box: Sandbox, where: tuple[str, ...], postmaster: int) -> Figures:
-    def script(request: Request) -> Step:
-        done = request.body.count(b"result-")
-        return {"tools": [{"name": "lookup", "arguments": {"n": done}}]} if done < SHORT_STEPS else "done"
-
-    with ModelServer(script, PORT) as model:
-        costs = report_of(box, _DRIVER, "many", *where, str(SESSIONS), str(postmaster))
-    whole = sum(marker(SHORT_STEPS - 1).encode() in request.body for request in model.requests) - 1
-    if costs["failures"] or whole != SESSIONS:
-        raise RunFailed(f"{whole} of {SESSIONS} sessions sent their last result; failures: {costs['failures'][:1]}")
-    cpu = costs["own_seconds"] + costs["database_seconds"]
+    with ModelServer(lookups(SHORT_STEPS), PORT) as model:
+        costs = box.drive(_DRIVER, "many", *where, SESSIONS, postmaster)
+    check_lookups(model.requests, SHORT_STEPS, SESSIONS + 1, costs["failures"])  # One warms it up.
+    cpu = costs["cpu_seconds"] + costs["database_seconds"]
     return {
         "turns_per_cpu_s": SESSIONS / cpu,
         "turn_cpu_ms": cpu / SESSIONS * 1e3,
@@ -62,13 +55,13 @@ def _many(box: Sandbox, where: tuple[str, ...], postmaster: int) -> Figures:
 
 
 def _handover(box: Sandbox, other: Sandbox, where: tuple[str, ...], queue: str) -> float:
-    worker = str(Path(__file__).with_name(_DRIVER)), "work", *where, queue
+    worker = str(HERE / _DRIVER), "work", *where, queue
     with ModelServer(lambda _: "done", PORT) as model, other.start(*worker):
         try:
             model.wait(1, timeout=120)  # Its own turn, to warm up.
         except TimeoutError:
             raise other.failure("the worker did not start") from None
-        began = report_of(box, _DRIVER, "send", *where, queue, str(HANDOVERS + 1))["began"]
+        began = box.drive(_DRIVER, "send", *where, queue, HANDOVERS + 1)["began"]
     if len(requests := model.requests[1:]) != len(began):
         raise RunFailed(f"{len(began)} prompts made {len(requests)} requests")
     return statistics.median(

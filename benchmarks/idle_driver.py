@@ -1,6 +1,6 @@
 """What libfx's sessions cost while nothing runs. Prints a line of JSON.
 
-python sdk_scale.py idle|open STATE_FOLDER
+python idle_driver.py idle|open STATE_FOLDER
 """
 
 import asyncio

@@ -1,11 +1,10 @@
-"""What fx costs once a user has many skills or many sessions. Each call is one run."""
+"""What fx costs once a user has many skills, many sessions, long replies or a long session."""
 
 import json
 import statistics
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 
-from figures import Figures, Rows
+from figures import Figures
 from peers import FX
 from sandbox import RunFailed, Sandbox, Site
 from turns import run_turn
@@ -13,11 +12,8 @@ from turns import run_turn
 SKILLS = 0, 200
 SESSIONS = 10, 10_000
 REPEATS = 5
+BLOCKS = "paragraph", "list", "code", "table"
 _SKILL = "---\nname: skill-{0}\ndescription: {1}\n---\n\n" + "A step of the task, as a skill explains it.\n" * 100
-
-
-def rows(measure: str, site: Site) -> Rows:
-    return {FX.name: partial({"skills": skills, "listing": listing}[measure], site)}
 
 
 def skills(site: Site) -> Figures:
@@ -42,6 +38,10 @@ def listing(site: Site) -> Figures:
     return {f"list_ms_{count}": statistics.median(each[1:]) for count, each in times.items()}
 
 
+def view(measure: str, site: Site) -> Figures:
+    return Sandbox(site, site.python).drive("view_driver.py", measure)
+
+
 @cache
 def _with_skills(site: Site, count: int) -> Sandbox:
     box = Sandbox.for_peer(site, FX)
@@ -53,8 +53,6 @@ def _with_skills(site: Site, count: int) -> Sandbox:
 
 @cache
 def _with_sessions(site: Site, count: int) -> Sandbox:
-    box, driver = Sandbox.for_peer(site, FX), Path(__file__).resolve().with_name("growth_driver.py")
-    Sandbox(site, site.python).run(
-        str(driver), str(box.home / ".fx/sessions"), str(box.workspace.resolve()), str(count)
-    )
+    box = Sandbox.for_peer(site, FX)
+    Sandbox(site, site.python).drive("growth_driver.py", box.home / ".fx/sessions", box.workspace.resolve(), count)
     return box
