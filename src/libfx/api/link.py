@@ -49,9 +49,9 @@ class Link:
         self._closed = False
 
     def begin(self, work: Coroutine[Any, Any, T], *, cancels: bool = False) -> asyncio.Task[T]:
-        """Start on an input. Each gets a task when it is given, so they reach `in_order` in that order.
+        """Start a task for an input. Tasks start in the order that they were made, and so reach `in_order` in it.
 
-        One that `cancels` is taken even while the agent closes, which may be waiting for that very turn.
+        An input that `cancels` is taken even while the agent closes, since the close may be waiting for that very turn.
         """
         try:
             if self._closed or (self.courier.closing and not cancels):
@@ -93,7 +93,9 @@ class Link:
                 stack.callback(self._tails.remove, tail)
                 attending = False
                 while True:
-                    closed, failure = self._closed, owner and courier.failure(session, owner)
+                    # Both are read before the take, so that whatever was stored before them is still given out.
+                    closed = self._closed
+                    failure = owner and courier.failure(session, owner)
                     if events := await tail.take():
                         for event in events:
                             yield event

@@ -169,8 +169,7 @@ def _closing(entries: Sequence[r.Entry]) -> list[r.Record]:
             case steps.Write(record):
                 records.append(record)
             case steps.CloseCall(call, cause):
-                open = conversation.open_call(call.id)
-                records.append(failures.closed(open.asked, call.effect, cause, open.printed, open.note))
+                records.append(conversation.open_call(call.id).closed(call.effect, cause))
             case steps.CancelTask(call):
                 records.append(failures.closed(conversation.open_call(call.id).asked, call.effect, "stopped"))
             case _:

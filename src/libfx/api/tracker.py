@@ -27,7 +27,7 @@ class TurnResult(Struct, frozen=True):
 
 
 class Tracker:
-    """A resume has no turn until the events show which is open."""
+    """Feed it a session's events, in order. For a resume, `turn` is None until they show which turn is open."""
 
     def __init__(self, receipt: Receipt, output: Tool | None) -> None:
         self.turn = record.id if isinstance(record := receipt.entry.record, r.Said) else None
@@ -60,10 +60,8 @@ class Tracker:
             try:
                 output = (self._output.check(self._answer) if self._output else self._answer).get("answer")
             except ValueError as problem:  # The worker had only the type's schema.
-                reason, error = (
-                    "error",
-                    ErrorInfo("ModelError", f"The output is not valid: {problem}", "FX_OUTPUT_INVALID"),
-                )
+                reason = "error"
+                error = ErrorInfo("ModelError", f"The output is not valid: {problem}", "FX_OUTPUT_INVALID")
         return TurnResult(reason, self._text, event.usage, error, self._receipt.repeated, event.ended_by_steer, output)
 
     def yielded(self) -> TurnResult:
@@ -72,15 +70,20 @@ class Tracker:
     def _note(self, event: e.Event) -> None:
         match event:
             case e.TurnStart() | e.CompactionStarted(trigger="request"):
-                self._open, self._draft, self._text, self._answer = event.message_id, [], "", None
+                self._open = event.message_id
+                self._draft = []
+                self._text = ""
+                self._answer = None
             case e.TurnEnd() if event.message_id == self._open:
                 self._open = None
             case e.TurnEnd() if event.message_id == self.turn:  # It was cancelled before it started.
-                self._text, self._answer = "", None
+                self._text = ""
+                self._answer = None
             case e.TextDelta():
                 self._draft.append(event.delta)
             case e.ReplyEnd():
-                self._text, self._draft = "".join(self._draft), []
+                self._text = "".join(self._draft)
+                self._draft = []
             case e.ModelRetry():
                 self._draft = []
             case e.ToolStart() if event.name == OUTPUT_TOOL:

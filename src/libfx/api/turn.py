@@ -65,11 +65,11 @@ class Turn:
         self._output = output
         self._cursor = 0
         self._turn = input.id
-        """What a cancel is aimed at. A resume's own id names no turn, so that hits nothing."""
+        """The turn that `cancel` stops. For a resume it is at first the input's own id, which names no turn."""
         self._result: TurnResult | None = None
         self._sent = link.begin(self._send(images or {}, signal))
         if signal:
-            link.watchers.spawn(self._obey(signal))
+            link.watchers.spawn(self._cancel_at(signal))
 
     @property
     def accepted(self) -> Awaitable[Accepted]:
@@ -112,10 +112,9 @@ class Turn:
             async for event in events:
                 if tracker.is_own(event):
                     self._turn = tracker.turn or self._turn
-                    yields = isinstance(event, e.TurnYield) and await self._ends_at_yield(receipt)
-                    result = tracker.yielded() if yields else tracker.result(event)
-                    self._result = result or self._result
-                    if result:
+                    ends_here = isinstance(event, e.TurnYield) and await self._ends_at_yield(receipt)
+                    if result := tracker.yielded() if ends_here else tracker.result(event):
+                        self._result = result
                         break
                     yield event
             else:
@@ -161,7 +160,7 @@ class Turn:
         return receipt
 
     async def _prepare_resume(self, resume: r.Resume) -> None:
-        """The turn that it finishes began earlier, and may even have given its final reply."""
+        """Go back to the start of the turn that a resume finishes, since that may already hold its final reply."""
         state = await recall.state_of(self._link.runtime, self._session)
         if not state.position:
             raise FxSessionNotFoundError(self._session)
@@ -169,7 +168,7 @@ class Turn:
         if first := state.turn or next(iter(state.queue), None):
             self._turn = first.id
 
-    async def _obey(self, signal: asyncio.Event) -> None:
+    async def _cancel_at(self, signal: asyncio.Event) -> None:
         await first_of(signal.wait(), self.result)
         if signal.is_set():
             await self.cancel()

@@ -6,12 +6,12 @@ from typing import Any
 from libfx.core.messages import Message, ToolMessage
 
 ADAPTER_STATE = "adapter_state"
-"""Where a reply's replay, or a result's detail, holds its changes."""
+"""The key under which a reply's `replay`, or a result's `detail`, holds the changes."""
 _APPEND = "$append"
 
 
 def changes(state: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that are new, and of a list that has only grown, its tail."""
+    """The values that differ from the state's. Of a list that has only grown, just the new items."""
 
     def change(old: Any, new: Any) -> Any:
         grew = isinstance(old, list) and isinstance(new, list) and old and new[: len(old)] == old
@@ -21,6 +21,7 @@ def changes(state: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, An
 
 
 def state_after(state: Mapping[str, Any] | None, messages: Iterable[Message]) -> dict[str, Any]:
+    """The state with the changes that these messages hold."""
     result = dict(state or {})
     for message in messages:
         notes = message.detail if isinstance(message, ToolMessage) else getattr(message, "replay", None)

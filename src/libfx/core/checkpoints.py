@@ -19,7 +19,7 @@ EXPORT_FORMAT = 1
 
 
 class Maker(Struct, frozen=True):
-    """What an agent was like when it made a checkpoint."""
+    """The agent that made a checkpoint, so that a later one can report how it differs."""
 
     version: str = ""
     model: str = ""

@@ -48,7 +48,7 @@ def _is_count(value: object, least: int) -> bool:
 
 class Room(NamedTuple):
     window: int
-    """What a request may hold."""
+    """The tokens that a request may hold."""
     overhead: int
     """What the instructions and the tools take of that."""
 
@@ -64,7 +64,7 @@ class Cut(Struct, frozen=True):
 
 
 def fullness(conversation: Conversation, room: Room) -> int:
-    """The size of the next request. The provider's count is trusted, unless it is too low to be of all the input."""
+    """The tokens of the next request. The provider's last count is trusted, unless it is far below the estimate."""
     estimate = room.overhead + conversation.tokens
     if (measure := conversation.measure) is None:
         return estimate
@@ -72,7 +72,7 @@ def fullness(conversation: Conversation, room: Room) -> int:
 
 
 def is_due(conversation: Conversation, room: Room, policy: CompactionPolicy) -> bool:
-    """If the last try left it this full, another waits until there is something new to summarise."""
+    """Whether to compact now. If the last try left it this full, the next waits for something new to summarise."""
     if (size := fullness(conversation, room)) < policy.trigger * room.window:
         return False
     tried_at = conversation.tokens_when_compacted
@@ -82,40 +82,49 @@ def is_due(conversation: Conversation, room: Room, policy: CompactionPolicy) -> 
 
 
 def choose_cut(conversation: Conversation, room: Room, policy: CompactionPolicy) -> Cut | None:
-    """None if no summary could make it shorter."""
-    messages, first = conversation.messages, conversation.preface
+    """Where to cut, or None if no summary could make the conversation shorter."""
+    messages = conversation.messages
     # Text that the provider finds denser than the estimate leaves less room.
-    density = min(max(fullness(conversation, room) / max(room.overhead + conversation.tokens, 1), 1), 2)
+    estimate = max(room.overhead + conversation.tokens, 1)
+    density = min(max(fullness(conversation, room) / estimate, 1), 2)
     window = room.window / density
-    free = max(policy.trigger * window - room.overhead, 0)
-    summary = int(min(max(free * 0.15, MIN_SUMMARY_TOKENS), MAX_SUMMARY_TOKENS))
-    share = policy.keep / policy.trigger
-    newest = min(policy.keep * window, free * 0.4, conversation.tokens * share)
 
-    cuts = _safe_cuts(messages, first)
-    index = min((at for at, size in cuts.items() if size <= newest), default=len(messages))
-    if index == len(messages) and cuts and not isinstance(messages[-1], AssistantMessage):
+    # What is free below the trigger is shared by the summary, the user's own words and the newest messages.
+    free = max(policy.trigger * window - room.overhead, 0)
+    for_summary = int(min(max(free * 0.15, MIN_SUMMARY_TOKENS), MAX_SUMMARY_TOKENS))
+    for_user = free / 4
+    for_newest = min(policy.keep * window, free * 0.4, conversation.tokens * (policy.keep / policy.trigger))
+
+    cuts = _safe_cuts(messages, conversation.preface)
+    end = min((index for index, size in cuts.items() if size <= for_newest), default=len(messages))
+    if end == len(messages) and cuts and not isinstance(messages[-1], AssistantMessage):
         # The model has yet to see the last messages. They stay if they fit at all, and a user's always do.
         last = max(cuts)
-        before = sum(tokens_in(kept.message) for kept in _kept(conversation, last, free / 4))
-        if isinstance(messages[last], UserMessage) or cuts[last] + before + summary <= free:
-            index = last
-    kept, older = _kept(conversation, index, free / 4), messages[first:index]
+        kept_size = sum(tokens_in(kept.message) for kept in _kept(conversation, last, for_user))
+        if isinstance(messages[last], UserMessage) or cuts[last] + kept_size + for_summary <= free:
+            end = last
+
+    kept = _kept(conversation, end, for_user)
+    older = messages[conversation.preface : end]
     turns, calls = conversation.summarised
-    if len(older) == sum(each.number > turns for each in kept):
+    if len(older) == sum(each.number > turns for each in kept):  # Every one of them would be kept anyway.
         return None
     turns += sum(isinstance(message, UserMessage) for message in older)
-    return Cut(index, kept, turns, calls + sum(isinstance(message, ToolMessage) for message in older), summary)
+    calls += sum(isinstance(message, ToolMessage) for message in older)
+    return Cut(end, kept, turns, calls, for_summary)
 
 
 def _safe_cuts(messages: Sequence[Message], first: int) -> dict[int, int]:
-    """Each index at which no call is parted from its result, with the size of all from there on."""
-    cuts, size, is_owed = {}, 0, False
-    for index in range(len(messages) - 1, first - 1, -1):
-        size += tokens_in(message := messages[index])
+    """Each index at which no call is parted from its result, with the tokens of all from there on."""
+    cuts = {}
+    size = 0
+    parts_a_call = False
+    for index in reversed(range(first, len(messages))):
+        message = messages[index]
+        size += tokens_in(message)
         if not isinstance(message, UserMessage):
-            is_owed = isinstance(message, ToolMessage)
-        if not is_owed:
+            parts_a_call = isinstance(message, ToolMessage)
+        if not parts_a_call:
             cuts[index] = size
     return cuts
 
@@ -125,7 +134,7 @@ def _kept(conversation: Conversation, index: int, budget: float) -> tuple[Kept, 
     said = [kept for at, kept in conversation.said if at < index]
     kept = [each for each in said if each.number == conversation.prompt_number]
     others = [each for each in said if each.number != conversation.prompt_number]
-    for each in others[:1] + others[:0:-1]:
+    for each in [*others[:1], *reversed(others[1:])]:
         if (size := tokens_in(each.message)) <= budget:
             budget -= size
             kept.append(each)

@@ -6,8 +6,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from libfx.core import failures
 from libfx.core import records as r
-from libfx.core.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, UserMessage
+from libfx.core.messages import AssistantMessage, Effect, Image, Message, ToolCall, ToolMessage, UserMessage
 from libfx.core.originals import preface
 from libfx.core.sizes import tokens_in
 from libfx.core.text import abridge
@@ -21,7 +22,7 @@ _MESSAGES = frozenset(
 
 
 class OpenCall(Struct):
-    """The text that goes with a call that has no result yet."""
+    """A call that has no result yet: what the model asked, and what has been printed and answered since."""
 
     asked: ToolCall
     output: list[str] = []
@@ -39,9 +40,13 @@ class OpenCall(Struct):
     def printed(self) -> str:
         return abridge("".join(self.output), PRINTED_BYTES)
 
+    def closed(self, effect: Effect, cause: failures.Cause) -> r.CallEnded:
+        """Its result, if it is not to run, or not to run again."""
+        return failures.closed(self.asked, effect, cause, self.printed, self.note)
+
 
 class Measure(Struct, frozen=True):
-    """The tokens that a provider counted in a request and its reply, and the estimate for their messages."""
+    """The provider's count of the tokens in a request and its reply, and our estimate for the same messages."""
 
     counted: int
     estimated: int
@@ -61,7 +66,7 @@ def placed_input(record: r.Record | r.Damaged) -> str | None:
 
 
 class Conversation:
-    """Feed it a branch's entries in order. `inputs` are those that it places but does not hold.
+    """Feed it the live branch's entries, in order. `inputs` are those that they place but do not include.
 
     With `compacted`, feed it the entries after that one's cut. A later compaction needs a new conversation.
     """
@@ -69,7 +74,7 @@ class Conversation:
     def __init__(self, inputs: Iterable[r.Said] = (), compacted: r.Compacted | None = None) -> None:
         self.messages: list[Message] = []
         self.positions: list[int] = []
-        """Of the entry that completed each message."""
+        """For each message, the position of the entry that completed it."""
         self.images: list[Image] = []
         self.cache: dict[str, Any] = {}
         """Messages are only ever added, so a wire can keep here what it has encoded of them."""
@@ -89,6 +94,7 @@ class Conversation:
         self.said = list(enumerate(compacted.kept if compacted else ()))
         """What the user wrote, unlike the engine's reminders, each with its index in `messages`."""
         self.prompt_number = 0
+        """Which user message began the latest turn, counting from 1."""
         self.tokens = 0
         self.measure: Measure | None = None
         self.tokens_when_compacted: int | None = None
@@ -101,12 +107,13 @@ class Conversation:
     def join_turn(self, prompt: r.Said) -> None:
         """Take up a turn whose start was summarised, before any entry is added."""
         assert self.compacted
-        self.prompt, self.prompt_number = prompt, self.compacted.prompt_number
+        self.prompt = prompt
+        self.prompt_number = self.compacted.prompt_number
         self._resume_context = self.compacted.context
         self._note(r.TurnResumed())
 
     def open_call(self, id: str) -> OpenCall:
-        """If its own record is unreadable, it has no name, and so is answered without being run."""
+        """If the call's record is unreadable, this has no tool's name, and so gets a result without being run."""
         return self.open_calls.get(id) or OpenCall(ToolCall("", id=id))
 
     def add(self, entry: r.Entry) -> None:
@@ -140,7 +147,8 @@ class Conversation:
             case r.TurnStarted(id) | r.SteerPlaced(id):
                 said = self._queued.pop(id, None) or r.Prompt(id, (r.Text(LOSS),))
                 if isinstance(record, r.TurnStarted):
-                    self.prompt, self._resume_context, self.resumed_with = said, None, None
+                    self.prompt = said
+                    self._resume_context = self.resumed_with = None
                     self.prompt_number = 0 if record.compacts else self._turns + 1
                 return UserMessage(said.text, said.images) if makes_message(record) else None
             case r.Reminded() | r.Reported() if record.text:
@@ -161,7 +169,8 @@ class Conversation:
             case r.ModelFailed() | r.CompactionBegan():
                 self._draft.clear()
             case r.Compacted():
-                self.tokens_when_compacted, self.measure = self.tokens, None
+                self.tokens_when_compacted = self.tokens
+                self.measure = None
             case r.CompactionFailed(error=error) if error:
                 self.tokens_when_compacted = self.tokens
             case r.Said():
@@ -184,13 +193,17 @@ class Conversation:
                     call.note = record.text
 
     def _reply(self, reply: r.Replied) -> AssistantMessage:
-        text, reasoning, calls = list[str](), list[str](), list[ToolCall]()
+        text: list[str] = []
+        reasoning: list[str] = []
+        calls: list[ToolCall] = []
         for part in self._draft:
             if isinstance(part, r.CallRequested):
                 calls.append(ToolCall(part.name, part.arguments, part.call))
                 self.call_ids.add(part.call)
+            elif isinstance(part, r.TextWritten):
+                text.append(part.text)
             else:
-                (text if isinstance(part, r.TextWritten) else reasoning).append(part.text)
+                reasoning.append(part.text)
         self._draft.clear()
         self.open_calls = {call.id: OpenCall(call) for call in calls}
         return AssistantMessage(

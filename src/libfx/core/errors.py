@@ -120,6 +120,6 @@ class ToolOutcomeUnknownError(FxError):
 
 
 class ToolThrewError(FxError):
-    """A JavaScript tool's accident. Unlike a Python tool's, it ends the turn, once the call's result is recorded."""
+    """A JavaScript tool threw. Unlike a Python tool's exception, this ends the turn, once the result is recorded."""
 
     code = "FX_TOOL_THREW"

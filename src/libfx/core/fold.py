@@ -58,7 +58,7 @@ def _apply_to_session(state: State, record: r.Record) -> State | None:
         case r.NothingToResume():
             return replace(state, resume_request=None)
         case r.SteerDropped():
-            return _take(state, record.steer)[1]
+            return _dequeue(state, record.steer)
         case r.PlanChanged():
             return replace(state, plan=record.plan, turn=state.turn and replace(state.turn, executes=None))
         case r.Granted():
@@ -84,17 +84,17 @@ def _apply_to_turn(state: State, entry: r.Entry) -> State:
     turn = state.turn
     match record := entry.record:
         case r.TurnStarted() if turn is None:
-            return _start(*_take(state, record.turn))
+            return _start(state, _queued(state, record.turn))
         case r.TurnEnded() if turn and turn.id == record.turn:
             # The steers that ended a turn go ahead of the prompts that were waiting for it.
             queue = sorted(state.queue, key=lambda queued: not queued.steer) if record.by_steer else state.queue
             return replace(state, turn=None, queue=tuple(queue), resume_request=None)
         case r.TurnEnded():
-            return _take(state, record.turn)[1]
+            return _dequeue(state, record.turn)
         case r.TurnResumed() if turn:
             return replace(state, turn=fold_turn.resumed(turn), resume_request=None)
         case r.SteerPlaced() if turn:
-            return replace(_take(state, record.steer)[1], turn=replace(turn, outcome=None))
+            return replace(_dequeue(state, record.steer), turn=replace(turn, outcome=None))
         case r.CompactionFailed() if turn:
             return replace(state, turn=fold_turn.compaction_ended(turn, record.error))
         case r.WaitBegan() if turn:
@@ -106,7 +106,8 @@ def _apply_to_turn(state: State, entry: r.Entry) -> State:
 
 
 def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
-    steer, turn = isinstance(said, r.Steer), state.turn
+    turn = state.turn
+    steer = isinstance(said, r.Steer)
     joins = all(isinstance(block, r.Text) for block in said.content)
     queued = Queued(
         said.id,
@@ -126,7 +127,7 @@ def _enqueue(state: State, said: r.Said, entry: r.Entry) -> State:
     return replace(state, queue=(*state.queue, queued), turn=turn)
 
 
-def _start(first: Queued, state: State) -> State:
+def _start(state: State, first: Queued) -> State:
     has_draft = state.plan is not None and state.plan.status == "draft"
     planning = first.executes is None and (has_draft if first.plan_mode is None else first.plan_mode)
     turn = OpenTurn(
@@ -140,21 +141,26 @@ def _start(first: Queued, state: State) -> State:
         only_compacts=first.compacts,
         compacting="request" if first.compacts else None,
     )
-    return replace(state, turn=turn, resume_request=None)
+    return replace(_dequeue(state, first.id), turn=turn, resume_request=None)
 
 
 def _cancel(state: State, target: str | None) -> State:
     if state.turn and target in (None, state.turn.id):
         return replace(state, turn=replace(fold_turn.settle_waits(state.turn, "cancelled"), cancelled=True))
-    # An unaimed cancel that comes just after a turn's end must not hit the prompt that waited for it.
+    # A cancel that names no turn, and comes just after one has ended, must not hit the prompt that waited for it.
     if target is None and state.queue and not (first := state.queue[0]).behind_another:
         # It was about to start a turn. So even if it is a steer, that turn is seen to end.
         return replace(state, queue=(replace(first, steer=False, cancelled=True), *state.queue[1:]))
     return replace(state, queue=tuple(replace(q, cancelled=True) if q.id == target else q for q in state.queue))
 
 
-def _take(state: State, id: str) -> tuple[Queued, State]:
-    for index, queued in enumerate(state.queue):
+def _queued(state: State, id: str) -> Queued:
+    for queued in state.queue:
         if queued.id == id:
-            return queued, replace(state, queue=state.queue[:index] + state.queue[index + 1 :])
+            return queued
     raise LookupError(f"input {id} is not waiting")
+
+
+def _dequeue(state: State, id: str) -> State:
+    index = state.queue.index(_queued(state, id))
+    return replace(state, queue=state.queue[:index] + state.queue[index + 1 :])

@@ -50,14 +50,14 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
 
 
 def compaction_ended(turn: OpenTurn, error: ErrorInfo | None) -> OpenTurn:
-    """Past the threshold the request may still fit, so only a spend limit makes that failure the turn's."""
+    """If a compaction at the threshold fails, the request may still fit. So then only a spend limit ends the turn."""
     if error and turn.compacting == "threshold" and error.code != SPEND_LIMIT:
         error = None
     return replace(turn, compacting=None, failures=0, spent=0, retry_at=0, cutoffs=0, error=turn.error or error)
 
 
 def claimed(turn: OpenTurn) -> OpenTurn:
-    """A turn that was only waiting has not been cut, and one that yielded has not crashed."""
+    """A new holder has the turn. It was not cut if it was only waiting, and did not crash if it had yielded."""
     if turn.waits and not turn.yielded and not any(call.attempts for call in turn.calls):
         return turn
     crashed = not (turn.cut or turn.yielded)
@@ -74,12 +74,12 @@ def resumed(turn: OpenTurn) -> OpenTurn:
 
 
 def reported_to(turn: OpenTurn) -> OpenTurn:
-    """A reply that came before a child's report was not the last."""
+    """A child has reported, so a reply that would have ended the turn no longer does: the model is asked again."""
     return replace(turn, outcome=None) if turn.outcome == "end_turn" else turn
 
 
 def distrusted(turn: OpenTurn) -> OpenTurn:
-    """A lost record may have been the start of any open call."""
+    """Records were lost. Any open call may have started in one of them, so each counts as interrupted."""
     turn = _each_call(turn, lambda call: replace(call, attempts=call.attempts or 1, wait=None))
     return _interrupt(turn, "crashed")
 
@@ -150,7 +150,8 @@ def _advance_call(call: Call, record: r.CallStarted | r.WaitBegan | r.WaitEnded 
 
 
 def _call_ended(turn: OpenTurn, result: r.CallEnded) -> OpenTurn:
-    ended, succeeded = turn.call(result.call), result.status == "succeeded"
+    ended = turn.call(result.call)
+    succeeded = result.status == "succeeded"
     return replace(
         turn,
         calls=tuple(call for call in turn.calls if call is not ended),

@@ -54,8 +54,20 @@ def charges_in(entries: Iterable[r.Entry]) -> list[Charge]:
 
 
 def tally(usage: Usage) -> Tally:
-    cached = usage.cache_read_tokens, usage.cache_write_tokens
-    counts = usage.input_tokens, usage.output_tokens, *cached, usage.reasoning_tokens
+    """The tally of one request."""
     cost = usage.cost if usage.cost is not None and 0 <= usage.cost < _MOST else None
-    tokens = [0 if count < 0 else _MOST if count > _MOST else count for count in counts]
-    return Tally(1, int(cost is None), int(usage.estimated), *tokens, known_cost=cost or 0.0)  # type: ignore[misc]
+    return Tally(
+        requests=1,
+        unpriced=int(cost is None),
+        estimated=int(usage.estimated),
+        input_tokens=_bounded(usage.input_tokens),
+        output_tokens=_bounded(usage.output_tokens),
+        cache_read_tokens=_bounded(usage.cache_read_tokens),
+        cache_write_tokens=_bounded(usage.cache_write_tokens),
+        reasoning_tokens=_bounded(usage.reasoning_tokens),
+        known_cost=cost or 0.0,
+    )
+
+
+def _bounded(count: int) -> int:
+    return min(max(count, 0), _MOST)

@@ -47,8 +47,10 @@ class Masks:
         text = self(text)
         cut = len(text)
         for secret in list(self._secrets):
-            at = max(len(text) - len(secret), -1)
-            while (at := text.find(secret[0], at + 1, cut)) >= 0 and not secret.startswith(text[at:]):
-                pass
-            cut = cut if at < 0 else at
+            # Find the longest end of the text that is the start of this secret.
+            start = text.find(secret[0], max(len(text) - len(secret) + 1, 0), cut)
+            while start >= 0 and not secret.startswith(text[start:]):
+                start = text.find(secret[0], start + 1, cut)
+            if start >= 0:
+                cut = start
         return text[:cut], text[cut:]

@@ -48,7 +48,9 @@ _NOTHING = Usage()
 def _cost_of(first: Usage, second: Usage) -> float | None:
     if first.cost is not None and second.cost is not None:
         return first.cost + second.cost
-    return second.cost if first == _NOTHING else first.cost if second == _NOTHING else None
+    if first == _NOTHING:
+        return second.cost
+    return first.cost if second == _NOTHING else None
 
 
 class WebSearch(Struct, frozen=True):

@@ -6,13 +6,15 @@ from importlib import import_module
 
 
 def on_demand(owner: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A `__getattr__` for the module `owner`. `homes` gives the module that defines each name, or that is it."""
+    """A `__getattr__` for the module `owner`. `homes` maps each name to its module, and a submodule to itself."""
 
     def load(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {owner!r} has no attribute {name!r}")
         home = import_module(homes[name])
-        setattr(sys.modules[owner], name, found := home if homes[name] == f"{owner}.{name}" else getattr(home, name))
+        is_submodule = homes[name] == f"{owner}.{name}"
+        found = home if is_submodule else getattr(home, name)
+        setattr(sys.modules[owner], name, found)
         return found
 
     return load

@@ -27,7 +27,7 @@ def preface(compacted: Compacted) -> list[Message]:
     if compacted.kept:
         lines.append(f"Above are the user's exact messages from that part: {_spans(compacted)}.")
     if compacted.is_readable:
-        calls = f", and each tool call with its result as {_span('T', 1, compacted.calls)}" * bool(compacted.calls)
+        calls = f", and each tool call with its result as {_span('T', 1, compacted.calls)}" if compacted.calls else ""
         lines.append(
             f"Each user message with my replies is saved as {_span('M', 1, compacted.turns)}{calls}. "
             "read_tool_result opens one by its handle, or finds words in them all with search."
@@ -37,13 +37,15 @@ def preface(compacted: Compacted) -> list[Message]:
 
 
 def _spans(compacted: Compacted) -> str:
+    """The handles of the kept messages, as in `M1, M4-M6`."""
     numbers = {kept.number for kept in compacted.kept}
-    firsts, lasts = (sorted(n for n in numbers if n + step not in numbers) for step in (-1, 1))
+    firsts = sorted(number for number in numbers if number - 1 not in numbers)
+    lasts = sorted(number for number in numbers if number + 1 not in numbers)
     return ", ".join(_span("M", first, last) for first, last in zip(firsts, lasts, strict=True))
 
 
 def _span(letter: str, first: int, last: int) -> str:
-    return f"{letter}{first}" + f"-{letter}{last}" * (last > first)
+    return f"{letter}{first}-{letter}{last}" if last > first else f"{letter}{first}"
 
 
 def transcript(messages: Sequence[Message], turns: int, calls: int, said: Container[int], limit: int) -> Iterator[str]:
@@ -72,10 +74,11 @@ def _quoted(text: str) -> str:
 
 
 class Numberer:
-    """Give it the summarised messages, newest first."""
+    """Gives each summarised message its handle. Feed it the messages newest first."""
 
     def __init__(self, compacted: Compacted) -> None:
-        self._turns, self._calls = compacted.turns, compacted.calls
+        self._turns = compacted.turns
+        self._calls = compacted.calls
         self._results: dict[str, tuple[str, ToolMessage]] = {}
         self._lines: list[str] = []
 
@@ -85,17 +88,21 @@ class Numberer:
             self._calls -= 1
         elif isinstance(message, AssistantMessage):
             for call in reversed(message.calls):
-                if found := self._results.pop(call.id, None):
-                    self._lines.append(f"[{found[0]}] {one_line(f'{call.name} {call.arguments}', 120)}")
-                    yield Original(found[0], _call(call, found[1]))
-            self._lines += [f"Agent: {message.text}"] * bool(message.text.strip())
+                if call.id in self._results:
+                    handle, result = self._results.pop(call.id)
+                    self._lines.append(f"[{handle}] {one_line(f'{call.name} {call.arguments}', 120)}")
+                    yield Original(handle, _call(call, result))
+            if message.text.strip():
+                self._lines.append(f"Agent: {message.text}")
         else:
             yield Original(f"M{self._turns}", "\n".join([f"User: {_shown(message)}", *reversed(self._lines)]))
-            self._turns, self._lines = self._turns - 1, []
+            self._turns -= 1
+            self._lines = []
 
 
 def _call(call: ToolCall | None, result: ToolMessage, limit: int | None = None) -> str:
-    arguments, text = call.arguments if call else "", _shown(result)
+    arguments = call.arguments if call else ""
+    text = _shown(result)
     if limit is not None:
         arguments, text = abridge(arguments, limit), abridge(text, limit)
     return f"{result.name} {arguments}\nResult ({result.status}):\n{text}"

@@ -21,8 +21,10 @@ def revise(plan: Plan | None, tasks: Sequence[PlanTask], *, planning: bool) -> P
     revision = plan.revision + 1 if plan else 1
     if not tasks:
         return Plan(revision, "cleared", ())
+    if planning:
+        return Plan(revision, "draft", tuple(tasks))
     done = all(task.status == "completed" for task in tasks)
-    return Plan(revision, "draft" if planning else "completed" if done else "active", tuple(tasks))
+    return Plan(revision, "completed" if done else "active", tuple(tasks))
 
 
 def is_open(plan: Plan) -> bool:

@@ -11,7 +11,8 @@ from libfx.core.scribe import Scribe
 def salvage(entries: Sequence[r.Entry], scribe: Scribe, memos: Collection[str]) -> None:
     """Copy the live branch, whole: what was compacted comes back. Of the memos, only these kinds are kept."""
     said = {entry.record.id: entry.record for entry in entries if isinstance(entry.record, r.Said)}
-    text, calls = list[str](), list[ToolCall]()
+    text: list[str] = []
+    calls: list[ToolCall] = []
     for entry in _with_inputs_placed(_live(entries)):
         scribe.at = entry.at or scribe.at
         match record := entry.record:
@@ -40,7 +41,8 @@ def _copy(entry: r.Entry, scribe: Scribe, said: Mapping[str, r.Said]) -> None:
             pass
         case r.TurnStarted(id) | r.SteerPlaced(id):
             input = said.get(id) or r.Prompt(id, (r.Text("[This message was lost.]"),))
-            (scribe.prompt if isinstance(record, r.TurnStarted) else scribe.steer)(input.text, input.images)
+            write = scribe.prompt if isinstance(record, r.TurnStarted) else scribe.steer
+            write(input.text, input.images)
         case r.CallEnded(call, name, content, status):
             scribe.result(call, name, content, status, detail=record.detail, images=record.images)
         case r.TurnEnded():
@@ -48,18 +50,23 @@ def _copy(entry: r.Entry, scribe: Scribe, said: Mapping[str, r.Said]) -> None:
         case r.Copied():
             scribe.add(record)
         case _:
-            (alone := Conversation()).add(entry)
+            alone = Conversation()
+            alone.add(entry)
             for message in alone.messages:
                 scribe.note(message.text)
 
 
 def _live(entries: Sequence[r.Entry]) -> list[r.Entry]:
-    found, position = [], len(entries)
+    """The entries that no rewind or reset has left behind."""
+    found = []
+    position = len(entries)
     while position > 0:
-        if isinstance(record := entries[position - 1].record, r.HeadMoved):
-            position = min(record.to, position - 1)
+        entry = entries[position - 1]
+        position -= 1
+        if isinstance(entry.record, r.HeadMoved):
+            position = min(entry.record.to, position)
         else:
-            found.append(entries[position := position - 1])
+            found.append(entry)
     return found[::-1]
 
 

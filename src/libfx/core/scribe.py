@@ -1,4 +1,4 @@
-"""Writes down a conversation that has already happened, as a journal that is whole whatever its source lacked."""
+"""Writes a conversation that has already happened as a valid journal, filling in whatever its source lacked."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ class Scribe:
         self.scope = scope
         self._turn: str | None = None
         self._open: dict[str, tuple[str, str]] = {}
-        """By the source's id for a call: ours, and its tool."""
+        """The calls with no result yet. By the source's id for each: the id that it got here, and its tool."""
         self._ids: set[str] = set()
         self._notes: list[str] = []
         self.add(r.Created(agent))
@@ -43,7 +43,8 @@ class Scribe:
         if self._turn is None or images:
             return self.prompt(text, images)
         self._settle()
-        self.add(steer := r.Steer(new_id(), (r.Text(text),), scope=self.scope))
+        steer = r.Steer(new_id(), (r.Text(text),), scope=self.scope)
+        self.add(steer)
         return self.add(r.SteerPlaced(steer.id))
 
     def reply(self, text: str, calls: Sequence[ToolCall] = ()) -> None:
@@ -55,7 +56,8 @@ class Scribe:
         if text:
             self.add(r.TextWritten(text))
         for call in calls:
-            self._ids.add(id := call.id if call.id and call.id not in self._ids else f"call_{new_id()}")
+            id = call.id if call.id and call.id not in self._ids else f"call_{new_id()}"
+            self._ids.add(id)
             self._open[id if call.id in self._open else call.id] = id, call.name
             self.add(r.CallRequested(id, call.name, call.arguments))
         self.add(r.Replied())
@@ -68,8 +70,9 @@ class Scribe:
             self.note(f"[A call to {name} was lost. Its result was:]\n{content}")
 
     def note(self, text: str) -> None:
-        """For the model. It waits until no call is open."""
-        self._notes += [text] * (text not in self._notes)
+        """Add a remark for the model. It is written once no call is open."""
+        if text not in self._notes:
+            self._notes.append(text)
 
     def end(self, stop_reason: StopReason, usage: Usage | None = None) -> None:
         if self._turn is not None:

@@ -100,7 +100,7 @@ def _changes(info: SessionInfo, record: r.Record | r.Damaged) -> dict[str, Any]:
         case r.TurnEnded():
             return {**one_less, "stop_reason": record.stop_reason, "usage": info.usage + record.usage}
         case r.SteerPlaced() | r.SteerDropped():
-            return {**one_less}
+            return dict(one_less)
         case r.WaitBegan():
             return {"waits": info.waits | {record.call: record.kind}}
         case r.WaitEnded() | r.CallEnded() if record.call in info.waits:

@@ -15,6 +15,7 @@ from libfx.core.plans import Plan
 from libfx.core.records import Erased, Trigger, Verdict, WaitKind
 
 OUTPUT_TOOL = "final_output"
+READ_RESULT_TOOL = "read_tool_result"
 
 
 class Wait(Struct, frozen=True):
@@ -67,7 +68,7 @@ class Queued(Struct, frozen=True):
 class OpenTurn(Struct, frozen=True, gc=False):
     id: str
     position: int
-    """Its prompt's."""
+    """The position of its prompt."""
     planning: bool = False
     executes: int | None = None
     wants_output: bool = False
@@ -105,7 +106,7 @@ class OpenTurn(Struct, frozen=True, gc=False):
     # Changes of holder
     yielded: bool = False
     cut: bool = False
-    """A new holder has it, and has yet to take it up."""
+    """Its holder died or yielded, and the next has claimed it but not yet resumed it."""
     crashes: int = 0
     cutoffs: int = 0
     owes_reminder: bool = False

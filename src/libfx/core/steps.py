@@ -106,8 +106,8 @@ UNBOUNDED = Shift()
 def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED) -> Step:
     if state.damaged:
         return Write(r.LossNoted(state.damaged))
-    for record in dismissals(state):
-        return Write(record)
+    if dismissed := dismissals(state):
+        return Write(dismissed[0])
     if (turn := state.turn) is None:
         return _between_turns(state, now, shift)
     if turn.cancelled:
@@ -134,7 +134,7 @@ def next_step(state: State, now: float, policy: Policy, shift: Shift = UNBOUNDED
 
 
 def dismissals(state: State) -> list[r.TurnEnded | r.SteerDropped]:
-    """What answers the inputs that were cancelled while they waited. These may be written during a step."""
+    """The records that close the inputs which were cancelled in the queue. They may be written during a step."""
     if not state.queue:
         return []
     cancelled = (queued for queued in state.queue if queued.cancelled)
@@ -192,9 +192,13 @@ def _settle(call: Call, now: float, heard_until: float) -> Step | None:
         return None
     if wait.verdict:
         return Write(r.WaitEnded(call.id, wait.id, wait.kind, wait.verdict, wait.text))
+    if wait.until is None:
+        return None
+    if wait.kind == "timer":
+        return Write(r.WaitEnded(call.id, wait.id, wait.kind, "elapsed")) if now >= wait.until else None
     # An answer may be stored and not yet heard of, so only an entry from past the deadline shows that none came.
-    if wait.until is not None and (now if wait.kind == "timer" else heard_until) >= wait.until:
-        return Write(r.WaitEnded(call.id, wait.id, wait.kind, "elapsed" if wait.kind == "timer" else "expired"))
+    if heard_until >= wait.until:
+        return Write(r.WaitEnded(call.id, wait.id, wait.kind, "expired"))
     return None
 
 
@@ -260,7 +264,9 @@ def _wind_up(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None)
     if call.wait:
         wait = call.wait
         return Write(r.WaitEnded(call.id, wait.id, wait.kind, wait.verdict or "cancelled", wait.text))
-    return CloseCall(call, call.settled or ((call.interruption or "stopped") if call.attempts else "not_run"))
+    if call.settled:
+        return CloseCall(call, call.settled)
+    return CloseCall(call, (call.interruption or "stopped") if call.attempts else "not_run")
 
 
 def _end(turn: OpenTurn, reason: StopReason, error: ErrorInfo | None = None) -> Step:

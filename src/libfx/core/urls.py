@@ -22,8 +22,10 @@ class Url(Struct, frozen=True):
 
 def parse_url(url: str) -> Url:
     """As `urlsplit` reads it. Raises ValueError."""
-    if (found := re.fullmatch(_PLAIN, url)) and int(found[4] or 0) < 1 << 16:
-        return Url(found[1], found[2], found[3], int(found[4]) if found[4] else None, found[5] or "")
+    if found := re.fullmatch(_PLAIN, url):
+        scheme, netloc, hostname, port, path = found.groups()
+        if int(port or 0) < 1 << 16:
+            return Url(scheme, netloc, hostname, int(port) if port else None, path or "")
     from urllib.parse import urlsplit
 
     parts = urlsplit(url)

@@ -14,7 +14,7 @@ from libfx.core.conversation import OpenCall
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.masks import Masks
 from libfx.core.messages import ToolCall, parse_arguments
-from libfx.core.state import Call
+from libfx.core.state import READ_RESULT_TOOL, Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
 from libfx.core.text import to_json, well_formed
 from libfx.engine import waits
@@ -54,13 +54,13 @@ class CallRunner:
                     group.create_task(self._run_one(call, tools))
 
     async def cancel_task(self, call: Call) -> None:
-        open = self._journal.conversation.open_call(call.id)
-        if (tool := (await self._tools()).get(open.asked.name)) and tool.cancel_task:
+        open_call = self._journal.conversation.open_call(call.id)
+        if (tool := (await self._tools()).get(open_call.asked.name)) and tool.cancel_task:
             with contextlib.suppress(Exception):
                 async with asyncio.timeout(CANCEL_TASK_SECONDS):
-                    (await self.invoker.invoke(call, tool.cancel_task, open.task_id)).result()
-        message = f"The turn was cancelled while task {open.task_id} was running."
-        self._end_task(call, failures.unfinished(open.asked, "unclassified", "interrupted", message))
+                    (await self.invoker.invoke(call, tool.cancel_task, open_call.task_id)).result()
+        message = f"The turn was cancelled while task {open_call.task_id} was running."
+        self._end_task(call, failures.unfinished(open_call.asked, "unclassified", "interrupted", message))
 
     async def _tools(self) -> Offer:
         try:
@@ -69,44 +69,51 @@ class CallRunner:
             return Offer({}, whole=False)
 
     async def _run_one(self, call: Call, tools: Offer) -> None:
-        open = self._journal.conversation.open_call(call.id)
-        tool = tools.get(open.asked.name)
+        open_call = self._journal.conversation.open_call(call.id)
         try:
-            outcome = await (self._poll(call, open, tools) if call.wait else self._start(call, open, tools))
+            outcome = await (self._poll(call, open_call, tools) if call.wait else self._start(call, open_call, tools))
             outcome = _masked(outcome, self._runtime.masks)
             if isinstance(outcome, r.CallEnded):
-                limit = min(self._runtime.max_result_bytes, (tool and tool.inline_bytes) or 1 << 62)
-                blobs = self.invoker.blobs if "read_tool_result" in tools else None
-                outcome = replace(outcome, content=await shortened(outcome.content, limit, blobs))
+                blobs = self.invoker.blobs if READ_RESULT_TOOL in tools else None
+                content = await shortened(outcome.content, self._result_limit(tools.get(open_call.asked.name)), blobs)
+                outcome = replace(outcome, content=content)
                 if approval := self._approvals.pop(call.id, None):
-                    content = f"{outcome.content}\n\n{self._runtime.masks(well_formed(approval.note))}"
-                    outcome = replace(outcome, content=content, detail=(outcome.detail or {}) | approval.detail or None)
+                    outcome = self._with_note(outcome, approval)
                 if call.wait:
                     return self._end_task(call, outcome)
             self._journal.flush(outcome)
         except Exception as error:  # Only the store fails here: a tool's own errors are results.
             self._journal.fail(error)
 
+    def _result_limit(self, tool: Tool | None) -> int:
+        limit = self._runtime.max_result_bytes
+        return min(limit, tool.inline_bytes) if tool and tool.inline_bytes else limit
+
+    def _with_note(self, result: r.CallEnded, approval: Approval) -> r.CallEnded:
+        note = self._runtime.masks(well_formed(approval.note))
+        detail = (result.detail or {}) | approval.detail
+        return replace(result, content=f"{result.content}\n\n{note}", detail=detail or None)
+
     def _end_task(self, call: Call, result: r.CallEnded) -> None:
         self._journal.add(result)
         about = {"session_id": self._journal.session, "message_id": self._journal.turn.id, "call_id": call.id}
         self._runtime.observer.hook("wait.end", **about, kind="task", outcome=result.status)
 
-    async def _start(self, call: Call, open: OpenCall, tools: Offer) -> Outcome:
-        asked, tool = open.asked, tools.get(open.asked.name)
+    async def _start(self, call: Call, open_call: OpenCall, tools: Offer) -> Outcome:
+        """Check a call, pass it through the gate, and run it: again after an unexpected error, if it is idempotent."""
+        asked = open_call.asked
+        tool = tools.get(asked.name)
         if call.attempts and not (tool and tool.idempotent):  # The tool has changed since the crash.
             return failures.closed(asked, tool.effect if tool else call.effect, "crashed")
         if tool is None:
             return _unavailable(asked, tools, planning=self._journal.turn.planning)
         try:
             with contained():
-                input = tool.check(_arguments(open))
+                input = tool.check(_arguments(open_call))
         except Exception as error:
             if call.attempts:  # Its schema has changed since the crash, and it did run.
                 return failures.closed(asked, tool.effect, "crashed")
-            advice = f"Send a JSON object that fits this schema: {to_json(tool.input_schema)}"
-            problem = f"The arguments are not valid, so the tool did not run: {str(error).removesuffix('.')}."
-            return failures.failure(asked, "invalid_arguments", problem, advice)
+            return _invalid_arguments(asked, tool, error)
         if not call.approved and (stop := await self._pass_gate(asked, tool, input)):
             return stop
         attempt = call.attempts
@@ -120,40 +127,42 @@ class CallRunner:
                 outcome = await outcome_of(running, asked, tool, self._runtime, self._journal)
                 content = self._runtime.masks.within(getattr(outcome, "content", None))
                 end.update(status=getattr(outcome, "status", None), content=content)
-            if isinstance(outcome, r.WaitBegan) and outcome.kind == "approval":
+            if isinstance(outcome, r.WaitBegan) and outcome.kind == "approval":  # The tool returned `ApprovalNeeded`.
                 if stop := await self._pass_gate(asked, with_policy(tool, ToolPolicy(requires_approval=True)), input):
                     return stop
-                open.approved_input = input
+                open_call.approved_input = input
                 continue
-            if _accident(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
+            if _unexpected_error(running) is None or not tool.idempotent or attempt >= MAX_CALL_ATTEMPTS:
                 return outcome
             await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
 
-    async def _poll(self, call: Call, open: OpenCall, tools: Offer) -> Outcome:
+    async def _poll(self, call: Call, open_call: OpenCall, tools: Offer) -> Outcome:
         """A task is never started again, so whatever keeps it from being polled leaves its outcome unknown."""
-        if (tool := tools.get(open.asked.name)) is None and open.wait and not tools.whole:
-            return r.TaskPolled(call.id, self._runtime.clock.now() + open.wait.interval)  # Its source may come back.
+        tool = tools.get(open_call.asked.name)
+        if tool is None and open_call.wait and not tools.whole:
+            # Its source may come back.
+            return r.TaskPolled(call.id, self._runtime.clock.now() + open_call.wait.interval)
         problem = "its tool can no longer poll it"
         attempt = 0
         while tool and tool.poll_task and attempt < MAX_CALL_ATTEMPTS:
             if attempt:
                 await self._runtime.clock.sleep(RETRY_SECONDS * attempt)
             attempt += 1
-            running = await self.invoker.invoke(call, tool.poll_task, open.task_id)
-            if (error := _accident(running)) is not None:
+            running = await self.invoker.invoke(call, tool.poll_task, open_call.task_id)
+            if (error := _unexpected_error(running)) is not None:
                 problem = f"polling it failed with {describe(error)}"
                 continue
-            match await outcome_of(running, open.asked, tool, self._runtime, self._journal):
+            match await outcome_of(running, open_call.asked, tool, self._runtime, self._journal):
                 case r.CallEnded() as result:
                     return result
                 case r.WaitBegan(kind="task", until=float(until)):
                     return r.TaskPolled(call.id, until)
             problem = "its poll asked to wait for something else"
-        message = f"Task {open.task_id} was started, but {problem}."
-        return failures.unfinished(open.asked, "unclassified", "outcome_unknown", message)
+        message = f"Task {open_call.task_id} was started, but {problem}."
+        return failures.unfinished(open_call.asked, "unclassified", "outcome_unknown", message)
 
     async def _pass_gate(self, asked: ToolCall, tool: Tool, input: dict[str, Any]) -> Outcome | None:
-        """What keeps the call from running now, if anything does."""
+        """None if the call may run now. Else the record of its denial, or of its wait for an approval."""
         journal, prompt = self._journal, self._journal.conversation.prompt
         if tool.name in journal.state.grants:
             return None
@@ -169,7 +178,8 @@ class CallRunner:
             memos=(journal.state.memos,),
             ask_model=Consultant(self._runtime, journal, asked.id),
         )
-        deadline = asyncio.timeout(seconds) if (seconds := self._runtime.interrupt_deadline) else None
+        seconds = self._runtime.interrupt_deadline
+        deadline = asyncio.timeout(seconds) if seconds else None
         try:
             async with deadline or contextlib.nullcontext():
                 ruling = await self._runtime.gate(request)
@@ -193,19 +203,22 @@ class CallRunner:
 
     async def _record_start(self, asked: ToolCall, tool: Tool, *, first: bool) -> None:
         """Only a read may begin before its start is on the disk. That write is also the fence."""
-        if not r.needs_sync(started := r.CallStarted(asked.id, tool.effect)):
+        started = r.CallStarted(asked.id, tool.effect)
+        if not r.needs_sync(started):
             return self._journal.add(started)
         try:
             await self._journal.commit(started)
         except asyncio.CancelledError:
-            if first:
+            if first:  # The start may still be stored, and would then read as a call that may have run.
                 self._journal.add(failures.closed(asked, tool.effect, "not_run"))
             raise
 
 
-def _arguments(open: OpenCall) -> dict[str, Any]:
+def _arguments(open_call: OpenCall) -> dict[str, Any]:
+    if open_call.approved_input is not None:
+        return open_call.approved_input
     try:
-        return parse_arguments(open.asked.arguments) if open.approved_input is None else open.approved_input
+        return parse_arguments(open_call.asked.arguments)
     except ValueError as error:
         raise ValueError(f"they are not a JSON object ({error})") from None
 
@@ -218,10 +231,16 @@ def _copied(input: dict[str, Any]) -> dict[str, Any]:
         return input
 
 
-def _accident(running: asyncio.Task[Any]) -> BaseException | None:
+def _unexpected_error(running: asyncio.Task[Any]) -> BaseException | None:
     """An error that the tool did not mean as its answer, so that another attempt may do better."""
     error = asyncio.CancelledError() if running.cancelled() else running.exception()
     return None if isinstance(error, ToolExecutionError | ToolOutcomeUnknownError) else error
+
+
+def _invalid_arguments(asked: ToolCall, tool: Tool, error: Exception) -> r.CallEnded:
+    problem = f"The arguments are not valid, so the tool did not run: {str(error).removesuffix('.')}."
+    advice = f"Send a JSON object that fits this schema: {to_json(tool.input_schema)}"
+    return failures.failure(asked, "invalid_arguments", problem, advice)
 
 
 def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnded:

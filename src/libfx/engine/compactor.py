@@ -46,6 +46,9 @@ class Compactor:
         summary = await self._summarise(self._policy.model or model, cut)
         self._answers.clear()
         earlier = conversation.compacted
+        adapter_state = carried.state_after(
+            earlier.adapter_state if earlier else None, conversation.messages[: cut.end]
+        )
         compacted = r.Compacted(
             summary=summary,
             through=conversation.positions[cut.end - 1],
@@ -57,10 +60,7 @@ class Compactor:
             prompt_number=conversation.prompt_number,
             context=conversation.resumed_with,
             tokens_before=before,
-            adapter_state=carried.state_after(
-                earlier.adapter_state if earlier else None, conversation.messages[: cut.end]
-            )
-            or None,
+            adapter_state=adapter_state or None,
         )
         live = [*originals.preface(compacted), *conversation.messages[cut.end :]]
         after = room.overhead + sum(map(tokens_in, live))
@@ -70,7 +70,8 @@ class Compactor:
 
     async def _summarise(self, model: str, cut: Cut) -> str:
         """What one request cannot hold goes in pieces, each with the notes so far."""
-        conversation, most = self._journal.conversation, cut.summary_tokens * BYTES_PER_TOKEN
+        conversation = self._journal.conversation
+        summary_bytes = cut.summary_tokens * BYTES_PER_TOKEN
         notes = conversation.compacted.summary if conversation.compacted else ""
         messages = conversation.messages[conversation.preface : cut.end]
         said = {kept.number for _, kept in conversation.said}
@@ -81,14 +82,15 @@ class Compactor:
             piece, rest = _next_piece(parts, max(spare, MIN_PIECE_BYTES))
             question = self._question(notes, piece, cut)
             try:
-                notes = abridge(await self._notes(model, question), most * 3 // 2)
+                notes = abridge(await self._notes(model, question), summary_bytes * 3 // 2)
             except ModelError as error:
                 if error.code != CONTEXT_OVERFLOW or min(spare, bytes_of(piece)) <= MIN_PIECE_BYTES:
                     raise
                 size = min(size, bytes_of(_instructions() + question)) // 2
                 continue
-            if not (parts := rest):
+            if not rest:
                 return notes
+            parts = rest
 
     def _question(self, notes: str, piece: str, cut: Cut) -> str:
         conversation, plan = self._journal.conversation, self._journal.state.plan
@@ -116,7 +118,8 @@ class Compactor:
 
 def _next_piece(parts: deque[str], size: int) -> tuple[str, deque[str]]:
     """The parts that fit, and the rest. One that is too long by itself is split."""
-    taken, rest = list[str](), deque(parts)
+    taken: list[str] = []
+    rest = deque(parts)
     while rest and (needed := bytes_of(rest[0]) + 1) <= size:
         size -= needed
         taken.append(rest.popleft())

@@ -49,12 +49,12 @@ class Consultant:
             effort=effort,
             images={image.sha256: data for image, data in named.items()},
         )
-        heard = Heard()
+        collector = TextCollector()
         async with spend.metered(runtime.spend_limit, journal, request.model) as meter:
             with runtime.observer.span("model", request, session_id=journal.session, model=request.model) as end:
                 try:
                     async with asyncio.timeout(timeout):
-                        reply = await runtime.client.reply(request, runtime.observer.overhear(heard, end), {})
+                        reply = await runtime.client.reply(request, runtime.observer.overhear(collector, end), {})
                 except TimeoutError:
                     message = f"The model took more than {timeout:g} s."
                     raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
@@ -64,7 +64,7 @@ class Consultant:
                 journal.add(r.Consulted(self._call, reply.origin or request.model, reply.usage))
         if reply.finish == "refused":
             raise ModelError("The model refused to answer.")
-        return "".join(heard.pieces) + (_listed(reply.sources) if search else "")
+        return "".join(collector.pieces) + (_listed(reply.sources) if search else "")
 
     def _is_open(self) -> bool:
         turn = self._journal.state.turn
@@ -78,7 +78,7 @@ def _listed(sources: Sequence[WebSource]) -> str:
     return "\n".join(["\n\nSources:", *lines])
 
 
-class Heard:
+class TextCollector:
     """A listener that only keeps the text."""
 
     def __init__(self) -> None:

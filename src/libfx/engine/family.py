@@ -23,7 +23,7 @@ class Family(Protocol):
     def mind(self, journal: "Journal", shift: Callable[[], Shift]) -> Minder: ...
 
     def guard(self, gate: "Gate") -> "Gate":
-        """The gate, told who is above each caller."""
+        """Wrap a gate, so that it is told of the sessions above each caller."""
 
     def stir(self) -> None:
         """The agent has begun to close."""

@@ -33,7 +33,7 @@ class PermissionRequest(Struct, frozen=True, kw_only=True):
     context: Any
     mode: str = "code"
     message_id: str
-    """The turn's."""
+    """The id of the turn's prompt."""
     history: Sequence[Message]
     ask_model: AskModel
     lineage: tuple[Kin, ...] = ()
@@ -48,7 +48,7 @@ class GateRequest(PermissionRequest, frozen=True, kw_only=True):
     """A gate is told more than `on_permission` is promised."""
 
     memos: tuple[Mapping[str, Any], ...]
-    """Of each session in the `lineage`, or else of the caller's alone."""
+    """The memos of each session in the `lineage`, or else of the caller alone."""
 
 
 class Denial(Struct, frozen=True):
@@ -88,7 +88,8 @@ class ApprovalGate:
         self._observer = observer
 
     async def __call__(self, request: PermissionRequest) -> Ruling:
-        if not ((request.mode == "ask" and _acts(request.tool)) or await needs_approval(request.tool, request.input)):
+        mode_asks = request.mode == "ask" and _acts(request.tool)
+        if not (mode_asks or await needs_approval(request.tool, request.input)):
             return None
         if self._on_permission is None:
             return "wait"

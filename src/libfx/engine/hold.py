@@ -11,6 +11,7 @@ from libfx.engine.runtime import Runtime, Timing
 from libfx.stores.base import Lease
 
 CUT_OFF_SECONDS = 2
+DAMAGED_RETRY_SECONDS = 60
 
 
 def lease_seconds(timing: Timing, left: float) -> float:
@@ -49,7 +50,8 @@ class Hold:
         except BaseException as error:
             journal.fail(FxError("The session's worker has stopped."))
             with contextlib.suppress(Exception):  # Then the lease lapses instead.
-                await runtime.store.release(self._lease, None, runtime.clock.now() + (60 if is_permanent(error) else 0))
+                pause = DAMAGED_RETRY_SECONDS if is_permanent(error) else 0
+                await runtime.store.release(self._lease, None, runtime.clock.now() + pause)
             raise
         finally:
             self.ended.set()
@@ -60,7 +62,8 @@ class Hold:
 
     def end_by(self, deadline: float, reserve: float) -> None:
         """Yield inside the reserve, and cut off whatever is still running just before the deadline."""
-        margin, shift = min(CUT_OFF_SECONDS, reserve / 2), self.loop.shift
+        shift = self.loop.shift
+        margin = min(CUT_OFF_SECONDS, reserve / 2)
         if deadline - margin < shift.cut_off_at:
             self.loop.shift = Shift(min(deadline - reserve, shift.yield_at), deadline - margin)
             self._chores.append(asyncio.create_task(self._cut_off(deadline - margin, margin / 2)))

@@ -77,13 +77,15 @@ class ContextImages:
         self._conversation: Conversation | None = None
         self._count = 0
 
-    def are_of(self, conversation: Conversation) -> bool:
+    def is_current_for(self, conversation: Conversation) -> bool:
         return conversation is self._conversation and len(conversation.images) == self._count
 
     async def load(self, conversation: Conversation) -> None:
         """Raises as `ImageStore.get` does."""
         if conversation is not self._conversation:
-            self._conversation, self._count, self.data = conversation, 0, {}
+            self._conversation = conversation
+            self._count = 0
+            self.data = {}
         loaded = {
             image.sha256: self.data.get(image.sha256) or await self._fetch(image)
             for image in in_context(conversation.images, self._limits)
@@ -91,10 +93,11 @@ class ContextImages:
         earlier = {image.sha256 for image in conversation.images[: self._count]}
         if self.data.keys() != loaded.keys() & earlier:
             conversation.cache.clear()  # What was encoded of an earlier message is no longer right.
-        self.data, self._count = loaded, len(conversation.images)
+        self.data = loaded
+        self._count = len(conversation.images)
 
     async def _fetch(self, image: Image) -> bytes:
-        """Scaled down, if a provider might refuse it. One that cannot be is left for the wire to put a note for."""
+        """An image's bytes, scaled down if a provider might refuse them. If that fails, the wire sends a note."""
         data = await self._images.get(self._session, image)
         with contextlib.suppress(ValueError, ImportError):
             return await asyncio.to_thread(fit_image, data) if is_oversized(data) else data

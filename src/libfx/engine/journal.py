@@ -45,12 +45,16 @@ class Journal:
         self._outdated = False
         """The checkpoint is to be replaced, so that what is wrong with it is reported once."""
         self._pending: list[r.Record] = []
+        """The records that were added, and are not yet in a write."""
         self._waiting: list[asyncio.Future[None]] = []
+        """One for each `commit` that has yet to return."""
         self._head = 0
+        """The furthest position that the store has reported since the last write began."""
         self._writing: asyncio.Future[Any] | None = None
         self._sent: list[r.Record] = []
         """The records of the latest write."""
         self._urgent = False
+        """The pending records are to be written as soon as no other write is under way."""
         self._timer: asyncio.Handle | None = None
         self._quiet_until = 0.0
 
@@ -73,8 +77,10 @@ class Journal:
         released = self._runtime.warm.take(self._lease)
         entries = await self._runtime.store.read(self.session, released.state.position - 1) if released else []
         if released and entries and entries[0].stamp == released.stamp:
-            self.state, self._conversation = released.state, released.conversation
-            self._unsaved_bytes, read = released.unsaved_bytes, entries[1:]
+            self.state = released.state
+            self._conversation = released.conversation
+            self._unsaved_bytes = released.unsaved_bytes
+            read = entries[1:]
             for entry in read:
                 self._absorb(entry)
         else:
@@ -92,13 +98,14 @@ class Journal:
             self._runtime.warm.keep(self.session, released)
 
     async def recall(self) -> None:
-        """Have the conversation at hand. This is when older records are read."""
+        """Build the conversation, which is when older records are read."""
         state = self.state
         conversation, lost = await recall.whole(self._runtime.store, self.session, state, self._recent)
         for entry in self._recent:
             if entry.position > state.position:
                 conversation.add(entry)
-        self._conversation, self._recent = conversation, []
+        self._conversation = conversation
+        self._recent = []
         if lost:
             self.add(r.Noticed(f"This session is damaged: {lost} of its earlier records could not be read."))
 
@@ -106,7 +113,8 @@ class Journal:
         runtime = self._runtime
         if self._unsaved_bytes < runtime.limits.checkpoint_after_bytes and not self._outdated:
             return
-        self._unsaved_bytes, self._outdated = 0, False
+        self._unsaved_bytes = 0
+        self._outdated = False
         about = {"session_id": self.session, "cursor": self.state.position}
         try:
             data = encode_checkpoint(self.state, runtime.maker)
@@ -139,13 +147,14 @@ class Journal:
         """Flush, and wait until all is stored and folded. Cancelling the wait does not stop the write."""
         self.flush(*records)
         if self._writing and not self.error:
-            self._waiting.append(done := self._loop.create_future())
+            done = self._loop.create_future()
+            self._waiting.append(done)
             await done
         if self.error:
             raise self.error
 
     def catch_up(self, head: int, _: Sequence[r.Entry] = ()) -> None:
-        """Hear that the journal has reached a position. At 0 it may be gone, and the store's fence will say."""
+        """Fetch what others have stored, up to `head`. At 0 the session may be gone, which the fence will show."""
         self._head = max(self._head, head or self.state.position + 1)
         self._write()
 
@@ -172,7 +181,9 @@ class Journal:
         """Begin the next write, if one is due and none is under way."""
         if self._writing or self.error or not (self._urgent or self._head > self.state.position):
             return
-        self._sent, self._pending, self._urgent, self._head = self._pending, [], False, 0
+        self._sent, self._pending = self._pending, []
+        self._urgent = False
+        self._head = 0
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -237,7 +248,8 @@ class Journal:
         self.on_change()
 
     def _absorb(self, entry: r.Entry) -> None:
-        self.state, self._last = fold(self.state, entry), entry
+        self.state = fold(self.state, entry)
+        self._last = entry
         self._unsaved_bytes += RECORD_BYTES + r.weight(entry.record)
         if type(entry.record) in (r.HeadMoved, r.Compacted):
             self._conversation = None

@@ -5,8 +5,8 @@ import functools
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
-from libfx.core import failures, steps
 from libfx.core import records as r
+from libfx.core import steps
 from libfx.engine.journal import Journal, do_nothing
 from libfx.engine.requests import Requester
 from libfx.engine.runtime import Runtime
@@ -43,9 +43,10 @@ class Loop:
                 journal.flush(r.Claimed())
         while True:
             await journal.commit()
-            match step := steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift):
-                case _ if journal.state.awaited and self.minder and await self.minder.precede(step):
-                    pass
+            step = steps.next_step(journal.state, runtime.clock.now(), runtime.policy, self.shift)
+            if journal.state.awaited and self.minder and await self.minder.precede(step):
+                continue
+            match step:
                 case steps.Write(record):
                     if runtime.before_turn_end and isinstance(record, r.TurnEnded) and self._is_current(record):
                         await runtime.before_turn_end(journal.session)
@@ -57,7 +58,7 @@ class Loop:
                     await journal.checkpoint_if_due()
                     if await runtime.store.release(self._lease, position, due_at):
                         return due_at
-                    journal.catch_up(position + 1)
+                    journal.catch_up(position + 1)  # An input has come, which is why the release was refused.
                 case _ if not journal.recalled:
                     await journal.recall()  # An input may come meanwhile, so the step is chosen again.
                 case _:
@@ -65,7 +66,8 @@ class Loop:
 
     def cut_off(self, grace: float) -> None:
         """Stop the step that is running, and give a tool `grace` seconds to end."""
-        self._out_of_time, self._runner.invoker.grace = True, grace
+        self._out_of_time = True
+        self._runner.invoker.grace = grace
         self.journal.on_change()
 
     @functools.cached_property
@@ -80,7 +82,7 @@ class Loop:
                 await self._interruptibly("model", self._requester.ask())
             case steps.Compact():
                 await self._interruptibly("model", self._requester.compact())
-                await self._tidy()
+                await self._after_compaction()
             case steps.RunCalls(calls):
                 await self._interruptibly("tools", self._runner.run(calls))
             case steps.Sleep(seconds):
@@ -88,14 +90,13 @@ class Loop:
             case steps.CancelTask(call):
                 await self._runner.cancel_task(call)
             case steps.CloseCall(call, cause):
-                open = self.journal.conversation.open_call(call.id)
-                self.journal.add(failures.closed(open.asked, call.effect, cause, open.printed, open.note))
+                self.journal.add(self.journal.conversation.open_call(call.id).closed(call.effect, cause))
 
-    async def _tidy(self) -> None:
-        """After a compaction: let the next holder start from here, and erase what retention does not keep."""
+    async def _after_compaction(self) -> None:
+        """Let the next holder start from here, and erase what retention does not keep."""
         runtime, journal = self._runtime, self.journal
         await journal.commit()
-        if journal.recalled:  # It did not succeed.
+        if journal.recalled:  # A compaction that succeeds drops the conversation, so this one failed.
             return
         await journal.checkpoint_if_due()
         if runtime.compaction and (limit := runtime.compaction.retained_message_limit) is not None:

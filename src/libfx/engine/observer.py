@@ -34,7 +34,7 @@ class Diagnostic(SimpleNamespace):
 class Observer:
     """A hook is a method of `hooks` named for its diagnostic: `tool.start` goes to `on_tool_start`.
 
-    Every hook is told `about`. The two ends of a `span` are called in the task that runs its block.
+    Every hook gets the fields in `about`. The two ends of a `span` are called in the task that runs its block.
     """
 
     def __init__(
@@ -65,7 +65,8 @@ class Observer:
     @contextlib.contextmanager
     def _span(self, kind: str, content: Any, fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
         self.hook(f"{kind}.start", content, **fields)
-        began, more = self._clock.now(), dict[str, Any](error=None)
+        began = self._clock.now()
+        more: dict[str, Any] = {"error": None}
         try:
             yield more
         except BaseException as error:
@@ -115,13 +116,15 @@ class Observer:
     def _call(self, callback: Callable[[Diagnostic], object], type: str, fields: dict[str, Any]) -> None:
         # Nothing here awaits, so a CancelledError is the callback's own.
         with contextlib.suppress(Exception, asyncio.CancelledError):
-            if inspect.isawaitable(result := callback(Diagnostic(type=type, timestamp=self._clock.now(), **fields))):
+            result = callback(Diagnostic(type=type, timestamp=self._clock.now(), **fields))
+            if inspect.isawaitable(result):
                 self._running.spawn(_awaited(result))
 
 
 class _Overheard:
     def __init__(self, listener: Listener, end: dict[str, Any]) -> None:
-        self._listener, self._end = listener, end
+        self._listener = listener
+        self._end = end
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._listener, name)

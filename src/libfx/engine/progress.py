@@ -65,7 +65,9 @@ class Progress:
         if self._timer:
             self._timer.cancel()
         self._record(("\n[...]\n" if self._skipped else "") + self._held)
-        self._held, self._skipped, self._timer = "", False, None
+        self._held = ""
+        self._skipped = False
+        self._timer = None
 
     def _record(self, text: str) -> None:
         if text:

@@ -18,7 +18,8 @@ CHUNK_RECORDS = 128  # About 32 messages.
 
 
 async def state_of(runtime: Runtime, session: str) -> State:
-    return (await open_checkpoint(runtime, session))[0]
+    state, _, _ = await open_checkpoint(runtime, session)
+    return state
 
 
 async def open_state(runtime: Runtime, session: str) -> tuple[State, list[r.Entry]]:
@@ -30,11 +31,14 @@ async def open_state(runtime: Runtime, session: str) -> tuple[State, list[r.Entr
 async def open_checkpoint(runtime: Runtime, session: str) -> tuple[State, list[r.Entry], list[str] | None]:
     """As `open_state`, and how the agent has changed since the checkpoint: None if that was unreadable."""
     data, entries = await runtime.store.open(session)
-    state, changed = State(), list[str]() if data is None else None
+    state = State()
+    changed: list[str] | None = []
     if data is not None:
         if checkpoint := decode_checkpoint(data):
-            state, changed = checkpoint.state, checkpoint.maker.differences(runtime.maker)
+            state = checkpoint.state
+            changed = checkpoint.maker.differences(runtime.maker)
         else:
+            changed = None
             entries = await runtime.store.read(session)
     for entry in entries:
         state = fold(state, entry)
@@ -42,7 +46,10 @@ async def open_checkpoint(runtime: Runtime, session: str) -> tuple[State, list[r
 
 
 async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.Entry]) -> tuple[Conversation, int]:
-    """The live conversation at `state`, and how many of its records are unreadable without that being noted."""
+    """The live conversation at `state`, and how many of its records are unreadable and not yet noted as lost.
+
+    `at_hand` are entries that the caller has already read, which are not read again.
+    """
     entries, _ = await _walk_back(store, session, state.position, at_hand, inf)
     lost = {entry.position for entry in entries if isinstance(entry.record, r.Damaged)}
     lost.difference_update(*(entry.record.positions for entry in entries if isinstance(entry.record, r.LossNoted)))
@@ -94,33 +101,37 @@ async def inputs(store: Store, session: str, ids: Iterable[str]) -> list[r.Said]
 async def _walk_back(
     store: Store, session: str, position: int, chunk: Sequence[r.Entry], messages: float
 ) -> tuple[list[r.Entry], int]:
-    """The live branch, read from its end. Where the head was moved, so does the walk.
+    """Read the live branch from `position` back, for at most this many `messages`, following each move of the head.
 
-    With no limit on `messages`, it stops where the latest compaction cut.
+    With no limit, it stops where the latest compaction cut. Returns the entries, and the position where it stopped.
     """
-    found, floor = [], 0
+    found = []
+    floor = 0
     while position > floor:
         if not chunk or not chunk[0].position <= position <= chunk[-1].position:
             count = min(CHUNK_RECORDS, position - floor)
-            if len(chunk := await store.read(session, position - count, count)) < count:
+            chunk = await store.read(session, position - count, count)
+            if len(chunk) < count:
                 raise FxSessionNotFoundError(session)
         entry = chunk[position - chunk[0].position]
         if isinstance(entry.record, r.HeadMoved):
             position = min(entry.record.to, position - 1)
-        elif (messages := messages - makes_message(entry.record)) < 0:
-            break
-        else:
-            if isinstance(entry.record, r.Compacted) and messages == inf:
-                floor = floor or entry.record.through
-            found.append(entry)
-            position -= 1
+            continue
+        if makes_message(entry.record):
+            if messages == 0:
+                break
+            messages -= 1
+        if isinstance(entry.record, r.Compacted) and messages == inf:
+            floor = floor or entry.record.through
+        found.append(entry)
+        position -= 1
     return found[::-1], position
 
 
 async def missing_inputs(
     store: Store, session: str, entries: list[r.Entry], queued: Iterable[str] = ()
 ) -> list[r.Said]:
-    """Those that the entries place, or that are `queued`, and that were stored before the first of them."""
+    """The inputs that these entries place, or that are `queued`, but that are not among the entries."""
     needed = {*queued, *filter(None, (placed_input(entry.record) for entry in entries))}
     needed -= {entry.record.id for entry in entries if isinstance(entry.record, r.Said)}
     return await inputs(store, session, sorted(needed))

@@ -14,7 +14,8 @@ from libfx.core.ids import new_id
 from libfx.core.limits import ModelLimit
 from libfx.core.messages import ToolSpec
 from libfx.core.sizes import BYTES_PER_TOKEN
-from libfx.core.text import well_formed
+from libfx.core.state import READ_RESULT_TOOL
+from libfx.core.text import counted, well_formed
 from libfx.engine import spend
 from libfx.engine.images import ContextImages, ImageStoreError
 from libfx.engine.journal import Journal
@@ -49,15 +50,19 @@ class Requester:
         self._journal = journal
         self._stepper = runtime.harness.join(journal) if runtime.harness else None
         self._tools: tuple[str, Offer] | None = None
+        """A turn's id, and the tools of its latest request."""
         self._instructions: tuple[r.Said, str] | None = None
+        """A prompt, and the instructions for its turn."""
         self._images = ContextImages(runtime.images, journal.session, runtime.limits)
         self._overhead: tuple[str, tuple[ToolSpec, ...], int] | None = None
+        """Instructions and tools, and the tokens that they take."""
         self._compactor: Compactor | None = None
         self._reused_ids: set[str] = set()
         self._noticed: set[str] = set()
 
     async def ask(self) -> None:
-        runtime, journal, began = self._runtime, self._journal, self._runtime.clock.now()
+        runtime, journal = self._runtime, self._journal
+        began = runtime.clock.now()
         try:
             tools = await self._list_tools()
             if self._is_too_full(tools):
@@ -73,19 +78,23 @@ class Requester:
     async def compact(self) -> None:
         from libfx.engine.compactor import Compactor
 
-        runtime, journal, began = self._runtime, self._journal, self._runtime.clock.now()
+        runtime, journal = self._runtime, self._journal
+        began = runtime.clock.now()
         self._compactor = self._compactor or Compactor(runtime, journal, self._ask_aside)
         try:
             tools = await self.offered_tools()
-            room, is_readable = self._room(tools), "read_tool_result" in tools
-            journal.add(await self._compactor.compact(self._model, room, is_readable=is_readable))
+            journal.add(
+                await self._compactor.compact(self._model, self._room(tools), is_readable=READ_RESULT_TOOL in tools)
+            )
         except Exception as error:
             failure = self._failure(error, began)
             journal.add(r.CompactionFailed(failure.error) if failure.delay is None else failure)
 
     async def offered_tools(self) -> Offer:
         """The tools of the turn's latest request. A turn that was taken over has to list them again."""
-        return self._tools[1] if self._tools and self._tools[0] == self._journal.turn.id else await self._list_tools()
+        if self._tools and self._tools[0] == self._journal.turn.id:
+            return self._tools[1]
+        return await self._list_tools()
 
     async def close(self) -> None:
         if self._stepper:
@@ -124,7 +133,8 @@ class Requester:
         """Begin a compaction, or raise an error that says why none would help."""
         if (policy := self._runtime.compaction) is None:
             raise error
-        conversation, room = self._journal.conversation, self._room(tools)
+        conversation = self._journal.conversation
+        room = self._room(tools)
         size = fullness(conversation, room)
         cut = choose_cut(conversation, room._replace(window=min(room.window, size)), policy)
         if cut and "overflow" not in self._journal.turn.compacted:
@@ -138,13 +148,14 @@ class Requester:
 
     async def _list_tools(self) -> Offer:
         turn, prompt = self._journal.turn, self._journal.conversation.prompt
-        theirs = await self._stepper.list_tools(await self._request({})) if self._stepper else ()
-        self._tools = turn.id, await self._runtime.offers.for_turn(turn, prompt, self.notice, theirs)
-        return self._tools[1]
+        adapters_tools = await self._stepper.list_tools(await self._request({})) if self._stepper else ()
+        tools = await self._runtime.offers.for_turn(turn, prompt, self.notice, adapters_tools)
+        self._tools = turn.id, tools
+        return tools
 
     async def _request(self, tools: dict[str, Tool]) -> ModelRequest:
         conversation, default = self._journal.conversation, self._runtime.model
-        if not self._images.are_of(conversation):
+        if not self._images.is_current_for(conversation):
             await self._images.load(conversation)
         return ModelRequest(
             model=self._model,
@@ -165,7 +176,9 @@ class Requester:
             text = well_formed(source(prompt.context) if callable(source) else source)
             if len(text.encode()) > (limit := self._runtime.limits.instructions_bytes):
                 raise ValueError(f"the instructions are longer than Limits.instructions_bytes, {limit}.")
-            self._instructions = prompt, f"{text}\n\n{_PLANNING}".lstrip() if self._journal.turn.planning else text
+            if self._journal.turn.planning:
+                text = f"{text}\n\n{_PLANNING}".lstrip()
+            self._instructions = prompt, text
         return self._instructions[1]
 
     async def _answer(self, request: ModelRequest, tools: dict[str, Tool]) -> None:
@@ -185,15 +198,16 @@ class Requester:
                 self.can_be_cut = False
 
     async def _ask_aside(self, request: ModelRequest) -> str:
-        from libfx.engine.consulting import Heard
+        from libfx.engine.consulting import TextCollector
 
+        collector = TextCollector()
         async with self._metered(request) as meter:
-            reply = await self._attempt(self._runtime.client, request, heard := Heard(), {})
+            reply = await self._attempt(self._runtime.client, request, collector, {})
             self._journal.add(r.Consulted("", reply.origin or request.model, reply.usage))
             meter.usage = reply.usage
         if reply.finish == "refused":
             raise ModelError("The model refused to write a summary.")
-        return "".join(heard.pieces)
+        return "".join(collector.pieces)
 
     def _metered(self, request: ModelRequest) -> contextlib.AbstractAsyncContextManager[spend.Meter]:
         return spend.metered(self._runtime.spend_limit, self._journal, request.model, self._journal.turn.failures + 1)
@@ -223,7 +237,8 @@ class Requester:
                 self._reused_ids.add(call.id)  # A compaction would forget it.
             # Some servers give no ids, and some give the same ones in every reply.
             fresh = call.id and call.id not in ids and call.id not in self._reused_ids
-            ids.add(id := call.id if fresh else f"call_{new_id()}")
+            id = call.id if fresh else f"call_{new_id()}"
+            ids.add(id)
             tool = tools.get(call.name)
             traits = (tool.effect, tool.writes, bool(tool.ordered and tool.writes)) if tool else ()
             calls.append(r.CallRequested(id, call.name, call.arguments, *traits))
@@ -231,7 +246,9 @@ class Requester:
 
     def _failure(self, error: Exception, began: float) -> r.ModelFailed:
         runtime, turn = self._runtime, self._journal.turn
-        attempt, limit, spent = turn.failures + 1, runtime.model_limit, turn.spent + runtime.clock.now() - began
+        limit = runtime.model_limit
+        attempt = turn.failures + 1
+        spent = turn.spent + runtime.clock.now() - began
         if not isinstance(error, FxError):
             error = ModelError(f"The request failed with {type(error).__name__}: {error}")
         delay, why_not = _retry_delay(error, attempt, spent, limit)
@@ -249,14 +266,16 @@ def _retry_delay(error: FxError, attempt: int, spent: float, limit: ModelLimit) 
     backoff = min(FIRST_DELAY_SECONDS * 2 ** min(attempt - 1, 6), MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1.25)
     wait = float(backoff if error.retry_after is None else error.retry_after)
     if attempt >= limit.attempts or spent + min(wait, MAX_DELAY_SECONDS) >= limit.total_timeout:
-        later = ": try again later, or change provider" * (error.code != "FX_MODEL_UNREACHABLE")
-        return None, f" Gave up after {attempt} attempt{'s' * (attempt > 1)}{later}."
+        advice = "" if error.code == "FX_MODEL_UNREACHABLE" else ": try again later, or change provider"
+        return None, f" Gave up after {counted(attempt, 'attempt')}{advice}."
     if wait > MAX_DELAY_SECONDS:
         return None, f" It asks for a wait of {wait:.0f} s: try again then."
     return wait, ""
 
 
 def _speed(settings: r.Settings, default: Model) -> Speed:
-    if default.ultrafast if settings.ultrafast is None else settings.ultrafast:
+    ultrafast = default.ultrafast if settings.ultrafast is None else settings.ultrafast
+    fast = default.fast if settings.fast is None else settings.fast
+    if ultrafast:
         return "ultrafast"
-    return "fast" if (default.fast if settings.fast is None else settings.fast) else "standard"
+    return "fast" if fast else "standard"

@@ -52,7 +52,7 @@ def blobs_named_in(text: str) -> list[str]:
 async def outcome_of(
     running: asyncio.Task[Any], asked: ToolCall, tool: Tool, runtime: Runtime, journal: Journal
 ) -> Outcome:
-    """What a finished run comes to."""
+    """The record for a tool's finished task: its result, its error, or the wait that it asks for."""
     try:
         value = running.result()
     except ToolExecutionError as error:
@@ -88,7 +88,7 @@ def _read_result(call: ToolCall, value: Any) -> CallEnded:
 
 
 async def _with_images(result: CallEnded, images: Sequence[bytes], runtime: Runtime, session: str) -> CallEnded:
-    """An image that cannot be kept is replaced by a note, for the same reason."""
+    """An image that cannot be kept is replaced by a note, since the tool has done its work and must not fail."""
     limits = runtime.limits
     for count, data in enumerate(images if isinstance(images, list | tuple) else [images]):
         try:

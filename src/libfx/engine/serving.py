@@ -35,7 +35,9 @@ async def serve(
     with contextlib.closing(feed):
         while not stop.is_set():
             tender.freed = freed = asyncio.Event()
-            room, due, errors = concurrency - tender.busy, list[str](), list[Exception]()
+            room = concurrency - tender.busy
+            due: list[str] = []
+            errors: list[Exception] = []
             began = runtime.clock.now()
             try:
                 due = await feed.take(room) if room > 0 else []

@@ -61,8 +61,9 @@ async def _metered(limit: SpendLimit, journal: "Journal", model: str, attempt: i
         session_id=journal.session, message_id=journal.turn.id, model=model, attempt=attempt, context=context
     )
     await check(limit, call)
+    meter = Meter()
     try:
-        yield (meter := Meter())
+        yield meter
     finally:
         await report(limit, UsageReport(report_id=new_id(), call=call, usage=meter.usage))
 

@@ -38,6 +38,7 @@ class Tail:
         self._needs_turn = input is None and cursor > 0
         self._buffer: list[r.Entry] = []
         self._behind = True
+        """The store may hold entries that the buffer does not."""
         self._landmark = input
         """The latest entry known to be stored. If it is gone, the session was removed, even if its id is in use."""
 
@@ -58,7 +59,8 @@ class Tail:
             try:
                 events = await self._project()
             except Exception as error:
-                self._behind, retries = True, retries + 1
+                self._behind = True
+                retries += 1
                 if retries > MAX_RETRIES or is_permanent(error) or isinstance(error, FxSessionNotFoundError):
                     raise
                 await self._runtime.clock.sleep(RETRY_SECONDS * 2**retries)
@@ -66,13 +68,15 @@ class Tail:
 
     async def _project(self) -> list[Event]:
         store, projector = self._runtime.store, self._projector
-        entries, self._buffer = [entry for entry in self._buffer if entry.position > self._cursor], []
+        entries = [entry for entry in self._buffer if entry.position > self._cursor]
+        self._buffer = []
         if self._behind or (entries and entries[0].position != self._cursor + 1):
             entries = await self._read()
         if not entries:
             return []
         if self._needs_turn:
-            projector.turn, self._needs_turn = await store.turn_at(self._session, self._cursor) or "", False
+            projector.turn = await store.turn_at(self._session, self._cursor) or ""
+            self._needs_turn = False
         rare = [entry.record for entry in entries if type(entry.record) not in r.ROUTINE]
         stored = {record.id for record in rare if isinstance(record, r.Said)}
         placed = filter(None, map(placed_input, rare))
@@ -85,7 +89,9 @@ class Tail:
         return [event for entry in shown if (event := projector.project(entry))]
 
     async def _read(self) -> list[r.Entry]:
-        landmark, self._behind = self._landmark, False
+        """The next page from the store. The read starts early enough to see that the landmark is still there."""
+        landmark = self._landmark
+        self._behind = False
         after = min(self._cursor, landmark.position - 1) if landmark else max(self._cursor - 1, 0)
         entries = await self._runtime.store.read(self._session, after, PAGE)
         if entries and not landmark:  # Even a reader that is up to date needs one.

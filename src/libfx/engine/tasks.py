@@ -68,6 +68,7 @@ class Pacer:
             self._wake_some(loop, loop.time())
 
     def _wake_some(self, loop: asyncio.AbstractEventLoop, last_time: float) -> None:
+        """Wake this round's share, and come back in the next round. It stops at the first that has none to wake."""
         self._busy = bool(self._waiting)
         if not self._busy:
             return
@@ -76,7 +77,8 @@ class Pacer:
         # A loop that the host keeps busy comes round seldom, so more are woken each time.
         share = WAKES_AT_ONCE + int((now - last_time) * WAKES_PER_SECOND)
         for _ in range(min(share, len(self._waiting))):
-            if not (waiter := self._waiting.popleft()).done():
+            waiter = self._waiting.popleft()
+            if not waiter.done():
                 waiter.set_result(None)
 
 

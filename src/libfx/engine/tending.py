@@ -32,10 +32,12 @@ class _Tended:
         self.lease: Lease | None = None
         """One that was claimed for the next delivery."""
         self.woken = False
+        """A wake has come since the last delivery began."""
         self.resting = False
         self.head = 0
+        """The furthest position that the store has reported."""
         self.seen = 0
-        """The head as of the latest look."""
+        """The position that the last delivery reached."""
         self.stirred = asyncio.Event()
 
     def on_growth(self, head: int, _: object) -> None:
@@ -61,7 +63,8 @@ class Tender:
         self._stopping = False
 
     def __contains__(self, session: str) -> bool:
-        return bool((tended := self._tended.get(session)) and tended.task and not tended.task.done())
+        tended = self._tended.get(session)
+        return bool(tended and tended.task and not tended.task.done())
 
     @property
     def busy(self) -> int:
@@ -71,14 +74,15 @@ class Tender:
     def wake(self, session: str, lease: Lease | None = None) -> None:
         self.failures.pop(session, None)
         tended = self._tended.setdefault(session, _Tended())
-        tended.woken, tended.lease = True, lease or tended.lease
+        tended.woken = True
+        tended.lease = lease or tended.lease
         tended.stirred.set()
         if not tended.task or tended.task.done():  # A loop that ends may cancel one before it has begun.
             tended.task = asyncio.create_task(self._tend(session, tended))
 
     @contextlib.contextmanager
     def attend(self, session: str, on_failure: asyncio.Event) -> Iterator[None]:
-        """Meanwhile, fire the session's timers, and take it over if its holder dies."""
+        """For the length of the block, fire the session's timers, and take it over if its holder dies."""
         self._audience.setdefault(session, []).append(on_failure)
         if session not in self and session not in self.failures and not self._closing:
             self.wake(session)
@@ -93,7 +97,8 @@ class Tender:
 
     async def close(self, *, hurry: bool) -> None:
         """Wait for the work in hand. In a `hurry`, a turn that yields is left to another process."""
-        self._closing, self._stopping = True, self._stopping or hurry
+        self._closing = True
+        self._stopping = self._stopping or hurry
         while running := [tended.task for tended in self._tended.values() if tended.task and not tended.task.done()]:
             for tended in self._tended.values():
                 tended.stirred.set()
@@ -104,7 +109,8 @@ class Tender:
         try:
             while True:
                 lease, seen = tended.lease, tended.head
-                tended.woken, tended.lease = False, None
+                tended.woken = False
+                tended.lease = None
                 delivered = await self._deliver(session, lease)
                 tended.seen = delivered.state.position if delivered.state else seen
                 if not tended.woken and not await self._rest(session, tended, delivered):
@@ -118,7 +124,8 @@ class Tender:
 
     async def _deliver(self, session: str, lease: Lease | None) -> Delivered:
         # Each delivery here may take over from the last, whose lease a failing store may have kept.
-        delivery, retries = f"{self._id}.{os.getpid()}", 0
+        delivery = f"{self._id}.{os.getpid()}"
+        retries = 0
         while True:
             try:
                 return await self._worker.deliver(session, delivery, lease=None if retries else lease)
@@ -130,7 +137,8 @@ class Tender:
 
     async def _rest(self, session: str, tended: _Tended, delivered: Delivered) -> bool:
         """Wait until the session is worth another look. False if nobody here needs one."""
-        look, turn = delivered.look, delivered.state and delivered.state.turn
+        look = delivered.look
+        turn = delivered.state and delivered.state.turn
         if look.at is None and not self._runtime.policy.resume_unasked:
             await self._require_progress(session, tended, delivered)
         if look.at is not None and not look.held and look.at <= self._runtime.clock.now():
@@ -144,7 +152,8 @@ class Tender:
             return False
         clock = self._runtime.clock
         # A holder elsewhere may die at any time, and its writes are no reason to look sooner.
-        seconds = CLAIM_SECONDS if look.held else inf if look.at is None else look.at - clock.now()
+        until_due = inf if look.at is None else look.at - clock.now()
+        seconds = CLAIM_SECONDS if look.held else until_due
         alarm = asyncio.create_task(clock.sleep(seconds) if seconds < inf else asyncio.Event().wait())
         alarm.add_done_callback(lambda _: tended.stirred.set())
         tended.resting = True

@@ -57,7 +57,8 @@ def record_for(
             message = f"The tool started task {task_id}, but it has no poll_task to follow it with."
             return failures.unfinished(asked, "unclassified", "outcome_unknown", message)
         case PlanWritten(tasks):
-            journal.add(r.PlanChanged(plan := plans.revise(journal.state.plan, tasks, planning=journal.turn.planning)))
+            plan = plans.revise(journal.state.plan, tasks, planning=journal.turn.planning)
+            journal.add(r.PlanChanged(plan))
             return r.CallEnded(asked.id, asked.name, f"The plan is saved: revision {plan.revision}, {plan.status}.")
     return None
 

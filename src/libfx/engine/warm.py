@@ -36,12 +36,10 @@ class Warm:
 
     def keep(self, session: str, released: Released) -> None:
         self._drop(session)
-        if MIN_BYTES <= (size := released.size) <= MAX_BYTES:
-            self._kept[session] = (
-                released,
-                size,
-                asyncio.get_running_loop().call_later(KEEP_SECONDS, self._drop, session),
-            )
+        size = released.size
+        if MIN_BYTES <= size <= MAX_BYTES:
+            expiry = asyncio.get_running_loop().call_later(KEEP_SECONDS, self._drop, session)
+            self._kept[session] = released, size, expiry
             self._bytes += size
         while self._bytes > MAX_BYTES:
             self._drop(next(iter(self._kept)))

@@ -34,7 +34,8 @@ class Worker:
         due_only: bool = True,
     ) -> Delivered:
         """Raises if the store fails, and the wake must then be delivered again."""
-        runtime, now = self._runtime, self._runtime.clock.now()
+        runtime = self._runtime
+        now = runtime.clock.now()
         deadline = min(deadline, now + (runtime.timing.max_duration or inf))
         seconds = lease_seconds(runtime.timing, deadline - now)
         try:
@@ -56,7 +57,8 @@ class Worker:
             hold.end_by(deadline, reserve)
 
     async def _hold(self, lease: Lease, deadline: float) -> Delivered:
-        self.holds.add(hold := Hold(self._runtime, lease, deadline))
+        hold = Hold(self._runtime, lease, deadline)
+        self.holds.add(hold)
         if self._closing_by:
             hold.end_by(*self._closing_by)
         try:
