@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, cast
 from acp import RequestError
 
 from fx.acp import calls
-from fx.acp.content import fenced
 from fx.acp.wire import Json, log
 from fx.commands.dialog import NoAnswer
+from fx.commands.report import fenced
 from fx.commands.transcript import CallLog
 from fx.permissions.access import ON_PATHS
 from fx.permissions.questions import Answer, Decision, Question
@@ -34,25 +34,24 @@ class Asking:
 
     @property
     def has_forms(self) -> bool:
-        return bool(self._editor.can.elicitation and self._editor.can.elicitation.form)
+        return bool(self._editor.capabilities.elicitation and self._editor.capabilities.elicitation.form)
 
     async def approve(self, question: Question) -> Answer:
         request = question.request
         view = self._session.view
         workspace = self._session.chat.workspace
-        call = view.describe(CallLog(request.name, request.input)) | {"content": await self._stakes(question)}
+        call = view.describe(CallLog(request.name, request.input)) | {"content": await self._details(question)}
         options = [
             _option("allow_once", "Allow", "allow_once"),
             _option("allow_always", f"Allow {question.granted(workspace)} for this session", "allow_always"),
-            *(
-                [_option("allow_network", "Always allow the network here", "allow_always")]
-                if question.offers_network
-                else []
-            ),
-            _option("reject_once", "Refuse", "reject_once"),
         ]
+        if question.offers_network:
+            options.append(_option("allow_network", "Always allow the network here", "allow_always"))
+        options.append(_option("reject_once", "Refuse", "reject_once"))
         if question.subagent:  # Its calls are in a journal of its own.
-            picked = await self._aside(call | {"title": f"Subagent {question.subagent}: {call['title']}"}, options)
+            picked = await self._pick_with_made_up_call(
+                call | {"title": f"Subagent {question.subagent}: {call['title']}"}, options
+            )
         else:
             await view.until_told(request.call_id)
             picked = await self._pick(call | {"toolCallId": request.call_id, "status": "pending"}, options)
@@ -85,37 +84,38 @@ class Asking:
 
     async def choose(self, question: str, options: Mapping[str, str], default: str | None = None) -> str:
         offered = [_option(key, name, "reject_once" if key == "no" else "allow_once") for key, name in options.items()]
-        if picked := await self._aside({"title": question, "kind": "other"}, offered):
+        if picked := await self._pick_with_made_up_call({"title": question, "kind": "other"}, offered):
             return picked
         raise NoAnswer("No answer was given, so nothing was changed.")
 
-    async def _stakes(self, question: Question) -> list[Json]:
+    async def _details(self, question: Question) -> list[Json]:
         """All that the call would do. A title holds only its start."""
         request = question.request
         chat = self._session.chat
-        reasons = [need.reason for need in question.needs if need.otherwise == "ask" and need.reason]
-        lines = [
-            *(
-                f"It wants to {it.access}" + (f" (in {it.access.cwd})" if it.access.cwd not in ("", ".") else "")
-                for it in question.needs
-            ),
-            *(f"It is held because {reason}." for reason in reasons),
-            *([f"Caution: {question.caution}"] if question.caution else []),
-        ]
+        lines = []
+        for need in question.needs:
+            where = f" (in {need.access.cwd})" if need.access.cwd not in ("", ".") else ""
+            lines.append(f"It wants to {need.access}{where}")
+        lines += question.reasons
+        if question.caution:
+            lines.append(f"Caution: {question.caution}")
         if request.name == "shell" and (command := request.input.get("command")):
             lines.append(f"$ {command}")
         elif any(need.access.permission not in ON_PATHS for need in question.needs):
             lines.append(to_json(request.input))
         content = []
         for path, hunks, note in await previews(request.name, request.input, chat.workspace, chat.launch.host.files):
-            lines += ([f"{path} {note}"] if note else []) if path else [hunks]
-            if path:
-                content += calls.diffs(calls.absolute(path, chat.workspace), hunks)
+            if not path:  # A patch that cannot be read is shown as it was written.
+                lines.append(hunks)
+                continue
+            if note:
+                lines.append(f"{path} {note}")
+            content += calls.diffs(calls.absolute(path, chat.workspace), hunks)
         text = "\n".join(dict.fromkeys(lines))
         return content + calls.shown(text, len(text.encode(errors="replace")))
 
-    async def _aside(self, call: Json, options: list[Json]) -> str | None:
-        """A request for permission must be about a call, so this shows one for as long as it takes."""
+    async def _pick_with_made_up_call(self, call: Json, options: list[Json]) -> str | None:
+        """Ask about something that is no call of this session's. ACP asks only about calls, so one is made up."""
         id = new_id()
         picked = None
         self._editor.update("tool_call", toolCallId=id, status="pending", **call)
@@ -127,7 +127,7 @@ class Asking:
         return picked
 
     async def _pick(self, call: Json, options: list[Json]) -> str | None:
-        """None for anything but one of the options."""
+        """The id of the option that the user picks. None for any other answer."""
         try:
             match await self._editor.request("session/request_permission", toolCall=call, options=options):
                 case {"outcome": {"outcome": "selected", "optionId": str(id)}}:

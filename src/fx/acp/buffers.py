@@ -21,15 +21,15 @@ _UNKNOWN = -32002, -32601
 
 
 class Buffers(Disk):
-    """Only for UTF-8 text in the folders that the editor named. It may refuse others, and spoil other encodings."""
+    """The editor is used only for UTF-8 text in the folders that it named. It may refuse or spoil any other file."""
 
     def __init__(self, editor: Editor, workspace: Workspace, as_named: str) -> None:
         """`as_named` is the editor's own path for the workspace, which may go through links."""
         self._editor = editor
         self._workspace = workspace
         self._as_named = as_named
-        self._reads = bool(editor.can.fs and editor.can.fs.read_text_file)
-        self._writes = bool(editor.can.fs and editor.can.fs.write_text_file)
+        self._reads = bool(editor.capabilities.fs and editor.capabilities.fs.read_text_file)
+        self._writes = bool(editor.capabilities.fs and editor.capabilities.fs.write_text_file)
 
     async def open(self, path: str) -> BinaryIO:
         if not (self._reads and (saved := await self._saved(path))):

@@ -4,9 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
-from fx.acp.content import fenced, text_block
+from fx.acp.content import text_block
 from fx.acp.wire import Json
 from fx.commands.outcomes import error_message, output_so_far
+from fx.commands.report import fenced
 from fx.commands.transcript import CallLog
 from fx.permissions.questions import without_note
 from fx.workspace.patches import paths_in
@@ -73,7 +74,9 @@ def diffs(path: str, hunks: str) -> list[Json]:
         return shown(f"{path} {hunks}")
     found = []
     for hunk in filter(None, _HUNK.split(hunks)):
-        lines = hunk.removesuffix("\n").split("\n")[hunk.startswith("@@") :]
+        lines = hunk.removesuffix("\n").split("\n")
+        if hunk.startswith("@@"):
+            del lines[0]
         old = None if hunk.startswith("@@ -0,0 ") else _side(lines, "+")
         found.append({"type": "diff", "path": path, "oldText": old, "newText": _side(lines, "-")})
     return found

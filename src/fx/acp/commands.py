@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 import libfx
-from fx.acp.content import Prompt, escaped, fenced
+from fx.acp.content import Prompt, escaped
 from fx.acp.wire import Json
-from fx.commands.report import failure_text, table
+from fx.commands.report import failure_text, fenced, table
 from fx.commands.sessions import rename_session, reset_session
 from fx.commands.slash.table import BY_NAME, COMMANDS, Command, function_of, misuse
 from fx.commands.slash.words import read_command
@@ -110,7 +110,9 @@ async def _diff(session: "Session", words: str) -> str:
     if files:
         parts = (" · ".join([file.path, *file.remarks]) + f"\n{file.lines.text}" for file in files)
         session.view.say(fenced(abridge("\n\n".join(parts), MAX_DIFF_BYTES), "diff"))
-    return "\n".join(([] if files else [f"This session has changed no file{' there' if words else ''}."]) + caveats)
+    else:
+        caveats.insert(0, f"This session has changed no file{' there' if words else ''}.")
+    return "\n".join(caveats)
 
 
 _OWN: dict[str, Callable[["Session", str], Awaitable[str]]] = {

@@ -30,7 +30,7 @@ class Prompt:
         for block in blocks:
             match block.resource if isinstance(block, schema.EmbeddedResourceContentBlock) else block:
                 case schema.TextContentBlock(text=text):
-                    self.text += ("\n\n" if follows_text else "") + text
+                    self.text += f"\n\n{text}" if follows_text else text
                 case schema.ResourceContentBlock(uri=uri):
                     self._mention(uri)
                 case schema.TextResourceContents(uri=uri, text=text):
@@ -64,11 +64,16 @@ class Prompt:
         if uri.startswith("file:///"):
             parts = urlsplit(uri)
             uri = unquote(parts.path) + (f"#{parts.fragment}" if parts.fragment else "")
-        self.text += (" " if self.text[-1:].strip() else "") + f"`{uri}`"
+        if self.text[-1:].strip():
+            self.text += " "
+        self.text += f"`{uri}`"
 
 
 def read_system_prompt(params: Json) -> str | None:
-    """A list of blocks, with its mode beside it or with both in one object, at the top or under `_meta.fx`."""
+    """The editor's addition to the system prompt, if it gives one.
+
+    That is a list of blocks, with its mode beside it or with both in one object, at the top or under `_meta.fx`.
+    """
     holder = params if params.get("systemPrompt") is not None else extensions(params)
     if (blocks := holder.get("systemPrompt")) is None:
         return None
@@ -104,14 +109,8 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def fenced(text: str, language: str = "") -> str:
-    """Editors render Markdown, and would fetch an image that a file or a server named."""
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-
-
 def escaped(line: str) -> str:
-    """The same for a sentence. Without these signs it can hold no link, image or HTML."""
+    """A sentence that can hold no link, image or HTML. Editors render Markdown, and would fetch an image."""
     return re.sub(r"[\\\[<]", r"\\\g<0>", line)
 
 

@@ -16,7 +16,7 @@ Notify = Callable[[str, Json | None], None]
 class Editor(Struct, frozen=True):
     wire: Wire
     connection: Connection
-    can: ClientCapabilities
+    capabilities: ClientCapabilities
     session: str
     listeners: dict[str, Notify]
     """By `requestId`, the MCP requests that it has yet to answer. Their notifications name no session."""

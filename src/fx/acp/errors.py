@@ -25,7 +25,7 @@ def failure(error: libfx.ErrorInfo) -> RequestError:
 
 
 def checked(kind: type[M], value: Any, what: str = "The request", context: Any = None) -> M:
-    """Strictly. The package's own router would drop a server or a system prompt that it cannot read, without a word."""
+    """Validate strictly. The package's own router would silently drop a server or a prompt that it cannot read."""
     try:
         return kind.model_validate(value, context=context)
     except ValidationError as error:

@@ -34,7 +34,7 @@ class Options:
         self._chat = chat
         self._notify = notify
         self._used: dict[str, Choice] = {self.choice.provider.name: self.choice}
-        """The latest of each provider. One that --base-url gave can be found nowhere else."""
+        """By provider: the latest choice. A provider that --base-url gave can be found nowhere else."""
         self._changing = asyncio.Lock()
 
     @property
@@ -107,8 +107,10 @@ class Options:
                 model = value
             case "effort":
                 effort = value
-            case _:
-                speed = id if value == "true" else "standard" if speed == id else speed
+            case _ if value == "true":  # One of the tiers is turned on, or off.
+                speed = id
+            case _ if speed == id:
+                speed = "standard"
         info = route.provider.info(model)
         name = route.provider.name
         launch = self._chat.launch
@@ -132,9 +134,8 @@ class Options:
         route.require_credential()
         await self.learn_models(route)
         saved = (layer.models.get(provider) for layer in settings.layers)
-        for model in filter(
-            None, [*saved, route.preset.default_model if route.preset else None, *route.provider.models]
-        ):
+        default = route.preset.default_model if route.preset else None
+        if model := next(filter(None, [*saved, default, *route.provider.models]), None):
             return route, model
         raise invalid(f"fx knows no model of {provider}. Run `fx setup {provider}` in a terminal.")
 

@@ -46,7 +46,7 @@ class Server:
         self._launch = launch
         self._wire = wire
         self._connection = Connection(self._handle, wire, listening=False)
-        self._can: schema.ClientCapabilities | None = None
+        self._capabilities: schema.ClientCapabilities | None = None
         """None until `initialize`."""
         self._is_terminal = True
         self._sessions: dict[str, Session] = {}
@@ -55,8 +55,8 @@ class Server:
         self._methods: dict[str, Callable[[Json], Awaitable[Json]]] = {
             "initialize": self._initialize,
             "session/new": self._new,
-            "session/load": lambda params: self._reopen(params, aloud=True),
-            "session/resume": lambda params: self._reopen(params, aloud=False),
+            "session/load": lambda params: self._reopen(params, replay=True),
+            "session/resume": lambda params: self._reopen(params, replay=False),
             "session/list": self._list,
             "session/close": self._close,
             "session/prompt": self._prompt,
@@ -97,7 +97,8 @@ class Server:
     async def _answer(self, method: str, params: Any) -> Json:
         if method not in self._methods:
             raise RequestError(-32601, f"fx has no method {method[:100]!r}.")
-        if (self._can is None) != (method == "initialize"):
+        is_initialized = self._capabilities is not None
+        if is_initialized == (method == "initialize"):
             raise RequestError(-32600, "Send initialize first, and only once.")
         if not isinstance(params, dict):
             raise invalid("params is an object.")
@@ -116,7 +117,7 @@ class Server:
     async def _initialize(self, params: Json) -> Json:
         # Leniently: a capability that is not understood is one that the editor does not have.
         request = checked(schema.InitializeRequest, params, context=WIRE_VALIDATION_CONTEXT)
-        self._can = request.client_capabilities or schema.ClientCapabilities()
+        self._capabilities = request.client_capabilities or schema.ClientCapabilities()
         said = extensions(params.get("clientCapabilities")) | extensions(params)
         self._is_terminal = said.get("terminal") is not False
         return _INTRODUCTION
@@ -127,8 +128,8 @@ class Server:
         self._sessions[id] = session
         return {"sessionId": id, **session.opened(None)}
 
-    async def _reopen(self, params: Json, *, aloud: bool) -> Json:
-        """One that is open already is closed first, once it is sure that the request is sound."""
+    async def _reopen(self, params: Json, *, replay: bool) -> Json:
+        """Load or resume a session. If it is open already, it is closed once the request has proved sound."""
         id = checked(schema.CloseSessionRequest, params).session_id
         async with self._reopening, Archive(saved_sessions()) as archive:
             if id not in self._sessions:
@@ -137,8 +138,8 @@ class Server:
             try:
                 if earlier := self._sessions.pop(id, None):
                     await earlier.close()
-                await session.recall(aloud=aloud)
-                info = await session.info()
+                await session.recall(replay=replay)
+                info = await session.chat.describe()
             except BaseException:
                 await session.close()
                 raise
@@ -146,13 +147,13 @@ class Server:
         return session.opened(info)
 
     async def _open(self, params: Json, id: str) -> Session:
-        assert self._can
+        assert self._capabilities
         # The package knows one form of system prompt, and would not say which server is wrong.
         plain: Json = {"cwd": self._launch.workspace.root} | params | {"mcpServers": [], "systemPrompt": None}
         place = checked(schema.NewSessionRequest, plain)
         added = [_folder(path) for path in place.additional_directories or ()]
         launch = self._launch.at(_folder(place.cwd), added)
-        editor = Editor(self._wire, self._connection, self._can, id, self._listeners)
+        editor = Editor(self._wire, self._connection, self._capabilities, id, self._listeners)
         system_prompt = read_system_prompt(params)
         servers, problems = read_servers(params.get("mcpServers") or [], editor, launch.workspace.root)
         files = Buffers(editor, Workspace(launch.workspace.root, tuple(map(os.path.realpath, added))), place.cwd)

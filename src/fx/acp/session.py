@@ -51,7 +51,7 @@ class Session:
         self.opened_at = time.time()
         self._work: Work | None = None
         self._warnings = list(self.chat.settings.warnings)
-        """Those that wait for a prompt, since editors expect no message outside one."""
+        """They wait for a prompt, since editors expect no message outside one."""
         self._catalog: asyncio.Task[None] | None = None
         self._stored_names: dict[str, McpName] = {}
         self._shown: dict[str, object] = {}
@@ -75,31 +75,25 @@ class Session:
             await write_memo(chat.session, SYSTEM_PROMPT_MEMO, system_prompt)
         chat.launch.host = replace(chat.launch.host, addendum=system_prompt or stored or "")
 
-    async def info(self) -> libfx.SessionInfo | None:
-        async with Archive(self.chat.durability) as archive:
-            return await archive.describe(self.chat.id)
-
     async def is_listed(self) -> bool:
         """Whether the store files it under a folder, as it does from the first prompt on."""
-        info = await self.info()
+        info = await self.chat.describe()
         return bool(info and info.scope)
 
-    async def recall(self, *, aloud: bool) -> None:
-        """Without `aloud` it reads only the last turn, which may have to be finished."""
+    async def recall(self, *, replay: bool) -> None:
+        """Read the stored session. Without `replay`, nothing is shown, and only the last turn is read."""
         names = await read_memo(self.chat.session, MCP_NAMES_MEMO) or {}
         id = self.chat.id
         self._stored_names = {name: McpName(*each) for name, each in names.items()}
         self.view.mcp_names |= self._stored_names
         async with Archive(self.chat.durability) as archive:
-            reading = archive.events(id) if aloud else archive.latest(id, await archive.head(id), turns=1, records=4096)
-            events = await reading
-            images: dict[str, bytes | None] = {}
-            for image in (
-                it for event in events if aloud and isinstance(event, libfx.TurnStart) for it in event.images
-            ):
-                with contextlib.suppress(libfx.FxError):  # A lost image must not keep the rest from being shown.
-                    images[image.sha256] = await archive.image(id, image)
-        self.view.recall(events, images, aloud=aloud)
+            if replay:
+                events = await archive.events(id)
+                images = await _prompt_images(archive, id, events)
+            else:
+                events = await archive.latest(id, await archive.head(id), turns=1, records=4096)
+                images = {}
+        self.view.recall(events, images, replay=replay)
 
     def opened(self, info: libfx.SessionInfo | None) -> Json:
         """The reply to the request that opened it. An editor may drop updates until it has that."""
@@ -152,7 +146,9 @@ class Session:
 
         async def begin(signal: asyncio.Event) -> libfx.Turn:
             chat.check(has_images=bool(prompt.images))
-            if self.view.cursor and await self.info() is None:  # Its turn would have no history, and go unseen.
+            if (
+                self.view.cursor and await self.chat.describe() is None
+            ):  # Its turn would have no history, and go unseen.
                 raise libfx.FxError("This session has been deleted. Start another.", code="SessionNotFound")
             input = await prompt.blocks(chat.coder.skills_named(chat.workspace, prompt.text))
             return chat.session.prompt(input, signal=signal, plan_mode=chat.planning)
@@ -185,10 +181,10 @@ class Session:
 
     def show_options(self) -> None:
         mode = self.options.mode
-        if self._is_news("mode", mode):
+        if self._note_change("mode", mode):
             self.editor.update("current_mode_update", currentModeId=mode)
         options = self.options.listed()
-        if self._is_news("options", options):
+        if self._note_change("options", options):
             self.editor.update("config_option_update", configOptions=options)
 
     def warn(self, text: str) -> None:
@@ -210,7 +206,7 @@ class Session:
             else:
                 await self.send(prompt)
         finally:
-            self._show_info(await self.info())
+            self._show_info(await self.chat.describe())
             self.show_options()
 
     async def _resume(self, prompt: Prompt, signal: asyncio.Event) -> libfx.Turn:
@@ -254,18 +250,29 @@ class Session:
         return False
 
     def _show_info(self, info: libfx.SessionInfo | None) -> None:
-        if info and self._is_news(
-            "info", facts := {"title": info.title or None, "updatedAt": timestamp(info.updated_at)}
-        ):
+        if info is None:
+            return
+        facts = {"title": info.title or None, "updatedAt": timestamp(info.updated_at)}
+        if self._note_change("info", facts):
             self.editor.update("session_info_update", **facts)
-        if info and (self.view.spent.cost != info.usage.cost):  # It counts reviews too.
+        if self.view.spent.cost != info.usage.cost:  # The store counts reviews too.
             self.view.spent = info.usage
             self.view.show_usage()
 
-    def _is_news(self, what: str, value: object) -> bool:
+    def _note_change(self, what: str, value: object) -> bool:
+        """Record what the editor is to be told, and return whether it differs from the last time."""
         before = self._shown.get(what)
         self._shown[what] = value
         return before != value
+
+
+async def _prompt_images(archive: Archive, session: str, events: Sequence[libfx.Event]) -> dict[str, bytes | None]:
+    """By SHA-256."""
+    images = {}
+    for image in (image for event in events if isinstance(event, libfx.TurnStart) for image in event.images):
+        with contextlib.suppress(libfx.FxError):  # A lost image must not keep the rest from being shown.
+            images[image.sha256] = await archive.image(session, image)
+    return images
 
 
 def timestamp(seconds: float) -> str:

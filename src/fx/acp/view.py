@@ -23,13 +23,16 @@ class View:
         self.cursor = 0
         self.spent = libfx.Usage()
         self.mcp_names: dict[str, calls.McpName] = {}
-        """By tool. They are stored, since a replay comes before any server has started."""
+        """What each MCP tool is called by its server.
+
+        They are stored, since a replay comes before any server starts.
+        """
         self.steers: dict[str, str | int | None] = {}
-        """Those that the turn has not read yet, each with the id of its request."""
+        """The steers that the turn has not read yet, each with the id of its request."""
         self._editor = editor
         self._chat = chat
         self._calls: dict[str, CallLog] = {}
-        """Those that have not ended."""
+        """The calls that have not ended."""
         self._printed: dict[str, str] = {}
         self._told = asyncio.Event()
         self._message = ""
@@ -38,6 +41,7 @@ class View:
         """The kind of the latest update that the user can see."""
         self._retry: libfx.ModelRetry | None = None
         self._used = 0
+        """The tokens in the context."""
         self._is_replay = self._is_mute = False
 
     def add(self, event: libfx.Event) -> None:
@@ -74,10 +78,10 @@ class View:
             case libfx.TurnEnd(error=libfx.ErrorInfo(message=message)):
                 self.notice(message, "error")
 
-    def recall(self, events: list[libfx.Event], images: Mapping[str, bytes | None], *, aloud: bool) -> None:
+    def recall(self, events: list[libfx.Event], images: Mapping[str, bytes | None], *, replay: bool) -> None:
         """`images` are those of the prompts, by SHA-256."""
         self._is_replay = True
-        self._is_mute = not aloud
+        self._is_mute = not replay
         try:
             for event in _condensed(events):
                 self.add(event)
@@ -90,7 +94,7 @@ class View:
         self.cursor = events[-1].cursor if events else 0
 
     def say(self, markdown: str) -> None:
-        """In a paragraph of its own."""
+        """Add a paragraph of fx's own to the agent's message."""
         gap = "\n\n" if self._last == "agent_message_chunk" else ""
         self._show("agent_message_chunk", content=text_block(f"{gap}{markdown}\n\n"))
         self._last = self._message = ""
@@ -125,7 +129,10 @@ class View:
 
     @property
     def _takes_notices(self) -> bool:
-        return bool(self._editor.can.session and self._editor.can.session.notices) and not self._is_replay
+        return (
+            bool(self._editor.capabilities.session and self._editor.capabilities.session.notices)
+            and not self._is_replay
+        )
 
     def _show_user(self, id: str, blocks: list[dict[str, Any]], **more: Any) -> None:
         for block in blocks:
@@ -149,8 +156,10 @@ class View:
                 self._show("tool_call_update", toolCallId=id, **calls.outcome(call))
 
     def _give_up_calls(self) -> None:
-        """Those of a process that died. An editor would show them as running for ever."""
-        for id in self._calls if self._is_replay else ():
+        """In a replay, fail the calls of a process that died. An editor would show them as running for ever."""
+        if not self._is_replay:
+            return
+        for id in self._calls:
             self._show("tool_call_update", toolCallId=id, status="failed", content=calls.shown("It did not finish."))
 
     def _follow_request(self, event: libfx.ReplyEnd | libfx.ModelRetry | libfx.TurnEnd) -> None:

@@ -27,7 +27,7 @@ class Work:
         return self.stop.is_set() or bool(self.end and self.end.stop_reason == "cancelled")
 
     def cancel(self) -> None:
-        """A turn winds itself up, and says so. Anything else is simply stopped."""
+        """A turn is signalled, and winds itself up. Anything else is cancelled outright."""
         if not (self.stop.is_set() or self._is_in_turn):
             self.task.cancel()
         self.stop.set()
@@ -41,7 +41,7 @@ class Work:
             self._is_in_turn = False
 
     async def events_of(self, turn: libfx.Turn) -> AsyncGenerator[libfx.Event, None]:
-        """Of one that is stored. It is cancelled from here, since one that carries out a plan takes no signal."""
+        """The events of a stored turn. `stop` cancels it from here, since a turn that runs a plan takes no signal."""
 
         async def obey() -> None:
             await self.stop.wait()

@@ -7,7 +7,7 @@ from fx.cli.grammar import COMMANDS, GENERAL, SHELL, Option
 _OPTIONS = {option.flag: option for command in (SHELL, *COMMANDS.values()) for option in (*command.options, *GENERAL)}
 _SUBCOMMANDS = {name for name in COMMANDS if " " in name}
 _BEFORE_ANY = "--add-dir", "--no-additional-dirs", "--context-limit"
-"""An alias may put these first, so a command that has no use for them lets them pass."""
+"""A shell alias may put these before any command, so one that has no use for them lets them pass."""
 
 
 class UsageError(Exception):
@@ -19,8 +19,9 @@ class Arguments:
         self.command = ""
         self.words: list[str] = []
         self.given: list[tuple[str, str]] = []
+        """Each option's flag and value, in order. A short form stands as the option that it means."""
         self.spelled: list[str] = []
-        """The options as they were typed, where `given` has what they mean."""
+        """The flags as they were typed."""
         self.mistake: UsageError | None = None
 
     def __contains__(self, flag: str) -> bool:
@@ -82,6 +83,7 @@ def parse(words: list[str]) -> Arguments:
 
 
 def _take(arguments: Arguments, rest: list[str]) -> None:
+    """Move the first of `rest` into `arguments`, with its value if it is an option that takes one."""
     word = rest.pop(0)
     flag, equals, value = word.partition("=")
     if word == "--":
@@ -97,9 +99,9 @@ def _take(arguments: Arguments, rest: list[str]) -> None:
     elif not word.startswith("-") or word == "-" or len(flag.split()) > 1:
         arguments.words.append(word)
     else:
-        advice = _suggest(flag, _OPTIONS) or (
-            " If it is part of the prompt, put -- before it." if arguments.words else ""
-        )
+        advice = _suggest(flag, _OPTIONS)
+        if arguments.words and not advice:
+            advice = " If it is part of the prompt, put -- before it."
         raise UsageError(f"There is no option {flag}.{advice}")
 
 
@@ -125,7 +127,7 @@ def _is_server_command(arguments: Arguments) -> bool:
 
 
 def _is_command(word: str) -> bool:
-    """Else it begins a prompt for the shell. A slip in a command's name is not sent to a model."""
+    """If it is not, it begins a prompt. A near miss raises UsageError, so that a slip is not sent to a model."""
     if word not in COMMANDS and len(word.split()) == 1 and (advice := _suggest(word, COMMANDS)):
         raise UsageError(f"There is no command {word[:60]!r}.{advice} If it is a prompt, put -- before it.")
     return word in COMMANDS

@@ -41,6 +41,7 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
 
 
 def announced_launch(arguments: Arguments, err: Stream) -> Launch:
+    """Any warnings about the settings are printed."""
     launch = launch_from(arguments)
     for warning in launch.settings().warnings:
         err.line(f"fx: {warning}", YELLOW)
@@ -48,6 +49,7 @@ def announced_launch(arguments: Arguments, err: Stream) -> Launch:
 
 
 def announced_choice(launch: Launch, err: Stream) -> Choice:
+    """Any warnings about the model are printed."""
     choice = choose_model(launch.settings())
     choice.route.require_credential()
     for warning in choice.warnings:
@@ -124,7 +126,7 @@ class Ask:
                 skills = coder.skills_named(workspace, typed)
                 turn = session.prompt([prompt, *skills, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
-            await self._review_budget(await coder.budget.of(session.id), session.id, error)
+            await self._check_budget(await coder.budget.of(session.id), session.id, error)
             for id, job in coder.runner.jobs(workspace.root).items():
                 if job.running:
                     self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
@@ -184,7 +186,7 @@ class Ask:
         code, message = _STOPS[result.stop_reason]
         return libfx.ErrorInfo("FxError", message, code)
 
-    async def _review_budget(self, budget: libfx.Budget, session: str, error: libfx.ErrorInfo | None) -> None:
+    async def _check_budget(self, budget: libfx.Budget, session: str, error: libfx.ErrorInfo | None) -> None:
         if not (budget.max_cost or budget.max_tokens):
             return
         spent = await budget.spent(session)

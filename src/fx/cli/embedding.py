@@ -9,7 +9,7 @@ from fx.agent.host import Host
 from fx.agent.store import saved_sessions
 from fx.cli.arguments import Arguments, UsageError, parse
 from fx.cli.flags import launch_from
-from fx.cli.sitting import open_shell
+from fx.cli.running_shell import open_shell
 from fx.config.settings import Layer
 from fx.permissions.questions import Answer, Asker, Decision, Question
 from fx.terminal.shell.hosted import FxTerminal, Hosted, TerminalAdapter
@@ -76,7 +76,7 @@ def _read(args: Sequence[str]) -> Arguments:
 def _layer(
     model: str | libfx.Model | None, provider: str | libfx.Provider | None, store: libfx.Durability | None
 ) -> Layer:
-    """Beside a store of the host's, the profile gets no copy of the prompts or the files."""
+    """The settings that the arguments amount to. With a host's store, the profile gets no copy of prompts or files."""
     values: dict[str, Any] = {"host_provider" if isinstance(provider, libfx.Provider) else "provider": provider}
     if isinstance(model, libfx.Model):
         values |= {"effort": model.effort, "fast_mode": model.fast, "ultrafast_mode": model.ultrafast}

@@ -17,6 +17,6 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):  # Until the shell listens for them.
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     with Opening() as opening:
-        from fx.cli.sitting import sit
+        from fx.cli.running_shell import run_shell
 
-        return sit(arguments, opening)
+        return run_shell(arguments, opening)

@@ -41,7 +41,7 @@ def set_setting(launch: Launch, name: str, text: str, *, here: bool = False) -> 
     if key.name == "additional_directories":
         raise ConfigError("To add a folder, run `fx workspace add PATH`.")
     value = checked_value(key, text)
-    workspace = _home(launch, key, here)
+    workspace = _workspace_for(launch, key, here=here)
 
     def change(data: dict[str, Any]) -> None:
         entry = entry_for(data, workspace)
@@ -54,7 +54,7 @@ def set_setting(launch: Launch, name: str, text: str, *, here: bool = False) -> 
 
 def unset_setting(launch: Launch, name: str, *, here: bool = False) -> Report:
     key = find_key(name)
-    workspace = _home(launch, key, here)
+    workspace = _workspace_for(launch, key, here=here)
     whole = find_key(key.path[0]).setting
 
     def change(data: dict[str, Any]) -> None:
@@ -69,7 +69,8 @@ def unset_setting(launch: Launch, name: str, *, here: bool = False) -> Report:
     return _saved(launch, key, "unset", workspace, changed=save_settings(change))
 
 
-def _home(launch: Launch, key: Key, here: bool) -> str | None:
+def _workspace_for(launch: Launch, key: Key, *, here: bool) -> str | None:
+    """The workspace in whose entry the key is saved, or None for the top level."""
     if here and key.path[0] == "providers":
         raise ConfigError("Connections belong to the whole profile. Leave out --workspace.")
     return launch.workspace.root if here or (key.setting and key.setting.scope == "workspace") else None

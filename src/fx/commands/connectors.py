@@ -7,7 +7,7 @@ from typing import Any
 
 import libfx
 from fx.agent.launch import Launch
-from fx.commands.report import Report, columns
+from fx.commands.report import Report, columns, invalid_arguments
 from fx.config.connectors import NAME, Entry, Origin, decide, folder_of, read_entries, tools_of
 from fx.config.private_files import replace_file
 from fx.config.profile import create_profile
@@ -33,11 +33,13 @@ def run(launch: Launch, words: list[str]) -> Report | None:
         case ["approve" | "reject" as verb, name]:
             entry = _entry(launch, name)
             if entry.origin != "project":
-                raise _misuse(f"{name} is your own, and needs no approval. To turn it off, remove {entry.path}.")
+                raise invalid_arguments(
+                    f"{name} is your own, and needs no approval. To turn it off, remove {entry.path}."
+                )
             if verb == "approve" and entry.state == "invalid":
-                raise _misuse(entry.reason)
+                raise invalid_arguments(entry.reason)
             decide(entry, launch.workspace.root, approve=verb == "approve")
-            return _told("Approved" if verb == "approve" else "Rejected", _entry(launch, name))
+            return _change_report("Approved" if verb == "approve" else "Rejected", _entry(launch, name))
     return None
 
 
@@ -46,9 +48,11 @@ def init(
 ) -> Report:
     """Each of `chosen` is an operation of the document, or `NAME=OPERATION`."""
     if not re.fullmatch(NAME, name):
-        raise _misuse(f"{name[:80]!r} cannot name a connector. Use 1 to 40 letters, digits or -, with a letter first.")
+        raise invalid_arguments(
+            f"{name[:80]!r} cannot name a connector. Use 1 to 40 letters, digits or -, with a letter first."
+        )
     if known := _entries(launch).get(name):
-        raise _misuse(f"{known.path} is already there. Edit it, or choose another name.")
+        raise invalid_arguments(f"{known.path} is already there. Edit it, or choose another name.")
     manifest: dict[str, Any] = {"name": name, "description": "", "http": {}, "operations": {"getItem": _EXAMPLE}}
     try:
         if document:
@@ -58,7 +62,7 @@ def init(
             raise ValueError("Say where the service is, with --base-url URL.")
         tools_of(libfx.HttpConnector(manifest))
     except ValueError as error:
-        raise _misuse(str(error)) from None
+        raise invalid_arguments(str(error)) from None
     create_profile()
     folder = folder_of(origin, launch.workspace.root)
     os.makedirs(folder, exist_ok=True)
@@ -66,9 +70,9 @@ def init(
         os.path.join(folder, f"{name}.json"), f"{json.dumps(manifest, indent=2, ensure_ascii=False)}\n".encode()
     )
     advice = 'For a key, put "Authorization": "Bearer ${VARIABLE}" in its http.headers.'
-    return _told(
-        "Saved", _entry(launch, name), advice + ("" if document else ' An operation is offered once "exposed" is true.')
-    )
+    if not document:
+        advice += ' An operation is offered once "exposed" is true.'
+    return _change_report("Saved", _entry(launch, name), advice)
 
 
 def _list(entries: dict[str, Entry]) -> Report:
@@ -90,7 +94,7 @@ def _show(entry: Entry) -> Report:
     return Report({"kind": "connectors", **_facts(entry), "manifest": manifest}, "\n".join(lines))
 
 
-def _told(what: str, entry: Entry, *more: str) -> Report:
+def _change_report(what: str, entry: Entry, *more: str) -> Report:
     text = "\n".join([f"{what} {entry.path}.", *_tools(entry), *more])
     return Report({"kind": "connectors", "changed": True, **_facts(entry)}, text)
 
@@ -117,9 +121,5 @@ def _entries(launch: Launch) -> dict[str, Entry]:
 def _entry(launch: Launch, name: str) -> Entry:
     entries = _entries(launch)
     if name not in entries:
-        raise _misuse(f"There is no connector {name[:80]!r}. There are: {', '.join(entries) or 'none'}.")
+        raise invalid_arguments(f"There is no connector {name[:80]!r}. There are: {', '.join(entries) or 'none'}.")
     return entries[name]
-
-
-def _misuse(problem: str) -> libfx.FxError:
-    return libfx.FxError(problem, code="InvalidArguments")

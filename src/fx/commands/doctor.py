@@ -32,19 +32,21 @@ class Check(Struct, frozen=True):
 async def doctor(launch: Launch) -> Report:
     settings, config = _config(launch)
     model, warnings = model_facts(launch)
-    checks = [
+    mcp_error = mcp_config_error(launch)
+    possible = [
         _workspace(launch, settings),
         config,
-        *([Check("mcp_config", "fail", error)] if (error := mcp_config_error(launch)) else []),
+        Check("mcp_config", "fail", mcp_error) if mcp_error else None,
         _auth(model) if settings else Check("auth", "warn", "Not checked, since the settings cannot be read."),
         *(Check("model", "warn", warning) for warning in warnings),
         Check("startup", "ok", f"fx {__version__} on Python {sys.version.split()[0]}; commands run in {find_shell()}"),
-        *([_sandbox(settings, launch)] if settings else []),
+        _sandbox(settings, launch) if settings else None,
         _state(),
         *await _sessions(launch),
         _program("git", "the model cannot run git, and skills install only from folders"),
         _program("gh", "`fx pr --create` and `fx issue --create` do not work"),
     ]
+    checks = [check for check in possible if check]
     counts = {status: sum(check.status == status for check in checks) for status in ("ok", "warn", "fail")}
     data: dict[str, object] = {
         "kind": "doctor",
@@ -92,8 +94,10 @@ def _auth(model: dict[str, str]) -> Check:
 
 def _sandbox(settings: Settings, launch: Launch) -> Check:
     report = sandbox_report(settings, launch.workspace.root)
-    refuses = settings.sandbox == "os" and report.data["sandbox"] == "none"
-    return Check("sandbox", "ok" if report.ok else "fail" if refuses else "warn", report.text)
+    if report.ok:
+        return Check("sandbox", "ok", report.text)
+    refuses_commands = settings.sandbox == "os" and report.data["sandbox"] == "none"
+    return Check("sandbox", "fail" if refuses_commands else "warn", report.text)
 
 
 def _state() -> Check:

@@ -27,14 +27,15 @@ async def login(name: str, dialog: Dialog, *, device: bool = False, client_id: s
     saved = SavedCredentials.login(vendor.provider)
     async with saved.secret.locked():
         pass  # A profile that cannot be written to fails now, before the person has done anything.
-    credentials = await _sign_in(vendor, dialog, _earlier(vendor), device, client_id)
+    credentials = await _sign_in(vendor, dialog, _earlier(vendor), device=device, given=client_id)
     where = await saved.put(credentials)
     lines = [f"You are signed in to {vendor.title}. The tokens are kept in {where}."]
     data = {"kind": "login", "vendor": name, "provider": vendor.provider}
     if credentials.kind == "vercel":
         team, text = await first_team(dialog)
-        data = data | ({"team": team} if team else {})
-        lines = [*lines, text]
+        lines.append(text)
+        if team:
+            data["team"] = team
     return Report(data, "\n".join(lines))
 
 
@@ -93,7 +94,7 @@ def _earlier(vendor: Vendor) -> libfx.Credentials | None:
 
 
 async def _sign_in(
-    vendor: Vendor, dialog: Dialog, earlier: libfx.Credentials | None, device: bool, given: str | None
+    vendor: Vendor, dialog: Dialog, earlier: libfx.Credentials | None, *, device: bool, given: str | None
 ) -> libfx.Credentials:
     stand_in = vendor.stand_in()
     client_id = vendor.client_id(given)

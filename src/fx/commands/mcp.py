@@ -12,7 +12,7 @@ from fx.agent.launch import Launch
 from fx.commands import mcp_features
 from fx.commands.browser import open_browser
 from fx.commands.dialog import Dialog
-from fx.commands.report import Report, columns
+from fx.commands.report import Report, columns, invalid_arguments
 from fx.config.document import ConfigError
 from fx.config.redaction import Redactor
 from fx.config.saving import save_settings, section
@@ -25,7 +25,7 @@ from fx.mcp.tokens import Tokens
 from libfx.host import counted
 
 
-class Servers:
+class McpCommand:
     """`run` returns None for words that are not a command. Only a sign-in, a resource or a prompt connects."""
 
     def __init__(self, launch: Launch, hub: Hub, dialog: Dialog) -> None:
@@ -48,10 +48,8 @@ class Servers:
                 return self._list()
             case ["add", "--transport", ("http" | "sse") as kind, name, url]:
                 return await self._add(name, {"type": kind, "url": url})
-            case ["add", "--transport", "stdio", name, *command] | ["add", name, *command] if (
-                command and name[0] != "-"
-            ):
-                return await self._add(name, {"type": "stdio", "command": command[command[0] == "--" :]})
+            case ["add", "--transport", "stdio", name, *command] | ["add", name, *command]:
+                return await self._add_program(name, command)
             case ["remove", name]:
                 return await self._remove(name)
             case ["login" | "auth", name] | ["login" | "auth", name, "--open"]:
@@ -60,7 +58,7 @@ class Servers:
                 return await self._logout(name)
             case ["resource" | "prompt" as kind, action, name, *rest]:
                 return await mcp_features.run(self._member(name), kind, action, rest)
-        return await self._trust(words[words[0] == "trust" :])
+        return await self._trust(words[1:] if words[0] == "trust" else words)
 
     def _list(self) -> Report:
         roster = self._hub.roster(self._root)
@@ -72,30 +70,38 @@ class Servers:
 
     def _show(self, member: Member) -> Report:
         """A project's entry is shown whole, since that is what the user is to judge. The profile's holds secrets."""
-        said = to_builtins(member.entry.fields)
+        fields = to_builtins(member.entry.fields)
         if member.entry.origin != "project":
-            said |= {key: dict.fromkeys(said[key], "***") for key in ("environment", "headers") if key in said}
-            said |= {"url": re.sub(r"\?.*", "?***", said["url"])} if "url" in said else {}
+            fields |= {key: dict.fromkeys(fields[key], "***") for key in ("environment", "headers") if key in fields}
+            if "url" in fields:
+                fields["url"] = re.sub(r"\?.*", "?***", fields["url"])
         redact = str if member.entry.origin == "project" else Redactor()
-        entry = {key: redact(_written(value)) for key, value in said.items()}
+        entry = {key: redact(_written(value)) for key, value in fields.items()}
         source = "the editor" if member.entry.origin == "client" else path_of(member.entry.origin, self._root)
         lines = [f"{member.name}: {member.state}, from {source}"]
         lines += [f"  {key}: {value}" for key, value in entry.items()]
         return Report({"kind": "mcp", **member.facts(), "entry": entry}, "\n".join([*lines, member.reason]).rstrip())
 
+    async def _add_program(self, name: str, command: list[str]) -> Report | None:
+        if not command or name.startswith("-"):
+            return None
+        return await self._add(name, {"type": "stdio", "command": command[1:] if command[0] == "--" else command})
+
     async def _add(self, name: str, entry: dict[str, Any]) -> Report:
         if not re.fullmatch(NAME, name):
-            raise _misuse(f"{name[:80]!r} cannot name a server. Use 1 to 64 letters, digits, _ or -.")
+            raise invalid_arguments(f"{name[:80]!r} cannot name a server. Use 1 to 64 letters, digits, _ or -.")
         program = "".join(entry.get("command", ())[:1])
         if program.startswith(("https://", "http://", "--transport")):
-            raise _misuse(f"For an address, use: add --transport http {name} URL")
+            raise invalid_arguments(f"For an address, use: add --transport http {name} URL")
         if program.startswith("-"):  # Other agents take -e, --scope and the like there.
             where = f"Variables and other fields go in {path_of('profile', self._root)}."
-            raise _misuse(f"The program comes straight after the name, and {program[:80]!r} is not one. {where}")
+            raise invalid_arguments(
+                f"The program comes straight after the name, and {program[:80]!r} is not one. {where}"
+            )
         try:
             libfx.McpServer(name, entry.get("command", ()), url=entry.get("url"))
         except ValueError as error:
-            raise _misuse(str(error)) from None
+            raise invalid_arguments(str(error)) from None
         await asyncio.to_thread(save_settings, lambda data: section(data, "mcp").update({name: entry}), "mcp.json")
         unused = "An editor uses it only with the setting acp_profile_servers, in a new session."
         then = "It starts when it is needed." if "profile" in self._hub.origins else unused
@@ -109,7 +115,7 @@ class Servers:
 
         if not await asyncio.to_thread(save_settings, change, "mcp.json"):
             self._configured(name)
-            raise _misuse(f"{name} is this project's. Turn it off with: trust reject {name}")
+            raise invalid_arguments(f"{name} is this project's. Turn it off with: trust reject {name}")
         await asyncio.to_thread(Tokens(name).secret.delete)
         return await self._changed(f"Removed {name}.")
 
@@ -128,7 +134,7 @@ class Servers:
             case ["approve" | "reject", name] if name in entries:
                 chosen = [entries[name]]
             case ["approve" | "reject", name]:
-                raise _misuse(f"{name[:80]!r} is not a server of {path_of('project', self._root)}.")
+                raise invalid_arguments(f"{name[:80]!r} is not a server of {path_of('project', self._root)}.")
             case _:
                 return None
         await asyncio.to_thread(trust.decide, chosen, self._root, approve=words[0] != "reject")
@@ -167,33 +173,33 @@ class Servers:
         roster = self._hub.roster(self._root)
         if name not in roster.members:
             known = f"There are: {', '.join(roster.members)}." if roster.members else "There are none."
-            raise _misuse(" ".join([f"There is no MCP server {name[:80]!r}.", known, *roster.problems]))
+            raise invalid_arguments(" ".join([f"There is no MCP server {name[:80]!r}.", known, *roster.problems]))
         return roster.members[name]
 
     def _configured(self, name: str) -> Entry:
         entry = self._member(name).entry
         if entry.origin == "client":
-            raise _misuse(f"{name} is the editor's server. Change it in the editor's settings.")
+            raise invalid_arguments(f"{name} is the editor's server. Change it in the editor's settings.")
         return entry
 
     def _remote(self, name: str) -> Entry:
         entry = self._configured(name)
         if entry.origin == "project":
-            raise _misuse(f"A project's server gets no stored credentials. Add {name} to your own with `fx mcp add`.")
+            raise invalid_arguments(
+                f"A project's server gets no stored credentials. Add {name} to your own with `fx mcp add`."
+            )
         if entry.fields.type == "stdio" or entry.fields.bearer_token_env:
-            raise _misuse(f"{name} has no sign-in: it is a program on this machine, or has a token of its own.")
+            raise invalid_arguments(
+                f"{name} has no sign-in: it is a program on this machine, or has a token of its own."
+            )
         return entry
 
 
 def _written(value: Any) -> str:
-    """With nothing invisible in it."""
+    """A field's value as text, with nothing invisible in it."""
     text = shlex.join(map(str, value)) if isinstance(value, list) else str(value)
     return text if text.isprintable() else ascii(text)
 
 
 def _count(tools: int | None) -> str:
     return "" if tools is None else counted(tools, "tool")
-
-
-def _misuse(problem: str) -> libfx.FxError:
-    return libfx.FxError(problem, code="InvalidArguments")

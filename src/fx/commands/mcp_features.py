@@ -17,7 +17,7 @@ async def run(member: Member, kind: str, action: str, words: list[str]) -> Repor
     try:
         found = await (_resource if kind == "resource" else _prompt)(client, action, words)
     except libfx.McpError as error:
-        raise libfx.McpError(member.advised(error), code=error.code) from None
+        raise libfx.McpError(member.explain(error), code=error.code) from None
     return found and Report({"kind": "mcp", "server": member.name, "result": found[0]}, found[1] or "There are none.")
 
 

@@ -23,20 +23,26 @@ _EFFORTS = {
 
 
 def efforts_of(info: libfx.ModelInfo) -> dict[str, str]:
-    """The levels that it takes, and what they mean. If its catalog does not say, the provider judges."""
-    levels = _EFFORTS if info.efforts is None else info.efforts and ("auto", *info.efforts)
-    return {level: _EFFORTS.get(level, "") for level in levels}
+    """The levels that the model takes, and what they mean. If its catalog does not say, all are offered."""
+    if info.efforts is None:
+        return dict(_EFFORTS)
+    return {level: _EFFORTS.get(level, "") for level in ("auto", *info.efforts)} if info.efforts else {}
 
 
 def speeds_of(info: libfx.ModelInfo) -> dict[str, str]:
-    """The tiers that it is known to have."""
+    """The tiers that the model is known to have, and what they mean."""
     tiers = {"standard": "The usual price"}
-    tiers |= {"fast": "Faster, and dearer"} if info.supports_fast else {}
-    return tiers | ({"ultrafast": "The fastest, and the dearest"} if info.supports_ultrafast else {})
+    if info.supports_fast:
+        tiers["fast"] = "Faster, and dearer"
+    if info.supports_ultrafast:
+        tiers["ultrafast"] = "The fastest, and the dearest"
+    return tiers
 
 
 def speed_of(model: libfx.Model) -> str:
-    return "ultrafast" if model.ultrafast else "fast" if model.fast else "standard"
+    if model.ultrafast:
+        return "ultrafast"
+    return "fast" if model.fast else "standard"
 
 
 def use_model(launch: Launch, route: Route, id: str, effort: str, speed: str) -> Report:

@@ -63,8 +63,8 @@ def facts(info: libfx.ModelInfo) -> list[str]:
 def summary(info: libfx.ModelInfo) -> str:
     """Its context window and its prices, where they are known."""
     window, prices, _ = facts(info)
-    known = ([f"{window} tokens"] if info.context_window else []) + ([f"${prices} per million"] if info.prices else [])
-    return ", ".join(known)
+    known = {f"{window} tokens": info.context_window, f"${prices} per million": info.prices}
+    return ", ".join(text for text, is_known in known.items() if is_known)
 
 
 async def catalog_of(

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+import libfx
 from libfx.host import to_json
 
 
@@ -25,6 +26,10 @@ def failure_text(error: BaseException) -> str:
     return str(error)
 
 
+def invalid_arguments(problem: str) -> libfx.FxError:
+    return libfx.FxError(problem, code="InvalidArguments")
+
+
 def table(rows: Mapping[str, object]) -> str:
     width = max(map(len, rows), default=0)
     return "\n".join(f"{name:{width}}  {value}" for name, value in rows.items())
@@ -38,9 +43,10 @@ def columns(rows: Sequence[Sequence[str]], *, numbers_from: int | None = None) -
     return "\n".join("  ".join(filter(None, row)).rstrip() for row in cells)
 
 
-def fenced(text: str, language: str = "text") -> str:
-    """A block of Markdown, whose fence nothing in the text can close."""
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+def fenced(text: str, language: str = "") -> str:
+    """A block of Markdown, whose fence nothing in the text can close. No link or image in it is rendered."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 

@@ -29,10 +29,10 @@ class SessionSearch:
         self._texts: dict[str, str] = {}
         self._kept = 0
         self._lacked: dict[str, str] = {}
-        """A word that a session does not hold, and so none that grows from it."""
+        """By session: a word that it does not hold, and so no longer word that has it inside."""
 
     async def find(self, query: str, scope: str | None) -> AsyncIterator[Hit]:
-        """The sessions that hold every word, latest first. Those whose title does come at once, before the rest."""
+        """The sessions that hold every word, latest first. Matches by title come before those by text."""
         words = query.lower().split()
         before = None
         rest = []

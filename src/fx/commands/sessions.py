@@ -1,4 +1,4 @@
-"""`sessions` and `session`: what is saved. And the two changes that a person can make to one."""
+"""Saved sessions: finding, listing and showing them, and renaming or resetting one."""
 
 import os
 from typing import Any
@@ -25,8 +25,8 @@ async def find_session(archive: Archive, workspace: Workspace, id: str | None) -
         advice = f"To import it from the original fx: fx session migrate {id}" if is_original else ""
         message = f"There is no session {id}. {advice or '`fx sessions --all` lists them.'}"
         raise libfx.FxError(message, code="SessionNotFound")
-    for info in await archive.sessions(Query(agent=AGENT, scope=scope_of(workspace), limit=1)):
-        return info
+    if latest := await archive.sessions(Query(agent=AGENT, scope=scope_of(workspace), limit=1)):
+        return latest[0]
     raise libfx.FxError(
         f"No session is saved for {workspace.root}. `fx sessions --all` lists those of other folders.",
         code="NoSavedSessions",
@@ -52,7 +52,7 @@ async def list_sessions(workspace: Workspace | None, limit: int, cursor: str | N
 
 
 async def show_session(workspace: Workspace, id: str | None) -> Report:
-    """The latest session is summarised. One that is named is shown whole."""
+    """With no `id`, a summary of the latest session. A session that is named is shown whole."""
     async with Archive(saved_sessions()) as archive:
         info = await find_session(archive, workspace, id)
         try:
@@ -132,9 +132,10 @@ def _turn_text(turn: TurnLog) -> str:
     for step in turn.steps_so_far:
         failed = isinstance(step, CallLog) and step.status != "success"
         lines.append(step if isinstance(step, str) else f"● {step.label}{f' ({step.status})' if failed else ''}")
-    if turn.end is None or turn.end.stop_reason != "end_turn":
-        why = (turn.end.error.message if turn.end.error else turn.end.stop_reason) if turn.end else "unfinished"
-        lines.append(f"[{why}]")
+    if turn.end is None:
+        lines.append("[unfinished]")
+    elif turn.end.stop_reason != "end_turn":
+        lines.append(f"[{turn.end.error.message if turn.end.error else turn.end.stop_reason}]")
     lines += (f"\n[Summary {end.compaction_count} of the conversation]\n{end.summary}" for end in turn.summaries[-1:])
     return "\n".join(lines)
 

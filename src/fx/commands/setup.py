@@ -12,7 +12,7 @@ from fx.commands.login import login
 from fx.commands.models import summary
 from fx.commands.provider import current_provider, describe_providers, overrides
 from fx.commands.report import Report
-from fx.commands.setup_draft import Draft, Wishes
+from fx.commands.setup_draft import Draft, SetupOptions
 from fx.commands.trial import try_model
 from fx.config.catalogs import refresh_catalog
 from fx.config.choice import Choice, choose_model, named_model, window_advice
@@ -26,39 +26,42 @@ _KEY_TRIES = 3
 _ANOTHER = "other..."  # No connection can have this name.
 
 
-async def setup(launch: Launch, dialog: Dialog, wishes: Wishes) -> Report:
+async def setup(launch: Launch, dialog: Dialog, options: SetupOptions) -> Report:
     """If it raises before the model has answered, no key and no setting has changed."""
-    draft = await _pick_provider(launch.settings(), dialog, wishes)
+    draft = await _pick_provider(launch.settings(), dialog, options)
     await _pick_credential(draft, dialog)
     choice, called_tool = await _try_keys(draft, dialog)
     name = draft.name
     model = choice.model.id
-    lines = [f"fx now uses {model} on {name}." + (" It was not tried." if called_tool is None else "")]
+    lines = [f"fx now uses {model} on {name}."]
+    if called_tool is None:
+        lines[0] += " It was not tried."
     if where := draft.save(model):
         lines.append(f"The key is kept in {where}.")
     if called_tool is False:
         lines.append("The model answered, but did not call the tool that it was asked to. It may be of little use.")
     launch.reload()
     lines += _caveats(launch.settings(), draft, choice)
-    data = {"kind": "setup", "provider": name, "model": model, "checked": wishes.check, "called_tool": called_tool}
+    data = {"kind": "setup", "provider": name, "model": model, "checked": options.check, "called_tool": called_tool}
     return Report(data, "\n".join(lines))
 
 
-async def _pick_provider(settings: Settings, dialog: Dialog, wishes: Wishes) -> Draft:
-    if wishes.provider or wishes.base_url:
-        return Draft(settings, wishes.provider or "custom", wishes)
+async def _pick_provider(settings: Settings, dialog: Dialog, options: SetupOptions) -> Draft:
+    if options.provider or options.base_url:
+        return Draft(settings, options.provider or "custom", options)
     described = describe_providers(settings)
-    name = current if (current := current_provider(settings)) in described else None
+    current = current_provider(settings)
+    name = current if current in described else None
     if dialog.interactive:
         name = await dialog.choose("Which provider?", described | {_ANOTHER: "Another server, by its address"}, name)
     if name is None:
         raise ConfigError(f"Say which provider: fx setup NAME, with one of {', '.join(described)}.", code="NoModel")
     if name in described:
-        return Draft(settings, name, wishes)
+        return Draft(settings, name, options)
     url = await dialog.ask("Its base URL, such as http://127.0.0.1:8000/v1:")
-    protocol = wishes.protocol or await dialog.choose("Which protocol?", dict.fromkeys(PROTOCOLS, ""), PROTOCOLS[0])
+    protocol = options.protocol or await dialog.choose("Which protocol?", dict.fromkeys(PROTOCOLS, ""), PROTOCOLS[0])
     name = await dialog.ask("A name for it [custom]:") or "custom"
-    return Draft(settings, name, replace(wishes, base_url=url, protocol=protocol))
+    return Draft(settings, name, replace(options, base_url=url, protocol=protocol))
 
 
 async def _pick_credential(draft: Draft, dialog: Dialog) -> None:
@@ -102,11 +105,11 @@ async def _try_keys(draft: Draft, dialog: Dialog) -> tuple[Choice, bool | None]:
 
 async def _try(draft: Draft, dialog: Dialog, route: Route) -> tuple[Choice, bool | None]:
     """The choice, and whether the model called a tool, if it was asked to."""
-    catalog = await _catalog(draft, dialog, route) if draft.wishes.check else route.provider.models
+    catalog = await _catalog(draft, dialog, route) if draft.options.check else route.provider.models
     draft.model = draft.model or await _pick_model(draft, dialog, route, catalog)
     route.provider.models = route.connection.describe(catalog)
     choice = choose_model(draft.settings(), route)
-    if not draft.wishes.check:
+    if not draft.options.check:
         return choice, None
     dialog.notify(f"Trying {choice.model.id} on {draft.name}...")
     return choice, await try_model(choice, dialog.notify)
@@ -129,7 +132,11 @@ async def _pick_model(draft: Draft, dialog: Dialog, route: Route, catalog: dict[
     named = route.own_id(named)
     # One that the user named for this server may be an alias, which a catalog does not list.
     is_kept = named in usable or not usable or not (source == "default" or draft.is_moved)
-    default = named if named and is_kept else next(iter(usable)) if len(usable) == 1 else None
+    default = None
+    if named and is_kept:
+        default = named
+    elif len(usable) == 1:
+        default = next(iter(usable))
     if dialog.interactive and usable:
         return await dialog.choose("Which model?", {default: "", **usable} if default else usable, default)
     if dialog.interactive:
@@ -147,5 +154,5 @@ def _caveats(settings: Settings, draft: Draft, choice: Choice) -> Iterator[str]:
         yield f'Requests will still use {route.credential}. To use the key, set "credential_source": "stored_key".'
     yield from overrides(settings, draft.name, choice.model.id)
     yield from choice.warnings
-    if not draft.wishes.context_window and (advice := window_advice(choice, settings)):
+    if not draft.options.context_window and (advice := window_advice(choice, settings)):
         yield advice

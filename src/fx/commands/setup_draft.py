@@ -14,8 +14,8 @@ from fx.config.settings import Layer, Settings
 from libfx.host import PRESETS, PROTOCOLS, to_json
 
 
-class Wishes(Struct, frozen=True, kw_only=True):
-    """What is None is asked for, or has a default."""
+class SetupOptions(Struct, frozen=True, kw_only=True):
+    """What the command line has said. A field that is None is asked for, or has a default."""
 
     provider: str | None = None
     model: str | None = None
@@ -30,17 +30,17 @@ class Wishes(Struct, frozen=True, kw_only=True):
 class Draft:
     """Its methods raise ConfigError."""
 
-    def __init__(self, saved: Settings, name: str, wishes: Wishes) -> None:
+    def __init__(self, saved: Settings, name: str, options: SetupOptions) -> None:
         self.saved = saved
         self.name = name
         self.preset = PRESETS.get(name)
-        self.wishes = wishes
-        self.key = wishes.key
-        self.model = wishes.model
+        self.options = options
+        self.key = options.key
+        self.model = options.model
         self._before = saved.connections.get(name, Connection())
         address = self._before.base_url or (self.preset.base_url if self.preset else "")
-        self.is_moved = wishes.base_url is not None and wishes.base_url.rstrip("/") != address.rstrip("/")
-        """The name now stands for another server, which must not get the key that was stored for the last."""
+        self.is_moved = options.base_url is not None and options.base_url.rstrip("/") != address.rstrip("/")
+        """Whether the name now stands for another server, which must not get the key that was stored for the last."""
 
     def settings(self) -> Settings:
         if self.model and not self.model.isprintable():
@@ -66,7 +66,7 @@ class Draft:
             section(data, "models")[name] = model
             if changes := self._changes():
                 section(data, "providers", name).update(changes)
-            if window := self.wishes.context_window:
+            if window := self.options.context_window:
                 section(data, "providers", name, "model_metadata", model)["context_window"] = window
             _checked(data)
 
@@ -77,16 +77,16 @@ class Draft:
 
     def _changes(self) -> dict[str, Any]:
         """What to write in the provider's connection."""
-        wishes = self.wishes
+        options = self.options
         before = self._before
         preset = self.preset
-        changes: dict[str, Any] = {"protocol": wishes.protocol, "base_url": wishes.base_url}
+        changes: dict[str, Any] = {"protocol": options.protocol, "base_url": options.base_url}
         takes_key = before.auth.type == "bearer" if before.auth else bool(preset and preset.key_variables)
         if self.is_moved and not preset:
-            changes |= {"protocol": wishes.protocol or before.protocol or PROTOCOLS[0], "auth": Auth("none")}
+            changes |= {"protocol": options.protocol or before.protocol or PROTOCOLS[0], "auth": Auth("none")}
             takes_key = False
-        if wishes.key_variable:
-            changes["auth"] = Auth("bearer", wishes.key_variable)
+        if options.key_variable:
+            changes["auth"] = Auth("bearer", options.key_variable)
         elif self.key and not takes_key:
             changes["auth"] = Auth("bearer", f"FX_{self.name.replace('-', '_').upper()}_API_KEY")
         return {field: to_builtins(value) for field, value in changes.items() if value is not None}

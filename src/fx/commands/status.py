@@ -17,19 +17,19 @@ from fx.config.settings import Mode
 from libfx.host import PRESETS
 
 
-class Sitting(Struct, frozen=True):
+class SessionFacts(Struct, frozen=True):
     """What only a front end that has a session open can say."""
 
-    session: str
+    id: str
     mode: Mode
     turns: int
     grants: int
 
 
-def status(launch: Launch, sitting: Sitting | None = None) -> Report:
+def status(launch: Launch, session: SessionFacts | None = None) -> Report:
     settings = launch.settings()
     (model, warnings) = model_facts(launch)
-    settings = replace(settings, permission_mode=sitting.mode) if sitting else settings
+    settings = replace(settings, permission_mode=session.mode) if session else settings
     sandbox = sandbox_report(settings, launch.workspace.root)
     data = {
         "kind": "status",
@@ -40,8 +40,8 @@ def status(launch: Launch, sitting: Sitting | None = None) -> Report:
         "permission_mode": settings.permission_mode,
         **sandbox.data,
         "workspace": launch.workspace.root,
-        "history_turns": sitting.turns if sitting else 0,
-        "session_permission_grants": sitting.grants if sitting else 0,
+        "history_turns": session.turns if session else 0,
+        "session_permission_grants": session.grants if session else 0,
         "agent_step_limit": settings.max_agent_steps,
     }
     if mcp_error := mcp_config_error(launch):
@@ -56,8 +56,8 @@ def status(launch: Launch, sitting: Sitting | None = None) -> Report:
         "step limit": settings.max_agent_steps or "none",
         "workspace": launch.workspace.root,
     }
-    if sitting:
-        rows |= {"session": sitting.session, "turns": sitting.turns, "grants": sitting.grants}
+    if session:
+        rows |= {"session": session.id, "turns": session.turns, "grants": session.grants}
     notes = [*settings.warnings, *warnings, mcp_error, model.get("auth_help")]
     return Report(data, "\n\n".join(filter(None, [table(rows), *notes])))
 

@@ -71,4 +71,4 @@ def _turn(turn: TurnLog) -> str:
 
 def _block(text: str) -> str:
     """Nothing in it can move the cursor of whoever prints the file."""
-    return fenced(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text))
+    return fenced(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text), "text")

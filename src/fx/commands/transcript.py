@@ -28,7 +28,7 @@ _USER_COMMANDS = r"(?s)\n\n<user_command>\nThe user ran: .*\n</user_command>\Z"
 
 
 def as_typed(prompt: str) -> str:
-    """Without what fx sent along with the user's words."""
+    """A stored prompt, without what fx sent along with the user's words."""
     return re.sub(_USER_COMMANDS, "", re.sub(_SKILLS, "", prompt))
 
 
@@ -40,24 +40,8 @@ class CallLog(Struct):
 
     @property
     def label(self) -> str:
-        if self.name == "apply_patch":
-            from fx.workspace.patches import paths_in
-
-            return one_line(f"Patch {', '.join(paths_in(str(self.input.get('input'))))}", 160)
-        if self.name == "shell" and self.input.get("action") in ("interact", "stop"):
-            verb = "Stop" if self.input["action"] == "stop" else "Type into" if self.input.get("chars") else "Wait for"
-            return one_line(f"{verb} {self.input.get('session_id')}", 160)
-        if self.name == "subagent":
-            action = self.input.get("action")
-            name = self.input.get("agent") or self.detail.get("name", "")
-            if work := self.input.get("task") or self.input.get("message"):
-                who = f"{name}{' (in the background)' if self.detail.get('background') else ''}"
-                return one_line(f"Subagent {who}: {work}" if who else f"Subagent {work}", 160)
-            return one_line(f"Subagent {action} {name}", 160)
-        if self.name == "read_tool_result" and isinstance(phrases := self.input.get("search"), list):
-            return one_line(f"Search earlier messages for {', '.join(map(str, phrases))}", 160)
-        verb, argument = _LABELS.get(self.name, (self.name, ""))
-        return one_line(f"{verb} {self.input.get(argument, '')}", 160)
+        """What it does, in a line."""
+        return one_line(self._description(), 160)
 
     @property
     def detail(self) -> dict[str, Any]:
@@ -76,6 +60,27 @@ class CallLog(Struct):
         failed = any(map(self.detail.get, ("exit_code", "signal", "timed_out")))
         return "error" if self.end.is_error or failed else "success"
 
+    def _description(self) -> str:
+        input = self.input
+        if self.name == "apply_patch":
+            from fx.workspace.patches import paths_in
+
+            return f"Patch {', '.join(paths_in(str(input.get('input'))))}"
+        if self.name == "shell" and input.get("action") == "stop":
+            return f"Stop {input.get('session_id')}"
+        if self.name == "shell" and input.get("action") == "interact":
+            return f"{'Type into' if input.get('chars') else 'Wait for'} {input.get('session_id')}"
+        if self.name == "subagent":
+            name = input.get("agent") or self.detail.get("name", "")
+            if not (work := input.get("task") or input.get("message")):
+                return f"Subagent {input.get('action')} {name}"
+            who = f"{name} (in the background)" if self.detail.get("background") else name
+            return f"Subagent {who}: {work}" if who else f"Subagent {work}"
+        if self.name == "read_tool_result" and isinstance(phrases := input.get("search"), list):
+            return f"Search earlier messages for {', '.join(map(str, phrases))}"
+        verb, argument = _LABELS.get(self.name, (self.name, ""))
+        return f"{verb} {input.get(argument, '')}"
+
 
 class TurnLog:
     def __init__(self) -> None:
@@ -89,7 +94,7 @@ class TurnLog:
         self.retry: libfx.ModelRetry | None = None
         self.end: libfx.TurnEnd | None = None
         self.summaries: list[libfx.CompactionFinished] = []
-        """Those written during it, or before the next. Only `turn_logs` gathers them."""
+        """The compactions during the turn, or before the next. Only `turn_logs` gathers them."""
         self._draft: list[str] = []
         self._asked: list[CallLog] = []
 
@@ -120,8 +125,11 @@ class TurnLog:
                 self._asked.append(self.calls[event.id])
             case libfx.ReplyEnd():
                 text = "".join(self._draft)
-                self.final = text if event.complete and not self._asked else self.final
-                self.steps += ([text] if text.strip() else []) + self._asked
+                if event.complete and not self._asked:
+                    self.final = text
+                if text.strip():
+                    self.steps.append(text)
+                self.steps += self._asked
                 self._draft, self._asked = [], []
             case libfx.ToolRun() if event.id in self.calls:
                 self.calls[event.id].ran = True

@@ -31,6 +31,7 @@ async def usage(period: str, durability: libfx.Durability | None = None) -> Repo
     total = _sum(models.values())
     first = statement.first_at
     is_full = first is not None and first <= start
+    coverage = "full" if is_full else "partial"
     data = {
         "kind": "usage",
         "schema_version": 1,
@@ -38,7 +39,7 @@ async def usage(period: str, durability: libfx.Durability | None = None) -> Repo
         "snapshot_time_ms": int(now * 1000),
         "window_start_ms": int(start * 1000),
         "coverage": {
-            "status": "not_started" if first is None else "full" if is_full else "partial",
+            "status": "not_started" if first is None else coverage,
             "started_at_ms": first and int(first * 1000),
             "full_window": is_full,
         },
@@ -105,7 +106,10 @@ def _totals(tally: Tally) -> dict[str, Any]:
 def _text(models: dict[str, Tally], total: Tally, when: str) -> str:
     if not models:
         return f"No model was used {when}."
-    lines = [f"Usage {when}", "", _grid("model", [*models.items(), *([("total", total)] if len(models) > 1 else [])])]
+    rows = list(models.items())
+    if len(rows) > 1:
+        rows.append(("total", total))
+    lines = [f"Usage {when}", "", _grid("model", rows)]
     if total.unpriced:
         lines += ["", f"Requests with no known price: {total.unpriced:,}. `fx help usage` says where prices come from."]
     if total.estimated:
@@ -124,6 +128,11 @@ def _grid(heading: str, tallies: list[tuple[str, Tally]]) -> str:
 def cost_text(tally: Tally) -> str:
     if tally.unpriced and not tally.known_cost:
         return "unknown"
-    cost = tally.known_cost
-    amount = "under $0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    amount = _dollars(tally.known_cost)
     return f"{amount} + unknown" if tally.unpriced else amount
+
+
+def _dollars(cost: float) -> str:
+    if 0 < cost < 0.0001:
+        return "under $0.0001"
+    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"

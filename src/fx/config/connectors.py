@@ -46,13 +46,15 @@ def read_entries(root: str, keys: Collection[str]) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     origins: tuple[Origin, ...] = "profile", "project"
     for origin in origins:
-        for file in _files_in(folder := folder_of(origin, root)):
+        folder = folder_of(origin, root)
+        for file in _files_in(folder):
             if (name := file.removesuffix(".json")) not in entries:
                 entries[name] = entry = Entry(name, origin, os.path.join(folder, file))
                 try:
                     _load(entry, root, keys)
                 except (ConfigError, ValueError) as error:
-                    entry.state, entry.reason = "invalid", f"The connector {name} is off. {error}"
+                    entry.state = "invalid"
+                    entry.reason = f"The connector {name} is off. {error}"
     return entries
 
 

@@ -36,14 +36,15 @@ class _Stored(Catalog, frozen=True):
 
 
 def catalog_path(entry: Entry, root: str) -> str:
-    """Another entry has another file, and so has another project."""
+    """The name holds a checksum of the entry, and of the project if it is a project's."""
     place = os.fsencode(root) if entry.origin == "project" else b""
     return profile_path("mcp-catalogs", f"{entry.name}.{crc32(msgspec.json.encode(entry.fields) + place):08x}.json")
 
 
 def load_catalog(path: str) -> Catalog | None:
     with contextlib.suppress(OSError, ValueError, RecursionError):
-        if (catalog := msgspec.json.decode(read_start(path, MAX_BYTES) or b"", type=_Stored)).version == VERSION:
+        catalog = msgspec.json.decode(read_start(path, MAX_BYTES) or b"", type=_Stored)
+        if catalog.version == VERSION:
             return catalog
     return None
 
@@ -62,5 +63,6 @@ def _prune(folder: str, before: float) -> None:
     """Each start of a server rewrites its file, so an old one is of an entry that has changed or fallen out of use."""
     for name in os.listdir(folder):
         with contextlib.suppress(OSError):
-            if os.lstat(path := f"{folder}/{name}").st_mtime < before:
+            path = f"{folder}/{name}"
+            if os.lstat(path).st_mtime < before:
                 os.unlink(path)

@@ -36,7 +36,7 @@ class Discovery:
         ) -> libfx.ToolResult:
             """Find skills, and load unlisted tools: those of MCP servers, and the skill installer."""
             roster = self.roster()
-            await (self._require(server) if server else roster.start(it for it in roster.usable if it.is_unknown))
+            await (self._require(server) if server else roster.start(it for it in roster.usable if it.needs_listing))
             known = list(capabilities(self._bench))
             if server:
                 names = {name for name, tool in roster.tools().items() if tool.member.name == server}

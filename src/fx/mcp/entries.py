@@ -20,7 +20,7 @@ _Milliseconds = Annotated[int, Meta(ge=1, le=86_400_000)]
 _Scalar = str | int | float | bool
 _ALIASES = {"env": "environment", "serverUrl": "url", "httpUrl": "url", "transport": "type", "envFile": "env_file"}
 _TYPES = {"local": "stdio", "remote": "http", "streamablehttp": "http"}
-_LOOSE = r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/'
+_STRING_OR_COMMENT = r'"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/'
 
 
 class OAuth(Struct, frozen=True):
@@ -74,9 +74,9 @@ def read_entries(origin: Origin, root: str) -> dict[str, Entry]:
     document = _document(path_of(origin, root))
     entries = {}
     inner = document.data.get("mcp")
-    if isinstance(inner, dict) and _holds_servers(inner.get("servers")):
+    if isinstance(inner, dict) and _first_server(inner.get("servers")):
         document.data = document.data | {"servers": inner["servers"], "mcp": {}}  # As in VS Code's settings.
-    if not any(key in document.data for key in SECTIONS) and (bare := _holds_servers(document.data)):
+    if not any(key in document.data for key in SECTIONS) and (bare := _first_server(document.data)):
         raise document.error((bare,), 'servers belong inside "mcpServers": { }')
     for key in SECTIONS:
         for given, raw in document.convert(document.data.get(key) or {}, dict[str, Any], key).items():
@@ -102,28 +102,32 @@ def config_errors(root: str) -> list[str]:
 
 
 def name_for(given: str) -> str:
-    """Other programs allow any name."""
+    """A valid name for one that another program, which allows any, has written."""
     return re.sub(r"[^A-Za-z0-9_-]", "-", given)[:64] or "-"
 
 
 def _fields(document: Document, raw: Any, *keys: str) -> Fields:
     given = document.convert(raw, dict[str, Any], *keys)
-    said = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
-    kind = said.get("type") or (
-        "stdio" if "url" not in said else "sse" if str(said["url"]).endswith("/sse") else "http"
-    )
-    said["type"] = _TYPES.get(re.sub("[-_]", "", str(kind)).lower(), kind)
-    said.setdefault("enabled", said.get("disabled") is not True)
-    oauth = said.get("oauth")
+    values = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
+    kind = values.get("type") or _implied_type(values)
+    values["type"] = _TYPES.get(re.sub("[-_]", "", str(kind)).lower(), kind)
+    values.setdefault("enabled", values.get("disabled") is not True)
+    oauth = values.get("oauth")
     if isinstance(oauth, dict) and "clientId" in oauth:
-        said["oauth"] = {"client_id": oauth["clientId"]} | oauth
-    fields: Fields = document.convert(said, Fields, *keys)
+        values["oauth"] = {"client_id": oauth["clientId"]} | oauth
+    fields: Fields = document.convert(values, Fields, *keys)
     if not (fields.command if fields.type == "stdio" else fields.url):
         raise document.error(keys, f'it needs a "{"command" if fields.type == "stdio" else "url"}"')
     # A pasted entry keeps its header, since most are published with one.
     if "authorization" in map(str.lower, [*fields.header_env, *(fields.headers if keys[0] == "mcp" else ())]):
         raise document.error(keys, 'a header may not set Authorization. Name a variable in "bearer_token_env"')
     return fields
+
+
+def _implied_type(values: dict[str, Any]) -> str:
+    if "url" not in values:
+        return "stdio"
+    return "sse" if str(values["url"]).endswith("/sse") else "http"
 
 
 def _document(path: str) -> Document:
@@ -134,13 +138,13 @@ def _document(path: str) -> Document:
         if "JSON allows no comm" not in str(error):
             raise
     text = decode_text(read_start(path, MAX_JSON_BYTES) or b"")
-    for pattern in (_LOOSE, rf"{_LOOSE}|,(?=\s*[}}\]])"):
+    for pattern in (_STRING_OR_COMMENT, rf"{_STRING_OR_COMMENT}|,(?=\s*[}}\]])"):
         text = re.sub(pattern, lambda it: it[0] if it[0][0] == '"' else re.sub(".", " ", it[0]), text, flags=re.DOTALL)
     return Document(path, text)
 
 
-def _holds_servers(data: Any) -> str | None:
-    """The name of the first."""
+def _first_server(data: Any) -> str | None:
+    """If the object holds servers' entries, the name of the first."""
     pairs = data.items() if isinstance(data, dict) else ()
     return next((key for key, value in pairs if isinstance(value, dict) and value.keys() & {"command", "url"}), None)
 

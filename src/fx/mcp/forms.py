@@ -11,7 +11,7 @@ _SKIP = "Leave it out"
 
 
 async def fill_in(server: str, request: dict[str, Any], inquire: Inquirer) -> dict[str, Any]:
-    """A page that it asks for is shown, and never opened unasked."""
+    """The result of an elicitation request. If it names a page, its address is shown, and never opened."""
     form = request.get("requestedSchema") or {}
     fields = form.get("properties") or {}
     page = f" Open this address yourself, if you trust it: {request['url']}" if "url" in request else ""
@@ -45,8 +45,11 @@ def _inquiry(name: str, field: dict[str, Any], hint: str, *, is_required: bool) 
     if field.get("type") == "array" or len(choices) > 5:
         label = f"{label} [{', '.join(choices)}]"
         choices = []
-    skip = [Option(_SKIP, f"It will be {field['default']}" if "default" in field else "")]
-    options = [*map(Option, choices), *(skip if "default" in field or not is_required else [])]
+    options = [Option(choice) for choice in choices]
+    if "default" in field:
+        options.append(Option(_SKIP, f"It will be {field['default']}"))
+    elif not is_required:
+        options.append(Option(_SKIP))
     return Inquiry(one_line(label, 600) + hint, options)
 
 
@@ -62,7 +65,7 @@ def _choices(field: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(field: dict[str, Any], text: str) -> Any:
-    """Raises ValueError, which says what would do."""
+    """The answer as a value of the field's type. Raises ValueError, which says what would do."""
     kind = field.get("type")
     if not text:
         raise ValueError("it needs an answer")

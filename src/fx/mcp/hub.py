@@ -49,7 +49,7 @@ class Hub:
         self.origins: list[Origin] = ["project", "profile"]
 
     def roster(self, root: str) -> Roster:
-        """What was attached comes before the profile's servers, as those come before the project's."""
+        """A workspace's servers. Of two with one name, an editor's beats the profile's, and that the project's."""
         if root not in self._rosters:
             own = self._attached
             (entries, problems) = self._entries(root)
@@ -79,14 +79,12 @@ class Hub:
     async def reload(self, root: str) -> None:
         """A running server whose entry is the same runs on. Raises ConfigError, and then changes nothing."""
         entries = {name: entry for origin in self.origins for name, entry in read_entries(origin, root).items()}
-        gone = [
-            place
-            for place, member in self._members.items()
-            if place[0] == root
-            and not (
-                member.state == "ready" and entries.get(member.name) == member.entry and self._may_run(member, root)
-            )
-        ]
+
+        def runs_on(member: Member) -> bool:
+            is_unchanged = member.state == "ready" and entries.get(member.name) == member.entry
+            return is_unchanged and self._why_off(member.entry, root) is None
+
+        gone = [place for place, member in self._members.items() if place[0] == root and not runs_on(member)]
         self._rosters.pop(root, None)
         await _close([self._members.pop(place) for place in gone])
 
@@ -121,10 +119,8 @@ class Hub:
             )
         return self._members[place]
 
-    def _may_run(self, member: Member, root: str) -> bool:
-        return self._why_off(member.entry, root) is None
-
     def _why_off(self, entry: Entry, root: str) -> tuple[str, str] | None:
+        """The state and the reason of a server that may not run. None if it may."""
         if not entry.fields.enabled:
             return "disabled", ""
         if entry.origin != "project":

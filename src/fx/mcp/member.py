@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 15
 
 
 class Member:
-    """With no `client` it is off: `state` and `reason` say why."""
+    """`path` is where its catalog is kept. With no `client` it is off, and `off` gives its state and the reason."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Member:
         self.always_loaded = always_loaded
         self.catalog = load_catalog(path) if path else None
         self.is_awaited = always_loaded or bool(client and client.server.send)
-        """The next turn starts it, and waits a while."""
+        """Whether the next turn is to start it, and wait a while for it."""
         self._path = path
         self._off = off
         self._listed: list[Listed] | None = None
@@ -44,8 +44,8 @@ class Member:
         return self.entry.origin == "profile" and self.entry.fields.required and self.entry.fields.enabled
 
     @property
-    def is_unknown(self) -> bool:
-        """A search must start it to learn its tools. One that has failed is started again only by name."""
+    def needs_listing(self) -> bool:
+        """Whether a search must start it to learn its tools. One that has failed is started again only by name."""
         return self.state == "idle" and not (self.catalog and time.time() - self.catalog.at < FRESH_SECONDS)
 
     @property
@@ -58,9 +58,9 @@ class Member:
 
     @property
     def reason(self) -> str:
-        return self.advised(failure) if (failure := self._last_failure) else self._off[1]
+        return self.explain(failure) if (failure := self._last_failure) else self._off[1]
 
-    def advised(self, error: libfx.McpError) -> str:
+    def explain(self, error: libfx.McpError) -> str:
         can_sign_in = error.code == "McpUnauthorized" and self.client and self.client.server.oauth
         return f"{error} To sign in, run `fx mcp login {self.name}`." if can_sign_in else str(error)
 
@@ -86,7 +86,7 @@ class Member:
         self.is_awaited = False
 
     async def give_up_start(self) -> None:
-        """An editor that hosts it is told to drop what it has not answered, and the next turn asks afresh."""
+        """If an editor hosts it, have that drop what it has not answered. The next turn asks afresh."""
         if self.client and self.client.server.send and self.is_awaited:
             await self.client.close()
 

@@ -16,7 +16,7 @@ class MemberTool(McpTool):
     member: Member
 
     def describe(self, error: libfx.McpError) -> str:
-        return self.member.advised(error)
+        return self.member.explain(error)
 
 
 class Roster:

@@ -24,7 +24,9 @@ class Tokens:
                     return False
                 values = await asyncio.to_thread(self._read)
                 values.pop(str(key), None)
-                values |= {} if value is None else {str(key): f"{time.time() + ttl if ttl else 'inf'} {value}"}
+                if value is not None:
+                    expiry = time.time() + ttl if ttl else "inf"
+                    values[str(key)] = f"{expiry} {value}"
                 await asyncio.to_thread(self.secret.write, values, {"kind": "mcp"})
                 return True
 

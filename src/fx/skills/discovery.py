@@ -28,7 +28,7 @@ class Root(Struct, frozen=True):
 class Found(Struct, frozen=True):
     skills: list[libfx.Skill]
     skipped: dict[str, str]
-    """Why, by path."""
+    """By path: why it was not taken as a skill."""
 
 
 def managed_folder() -> str:
@@ -36,7 +36,7 @@ def managed_folder() -> str:
 
 
 def roots(workspace: str, settings: Settings) -> Iterator[Root]:
-    """Those that exist, in order."""
+    """The folders of skills that exist, the strongest first."""
     home = os.path.realpath(os.path.expanduser("~"))
     managed = managed_folder()
     written = (*settings.skill_symlink_authorities, *os.environ.get("FX_SKILL_SYMLINK_AUTHORITIES", "").split(":"))

@@ -32,6 +32,10 @@ Write the steps here. Put long references and scripts in files beside this one, 
 """
 
 
+_ByName = dict[str, libfx.Skill]
+"""The names are in lower case."""
+
+
 class Installed(NamedTuple):
     skills: list[libfx.Skill]
     notes: list[str]
@@ -55,12 +59,20 @@ async def install(
                 raise _invalid(f"{source.folder} leads out of the repository.")
         notes: list[str] = []
         readable = may_read if source.is_local else lambda _: True
-        skills = await asyncio.to_thread(_stage, source, top, f"{staging}/new", max_bytes, readable, notes)
+
+        def stage() -> list[libfx.Skill]:
+            chosen = _choose(_find(source, top, max_bytes, readable, notes), source.skills)
+            room = MAX_BYTES
+            for skill in chosen:
+                room = _copy(skill, f"{staging}/new/{skill.name}", room, readable, notes)
+            return chosen
+
+        skills = await asyncio.to_thread(stage)
         return Installed([_move_in(skill, staging, notes) for skill in skills], notes)
 
 
 def create(name: str) -> str:
-    """The path of its SKILL.md. Raises FxError or OSError."""
+    """Write a skill's template, and return the path of its SKILL.md. Raises FxError or OSError."""
     folder = _place(name)
     if os.path.lexists(folder):
         raise libfx.FxError(f"{folder} already exists. Edit it, or choose another name.", code="SkillExists")
@@ -93,13 +105,13 @@ def _staging() -> Iterator[str]:
         yield folder
 
 
-def _stage(
-    source: Source, top: str, into: str, max_bytes: int, may_read: Callable[[str], bool], notes: list[str]
-) -> list[libfx.Skill]:
-    found: dict[str, libfx.Skill] = {}
+def _find(source: Source, top: str, max_bytes: int, may_read: Callable[[str], bool], notes: list[str]) -> _ByName:
+    """The valid skills under `top`. `notes` gets a line for each of the others."""
+    found: _ByName = {}
     for folder, below, files in _walk(top):
         if SKILL_FILE in files and may_read(f"{folder}/{SKILL_FILE}"):
-            below[:] = below if folder == top and source.skills else []  # What is below a skill is part of it.
+            if not (folder == top and source.skills):
+                below.clear()  # What is below a skill is part of it.
             try:
                 skill = read_skill(folder, max_bytes)
                 _place(skill.name)
@@ -110,14 +122,15 @@ def _stage(
                 notes.append(f"{os.path.relpath(f'{folder}/{SKILL_FILE}', top)} was skipped: {why}.")
     if not found:
         raise _invalid(" ".join([f"There is no valid {SKILL_FILE} in that source.", *notes]))
-    by_folder = {os.path.basename(skill.location).lower(): skill for skill in found.values()}
-    if missing := [name for name in source.skills if name.lower() not in by_folder | found]:
+    return found
+
+
+def _choose(found: _ByName, wanted: tuple[str, ...]) -> list[libfx.Skill]:
+    """Those that are wanted, by their own name or their folder's, or else all."""
+    known = {os.path.basename(skill.location).lower(): skill for skill in found.values()} | found
+    if missing := [name for name in wanted if name.lower() not in known]:
         raise _invalid(f"That source has no skill {missing[0]}. It has: {', '.join(sorted(found)[:100])}.")
-    chosen = list(dict.fromkeys((by_folder | found)[name.lower()] for name in source.skills) or found.values())
-    room = MAX_BYTES
-    for skill in chosen:
-        room = _copy(skill, f"{into}/{skill.name}", room, may_read, notes)
-    return chosen
+    return list(dict.fromkeys(known[name.lower()] for name in wanted) or found.values())
 
 
 def _copy(skill: libfx.Skill, target: str, room: int, may_read: Callable[[str], bool], notes: list[str]) -> int:
@@ -162,6 +175,7 @@ def _move_in(skill: libfx.Skill, staging: str, notes: list[str]) -> libfx.Skill:
 
 
 def _place(name: str) -> str:
+    """The managed folder of a skill of this name. Raises FxError if no skill can have it."""
     if not name or name != _plain(name) or len(os.fsencode(name)) > 255:
         raise libfx.FxError(
             f"{name[:80]!r} cannot name a skill. Give a short name, not a path.", code="InvalidSkillName"

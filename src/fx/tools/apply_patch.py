@@ -94,7 +94,8 @@ class _Plan:
             change = _Change(patch, source, target, before, None, "" if b"\0" in before else before.decode("latin-1"))
         else:
             change = _Change(patch, source, target, before, before)
-        self._planned |= {source: None} | {target: change.after}
+        self._planned[source] = None
+        self._planned[target] = change.after
         self.changes.append(change)
 
     async def _read(self, patch: "FilePatch", real: str) -> bytes:
@@ -108,7 +109,8 @@ class _Plan:
             return data
 
     async def _absent(self, path: str, real: str) -> None:
-        if self._planned[real] is not None if real in self._planned else os.path.lexists(real):
+        exists = self._planned[real] is not None if real in self._planned else os.path.lexists(real)
+        if exists:
             raise _refused(f"{path} already exists.", "Update it, or delete it earlier in the patch.", "exists")
 
     def _patched(self, patch: "FilePatch", real: str, file: TextFile) -> str:

@@ -57,7 +57,7 @@ def ranked(query: str, among: Sequence[Capability]) -> list[Capability]:
     texts = [(_stems(each.name), _stems(each.description)) for each in among]
     scores = [0.0] * len(texts)
     for stem in _stems(query[:1000]):
-        weights = [(3 if stem in name else 0) + (stem in description) for name, description in texts]
+        weights = [(3 if stem in name else 0) + (1 if stem in description else 0) for name, description in texts]
         rarity = log(1 + len(texts) / max(sum(map(bool, weights)), 1))
         scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
     order = sorted(range(len(scores)), key=lambda index: -scores[index])

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from fx.execution.jobs import Job
 
 INLINE_BYTES = 16 * 1024
-RUN_YIELD_MS, INTERACT_YIELD_MS, MAX_YIELD_MS = 30_000, 5_000, 300_000
+RUN_YIELD_MS = 30_000
+INTERACT_YIELD_MS = 5_000
+MAX_YIELD_MS = 300_000
 
 _DESCRIPTION = """\
 Run a command in a new {shell} shell, and get its output and exit code. `cd` and `export` do not carry over. \
@@ -149,7 +151,8 @@ def _ending(outcome: Outcome, timeout: float | None, users_limit: float | None) 
 
 
 def _result(output: Output, outcome: Outcome, ending: str, cwd: str) -> libfx.ToolResult:
-    text, status = output.text(), outcome.status
+    text = output.text()
+    status = outcome.status
     if outcome.layout and text:
         from fx.execution.sandbox.blocked import explain
 
@@ -169,4 +172,4 @@ def _result(output: Output, outcome: Outcome, ending: str, cwd: str) -> libfx.To
         record = outcome.job.record
         detail |= {"kind": "background", "session_id": record.id, "state": record.state}
         detail |= {"output_file": record.log_path, "server_url": record.server_url}
-    return libfx.ToolResult(text + "\n" * (text[-1:] not in "\n") + ending, detail)
+    return libfx.ToolResult(text + ("\n" if text[-1:] not in "\n" else "") + ending, detail)

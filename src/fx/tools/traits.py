@@ -12,8 +12,9 @@ _WRITES_PATCHES = r"(?i)(^|[/.:])(gpt-(4\.1|[5-9]|oss)|codex)"
 
 class Traits(Struct, frozen=True):
     patches: bool = False
-    """It was trained on `apply_patch`."""
+    """Whether it was trained on `apply_patch`."""
     sees: bool = True
+    """Whether it takes images."""
     viewer: str | None = None
     """The model that looks at images for it."""
 

@@ -28,7 +28,7 @@ def make(bench: Bench) -> libfx.Tool:
         return libfx.ToolResult(text, detail | {"duration_ms": round((time.monotonic() - began) * 1000)})
 
     def check(input: dict[str, Any], fits_schema: Any = web_fetch.check) -> dict[str, Any]:
-        """It comes before the gate, which so judges the very address that is fetched."""
+        """This runs before the gate, so the gate judges the very address that is fetched."""
         from fx.web.urls import normalized
 
         return {"url": normalized(fits_schema(input)["url"])}

@@ -63,7 +63,7 @@ class PublicNetwork(httpcore2.AsyncNetworkBackend):
             try:
                 addresses = await resolve(host)
             except (OSError, UnicodeError):
-                advice = "Check the address." + (f" {_TRUST}" if proxied else "")
+                advice = f"Check the address. {_TRUST}" if proxied else "Check the address."
                 raise WebError("unreachable", f"{host} was not found.", advice) from None
         if not addresses or not all(is_public(ip_address(address)) for address in addresses):
             raise _not_public(host)

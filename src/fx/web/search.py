@@ -38,7 +38,7 @@ class Query(msgspec.Struct, frozen=True):
         return " ".join(filter(None, [self.text, sites, *(f"-site:{domain}" for domain in self.blocked)]))
 
     def admits(self, url: str) -> bool:
-        """Not every engine obeys those operators."""
+        """Whether a result is within the lists of domains. Not every engine obeys `site:`."""
         try:
             host = f".{urlsplit(url).hostname or ''}".rstrip(".")
         except ValueError:
@@ -108,7 +108,7 @@ async def _ask(searcher: Searcher, query: Query) -> list[_Hit]:
     if not re.fullmatch(r"[!-~]*", key):
         raise failure(f"{searcher.key_variable} holds a character that a header cannot carry.")
     parameters, headers, body = _REQUESTS[searcher.name](query, key)
-    url = searcher.url + (f"?{urlencode(parameters)}" if parameters else "")
+    url = f"{searcher.url}?{urlencode(parameters)}" if parameters else searcher.url
     transport = DefaultTransport()
     try:
         async with asyncio.timeout(SECONDS):

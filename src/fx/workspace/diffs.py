@@ -34,15 +34,19 @@ def diff(before: str, after: str) -> Diff:
         (_, old_start, _, new_start, _) = hunk[0]
         (_, _, old_end, _, new_end) = hunk[-1]
         lines.append(f"@@ -{_range(skip + old_start, skip + old_end)} +{_range(skip + new_start, skip + new_end)} @@")
-        for change, a, b, c, d in hunk:
-            lines += [f" {line}" for line in old[a:b]] if change == "equal" else [f"-{line}" for line in old[a:b]]
-            lines += [] if change == "equal" else [f"+{line}" for line in new[c:d]]
+        for change, old_from, old_to, new_from, new_to in hunk:
+            if change == "equal":
+                lines += [f" {line}" for line in old[old_from:old_to]]
+            else:
+                lines += [f"-{line}" for line in old[old_from:old_to]]
+                lines += [f"+{line}" for line in new[new_from:new_to]]
     text = "\n".join(line.rstrip("\r\n") for line in lines)
     return Diff(text, sum(line[0] == "+" for line in lines), sum(line[0] == "-" for line in lines))
 
 
 def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+    """Lines count from 1, but an empty range names the line before it."""
+    return f"{start + 1 if end > start else start},{end - start}"
 
 
 def shared_start(old: Sequence[object], new: Sequence[object]) -> int:

@@ -83,7 +83,7 @@ def replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
             lines += real[old_start:old_end]
             continue
         for offset, line in enumerate(new_lines[new_start:new_end]):
-            line = _reindent(line, match.tab_width, tabs)
+            line = _reindent(line, match.tab_width, tabs=tabs)
             if line.endswith("\n"):
                 beside = real[min(old_start + offset, max(old_end - 1, 0))] if real else ""
                 line = line[:-1] + (_ending_of(beside) or _ending_at(text, match.end) or usual)
@@ -95,7 +95,7 @@ def replacement(text: str, match: Match, old: str, new: str, usual: str) -> str:
 
 
 def _ending_of(line: str) -> str:
-    return "\r\n" if line.endswith("\r\n") else "\n" if line.endswith("\n") else ""
+    return next((ending for ending in ("\r\n", "\n") if line.endswith(ending)), "")
 
 
 def _ending_at(text: str, offset: int) -> str:
@@ -103,7 +103,7 @@ def _ending_at(text: str, offset: int) -> str:
     return _ending_of(text[max(end - 1, 0) : end + 1]) if end >= 0 else ""
 
 
-def _reindent(line: str, width: int, tabs: bool) -> str:
+def _reindent(line: str, width: int, *, tabs: bool) -> str:
     if not width:
         return line
     columns = len(indent_of(line).expandtabs(width))

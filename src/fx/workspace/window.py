@@ -5,6 +5,8 @@ from typing import BinaryIO
 from msgspec import Struct
 
 MAX_LINE_BYTES = 2000
+_NUMBER_BYTES, _CUT_MARK_BYTES = 8, 24
+"""About what is added to a line when it is shown."""
 _BLOCK = 1 << 20
 _MAX_SKIPPED_BLOCKS = 64
 
@@ -25,7 +27,7 @@ def skip_lines(file: BinaryIO, count: int) -> int:
             return count
         skipped = skipped + ends
         ends_open = not block.endswith(b"\n")
-    return skipped + ends_open
+    return skipped + 1 if ends_open else skipped
 
 
 def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
@@ -34,11 +36,12 @@ def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
     longest = min(MAX_LINE_BYTES, budget)
     while len(lines) < count and (raw := file.readline(longest + 2)):
         data = raw.removesuffix(b"\n").removesuffix(b"\r")
-        budget -= min(len(data), longest) + 8 + (24 if len(data) > longest else 0)
+        is_cut = len(data) > longest
+        budget -= (longest + _CUT_MARK_BYTES if is_cut else len(data)) + _NUMBER_BYTES
         if budget < 0 and lines:
             file.seek(-len(raw), 1)
             break
-        lines.append(Line(_cut(data, longest), len(data) > longest))
+        lines.append(Line(_cut(data, longest), is_cut))
         if not raw.endswith(b"\n") and not _finish_line(file):
             break
     return lines

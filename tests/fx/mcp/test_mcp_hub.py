@@ -7,7 +7,7 @@ import pytest
 
 import libfx
 from fx.agent.launch import Launch
-from fx.commands.mcp import Servers
+from fx.commands.mcp import McpCommand
 from fx.mcp.catalog import Catalog, save_catalog
 from fx.mcp.hub import Attached
 from libfx.host import deferred_among
@@ -25,10 +25,12 @@ async def test_resources_prompts_and_a_failed_reload(launch, tmp_path):
     hub = launch.mcp_hub()
 
     async def said(*words):
-        return (await Servers(launch, hub, None).run(list(words))).text
+        return (await McpCommand(launch, hub, None).run(list(words))).text
 
     with pytest.raises(libfx.FxError, match="straight after the name"):
         await said("add", "toy", "-e", "KEY=1", "--", *COMMAND)
+    with pytest.raises(libfx.FxError, match="cannot name a server"):
+        await said("add", "", *COMMAND)
     await said("add", "toy", *COMMAND)
     assert await said("resource", "list", "toy") == "toy://notes"
     assert await said("resource", "templates", "toy") == "toy://users/{id}"

@@ -2,7 +2,7 @@ from fx.cli.arguments import Arguments, UsageError
 from fx.cli.flags import launch_from
 from fx.cli.reports import reporting
 from fx.commands.dialog import Dialog
-from fx.commands.mcp import Servers
+from fx.commands.mcp import McpCommand
 from fx.commands.report import Report
 
 
@@ -14,7 +14,7 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
         words = [*words[:1], "--transport", transport, *words[1:]]
     hub = launch.mcp_hub()
     try:
-        report = await Servers(launch, hub, dialog).run(words)
+        report = await McpCommand(launch, hub, dialog).run(words)
     finally:
         await hub.close()
     if report is None:

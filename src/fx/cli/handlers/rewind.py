@@ -4,17 +4,16 @@ from fx.cli.flags import launch_from
 from fx.cli.reports import reporting
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
-from fx.commands.rewind.rewind import Part, rewind
+from fx.commands.rewind.rewind import PARTS, rewind
 from fx.commands.sessions import find_session
 from libfx.host import Archive
-
-_PARTS: dict[str | None, Part | None] = {None: None, "files": "files", "conversation": "conversation"}
 
 
 @reporting
 async def run(arguments: Arguments, dialog: Dialog) -> Report:
     named = arguments.named_session()
-    if (only := arguments.get("--only")) not in _PARTS:
+    only = PARTS.get(arguments.get("--only") or "")
+    if "--only" in arguments and not only:
         raise UsageError("--only takes files or conversation.")
     if "--undo" in arguments and ("--turns" in arguments or only):
         raise UsageError("--undo takes back the whole of the last rewind, so it goes with neither --turns nor --only.")
@@ -22,6 +21,6 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
     durability = saved_sessions()
     async with Archive(durability) as archive:
         id = (await find_session(archive, launch_from(arguments).workspace, named)).id
-    report = await rewind(durability, id, dialog, turns, only=_PARTS[only], is_confirmed="--yes" in arguments)
+    report = await rewind(durability, id, dialog, turns, only=only, is_confirmed="--yes" in arguments)
     advice = f"\nTo undo it: fx session rewind {id} --undo" if turns and report.data["applied"] else ""
     return Report(report.data, report.text + advice, report.ok)

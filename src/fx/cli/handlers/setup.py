@@ -6,7 +6,7 @@ from fx.cli.reports import reporting
 from fx.commands.dialog import Dialog
 from fx.commands.report import Report
 from fx.commands.setup import setup
-from fx.commands.setup_draft import Wishes
+from fx.commands.setup_draft import SetupOptions
 
 _MAX_KEY_BYTES = 16 * 1024
 
@@ -16,7 +16,7 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
     if arguments.words and "--provider" in arguments:
         raise UsageError("Name the provider once.")
     window = arguments.number("--context-window", int, 1024, 100_000_000)
-    wishes = Wishes(
+    options = SetupOptions(
         provider=arguments.words[0] if arguments.words else arguments.get("--provider"),
         model=arguments.get("--model"),
         base_url=arguments.get("--base-url"),
@@ -26,7 +26,7 @@ async def run(arguments: Arguments, dialog: Dialog) -> Report:
         context_window=int(window) if window else None,
         check="--no-check" not in arguments,
     )
-    return await setup(Launch([]), dialog, wishes)
+    return await setup(Launch([]), dialog, options)
 
 
 def _piped_key() -> str:

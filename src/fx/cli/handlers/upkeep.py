@@ -9,8 +9,9 @@ from fx.commands.upkeep import export as exporting
 
 @reporting
 async def export(arguments: Arguments, dialog: Dialog) -> Report:
-    given = arguments.get("--format") or ""
-    format = {"md": "markdown"}.get(given, given or None)
+    format = arguments.get("--format")
+    if format == "md":
+        format = "markdown"
     if format not in (None, *exporting.FORMATS):
         raise UsageError(f"--format takes markdown or jsonl, not {format!r}.")
     return await exporting.export(

@@ -43,11 +43,13 @@ def _diffs(past: Past, under: str) -> tuple[list[FileDiff], list[str]]:
         for path in sorted(path for path in changes if is_within(os.fsdecode(path), under)):
             for change in changes[path]:
                 name = past.label(path, change)
-                remarks = _remarks(change) + (
-                    ["changed since"] if reversal.left.get(path) in ("edited", "blocked") else []
-                )
+                remarks = _remarks(change)
+                if reversal.left.get(path) in ("edited", "blocked"):
+                    remarks.append("changed since")
                 lines = _lines(vault, change) if len(found) < MAX_COMPARED_FILES else None
-                found.append(FileDiff(name, remarks + (["not compared"] if lines is None else []), lines or _NO_LINES))
+                if lines is None:
+                    remarks.append("not compared")
+                found.append(FileDiff(name, remarks, lines or _NO_LINES))
         outlook = Outlook.of(past, vault, 0, reversal)
     outlook.left = {}
     return found, outlook.caveats()
@@ -56,10 +58,9 @@ def _diffs(past: Past, under: str) -> tuple[list[FileDiff], list[str]]:
 def _remarks(change: Change) -> list[str]:
     before, after = change.before, change.after
     if before is None or after is None:
-        return [
-            "new" if after else "deleted",
-            *(["link"] if any(v and stat.S_ISLNK(v.mode) for v in (before, after)) else []),
-        ]
+        what = "new" if after else "deleted"
+        is_link = any(version and stat.S_ISLNK(version.mode) for version in (before, after))
+        return [what, "link"] if is_link else [what]
     if before.mode != after.mode and before.is_kept and after.is_kept:
         return [f"{stat.filemode(before.mode)} to {stat.filemode(after.mode)}"]
     return ["link"] if stat.S_ISLNK(after.mode) else []

@@ -30,9 +30,12 @@ class Outlook(Struct):
     """Paths are named as the user knows them."""
 
     actions: dict[str, str] = {}
+    """What is to be done to each path."""
     left: dict[str, str] = {}
+    """The paths that cannot be taken back, each with why."""
     ignored: list[str] = []
     unrecorded: list[str] = []
+    """The prompts of the turns that have no snapshot."""
     warnings: list[str] = []
 
     @classmethod
@@ -44,7 +47,9 @@ class Outlook(Struct):
         }
         changes, merged = reversal.changes, reversal.merged
         return cls(
-            actions={past.label(path, change): _action(change, path in merged) for path, change in changes.items()},
+            actions={
+                past.label(path, change): _action(change, is_merged=path in merged) for path, change in changes.items()
+            },
             left={past.name(path): _REASONS[reason] for path, reason in sorted(reversal.left.items())},
             ignored=[f"{past.name(path)}/" for path in vault.skipped_folders() if not path.endswith(b"/.git")],
             unrecorded=[quoted(mark) for mark in past.unrecorded(vault, position)],
@@ -71,17 +76,21 @@ class Outlook(Struct):
                 f"There is no snapshot of {counted(len(self.unrecorded), 'turn')}, starting with {self.unrecorded[0]}. "
                 "Files changed then stay as they are."
             )
-        named = ", ".join(self.ignored[:SHOWN_FOLDERS] + (["..."] if len(self.ignored) > SHOWN_FOLDERS else []))
+        named = ", ".join(self.ignored[:SHOWN_FOLDERS])
+        if len(self.ignored) > SHOWN_FOLDERS:
+            named += ", ..."
         folders = f"ignored folders ({named})" if named else "ignored folders"
         return [*lines, f"Not covered: {folders}, files over {_LIMIT}, git's own data, anything outside the workspace."]
 
 
 def listed(rows: list[tuple[str, str]]) -> list[str]:
     lines = [f"  {line}" for line in columns(rows[:SHOWN_PATHS]).split("\n") if line]
-    return lines + ([f"  ... and {len(rows) - SHOWN_PATHS:,} more"] if len(rows) > SHOWN_PATHS else [])
+    if len(rows) > SHOWN_PATHS:
+        lines.append(f"  ... and {len(rows) - SHOWN_PATHS:,} more")
+    return lines
 
 
-def _action(change: Change, is_merged: bool) -> str:
+def _action(change: Change, *, is_merged: bool) -> str:
     if change.before is None or change.after is None:
         return "recreate" if change.after else "delete"
     return "merge" if is_merged else "restore"

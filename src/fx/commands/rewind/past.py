@@ -27,6 +27,7 @@ class Past:
         """Those that have not been rewound, oldest first."""
 
     def back(self, count: int) -> Mark:
+        """The prompt that is `count` from the end: 1 is the latest. Raises FxError."""
         if 0 < count <= len(self.prompts):
             return self.prompts[-count]
         if not self.prompts:
@@ -55,11 +56,11 @@ class Past:
         return [mark for mark in wrote if mark.position >= position and mark.turn not in recorded]
 
     def label(self, path: bytes, change: Change) -> str:
-        """Its name, which for a folder ends in a slash."""
+        """As `name`, but a folder's ends in a slash."""
         return self.name(path) + ("/" if is_folder(change.after or change.before) else "")
 
     def name(self, path: bytes) -> str:
-        """On one line, whatever it holds."""
+        """A path as the user knows it, on one line."""
         name = os.fsencode(self.workspace.name(os.fsdecode(path))).decode(errors="backslashreplace")
         return name if name.isprintable() else repr(name)
 

@@ -17,6 +17,7 @@ from fx.workspace.snapshots.versions import Change
 from libfx.host import abridge, counted
 
 Part = Literal["files", "conversation"]
+PARTS: dict[str, Part] = {"files": "files", "conversation": "conversation"}
 _CHOICES = {
     "yes": "The files and the conversation",
     "files": "The files only",
@@ -34,6 +35,8 @@ class _Plan(Struct):
     """The same, in words."""
     prompts: int
     """How many leave the conversation."""
+    only: Part | None
+    """What goes back, if not both."""
     prompt: str = ""
     undoes: Step | None = None
     changes: dict[bytes, Change] = {}
@@ -55,15 +58,15 @@ async def rewind(
     async with open_past(durability, session, hold=True) as past:
         shown = await asyncio.to_thread(_look, past, turns, only)
         seen_to = past.timeline.position
-    preview = "\n".join(_preview(past, shown, only))
+    preview = "\n".join(_preview(past, shown))
     if not (is_confirmed or dialog.interactive):
-        return _report(past, shown, only, f"{preview}\nNothing has been changed. To do it, add --yes.", is_done=False)
+        return _report(past, shown, f"{preview}\nNothing has been changed. To do it, add --yes.", is_done=False)
     dialog.notify(preview)
     if not is_confirmed:
         choices = {"yes": "Do it", "no": _CHOICES["no"]} if only or turns is None else _CHOICES
         if (choice := await dialog.choose("Go back?", choices)) == "no":
-            return _report(past, shown, only, "Nothing was changed.", is_done=False)
-        only = "files" if choice == "files" else "conversation" if choice == "conversation" else only
+            return _report(past, shown, "Nothing was changed.", is_done=False)
+        only = PARTS.get(choice, only)
 
     async def carry_out() -> Report:
         async with open_past(durability, session, hold=True) as past:
@@ -72,7 +75,7 @@ async def rewind(
             await past.timeline.close_turns()
             plan, step = await asyncio.to_thread(_begin, past, turns, only, shown)
             failures = await apply_rewind(past.folder, step, past.timeline)
-        return _outcome(past, plan, only, step, {past.name(path): why for path, why in failures.items()})
+        return _outcome(past, plan, step, {past.name(path): why for path, why in failures.items()})
 
     return await asyncio.shield(carry_out())
 
@@ -85,11 +88,11 @@ def _look(past: Past, turns: int | None, only: Part | None) -> _Plan:
 def _plan(past: Past, vault: Vault, turns: int | None, only: Part | None) -> _Plan:
     if turns is not None:
         mark = past.back(turns)
-        plan = _Plan(mark.position, quoted(mark), turns, mark.prompt)
+        plan = _Plan(mark.position, quoted(mark), turns, only, mark.prompt)
     elif rewinds := [step for step in vault.steps(past.info.id) if step.can_be_undone]:
         position = past.position_of(rewinds[-1])
         since = sum(mark.position >= position for mark in past.prompts)
-        plan = _Plan(position, "the last rewind", since, undoes=rewinds[-1])
+        plan = _Plan(position, "the last rewind", since, only, undoes=rewinds[-1])
     else:
         raise libfx.FxError("This session has no rewind to undo.", code="NothingToRewind")
     if only != "conversation":
@@ -101,6 +104,7 @@ def _plan(past: Past, vault: Vault, turns: int | None, only: Part | None) -> _Pl
 
 
 def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tuple[_Plan, Step]:
+    """Plan again, and store the rewind. Raises FxError if that would do something else than was `shown`."""
     with open_vault(past.folder) as vault:
         plan = _plan(past, vault, turns, only)
         if plan.outlook and plan.changes != shown.changes:
@@ -109,7 +113,7 @@ def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tu
         to = None if only == "files" else plan.position
         steps = past.steps_since(vault, plan.position)
         has_written = any(each.changes for each in steps) or past.unrecorded(vault, plan.position)
-        note = _note(plan, only) if has_written else ""
+        note = _note(plan) if has_written else ""
         move = Move(past.timeline.position, to, f"Took {what} back to before {plan.place}.", note)
         roots = sorted({root for each in steps for root in each.roots})
         # An undoing that drops no prompt is passed over, so that the next one reaches the rewind before.
@@ -121,11 +125,11 @@ def _begin(past: Past, turns: int | None, only: Part | None, shown: _Plan) -> tu
     return plan, step
 
 
-def _note(plan: _Plan, only: Part | None) -> str:
-    """Where the files and the conversation part ways, the model must not trust what it remembers."""
+def _note(plan: _Plan) -> str:
+    """What the model is told. If the files no longer match the conversation, it must not trust what it remembers."""
     if plan.outlook is None:
         return "[The user took back some later prompts, but kept the files as those left them. Read before you edit.]"
-    if only is None or not plan.changes:
+    if plan.only is None or not plan.changes:
         return ""
     paths = abridge("\n".join(f"{_DONE[action]} {path}" for path, action in plan.outlook.actions.items()), _NOTE_BYTES)
     return (
@@ -134,25 +138,27 @@ def _note(plan: _Plan, only: Part | None) -> str:
     )
 
 
-def _preview(past: Past, plan: _Plan, only: Part | None) -> list[str]:
+def _preview(past: Past, plan: _Plan) -> list[str]:
     lines = [f"Back to before {plan.place}"]
     if plan.undoes:
         lines.append("The conversation becomes what it was then.")
-    if plan.prompts and only != "files":
+    if plan.prompts and plan.only != "files":
         lines.append(f"The conversation drops {counted(plan.prompts, 'prompt')}.")
     return lines + ([f"In {past.workspace.root}:", *plan.outlook.lines()] if plan.outlook else [])
 
 
-def _outcome(past: Past, plan: _Plan, only: Part | None, step: Step, failures: dict[str, str]) -> Report:
+def _outcome(past: Past, plan: _Plan, step: Step, failures: dict[str, str]) -> Report:
     assert step.move
-    lines = [step.move.notice, *(["These could not be changed:", *listed([*failures.items()])] if failures else [])]
-    report = _report(past, plan, only, "\n".join(lines), is_done=True)
+    lines = [step.move.notice]
+    if failures:
+        lines += ["These could not be changed:", *listed(list(failures.items()))]
+    report = _report(past, plan, "\n".join(lines), is_done=True)
     failed = [{"path": path, "reason": why} for path, why in failures.items()]
     return Report(report.data | {"failed": failed, "can_be_undone": step.can_be_undone}, report.text, not failures)
 
 
-def _report(past: Past, plan: _Plan, only: Part | None, text: str, *, is_done: bool) -> Report:
-    data = {"kind": "session_rewind", "id": past.info.id, "applied": is_done, "only": only, "turns": plan.prompts}
+def _report(past: Past, plan: _Plan, text: str, *, is_done: bool) -> Report:
+    data = {"kind": "session_rewind", "id": past.info.id, "applied": is_done, "only": plan.only, "turns": plan.prompts}
     return Report(data | {"prompt": plan.prompt} | (plan.outlook or Outlook()).data(), text, is_done)
 
 

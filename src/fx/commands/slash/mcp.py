@@ -2,7 +2,7 @@ import shlex
 
 from fx.agent.chat import Chat
 from fx.commands.dialog import Dialog
-from fx.commands.mcp import Servers
+from fx.commands.mcp import McpCommand
 from fx.commands.slash.table import misuse
 
 
@@ -14,7 +14,7 @@ async def mcp(chat: Chat, words: str, dialog: Dialog) -> str:
         raise misuse("mcp", "A quote is not closed.") from None
     hub = chat.coder.mcp if chat.choice else chat.launch.mcp_hub()
     try:
-        report = await Servers(chat.launch, hub, dialog).run(given)
+        report = await McpCommand(chat.launch, hub, dialog).run(given)
     finally:
         if not chat.choice:
             await hub.close()

@@ -40,5 +40,5 @@ async def credits(chat: Chat, words: str, dialog: Dialog) -> str:
 async def status_of(chat: Chat) -> Report:
     info = await chat.describe()
     grants = len(chat.coder.consent(chat.id).grants) if chat.choice else 0
-    sitting = statuses.Sitting(chat.id, chat.mode, info.turns if info else 0, grants)
-    return await asyncio.to_thread(statuses.status, chat.launch, sitting)  # It tries the sandbox out.
+    session = statuses.SessionFacts(chat.id, chat.mode, info.turns if info else 0, grants)
+    return await asyncio.to_thread(statuses.status, chat.launch, session)  # It tries the sandbox out.

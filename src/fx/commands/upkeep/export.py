@@ -59,7 +59,8 @@ def _items(events: Sequence[libfx.Event]) -> Iterator[Item]:
                 draft = []
         if item := _item(event, calls):
             yield item
-    yield from [{"type": "assistant", "text": "".join(draft)}] if draft else []
+    if draft:
+        yield {"type": "assistant", "text": "".join(draft)}
     for id, call in calls.items():
         yield {"type": "tool_call", "id": id, "name": call.name, "input": call.input, "status": "pending", "output": ""}
 
@@ -71,7 +72,8 @@ def _item(event: libfx.Event, calls: dict[str, libfx.ToolStart]) -> Item | None:
         case libfx.SteerMessage():
             return {"type": "user", "text": event.text, "images": [], "steer": True}
         case libfx.ToolEnd():
-            call = CallLog(event.name, asked.input if (asked := calls.pop(event.id, None)) else {}, end=event)
+            start = calls.pop(event.id, None)
+            call = CallLog(event.name, start.input if start else {}, end=event)
             facts = {"name": call.name, "input": call.input, "status": call.status, "output": event.content}
             return {"type": "tool_call", "id": event.id, **facts}
         case libfx.Notice():
@@ -92,7 +94,7 @@ def _markdown(item: Item) -> str:
         case "assistant":
             return f"## Assistant\n\n{item['text'].strip()}"
         case "tool_call":
-            blocks = [fenced(to_json(item["input"]), "json"), fenced(item["output"])]
+            blocks = [fenced(to_json(item["input"]), "json"), fenced(item["output"], "text")]
             return "\n\n".join([f"### {item['name']} ({item['status']})", *blocks])
         case "notice":
             return f"*{item['text']}*"

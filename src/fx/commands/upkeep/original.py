@@ -127,8 +127,8 @@ def _replay(lines: Iterable[bytes]) -> Original:
                 state = _convert(whole, Original)
             case {"kind": str(kind)} if kind not in _PASSED_OVER:
                 raise ValueError(f"its log holds an event that this fx cannot read, {kind[:60]}")
-            case _:
-                lost += event is None
+            case None:
+                lost += 1
     state.lost_lines = lost
     return state
 

@@ -52,13 +52,13 @@ class ServerWatch:
             self._looking = self._shell.spawn(self._ask_all())
 
     async def _ask_all(self) -> None:
-        from fx.commands.mcp import Servers
+        from fx.commands.mcp import McpCommand
 
         shell = self._shell
         launch = self._shell.chat.launch
         # A hub of its own warns of nothing, and approves an entry as it showed it, whatever is reloaded meanwhile.
         hub = launch.mcp_hub()
-        servers = Servers(launch, hub, shell)
+        servers = McpCommand(launch, hub, shell)
         try:
             while member := next(filter(self._needs_asking, hub.roster(self._root).members.values()), None):
                 shown = await servers.run(["show", member.name])

@@ -4,7 +4,7 @@ from fx.commands import login as signing
 from fx.commands import setup as setting_up
 from fx.commands.provider import current_provider, describe_providers, overrides, use_provider
 from fx.commands.report import Report
-from fx.commands.setup_draft import Wishes
+from fx.commands.setup_draft import SetupOptions
 from fx.commands.slash.table import misuse
 from fx.config.choice import choose_model
 from fx.config.credentials import LOGINS
@@ -19,7 +19,7 @@ async def setup(shell: Shell, words: str) -> None:
         raise misuse("setup")
     if shell.chat.choice is None and not words:
         shell.say("\nfx needs a model: a vendor's API key, a plan that you sign in to, or a server of your own.")
-    await _adopt(shell, await setting_up.setup(shell.chat.launch, shell, Wishes(provider=words or None)))
+    await _adopt(shell, await setting_up.setup(shell.chat.launch, shell, SetupOptions(provider=words or None)))
 
 
 async def provider(shell: Shell, words: str) -> None:

@@ -5,7 +5,7 @@ import time
 from fx.commands.rewind.diff import session_diff
 from fx.commands.rewind.fork import fork as fork_session
 from fx.commands.rewind.past import open_past
-from fx.commands.rewind.rewind import Part
+from fx.commands.rewind.rewind import PARTS, Part
 from fx.commands.rewind.rewind import rewind as rewind_session
 from fx.commands.slash.table import misuse
 from fx.terminal.shell.shell import Shell
@@ -16,12 +16,11 @@ from fx.terminal.views.wrap import wrapped
 from libfx.host import one_line
 
 MAX_DIFF_LINES = 2000
-_PARTS: dict[str, Part] = {"files": "files", "conversation": "conversation"}
 
 
 async def rewind(shell: Shell, words: str) -> None:
     given = words.split()
-    only = _PARTS[given.pop()] if given and given[-1] in _PARTS else None
+    only = PARTS[given.pop()] if given and given[-1] in PARTS else None
     turns = _count("rewind", " ".join(given), 1) if given else await _pick(shell, "Go back to before", [])
     await _go_back(shell, turns, only)
 

@@ -145,7 +145,8 @@ def _unquote(written: str) -> str:
     quoted = False
     for piece in re.findall(r'\\.|[ \t\r"]|[^ \t\r"\\]+', written, re.DOTALL):
         if piece in " \t\r" and not quoted:
-            blanks += piece * bool(value)
+            if value:
+                blanks += piece
             continue
         value = value + blanks
         blanks = ""

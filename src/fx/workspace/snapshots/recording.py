@@ -1,4 +1,4 @@
-"""Takes snapshots, and puts what each finds changed down to the turns that are running.
+"""Takes snapshots, and attributes the changes that each finds to the turns that are running.
 
 A running turn holds a lock on a small file, and touches it now and then. So the next snapshot can tell that a turn
 was killed, and about when: what changed later than that is not the turn's work.
@@ -95,7 +95,7 @@ def snapshot(
     ends: Callable[[Step], bool] = lambda turn: False,
     on_reading: Callable[[int], None] = lambda files: None,
 ) -> None:
-    """It closes the turns that were killed, and those that `ends` picks."""
+    """Record what has changed under `roots`. It closes the turns that were killed, and those that `ends` picks."""
     turns = [step for step in vault.open_steps() if step.turn]
     if not (roots := sorted({*roots, *(root for turn in turns for root in turn.roots)})):
         return
@@ -123,7 +123,7 @@ def snapshot(
 
 
 def _add(turn: Step, changes: dict[bytes, Change], cut_at: float | None) -> None:
-    """A file's change time says whether the turn wrote it: moving a folder leaves those of its files as they were.
+    """Add changes to a turn's. A file's change time says whether the turn wrote it, or only moved its folder.
 
     Nothing says when a path was removed or a folder made. But to take either back loses nobody's work.
     """
@@ -147,14 +147,14 @@ def _changed_at(path: bytes) -> float | None:
 
 
 def _was_refused(vault: Vault, roots: Sequence[bytes]) -> bool:
-    """Lately, and under the same ignore rules."""
+    """Whether these folders were lately found too large, under the same ignore rules."""
     at = vault.fact(_refusal(roots))
     rules = [path for root in roots if os.path.exists(path := root + b".gitignore")]
     return 0 <= time.time() - at < _REFUSED_SECONDS and all(os.path.getmtime(path) <= at for path in rules)
 
 
 def _refusal(roots: Sequence[bytes]) -> str:
-    """It is these folders together that are too large, and not the workspace without the one that was added."""
+    """The name of the fact that records it. It is of these folders together: fewer of them may not be too large."""
     return "refused " + digest_of(b"\0".join(sorted(set(roots)))).hex()
 
 

@@ -12,7 +12,7 @@ from fx.workspace.snapshots.versions import Change, Version, is_folder, read_ver
 _DRAFT = b".fx-rewind.tmp"
 
 
-class _Meddled(OSError):
+class _ChangedMeanwhile(OSError):
     def __str__(self) -> str:
         return "it changed during the rewind"
 
@@ -75,7 +75,7 @@ def _clear(path: bytes, change: Change) -> None:
     elif now == before:
         os.unlink(path)
     else:
-        raise _Meddled
+        raise _ChangedMeanwhile
 
 
 def _place(vault: Vault, path: bytes, change: Change) -> None:
@@ -83,7 +83,7 @@ def _place(vault: Vault, path: bytes, change: Change) -> None:
     if after is None:
         return
     if not _is_direct(path):
-        raise _Meddled
+        raise _ChangedMeanwhile
     draft = os.path.join(os.path.dirname(path), _DRAFT)
     if os.path.lexists(draft):
         os.unlink(draft)
@@ -91,7 +91,7 @@ def _place(vault: Vault, path: bytes, change: Change) -> None:
     if now == after or (after.is_folder and is_folder(now)):
         return
     if now != (before if before and before.is_folder == after.is_folder else None):
-        raise _Meddled
+        raise _ChangedMeanwhile
     if after.is_folder:
         os.mkdir(path, 0o700)
         return

@@ -33,7 +33,7 @@ class Reversal:
         self._fit_together()
 
     def may_delete_a_last_copy(self) -> bool:
-        """As when a turn compressed a large file: that cannot come back, and what was made of it would go."""
+        """Whether a file is to be deleted while another cannot come back, as when a turn compressed a large one."""
         is_lost = any(self.left[path] in ("ignored", "unstored") and not self._now(path) for path in self.left)
         return is_lost and any(change.after is None for change in self.changes.values())
 
@@ -71,12 +71,12 @@ class Reversal:
         """A folder goes only once it is empty, and a path comes back only into a folder."""
         for path, change in reversed(list(self.changes.items())):
             goes = is_folder(change.before) and not is_folder(change.after)
-            if goes and any(self._then(path + b"/" + name) for name in self._entries(path + b"/")):
+            if goes and any(self._afterwards(path + b"/" + name) for name in self._entries(path + b"/")):
                 del self.changes[path]
                 if change.after:
                     self.left[path] = "blocked"
         for path, change in list(self.changes.items()):
-            parent = self._then(os.path.dirname(path))
+            parent = self._afterwards(os.path.dirname(path))
             if change.after and not (parent and parent.is_folder and parent.is_kept):
                 del self.changes[path]
                 self.left[path] = "blocked"
@@ -85,7 +85,8 @@ class Reversal:
         folder, _, name = path.rpartition(b"/")
         return self._entries(folder + b"/").get(name, (None, None))[1]
 
-    def _then(self, path: bytes) -> Version | None:
+    def _afterwards(self, path: bytes) -> Version | None:
+        """What would be at the path once the changes are made."""
         if path in self.changes:
             return self.changes[path].after
         return Version(stat.S_IFDIR) if path.rstrip(b"/") in self._roots else self._now(path)

@@ -30,7 +30,7 @@ _RULES = (b".gitignore", b".git")
 
 
 class _Known(NamedTuple):
-    """Names are joined by NUL."""
+    """What is stored of a folder, to tell quickly whether it has changed. Names are joined by NUL."""
 
     stamp: int | None = None
     names: bytes = b""
@@ -39,6 +39,8 @@ class _Known(NamedTuple):
 
 
 class _Stale(NamedTuple):
+    """A folder that has changed. `unread` are its files that must be read, each with its stamp."""
+
     path: bytes
     known: _Known
     old: Entries

@@ -15,11 +15,11 @@ from fx.terminal.shell.tty import Tty
 from libfx.host import Archive, access_of
 
 
-def sit(arguments: Arguments, opening: Opening) -> int:
-    return asyncio.run(_sit(arguments, opening))
+def run_shell(arguments: Arguments, opening: Opening) -> int:
+    return asyncio.run(_run(arguments, opening))
 
 
-async def _sit(arguments: Arguments, opening: Opening) -> int:
+async def _run(arguments: Arguments, opening: Opening) -> int:
     def shell_on(terminal: Terminal) -> Shell:
         return Shell(terminal, launch, saved_sessions())
 
