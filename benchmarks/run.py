@@ -58,7 +58,7 @@ measures:
   delta    fx only. CPU time for the shell's views to take 8 characters of a reply and make the live rows, from
            line 5 and from line 5,000 of one paragraph, list, code block or table. No terminal is written to.
   resume   fx only. From starting `fx --resume` on a pseudo-terminal until the last reply is on it, for sessions
-           of 10 and 1,000 turns that each read a file and answer.
+           of 10 and 1,000 turns that each read a file and answer. fx draws only the latest turns.
   skills   fx only. From its start to its first request, with no skills and with 200 of 4.5 KB each.
   listing  fx only. A whole `fx sessions --json`, which lists a page of 100, with 10 and 10,000 sessions saved.
   js       The JavaScript package in Node, on each backend with its default store: a turn of 50 calls to a JavaScript
