@@ -21,7 +21,8 @@ class Access:
 
     def use_variable(self, variable: str) -> None:
         """Prefer the token there to the key."""
-        self._fixed, self._variable = None, variable
+        self._fixed = None
+        self._variable = variable
         self.masks.add(os.environ.get(variable, "").strip())
 
     async def current(self, transport: Transport, session_id: str) -> Credentials | None:

@@ -62,7 +62,7 @@ class BlockReader(ReplyReader):
         elif channel.length > start:
             block.spans.append((start, channel.length))
 
-    def _made(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
+    def _calls_and_replay(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
         kept = [block for block in self._blocks if block.kept]
         calls = tuple(block.finish() for block in kept if block.kind == "call")
         places = [Place(block.kind, block.spans, block.state and plain(block.state)) for block in kept]

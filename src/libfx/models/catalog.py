@@ -33,7 +33,8 @@ async def fetch_catalog(transport: Transport, provider: Provider) -> dict[str, M
 
 
 async def _paged(transport: Transport, provider: Provider) -> dict[str, ModelInfo]:
-    models, after = dict[str, ModelInfo](), ""
+    models: dict[str, ModelInfo] = {}
+    after = ""
     for _ in range(_MAX_PAGES):
         page = await fetch(transport, provider, f"/models?limit=1000{after}", {"anthropic-version": "2023-06-01"})
         models |= read_catalog(page)

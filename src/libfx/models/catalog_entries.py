@@ -30,7 +30,8 @@ def read_catalog(body: Any) -> dict[str, ModelInfo]:
         raise ValueError('A model catalog is a list of models, or an object with one under "data".')
     models: dict[str, ModelInfo] = {}
     for entry in entries[:MAX_MODELS]:
-        if _is_word(id := _first(entry, "slug", "id", "model")) and _is_for_chat(id, entry):
+        id = _first(entry, "slug", "id", "model")
+        if _is_word(id) and _is_for_chat(id, entry):
             if entry.get("api_backend") and _is_word(entry.get("model")):
                 id = entry["model"]
             names = [id.removeprefix("models/") if entry.get("owned_by") == "google" else id]
@@ -51,14 +52,18 @@ def _is_for_chat(id: str, entry: dict[str, Any]) -> bool:
 
 
 def _info(entry: dict[str, Any]) -> ModelInfo:
-    tags, parameters = items(entry, "tags"), items(entry, "supported_parameters")
-    is_gateway = entry.get("type") == "language"
+    tags = items(entry, "tags")
+    has_gateway_tags = entry.get("type") == "language" and bool(tags)
+    if parameters := items(entry, "supported_parameters"):
+        takes_tools = "tools" in parameters
+    else:
+        takes_tools = "tool-use" in tags or not has_gateway_tags
     return ModelInfo(
         context_window=_count(_first(entry, *_WINDOWS) or field(entry, "meta", "n_ctx")),
         # Only Anthropic needs a limit in the request. Others would reserve context or credit for all of it.
         max_output_tokens=_count(entry.get("max_tokens")) if "max_input_tokens" in entry else None,
-        supports_tool_use="tools" in parameters if parameters else "tool-use" in tags or not (is_gateway and tags),
-        supports_vision="vision" in tags if is_gateway and tags else _sees(entry),
+        supports_tool_use=takes_tools,
+        supports_vision="vision" in tags if has_gateway_tags else _sees(entry),
         efforts=_efforts(entry),
         supports_fast=_has_tier(entry, "fast", "priority"),
         supports_ultrafast=_has_tier(entry, "ultrafast"),
@@ -69,7 +74,8 @@ def _info(entry: dict[str, Any]) -> ModelInfo:
 def _sees(entry: dict[str, Any]) -> bool | None:
     if inputs := items(entry, "input_modalities") or items(entry, "architecture", "input_modalities"):
         return "image" in inputs
-    return stated if isinstance(stated := field(entry, "capabilities", "image_input", "supported"), bool) else None
+    stated = field(entry, "capabilities", "image_input", "supported")
+    return stated if isinstance(stated, bool) else None
 
 
 def _efforts(entry: dict[str, Any]) -> tuple[str, ...] | None:

@@ -11,7 +11,7 @@ from libfx.core.urls import quote
 from libfx.models.base import Listener, ModelRequest, Reply
 from libfx.models.credentials import Credentials
 from libfx.models.encoder import Encoder, Target
-from libfx.models.exchange import credentials_for, exchange
+from libfx.models.exchange import Caller, credentials_for
 from libfx.models.failures import Rejected
 from libfx.models.fit import D, Fit, corrections, marks, recalled
 from libfx.models.history import Author
@@ -35,6 +35,7 @@ class WireClient(Generic[D, R]):
         self,
         provider: Provider,
         transport: Transport,
+        *,
         path: str,
         encoder: type[Encoder[D]],
         reader: type[R],
@@ -59,7 +60,8 @@ class WireClient(Generic[D, R]):
         if encoder is None or (encoder.target is not target and encoder.target != target):
             fit = recalled(self._learned.get(target.model) or Fit(self._guess(target)), target.author, request.messages)
             encoder = cache[target.author.origin] = self._encoder(target, fit)
-        first, refused = encoder, list[bytes]()
+        first = encoder
+        refused: list[bytes] = []
         while True:
             asked = self._fitted(request, target, encoder.fit)
             body = encoder.body(asked)
@@ -69,8 +71,10 @@ class WireClient(Generic[D, R]):
                 break
             except Rejected as refusal:
                 refused.append(body)
-                if reader.began or not (encoder := self._corrected(encoder, request, refusal, refused)):
+                corrected = None if reader.began else self._corrected(encoder, request, refusal, refused)
+                if corrected is None:
                     raise
+                encoder = corrected
         replay = dict(reply.replay or {})
         if refused:  # A correction is remembered only once it has worked.
             cache[target.author.origin] = encoder
@@ -92,11 +96,12 @@ class WireClient(Generic[D, R]):
         return reader.finish(len(body))
 
     def _post(self, request: ModelRequest, dialect: D, credentials: Credentials | None) -> Post:
-        where = self._transport, self._provider, self._path, {**_HEADERS, **self._headers(request, dialect)}
-        return partial(exchange, *where, session_id=request.session_id, credentials=credentials)
+        caller = Caller(self._transport, self._provider, request.session_id, credentials)
+        return partial(caller.post, self._path, {**_HEADERS, **self._headers(request, dialect)})
 
     def _target(self, model: str, credentials: Credentials | None) -> Target:
-        provider, info = self._provider, self._provider.info(model)
+        provider = self._provider
+        info = provider.info(model)
         if self._latest:
             paid_with, target = self._latest
             if paid_with is credentials and target.model == model and target.info is info:

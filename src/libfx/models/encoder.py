@@ -47,6 +47,7 @@ class Encoder(ABC, Generic[D]):
         self._images: Mapping[str, bytes] | None = None
 
     def body(self, request: ModelRequest) -> bytes:
+        # The fit may have the first messages go without their reasoning or images, so they are encoded in stretches.
         for end in sorted((self.fit.stripped, self.fit.unseen, len(request.messages))):
             if end > self._count:
                 self._images = request.images if end > self.fit.unseen else None
@@ -57,17 +58,19 @@ class Encoder(ABC, Generic[D]):
         if (head_of := (options, self._circumstances())) != self._head_of:
             instructions = well_formed(request.instructions) if request.instructions.strip() else ""
             head = self._start(replace(request, instructions=instructions))
-            self._head, self._head_of = encode(head).removesuffix(b"]}"), head_of
+            self._head = encode(head).removesuffix(b"]}")
+            self._head_of = head_of
         # This prompt is no part of the history, since the user may yet speak in its place.
         nudge = b"" if self._repairer.invites_reply else encode(self._user(GO_ON))
-        first, second = (b"" if self._head.endswith(b"[") else b","), (b"," if nudge and self._history else b"")
-        return b"".join((self._head, first, self._history, second, nudge, b"]}"))
+        before_history = b"" if self._head.endswith(b"[") else b","
+        before_nudge = b"," if nudge and self._history else b""
+        return b"".join((self._head, before_history, self._history, before_nudge, nudge, b"]}"))
 
     def _rules(self) -> Rules:
         return Rules()
 
     def _circumstances(self) -> object:
-        """What of the history bears on the start of the body."""
+        """Whatever the start of the body depends on in the history. When it changes, the start is written again."""
         return None
 
     @abstractmethod
@@ -113,9 +116,12 @@ class Encoder(ABC, Generic[D]):
             for message in run:
                 if isinstance(message, ToolMessage):
                     results.append(message)
+                elif isinstance(message, UserMessage):
+                    items.append(self._user(message))
                 else:
-                    items += [self._user(message)] if isinstance(message, UserMessage) else self._reply(message)
-            items += self._results(results) if results else ()
+                    items += self._reply(message)
+            if results:
+                items += self._results(results)
         if items:
             self._history += (b"," if self._history else b"") + encode(items)[1:-1]
 

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
+
+from msgspec import Struct
 
 from libfx.core.errors import ModelError
 from libfx.core.text import from_json, one_line
@@ -11,6 +13,7 @@ from libfx.models.access import Access
 from libfx.models.credentials import Credentials, headers_of, may_go
 from libfx.models.failures import http_failure
 from libfx.models.provider import Provider, access_of
+from libfx.models.reader import ReplyReader
 from libfx.net.sse import SseParser
 from libfx.net.transport import (
     MAX_BODY_BYTES,
@@ -29,22 +32,6 @@ _WHERE = "A key needs https, and a sign-in goes only to its own vendor: check th
 _SSE_FIELDS = (b":", b"event:", b"id:", b"retry:")
 
 
-class Reader(Protocol):
-    """A wire's parser. Its methods raise ValueError at what they cannot read."""
-
-    done: bool
-    """The terminal event has come."""
-
-    @property
-    def complete(self) -> bool:
-        """The reply is whole, even if the stream should break before it is `done`."""
-
-    def event(self, name: bytes, data: bytes) -> None: ...
-
-    def whole(self, body: bytes) -> None:
-        """Read the answer of a server that did not stream. It stays not `done` if that was no reply."""
-
-
 async def credentials_for(transport: Transport, provider: Provider, session_id: str) -> Credentials | None:
     """Those of a session's next request. Raises ModelError."""
     if type(access_of(provider)) is Access:  # It has them at hand, so no timer is needed.
@@ -57,37 +44,53 @@ async def credentials_for(transport: Transport, provider: Provider, session_id: 
         raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
 
 
-async def exchange(
-    transport: Transport,
-    provider: Provider,
-    path: str,
-    headers: Mapping[str, str],
-    body: bytes,
-    reader: Reader,
-    *,
-    session_id: str,
-    credentials: Credentials | None,
-) -> None:
-    """Post `body` with what `credentials_for` gave, and give `reader` the answer. Raises ModelError."""
-    who, response = provider.name, None
-    try:
-        async with asyncio.timeout(provider.idle_timeout) as timer:
-            url = provider.chat_url or provider.base_url + path
-            response = await _send(transport, provider, "POST", url, headers, body, session_id, credentials)
-            await _stream(response, reader, timer, provider)
-    except TimeoutError:
-        if not reader.complete:
-            message = f"{who} sent nothing for {provider.idle_timeout:g} s."
-            raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
-    except TransportError as error:
-        if not reader.complete:
-            raise _unreachable(provider, error, connected=response is not None) from None
-    except ValueError as error:
-        message = f"{who} sent a reply that could not be read: {one_line(access_of(provider).masks(str(error)), 200)}."
-        raise ModelError(message, code="FX_MODEL_BAD_REPLY", retryable=True) from None
-    finally:
-        if response:
-            await response.close()
+class Caller(Struct, frozen=True):
+    """Who makes a request: a session, with what `credentials_for` gave it for a provider."""
+
+    transport: Transport
+    provider: Provider
+    session_id: str
+    credentials: Credentials | None
+
+    async def post(self, path: str, headers: Mapping[str, str], body: bytes, reader: ReplyReader) -> None:
+        """Post `body`, and give `reader` the answer. Raises ModelError."""
+        provider = self.provider
+        response = None
+        try:
+            async with asyncio.timeout(provider.idle_timeout) as timer:
+                response = await self.send("POST", provider.chat_url or provider.base_url + path, headers, body)
+                await _stream(response, reader, timer, provider)
+        except TimeoutError:
+            if not reader.complete:
+                message = f"{provider.name} sent nothing for {provider.idle_timeout:g} s."
+                raise ModelError(message, code="FX_MODEL_TIMEOUT", retryable=True) from None
+        except TransportError as error:
+            if not reader.complete:
+                raise _unreachable(provider, error, connected=response is not None) from None
+        except ValueError as error:
+            problem = one_line(access_of(provider).masks(str(error)), 200)
+            message = f"{provider.name} sent a reply that could not be read: {problem}."
+            raise ModelError(message, code="FX_MODEL_BAD_REPLY", retryable=True) from None
+        finally:
+            if response:
+                await response.close()
+
+    async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
+        """A successful response. After a 401 the credentials are renewed, once."""
+        transport, provider, credentials = self.transport, self.provider, self.credentials
+        response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, credentials), body)
+        if response.status == 200:
+            return response
+        answer = await read_and_close(response)
+        access = access_of(provider)
+        may_renew = response.status == 401
+        if may_renew and credentials and (fresh := await access.renewed(transport, self.session_id, credentials)):
+            response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, fresh), body)
+            if response.status == 200:
+                return response
+            answer = await read_and_close(response)
+        advice = access.advice(credentials)
+        raise http_failure(provider.name, response.status, answer, response.header, access.masks, advice)
 
 
 async def fetch(
@@ -102,8 +105,8 @@ async def fetch(
         raise ValueError(f"The credentials of {provider.name} go to no other server.")
     try:
         async with asyncio.timeout(timeout):
-            credentials = await access_of(provider).current(transport, "")
-            response = await _send(transport, provider, "GET", url, _JSON | dict(headers), b"", "", credentials)
+            caller = Caller(transport, provider, "", await access_of(provider).current(transport, ""))
+            response = await caller.send("GET", url, _JSON | dict(headers), b"")
             body = await read_and_close(response)
     except TimeoutError:
         message = f"{provider.name} sent nothing for {timeout:g} s. {_TRY_LATER}"
@@ -114,31 +117,6 @@ async def fetch(
         return from_json(body)
     except ValueError:
         raise http_failure(provider.name, response.status, body, response.header, access_of(provider).masks) from None
-
-
-async def _send(
-    transport: Transport,
-    provider: Provider,
-    method: str,
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes,
-    session_id: str,
-    credentials: Credentials | None,
-) -> Response:
-    """A successful response. After a 401 the credentials are renewed, once."""
-    access = access_of(provider)
-    response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, credentials), body)
-    if response.status == 200:
-        return response
-    answer = await read_and_close(response)
-    if response.status == 401 and credentials and (fresh := await access.renewed(transport, session_id, credentials)):
-        response = await _send_until_fresh(transport, method, url, _signed(provider, url, headers, fresh), body)
-        if response.status == 200:
-            return response
-        answer = await read_and_close(response)
-    advice = access.advice(credentials)
-    raise http_failure(provider.name, response.status, answer, response.header, access_of(provider).masks, advice)
 
 
 def _signed(
@@ -162,11 +140,13 @@ async def _send_until_fresh(
             continue
 
 
-async def _stream(response: Response, reader: Reader, timer: asyncio.Timeout, provider: Provider) -> None:
-    parser, now = SseParser(), asyncio.get_running_loop().time
+async def _stream(response: Response, reader: ReplyReader, timer: asyncio.Timeout, provider: Provider) -> None:
+    parser = SseParser()
+    now = asyncio.get_running_loop().time
     unparsed: bytearray | None = bytearray()  # Kept until the first event, in case none comes.
     while not reader.done:
-        if (deadline := now() + provider.idle_timeout) - (timer.when() or 0) > provider.idle_timeout / 100:
+        deadline = now() + provider.idle_timeout
+        if deadline - (timer.when() or 0) > provider.idle_timeout / 100:
             timer.reschedule(deadline)  # Not for every piece: a new timer costs as much as parsing one.
         piece = await response.read()
         for name, data in parser.feed(piece) if piece else parser.finish():

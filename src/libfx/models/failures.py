@@ -96,8 +96,10 @@ def _inner_status(error: Any) -> int:
             return _inner_status(inner)
         case dict():
             for code in (str(error.get(key)) for key in ("status_code", "statusCode", "code", "status", "type")):
-                if status := int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else _STATUS_OF.get(code):
-                    return status
+                if re.fullmatch(r"[45][0-9][0-9]", code):
+                    return int(code)
+                if code in _STATUS_OF:
+                    return _STATUS_OF[code]
     return 500
 
 
@@ -157,7 +159,8 @@ def _message(error: Any) -> str:
 def _retry_after(header: Header) -> float | None:
     for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with contextlib.suppress(ValueError):
-            if 0 <= (seconds := float(header(name) or "") * scale) < math.inf:
+            seconds = float(header(name) or "") * scale
+            if 0 <= seconds < math.inf:
                 return seconds
     if date := header("retry-after"):
         from email.utils import mktime_tz, parsedate_tz

@@ -39,7 +39,8 @@ def corrections(
     fit: Fit[D], request: ModelRequest, error: Rejected, correct: Callable[[D, str], D]
 ) -> Iterator[Fit[D]]:
     """What a refusal may be asking for, the likeliest first."""
-    refusal, too_large = error.body, isinstance(error, TooLarge)
+    refusal = error.body
+    too_large = isinstance(error, TooLarge)
     if re.search(_BAD_REASONING, refusal):
         yield replace(fit, stripped=len(request.messages))
     if (dialect := correct(fit.dialect, refusal)) != fit.dialect:

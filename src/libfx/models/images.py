@@ -52,17 +52,21 @@ def _shrunk(picture: "Picture", max_bytes: int, *, lossless: bool) -> bytes:
 
     if picture.mode.startswith("I"):  # Sixteen bits of grey, which a plain conversion would clip to white.
         picture = picture.convert("I").point(lambda value: value * (1 / 257))
-    picture, side = picture.convert("RGBA"), MAX_SIDE
+    picture = picture.convert("RGBA")
+    side = MAX_SIDE
     while True:
         picture.thumbnail((side, side), Image.Resampling.LANCZOS)
+        saved = io.BytesIO()
         if lossless:
-            picture.save(saved := io.BytesIO(), "PNG")
+            picture.save(saved, "PNG")
         if not lossless or saved.tell() > max_bytes:
             opaque = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
-            opaque.convert("RGB").save(saved := io.BytesIO(), "JPEG", quality=85)
+            saved = io.BytesIO()
+            opaque.convert("RGB").save(saved, "JPEG", quality=85)
         if saved.tell() <= max_bytes or side == 1:
             return saved.getvalue()
-        side, lossless = max(max(picture.size) * 3 // 4, 1), False
+        side = max(max(picture.size) * 3 // 4, 1)
+        lossless = False
 
 
 def _dimensions(data: bytes) -> tuple[int, ...]:

@@ -45,7 +45,8 @@ def stored(places: list[Place], sizes: tuple[int, int, int]) -> dict[str, Any] |
 
 def parts(message: AssistantMessage) -> list[Part]:
     """The parts to send back. None is blank, and no reasoning lacks the part that it led to."""
-    calls, found = iter(message.calls), []
+    calls = iter(message.calls)
+    found = []
     for place in _places(message):
         source = message.text if place.kind == "text" else message.reasoning
         text = "".join(source[start:end] for start, end in place.spans)

@@ -86,6 +86,7 @@ class ReplyReader(ABC):
 
     def __init__(self, who: str, listener: Listener, redact: Redact) -> None:
         self.done = False
+        """Whether the stream's last event has come."""
         self.listener = listener
         self._who = who
         self._redact = redact
@@ -102,6 +103,7 @@ class ReplyReader(ABC):
 
     @property
     def complete(self) -> bool:
+        """Whether the reply is whole, even if the stream should break before it is `done`."""
         return self.done
 
     def event(self, name: bytes, data: bytes) -> None:
@@ -113,7 +115,8 @@ class ReplyReader(ABC):
             self._event(name, data)
 
     @abstractmethod
-    def whole(self, body: bytes) -> None: ...
+    def whole(self, body: bytes) -> None:
+        """Read the answer of a server that did not stream. It stays not `done` if that was no reply."""
 
     def finish(self, request_bytes: int) -> Reply:
         """The reply, once the stream is over. Raises ModelError if it stopped short."""
@@ -121,8 +124,9 @@ class ReplyReader(ABC):
             raise ModelError(f"{self._who} stopped in the middle of its reply.", code="FX_MODEL_CUT", retryable=True)
         self._text.write("", last=True)
         self._reasoning.write("", last=True)
-        calls, replay = self._made()
-        if not ((usage := self._usage).input_tokens or usage.output_tokens):
+        calls, replay = self._calls_and_replay()
+        usage = self._usage
+        if not (usage.input_tokens or usage.output_tokens):
             written = self._text.length + self._reasoning.length + sum(len(call.arguments) for call in calls)
             sent, received = request_bytes // USUAL_BYTES_PER_TOKEN, written // USUAL_BYTES_PER_TOKEN + 1
             usage = Usage(sent, received, estimated=True, cost=usage.cost)
@@ -132,7 +136,7 @@ class ReplyReader(ABC):
     def _event(self, name: bytes, data: bytes) -> None: ...
 
     @abstractmethod
-    def _made(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
+    def _calls_and_replay(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
         """The calls to run, and what else has to go back with the reply."""
 
     def _failure(self, error: Any) -> ModelError:

@@ -43,7 +43,8 @@ class ScriptedModel:
             answer = await answer
         if isinstance(answer, Exception):
             raise answer
-        calls, usage = [], Usage()
+        calls = []
+        usage = Usage()
         for part in answer if isinstance(answer, list | tuple) else [answer]:
             if isinstance(part, ToolCall):
                 calls.append(ToolCall(well_formed(part.name), well_formed(part.arguments), well_formed(part.id)))

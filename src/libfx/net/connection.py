@@ -20,12 +20,12 @@ class Connection(asyncio.Protocol):
 
     async def send(self, head: bytes, body: bytes, reuse: "Callable[[Connection], None]") -> "Response":
         """`reuse` is given the connection if the response is read to its end, and leaves it fit for another."""
-        # First, so that the parser loads while the server works. A long history is not worth copying to save a write.
+        # Write first, so that the parser loads while the server works. A long body is not copied to save a write.
         for piece in [head + body] if len(body) < LONG_BODY_BYTES else [head, body]:
             self.pipe.write(memoryview(piece))
         self.response = response = Response(self, reuse)
         try:
-            await response.headed()
+            await response.wait_for_headers()
         except BaseException:
             await response.close()
             raise
@@ -37,7 +37,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes | memoryview) -> None:
         if self.response:
             self.response.feed(data)
-        else:  # Nothing was asked, so this is a farewell.
+        else:  # Nothing was asked, so the server is about to hang up.
             self.pipe.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -88,7 +88,7 @@ class Response:
     def header(self, name: str) -> str | None:
         return self._headers.get(name.lower())
 
-    async def headed(self) -> None:
+    async def wait_for_headers(self) -> None:
         while not self.status:
             await self._more()
 
@@ -103,7 +103,8 @@ class Response:
         return piece
 
     async def close(self) -> None:
-        connection, self._connection, self._parser = self._connection, None, None
+        connection = self._connection
+        self._connection = self._parser = None
         if connection:
             connection.response = None
             if self._keeps_alive and not (self._unread or self._error or connection.pipe.get_write_buffer_size()):
@@ -117,7 +118,8 @@ class Response:
             self._parser.feed_data(data)
         except self._invalid as error:
             self._error = TransportError(f"the answer is not valid HTTP ({error.__context__ or error})")
-        self._head_bytes += 0 if self.status else len(data)
+        if not self.status:
+            self._head_bytes += len(data)
         if self._head_bytes > MAX_HEAD_BYTES:
             self._error = TransportError("the answer's headers are too long")
         if self._error or len(self._unread) > MAX_UNREAD_BYTES:
@@ -125,6 +127,7 @@ class Response:
         self._wake()
 
     def lose(self, cause: Exception | None) -> None:
+        """The connection has closed. That is how a body with no stated length ends, and otherwise an error."""
         framed = "content-length" in self._headers or "transfer-encoding" in self._headers
         self._ended = self._ended or bool(self.status and not framed and not cause)
         reused = self._connection and self._connection.idle_since
@@ -152,7 +155,8 @@ class Response:
     def on_message_complete(self) -> None:
         assert self._parser
         if self.status:
-            self._ended, self._keeps_alive = True, self._parser.should_keep_alive()
+            self._ended = True
+            self._keeps_alive = self._parser.should_keep_alive()
 
     async def _more(self) -> None:
         if self._error:

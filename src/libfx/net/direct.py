@@ -45,7 +45,7 @@ class DirectTransport:
             server, host, target = _address(url)
             length = {"content-length": str(len(body))} if body or method != "GET" else {}
             head = _head(f"{method} {target} HTTP/1.1", {"host": host, **_USUAL_HEADERS, **headers, **length})
-            connection = self._rested(server) or await self._connect(server)
+            connection = self._take_idle(server) or await self._connect(server)
         except (OSError, ValueError) as error:
             raise NotSent(_cause(error)) from error
         return await connection.send(head, body, functools.partial(self._keep, server))
@@ -57,7 +57,7 @@ class DirectTransport:
                 connection.pipe.abort()
         await asyncio.sleep(0)  # The sockets close at the loop's next turn.
 
-    def _rested(self, server: _Server) -> Connection | None:
+    def _take_idle(self, server: _Server) -> Connection | None:
         idle = self._idle.get(server)
         while idle:
             connection = idle.pop()
@@ -99,7 +99,9 @@ def _address(url: str) -> tuple[_Server, str, str]:
     parts = parse_url(url)
     if parts.scheme not in ("http", "https") or not (name := parts.hostname):
         raise ValueError("it is not an http or https address")
-    name, tls = name if name.isascii() else name.encode("idna").decode(), parts.scheme == "https"
+    if not name.isascii():
+        name = name.encode("idna").decode()
+    tls = parts.scheme == "https"
     host = (f"[{name}]" if ":" in name else name) + (f":{parts.port}" if parts.port else "")
     target = quote((parts.path or "/") + (parts.query and f"?{parts.query}"), safe="%/?:@!$&'()*+,;=")
     return _Server(name, parts.port or (443 if tls else 80), tls), host, target

@@ -47,7 +47,9 @@ class SseParser:
             if not line:
                 if self._data:
                     events.append((self._name, b"\n".join(self._data)))
-                self._name, self._data, self._size = b"", [], 0
+                self._name = b""
+                self._data = []
+                self._size = 0
                 continue
             field, _, value = line.removeprefix(_BOM).partition(b":")
             if field == b"data":

@@ -118,7 +118,8 @@ class DefaultTransport:
 
     async def send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Response:
         proxied = proxy_variable(url) is not None
-        if (client := self._clients.get(key := (os.getpid(), asyncio.get_running_loop(), proxied))) is None:
+        key = os.getpid(), asyncio.get_running_loop(), proxied
+        if (client := self._clients.get(key)) is None:
             self._clients = {key: client for key, client in self._clients.items() if not key[1].is_closed()}
             client = self._clients[key] = _choose(proxied=proxied)
         return await client.send(method, url, headers, body)

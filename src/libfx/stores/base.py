@@ -27,7 +27,7 @@ class Lease(Struct, frozen=True):
     session: str
     epoch: int
     nonce: int = 0
-    """Tells two claims of one epoch apart, in a store that can forget a claim while its holder lives."""
+    """Tells two claims of one epoch apart. Postgres does not sync a claim, so a crash can make it forget one."""
 
 
 class Receipt(Struct, frozen=True):
@@ -43,7 +43,7 @@ class NextLook(Struct, frozen=True):
 
     at: float | None
     held: bool = False
-    """`at` is when its holder's lease ends."""
+    """Whether another holder has it, in which case `at` is when that lease ends."""
     epoch: int = 0
     rank: int = 0
     """What `note_wake` last recorded, if the session has not been claimed or released since."""
@@ -71,14 +71,14 @@ def numbered(head: int, epoch: int, at: float, records: Sequence[Record]) -> lis
 
 
 def first_info(session: str, origin: Sequence[Record], now: float) -> SessionInfo:
-    """Of a session that is to begin with `origin`. Raises FxSessionNotFoundError if none can."""
+    """The info of a new session that begins with `origin`. Raises FxSessionNotFoundError if that creates none."""
     if not origin or not isinstance(created := origin[0], Created):
         raise FxSessionNotFoundError(session)
     return SessionInfo(session, created.agent, created.parent, now, now)
 
 
 def scope_refusal(info: SessionInfo, input: Input) -> FxError | None:
-    """Why a session that exists is not this sender's. Asked inside the write, it settles a race for a new id."""
+    """The error if a session belongs to another scope. Stores ask inside the write, which settles races for an id."""
     if isinstance(input, Said) and input.confined and input.scope != info.first_scope:
         return FxError(f"The session {info.id} is another user's. Choose another id.", code="FX_FORBIDDEN")
     return None

@@ -25,7 +25,8 @@ class LocalDirectoryMediaStore:
     async def put(self, key: str, data: bytes, mime_type: str) -> str:
         from pathlib import Path
 
-        await asyncio.to_thread(_write_once, path := self._path(key), data)
+        path = self._path(key)
+        await asyncio.to_thread(_write_once, path, data)
         return Path(path).as_uri()
 
     async def get(self, key: str) -> bytes | None:
@@ -52,9 +53,11 @@ def _read(path: str) -> bytes | None:
 def _write_once(path: str, data: bytes) -> None:
     if _read(path) == data:
         return
-    os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
+    folder = os.path.dirname(path)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    draft = f"{path}.{new_id()}"
     try:
-        with open(draft := f"{path}.{new_id()}", "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
             file.flush()
             os.fsync(file)

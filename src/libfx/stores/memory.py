@@ -46,13 +46,16 @@ class MemoryStore:
     ) -> Lease | NextLook:
         if (log := self._logs.get(session)) is None:
             return NextLook(None)
-        now, due_at = self._clock.now(), self._due.get(session)
+        now = self._clock.now()
+        due_at = self._due.get(session)
         if now < (log.held_until or 0) and (delivery is None or delivery != log.delivery):
-            return NextLook(log.held_until, True, self._epochs[session], log.rank)
+            return NextLook(log.held_until, held=True, epoch=self._epochs[session], rank=log.rank)
         if due_only and (due_at is None or now < due_at):
-            return NextLook(due_at, False, self._epochs[session], log.rank)
+            return NextLook(due_at, epoch=self._epochs[session], rank=log.rank)
         self._epochs[session] += 1
-        log.held_until, log.delivery, log.rank = now + seconds, delivery, 0
+        log.held_until = now + seconds
+        log.delivery = delivery
+        log.rank = 0
         return Lease(session, self._epochs[session])
 
     async def note_wake(self, session: str, epoch: int, rank: int) -> None:
@@ -74,7 +77,8 @@ class MemoryStore:
         return log.entries[after:]
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
-        log, own = self._held(lease), self._blobs.get(lease.session, {})
+        log = self._held(lease)
+        own = self._blobs.get(lease.session, {})
         for name in [name for name in own if name.startswith(tuple(blobs))]:
             del own[name]
         for entry in entries:
@@ -86,7 +90,8 @@ class MemoryStore:
         log = self._held(lease)
         if after is not None and len(log.entries) > after:
             return False
-        log.held_until, log.rank = None, 0
+        log.held_until = None
+        log.rank = 0
         if due_at is None:
             self._due.pop(lease.session, None)
         else:
@@ -101,8 +106,10 @@ class MemoryStore:
         return [entry.record for entry in await self.read(session) if isinstance(entry.record, kinds)]
 
     async def open(self, session: str) -> tuple[bytes | None, list[Entry]]:
-        log = self._logs.get(session)
-        return (log.checkpoint[1], log.entries[log.checkpoint[0] :]) if log else (None, [])
+        if (log := self._logs.get(session)) is None:
+            return None, []
+        position, data = log.checkpoint
+        return data, log.entries[position:]
 
     async def save_checkpoint(self, lease: Lease, position: int, data: bytes) -> None:
         self._held(lease).checkpoint = position, data
@@ -158,16 +165,17 @@ class MemoryStore:
     def _plan_submit(self, session: str, input: Input, origin: Sequence[Record]) -> tuple[Receipt, list[Entry]]:
         """The receipt, and the entries that would make it true."""
         if (log := self._logs.get(session)) is None:
-            agent, entries = first_info(session, origin, 0).agent, self._number(0, 0, [*origin, input])
-            return Receipt(entries[-1], False, agent), entries
+            agent = first_info(session, origin, 0).agent
+            entries = self._number(0, 0, [*origin, input])
+            return Receipt(entries[-1], repeated=False, agent=agent), entries
         if refusal := scope_refusal(log.info, input):
             raise refusal
         if first := log.inputs.get(input.id):
-            return Receipt(first, True, log.info.agent), []
+            return Receipt(first, repeated=True, agent=log.info.agent), []
         if log.info.failure and isinstance(input, Said):
             raise AgentSessionFailedError(log.info.failure)
         entries = self._number(len(log.entries), 0, [input])
-        return Receipt(entries[0], False, log.info.agent), entries
+        return Receipt(entries[0], repeated=False, agent=log.info.agent), entries
 
     def _number(self, head: int, epoch: int, records: Sequence[Record]) -> list[Entry]:
         return numbered(head, epoch, self._clock.now(), records)

@@ -42,7 +42,8 @@ class PersistedStore(MemoryStore):
 
     async def load(self, session: str, maker: Maker) -> Maker | None:
         """Read what the host has. Returns the maker of its checkpoint, and saves later ones as `maker`'s."""
-        self._maker, kept = maker, _Kept(self._persistence_of(session))
+        self._maker = maker
+        kept = _Kept(self._persistence_of(session))
         checkpoint, records, kept.cursor = await kept.persistence.load()
         journal = list(records)
         checkpoints.check_size(len(checkpoint or b""), self._max_bytes)
@@ -52,7 +53,7 @@ class PersistedStore(MemoryStore):
         state = _folded(State(), saved)
         # Without this, all of it would count towards the next checkpoint.
         start = state.position, checkpoints.encode_checkpoint(state, maker)
-        functools.reduce(_folded, parts[1:], state)  # What does not fold adds nothing.
+        functools.reduce(_folded, parts[1:], state)  # It raises at damage, before anything is added.
         for part in parts:
             self._add(session, part.entries)
             self._blobs.setdefault(session, {}).update(part.blobs)
@@ -84,8 +85,9 @@ class PersistedStore(MemoryStore):
         if save := getattr(kept.persistence, "save_checkpoint", None):
             async with kept.appending:
                 # The host may drop the records that it covers, so this one holds their text.
-                entries, blobs = self._logs[lease.session].entries, self._blobs.get(lease.session, {})
-                export, through = checkpoints.encode_export(entries, blobs, self._maker), kept.cursor
+                entries = self._logs[lease.session].entries
+                export = checkpoints.encode_export(entries, self._blobs.get(lease.session, {}), self._maker)
+                through = kept.cursor
             checkpoints.check_size(len(export), self._max_bytes)
             await save(through, export)
 
@@ -98,7 +100,8 @@ class PersistedStore(MemoryStore):
             raise kept.error
         if not entries:
             return
-        data, kept.unsent_blobs = checkpoints.encode_export(entries, kept.unsent_blobs), {}
+        data = checkpoints.encode_export(entries, kept.unsent_blobs)
+        kept.unsent_blobs = {}
         try:
             kept.cursor = await kept.persistence.append(kept.cursor, new_id(), data, barrier)
         except Exception as error:

@@ -28,9 +28,10 @@ def checksum(position: int, epoch: int, at: float, body: bytes) -> int:
 
 
 def decode(position: int, body: bytes) -> Record:
-    """Of a body that matches its checksum. A decoder for every kind takes milliseconds to make, so each has its own."""
+    """Decode a body that matches its checksum. Each kind has its own decoder, since one for all is slow to make."""
+    start = body[: body.find(b'"', len('{"type":"')) + 1]
     try:
-        return _decoder(_KINDS.get(body[: body.find(b'"', len('{"type":"')) + 1], Record)).decode(body)
+        return _decoder(_KINDS.get(start, Record)).decode(body)
     except msgspec.DecodeError as error:
         raise FxJournalVersionError(
             f"Record {position} of this session was written by a newer libfx ({error}). Upgrade libfx."

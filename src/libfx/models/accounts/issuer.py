@@ -18,7 +18,7 @@ from libfx.net.oauth.id_token import claims_of
 from libfx.net.oauth.requests import Refusal, Server
 from libfx.net.transport import Transport
 
-_DEAD = ("invalid_grant", "refresh_token_expired", "refresh_token_reused", "refresh_token_invalidated")
+_SPENT_TOKEN_REASONS = ("invalid_grant", "refresh_token_expired", "refresh_token_reused", "refresh_token_invalidated")
 
 
 class Endpoints(Struct, frozen=True):
@@ -62,7 +62,8 @@ class Issuer:
     async def browser_login(
         self, client_id: str, app_name: str, *, host_id: str = "", listen: bool = True
     ) -> AsyncIterator[BrowserLogin]:
-        attempt, endpoints = Authorization(), await self._endpoints()
+        attempt = Authorization()
+        endpoints = await self._endpoints()
         async with attempt.listening(self.ports) if listen else contextlib.nullcontext(self.ports[0] or 1455) as port:
             redirect = self.redirect.format(port=port)
             fields = {"client_id": client_id, "redirect_uri": redirect, "scope": self.scope}
@@ -97,7 +98,7 @@ class Issuer:
         try:
             tokens = await self._grant(grant, as_json=self.speaks_json)
         except Refusal as refusal:
-            if refusal.reason in _DEAD:
+            if refusal.reason in _SPENT_TOKEN_REASONS:
                 message = f"The sign-in to {self.name} has expired or was revoked ({refusal.reason})."
                 raise SignInError(message, code="FX_SIGN_IN_EXPIRED") from None
             raise
@@ -156,7 +157,7 @@ class Issuer:
         return await self._server.post(endpoint, {**fields, **self.grant_fields}, Tokens, as_json=as_json)
 
     async def _signed_in(self, tokens: Tokens, client_id: str) -> Credentials:
-        self._credentials(tokens, client_id, None)  # Before the token goes into a header.
+        self._credentials(tokens, client_id, None)  # This checks the token, before `_account` puts it in a header.
         return self._credentials(tokens, client_id, await self._account(tokens))
 
     def _credentials(self, tokens: Tokens, client_id: str, account: str | None) -> Credentials:

@@ -24,9 +24,12 @@ def routed(provider: Provider, kind: Kind | None, stand_in: str | None) -> Provi
     """The provider as a sign-in reaches it. A server that stood in for the issuer stands in for the model too."""
     if kind not in kinds_for(provider):
         return provider
-    provider, is_local = copy.copy(provider), is_loopback(provider.base_url)
+    provider = copy.copy(provider)
+    is_local = is_loopback(provider.base_url)
     if kind != "vercel" and kind != provider.dialect:
-        provider.dialect, provider.base_url = kind, provider.base_url if is_local else SERVERS[kind]
+        provider.dialect = kind
+        if not is_local:
+            provider.base_url = SERVERS[kind]
     if stand_in and not is_local:
         provider.base_url = stand_in + urlsplit(provider.base_url).path
     return provider

@@ -74,7 +74,8 @@ class SuppliedAccess(Access):
         credentials = await self._load(session_id)
         if not self._can_renew(credentials):
             return credentials
-        fate, left = self._fate(credentials), self._seconds_left(credentials)
+        fate = self._fate(credentials)
+        left = self._seconds_left(credentials)
         is_due = left <= 0 or (left <= EARLY_SECONDS and self._clock.now() >= fate.rest_until)
         if not is_due and not fate.unsaved:
             return credentials
@@ -119,7 +120,9 @@ class SuppliedAccess(Access):
             raise
         self.masks.add(*secrets_of(new))
         fresh = self._fate(new)
-        fresh.successor, fresh.unsaved, fresh.rest_until = None, True, self._clock.now() + REST_SECONDS
+        fresh.successor = None
+        fresh.unsaved = True
+        fresh.rest_until = self._clock.now() + REST_SECONDS
         fate.successor = new
         await self._save(session_id, new)
         return new
@@ -145,7 +148,8 @@ class SuppliedAccess(Access):
         return credentials
 
     def _fate(self, credentials: Credentials) -> _Fate:
-        fate = self._fates.pop(key := tuple(secrets_of(credentials)), _Fate())
+        key = tuple(secrets_of(credentials))
+        fate = self._fates.pop(key, _Fate())
         self._fates[key] = fate
         if len(self._fates) > MAX_SECRETS:
             del self._fates[next(iter(self._fates))]
@@ -161,9 +165,9 @@ class SuppliedAccess(Access):
         if error.code == "FX_SIGN_IN_EXPIRED":
             return _refused(f"{error} {self._sign_in}")
         message = self.masks(f"The sign-in could not be renewed. {error}")
-        return (
-            ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True) if error.retryable else _refused(message)
-        )
+        if error.retryable:
+            return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True)
+        return _refused(message)
 
 
 def _refused(message: str) -> ModelError:

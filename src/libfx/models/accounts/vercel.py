@@ -32,7 +32,9 @@ class Vercel(Issuer):
     _discovered: Endpoints | None = None
 
     async def teams(self, credentials: Credentials) -> list[Team]:
-        url, teams, until = f"{self._stand_in or 'https://api.vercel.com'}/v2/teams?limit=100", list[Team](), ""
+        url = f"{self._stand_in or 'https://api.vercel.com'}/v2/teams?limit=100"
+        teams: list[Team] = []
+        until = ""
         for _ in range(MAX_PAGES):
             page = await self._server.get(url + until, _Teams, credentials.access_token)
             teams += page.teams

@@ -15,7 +15,15 @@ MAX_PAUSES = 8
 
 class MessagesClient(WireClient[Dialect, MessagesReader]):
     def __init__(self, provider: Provider, transport: Transport) -> None:
-        super().__init__(provider, transport, "/messages", MessagesEncoder, MessagesReader, guess, correct)
+        super().__init__(
+            provider,
+            transport,
+            path="/messages",
+            encoder=MessagesEncoder,
+            reader=MessagesReader,
+            guess=guess,
+            correct=correct,
+        )
 
     def _headers(self, request: ModelRequest, dialect: Dialect) -> Mapping[str, str]:
         betas = ["thinking-binding-controls-2026-08-01"] if dialect.drops_unbound and request.effort != "none" else []

@@ -37,12 +37,16 @@ class MessagesReader(BlockReader):
         """Get ready for the stream that goes on from a pause. Gives the reply so far, with its open searches."""
         waiting = [block for block in self._blocks if block.kind == "opaque" and not block.kept]
         for block in waiting:
-            block.kept, block.state["input"] = True, block.finish().input
-        calls, replay = self._made()
+            block.kept = True
+            block.state["input"] = block.finish().input
+        calls, replay = self._calls_and_replay()
         for block in waiting:
             block.kept = False
-        self.done, self._stop_reason = False, ""
-        self._by_index, self._counts, self._before_pause = {}, {}, self._usage
+        self.done = False
+        self._stop_reason = ""
+        self._by_index = {}
+        self._counts = {}
+        self._before_pause = self._usage
         return AssistantMessage("".join(self._text.written), calls, "".join(self._reasoning.written), replay=replay)
 
     def _event(self, name: bytes, data: bytes) -> None:
@@ -74,7 +78,8 @@ class MessagesReader(BlockReader):
                 block.state = {"type": kind, "signature": ""}
             case "redacted_thinking":
                 block = self._open("reasoning", index)
-                block.state, block.kept = {"type": kind, "data": string(content, "data")}, True
+                block.state = {"type": kind, "data": string(content, "data")}
+                block.kept = True
             case "tool_use":
                 block = self._open("call", index)
                 block.id, block.name = string(content, "id"), string(content, "name")
@@ -106,9 +111,11 @@ class MessagesReader(BlockReader):
         """A search goes back only with its result, and a result only with its search."""
         self._cite(*items(result, "content"))
         if (search := self._by_key.get(("opaque", string(result, "tool_use_id")))) and not search.kept:
-            search.kept, search.state["input"] = True, search.finish().input
+            search.kept = True
+            search.state["input"] = search.finish().input
             block = self._open("opaque", None)
-            block.kept, block.state = True, result
+            block.kept = True
+            block.state = result
 
     def _end(self, ending: Any, usage: Any) -> None:
         self._stop_reason = string(ending, "stop_reason") or self._stop_reason

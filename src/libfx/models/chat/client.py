@@ -14,12 +14,21 @@ from libfx.net.transport import Transport
 
 class ChatClient(WireClient[Dialect, ChatReader]):
     def __init__(self, provider: Provider, transport: Transport) -> None:
-        super().__init__(provider, transport, "/chat/completions", ChatEncoder, ChatReader, guess, correct)
+        super().__init__(
+            provider,
+            transport,
+            path="/chat/completions",
+            encoder=ChatEncoder,
+            reader=ChatReader,
+            guess=guess,
+            correct=correct,
+        )
         self._can_search = "openrouter" in f"{provider.name} {provider.base_url}"
         self._ollama_windows: dict[str, int | None] = {}
 
     async def _ask(self, post: Post, request: ModelRequest, body: bytes, reader: ChatReader) -> Reply:
-        model, image_bytes = request.model, sum(map(len, request.images.values())) * 4 // 3
+        model = request.model
+        image_bytes = sum(map(len, request.images.values())) * 4 // 3
         await self._check_fits(model, (len(body) - image_bytes) // USUAL_BYTES_PER_TOKEN)
         reply = await super()._ask(post, request, body, reader)
         if reader.fingerprint == ollama.FINGERPRINT and model not in self._ollama_windows:

@@ -23,7 +23,8 @@ class Dialect(Struct, frozen=True):
 
 
 def guess(target: Target) -> Dialect:
-    model, names = target.model, f"{target.provider.base_url} {target.model}".lower()
+    model = target.model
+    names = f"{target.provider.base_url} {target.model}".lower()
     return Dialect(
         max_tokens_field=target.info.max_tokens_field,
         mistral=any(family in names for family in _MISTRAL),

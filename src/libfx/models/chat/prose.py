@@ -21,7 +21,8 @@ class Prose:
         self._state(self, piece)
 
     def finish(self) -> None:
-        (self.reasoning if self._state is Prose._thinking else self.text).write(self._held)
+        channel = self.reasoning if self._state is Prose._thinking else self.text
+        channel.write(self._held)
 
     def _at_start(self, piece: str) -> None:
         self._held += piece
@@ -49,5 +50,6 @@ class Prose:
         self.text.write(piece)
 
     def _go_on(self, state: _State, piece: str) -> None:
-        self._state, self._held = state, ""
+        self._state = state
+        self._held = ""
         state(self, piece)

@@ -27,7 +27,9 @@ class _Call(Call):
         opens = isinstance(new, dict) or (isinstance(new, str) and new.lstrip().startswith("{"))
         if not opens and function.name == self.name:
             return False
-        return is_json("".join(self.arguments)) if self.arguments else function.name != self.name and not self.id
+        if self.arguments:
+            return is_json("".join(self.arguments))
+        return function.name != self.name and not self.id
 
 
 class ChatReader(ReplyReader):
@@ -47,7 +49,8 @@ class ChatReader(ReplyReader):
         return self.done or self._finish_reason is not None
 
     def whole(self, body: bytes) -> None:
-        self._chunk(chunk := chunks.parse(body))
+        chunk = chunks.parse(body)
+        self._chunk(chunk)
         self.done = bool(chunk.choices)
 
     def finish(self, request_bytes: int) -> Reply:
@@ -64,7 +67,7 @@ class ChatReader(ReplyReader):
         else:
             self._chunk(chunks.parse(data))
 
-    def _made(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
+    def _calls_and_replay(self) -> tuple[tuple[ToolCall, ...], dict[str, Any] | None]:
         made = [call for call in self._calls if call.id or call.name or call.arguments]
         extras = [call.extra for call in made]
         replay = {
@@ -119,7 +122,8 @@ class ChatReader(ReplyReader):
     def _part(self, part: Any, *, thinking: bool = False) -> None:
         match part:
             case str(text) | {"text": str(text)}:
-                (self._prose.reasoning.write if thinking else self._prose.content)(text)
+                write = self._prose.reasoning.write if thinking else self._prose.content
+                write(text)
             case {"thinking": inner}:
                 for piece in inner if isinstance(inner, list) else [inner]:
                     self._part(piece, thinking=True)
@@ -138,7 +142,8 @@ class ChatReader(ReplyReader):
         self.listener.calling()
         call = self._find_call(delta)
         if call is None:
-            self._calls.append(call := _Call())
+            call = _Call()
+            self._calls.append(call)
         if delta.index is not None:
             self._by_index[delta.index] = call
         call.id = call.id or str(delta.id or "")
@@ -154,8 +159,8 @@ class ChatReader(ReplyReader):
             call = self._calls[-1] if self._calls else None
         else:
             call = self._by_index.get(delta.index)
-        # An id that comes late belongs to the call that lacks one.
-        if delta.id and not (call and not call.id and not (call.name and function.name)):
+        is_late_id = call and not call.id and not (call.name and function.name)  # It is for the call that lacks one.
+        if delta.id and not is_late_id:
             call = next((call for call in reversed(self._calls) if call.id == str(delta.id)), None)
         return None if call and call.is_followed_by(function) else call
 

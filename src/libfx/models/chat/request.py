@@ -53,7 +53,8 @@ class ChatEncoder(Encoder[Dialect]):
         sent: list[Json] = [{"role": "tool", "content": each.text, "tool_call_id": each.call_id} for each in results]
         # A tool message cannot hold an image, so those of a reply's results follow the last of them.
         if images := tuple(image for result in results for image in result.images):
-            sent += self._reply(INTERRUPTED) if self.dialect.mistral else ()
+            if self.dialect.mistral:
+                sent += self._reply(INTERRUPTED)
             sent.append(self._user(UserMessage("The images of the tool results above:", images)))
         return sent
 

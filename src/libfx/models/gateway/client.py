@@ -14,7 +14,15 @@ from libfx.net.transport import Transport
 class GatewayClient(WireClient[str, GatewayReader]):
     def __init__(self, provider: Provider, transport: Transport) -> None:
         path = "/language-model" if provider.base_url.endswith("/ai") else "/ai/language-model"
-        super().__init__(provider, transport, path, GatewayEncoder, GatewayReader, _vendor, lambda vendor, _: vendor)
+        super().__init__(
+            provider,
+            transport,
+            path=path,
+            encoder=GatewayEncoder,
+            reader=GatewayReader,
+            guess=_vendor,
+            correct=lambda vendor, _: vendor,
+        )
 
     def _headers(self, request: ModelRequest, dialect: str) -> Mapping[str, str]:
         session = cache_key(request)

@@ -48,7 +48,7 @@ class GatewayReader(BlockReader):
                 raise self._failure(event.get("error"))
 
     def _prose(self, kind: Kind, event: dict[str, Any], *, opens: bool) -> None:
-        block = (self._open if opens else self._block)(kind, event.get("id"))
+        block = self._open(kind, event.get("id")) if opens else self._block(kind, event.get("id"))
         self._write(block, string(event, "delta"))
         _merge(block.state, event)
         block.kept = bool(block.spans or block.state)
@@ -67,7 +67,8 @@ class GatewayReader(BlockReader):
         if block is None and event.get("providerExecuted"):
             block = self._open("opaque", id)
             if local := self._by_key.pop(("call", id), None):  # Its first events did not say so.
-                local.kept, block.name, block.arguments = False, local.name, local.arguments
+                local.kept = False
+                block.name, block.arguments = local.name, local.arguments
         block = block or self._block("call", id)
         block.id, block.name = id, string(event, "toolName") or block.name
         _merge(block.state, event)
@@ -80,19 +81,23 @@ class GatewayReader(BlockReader):
         block = next((block for block in reversed(self._blocks) if block.id == id and block.name), None)
         if block is None or (block.kind == "opaque" and block.kept):
             return
-        about, options = {"toolCallId": id, "toolName": block.name}, _options(block.state)
-        block.kind, block.kept = "opaque", True
+        about = {"toolCallId": id, "toolName": block.name}
+        options = _options(block.state)
+        block.kind = "opaque"
+        block.kept = True
         block.state = {"type": "tool-call", **about, "input": block.finish().input, "providerExecuted": True, **options}
         output = {"type": "error-json" if event.get("isError") else "json", "value": event.get("result")}
         result = self._open("opaque", None)
         _merge(result.state, event)
-        result.kept, result.state = True, {"type": "tool-result", **about, "output": output, **_options(result.state)}
+        result.kept = True
+        result.state = {"type": "tool-result", **about, "output": output, **_options(result.state)}
 
     def _end(self, event: dict[str, Any]) -> None:
         reason = string(event, "finishReason", "unified") or string(event, "finishReason")
         if reason == "error":
             raise self._failure(string(event, "finishReason", "raw"))
-        self._finish, usage = _FINISHES.get(reason, "stop"), event.get("usage")
+        self._finish = _FINISHES.get(reason, "stop")
+        usage = event.get("usage")
         self._usage = Usage(
             input_tokens=count(usage, "inputTokens", "total"),
             output_tokens=count(usage, "outputTokens", "total"),

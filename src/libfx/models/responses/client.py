@@ -14,7 +14,15 @@ from libfx.net.transport import Transport
 
 class ResponsesClient(WireClient[Dialect, ResponsesReader]):
     def __init__(self, provider: Provider, transport: Transport) -> None:
-        super().__init__(provider, transport, "/responses", ResponsesEncoder, ResponsesReader, guess, correct)
+        super().__init__(
+            provider,
+            transport,
+            path="/responses",
+            encoder=ResponsesEncoder,
+            reader=ResponsesReader,
+            guess=guess,
+            correct=correct,
+        )
 
     def _headers(self, request: ModelRequest, dialect: Dialect) -> Mapping[str, str]:
         match self._provider.dialect:

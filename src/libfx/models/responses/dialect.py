@@ -29,10 +29,14 @@ class Dialect(Struct, frozen=True):
 
 def guess(target: Target) -> Dialect:
     name = target.provider.dialect
-    xai, plan = name in ("xai", "grok"), name in ("chatgpt", "codex", "grok")
+    xai = name in ("xai", "grok")
     reasons = xai or bool(target.info.efforts or re.search(_REASONS, target.model))
-    omits = frozenset(["summary"] * xai + ["max_output_tokens"] * plan)
-    return Dialect(reasons, xai, namespaced=name == "chatgpt", omits=omits)
+    omits = set()
+    if xai:
+        omits.add("summary")
+    if name in ("chatgpt", "codex", "grok"):
+        omits.add("max_output_tokens")
+    return Dialect(reasons=reasons, xai=xai, namespaced=name == "chatgpt", omits=frozenset(omits))
 
 
 def correct(dialect: Dialect, refusal: str) -> Dialect:

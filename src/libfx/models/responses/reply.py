@@ -83,12 +83,14 @@ class ResponsesReader(BlockReader):
                     self._write(block, "\n\n".join(string(part, "text") for part in items(item, "summary")))
                 if done and string(item, "encrypted_content"):
                     fields = {name: item[name] for name in _REASONING_FIELDS if item.get(name)}
-                    block.kept, block.state = True, {"summary": []} | fields
+                    block.kept = True
+                    block.state = {"summary": []} | fields
             case "web_search_call":
                 self._cite(*items(item, "results"), *items(item, "action", "sources"))
 
     def _call(self, key: Any, item: Any, *, done: bool) -> None:
-        block, id = self._block("call", key), string(item, "call_id")
+        block = self._block("call", key)
+        id = string(item, "call_id")
         if id and block.id not in ("", id):  # Some proxies give every call the same index.
             known = (other for other in self._blocks if other.id == id)
             block = next(known, None) or self._open("call", key)
@@ -105,7 +107,8 @@ class ResponsesReader(BlockReader):
             self._write(block, "".join(string(part, "text") or string(part, "refusal") for part in content))
         for part in content:
             self._cite(*items(part, "annotations"))
-            self._finish = "refused" if string(part, "refusal") else self._finish
+            if string(part, "refusal"):
+                self._finish = "refused"
 
     def _end(self, response: _Response) -> None:
         if response.error or response.status == "failed":

@@ -17,8 +17,9 @@ class ResponsesEncoder(Encoder[Dialect]):
 
     def _start(self, request: ModelRequest) -> Json:
         reasons = self.dialect.reasons or request.effort
-        searches = any(tool.search for tool in request.tools) and not self.dialect.xai
-        include = ["reasoning.encrypted_content"] * bool(reasons) + ["web_search_call.action.sources"] * searches
+        include = ["reasoning.encrypted_content"] if reasons else []
+        if any(tool.search for tool in request.tools) and not self.dialect.xai:
+            include.append("web_search_call.action.sources")
         needs_instructions = self.target.provider.dialect in ("codex", "grok")
         optional = {
             "include": include,

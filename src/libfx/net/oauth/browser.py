@@ -53,7 +53,8 @@ class Authorization:
         visits: set[asyncio.Task[None]] = set()
 
         def visit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            visits.add(task := asyncio.create_task(self._serve(reader, writer)))
+            task = asyncio.create_task(self._serve(reader, writer))
+            visits.add(task)
             task.add_done_callback(visits.discard)
             task.add_done_callback(lambda _: writer.close())
 

@@ -32,14 +32,16 @@ async def poll(
     code: DeviceCode, ask: Callable[[], Awaitable[_T]], clock: Clock, pending: Callable[[Refusal], bool] = is_pending
 ) -> _T:
     """Ask until the person has answered. A lost connection does not end the wait."""
-    interval, deadline = max(_SHORTEST_INTERVAL, code.interval), clock.now() + code.expires_in
+    interval = max(_SHORTEST_INTERVAL, code.interval)
+    deadline = clock.now() + code.expires_in
     trouble: SignInError | None = None
     while clock.now() + interval < deadline:
         await clock.sleep(interval)
         try:
             return await ask()
         except SignInError as error:
-            reason, trouble = error.reason if isinstance(error, Refusal) else "", None
+            reason = error.reason if isinstance(error, Refusal) else ""
+            trouble = None
             if reason == "slow_down":
                 interval += 5
             elif reason == "expired_token":

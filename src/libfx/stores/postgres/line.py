@@ -49,10 +49,10 @@ _decode = msgspec.json.Decoder(list[Reply]).decode
 class Line:
     """Its task runs only while there is something to write, or someone to listen for."""
 
-    def __init__(self, server: Server, stand_in: Clock | None) -> None:
+    def __init__(self, server: Server, test_clock: Clock | None) -> None:
         self.watchers = Watchers()
         self._server = server
-        self._stand_in = stand_in
+        self._test_clock = test_clock
         self._db: Connection | None = None
         self._writes: deque[_Write] = deque()
         self._stirred = asyncio.Event()
@@ -123,13 +123,14 @@ class Line:
             self.watchers.notify(topic, int(head))
 
     async def _listen(self, db: Connection) -> None:
-        """A connection whose other end has vanished is as quiet as an idle one."""
+        """Wait for work, and ping meanwhile: a connection whose other end has vanished is as quiet as an idle one."""
         if not await self._rest(PING_SECONDS):
             with closing_on_error(db):
                 async with asyncio.timeout(PING_SECONDS):
                     await db.execute("SELECT")
 
     async def _rest(self, seconds: float) -> bool:
+        """Wait until there is something to do. False if the time ran out first."""
         self._stirred.clear()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds if self.watchers else 0):
@@ -137,7 +138,8 @@ class Line:
         return self._stirred.is_set() or not self.watchers
 
     async def _flush(self, db: Connection) -> None:
-        batch, size = list[_Write](), 0
+        batch: list[_Write] = []
+        size = 0
         while self._writes and len(batch) < BATCH_WRITES and size < BATCH_BYTES:
             batch.append(self._writes.popleft())
             size += len(batch[-1].data)
@@ -149,7 +151,8 @@ class Line:
             raise
 
     async def _apply(self, db: Connection, batch: list[_Write]) -> None:
-        ops, now = b"[%s]" % b",".join(write.data for write in batch), self._stand_in and self._stand_in.now()
+        ops = b"[%s]" % b",".join(write.data for write in batch)
+        now = self._test_clock.now() if self._test_clock else None
         try:
             with self._server.explaining():
                 async with asyncio.timeout(ANSWER_SECONDS):

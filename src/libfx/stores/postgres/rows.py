@@ -22,7 +22,8 @@ def records(entries: Iterable[Entry]) -> list[tuple[object, ...] | None]:
 
 
 def _row(entry: Entry) -> tuple[object, ...]:
-    record, body = entry.record, encode(entry.record)
+    record = entry.record
+    body = encode(record)
     input = record.id if isinstance(record, Input) else None
     turn = record.turn if isinstance(record, TurnStarted) else None
     return entry.epoch, entry.at, checksum(0, entry.epoch, entry.at, body), body.decode(), input, turn
@@ -62,5 +63,6 @@ def entries(found: Iterable[Sequence[Any]], after: int, through: int) -> list[En
 
 def entry(position: int, epoch: int, at: float, stored: int, text: str) -> Entry | None:
     """None if the row has been altered."""
-    is_whole = checksum(0, epoch, at, body := text.encode()) == stored
+    body = text.encode()
+    is_whole = checksum(0, epoch, at, body) == stored
     return Entry(position, epoch, at, decode(position, body)) if is_whole else None

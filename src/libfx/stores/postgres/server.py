@@ -19,7 +19,7 @@ CONNECT_SECONDS = 10
 ANSWER_SECONDS = 30
 POOL_SIZE = 3
 # Lost connections, shutdowns, no free connection, deadlocks, and a primary that has become a standby.
-_PASSING = ("08", "57", "53300", "40", "25006", "25P03")
+_OUTAGE_STATES = ("08", "57", "53300", "40", "25006", "25P03")
 # Every query here has an index, but a plan that was made while a table was empty would go on scanning it.
 _SETTINGS = """
     SET search_path = "{schema}";
@@ -74,14 +74,16 @@ class Server:
             ValueError,
         ) as error:
             cause = f"Could not use the session store {self.where}: {str(error).rstrip('.') or 'it did not answer'}."
-            if isinstance(error, ValueError) or not (getattr(error, "sqlstate", None) or "08").startswith(_PASSING):
+            state = getattr(error, "sqlstate", None) or "08"  # With none, it is the connection that failed.
+            if isinstance(error, ValueError) or not state.startswith(_OUTAGE_STATES):
                 raise FxStoreError(f"{cause} Check the dsn, its role's rights, and the server's log.") from error
             advice = "Check that the server is up, then try again. An input is safe to repeat with its message id."
             raise OutageError(f"{cause} {advice}") from error
 
     async def patiently(self, seconds: float, attempt: Callable[[], Awaitable[T]]) -> T:
         """Ride out an outage of up to `seconds`. A server that was never reached is more likely a wrong address."""
-        loop, pause = asyncio.get_running_loop(), 0.0
+        loop = asyncio.get_running_loop()
+        pause = 0.0
         give_up_at = loop.time() + seconds
         while True:
             try:

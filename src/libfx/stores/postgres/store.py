@@ -32,7 +32,7 @@ from libfx.stores.rows import start_of
 T = TypeVar("T")
 
 CALLER_SECONDS = 2
-"""How long an outage is kept from a caller. A holder bears one for as long as its lease."""
+"""How long a caller waits out an outage before it gets the error. A holder waits for as long as its lease."""
 REMEMBERED_SUMMARIES = 4096
 _OF_SESSION = f"SELECT {rows.FIELDS} FROM records r WHERE session = (SELECT key FROM sessions WHERE id = $1)"
 
@@ -57,36 +57,43 @@ class PostgresStore:
     def __init__(self, server: Server, clock: Clock | None = None, *, lease: float = 15, head_start: float = 0) -> None:
         self.server = server
         self._clock = clock or Clock()
-        self._stand_in = clock
+        self._test_clock = clock
         self._lease = lease
         self._head_start = head_start
         self._serials = itertools.count(1)
         self._by_loop: dict[tuple[int, asyncio.AbstractEventLoop], _Connections] = {}
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
-        now, known, resent = self._clock.now(), self._here.summaries.get(session), False
+        """Worked out from the summary as last seen, and again from the server's if that one is outdated."""
+        now = self._clock.now()
+        known = self._here.summaries.get(session)
+        resent = False
         while True:
-            op = {"input": input.id, "revision": known.revision if known else 0}
+            op: dict[str, object] = {"input": input.id, "revision": known.revision if known else 0}
             records, info, refusal = _plan(session, input, origin, known, now)
             if info:  # Else it only asks whether the input is stored already.
-                info = info_after(info, entries := numbered(0, 0, now, records))
+                entries = numbered(0, 0, now, records)
+                info = info_after(info, entries)
                 op |= {"records": rows.records(entries), "head_start": self._head_start}
-                op |= {"creates": True} if known is None else {}
-                op |= {} if known and info is known.info else {"summary": rows.summary(info)}
+                if known is None:
+                    op["creates"] = True
+                if known is None or info is not known.info:
+                    op["summary"] = rows.summary(info)
             reply = await self.write("submit", session, **op)
             resent = resent or reply.resent
             if reply.outcome == "done" and info:
                 self._remember(session, reply, info)
                 entries = numbered(reply.head - len(records), 0, now, records)
                 self._here.line.watchers.notify(session, reply.head, entries[-1:])
-                return Receipt(entries[-1], False, info.agent)
+                return Receipt(entries[-1], repeated=False, agent=info.agent)
             was, known = known, self._remember(session, reply)
             if known and (foreign := scope_refusal(known.info, input)):
                 raise foreign
             if reply.outcome == "repeated" and known:
                 if (first := await self.find_input(session, input.id)) is None:
                     raise FxJournalInvalidError(f"The input {input.id} of session {session} is damaged or was removed.")
-                return Receipt(first, not (resent and first.at == now), known.info.agent)
+                is_own = resent and first.at == now  # An earlier try of this very call stored it.
+                return Receipt(first, repeated=not is_own, agent=known.info.agent)
             if refusal and was == known:
                 raise refusal
 
@@ -104,7 +111,7 @@ class PostgresStore:
             self._remember(session, reply)
             return Lease(session, reply.epoch, nonce)
         at = None if reply.seconds is None else self._clock.now() + reply.seconds
-        return NextLook(at, reply.outcome == "held", reply.epoch, reply.rank)
+        return NextLook(at, held=reply.outcome == "held", epoch=reply.epoch, rank=reply.rank)
 
     async def note_wake(self, session: str, epoch: int, rank: int) -> None:
         await self.write("note_wake", session, as_of=epoch, rank=rank)
@@ -116,7 +123,7 @@ class PostgresStore:
             f" WHERE entrypoint = $1 AND status = 'queued' AND execute_after <= to_timestamp({now})"
             f" AND due_at <= {now} ORDER BY due_at LIMIT $2"
         )
-        return [id for [id] in await self.fetch(sql, agent, limit, self._stand_in and self._stand_in.now())]
+        return [id for [id] in await self.fetch(sql, agent, limit, self._test_clock and self._test_clock.now())]
 
     async def feed(self, agent: str) -> WakeFeed:
         feed: WakeFeed = (await load_queue()).Feed(self, agent, self._lease)
@@ -129,18 +136,22 @@ class PostgresStore:
         await self.write("renew", lease, seconds=seconds)
 
     async def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> list[Entry]:
-        session, here = lease.session, self._here
-        added, known = numbered(after, lease.epoch, self._clock.now(), records), here.summaries.get(session)
+        session = lease.session
+        here = self._here
+        known = here.summaries.get(session)
+        added = numbered(after, lease.epoch, self._clock.now(), records)
         fixed = {"serial": next(self._serials), "records": rows.records(added)} if added else {}
         while True:
-            op, info = dict(fixed), known and info_after(known.info, added)
+            op = dict(fixed)
+            info = known and info_after(known.info, added)
             if not known or not info:
-                op["revision"] = -1
+                op["revision"] = -1  # No revision matches, so the server answers with its summary.
             elif info is not known.info:
                 op |= {"revision": known.revision, "summary": rows.summary(info)}
             if info and (charges := charges_in(added)):
                 op["charges"] = rows.charges(info.agent, charges)
-            if (reply := await self.write("append", lease, **op)).outcome != "outdated":
+            reply = await self.write("append", lease, **op)
+            if reply.outcome != "outdated":
                 break
             known = self._remember(session, reply)
         if "summary" in op:
@@ -199,7 +210,8 @@ class PostgresStore:
         self._here.line.watchers.notify(session, 0)
 
     async def put_blob(self, session: str, data: bytes) -> str:
-        name, mend = sha256(data).hexdigest(), "ON CONFLICT (session, name) DO UPDATE SET data = $3 WHERE b.data != $3"
+        name = sha256(data).hexdigest()
+        mend = "ON CONFLICT (session, name) DO UPDATE SET data = $3 WHERE b.data != $3"
         await self.fetch(f"INSERT INTO blobs AS b VALUES ($1, $2, $3) {mend}", session, name, data)
         return name
 
@@ -254,11 +266,13 @@ class PostgresStore:
             await here.closer.aclose()
 
     async def write(self, do: str, to: Lease | str, **fields: object) -> Reply:
-        """Each is safe to send again, after a lost connection."""
+        """Have the SQL function `operate` do one thing. Each is safe to send again, after a lost connection."""
         if isinstance(to, Lease):
-            op, seconds = {"do": do, "session": to.session, "epoch": to.epoch, "nonce": to.nonce, **fields}, self._lease
+            op = {"do": do, "session": to.session, "epoch": to.epoch, "nonce": to.nonce, **fields}
+            seconds = self._lease
         else:
-            op, seconds = {"do": do, "session": to, **fields}, min(CALLER_SECONDS, self._lease)
+            op = {"do": do, "session": to, **fields}
+            seconds = min(CALLER_SECONDS, self._lease)
         tries = 0
 
         def send() -> Awaitable[Reply]:
@@ -268,7 +282,8 @@ class PostgresStore:
 
         reply = await self.server.patiently(seconds, send)
         reply.resent = tries > 1
-        if reply.outcome == "fenced" and not (reply.resent and do == "release"):  # Else by its own first try.
+        # A release that is sent again may be fenced by its own first try.
+        if reply.outcome == "fenced" and not (reply.resent and do == "release"):
             raise FxFencedError
         return reply
 
@@ -291,8 +306,12 @@ class PostgresStore:
     def _remember(self, session: str, reply: Reply, info: SessionInfo | None = None) -> _Known | None:
         summaries = self._here.summaries
         summaries.pop(session, None)
-        if reply.revision is None or not (info := info or (rows.info(reply.info) if reply.info else None)):
+        if reply.revision is None:
             return None
+        if info is None:
+            if not reply.info:
+                return None
+            info = rows.info(reply.info)
         if len(summaries) >= REMEMBERED_SUMMARIES:
             del summaries[next(iter(summaries))]
         summaries[session] = known = _Known(reply.revision, info)
@@ -300,19 +319,23 @@ class PostgresStore:
 
     @property
     def _here(self) -> _Connections:
-        """A connection belongs to one event loop, of one process."""
-        if (here := self._by_loop.get(key := (os.getpid(), asyncio.get_running_loop()))) is None:
-            for ended in [each for each in list(self._by_loop) if each[0] == key[0] and each[1].is_closed()]:
-                self._by_loop.pop(ended, None)
-            line, pool = Line(self.server, self._stand_in), Pool(self.server)
-            here = self._by_loop[key] = _Connections(line, pool, {}, _closer(line, pool))
-            with contextlib.suppress(StopIteration):
-                here.closer.asend(None).send(None)
+        """This event loop's connections. Each belongs to one loop, of one process."""
+        key = os.getpid(), asyncio.get_running_loop()
+        if here := self._by_loop.get(key):
+            return here
+        for pid, loop in list(self._by_loop):
+            if pid == os.getpid() and loop.is_closed():
+                self._by_loop.pop((pid, loop), None)
+        line = Line(self.server, self._test_clock)
+        pool = Pool(self.server)
+        here = self._by_loop[key] = _Connections(line, pool, {}, _closer(line, pool))
+        with contextlib.suppress(StopIteration):
+            here.closer.asend(None).send(None)  # Run it to its `yield`, so that the loop knows of it.
         return here
 
 
 async def _closer(line: Line, pool: Pool) -> AsyncGenerator[None, None]:
-    """An event loop closes a generator that has begun: when that is dropped, or as the loop's own last act."""
+    """Closes the connections. The event loop finishes a started generator when that is dropped, or the loop ends."""
     try:
         yield
     finally:

@@ -42,7 +42,8 @@ class Holders:
 
     def close(self) -> None:
         if self._own:
-            (name, fd), self._own = self._own, None
+            name, fd = self._own
+            self._own = None
             self._remove(name)
             os.close(fd)
 

@@ -29,7 +29,8 @@ def rewrite(db: Connection, key: int, entries: Sequence[Entry]) -> None:
 
 
 def _row(key: int, entry: Entry) -> tuple[object, ...]:
-    body, place = encode(entry.record), (entry.position, entry.epoch, entry.at)
+    body = encode(entry.record)
+    place = entry.position, entry.epoch, entry.at
     return key, *place, checksum(*place, body), body
 
 

@@ -40,7 +40,8 @@ class SqliteStore:
         if self._running and self._running.pid != os.getpid():
             # After a fork the thread is gone, and the parent's connection must be neither used nor closed.
             self._inherited.append(self._running)
-            self._running, self._holders = None, Holders(self._holders_folder)
+            self._running = None
+            self._holders = Holders(self._holders_folder)
         if self._running is None:
             self._running = Writer(self.path, self._watchers.__bool__, functools.partial(_report, self._watchers))
             self._on_drop = weakref.finalize(self, _abandon, self._running, self._holders)
@@ -49,18 +50,19 @@ class SqliteStore:
 
     async def submit(self, session: str, input: Input, origin: Sequence[Record]) -> Receipt:
         def submit(db: Connection) -> Receipt:
-            row = (found := sessions.find(db, session)) or self._create(db, session, origin)
+            found = sessions.find(db, session)
+            row = found or self._create(db, session, origin)
             info = self._info(row.info)
             if found and (refusal := scope_refusal(info, input)):
                 raise refusal
             if first := _find_input(db, row.key, input.id):
-                return Receipt(first, True, info.agent)
+                return Receipt(first, repeated=True, agent=info.agent)
             if info.failure and isinstance(input, Said):
                 raise AgentSessionFailedError(info.failure)
             [entry] = self._add(db, row, 0, [input])
             db.execute("INSERT INTO inputs VALUES (?, ?, ?)", (row.key, input.id, entry.position))
             db.execute("UPDATE sessions SET due_at = min(coalesce(due_at, ?1), ?1) WHERE key = ?2", (entry.at, row.key))
-            return Receipt(entry, False, info.agent)
+            return Receipt(entry, repeated=False, agent=info.agent)
 
         receipt = await self._writer.run("sync", submit)
         if not receipt.repeated:
@@ -84,9 +86,9 @@ class SqliteStore:
             now = self._clock.now()
             redelivered = delivery is not None and delivery == held_for
             if holder and now < held_until and not redelivered and self._holders.is_alive(holder):
-                return NextLook(held_until, True, epoch, rank)
+                return NextLook(held_until, held=True, epoch=epoch, rank=rank)
             if due_only and (due_at is None or now < due_at):
-                return NextLook(due_at, False, epoch, rank)
+                return NextLook(due_at, epoch=epoch, rank=rank)
             db.execute(
                 "UPDATE sessions SET epoch = ?, holder = ?, held_until = ?, delivery = ?, rank = 0 WHERE id = ?",
                 (epoch + 1, self._holders.own(), now + seconds, delivery, session),
@@ -101,7 +103,8 @@ class SqliteStore:
 
     async def due(self, agent: str, limit: int) -> list[str]:
         def due(db: Connection) -> list[str]:
-            now, is_alive = self._clock.now(), functools.cache(self._holders.is_alive)
+            now = self._clock.now()
+            is_alive = functools.cache(self._holders.is_alive)
             found = db.execute(
                 "SELECT id, holder, held_until FROM sessions WHERE agent = ? AND due_at <= ? ORDER BY due_at",
                 (agent, now),
@@ -120,7 +123,9 @@ class SqliteStore:
         await self._writer.run("write", renew)
 
     def append(self, lease: Lease, after: int, records: Sequence[Record], *, sync: bool) -> Awaitable[list[Entry]]:
-        need: Need = "sync" if sync else "write" if records else "read"
+        need: Need = "write" if records else "read"
+        if sync:
+            need = "sync"
         return self._writer.run(need, self._append, lease, after, records, then=self._announce)
 
     async def rewrite(self, lease: Lease, entries: Sequence[Entry], blobs: Sequence[str] = ()) -> None:
@@ -180,7 +185,8 @@ class SqliteStore:
         return str(found[0]) if found else None
 
     def watch(self, session: str, on_growth: OnGrowth) -> Callable[[], None]:
-        was_idle, stop = not self._watchers, self._watchers.add(session, on_growth)
+        was_idle = not self._watchers
+        stop = self._watchers.add(session, on_growth)
         if was_idle:
             self._writer.run("read", lambda _: None).cancel()  # The thread polls only once it has woken.
         return stop
@@ -282,7 +288,8 @@ class SqliteStore:
 
     def _append(self, db: Connection, lease: Lease, after: int, records: Sequence[Record]) -> list[Entry]:
         row = sessions.held(db, lease)
-        unseen, added = rows.select(db, row.key, after, row.head), self._add(db, row, lease.epoch, records)
+        unseen = rows.select(db, row.key, after, row.head)
+        added = self._add(db, row, lease.epoch, records)
         if charges := charges_in(added):
             ledger.enter(db, row.agent, charges)
         return unseen + added
@@ -292,8 +299,8 @@ class SqliteStore:
             self._watchers.notify(lease.session, entries[-1].position, entries)
 
     def _add(self, db: Connection, row: Row, epoch: int, records: Sequence[Record]) -> list[Entry]:
-        now, waiting = self._clock.now(), row.waiting_on not in (None, "user_message")
-        entries = numbered(row.head, epoch, now, records)
+        entries = numbered(row.head, epoch, self._clock.now(), records)
+        waiting = row.waiting_on not in (None, "user_message")
         if any(may_change_info(record, waiting=waiting) for record in records):
             sessions.save_info(db, row.key, info_after(self._info(row.info), entries))
         if entries:

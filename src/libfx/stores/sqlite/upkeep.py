@@ -5,20 +5,25 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from libfx.core.records import Created, Entry
-from libfx.core.session_info import SessionInfo, info_after
+from libfx.core.session_info import info_after
+from libfx.stores.base import first_info
 from libfx.stores.sqlite import rows, schema, sessions
 
 
 def adopt(path: str, session: str, origin: Sequence[Entry], blobs_of: str | None) -> bool:
-    """Store a session that is all origin: it keeps its times, and is neither due nor charged. False if it exists."""
+    """Store a whole journal as a new session. It keeps its times, and is neither due nor charged.
+
+    It shares the blobs of the session `blobs_of`. False if the id is taken.
+    """
     created = origin[0].record
     assert isinstance(created, Created)
-    info = SessionInfo(session, created.agent, created.parent, origin[0].at, origin[0].at)
+    info = first_info(session, [created], origin[0].at)
     with _connected(path) as db:
         db.execute("BEGIN IMMEDIATE")
         if sessions.find(db, session):
             return False
-        rows.insert(db, key := sessions.create(db, info_after(info, origin)).key, origin)
+        key = sessions.create(db, info_after(info, origin)).key
+        rows.insert(db, key, origin)
         rows.index_inputs(db, key, origin)
         db.execute("UPDATE sessions SET head = ? WHERE key = ?", (len(origin), key))
         db.execute("REPLACE INTO blob_owners SELECT ?, name FROM blob_owners WHERE session = ?", (session, blobs_of))

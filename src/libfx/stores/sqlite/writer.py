@@ -83,13 +83,16 @@ class Writer:
             self._poll()
 
     def _finish(self, taken: list[_Job | None]) -> bool:
-        """False once it has closed."""
+        """Commit the jobs and hand back their results. False once it has closed."""
         jobs = [job for job in taken if job]
         if work := [job for job in jobs if job.need != "close"]:
             self._commit(work)
         closing = len(work) < len(taken)
         if closing and self._db:
-            schema.close_untouched(self._db, self._path) if self.damage else self._db.close()
+            if self.damage:
+                schema.close_untouched(self._db, self._path)
+            else:
+                self._db.close()
         _deliver(jobs)
         return not closing
 
@@ -123,7 +126,8 @@ class Writer:
             self._db = schema.connect(self._path)
             self._wal = self._db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         # In WAL mode NORMAL survives the process and FULL the machine. A rollback journal is only safe at FULL.
-        if (sync := sync or not self._wal) != self._syncing:
+        sync = sync or not self._wal
+        if sync != self._syncing:
             self._db.execute("PRAGMA synchronous = FULL" if sync else "PRAGMA synchronous = NORMAL")
             self._syncing = sync
         return self._db
