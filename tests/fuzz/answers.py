@@ -11,9 +11,9 @@ import msgspec
 
 import libfx
 from fuzz.mutations import SIZES, pieces
+from libfx.api.providers import client_for
 from libfx.core import records as r
 from libfx.core.conversation import Conversation
-from libfx.models.wires import client_for
 from libfx.net.connection import Connection, Response
 from libfx.net.sse import SseParser
 from libfx.net.transport import TransportError
@@ -74,7 +74,7 @@ async def _received(data, size):
             connection.data_received(piece)
     connection.connection_lost(None)
     with contextlib.suppress(TransportError):
-        await response.headed()
+        await response.wait_for_headers()
         while piece := await response.read():
             body += piece
         return response.status, body

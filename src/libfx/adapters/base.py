@@ -14,9 +14,9 @@ from msgspec import Struct
 from libfx.adapters.endpoints import Endpoint, protocol_of
 from libfx.adapters.scene import Scene
 from libfx.core.errors import FxError
+from libfx.core.json_data import to_json
 from libfx.core.messages import Finish, ToolCall, Usage
 from libfx.core.state import OUTPUT_TOOL
-from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelClient, ModelRequest
 from libfx.models.provider import Provider
 from libfx.net.transport import Transport

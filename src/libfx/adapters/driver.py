@@ -11,8 +11,9 @@ from libfx.adapters.base import Adapter, Step
 from libfx.adapters.endpoints import Endpoint, endpoint_of
 from libfx.adapters.failures import failure_of
 from libfx.adapters.scene import Scene
+from libfx.core.json_data import plain
 from libfx.core.messages import ToolCall
-from libfx.core.text import plain, well_formed
+from libfx.core.text import well_formed
 from libfx.engine.journal import Journal
 from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.provider import ModelInfo, Provider, priced

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from libfx.core.errors import FxError, ModelError
-from libfx.core.text import one_line, to_json
+from libfx.core.json_data import to_json
+from libfx.core.text import one_line
 from libfx.models.failures import http_failure, stream_failure
 from libfx.tools.threads import describe
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from libfx.core import carried
 from libfx.core.ids import new_id
+from libfx.core.json_data import plain, to_json
 from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, ToolSpec
 from libfx.core.state import OUTPUT_TOOL
-from libfx.core.text import plain, to_json
 from libfx.engine.journal import Journal
 from libfx.models.base import ModelRequest
 

@@ -11,9 +11,9 @@ from libfx.api.session import Session, with_model
 from libfx.api.turn import Turn
 from libfx.core.errors import FxError
 from libfx.core.ids import checked, new_id
+from libfx.core.json_data import plain
 from libfx.core.records import Settings
 from libfx.core.session_info import SessionInfo, WaitingOn
-from libfx.core.text import plain
 from libfx.models.provider import Model
 from libfx.net.transport import Transport
 from libfx.stores.base import Query

@@ -15,10 +15,10 @@ from libfx.api.options import AgentOptions, HostOptions
 from libfx.api.providers import provider_in, wire_for, with_credentials
 from libfx.core.checkpoints import Maker
 from libfx.core.ids import checked
+from libfx.core.json_data import plain
 from libfx.core.limits import Limits, ModelLimit
 from libfx.core.masks import Masks
 from libfx.core.steps import Policy
-from libfx.core.text import plain
 from libfx.core.version import VERSION
 from libfx.engine.gate import ApprovalGate
 from libfx.engine.images import ImageStore

@@ -4,7 +4,7 @@ from typing import Any
 
 from libfx.api.session import Session, link_of
 from libfx.core import records as r
-from libfx.core.text import plain
+from libfx.core.json_data import plain
 from libfx.engine import recall
 
 

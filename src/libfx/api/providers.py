@@ -1,4 +1,4 @@
-"""From the options that name a model, a provider and credentials to the `Provider` that serves it."""
+"""From the options that name a model, a provider and credentials to its `Provider`, and a client for that."""
 
 import copy
 import os
@@ -15,7 +15,6 @@ from libfx.models.credentials import Credentials
 from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, maker_of, preset_named, vendor_of_key
 from libfx.models.provider import Model, ModelInfo, Provider, set_access
 from libfx.models.scripted import ScriptedModel
-from libfx.models.wires import client_for
 from libfx.net.transport import Transport, transport_for
 from libfx.tools.threads import call_off_loop
 
@@ -99,6 +98,25 @@ def wire_for(provider: Provider, options: AgentOptions, transport: Transport) ->
     from libfx.models.accounts.client import RoutedClient
 
     return RoutedClient(provider, transport, client_for)
+
+
+def client_for(provider: Provider, transport: Transport) -> ModelClient:
+    """The wire that speaks a provider's protocol. Only that one is imported."""
+    if provider.protocol == "anthropic-messages":
+        from libfx.models.anthropic.client import MessagesClient
+
+        return MessagesClient(provider, transport)
+    if provider.protocol == "openai-responses":
+        from libfx.models.responses.client import ResponsesClient
+
+        return ResponsesClient(provider, transport)
+    if provider.protocol == "ai-gateway":
+        from libfx.models.gateway.client import GatewayClient
+
+        return GatewayClient(provider, transport)
+    from libfx.models.chat.client import ChatClient
+
+    return ChatClient(provider, transport)
 
 
 def _without_second_key(provider: Provider, api_key: str | None) -> Provider:

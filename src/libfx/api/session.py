@@ -15,8 +15,9 @@ from libfx.core import records as r
 from libfx.core.errors import FxError
 from libfx.core.events import Event
 from libfx.core.ids import checked, new_id
+from libfx.core.json_data import plain
 from libfx.core.messages import Message
-from libfx.core.text import plain, well_formed
+from libfx.core.text import well_formed
 from libfx.engine import recall
 from libfx.models.provider import Model
 from libfx.tools.tool import Tool

@@ -5,8 +5,8 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from libfx.core.extras import needs
+from libfx.core.json_data import to_json
 from libfx.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, Usage
-from libfx.core.text import to_json
 from libfx.core.version import VERSION
 from libfx.engine.observer import Diagnostic
 

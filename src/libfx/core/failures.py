@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from libfx.core.json_data import to_json
 from libfx.core.messages import Effect, Status, ToolCall
 from libfx.core.records import CallEnded, Verdict
-from libfx.core.text import one_line, to_json
+from libfx.core.text import one_line
 
 Cause = Literal["crashed", "cut_off", "stopped", "not_run", "skipped", "output_limit"] | Verdict
 

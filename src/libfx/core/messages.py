@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-from libfx.core.text import from_json
+from libfx.core.json_data import from_json
 
 Effect = Literal["read", "idempotent_write", "non_idempotent_write", "unclassified"]
 Status = Literal["succeeded", "failed", "rejected", "outcome_unknown"]

@@ -1,12 +1,6 @@
-"""Text and JSON that every store and wire can carry, whatever they were made from."""
+"""Text from anywhere: made well-formed, so that every store and wire can carry it, and shortened."""
 
 import codecs
-from os import PathLike, fspath
-from typing import Any
-
-import msgspec
-
-MAX_DEPTH = 100
 
 
 def well_formed(text: str) -> str:
@@ -29,67 +23,6 @@ def decode_text(data: bytes, *, cut: bool = False) -> str:
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def plain(value: Any) -> Any:
-    """Copy a value as well-formed JSON data. Raises TypeError if it has no JSON form."""
-    try:
-        return _mend(msgspec.to_builtins(value, str_keys=True, enc_hook=_dump))
-    except RecursionError:
-        raise TypeError("The value holds itself, or is nested too deeply.") from None
-
-
-def _dump(value: Any) -> Any:
-    if hasattr(value, "model_dump"):  # A pydantic model.
-        return value.model_dump(mode="json", by_alias=True)
-    if isinstance(value, PathLike):
-        return fspath(value)
-    raise TypeError(f"A value of type {type(value).__name__} has no JSON form.")
-
-
-def _mend(value: Any) -> Any:
-    if isinstance(value, str):
-        return well_formed(value)
-    if isinstance(value, dict):
-        return {well_formed(key): _mend(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_mend(item) for item in value]
-    return value
-
-
-def to_json(value: Any) -> str:
-    """Encode a value as compact JSON. Raises TypeError if it has no JSON form."""
-    return msgspec.json.encode(plain(value)).decode()
-
-
-def from_json(text: str | bytes) -> Any:
-    """Decode JSON, forgiving bad UTF-8, lone surrogates and raw control characters. Raises ValueError."""
-    try:
-        value = msgspec.json.decode(text)
-        return value if len(text) <= 2 * MAX_DEPTH else _shallow(value)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return _mend(loose_json(text))
-
-
-def loose_json(text: str | bytes) -> Any:
-    """The slow half of `from_json`, which leaves lone surrogates as they are. Raises ValueError."""
-    import json
-
-    source = text.decode("utf-8-sig", "replace") if isinstance(text, bytes) else text
-    try:
-        return _shallow(json.loads(source, strict=False))
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-
-
-def _shallow(value: Any) -> Any:
-    """Raise ValueError at nesting that was decoded once but might overflow the stack of whoever encodes it."""
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        if not (nested := [node for node in level if isinstance(node, dict | list)]):
-            return value
-        level = [item for node in nested for item in (node.values() if isinstance(node, dict) else node)]
-    raise ValueError("it is nested too deeply")
 
 
 def abridge(text: str, limit: int) -> str:

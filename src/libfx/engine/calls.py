@@ -12,11 +12,12 @@ from libfx.core import failures
 from libfx.core import records as r
 from libfx.core.conversation import OpenCall
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
+from libfx.core.json_data import to_json
 from libfx.core.masks import Masks
 from libfx.core.messages import ToolCall, parse_arguments
 from libfx.core.state import READ_RESULT_TOOL, Call
 from libfx.core.steps import MAX_CALL_ATTEMPTS
-from libfx.core.text import to_json, well_formed
+from libfx.core.text import well_formed
 from libfx.engine import waits
 from libfx.engine.consulting import Consultant
 from libfx.engine.gate import Approval, Deferral, Denial, GateRequest

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from libfx.core.conversation import Conversation
+from libfx.core.json_data import to_json
 from libfx.core.messages import ToolMessage, ToolSpec
 from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
-from libfx.core.text import to_json
 from libfx.tools.threads import contained, describe, is_async
 from libfx.tools.tool import Tool, deferred_among, spec_of
 from libfx.tools.toolbox import Offer, Toolbox

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from libfx.core import failures
 from libfx.core.errors import FxError, ToolExecutionError, ToolOutcomeUnknownError, ToolThrewError
 from libfx.core.images import identify
+from libfx.core.json_data import plain, to_json
 from libfx.core.messages import ToolCall
 from libfx.core.records import CallEnded, TaskPolled, WaitBegan
-from libfx.core.text import abridge, plain, to_json, well_formed
+from libfx.core.text import abridge, well_formed
 from libfx.engine import waits
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from libfx.core import failures, plans
 from libfx.core import records as r
 from libfx.core.ids import new_id
+from libfx.core.json_data import plain
 from libfx.core.messages import ToolCall
-from libfx.core.text import plain, well_formed
+from libfx.core.text import well_formed
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.tools.outcomes import ApprovalNeeded, Halt, Pause, PlanWritten, ToolInputRequested, ToolTaskStarted

@@ -24,12 +24,13 @@ from libfx.builtins.skills.skill import (
 from libfx.core.clock import Clock
 from libfx.core.ids import new_id
 from libfx.core.images import is_image
+from libfx.core.json_data import from_json, to_json
 from libfx.core.ledger import Tally
 from libfx.core.masks import MASK
 from libfx.core.messages import parse_arguments
 from libfx.core.on_demand import on_demand
 from libfx.core.session_info import TITLE_MEMO
-from libfx.core.text import abridge, counted, decode_text, from_json, one_line, to_json, well_formed
+from libfx.core.text import abridge, counted, decode_text, one_line, well_formed
 from libfx.core.urls import parse_url, quote
 from libfx.engine.gate import Approval, Deferral, Denial, GateRequest, OnPermission
 from libfx.engine.observer import Observer

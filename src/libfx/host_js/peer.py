@@ -17,10 +17,10 @@ import msgspec
 from msgspec import Struct
 
 from libfx.core.errors import FxError
+from libfx.core.json_data import from_json, to_json
 from libfx.core.messages import Message, ToolCall
 from libfx.core.projection import camel
 from libfx.core.session_info import SessionInfo
-from libfx.core.text import from_json, to_json
 from libfx.core.version import VERSION
 from libfx.tools.threads import describe
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from libfx.core.json_data import plain
 from libfx.core.messages import ToolCall
-from libfx.core.text import plain
 from libfx.models import layout
 from libfx.models.base import Listener
 from libfx.models.failures import Redact

@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any
 
+from libfx.core.json_data import field, items
 from libfx.models.provider import EFFORTS, ModelInfo, Prices
-from libfx.models.reader import field, items
 
 MAX_MODELS = 10_000
 _WINDOWS = (

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from libfx.core.errors import ModelError
-from libfx.core.text import from_json, one_line
+from libfx.core.json_data import from_json
+from libfx.core.text import one_line
 from libfx.core.urls import parse_url
 from libfx.models.access import Access
 from libfx.models.credentials import Credentials, headers_of, may_go

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from libfx.core.errors import CONTEXT_OVERFLOW, ModelError
-from libfx.core.text import from_json, one_line, to_json
+from libfx.core.json_data import from_json, to_json
+from libfx.core.text import one_line
 
 _SPENT = (
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_reached|usage_not_included"

@@ -8,14 +8,14 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from libfx.core.errors import ModelError
+from libfx.core.json_data import MAX_DEPTH, field, from_json, is_json, loose_json, plain, string, to_json
 from libfx.core.messages import Finish, ToolCall, Usage, WebSource
-from libfx.core.text import MAX_DEPTH, from_json, loose_json, plain, to_json, well_formed
+from libfx.core.text import well_formed
 from libfx.models.base import Listener, Reply
 from libfx.models.failures import Redact, stream_failure
 
 USUAL_BYTES_PER_TOKEN = 4
 """For a likely count. `core.sizes` errs on the high side instead, since it decides what fits."""
-_NUMBER = int, float
 
 T = TypeVar("T")
 
@@ -150,37 +150,6 @@ class ReplyReader(ABC):
                 self._sources[url] = WebSource(
                     url, known.title or well_formed(title), known.excerpt or well_formed(excerpt)
                 )
-
-
-def is_json(text: str | bytes) -> bool:
-    try:
-        from_json(text)
-    except ValueError:
-        return False
-    return True
-
-
-# These read a field of whatever a server sent. One that is missing or of another type is empty.
-
-
-def field(value: Any, *path: str) -> Any:
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
-
-
-def string(value: Any, *path: str) -> str:
-    return found if isinstance(found := field(value, *path), str) else ""
-
-
-def items(value: Any, *path: str) -> list[Any]:
-    return found if isinstance(found := field(value, *path), list) else []
-
-
-def count(value: Any, *path: str) -> int:
-    return int(found) if isinstance(found := field(value, *path), _NUMBER) and 0 <= found < 2**40 else 0
 
 
 def cost_at(value: Any, *path: str, unit: float = 1) -> float | None:

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from libfx.core.errors import ModelError
+from libfx.core.json_data import to_json
 from libfx.core.messages import ToolCall, Usage
-from libfx.core.text import to_json, well_formed
+from libfx.core.text import well_formed
 from libfx.models.base import Listener, ModelRequest, Reply
 
 Answer = str | ToolCall | Sequence[str | ToolCall | Usage] | Exception

@@ -9,7 +9,7 @@ import types
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ForwardRef, get_type_hints
 
-from libfx.core.text import from_json, plain
+from libfx.core.json_data import from_json, plain
 from libfx.tools.hints import Shape, choices_of, is_pydantic_field, shape_of
 from libfx.tools.schemas import Schema, tidy
 from libfx.tools.tool import ToolContext

@@ -9,8 +9,9 @@ from typing import Any, Protocol, get_args
 from msgspec import Struct
 
 from libfx.core.ids import checked
+from libfx.core.json_data import plain
 from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec, WebSearch
-from libfx.core.text import plain, well_formed
+from libfx.core.text import well_formed
 from libfx.tools.threads import contained
 from libfx.tools.validation import validated
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from libfx.core.text import to_json
+from libfx.core.json_data import to_json
 
 _TYPES: dict[str, Any] = {
     "object": dict,

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from libfx.core.text import abridge, from_json, one_line, plain, to_json, well_formed
+from libfx.core.json_data import from_json, plain, to_json
+from libfx.core.text import abridge, one_line, well_formed
 
 texts = st.text(st.sampled_from("ab \né😀\u2028\x00\ud83d\ude00"), max_size=60)
 

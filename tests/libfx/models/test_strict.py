@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 import libfx
 from libfx import AssistantMessage, ToolCall, ToolMessage, UserMessage
+from libfx.api.providers import client_for
 from libfx.core.images import identify
-from libfx.models.wires import client_for
 from libfx.net.transport import DefaultTransport
 from support.pictures import image, png
 from support.processes import sharing

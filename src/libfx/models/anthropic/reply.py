@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from libfx.core.json_data import count, field, items, string
 from libfx.core.messages import AssistantMessage, Finish, Usage
 from libfx.models.base import Listener
 from libfx.models.blocks import Block, BlockReader
 from libfx.models.failures import Redact
-from libfx.models.reader import Parser, count, field, items, string
+from libfx.models.reader import Parser
 
 _FINISHES: dict[str, Finish] = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refused"}
 _parse = Parser(dict[str, Any]).parse

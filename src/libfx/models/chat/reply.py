@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from libfx.core.json_data import count, field, is_json, plain
 from libfx.core.messages import Finish, ToolCall, Usage
-from libfx.core.text import plain
 from libfx.models.base import Listener, Reply
 from libfx.models.chat import chunks
 from libfx.models.chat.prose import Prose
 from libfx.models.failures import Redact
-from libfx.models.reader import Call, ReplyReader, count, field, is_json, reported_cost
+from libfx.models.reader import Call, ReplyReader, reported_cost
 
 # The calls decide whether tools run: servers say "stop" with calls, and "tool_calls" without.
 _FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refused"}

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from libfx.core.json_data import count, field, items, string
 from libfx.core.messages import Finish, Usage
 from libfx.models.blocks import Block, BlockReader
 from libfx.models.layout import Kind
-from libfx.models.reader import Parser, cost_at, count, field, items, string
+from libfx.models.reader import Parser, cost_at
 
 _FINISHES: dict[str, Finish] = {"length": "length", "content-filter": "refused"}
 _parse = Parser(dict[str, Any]).parse

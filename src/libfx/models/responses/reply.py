@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from libfx.core.json_data import count, field, items, string
 from libfx.core.messages import Usage
 from libfx.models.blocks import BlockReader
-from libfx.models.reader import Parser, count, field, items, reported_cost, string
+from libfx.models.reader import Parser, reported_cost
 
 _REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from libfx.core.errors import SignInError
-from libfx.core.text import from_json
+from libfx.core.json_data import from_json
 
 LEEWAY_SECONDS = 120
 _SHA256_DIGEST_INFO = bytes.fromhex("3031300d060960864801650304020105000420")

@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 import msgspec
 
 from libfx.core.errors import SignInError
+from libfx.core.json_data import from_json, to_json
 from libfx.core.masks import MASK
-from libfx.core.text import from_json, one_line, to_json
+from libfx.core.text import one_line
 from libfx.net.transport import Transport, TransportError, read_and_close
 
 TIMEOUT_SECONDS = 30

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from libfx.core.text import decode_text, one_line, plain
+from libfx.core.json_data import plain
+from libfx.core.text import decode_text, one_line
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
+from libfx.core.json_data import from_json
 from libfx.core.masks import Masks
-from libfx.core.text import from_json, one_line
+from libfx.core.text import one_line
 from libfx.core.urls import parse_url
 from libfx.net.transport import NotSent, Response, TransportError, is_loopback, transport_for
 from libfx.tools.connectors.connector import Connector, ConnectorResult, ConnectorRetry

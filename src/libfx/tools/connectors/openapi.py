@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct, field
 
-from libfx.core.text import one_line, to_json
+from libfx.core.json_data import to_json
+from libfx.core.text import one_line
 from libfx.tools.connectors.documents import Json, Source, convert, fault, opened
 from libfx.tools.connectors.manifest import PLACEHOLDER, RESERVED, read_manifest, snake_case
 from libfx.tools.schemas import flatten

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from libfx.core.text import to_json
+from libfx.core.json_data import to_json
 from libfx.tools.connectors.documents import Json
 from libfx.tools.connectors.manifest import PLACEHOLDER, Route
 

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.ids import checked
-from libfx.core.text import to_json, well_formed
+from libfx.core.json_data import to_json
+from libfx.core.text import well_formed
 from libfx.tools.connectors.connector import (
     Connector,
     ConnectorResult,

@@ -5,7 +5,7 @@ import contextlib
 from typing import Any
 
 from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
-from libfx.core.text import to_json
+from libfx.core.json_data import to_json
 from libfx.tools.mcp.server import META_PREFIX, Json, McpError
 from libfx.tools.outcomes import ToolResult
 

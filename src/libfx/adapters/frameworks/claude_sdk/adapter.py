@@ -18,9 +18,9 @@ from libfx.adapters.frameworks.claude_sdk.tools import LIBFX_SERVER, OwnTool
 from libfx.adapters.frameworks.claude_sdk.transcript import Transcript, content, entries_of, take_prompt
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError, ToolExecutionError
+from libfx.core.json_data import to_json
 from libfx.core.messages import ToolCall, ToolSpec
 from libfx.core.state import OUTPUT_TOOL
-from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelRequest
 from libfx.tools.output import output_tool
 from libfx.tools.tool import Tool, ToolContext

@@ -11,8 +11,9 @@ import claude_agent_sdk as sdk
 from libfx.adapters.base import Step
 from libfx.adapters.frameworks.claude_sdk.transcript import Transcript
 from libfx.core.errors import ModelError, ToolOutcomeUnknownError
+from libfx.core.json_data import to_json
 from libfx.core.messages import Finish, ToolCall, Usage
-from libfx.core.text import one_line, to_json
+from libfx.core.text import one_line
 from libfx.models.base import Listener
 from libfx.models.failures import http_failure
 

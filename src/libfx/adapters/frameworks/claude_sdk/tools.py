@@ -15,8 +15,8 @@ from msgspec import Struct
 from libfx.adapters.frameworks.claude_sdk import program
 from libfx.adapters.frameworks.claude_sdk.transcript import Entry, Transcript, stamp, with_deferred
 from libfx.core.errors import ToolExecutionError
+from libfx.core.json_data import to_json
 from libfx.core.messages import ToolCall, ToolSpec
-from libfx.core.text import to_json
 from libfx.tools.outcomes import ApprovalNeeded, ToolResult
 
 READS = ("Read", "Glob", "Grep")

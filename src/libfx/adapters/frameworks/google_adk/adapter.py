@@ -34,8 +34,8 @@ from libfx.adapters.frameworks.google_adk.invocation import (
 from libfx.adapters.histories import latest_results
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError
+from libfx.core.json_data import from_json, to_json
 from libfx.core.messages import Finish, ToolCall, Usage, UserMessage
-from libfx.core.text import from_json, to_json
 from libfx.models.base import Listener, ModelRequest
 from libfx.tools.tool import Tool, ToolContext
 

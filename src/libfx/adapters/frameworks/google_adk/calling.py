@@ -12,7 +12,7 @@ from libfx.adapters.base import ToolError
 from libfx.adapters.frameworks.google_adk.events import DETAIL
 from libfx.adapters.frameworks.google_adk.invocation import RAISED, Invocation
 from libfx.core.errors import ToolExecutionError
-from libfx.core.text import to_json
+from libfx.core.json_data import to_json
 from libfx.tools.outcomes import ToolInputRequested, ToolResult
 
 

@@ -9,8 +9,8 @@ from google.genai import types
 
 from libfx.adapters.histories import Drop, difference, parts_of, rewritten
 from libfx.adapters.scene import Scene
+from libfx.core.json_data import from_json
 from libfx.core.messages import AssistantMessage, Finish, Message, ToolMessage, Usage, UserMessage
-from libfx.core.text import from_json
 from libfx.models.base import ModelRequest
 
 DETAIL = "google-adk"

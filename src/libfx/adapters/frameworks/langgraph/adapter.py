@@ -22,8 +22,8 @@ from libfx.adapters.frameworks.langgraph.stepping import ASK_IN_A_TOOL, TOOLS, R
 from libfx.adapters.histories import latest_results
 from libfx.adapters.scene import Scene
 from libfx.core.ids import new_id
+from libfx.core.json_data import to_json
 from libfx.core.messages import Finish, ToolCall, UserMessage
-from libfx.core.text import to_json
 from libfx.models.base import Listener, ModelRequest
 from libfx.tools.tool import Tool, ToolContext
 

@@ -20,7 +20,7 @@ from pydantic import ValidationError
 from libfx.adapters.base import ToolError
 from libfx.adapters.frameworks.langgraph.values import DETAIL, packed
 from libfx.core.errors import ToolExecutionError
-from libfx.core.text import from_json, to_json
+from libfx.core.json_data import from_json, to_json
 from libfx.tools.outcomes import ToolInputRequested, ToolResult
 from libfx.tools.tool import ToolContext
 

@@ -26,8 +26,8 @@ from libfx.adapters.frameworks.openai_sdk.run import GUARDRAIL
 from libfx.adapters.frameworks.openai_sdk.team import Team
 from libfx.adapters.scene import Scene
 from libfx.core.errors import FxError, ToolExecutionError
+from libfx.core.json_data import to_json
 from libfx.core.messages import ToolSpec
-from libfx.core.text import to_json
 from libfx.tools.outcomes import ApprovalNeeded, Halt, ToolResult
 from libfx.tools.tool import Tool, ToolContext
 

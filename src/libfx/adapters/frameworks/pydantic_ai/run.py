@@ -16,8 +16,8 @@ from libfx.adapters.base import Step
 from libfx.adapters.frameworks.pydantic_ai import messages
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError
+from libfx.core.json_data import to_json
 from libfx.core.messages import Finish
-from libfx.core.text import to_json
 from libfx.models.base import Listener
 
 
