@@ -71,6 +71,10 @@ class Courier:
         """A block in which one of this agent's sessions runs here, unless another worker gets to it first."""
         return self.tender.attend(session, asyncio.Event()) if self._hands_over else contextlib.nullcontext()
 
+    def runs_here(self, owner: str) -> bool:
+        """Whether an input to this agent's sessions goes straight to a worker on this event loop."""
+        return self._local(owner) is not None
+
     def failure(self, session: str, owner: str) -> Exception | None:
         return courier.tender.failures.get(session) if (courier := self._local(owner)) else None
 
@@ -91,7 +95,8 @@ class Courier:
         from libfx.engine.serving import serve
 
         self.bind()
-        self._stops.add(stop := asyncio.Event())
+        stop = asyncio.Event()
+        self._stops.add(stop)
         try:
             if not self.closing:
                 await serve(self._runtime, self.tender, self.deployment.queue, concurrency, stop)

@@ -74,13 +74,19 @@ class Intake:
             receipt = await runtime.store.submit(session, input, origin)
             if type(receipt.entry.record) is not type(input):
                 raise FxError(f"The message id {input.id} names another kind of input.", code="FX_MESSAGE_ID_IN_USE")
+            if lease and not self._courier.runs_here(receipt.agent):
+                await self._release(lease)  # Else the worker that gets the wake would have to wait it out.
+                lease = None
             held, lease = lease, None  # From here, it is the courier's to release.
             await self._courier.announce(session, input.id, receipt.agent, held)
             return receipt
         finally:
             if lease:
-                with contextlib.suppress(FxError):  # Then it lapses instead.
-                    await runtime.store.release(lease, None, runtime.clock.now())
+                await self._release(lease)
+
+    async def _release(self, lease: Lease) -> None:
+        with contextlib.suppress(FxError):  # Then it lapses instead.
+            await self._runtime.store.release(lease, None, self._runtime.clock.now())
 
     async def _origin(self, session: str) -> list[r.Record]:
         created = r.Created(self._runtime.agent)

@@ -261,3 +261,13 @@ def test_a_blocking_queue_serves_a_blocking_agent():
             turn = agent.prompt("Go.")
             handle(backend.get_nowait(), delivery_id=1)
             assert turn.result.text == text
+
+
+async def test_a_session_that_was_claimed_to_add_a_turn_is_free_for_the_queues_delivery():
+    async with Fleet() as fleet:
+        agent, _ = fleet.agent(["One.", "Two."], exclusive=True)
+        for answer in ("One.", "Two."):  # Only a session that exists can be claimed.
+            await (turn := agent.session("s").prompt("Go.")).accepted
+            await fleet.deliver(agent)
+            assert (await agent.session("s").snapshot()).status == "idle"
+            assert (await turn.result).text == answer
