@@ -31,6 +31,7 @@ class _Account(Struct):
 
     created_at: float
     info: SessionInfo | None = None
+    children: list[str] = []
     position: int = 0
     spent: Spent = Spent()
     last_unpriced: Charge | None = None
@@ -100,21 +101,27 @@ class Budget:
         async with opened(self._durability) as store:
             if not (line := await ancestry(store, session)):
                 return session, []
-            tree = [line[0], *(info for info, _ in await descendants(store, line[0].id))]
-            return line[0].id, [await self._account(store, info) for info in tree]
+            top = line[0]
+            tree = [top, *(info for info, _ in await descendants(store, top.id))]
+            children: dict[str | None, list[str]] = {}
+            for info in tree:
+                children.setdefault(info.parent, []).append(info.id)
+            return top.id, [await self._account(store, info, children.get(info.id, [])) for info in tree]
 
-    async def _account(self, store: Store, info: SessionInfo) -> _Account:
+    async def _account(self, store: Store, info: SessionInfo, children: list[str]) -> _Account:
         account = self._accounts.pop(info.id, None)
         if account is None or account.created_at != info.created_at:
             account = _Account(info.created_at)
         self._accounts[info.id] = account  # The most recently used is last.
         if len(self._accounts) > MAX_CACHED_ACCOUNTS:
             del self._accounts[next(iter(self._accounts))]
-        if account.info != info or info.unfinished:
+        # A detachment adds to an idle session's journal, and shows only in its having lost a child.
+        if account.info != info or info.unfinished or account.children != children:
             for entry in await store.read(info.id, account.position):
                 if entry.position > account.position:  # Else a sibling's check has counted it meanwhile.
                     account.add(entry)
             account.info = info
+            account.children = children
         return account
 
 

@@ -309,6 +309,7 @@ async def test_what_a_child_spent_stays_in_the_budget_when_it_is_detached_and_co
     agent, _ = team(store, scripts=scripts | {"b": [paid("B.")]}, spend_limit=budget)
     async with agent:
         await (session := agent.session("s")).prompt("top").result
+        assert (await budget.spent("s")).tokens == 500  # It is idle from here on, and its account is up to date.
         child = await (children := Children.of(session)).find("task-1")
         await children.detach(child)
         await agent.session(child.id).prompt("On your own.").result
