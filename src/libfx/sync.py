@@ -74,6 +74,13 @@ def _on_loop(make: Callable[[], T]) -> T:
     return _wait(run)
 
 
+def _stored(prompt: Callable[[], libfx.Turn]) -> libfx.Turn:
+    """Start a turn, and wait until its prompt is stored."""
+    turn = _on_loop(prompt)
+    _wait(lambda: turn.accepted)
+    return turn
+
+
 def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
     loop = _loop()
     try:
@@ -138,9 +145,7 @@ class Session(_Facade[libfx.Session]):
         """Returns once the prompt is stored, so that a script which then ends has not lost it."""
         if "signal" in options:
             raise TypeError("A blocking turn takes no signal. Call its cancel() instead, from any thread.")
-        turn = Turn(_on_loop(lambda: self._inner.prompt(input, **options)))
-        _wait(lambda: turn._inner.accepted)
-        return turn
+        return Turn(_stored(lambda: self._inner.prompt(input, **options)))
 
     def resume(self, *, output: Any = None) -> Turn:
         return Turn(_on_loop(lambda: self._inner.resume(output=output)))
@@ -216,10 +221,10 @@ class Engine(_Facade[libfx.Engine]):
         return Session(self._inner.session)
 
     def prompt(self, input: PromptInput, **options: Any) -> EngineTurn:
-        return EngineTurn(_on_loop(lambda: self._inner.prompt(input, **options)))
+        return EngineTurn(_stored(lambda: self._inner.prompt(input, **options)))
 
     def follow_up(self, input: PromptInput, **options: Any) -> EngineTurn:
-        return EngineTurn(_on_loop(lambda: self._inner.follow_up(input, **options)))
+        return EngineTurn(_stored(lambda: self._inner.follow_up(input, **options)))
 
     def resume(self, **options: Any) -> EngineTurn:
         return EngineTurn(_on_loop(lambda: self._inner.resume(**options)))

@@ -150,3 +150,19 @@ def test_ctrl_c_ends_the_block_and_leaves_the_turn_to_be_resumed(tmp_path):
 def test_an_agent_made_before_a_fork_works_after_it(tmp_path):
     command = [sys.executable, "-c", PROGRAM + FORKED, tmp_path]
     assert subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout == "done\n"
+
+
+@pytest.mark.parametrize("method", ["prompt", "follow_up"])
+def test_an_engines_prompt_returns_once_it_is_stored(method):
+    persistence = libfx.create_memory_persistence()
+    append = persistence.append
+
+    async def slowly(*arguments):
+        await asyncio.sleep(0.02)
+        return await append(*arguments)
+
+    persistence.append = slowly
+    with libfx.sync.create_engine(model=libfx.ScriptedModel(["Done."]), persistence=persistence) as engine:
+        turn = getattr(engine, method)("Keep this.")
+        assert b"Keep this." in b"".join(persistence.records)
+        assert turn.result.text == "Done."
