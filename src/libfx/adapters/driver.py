@@ -76,7 +76,8 @@ class Driver:
         usage, origin = step.usage, model
         if provider := self._provider:
             model = served_id(provider, model)
-            usage, origin = priced(usage, provider.info(model).prices), f"{provider.name}/{model}"
+            usage = priced(usage, provider.info(model).prices)
+            origin = f"{provider.name}/{model}"
         calls = tuple(ToolCall(*map(well_formed, (call.name, call.arguments, call.id))) for call in step.calls)
         replay = ({self.adapter.name: plain(step.native)} if step.native else {}) | state_changes
         return Reply(calls, step.finish, usage, origin, replay or None)

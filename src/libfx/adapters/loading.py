@@ -25,7 +25,8 @@ def load_adapter(name: str, agent: Any = None, **options: Any) -> "Adapter":
 
     distribution, first, limit = FRAMEWORKS[name]
     with needs(name, f"The {name} adapter"):
-        if not _numbers(first) <= _numbers(version := metadata.version(distribution)) < _numbers(limit):
+        version = metadata.version(distribution)
+        if not _numbers(first) <= _numbers(version) < _numbers(limit):
             raise FxError(
                 f"The {name} adapter does not support {distribution} {version}. "
                 f"Run `pip install '{distribution}>={first},<{limit}'`.",

@@ -72,7 +72,9 @@ def provider_in(options: AgentOptions) -> Provider | None:
 
 
 def with_credentials(provider: Provider, options: AgentOptions, clock: Clock) -> Provider:
-    load, save, lock = options.get("credentials"), options.get("on_credentials"), options.get("refresh_lock")
+    load = options.get("credentials")
+    save = options.get("on_credentials")
+    lock = options.get("refresh_lock")
     if load is None:
         if save or lock:
             raise ValueError("on_credentials and refresh_lock renew what credentials gives. Add that option too.")

@@ -55,7 +55,8 @@ class Tracker:
             return TurnResult("idle")
         if not isinstance(event, e.TurnEnd):
             return None
-        reason, error, output = event.stop_reason, event.error, None
+        reason, error = event.stop_reason, event.error
+        output = None
         if self._answer is not None:
             try:
                 output = (self._output.check(self._answer) if self._output else self._answer).get("answer")

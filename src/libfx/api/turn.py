@@ -129,7 +129,7 @@ class Turn:
         id = self._input.id
         if self._result and self._result.stop_reason == "idle":
             return e.Idle(0, 0, id, id)
-        return e.TurnEnd(0, 0, id, "cancelled", Usage(), None, False)
+        return e.TurnEnd(0, 0, id, "cancelled", Usage(), error=None, ended_by_steer=False)
 
     async def _accepted(self) -> Accepted:
         if await asyncio.shield(self._sent) is None:

@@ -52,7 +52,10 @@ class Observer:
             self._call(self._on_event, type, fields)
 
     def hook(self, type: str, content: Any = None, **fields: Any) -> None:
-        if self._hooks is not None and callable(method := getattr(self._hooks, "on_" + type.replace(".", "_"), None)):
+        if self._hooks is None:
+            return
+        method = getattr(self._hooks, "on_" + type.replace(".", "_"), None)
+        if callable(method):
             shown = _copy(content) if getattr(self._hooks, "capture_content", False) else None
             self._call(method, type, self._about | fields | {"content": shown})
 

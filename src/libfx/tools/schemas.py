@@ -42,7 +42,8 @@ def tidy(node: Schema) -> Schema:
         node.pop("title", None)  # It only repeats the field's name.
     if node.get("default", ...) is None:
         del node["default"]
-        if len(choices := [choice for choice in node.get("anyOf", ()) if choice != _NULL]) == 1:
+        choices = [choice for choice in node.get("anyOf", ()) if choice != _NULL]
+        if len(choices) == 1:
             del node["anyOf"]
             node = choices[0] | node
     if "enum" in node and all(isinstance(value, str) for value in node["enum"]):

@@ -43,7 +43,9 @@ async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> 
     [[size]] = await source.query(_SIZE, id)
     if size > MAX_BYTES:
         return "left", f"its records pass {MAX_BYTES // 10**6} MB, the most that can be copied; open it where it is"
-    entries, info, (checkpoint, later) = await source.read(id), await source.describe(id), await source.open(id)
+    entries = await source.read(id)
+    info = await source.describe(id)
+    checkpoint, later = await source.open(id)
     state = await source.query("SELECT epoch, due_at FROM sessions WHERE id = ? AND head = ?", id, len(entries))
     if not (info and state) or await source.is_held(id):
         return "left", _BUSY
@@ -53,8 +55,10 @@ async def _copy_session(source: SqliteStore, target: PostgresStore, id: str) -> 
                 await target.put_blob(id, data)
         [(epoch, due_at)] = state
         fields = {"records": rows.records(entries), "summary": rows.summary(info), "last_epoch": epoch}
-        fields |= {"seconds": due_at - time.time()} if due_at is not None else {}
-        fields |= {"data": checkpoint, "position": len(entries) - len(later)} if checkpoint else {}
+        if due_at is not None:
+            fields["seconds"] = due_at - time.time()
+        if checkpoint:
+            fields |= {"data": checkpoint, "position": len(entries) - len(later)}
         if (await target.write("adopt", id, creates=True, **fields)).outcome == "done":
             return "copied", ""
     # It may have gone on since, and retention may have erased its text.

@@ -36,7 +36,8 @@ def raise_failure(error: McpError, text: str) -> None:
 
 def read_content(blocks: list[Json]) -> tuple[str, list[bytes]]:
     """Text and images. Anything else is named."""
-    texts, images = list[str](), list[bytes]()
+    texts: list[str] = []
+    images: list[bytes] = []
     for block in blocks:
         block = block.get("resource", block)
         kind = block.get("mimeType") or block.get("type", "data")
