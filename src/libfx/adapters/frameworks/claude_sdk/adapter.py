@@ -14,7 +14,7 @@ from claude_agent_sdk import ClaudeAgentOptions, EffortLevel
 from libfx.adapters.base import Adapter, Step, own_tool
 from libfx.adapters.endpoints import Endpoint
 from libfx.adapters.frameworks.claude_sdk import program, tools
-from libfx.adapters.frameworks.claude_sdk.tools import LIBFX_SERVER, OwnTool
+from libfx.adapters.frameworks.claude_sdk.tools import OUR_SERVER, OwnTool
 from libfx.adapters.frameworks.claude_sdk.transcript import Transcript, content, entries_of, take_prompt
 from libfx.adapters.scene import Scene
 from libfx.core.errors import ModelError, ToolExecutionError
@@ -77,8 +77,8 @@ class ClaudeSdk(Adapter):
         servers = options.mcp_servers
         if not isinstance(servers, dict) or any(config.get("type") != "sdk" for config in servers.values()):
             self.refuse("an MCP server outside this process", "Give it to create_agent as a tool source.")
-        if LIBFX_SERVER in servers:
-            self.refuse(f"a server named {LIBFX_SERVER}", "Rename it.")
+        if OUR_SERVER in servers:
+            self.refuse(f"a server named {OUR_SERVER}", "Rename it.")
 
     async def connect(self, endpoint: Endpoint, stack: contextlib.AsyncExitStack) -> Any:
         """Environment variables that point Claude Code at this endpoint alone, with an empty config folder."""
@@ -111,7 +111,7 @@ class ClaudeSdk(Adapter):
         specs = list(scene.request.tools)
         if scene.wants_output and self.output and self._schema:
             specs.append(ToolSpec(OUTPUT_TOOL, self.output.description, self._schema))
-        offered = [self._own.get(spec.name) or OwnTool(spec, LIBFX_SERVER) for spec in specs]
+        offered = [self._own.get(spec.name) or OwnTool(spec, OUR_SERVER) for spec in specs]
         options = self._options_for(scene.model)
         added = {"append-system-prompt": scene.request.instructions} if scene.request.instructions else {}
         options = replace(
@@ -142,12 +142,12 @@ class ClaudeSdk(Adapter):
 
     def _wire_name(self, name: str) -> str:
         own = self._own.get(name)
-        return own.wire_name if own else f"mcp__{LIBFX_SERVER}__{name}"
+        return own.wire_name if own else f"mcp__{OUR_SERVER}__{name}"
 
     def _recorded(self, call: ToolCall, scene: Scene) -> ToolCall:
         """A call as the journal holds it, under libfx's name for the tool."""
         names = (name for name, own in self._own.items() if own.wire_name == call.name)
-        name = next(names, call.name.removeprefix(f"mcp__{LIBFX_SERVER}__"))
+        name = next(names, call.name.removeprefix(f"mcp__{OUR_SERVER}__"))
         is_answer = name == OUTPUT_TOOL and scene.wants_output
         return ToolCall(name, to_json({"answer": call.input}) if is_answer else call.arguments, call.id)
 

@@ -23,7 +23,7 @@ READS = ("Read", "Glob", "Grep")
 EDITS = ("Edit", "Write", "NotebookEdit")
 BUILT_IN = (*READS, *EDITS, "Bash", "WebFetch", "WebSearch")
 """The supported tools of Claude Code: those that keep no state from one run of it to the next."""
-LIBFX_SERVER = "libfx"
+OUR_SERVER = "libfx"
 """The server that libfx's tools are offered from."""
 
 
