@@ -14,7 +14,7 @@ _Place = tuple[int, int, str]
 
 
 class Projector:
-    """`turn` is the last turn to have started. A line between two turns bears the earlier one's id."""
+    """Turns entries into events. `turn` is the last turn to have started, and an event between turns bears its id."""
 
     def __init__(self, session: str, turn: str = "") -> None:
         self.turn = turn
@@ -38,7 +38,8 @@ class Projector:
                 self._take(record.turn)
                 return e.CompactionStarted(cursor, epoch, self.turn, "request")
             case r.TurnStarted():
-                self.turn, said = record.turn, self._queued.get(record.turn)
+                self.turn = record.turn
+                said = self._queued.get(record.turn)
                 images = said.images if said else ()
                 return e.TurnStart(cursor, epoch, self.turn, self._session, self._take(record.turn), images)
             case r.SteerPlaced():

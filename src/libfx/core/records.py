@@ -481,13 +481,13 @@ class Entry(Struct, frozen=True, gc=False):
 
     @property
     def stamp(self) -> tuple[int, int, float]:
-        """Tells it from the entry at its position in a later session of the same id."""
+        """Tells this entry from one at the same position, in a session that was made again under the same id."""
         return self.position, self.epoch, self.at
 
 
 # What runs for every record goes by its exact type: `isinstance` and class patterns are slow to miss on a Struct.
 ROUTINE = frozenset({TextWritten, ReasoningWritten, CallRequested, Replied, CallStarted, CallPrinted, CallEnded})
-"""Those of a request or a call that goes as usual, which are nearly all of a journal."""
+"""The records of a request or a call that goes as usual. They are nearly all of a journal."""
 _SYNCED = frozenset({TurnEnded, TurnYielded, WaitBegan})
 _TEXT_OF: dict[type, Callable[[Any], str]] = {
     **dict.fromkeys((Prompt, Steer, TextWritten, ReasoningWritten, Reminded, Reported), attrgetter("text")),
@@ -504,5 +504,7 @@ def needs_sync(record: Record) -> bool:
 
 def weight(record: Record | Damaged) -> int:
     """About how many bytes a record adds to a model's context."""
-    text = text_of(record) if (text_of := _TEXT_OF.get(type(record))) else ""
+    if (text_of := _TEXT_OF.get(type(record))) is None:
+        return 0
+    text = text_of(record)
     return len(text) if text.isascii() else len(text.encode())

@@ -25,21 +25,15 @@ class Worker:
         """The deadline and the reserve, once the agent is closing."""
 
     async def deliver(
-        self,
-        session: str,
-        delivery: str | None,
-        *,
-        deadline: float = inf,
-        lease: Lease | None = None,
-        due_only: bool = True,
+        self, session: str, delivery: str | None, *, deadline: float = inf, lease: Lease | None = None
     ) -> Delivered:
-        """Raises if the store fails, and the wake must then be delivered again."""
+        """Hold the session if it is due, or if its `lease` is given. If this raises, deliver the wake again."""
         runtime = self._runtime
         now = runtime.clock.now()
         deadline = min(deadline, now + (runtime.timing.max_duration or inf))
         seconds = lease_seconds(runtime.timing, deadline - now)
         try:
-            claimed = lease or await runtime.store.claim(session, seconds, delivery=delivery, due_only=due_only)
+            claimed = lease or await runtime.store.claim(session, seconds, delivery=delivery)
             return Delivered(claimed) if isinstance(claimed, NextLook) else await self._hold(claimed, deadline)
         except FxFencedError:
             if not runtime.policy.resume_unasked:

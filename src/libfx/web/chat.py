@@ -159,7 +159,7 @@ async def _frames(link: Link, info: SessionInfo, prompt: r.Entry, seen: int) -> 
     chunker = Chunker()
     count = 0
     yield _frame({"type": "start", "messageId": turn})
-    events = link.events(info.id, prompt.position - 1, Receipt(prompt, False, info.agent))
+    events = link.events(info.id, prompt.position - 1, Receipt(prompt, repeated=False, agent=info.agent))
     async with contextlib.aclosing(events):
         async for event in events:
             if event.message_id != turn:

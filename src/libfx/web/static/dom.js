@@ -22,7 +22,9 @@ export function keyed(parent, items, key, make) {
   const old = new Map([...parent.children].map((node) => [node.key, node]));
   const nodes = items.map((item) => old.get(key(item)) ?? Object.assign(make(item), { key: key(item) }));
   for (const node of old.values()) if (!nodes.includes(node)) node.remove();
-  nodes.forEach((node, index) => parent.children[index] === node || parent.insertBefore(node, parent.children[index]));
+  for (const [index, node] of nodes.entries()) {
+    if (parent.children[index] !== node) parent.insertBefore(node, parent.children[index]);
+  }
 }
 
 /** JSON with invisible characters spelt out, so that what is approved is what was seen. */

@@ -29,7 +29,7 @@ export class SessionList {
     Object.assign(this, { root, problem });
     this.empty = el("p", { class: "empty", hidden: "" }, "No sessions yet.");
     this.groups = Object.entries(STATES).map(([state, label]) => {
-      const query = WAITS.includes(state) ? state : state === "user_message" ? "" : null;
+      const query = queryFor(state);
       const [total, rows] = [el("span"), el("div")];
       const more = el("button", { class: "more", click: () => this.#extend(query) }, "Show more");
       const heading = el("h2", { "data-state": state }, label, total);
@@ -67,7 +67,8 @@ export class SessionList {
       rows.push(...sessions);
       after = next;
     }
-    this.#more[after ? "add" : "delete"](waitingOn);
+    if (after) this.#more.add(waitingOn);
+    else this.#more.delete(waitingOn);
     return rows;
   }
 
@@ -91,6 +92,12 @@ export class SessionList {
     const needy = all.filter((row) => ["approval", "question"].includes(row.waitingOn)).length;
     document.title = `${needy ? `(${needy}) ` : ""}Sessions${all.length ? ` · ${all[0].agent}` : ""}`;
   }
+}
+
+/** The listing that a group's "Show more" extends: its own, the one of all sessions, or none. */
+function queryFor(state) {
+  if (WAITS.includes(state)) return state;
+  return state === "user_message" ? "" : null;
 }
 
 function link(row) {

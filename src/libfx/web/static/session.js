@@ -24,7 +24,10 @@ export class SessionView {
     root.replaceChildren(document.getElementById("session").content.cloneNode(true));
     const parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]));
     Object.assign(this, { id, parts, onChange, path: `sessions/${encodeURIComponent(id)}` });
-    parts.form.onsubmit = (event) => (event.preventDefault(), this.#say());
+    parts.form.onsubmit = (event) => {
+      event.preventDefault();
+      this.#say();
+    };
     parts.text.oninput = () => (this.#messageId = newId()); // Unchanged text that is sent again is stored once.
     parts.text.onkeydown = (event) => {
       if (event.key === "Enter" && !event.shiftKey && !event.isComposing) parts.form.onsubmit(event);
@@ -33,7 +36,7 @@ export class SessionView {
     parts.earlier.onclick = () => this.#follow(Math.max(this.start - 4 * WINDOW, 0));
     parts.flip.onclick = () => (parts.flip.ariaPressed = parts.flip.ariaPressed !== "true");
     this.ticking = setInterval(() => this.timeline?.draw(), 1000);
-    get("graph").then((graph) => (parts.graph.append(drawGraph(graph)), this.#draw()), () => {});
+    this.#loadGraph();
     this.refresh();
   }
 
@@ -55,21 +58,33 @@ export class SessionView {
     this.#draw();
   }
 
+  async #loadGraph() {
+    const graph = await get("graph").catch(() => null); // The rest of the page works without it.
+    if (!graph) return;
+    this.parts.graph.append(drawGraph(graph));
+    this.#draw();
+  }
+
   async #follow(start) {
     const { parts } = this;
     this.#following?.abort();
-    const { signal } = (this.#following = new AbortController());
+    this.#following = new AbortController();
+    const { signal } = this.#following;
     parts.transcript.replaceChildren();
     parts.timeline.replaceChildren();
     parts.earlier.hidden = !start;
-    const [transcript, timeline] = [new Transcript(parts.transcript), new Timeline(parts.timeline)];
+    const transcript = new Transcript(parts.transcript);
+    const timeline = new Timeline(parts.timeline);
     Object.assign(this, { start, timeline });
     const onEvent = (event) => {
       transcript.add(event);
       timeline.add(event);
       if (CHANGES_STATE.test(event.type) || event.type === "reply_end") this.#refreshSoon();
     };
-    const onConnection = (connected) => ((this.#connected = connected), this.#draw());
+    const onConnection = (connected) => {
+      this.#connected = connected;
+      this.#draw();
+    };
     await follow(`${this.path}/events?cursor=${start}&times=true`, { signal, onEvent, onConnection }).catch((error) => {
       if (signal.aborted) return;
       parts.problem.textContent = error.message;
@@ -90,7 +105,7 @@ export class SessionView {
     if (!input.trim() || send.disabled) return;
     send.disabled = true;
     // A second try is the same kind of input as the first, which may have been stored.
-    this.verb = this.sent === this.#messageId ? this.verb : this.#busy ? "steer" : "prompt";
+    if (this.sent !== this.#messageId) this.verb = this.#busy ? "steer" : "prompt";
     this.sent = this.#messageId;
     if ((await this.#act(this.verb, { input, messageId: this.sent })) && text.value === input) text.value = "";
     send.disabled = false;
@@ -109,7 +124,8 @@ export class SessionView {
   }
 
   #draw() {
-    const [parts, now] = [this.parts, this.#snapshot];
+    const { parts } = this;
+    const now = this.#snapshot;
     const state = now?.interrupts[0]?.kind ?? (now ? stateOf(now) : "user_message");
     if (state !== this.state) this.onChange();
     this.state = state;
@@ -121,7 +137,8 @@ export class SessionView {
     if (now?.failure) parts.problem.textContent = now.failure;
     parts.cancel.hidden = !this.#busy;
     parts.send.textContent = this.#busy ? "Steer" : "Send";
-    parts.text.placeholder = now?.interrupts.length ? "Or steer instead" : this.#busy ? "Steer this turn" : "Send a message";
+    const invitation = this.#busy ? "Steer this turn" : "Send a message";
+    parts.text.placeholder = now?.interrupts.length ? "Or steer instead" : invitation;
     keyed(parts.waits, now?.interrupts ?? [], (wait) => wait.id, (wait) => waitCard(wait, this.#act.bind(this)));
     keyed(parts.queued, now?.queued ?? [], (said) => said.messageId, queued);
     this.timeline?.draw();

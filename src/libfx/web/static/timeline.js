@@ -82,7 +82,8 @@ export class Timeline {
   }
 
   #beginTurn({ type, messageId, at, input, trigger }) {
-    const title = type === "turn_start" ? input.slice(0, 120) : trigger ? "Compaction" : "Begun earlier";
+    let title = trigger ? "Compaction" : "Begun earlier";
+    if (type === "turn_start") title = input.slice(0, 120);
     const [total, list] = [el("time"), el("ol")];
     this.#turn = { id: messageId, start: at, steps: new Set(), total, list };
     this.root.prepend(el("section", {}, el("h4", {}, el("span", {}, title), total), list));
