@@ -24,7 +24,7 @@ _CHOICES = {"allow_once": "once", "allow_always": "session", "allow_network": "w
 
 
 class Asking:
-    """It is the session's asker and its inquirer, and a `Dialog` for its commands."""
+    """`approve` is the session's asker, and `inquire` its inquirer. The rest makes it a `Dialog` for commands."""
 
     interactive = True
 

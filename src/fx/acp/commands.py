@@ -33,7 +33,7 @@ def command_in(text: str) -> tuple[Command, str] | None:
 
 
 async def run(session: "Session", command: Command, words: str, prompt: Prompt) -> None:
-    """Its answer, or why it failed, is the agent's message."""
+    """Run a command. Its answer, or why it failed, is shown as the agent's message."""
     try:
         if not (command.is_shared or command.name in _OWN):
             raise libfx.FxError(f"/{command.name} is only in the terminal: fx --resume {session.chat.id}")

@@ -95,7 +95,8 @@ def user_blocks(stored: str) -> list[Json]:
     """A stored prompt, as it was sent."""
     stored = as_typed(stored)
     resources = [{"uri": uri, "text": text} for uri, text in _RESOURCE.findall(stored)]
-    typed = [text_block(text)] if (text := _RESOURCE.sub("", stored)) else []
+    words = _RESOURCE.sub("", stored)
+    typed = [text_block(words)] if words else []
     return [*typed, *({"type": "resource", "resource": resource} for resource in resources)]
 
 

@@ -22,7 +22,10 @@ class Editor(Struct, frozen=True):
     """By `requestId`, the MCP requests that it has yet to answer. Their notifications name no session."""
 
     def update(self, kind: str, /, **fields: Any) -> None:
-        """It is plain data, since a model of the package's for each piece of text would slow the stream."""
+        """Send a `session/update`.
+
+        It is plain data, since a pydantic model for each piece of text would slow the stream.
+        """
         params = {"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}}
         self.wire.post({"method": "session/update", "params": params})
 

@@ -84,7 +84,8 @@ class Server:
         if is_notification and method != "session/cancel":
             match method, params:
                 case "mcp/message", {"requestId": str(id), "method": str(inner)} if id in self._listeners:
-                    self._listeners[id](inner, said if isinstance(said := params.get("params"), dict) else None)
+                    inner_params = params.get("params")
+                    self._listeners[id](inner, inner_params if isinstance(inner_params, dict) else None)
             return None
         try:
             return await self._answer(method, {} if params is None else params)

@@ -23,7 +23,10 @@ _TROUBLES = {
 
 
 def read_servers(entries: Any, editor: Editor, root: str) -> tuple[list[Attached], list[str]]:
-    """It starts none. One that fx will not use is only warned of, since an editor gives the same to every agent."""
+    """The servers, none of them started, and a warning for each that fx will not use.
+
+    That is no error, since an editor gives the same servers to every agent.
+    """
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise invalid("mcpServers is a list of objects.")
     servers: dict[str, Attached] = {}

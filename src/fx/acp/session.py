@@ -210,7 +210,7 @@ class Session:
             self.show_options()
 
     async def _resume(self, prompt: Prompt, signal: asyncio.Event) -> libfx.Turn:
-        """It needs no text, and any that it has joins the turn."""
+        """Go on with the last turn. Any text of the prompt joins it as a steer."""
         input = prompt.as_steer([])
         turn = await self.chat.resume(signal)
         await self._until_stored(turn)

@@ -12,6 +12,8 @@ _STOP_REASONS = {"max_output_tokens": "max_tokens", "max_model_turns": "max_turn
 
 
 class Work:
+    """The task that answers one prompt. It may run several turns, or only a command."""
+
     def __init__(self, run: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self.stop = asyncio.Event()
         """The signal of its turns."""

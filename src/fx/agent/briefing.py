@@ -53,7 +53,10 @@ class Briefing(Struct):
                 return Deferral(_DEFERRED.format(where=". They are in an earlier result of this reply"))
             return await self.gate(request)
         ruling = await self.gate(request)
-        if isinstance(ruling, Denial) or not (text := self.loader.load(new := self._claim(request, reply, new))):
+        if isinstance(ruling, Denial):
+            return ruling
+        new = self._claim(request, reply, new)
+        if not (text := self.loader.load(new)):
             return ruling
         note = f"[The result ends here. fx adds what follows.]\n\n{text}"
         return Approval(f"{note}\n\n{ruling.note}" if ruling else note, _detail(new))

@@ -26,7 +26,7 @@ class _Tree(Struct):
 
 
 class SessionBudget:
-    """It follows the settings from one request to the next, so a limit may be changed while a turn runs."""
+    """The agent's `spend_limit`. It reads the settings before each request, so a limit may change while a turn runs."""
 
     def __init__(self, launch: Launch, durability: libfx.Durability, session: Callable[[str], libfx.Session]) -> None:
         self._launch = launch

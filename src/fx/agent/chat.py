@@ -21,6 +21,8 @@ NOT_SET_UP = ("NoModel", "MissingCredentials")
 
 
 class Chat:
+    """The shell has one, and so has each session of an editor. It makes its `Coder` once a model is set up."""
+
     def __init__(
         self,
         launch: Launch,

@@ -34,7 +34,8 @@ class Snapshotter:
             return
         if (session := request.session_id) not in self._writers:
             owner, id = await self._owner(request)
-            self._writers[session], earlier = owner, self._turns.get(owner)
+            self._writers[session] = owner
+            earlier = self._turns.get(owner)
             if earlier is None or earlier.id != id:
                 self._turns[owner] = _Turn(workspace, owner, id, earlier, self._warn)
         await self._turns[self._writers[session]].has_begun.wait()
@@ -58,6 +59,11 @@ class Snapshotter:
 
 
 class _Turn:
+    """The snapshots around one turn of the user's session.
+
+    It waits for any `earlier` one to begin, and then ends it.
+    """
+
     def __init__(
         self, workspace: Workspace, session: str, id: str, earlier: "_Turn | None", warn: Callable[[str], None]
     ) -> None:

@@ -56,7 +56,7 @@ class Arguments:
 
 
 def parse(words: list[str]) -> Arguments:
-    """It reads on past a mistake, since the command and `--json` decide how that is reported."""
+    """A mistake is recorded, not raised, since the command and a later `--json` decide how it is reported."""
     arguments = Arguments()
     rest = words.copy()
     while rest:

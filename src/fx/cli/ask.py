@@ -73,6 +73,8 @@ def _timeout(arguments: Arguments) -> float | None:
 
 
 class Ask:
+    """One run of `fx ask`, from opening the store to printing how it ended."""
+
     def __init__(self, arguments: Arguments, launch: Launch, choice: Choice, out: Stream, err: Stream) -> None:
         self._arguments = arguments
         self._launch = launch
@@ -121,15 +123,11 @@ class Ask:
             if prompt is None:
                 turn = session.resume(signal=signal)
             else:
-                # Piped input is material, in which a $ is most likely a variable.
-                typed = " ".join(word for word in self._arguments.words if word != "-") or prompt
-                skills = coder.skills_named(workspace, typed)
+                skills = coder.skills_named(workspace, self._typed() or prompt)
                 turn = session.prompt([prompt, *skills, *images], signal=signal, plan_mode=False)
             error = await self._follow(turn, resumed=bool(info))
             await self._check_budget(await coder.budget.of(session.id), session.id, error)
-            for id, job in coder.runner.jobs(workspace.root).items():
-                if job.running:
-                    self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
+            self._warn_of_jobs(coder, workspace.root)
         if not self._saves:
             await keep_charges(durability)
         exit_code = interruption.exit_code or (1 if error else 0)
@@ -145,6 +143,15 @@ class Ask:
         model = self._choice.model.id
         traits_of(self._choice.provider, model, self._launch.settings().vision_model).require_sight(model)
         return blocks
+
+    def _typed(self) -> str:
+        """The prompt without piped input, in which a $ is most likely a variable and not a skill."""
+        return " ".join(word for word in self._arguments.words if word != "-")
+
+    def _warn_of_jobs(self, coder: Coder, root: str) -> None:
+        for id, job in coder.runner.jobs(root).items():
+            if job.running:
+                self._warn(f"{id} was still running, and ends with fx: {one_line(job.record.command, 200)}")
 
     def _asker(self) -> Asker | None:
         if not os.isatty(0) or not (self._prints_reply or "--prompt-permissions" in self._arguments):

@@ -87,7 +87,7 @@ def _show(entry: Entry) -> Report:
     """A project's manifest is shown whole, with nothing invisible in it, since that is what the user is to judge."""
     manifest = entry.data
     if entry.origin == "profile" and isinstance(server := manifest.get("http"), dict):
-        written = given if isinstance(given := server.get("headers"), dict) else {}
+        written = server["headers"] if isinstance(server.get("headers"), dict) else {}
         headers = {name: value if "${" in str(value) else "***" for name, value in written.items()}
         manifest = manifest | {"http": server | {"headers": headers}}
     lines = [json.dumps(manifest, indent=2), "", f"{entry.name}: {entry.state}, from {entry.path}", *_tools(entry)]

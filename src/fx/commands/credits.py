@@ -35,13 +35,13 @@ async def credits(settings: Settings) -> Report:
     used = _amount(fields.get("total_used", fields.get("used")))
     if balance is None:
         raise libfx.ModelError("The gateway's answer held no balance. Try again later.", code="FX_MODEL_BAD_REPLY")
-    plan = plan if isinstance(plan := fields.get("plan"), str) else None
+    plan = fields["plan"] if isinstance(fields.get("plan"), str) else None
     rows = {"balance": _dollars(balance), "used": _dollars(used)} | ({"plan": plan} if plan else {})
     return Report({"kind": "credits", "balance": balance, "used": used, "plan": plan}, table(rows))
 
 
 def _amount(value: object) -> str | None:
-    """It stays the decimal text that it came as."""
+    """A sum of money, as the decimal text that it came as. None if it is no such thing."""
     with contextlib.suppress(ArithmeticError):
         if isinstance(value, str | int | float) and abs(Decimal(str(value))) < 10**15:
             return str(value)

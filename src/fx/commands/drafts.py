@@ -24,7 +24,7 @@ def request(kind: str, notes: str) -> str:
 
 
 def read_draft(reply: str) -> Draft:
-    """It forgives a fence around the whole, and a title that is dressed as a heading. Raises FxError."""
+    """A title and a body. A fence around the whole, or heading marks on the title, are dropped. Raises FxError."""
     text = reply.replace("\r\n", "\n").strip()
     if fenced := re.fullmatch(r"(`{3,})\w*\n(.*)\n\1", text, re.DOTALL):
         text = fenced[2].strip()

@@ -46,7 +46,10 @@ def speed_of(model: libfx.Model) -> str:
 
 
 def use_model(launch: Launch, route: Route, id: str, effort: str, speed: str) -> Report:
-    """It holds from now on, and in later runs. Raises FxError, with nothing saved, if the model cannot do that."""
+    """Use the model from now on, and in later runs.
+
+    Raises FxError, with nothing saved, if it cannot do what is asked.
+    """
     name = route.provider.name
     id = served_id(route.provider, id)
     check_support(route.provider, id, None if effort == "auto" else effort, speed)

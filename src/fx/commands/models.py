@@ -45,7 +45,7 @@ async def models(
 
 
 def facts(info: libfx.ModelInfo) -> list[str]:
-    """Its context window, its prices, and what it can do."""
+    """A model's context window, its prices, and what it can do."""
     traits = {
         "no tools": not info.supports_tool_use,
         "images": info.supports_vision,
@@ -61,7 +61,7 @@ def facts(info: libfx.ModelInfo) -> list[str]:
 
 
 def summary(info: libfx.ModelInfo) -> str:
-    """Its context window and its prices, where they are known."""
+    """A model's context window and its prices, where they are known."""
     window, prices, _ = facts(info)
     known = {f"{window} tokens": info.context_window, f"${prices} per million": info.prices}
     return ", ".join(text for text, is_known in known.items() if is_known)

@@ -13,7 +13,7 @@ _CONFINED = "writes go only to the workspace and a private temp folder, and cred
 
 
 def sandbox_report(settings: Settings, root: str) -> Report:
-    """It is `ok` if commands are confined as well as they can be, or the user chose that they should not be."""
+    """The report is `ok` if commands are confined as well as they can be, or the user chose that they should not be."""
     data: dict[str, Any] = {"sandbox": "none", "sandbox_setting": settings.sandbox, "sandbox_gaps": []}
     if settings.sandbox == "none" or settings.permission_mode == "yolo":
         return Report(data, "none: " + ("it is turned off" if settings.sandbox == "none" else "yolo mode skips it"))

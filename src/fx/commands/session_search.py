@@ -22,7 +22,7 @@ class Hit(NamedTuple):
 
 
 class SessionSearch:
-    """It keeps the text that it has read, so that each further letter of a query costs little."""
+    """One run of searches. The text that it reads is kept, so that each further letter of a query costs little."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
@@ -67,7 +67,8 @@ class SessionSearch:
             except libfx.FxJournalVersionError:  # One that a later fx wrote must not hide the rest.
                 text = ""
             if self._kept + len(text) <= KEPT_CHARACTERS:
-                self._texts[session], self._kept = text, self._kept + len(text)
+                self._texts[session] = text
+                self._kept += len(text)
         return text
 
 

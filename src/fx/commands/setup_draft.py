@@ -28,7 +28,7 @@ class SetupOptions(Struct, frozen=True, kw_only=True):
 
 
 class Draft:
-    """Its methods raise ConfigError."""
+    """A provider, a key and a model that are not saved yet. Its methods raise ConfigError."""
 
     def __init__(self, saved: Settings, name: str, options: SetupOptions) -> None:
         self.saved = saved

@@ -33,6 +33,8 @@ def as_typed(prompt: str) -> str:
 
 
 class CallLog(Struct):
+    """One tool call, as far as its events have told."""
+
     name: str
     input: dict[str, Any]
     ran: bool = False
@@ -83,6 +85,8 @@ class CallLog(Struct):
 
 
 class TurnLog:
+    """One turn, as far as the events given to `add` have told."""
+
     def __init__(self) -> None:
         self.prompt = ""
         self.images: tuple[libfx.Image, ...] = ()

@@ -52,7 +52,7 @@ def add_folder(launch: Launch, typed: str) -> Report:
 
 
 def remove_folder(launch: Launch, typed: str) -> Report:
-    """It may be gone, or lead elsewhere by now."""
+    """The folder may be gone, or its path may lead elsewhere by now."""
     spelled = os.path.normpath(os.path.join(launch.workspace.root, spelled_out(typed)))
     known = [directory.path for directory in launch.directories()]
     if (path := next((each for each in (spelled, os.path.realpath(spelled)) if each in known), None)) is None:

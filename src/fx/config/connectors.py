@@ -42,7 +42,7 @@ def folder_of(origin: Origin, root: str) -> str:
 
 
 def read_entries(root: str, keys: Collection[str]) -> dict[str, Entry]:
-    """It sends nothing. The profile's come before a project's, which may not use `keys`, the models' variables."""
+    """By name, with the profile's ahead of a project's. A project's may not use `keys`, the variables of model keys."""
     entries: dict[str, Entry] = {}
     origins: tuple[Origin, ...] = "profile", "project"
     for origin in origins:

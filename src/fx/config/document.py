@@ -80,7 +80,7 @@ class Document:
         except msgspec.ValidationError as error:
             problem, _, inner = str(error).partition(" - at `$")
             keys += tuple(re.findall(r"\.(\w+)", inner) + re.findall(r"unknown field `(.*)`", problem))
-            if choices := getattr(kind, "__args__", None) if "enum" in problem else None:
+            if "enum" in problem and (choices := getattr(kind, "__args__", None)):
                 problem = f"{value!r} is not one of {', '.join(choices)}"
             raise self.error(keys, problem[0].lower() + problem[1:]) from None
 

@@ -40,7 +40,7 @@ def _explained(setting: Setting) -> str:
 
 
 def json_schema() -> dict[str, Any]:
-    """Of `settings.json`. It allows unknown keys, as fx does."""
+    """The schema of `settings.json`. It allows unknown keys, as fx does."""
     [connection], definitions = msgspec.json.schema_components([Connection])
     shared = {"permission": {"description": "Rules. The last one that matches wins", **_RULES}}
     entry = {"type": "object", "properties": _properties(DECLARED) | shared}

@@ -34,7 +34,10 @@ class Entry(Struct, frozen=True):
 
 
 class Secret:
-    """Its methods raise ConfigError. Those that may reach the keyring can block. To change it, hold `locked`."""
+    """One named secret. Hold `locked` to change it.
+
+    Its methods raise ConfigError, and those that may reach the keyring can block.
+    """
 
     def __init__(self, name: str) -> None:
         self.path = profile_path(FOLDER, f"{quote(name, safe='')}.json")
@@ -162,7 +165,8 @@ def _keyring() -> Any:
         import keyring
 
         # Below 1 are the backends that fail, that forget, and that write plain text.
-        return backend if (backend := keyring.get_keyring()).priority >= 1 else None
+        backend = keyring.get_keyring()
+        return backend if backend.priority >= 1 else None
     return None
 
 

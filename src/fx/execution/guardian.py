@@ -15,7 +15,7 @@ _SCRIPT = 'while read -r line; do sessions=$line; done; exec "$@" $sessions'
 
 
 class Guardian:
-    """It starts with the first command, so a run without one pays nothing."""
+    """The guardian's process starts with the first command, so a run without one pays nothing."""
 
     def __init__(self) -> None:
         self._variable = f"FX_COMMAND_{os.urandom(6).hex()}"

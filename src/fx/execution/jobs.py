@@ -23,7 +23,7 @@ _PORT = re.compile(r"(?i)\b(?:listening|running|serving|started)\b[^\n]{0,40}?(?
 
 
 class Job:
-    """It runs until it ends, is stopped, or fx exits."""
+    """A process that outlives its call, with its log. It runs until it ends, is stopped, or fx exits."""
 
     def __init__(self, process: Process, log: Log, order: "Order", sandbox: Sandbox, layout: "Layout | None") -> None:
         self.process = process
@@ -62,7 +62,9 @@ class Job:
 
     async def wait(self, seconds: float, watcher: Callable[[str], None], *, until_quiet: bool = False) -> None:
         """Until it ends, or with `until_quiet` until it has printed something and then paused."""
-        self._watcher, deadline, seen = watcher, time.monotonic() + seconds, 0
+        self._watcher = watcher
+        deadline = time.monotonic() + seconds
+        seen = 0
         try:
             while self.running and (left := deadline - time.monotonic()) > 0:
                 await asyncio.wait([self._following], timeout=min(left, QUIET_SECONDS) if until_quiet else left)
@@ -138,4 +140,6 @@ def find_address(text: str) -> tuple[str, int, str] | None:
     """The scheme, port and path of the first server on this machine that the text announces."""
     if url := _URL.search(text):
         return url[1], int(url[2]), (url[3] or "").rstrip(".")
-    return ("http", int(port[1]), "") if (port := _PORT.search(text)) else None
+    if port := _PORT.search(text):
+        return "http", int(port[1]), ""
+    return None

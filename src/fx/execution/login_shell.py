@@ -103,7 +103,8 @@ class LoginShell:
         dump = shlex.join([PYTHON, "-I", "-S", "-c", _ENVIRONMENT])
         script = f"{{ {_CAPTURE[self._kind]}\ncommand {dump}; }} >| {shlex.quote(file)}"
         # Not in the workspace, where a startup file might load a stranger's settings.
-        folder = home if os.path.isdir(home := os.path.expanduser("~")) else "/"
+        home = os.path.expanduser("~")
+        folder = home if os.path.isdir(home) else "/"
         inherited = _without(self._distrusted, os.environ) | {"FX_SNAPSHOT": "1"}
         program = Program([self._shell, "-l", "-i", "-c", script], folder, inherited)
         process = Process(program, self._guardian, Output(lambda _: None))

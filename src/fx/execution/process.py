@@ -51,7 +51,7 @@ def on_terminal(argv: Sequence[str]) -> list[str]:
 
 
 class Process:
-    """It has a session of its own, so it cannot take the user's keys. Raises OSError if it cannot start."""
+    """Making one starts the program, in a session of its own so that it cannot take the user's keys. Raises OSError."""
 
     def __init__(self, program: Program, guardian: Guardian, output: Output) -> None:
         loop = asyncio.get_running_loop()

@@ -65,7 +65,9 @@ class Discovery:
                 raise libfx.ToolExecutionError(
                     f"There is no MCP tool {name[:80]!r}.", suggestion=advice, kind="not_found"
                 )
-            if (size := size_of(tool)) > (limit := roster.limits.mcp_selected_schema_bytes):
+            size = size_of(tool)
+            limit = roster.limits.mcp_selected_schema_bytes
+            if size > limit:
                 problem = f"The schema of {name} has {size} bytes, and mcp_selected_schema_bytes allows {limit}."
                 raise libfx.ToolExecutionError(problem, suggestion="Tell the user.")
             text = "\n".join([f"You can now call {name}.", *roster.instructions([tool])])

@@ -58,7 +58,8 @@ class Member:
 
     @property
     def reason(self) -> str:
-        return self.explain(failure) if (failure := self._last_failure) else self._off[1]
+        failure = self._last_failure
+        return self.explain(failure) if failure else self._off[1]
 
     def explain(self, error: libfx.McpError) -> str:
         can_sign_in = error.code == "McpUnauthorized" and self.client and self.client.server.oauth
@@ -75,7 +76,8 @@ class Member:
             self._failure = error
             return
         if listed is not self._listed:
-            self._listed, self.catalog = listed, Catalog(listed, self.client.instructions, time.time())
+            self._listed = listed
+            self.catalog = Catalog(listed, self.client.instructions, time.time())
             if self._path:
                 await asyncio.to_thread(save_catalog, self._path, self.catalog)
 

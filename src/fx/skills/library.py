@@ -10,7 +10,7 @@ from libfx.host import SkillLimits, find_skill, skill_catalog, skill_path, skill
 
 
 class Library:
-    """It looks on the disk when it is first asked, and again after `forget`. `offers` says what the model is shown."""
+    """The disk is read on first use, and again after `forget`. `offers` says which skills the model is shown."""
 
     def __init__(
         self, root: str, settings: Settings, warn: Callable[[str], None], offers: Callable[[libfx.Skill], bool]

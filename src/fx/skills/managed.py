@@ -126,7 +126,7 @@ def _find(source: Source, top: str, max_bytes: int, may_read: Callable[[str], bo
 
 
 def _choose(found: _ByName, wanted: tuple[str, ...]) -> list[libfx.Skill]:
-    """Those that are wanted, by their own name or their folder's, or else all."""
+    """The skills that are wanted, by their own name or their folder's, or else all."""
     known = {os.path.basename(skill.location).lower(): skill for skill in found.values()} | found
     if missing := [name for name in wanted if name.lower() not in known]:
         raise _invalid(f"That source has no skill {missing[0]}. It has: {', '.join(sorted(found)[:100])}.")

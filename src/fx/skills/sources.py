@@ -16,7 +16,7 @@ class Source(NamedTuple):
     place: str
     """A real path, or an address for git."""
     skills: tuple[str, ...] = ()
-    """Those that are wanted, if not all."""
+    """The names of the skills that are wanted. Empty for all."""
     branch: str = ""
     folder: str = ""
     """Where to look in the repository."""

@@ -57,7 +57,7 @@ class TerminalDialog:
 
 
 async def read_line(keyboard: int) -> bytes:
-    """It is empty at the end of input, and once the terminal has closed."""
+    """The line is empty at the end of input, and once the terminal has closed."""
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(keyboard, ready.set)
     try:

@@ -53,7 +53,7 @@ def capabilities(bench: Bench) -> Iterator[Capability]:
 
 
 def ranked(query: str, among: Sequence[Capability]) -> list[Capability]:
-    """Those that share a word with the query. A rare word counts for more, and so does one in a name."""
+    """What shares a word with the query, best first. A rare word counts for more, and so does one in a name."""
     texts = [(_stems(each.name), _stems(each.description)) for each in among]
     scores = [0.0] * len(texts)
     for stem in _stems(query[:1000]):

@@ -49,7 +49,8 @@ def _absolute(base: str, link: str) -> str:
 
 def _language(block: Tag) -> str:
     classes = " ".join(name for tag in (block, block.code) if tag for name in tag.get_attribute_list("class") if name)
-    return found[1] if (found := re.search(r"\blang(?:uage)?-([\w+#-]+)", classes)) else ""
+    found = re.search(r"\blang(?:uage)?-([\w+#-]+)", classes)
+    return found[1] if found else ""
 
 
 if __name__ == "__main__":

@@ -42,7 +42,9 @@ def _places(text: str, hunks: Sequence[Hunk]) -> list[Match]:
         anchor = _anchor(text, hunk.anchors, start)
         if not (found := _matches(text, hunk, anchor)):
             raise MissingHunkError(number, hunk)
-        if not (found := [match for match in found if match.start >= (start if anchor is None else anchor)]):
+        earliest = start if anchor is None else anchor
+        found = [match for match in found if match.start >= earliest]
+        if not found:
             advice = "Give the hunks in the file's order, each after its @@ line, and let none overlap another."
             raise EditError("no_match", f"hunk {number} matches only before the place where it must come.", advice)
         choices.append(found if anchor is None else found[:1])
@@ -59,21 +61,25 @@ def _places(text: str, hunks: Sequence[Hunk]) -> list[Match]:
 
 
 def _anchor(text: str, anchors: Sequence[str], start: int) -> int | None:
-    """The start of the line that the last anchor names. One that names no line is no help, and no obstacle."""
+    """The start of the line that the last anchor names. An anchor that names no line is passed over."""
     line = None
     for anchor in anchors:
-        offset = start
-        whole = None
-        part = None
-        for each in text[start:].split("\n"):
-            if each.strip() == anchor:
-                whole = offset
-                break
-            part = offset if part is None and anchor in each else part
-            offset += len(each) + 1
-        if (found := part if whole is None else whole) is not None:
+        if (found := _line_named(text, anchor, start)) is not None:
             line = start = found
     return line
+
+
+def _line_named(text: str, anchor: str, start: int) -> int | None:
+    """Where the first line that is the anchor starts, or else the first that holds it."""
+    offset = start
+    holding = None
+    for line in text[start:].split("\n"):
+        if line.strip() == anchor:
+            return offset
+        if holding is None and anchor in line:
+            holding = offset
+        offset += len(line) + 1
+    return holding
 
 
 def _matches(text: str, hunk: Hunk, anchor: int | None) -> list[Match]:

@@ -39,7 +39,7 @@ async def image_blocks(paths: Sequence[str]) -> list[dict[str, Any]]:
 
 
 async def pasted_blocks(images: Sequence[bytes]) -> list[dict[str, Any]]:
-    """The same, for images that came with no file."""
+    """As `image_blocks`, for images that came with no file."""
     try:
         return [{"type": "image", "data": await asyncio.to_thread(fit_image, it, _share(len(images)))} for it in images]
     except ValueError as error:

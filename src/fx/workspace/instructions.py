@@ -40,7 +40,7 @@ def standing_sources(workspace: Workspace) -> list[Source]:
 
 
 def nested_sources(workspace: Workspace, real: str) -> list[Source]:
-    """Those below the workspace's root that bear on a file or folder, broad to narrow."""
+    """The files below the workspace's root that bear on a file or folder, broad to narrow."""
     sources = []
     for folder in _between(workspace.root, real):
         if os.path.basename(folder) in _FOREIGN:
@@ -63,6 +63,8 @@ def _existing(sources: list[Source]) -> list[Source]:
 
 
 class Loader(Struct, frozen=True):
+    """Reads sources into one text for the model, within the limits."""
+
     limits: ContextLimits
     warn: Callable[[str], None]
     may_read: Callable[[str], bool] = lambda _: True

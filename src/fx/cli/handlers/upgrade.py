@@ -5,7 +5,7 @@ from fx.terminal.streams import Stream
 
 
 def run(arguments: Arguments, out: Stream, err: Stream) -> int:
-    """It has no event loop, so that Ctrl+C reaches it while the installer runs."""
+    """With no event loop, so that Ctrl+C still works while the installer runs."""
     if arguments.get("--channel") not in (None, "stable"):
         raise UsageError("There is one channel, stable. To follow a branch, install from its git URL.")
     return print_report(arguments, out, upgrade(err.line))

@@ -16,7 +16,7 @@ _SUFFIX = " (fork)"
 
 
 async def fork(durability: libfx.Durability, session: str, turns: int) -> Report:
-    """It leaves out that many of the latest prompts."""
+    """Copy the session, without its last `turns` prompts."""
     async with open_past(durability, session) as past:
         before = past.back(turns) if turns else None
         id = new_id()

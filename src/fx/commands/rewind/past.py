@@ -15,7 +15,7 @@ from libfx.host import Archive, Mark, Timeline, counted, one_line, open_timeline
 
 
 class Past:
-    """Its files are those of the workspace where the session last worked."""
+    """Joins a session's prompts to their snapshots, in the workspace where it last worked."""
 
     def __init__(self, info: libfx.SessionInfo, timeline: Timeline) -> None:
         self.info = info
@@ -24,7 +24,7 @@ class Past:
         self.folder = vault_folder(self.workspace.root)
         self._marks = {mark.turn: mark for mark in timeline.marks()}
         self.prompts = [mark for mark in self._marks.values() if mark.is_live]
-        """Those that have not been rewound, oldest first."""
+        """The prompts that have not been rewound, oldest first."""
 
     def back(self, count: int) -> Mark:
         """The prompt that is `count` from the end: 1 is the latest. Raises FxError."""

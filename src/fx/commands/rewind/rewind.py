@@ -32,9 +32,9 @@ class _Plan(Struct):
     position: int
     """The place in the journal to go back to."""
     place: str
-    """The same, in words."""
+    """That place, in words."""
     prompts: int
-    """How many leave the conversation."""
+    """How many prompts leave the conversation."""
     only: Part | None
     """What goes back, if not both."""
     prompt: str = ""
@@ -97,7 +97,8 @@ def _plan(past: Past, vault: Vault, turns: int | None, only: Part | None) -> _Pl
         raise libfx.FxError("This session has no rewind to undo.", code="NothingToRewind")
     if only != "conversation":
         reversal = past.reversal(vault, plan.position)
-        plan.changes, plan.outlook = reversal.changes, Outlook.of(past, vault, plan.position, reversal)
+        plan.changes = reversal.changes
+        plan.outlook = Outlook.of(past, vault, plan.position, reversal)
         if any(step.session == past.info.id and step.turn for step in vault.open_steps()):
             raise libfx.FxError("A subagent is still at work. Wait for it, or stop it first.", code="FX_SESSION_BUSY")
     return plan

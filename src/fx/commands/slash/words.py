@@ -11,7 +11,7 @@ def read_command(line: str) -> tuple[str, str] | None:
 
 
 def typed_path(text: str) -> str:
-    """Its spaces may be bare, or quoted or escaped as a terminal writes a file that is dropped on it."""
+    """A path as it was typed: with its spaces bare, or quoted or escaped as when a file is dropped on a terminal."""
     try:
         words = shlex.split(text)
     except ValueError:

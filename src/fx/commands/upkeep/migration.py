@@ -47,7 +47,7 @@ async def migrate(which: str, workspace: Workspace, *, allow_large: bool) -> Rep
 
 
 async def migrate_all(workspace: Workspace, *, allow_large: bool) -> Report:
-    """One that fails does not stop the rest."""
+    """A session that fails does not stop the rest."""
     top = profile_path("sessions")
     results: list[dict[str, Any]] = []
     lines = []

@@ -66,7 +66,7 @@ class Turn(Struct):
 
 
 class Original(Struct):
-    """These fields are those of a whole state, as a replacement or an old session.json holds one."""
+    """A whole session, with the fields that a state replacement or an old session.json has."""
 
     schema_version: int = MAX_SCHEMA
     created_at_ms: int = 0
@@ -144,7 +144,7 @@ def _events(lines: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
 
 
 def _document(path: str) -> dict[str, Any]:
-    """These two files only repeat what a log says, so one that is damaged counts as missing."""
+    """session.json or display.json. They only repeat what the log says, so a damaged one counts as missing."""
     if not os.path.isfile(path):
         return {}
     with open(path, "rb") as file:

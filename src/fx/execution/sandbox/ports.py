@@ -58,9 +58,10 @@ class Bridge:
             self._outward, [address for address in inner if address[1] not in own], socket.socket, self._inside
         )
         outer = [server for server in servers if not server.own_network]
-        if (seen := (listeners() if outer else {}, outer)) != self._seen:  # To find a socket's owner is slow.
-            self._seen = seen
-            _sync_relays(self._inward, served_by(outer, seen[0]), self._inside, socket.socket)
+        listening = listeners() if outer else {}
+        if (listening, outer) != self._seen:  # To find a socket's owner is slow.
+            self._seen = listening, outer
+            _sync_relays(self._inward, served_by(outer, listening), self._inside, socket.socket)
         return {port: relay.port for port, relay in self._outward.items() if relay.port != port}
 
     def close(self) -> None:

@@ -27,7 +27,7 @@ class Judged(Struct, frozen=True):
 
 
 def judge(command: Command, policy: Policy, enforced: Enforcement) -> Judged:
-    """It reads the disk and may start git, so call it off the loop."""
+    """This reads the disk and may start git, so call it off the event loop."""
     access = Access("bash", command.text, policy.workspace.name(command.cwd))
     whole = policy.on_whole(command.text)
     try:

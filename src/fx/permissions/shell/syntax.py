@@ -189,7 +189,8 @@ def _chain(root: Node, source: bytes, parts: dict[Node, Part]) -> tuple[Part | s
 
 def _link(node: Node, source: bytes, parts: dict[Node, Part]) -> Part | str | None:
     if node.type == "file_redirect":
-        return written if (written := _text(node).replace("> /", ">/")) in _REDIRECTS else None
+        written = _text(node).replace("> /", ">/")
+        return written if written in _REDIRECTS else None
     if node.type != "command":
         return node.type if node.type in _JOINS else None
     part = parts.get(node)

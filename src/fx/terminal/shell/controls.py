@@ -37,11 +37,11 @@ class Controls:
         self._command: asyncio.Task[None] | None = None
         """The latest that a key has started."""
         self._actions: dict[str, Callable[[], Awaitable[None]]] = {
-            "escape": self._escape,
+            "escape": self._on_escape,
             "shift+tab": self._next_mode,
             "ctrl+g": self._edit,
             "ctrl+r": self._search,
-            "ctrl+v": shell.paste_image,
+            "ctrl+v": self._paste_image,
         }
 
     @property
@@ -83,7 +83,7 @@ class Controls:
         elif key.name == "ctrl+l":
             shell.display.redraw()
         elif key.name == "ctrl+c":
-            self._cancel()
+            self._on_ctrl_c()
         elif panel := shell.panels.taker(key):
             try:
                 if key.name == "escape":
@@ -93,7 +93,7 @@ class Controls:
             except Exception as error:
                 panel.result.set_exception(error)
             if panel.result.done():
-                await self._let_it_open()
+                await self._wait_for_panel()
         elif key.name in self._actions:
             await self._actions[key.name]()
         elif key.name in _COMMANDS and not composer.completion.menu.items:
@@ -112,7 +112,7 @@ class Controls:
             return
         if await shell.composer.press(key):
             shell.lines.submit()
-            await self._let_it_open()
+            await self._wait_for_panel()
         if shell.composer.editor.text or shell.panels.is_asking:
             shell.panels.typed()
         else:
@@ -122,17 +122,19 @@ class Controls:
         """A file that is dropped on a terminal arrives as a paste of its path, quoted for a shell."""
         is_for_command = self._shell.composer.editor.text.startswith(("/", "!"))
         if not is_for_command and re.fullmatch(r"(?i)['\"]?/.{1,4096}\.(png|jpe?g|gif|webp)['\"]? ?", text):
+            from fx.terminal.shell.attachments import attach_file
+
             with contextlib.suppress(ValueError, libfx.FxError):
                 [path] = [text] if os.path.isfile(text) else shlex.split(text)
-                await self._shell.attach(path)
+                await attach_file(self._shell, path)
                 return True
         return False
 
     async def _start(self, command: Coroutine[Any, Any, None]) -> None:
         self._command = self._shell.spawn(command)
-        await self._let_it_open()
+        await self._wait_for_panel()
 
-    async def _let_it_open(self) -> None:
+    async def _wait_for_panel(self) -> None:
         """The keys typed after a command are its panel's. So they wait until it opens one, ends, or proves slow."""
         shell = self._shell
 
@@ -145,7 +147,7 @@ class Controls:
                     shell.changed.clear()
                     await shell.changed.wait()
 
-    def _cancel(self) -> None:
+    def _on_ctrl_c(self) -> None:
         shell = self._shell
         composer = self._shell.composer
         if panel := shell.panels.opened:
@@ -157,9 +159,9 @@ class Controls:
                 shell.turns.withdraw_offer()
                 composer.set("")
                 composer.images.clear()
-            self._say(_LEAVE, EXIT_SECONDS)
+            self._show_hint(_LEAVE, EXIT_SECONDS)
 
-    async def _escape(self) -> None:
+    async def _on_escape(self) -> None:
         composer = self._shell.composer
         if composer.completion.menu.items:
             composer.completion.close()
@@ -171,7 +173,7 @@ class Controls:
             composer.set("")
             self._hint = ""
         elif composer.editor.text:
-            self._say(_CLEAR, CLEAR_SECONDS)
+            self._show_hint(_CLEAR, CLEAR_SECONDS)
 
     def _interrupt(self) -> bool:
         if self._shell.lines.cancel():
@@ -183,7 +185,7 @@ class Controls:
         chat = self._shell.chat
         chat.mode = MODES[(MODES.index(chat.mode) + 1) % len(MODES)]
         if chat.mode == "yolo":
-            self._say("Nothing is asked or sandboxed", EXIT_SECONDS)
+            self._show_hint("Nothing is asked or sandboxed", EXIT_SECONDS)
 
     async def _edit(self) -> None:
         from fx.terminal.shell.desktop import edit
@@ -193,6 +195,11 @@ class Controls:
             text = await edit(shell.terminal, shell.composer.text)
         shell.composer.set(text)
 
+    async def _paste_image(self) -> None:
+        from fx.terminal.shell.attachments import attach_clipboard
+
+        await attach_clipboard(self._shell)
+
     async def _search(self) -> None:
         async def search() -> None:
             composer = self._shell.composer
@@ -200,5 +207,6 @@ class Controls:
 
         await self._start(search())
 
-    def _say(self, hint: str, seconds: float) -> None:
-        self._hint, self.hint_until = hint, self._loop.time() + seconds
+    def _show_hint(self, hint: str, seconds: float) -> None:
+        self._hint = hint
+        self.hint_until = self._loop.time() + seconds

@@ -68,7 +68,8 @@ class Editor:
     def replace(self, start: int, end: int, text: str, kind: str = "") -> None:
         if (start != end or text) and (not kind or kind != self._last or text == " "):
             self._undo = [*self._undo[-UNDO_DEPTH:], (self.text, self.cursor)]
-        self.text, self.cursor = self.text[:start] + text + self.text[end:], start + len(text)
+        self.text = self.text[:start] + text + self.text[end:]
+        self.cursor = start + len(text)
         self._last = kind
         self._goal = None
 

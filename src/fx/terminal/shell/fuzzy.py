@@ -12,7 +12,7 @@ class FuzzyFinder:
         self._entries = sorted(entries, key=_prominence)
 
     def find(self, query: str) -> Iterator[str]:
-        """Those that hold the query's letters in order, whatever their case. It works only as far as it is read."""
+        """The paths that hold the query's letters in order, whatever their case, best first. It is lazy."""
         wanted = query.lower()
         # Each gap stops at the first letter that could follow it, so no path makes the search go back.
         scattered = re.compile("".join(f"[^{re.escape(char)}]*+({re.escape(char)})" for char in wanted[:200]))

@@ -23,7 +23,7 @@ class _Entry(msgspec.Struct):
 
 
 class History:
-    """It is a convenience, so a file that cannot be read or written is passed over in silence."""
+    """History is only a convenience, so a file that cannot be read or written is passed over in silence."""
 
     def __init__(self, scope: str, *, is_saved: bool = True) -> None:
         self.is_saved = is_saved

@@ -38,11 +38,10 @@ class Interrupts:
 
     async def _answer(self, event: libfx.InterruptRaised) -> None:
         session = self._shell.chat.session
-        turns = self._shell.turns
         try:
-            choice, note = await turns.ask(_panel(event))
+            choice, note = await self._shell.asking.pop_up(_panel(event))
         except NoAnswer:
-            turns.interrupt()
+            self._shell.turns.interrupt()
             return
         answer = "\n".join(filter(None, [choice, note])) if event.allows_free_text else choice
         await asyncio.shield(session.answer_question(event.id, answer))

@@ -50,9 +50,11 @@ class Decoder:
                     at = stop
                     break
                 keys.append(Key("paste", re.sub(r"\r\n?", "\n", "".join(self._paste))))
-                self._paste, at = None, end + len(_PASTE_END)
+                self._paste = None
+                at = end + len(_PASTE_END)
             elif text.startswith(_PASTE_START, at):
-                self._paste, at = [], at + len(_PASTE_START)
+                self._paste = []
+                at += len(_PASTE_START)
             elif _UNFINISHED.match(text, at):
                 break
             else:

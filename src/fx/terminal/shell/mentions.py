@@ -18,7 +18,7 @@ FRESH_SECONDS = 10
 
 
 class Mentions:
-    """It offers nothing that the rules hide from a search."""
+    """Nothing is offered that the rules hide from a search."""
 
     def __init__(self, policy: Callable[[], Policy]) -> None:
         self.source = Source(re.compile(r"(?:\A|[\s(])(@\S*)\Z"), self._find)

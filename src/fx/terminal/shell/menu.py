@@ -24,7 +24,7 @@ class Item(NamedTuple):
 
 
 def narrowed(items: Iterable[T], query: str, texts: Callable[[T], Sequence[str]]) -> list[T]:
-    """Those whose `texts` hold every word typed: first an exact label, then labels that start so, then the rest.
+    """The items whose `texts` hold every word typed: first an exact label, then labels that start so, then the rest.
 
     The label is the first of the texts. Among equals, the order is kept.
     """

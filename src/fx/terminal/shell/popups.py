@@ -180,7 +180,8 @@ class QuestionPopup(OptionsPopup):
         own = len(self._menu.items) - 1
         picked = self._menu.chosen if key.name == "enter" else self._numbered(key)
         if not self._note and (picked == self._menu.items[own] or (key.text and not picked)):
-            self._menu.index, self._note = own, Editor("" if picked else key.text)
+            self._menu.index = own
+            self._note = Editor("" if picked else key.text)
         elif key.name != "enter" or self._menu.index != own or (self._note and self._note.text.strip()):
             super().press(key)
 

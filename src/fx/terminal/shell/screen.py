@@ -51,7 +51,10 @@ class Frame(NamedTuple):
 
 
 class Screen:
-    """It erases only its frame and lines that it has taken back, so the scrollback is never cleared or repeated."""
+    """Only the frame, and lines that were taken back, are ever erased.
+
+    So the scrollback is never cleared or repeated.
+    """
 
     def __init__(self, write: Callable[[str], None], *, rewraps: bool | None = None) -> None:
         self.printed = Printed(rewraps)

@@ -66,7 +66,7 @@ class ServerWatch:
                 assert shown
                 self._question = _Trust(member.name, member.state, shown.data["entry"])
                 with contextlib.suppress(NoAnswer):
-                    choice, _ = await shell.turns.ask(self._question)
+                    choice, _ = await shell.asking.pop_up(self._question)
                 self._asked.add((member.name, member.entry.fingerprint))
                 if choice and (done := await servers.run(["trust", choice, member.name])):
                     await shell.chat.coder.mcp.reload(self._root)
@@ -79,7 +79,7 @@ class ServerWatch:
 
 
 class _Trust(ReviewPopup):
-    """It comes up at start-up, so the answer that a stray Enter gives is the harmless one."""
+    """Asks about a project's server. This comes up at start-up, so a stray Enter must give the harmless answer."""
 
     takes_note = False
 

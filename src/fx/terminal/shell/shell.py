@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import io
-import os
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -14,9 +12,10 @@ from fx.agent.launch import Launch
 from fx.commands.dialog import NoAnswer
 from fx.commands.report import failure_text
 from fx.config.choice import Choice
+from fx.terminal.shell.asking import Asking
 from fx.terminal.shell.chrome import Chrome
 from fx.terminal.shell.commands import slash_menu
-from fx.terminal.shell.composer import Composer, Image
+from fx.terminal.shell.composer import Composer
 from fx.terminal.shell.controls import Controls
 from fx.terminal.shell.display import Display
 from fx.terminal.shell.history import History
@@ -41,7 +40,10 @@ T = TypeVar("T")
 
 
 class Shell:
-    """It is a `Dialog` for its commands, and the `Listener` of its terminal."""
+    """Holds the parts, which reach each other through it.
+
+    It is its commands' `Dialog`, and its terminal's `Listener`.
+    """
 
     interactive = True
 
@@ -55,8 +57,9 @@ class Shell:
         self.display = Display(terminal, lambda columns, rows: compose(self, columns, rows))
         self.panels = Panels(self.refresh)
         self.turns = Turns(self)
-        asker = launch.host.asker or self.turns.approve
-        self.chat = Chat(launch, durability, asker=asker, inquirer=self.turns.inquire, warn=self.warn)
+        self.asking = Asking(self)
+        asker = launch.host.asker or self.asking.approve
+        self.chat = Chat(launch, durability, asker=asker, inquirer=self.asking.inquire, warn=self.warn)
         self.conversation = Conversation(self.theme, *terminal.size)
         self._mentions = Mentions(self.chat.policy)
         history = History(scope_of(launch.workspace), is_saved=self.chat.settings.prompt_history.enabled)
@@ -172,26 +175,6 @@ class Shell:
         self._require_idle()
         self.turns.resume()
 
-    async def attach(self, path: str) -> None:
-        from fx.workspace.images import image_blocks
-
-        await self._attach(os.path.basename(path), *await image_blocks([self.chat.workspace.spell_out(path)]))
-
-    async def paste_image(self) -> None:
-        from fx.terminal.shell.desktop import clipboard_image
-        from fx.workspace.images import read_image
-
-        try:
-            data = await read_image(io.BytesIO(await clipboard_image(self.terminal)))
-        except ValueError as error:
-            raise libfx.FxError(f"The clipboard: {error}", code="InvalidImage") from None
-        await self._attach("from the clipboard", {"type": "image", "data": data})
-
-    async def copy(self, text: str) -> None:
-        from fx.terminal.shell.desktop import copy
-
-        await copy(self.terminal, text)
-
     def quit(self) -> None:
         self.on_close(0)
 
@@ -284,19 +267,6 @@ class Shell:
         await self._observer.finish()
         if (self.chrome.is_saved or self.turns.cursor) and not self.chat.launch.host.durability:
             self.print(["", self.theme.paint("dim", f"To go on: fx --resume {inert(self.chat.id)}")])
-
-    async def _attach(self, name: str, block: dict[str, Any]) -> None:
-        from fx.workspace.images import MAX_IMAGES, pasted_blocks
-
-        self.chat.check(has_images=True)
-        if len(self.composer.images) >= MAX_IMAGES:
-            raise libfx.FxError(f"A prompt may hold at most {MAX_IMAGES} images.", code="InvalidImage")
-        if earlier := [image.block for image in self.composer.images]:  # They must fit in one prompt together.
-            together = [*earlier, block]
-            for each, fitted in zip(together, await pasted_blocks([it["data"] for it in together]), strict=True):
-                each.update(fitted)
-        self.composer.images.append(Image(name, block))
-        self.refresh()
 
     def _require_idle(self) -> None:
         if self.busy:

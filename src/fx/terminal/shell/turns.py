@@ -1,28 +1,21 @@
-"""Shows the agent's work, and puts its questions to the user."""
+"""Starts the agent's turns, and shows their events."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any
 
 import libfx
 from fx.agent.budget import BUDGET_SPENT
 from fx.agent.work import Work
-from fx.commands.dialog import NoAnswer
-from fx.permissions.questions import Answer, Decision, Question
 from fx.terminal.shell.composer import Image
 from fx.terminal.shell.interrupts import Interrupts
 from fx.terminal.shell.menu import Item
-from fx.terminal.shell.panel import Panel
-from fx.terminal.shell.popups import OpenQuestionPopup, OptionsPopup, QuestionPopup
-from fx.tools.inquiries import Inquiry
-from fx.workspace.files import Disk
+from fx.terminal.shell.popups import OptionsPopup
 
 if TYPE_CHECKING:
     from fx.terminal.shell.shell import Shell
 
-T = TypeVar("T")
 STOP_SECONDS = 10
 _HOW_TO_GO_ON = "The work is paused. To go on, change the limit: /budget cost DOLLARS, tokens N, or off."
 
@@ -34,8 +27,6 @@ class Turns:
         """The cursor of the last event shown."""
         self.is_held_up = False
         """Whether another process has the session."""
-        self.asking_session: str | None = None
-        """The session whose call the user is being asked about."""
         self.errands: set[str] = set()
         """The subagents that are doing work which the user gave them."""
         self.paused_session: str | None = None
@@ -125,38 +116,6 @@ class Turns:
         if self._offer:
             self._offer.cancel()
 
-    async def approve(self, question: Question) -> Answer:
-        from fx.terminal.shell.approval import ApprovalPopup
-        from fx.tools.previews import previews
-
-        request = question.request
-        workspace = self._shell.chat.workspace
-        changes = await previews(request.name, request.input, workspace, Disk())
-        try:
-            self.asking_session = request.session_id
-            choice, note = await self.ask(ApprovalPopup(question, changes, workspace))
-        except NoAnswer:
-            return Answer("no")
-        finally:
-            self.asking_session = None
-        return Answer(cast(Decision, choice), note)
-
-    async def inquire(self, questions: Sequence[Inquiry]) -> list[str]:
-        answers = []
-        with contextlib.suppress(NoAnswer):
-            for number, each in enumerate(questions, 1):
-                options = [Item(option.label, option.label, option.description) for option in each.options]
-                text = each.question + (f" ({number} of {len(questions)})" if len(questions) > 1 else "")
-                popup = QuestionPopup(text, options) if options else OpenQuestionPopup(text)
-                answer = await self.ask(popup, rings=number == 1)
-                answers.append("\n".join(filter(None, answer)))
-        return answers
-
-    async def ask(self, panel: Panel[T], *, rings: bool = True) -> T:
-        if rings and self._shell.chat.settings.notifications.attention_required:
-            self._shell.display.ring()
-        return await self._shell.panels.show(panel, is_popup=True)
-
     async def _follow(
         self, work: Work, begin: Callable[[asyncio.Event], Awaitable[libfx.Turn]], undo: Callable[[], None]
     ) -> None:
@@ -220,7 +179,9 @@ class Turns:
     async def _offer_plan(self, revision: int) -> None:
         chat = self._shell.chat
         options = [Item("run", "Yes, carry it out"), Item("plan", "No, keep planning")]
-        choice, note = await self.ask(OptionsPopup("Go ahead with this plan?", options, leaving="Esc keeps planning"))
+        choice, note = await self._shell.asking.pop_up(
+            OptionsPopup("Go ahead with this plan?", options, leaving="Esc keeps planning")
+        )
         self._offer = None
         if choice == "run":
             chat.planning = False

@@ -23,7 +23,7 @@ async def setup(shell: Shell, words: str) -> None:
 
 
 async def provider(shell: Shell, words: str) -> None:
-    """One that lacks a key or a model is set up first."""
+    """A provider that lacks a key or a model is set up first."""
     settings = shell.chat.settings
     described = describe_providers(settings)
     if words and words not in described:

@@ -2,13 +2,14 @@
 
 from fx.commands.slash.table import misuse
 from fx.commands.slash.words import typed_path
+from fx.terminal.shell.attachments import attach_clipboard, attach_file
 from fx.terminal.shell.shell import Shell
 
 
 async def image(shell: Shell, words: str) -> None:
     if not words:
         raise misuse("image")
-    await shell.attach(typed_path(words))
+    await attach_file(shell, typed_path(words))
 
 
 async def images(shell: Shell, words: str) -> None:
@@ -24,4 +25,4 @@ async def images(shell: Shell, words: str) -> None:
 
 
 async def paste(shell: Shell, words: str) -> None:
-    await shell.paste_image()
+    await attach_clipboard(shell)

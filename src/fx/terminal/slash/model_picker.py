@@ -10,7 +10,7 @@ CURRENT = "current"
 
 
 class ModelPicker(Picker):
-    """It opens with the list that was last fetched. A list may lack a model, so what was typed can be chosen too."""
+    """Opens with the list that was last fetched. A list may lack a model, so what was typed can be chosen too."""
 
     def __init__(self, route: Route, current: str, query: str) -> None:
         super().__init__(f"Models of {route.provider.name}", query=query)

@@ -7,6 +7,7 @@ from fx.commands.sessions import find_session, rename_session, reset_session
 from fx.commands.slash.processes import own_jobs
 from fx.commands.slash.table import misuse
 from fx.commands.transcript import turn_logs
+from fx.terminal.shell import desktop
 from fx.terminal.shell.shell import Shell
 from fx.terminal.slash.session_picker import pick_session
 from libfx.host import Archive, well_formed
@@ -72,7 +73,7 @@ async def copy(shell: Shell, words: str) -> None:
     replies = [step for turn in turns for step in turn.steps_so_far if isinstance(step, str)]
     if not replies:
         raise libfx.FxError("There is no reply to copy yet.", code="NotFound")
-    await shell.copy(replies[-1])
+    await desktop.copy(shell.terminal, replies[-1])
     shell.say(f"Copied the last reply: {len(replies[-1]):,} characters.")
 
 

@@ -18,7 +18,10 @@ _DIALOGS = ("open", "message", "create", "settings", "attach")
 
 
 class Manager(Picker):
-    """It stays open while its `orders` are carried out. Letters give those, so it has no search."""
+    """The tree of subagents.
+
+    It stays open while its `orders` are carried out. Letters give those, so it has no search.
+    """
 
     keys = ("Enter open", *(f"{key} {action}" for key, action in _USUAL.items()), "Esc close")
 
@@ -63,7 +66,7 @@ class Manager(Picker):
 
 
 class ChildChat(Transcript):
-    """It follows the child as it works, for as long as the page is at its end."""
+    """A subagent's transcript, which follows its work for as long as the page is at its end."""
 
     wants_to_write = False
 
@@ -72,7 +75,7 @@ class ChildChat(Transcript):
         self._drawn.pop(len(self._turns) - 1, None)
         self._turns = turns
         if was_at_end:
-            self._top, self._aim = self._end(), len(turns) - 1
+            self._go_to_end()
 
     def press(self, key: Key) -> None:
         self.wants_to_write = key.name == "enter" or (key.name, key.text) == ("text", "m")

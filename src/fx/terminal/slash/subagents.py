@@ -69,7 +69,7 @@ class _Controller:
     async def _act(self, action: str, at: str | None) -> bool:
         """True if the manager is to close."""
         shell = self._shell
-        if action == "open" and at == shell.turns.asking_session:
+        if action == "open" and at == shell.asking.session:
             return True  # Its question comes up.
         if action == "archives":
             self._shows_archives = not self._shows_archives
@@ -189,7 +189,7 @@ class _Controller:
 
     def _row(self, child: Child, depth: int) -> Row:
         profile = child.profile
-        asks = child.id == self._shell.turns.asking_session
+        asks = child.id == self._shell.asking.session
         facts = [profile.model, profile.effort, profile.mode, *spending(child.usage), child.id]
         error = child.error.message if child.error else ""
         more = "Enter shows its question." if asks else error

@@ -30,7 +30,10 @@ def by_turn(events: list[libfx.Event]) -> list[list[libfx.Event]]:
 
 
 class Transcript(Panel[None]):
-    """It opens at the end. A turn is drawn only once it comes into view, so a long session opens as fast."""
+    """Opens at the end.
+
+    A turn is drawn only once it comes into view, so a long session opens as fast as a short one.
+    """
 
     fullscreen = True
 
@@ -64,13 +67,15 @@ class Transcript(Panel[None]):
         elif name in ("home", "g"):
             self._go(0)
         elif name in ("end", "G"):
-            self._top, self._aim = self._end(), len(self._turns) - 1
+            self._go_to_end()
         self._top = min(self._top, self._end())
 
     def draw(self, theme: Theme, columns: int, rows: int) -> Frame:
         if (theme, columns) != (self._theme, self._columns):
             self._drawn.clear()
-        self._theme, self._columns, self._room = theme, columns, max(rows - MARGIN_ROWS, 1)
+        self._theme = theme
+        self._columns = columns
+        self._room = max(rows - MARGIN_ROWS, 1)
         self._top = turn, line = min(self._moved(*self._top), self._end())
         body = self._lines(turn)[line : line + self._room]
         for later in range(turn + 1, len(self._turns)):
@@ -84,12 +89,16 @@ class Transcript(Panel[None]):
         self._top = (turn, 0)
         self._aim = turn
 
+    def _go_to_end(self) -> None:
+        self._top = self._end()
+        self._aim = len(self._turns) - 1
+
     def _end(self) -> tuple[int, int]:
         last = len(self._turns) - 1
         return self._moved(last, len(self._lines(last)) - self._room)
 
     def _moved(self, turn: int, line: int) -> tuple[int, int]:
-        """The same place, counted from the turn that it falls in."""
+        """The turn and line that an offset from a turn's start comes to, when it may lie outside that turn."""
         while line < 0 < turn:
             turn -= 1
             line += len(self._lines(turn))

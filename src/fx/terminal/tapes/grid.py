@@ -35,7 +35,8 @@ class Grid:
 
     def feed(self, text: str) -> None:
         text = self._rest + text
-        end = found.start() if (found := _UNFINISHED.search(text, max(len(text) - 4200, 0))) else len(text)
+        unfinished = _UNFINISHED.search(text, max(len(text) - 4200, 0))
+        end = unfinished.start() if unfinished else len(text)
         self._rest = text[end:]
         for token in _TOKEN.finditer(text, 0, end):
             if token["text"]:
@@ -122,7 +123,8 @@ class Grid:
         if not any(mode in _ALTERNATE for mode in modes):
             return
         if is_on and not self._main:
-            self._main, self._lines = (self._lines, self.row, self.column), [[] for _ in range(self.rows)]
+            self._main = self._lines, self.row, self.column
+            self._lines = [[] for _ in range(self.rows)]
         elif self._main and not is_on:
             (self._lines, self.row, self.column), self._main = self._main, None
             self.resize(self.columns, self.rows)

@@ -18,7 +18,7 @@ RECALLED_TURNS, RECALLED_RECORDS = 10, 2000
 
 
 class Conversation(Look):
-    """It is also the `Look` that its parts draw with. A blank line comes before each block."""
+    """Turns events into lines, with a blank line before each block. It is also the `Look` that its parts draw with."""
 
     def __init__(
         self, theme: Theme, columns: int, rows: int = 24, *, collapse: bool = False, expanded: bool = False
@@ -70,7 +70,7 @@ class Conversation(Look):
 
     def expect_turn(self, now: float) -> None:
         """A prompt has been sent. Until its turn starts, nothing of the last one is live."""
-        self._calls, self._progress = Calls(self), Progress(self, now)
+        self._reset_parts(now)
 
     def live(self, now: float, rows: int) -> list[str]:
         """At most `rows` lines, each of which fits."""
@@ -146,7 +146,12 @@ class Conversation(Look):
         return []
 
     def _begin(self, event: libfx.Event, now: float | None) -> None:
-        self._turn, self._calls, self._progress = event.message_id, Calls(self), Progress(self, now)
+        self._turn = event.message_id
+        self._reset_parts(now)
+
+    def _reset_parts(self, now: float | None) -> None:
+        self._calls = Calls(self)
+        self._progress = Progress(self, now)
 
     def _retry(self, event: libfx.ModelRetry, now: float | None) -> list[str]:
         self._reply.retry()

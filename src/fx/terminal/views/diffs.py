@@ -20,11 +20,12 @@ def diff_lines(diff: str, theme: Theme, columns: int) -> list[str]:
     source = diff.removesuffix("\n").split("\n") if diff else []
     partners = _partners(source)
     for index, line in enumerate(source):
+        sign = line[:1]
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[3])
             if lines:
                 lines.append(theme.paint("dim", "⋮".rjust(digits)))
-        elif role := _ROLES.get(sign := line[:1]):
+        elif role := _ROLES.get(sign):
             number = str((old if sign == "-" else new) or "").rjust(digits)
             if old and sign != "+":
                 old += 1

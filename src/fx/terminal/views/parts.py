@@ -53,8 +53,8 @@ def answer_lines(theme: Theme, columns: int, text: str) -> list[str]:
     """
     lines = []
     for line in map(shown, text.replace("\r\n", "\n").split("\n")):
-        label, value = found.groups() if (found := _LABEL.match(line)) else ("", line)
-        label, value = ("", line) if width(label) > columns // 2 else (label, value)
+        found = _LABEL.match(line)
+        label, value = found.groups() if found and width(found[1]) <= columns // 2 else ("", line)
         room = columns - width(label)
         if any(width(word) > room for word in value.split()):
             lines.append(line)

@@ -20,7 +20,7 @@ class Reversal:
     def __init__(self, vault: Vault, steps: Sequence[Step]) -> None:
         self.changes: dict[bytes, Change] = {}
         self.merged: set[bytes] = set()
-        """Those of the changes that keep someone's later edits."""
+        """The paths whose change keeps someone's later edits."""
         self.left: dict[bytes, Reason] = {}
         """Paths that cannot be taken all the way back."""
         self.histories = histories(steps)
@@ -28,7 +28,9 @@ class Reversal:
         self._entries = functools.cache(vault.entries)
         self._roots = {root[:-1] for step in steps for root in step.roots}
         for path, history in sorted(self.histories.items()):
-            if (wanted := self._take_back(path, history)) != (now := self._now(path)):
+            wanted = self._take_back(path, history)
+            now = self._now(path)
+            if wanted != now:
                 self.changes[path] = Change(now, wanted)
         self._fit_together()
 

@@ -65,7 +65,7 @@ def _size(vault: Vault) -> int:
 
 
 def _drop_other_vaults(own: str) -> None:
-    """Those that were used longest ago go first."""
+    """Empty the vaults that are idle or over the total, starting with those used longest ago."""
     found = []
     for folder in _vault_folders():
         with contextlib.suppress(OSError):
@@ -93,7 +93,7 @@ def _is_held(path: str) -> bool:
 
 
 def unfinished_mark(folder: str) -> str:
-    """It exists while a rewind is under way, where a starting fx can find it at a glance."""
+    """The path of a file that exists while a rewind is under way, where a starting fx can find it at a glance."""
     return profile_path("snapshots", "unfinished", os.path.basename(folder))
 
 

@@ -12,6 +12,7 @@ import pytest
 
 import libfx
 from fx import create_terminal
+from fx.terminal.shell.attachments import attach_file
 from fx.terminal.shell.panel import Panel
 from fx.terminal.shell.reflow import WHERE
 from fx.terminal.shell.scenes import compose
@@ -205,9 +206,9 @@ async def test_eight_images_are_scaled_to_fit_one_prompt_and_a_ninth_is_refused(
     host = await Hosted.on(server := serve(["Seen."]))
     await host.terminal.interactive
     for _ in range(8):
-        await host.shell.attach("a.png")
+        await attach_file(host.shell, "a.png")
     with pytest.raises(libfx.FxError, match="at most 8 images"):
-        await host.shell.attach("a.png")
+        await attach_file(host.shell, "a.png")
     host.type("Look.\r")
     await host.shows("Seen.")
     assert [part["type"] for part in said(server.requests[0])[0]].count("image_url") == 8

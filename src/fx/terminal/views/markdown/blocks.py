@@ -47,6 +47,7 @@ class Blocks:
         self._begun = self._gap = self._in_paragraph = self._is_preview = False
 
     def take(self, piece: str, *, ends_line: bool) -> None:
+        """Read a line, or a piece of a long one. `drain` gives the rows that it finishes."""
         text = shown(piece)
         if self._row is not None:
             self._flow(text, ends_line=ends_line)
@@ -76,8 +77,12 @@ class Blocks:
         return self.drain()
 
     def preview(self, rest: str) -> list[str]:
+        """What `end` would return now. Nothing changes."""
         twin = copy(self)
-        twin._lines, twin._fence, twin._table, twin._is_preview = [], copy(self._fence), copy(self._table), True
+        twin._lines = []
+        twin._fence = copy(self._fence)
+        twin._table = copy(self._table)
+        twin._is_preview = True
         return twin.end(rest)
 
     @property
@@ -113,7 +118,8 @@ class Blocks:
                 break
             self._leave_gap()
             self._containers += (container,)
-            self._in_paragraph, text = False, text[mark.end() :]
+            self._in_paragraph = False
+            text = text[mark.end() :]
         return text
 
     def _is_indented_code(self, text: str) -> bool:

@@ -67,7 +67,8 @@ class Fence:
                 self._quote = quote
                 break
         else:
-            self._quote, tokens = "", _lex(lexer, f"{text}\n")
+            self._quote = ""
+            tokens = _lex(lexer, f"{text}\n")
         spans = _slice(tokens, skip, len(text))
         return spans if plain(spans) == line else [(line, role)]  # A few lexers drop or change text.
 

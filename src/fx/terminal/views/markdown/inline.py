@@ -39,6 +39,8 @@ def safe_cut(text: str) -> int:
 
 
 class _Line:
+    """One line, read into spans. `closed` are the ranges that markup covers, and `unclosed` where some only begins."""
+
     def __init__(self, text: str, theme: Theme) -> None:
         self.spans: list[Span] = []
         self.closed: list[tuple[int, int]] = []

@@ -18,7 +18,7 @@ Row = list[list[Span]]
 
 
 class Table:
-    """Its fields are replaced and never changed in place, so a shallow copy is independent."""
+    """A table that is being drawn. No field is changed in place, so a shallow copy is independent."""
 
     def __init__(self, header: str, rules: list[str], look: Look, width: int, role: str) -> None:
         self._rules = rules
