@@ -9,7 +9,7 @@ import pytest
 
 import libfx
 from fx.acp.buffers import Buffers
-from fx.agent import recorder
+from fx.agent import snapshotter
 from fx.agent.trace_log import TraceLog
 from fx.agent.user_commands import run_for_user
 from fx.cli.arguments import UsageError, parse
@@ -193,9 +193,9 @@ async def test_the_model_is_told_16_kib_of_a_command_that_the_user_ran(fx, works
 
 @pytest.mark.parametrize(("files", "notices"), [(2, 0), (3, 1)])
 async def test_a_first_snapshot_of_many_files_is_announced(fx, workspace, monkeypatch, files, notices):
-    monkeypatch.setattr(recorder, "SLOW_FILES", 3)
+    monkeypatch.setattr(snapshotter, "SLOW_FILES", 3)
     plant(fx.work, dict.fromkeys("abc"[:files], "Text."))
-    snapshots = recorder.Recorder(libfx.memory(), (warnings := []).append)
+    snapshots = snapshotter.Snapshotter(libfx.memory(), (warnings := []).append)
     call = SimpleNamespace(tool=SimpleNamespace(effect="write"), name="t", session_id="s", message_id="m", lineage=())
     await snapshots.before_call(call, workspace)
     await snapshots.close()
