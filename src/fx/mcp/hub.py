@@ -15,7 +15,7 @@ from fx.mcp.member import Member
 from fx.mcp.resolving import resolve
 from fx.mcp.roster import Roster
 from fx.tools.inquiries import Inquirer
-from libfx.host.mcp import connector_of
+from libfx.host.mcp import dialer_of
 
 if TYPE_CHECKING:
     from fx.execution.guardian import Guardian
@@ -135,9 +135,9 @@ class Hub:
 
     def _client(self, server: libfx.McpServer) -> libfx.McpClient:
         client = libfx.McpClient(server, elicit=self._elicit if self._inquirer else None)
-        connector = connector_of(client)
-        connector.guard = self._guard
-        connector.redact = _redact
+        dialer = dialer_of(client)
+        dialer.guard = self._guard
+        dialer.redact = _redact
         return client
 
     def _guard(self) -> "Guardian":

@@ -8,7 +8,7 @@ from typing import Any
 import libfx
 from fx.mcp.catalog import Catalog, load_catalog, save_catalog
 from fx.mcp.entries import Entry
-from libfx.host.mcp import Listed, connector_of
+from libfx.host.mcp import Listed, dialer_of
 
 FRESH_SECONDS = 86_400
 PATIENCE_SECONDS = 15
@@ -104,4 +104,4 @@ class Member:
 
     @property
     def _last_failure(self) -> libfx.McpError | None:
-        return (self.client and connector_of(self.client).failure) or self._failure
+        return (self.client and dialer_of(self.client).failure) or self._failure

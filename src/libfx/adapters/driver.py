@@ -19,7 +19,7 @@ from libfx.models.base import Listener, ModelClient, ModelRequest, Reply
 from libfx.models.provider import ModelInfo, Provider, priced
 from libfx.models.vetting import served_id
 from libfx.net.transport import Transport
-from libfx.tools.threads import call_off_loop, contained
+from libfx.tools.callbacks import call_off_loop, contained
 from libfx.tools.tool import Tool
 
 

@@ -7,7 +7,7 @@ from libfx.core.errors import FxError, ModelError
 from libfx.core.json_data import to_json
 from libfx.core.text import one_line
 from libfx.models.failures import http_failure, stream_failure
-from libfx.tools.threads import describe
+from libfx.tools.callbacks import describe_error
 
 _CONNECTION_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "ClientConnectionError"}
 _MAX_CAUSES = 10
@@ -28,11 +28,11 @@ def failure_of(framework: str, error: Exception) -> FxError:
     for cause in causes:
         kinds = {kind.__name__ for kind in type(cause).__mro__}
         if kinds & _CONNECTION_ERRORS:
-            message = f"The connection to the provider failed: {one_line(describe(causes[-1]), 200)}."
+            message = f"The connection to the provider failed: {one_line(describe_error(causes[-1]), 200)}."
             return ModelError(message, code="FX_MODEL_UNREACHABLE", retryable=True)
         if "APIError" in kinds:
             return stream_failure("The provider", _body(cause), str)
-    return ModelError(f"{framework} raised {describe(error)}.", code="FX_ADAPTER_FAILED")
+    return ModelError(f"{framework} raised {describe_error(error)}.", code="FX_ADAPTER_FAILED")
 
 
 def _body(error: BaseException) -> Any:

@@ -77,7 +77,7 @@ def assemble(
         client=client,
         harness=harness,
         model=model,
-        describe=partial(_describe, provider),
+        model_info=partial(_model_info, provider),
         compaction=options.get("compaction"),
         model_limit=options.get("run_model_limit", ModelLimit()),
         spend_limit=options.get("spend_limit"),
@@ -118,7 +118,7 @@ def _seed(checkpoint: bytes | None, limits: Limits) -> "Seed | None":
     return Seed(checkpoint, limits.checkpoint_bytes)
 
 
-def _describe(provider: Provider | None, model: str) -> ModelInfo:
+def _model_info(provider: Provider | None, model: str) -> ModelInfo:
     if provider is None:
         return ModelInfo()
     served = served_id(provider, model)

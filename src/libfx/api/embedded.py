@@ -98,7 +98,7 @@ class EngineTurn(Turn):
         state, entries = await recall.open_state(runtime, self._session)
         if self._on_ambiguous is None or state.turn is None or self._link.courier.worker.holds:
             return
-        conversation, _ = await recall.whole(runtime.store, self._session, state, entries)
+        conversation, _ = await recall.live_conversation(runtime.store, self._session, state, entries)
         rerun = []
         for call in (call for call in state.turn.calls if call.attempts and call.effect not in REPEATABLE):
             asked = conversation.open_call(call.id).asked
@@ -157,7 +157,9 @@ async def open_engine(agent: Agent, store: PersistedStore, session_id: str, cont
         maker = await store.load(session.id, runtime.maker)
         if maker and (changed := maker.differences(runtime.maker)):
             runtime.observer.event("checkpoint.mismatch", session_id=session.id, changed=changed)
-        conversation, _ = await recall.whole(store, session.id, *await recall.open_state(runtime, session.id))
+        conversation, _ = await recall.live_conversation(
+            store, session.id, *await recall.open_state(runtime, session.id)
+        )
         for image in in_context(conversation.images, runtime.limits):
             await runtime.images.get(session.id, image)
     except BaseException:

@@ -32,7 +32,7 @@ async def export(runtime: Runtime, session: str) -> bytes:
     store = runtime.store
     limit = runtime.limits.checkpoint_bytes
     state, entries = await recall.open_state(runtime, session)
-    conversation, _ = await recall.whole(store, session, state, entries)
+    conversation, _ = await recall.live_conversation(store, session, state, entries)
     checkpoints.check_size(state.context_bytes, limit)
 
     blobs: dict[str, bytes] = {}

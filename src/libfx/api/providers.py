@@ -16,7 +16,7 @@ from libfx.models.presets import GATEWAY, OIDC_VARIABLE, Preset, gateway_at, mak
 from libfx.models.provider import Model, ModelInfo, Provider, set_access
 from libfx.models.scripted import ScriptedModel
 from libfx.net.transport import Transport, transport_for
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 
 if TYPE_CHECKING:
     import httpx2

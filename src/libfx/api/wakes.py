@@ -20,7 +20,7 @@ from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import Tasks
 from libfx.engine.worker import Worker
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 
 BACKSTOP_SECONDS = 5
 

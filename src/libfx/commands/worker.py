@@ -12,7 +12,7 @@ from typing import Any
 
 from libfx.commands import agents
 from libfx.engine.tasks import first_of
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 
 
 def describe(parser: argparse.ArgumentParser) -> None:

@@ -25,8 +25,8 @@ from libfx.engine.invocation import Invoker
 from libfx.engine.journal import Journal
 from libfx.engine.results import Outcome, outcome_of, shortened
 from libfx.engine.runtime import Runtime
+from libfx.tools.callbacks import contained, describe_error
 from libfx.tools.policies import ToolPolicy, with_policy
-from libfx.tools.threads import contained, describe
 from libfx.tools.tool import Tool, deferred_among, is_mcp
 from libfx.tools.toolbox import Offer
 
@@ -67,7 +67,7 @@ class CallRunner:
         try:
             return await self._list_tools()
         except Exception:  # The sources clash. The next request reports it.
-            return Offer({}, whole=False)
+            return Offer({}, is_complete=False)
 
     async def _run_one(self, call: Call, tools: Offer) -> None:
         open_call = self._journal.conversation.open_call(call.id)
@@ -140,7 +140,7 @@ class CallRunner:
     async def _poll(self, call: Call, open_call: OpenCall, tools: Offer) -> Outcome:
         """A task is never started again, so whatever keeps it from being polled leaves its outcome unknown."""
         tool = tools.get(open_call.asked.name)
-        if tool is None and open_call.wait and not tools.whole:
+        if tool is None and open_call.wait and not tools.is_complete:
             # Its source may come back.
             return r.TaskPolled(call.id, self._runtime.clock.now() + open_call.wait.interval)
         problem = "its tool can no longer poll it"
@@ -151,7 +151,7 @@ class CallRunner:
             attempt += 1
             running = await self.invoker.invoke(call, tool.poll_task, open_call.task_id)
             if (error := _unexpected_error(running)) is not None:
-                problem = f"polling it failed with {describe(error)}"
+                problem = f"polling it failed with {describe_error(error)}"
                 continue
             match await outcome_of(running, open_call.asked, tool, self._runtime, self._journal):
                 case r.CallEnded() as result:
@@ -187,7 +187,9 @@ class CallRunner:
         except Exception as error:
             if deadline and deadline.expired():
                 return failures.closed(asked, tool.effect, "expired")
-            ruling = Denial("policy_denied", f"The call did not run: its permission check raised {describe(error)}.")
+            ruling = Denial(
+                "policy_denied", f"The call did not run: its permission check raised {describe_error(error)}."
+            )
         if isinstance(ruling, Denial):
             result = failures.failure(
                 asked, "tool_permission_denied", ruling.message, ruling.suggestion, "rejected", reason=ruling.reason
@@ -251,7 +253,7 @@ def _unavailable(asked: ToolCall, tools: Offer, *, planning: bool) -> r.CallEnde
     if planning:
         message = "This turn may only plan, so the call did not run. If it is needed, make it a task in the plan."
         return failures.failure(asked, "plan_mode", message, advice, "rejected")
-    outage = "" if tools.whole else " Some tools are out of reach just now, and it may be one of those."
+    outage = "" if tools.is_complete else " Some tools are out of reach just now, and it may be one of those."
     return failures.failure(asked, "unknown_tool", f"There is no tool named {asked.name!r}.{outage}", advice)
 
 

@@ -107,7 +107,7 @@ class Compactor:
 
     async def _notes(self, model: str, question: str) -> str:
         if question not in self._answers:
-            efforts = self._runtime.describe(model).efforts or ()
+            efforts = self._runtime.model_info(model).efforts or ()
             effort = next((effort for effort in EFFORTS if effort in efforts), None)
             request = ModelRequest(model, _instructions(), [UserMessage(question)], effort=effort)
             if not (notes := (await self._ask(request)).strip()):

@@ -9,7 +9,7 @@ from libfx.core.errors import ErrorInfo
 from libfx.core.failures import AFTER_DENIAL, DENIED
 from libfx.core.messages import Message
 from libfx.engine.observer import Observer
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 from libfx.tools.tool import AskModel, Tool, needs_approval
 
 

@@ -13,7 +13,7 @@ from libfx.engine.journal import Journal
 from libfx.engine.progress import Progress
 from libfx.engine.results import SessionBlobs
 from libfx.engine.runtime import Runtime
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 from libfx.tools.tool import ToolContext
 
 GRACE_SECONDS = 3

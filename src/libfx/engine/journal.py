@@ -100,7 +100,7 @@ class Journal:
     async def recall(self) -> None:
         """Build the conversation, which is when older records are read."""
         state = self.state
-        conversation, lost = await recall.whole(self._runtime.store, self.session, state, self._recent)
+        conversation, lost = await recall.live_conversation(self._runtime.store, self.session, state, self._recent)
         for entry in self._recent:
             if entry.position > state.position:
                 conversation.add(entry)

@@ -8,7 +8,7 @@ from libfx.core.json_data import to_json
 from libfx.core.messages import ToolMessage, ToolSpec
 from libfx.core.records import Said
 from libfx.core.state import OUTPUT_TOOL, OpenTurn
-from libfx.tools.threads import contained, describe, is_async
+from libfx.tools.callbacks import contained, describe_error, is_async
 from libfx.tools.tool import Tool, deferred_among, spec_of
 from libfx.tools.toolbox import Offer, Toolbox
 
@@ -62,7 +62,7 @@ class Offers:
         tools = await self._toolbox.offer(prompt.context, warn, more)
         if turn.planning:
             allowed = {name: tool for name, tool in tools.items() if self._may_plan_with(tool, warn)}
-            return Offer(allowed | {self._plan_tool.name: self._plan_tool}, whole=tools.whole)
+            return Offer(allowed | {self._plan_tool.name: self._plan_tool}, is_complete=tools.is_complete)
         if prompt.executes is not None:
             tools.setdefault(self._plan_tool.name, self._plan_tool)
         if schema := prompt.output_schema:
@@ -76,5 +76,5 @@ class Offers:
             with contained():
                 return bool(self._in_plan_mode(tool))
         except Exception as error:
-            warn(f"{tool.name} is left out of plan mode, because plan_mode_tools raised {describe(error)}.")
+            warn(f"{tool.name} is left out of plan mode, because plan_mode_tools raised {describe_error(error)}.")
             return False

@@ -45,7 +45,9 @@ async def open_checkpoint(runtime: Runtime, session: str) -> tuple[State, list[r
     return state, entries, changed
 
 
-async def whole(store: Store, session: str, state: State, at_hand: Sequence[r.Entry]) -> tuple[Conversation, int]:
+async def live_conversation(
+    store: Store, session: str, state: State, at_hand: Sequence[r.Entry]
+) -> tuple[Conversation, int]:
     """The live conversation at `state`, and how many of its records are unreadable and not yet noted as lost.
 
     `at_hand` are entries that the caller has already read, which are not read again.

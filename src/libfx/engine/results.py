@@ -19,8 +19,8 @@ from libfx.engine import waits
 from libfx.engine.journal import Journal
 from libfx.engine.runtime import Runtime
 from libfx.stores.base import Store
+from libfx.tools.callbacks import describe_error
 from libfx.tools.outcomes import ToolResult
-from libfx.tools.threads import describe
 from libfx.tools.tool import Blobs, Tool
 
 _HANDLE = r"result-([0-9a-f]{12})"
@@ -63,7 +63,7 @@ async def outcome_of(
     except ToolThrewError as error:
         return replace(failures.unfinished(asked, tool.effect, "tool_failed", str(error)), halt=error.info)
     except (Exception, asyncio.CancelledError) as error:
-        return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe(error)}.")
+        return failures.unfinished(asked, tool.effect, "tool_failed", f"The tool raised {describe_error(error)}.")
     if outcome := waits.record_for(value, asked, tool, runtime, journal):
         return outcome
     result = _read_result(asked, value)
@@ -79,12 +79,12 @@ def _read_result(call: ToolCall, value: Any) -> CallEnded:
         try:
             detail = msgspec.convert(plain(value.detail), dict[str, Any] | None)
         except Exception as error:
-            detail = {"error": f"The detail is not a JSON object: {describe(error)}."}
+            detail = {"error": f"The detail is not a JSON object: {describe_error(error)}."}
         value = value.text
     try:
         content = well_formed(value) if isinstance(value, str) else to_json(value)
     except Exception as error:
-        content = f"The tool ran, but its result could not be encoded: {describe(error)}."
+        content = f"The tool ran, but its result could not be encoded: {describe_error(error)}."
     return CallEnded(call.id, call.name, content, detail=detail)
 
 

@@ -56,7 +56,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
     client: ModelClient
     harness: "Harness | None" = None
     model: Model
-    describe: Callable[[str], ModelInfo]
+    model_info: Callable[[str], ModelInfo]
     compaction: CompactionPolicy | None
     model_limit: ModelLimit
     spend_limit: SpendLimit | None
@@ -73,6 +73,6 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
     def window(self, model: str) -> int:
         """The tokens that a request may hold: the model's window, less the output that is asked for."""
-        info, policy = self.describe(model), self.compaction
+        info, policy = self.model_info(model), self.compaction
         window = (policy and policy.context_window_tokens) or info.context_window or SAFE_CONTEXT_WINDOW
         return window - min(info.max_output_tokens or 0, window // 2)

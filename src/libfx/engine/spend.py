@@ -11,7 +11,7 @@ from msgspec import Struct
 from libfx.core.errors import SPEND_LIMIT, ModelError
 from libfx.core.ids import new_id
 from libfx.core.messages import Usage
-from libfx.tools.threads import call_off_loop, describe
+from libfx.tools.callbacks import call_off_loop, describe_error
 
 if TYPE_CHECKING:
     from libfx.engine.journal import Journal
@@ -74,7 +74,7 @@ async def check(limit: SpendLimit, call: ModelCall) -> None:
         async with asyncio.timeout(TIMEOUT_SECONDS) as timeout:
             verdict = await call_off_loop(limit.check_model_call, call)
     except Exception as error:
-        problem = f"no answer in {TIMEOUT_SECONDS} s" if timeout.expired() else describe(error)
+        problem = f"no answer in {TIMEOUT_SECONDS} s" if timeout.expired() else describe_error(error)
         verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:
         raise ModelError(f"the model call was refused: {verdict or 'the spend limit is reached'}", code=SPEND_LIMIT)

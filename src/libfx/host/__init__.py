@@ -40,7 +40,7 @@ from libfx.models.presets import OIDC_VARIABLE, PRESETS, Preset, gateway_at, mak
 from libfx.models.provider import PROTOCOLS, access_of
 from libfx.models.vetting import check_support, served_id
 from libfx.stores.base import Query, Receipt
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 from libfx.tools.tool import deferred_among, needs_approval, set_deferred, spec_of
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from libfx.core.messages import Message, ToolCall
 from libfx.core.projection import camel
 from libfx.core.session_info import SessionInfo
 from libfx.core.version import VERSION
-from libfx.tools.threads import describe
+from libfx.tools.callbacks import describe_error
 
 PROTOCOL = 1  # Raise it, here and in js/src/backends.js, when a call changes.
 
@@ -129,4 +129,4 @@ def _error(error: BaseException) -> dict[str, str]:
     if isinstance(error, TypeError | ValueError):
         name = "TypeError" if isinstance(error, TypeError | msgspec.ValidationError) else "RangeError"
         return {"name": name, "message": str(error), "code": "FX_INVALID_ARGUMENT"}
-    return {"name": "FxError", "message": f"{describe(error)}.", "code": FxError.code}
+    return {"name": "FxError", "message": f"{describe_error(error)}.", "code": FxError.code}

@@ -9,8 +9,8 @@ from libfx.core.errors import ToolExecutionError, ToolThrewError
 from libfx.core.messages import Effect
 from libfx.engine.gate import Decision, PermissionRequest
 from libfx.host_js.peer import HostError, Peer, camel_fields
+from libfx.tools.callbacks import describe_error
 from libfx.tools.outcomes import ToolResult
-from libfx.tools.threads import describe
 from libfx.tools.tool import Tool, ToolContext
 
 
@@ -40,7 +40,7 @@ class HostTools:
             except HostError as error:
                 if error.code == ToolExecutionError.code:
                     raise ToolExecutionError(error.message) from None
-                thrown = describe(error).removeprefix("HostError").removeprefix(": ") or "an error"
+                thrown = describe_error(error).removeprefix("HostError").removeprefix(": ") or "an error"
                 raise ToolThrewError(f"The tool {given.name} threw: {thrown}.") from None
             finally:
                 self._running.pop(ctx.execution_id, None)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from libfx.core.messages import Effect
+from libfx.tools.callbacks import is_async
 from libfx.tools.signature import Signature, underlying
-from libfx.tools.threads import is_async
 from libfx.tools.tool import ApprovalRule, Execute, OnTask, Tool, ToolContext
 
 

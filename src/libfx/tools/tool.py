@@ -12,7 +12,7 @@ from libfx.core.ids import checked
 from libfx.core.json_data import plain
 from libfx.core.messages import REPEATABLE, Effect, Message, ToolSpec, WebSearch
 from libfx.core.text import well_formed
-from libfx.tools.threads import contained
+from libfx.tools.callbacks import contained
 from libfx.tools.validation import validated
 
 

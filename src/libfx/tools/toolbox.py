@@ -5,8 +5,8 @@ import copy
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+from libfx.tools.callbacks import call_off_loop, describe_error
 from libfx.tools.policies import ToolPolicy, objection_to, with_policy
-from libfx.tools.threads import call_off_loop, describe
 from libfx.tools.tool import Tool, ToolSource, checked_tool
 
 SOURCE_SECONDS = 10
@@ -15,9 +15,9 @@ SOURCE_SECONDS = 10
 class Offer(dict[str, Tool]):
     """Tools by name."""
 
-    def __init__(self, tools: Mapping[str, Tool], *, whole: bool) -> None:
+    def __init__(self, tools: Mapping[str, Tool], *, is_complete: bool) -> None:
         super().__init__(tools)
-        self.whole = whole
+        self.is_complete = is_complete
         """Whether every source answered. If so, a tool that is missing here no longer exists."""
 
 
@@ -51,7 +51,7 @@ class Toolbox:
 
     async def offer(self, context: Any, warn: Callable[[str], None], more: Iterable[Tool] = ()) -> Offer:
         """A source that fails offers none. Raises ValueError if two names clash."""
-        tools = Offer(self.own, whole=True)
+        tools = Offer(self.own, is_complete=True)
         self._add(tools, more, warn)
         if not self._sources:
             return tools
@@ -60,7 +60,7 @@ class Toolbox:
         answers = await asyncio.gather(*listings) if len(listings) > 1 else [await listings[0]]
         for listed in answers:
             self._add(tools, listed or (), warn)
-            tools.whole &= listed is not None
+            tools.is_complete &= listed is not None
         return tools
 
     def _add(self, by_name: dict[str, Tool], tools: Iterable[Tool], warn: Callable[[str], None]) -> dict[str, Tool]:
@@ -78,7 +78,7 @@ async def _list(source: ToolSource, context: Any, warn: Callable[[str], None]) -
         async with asyncio.timeout(SOURCE_SECONDS) as limit:
             return [_ordered_by_default(checked_tool(tool)) for tool in await call_off_loop(source.list_tools, context)]
     except Exception as error:
-        problem = f"it took more than {SOURCE_SECONDS} s to list them" if limit.expired() else describe(error)
+        problem = f"it took more than {SOURCE_SECONDS} s to list them" if limit.expired() else describe_error(error)
         warn(f"The tools of {type(source).__name__} are unavailable: {problem}.")
         return None
 

@@ -11,7 +11,7 @@ from libfx.api.agent import Agent, link_of_agent
 from libfx.api.session import Session, confine
 from libfx.core.errors import FxSessionNotFoundError
 from libfx.core.session_info import SessionInfo
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 from libfx.web.refusals import Refusal
 
 Action = Literal["list", "read", "prompt", "steer", "cancel", "approve", "answer", "wake"]

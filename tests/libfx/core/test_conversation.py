@@ -20,7 +20,9 @@ def turn(id, reply):
 
 def texts(*records):
     entries = [r.Entry(position, 1, 0, record) for position, record in enumerate(records, 1)]
-    conversation, _ = asyncio.run(recall.whole(None, "s", functools.reduce(fold, entries, State()), entries))
+    conversation, _ = asyncio.run(
+        recall.live_conversation(None, "s", functools.reduce(fold, entries, State()), entries)
+    )
     return [message.text for message in conversation.messages]
 
 

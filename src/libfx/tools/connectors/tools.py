@@ -11,6 +11,7 @@ from libfx.core.errors import ToolExecutionError, ToolOutcomeUnknownError
 from libfx.core.ids import checked
 from libfx.core.json_data import to_json
 from libfx.core.text import well_formed
+from libfx.tools.callbacks import call_off_loop
 from libfx.tools.connectors.connector import (
     Connector,
     ConnectorResult,
@@ -21,7 +22,6 @@ from libfx.tools.connectors.connector import (
 from libfx.tools.connectors.documents import Json
 from libfx.tools.connectors.manifest import snake_case
 from libfx.tools.outcomes import ToolResult
-from libfx.tools.threads import call_off_loop
 from libfx.tools.tool import Tool, ToolContext
 from libfx.tools.validation import validated
 

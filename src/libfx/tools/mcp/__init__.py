@@ -1,1 +1,1 @@
-"""One MCP client, and tools made from it. Only `link` and what it imports load the official package."""
+"""One MCP client, and tools made from it. Only `connection` and what it imports load the official package."""

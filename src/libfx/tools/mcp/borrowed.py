@@ -9,7 +9,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import PaginatedRequestParams
 
 from libfx.tools.mcp.client import MAX_PAGES, progress_line
-from libfx.tools.mcp.link import error_answer, json_of
+from libfx.tools.mcp.connection import error_answer, json_of
 from libfx.tools.mcp.server import Json, Listed, McpError
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
-from libfx.tools.mcp.connector import Connector
+from libfx.tools.mcp.dialer import Dialer
 from libfx.tools.mcp.server import Elicit, Json, Listed, McpError, McpServer
 
 MAX_PAGES = 1000
@@ -24,7 +24,7 @@ class McpClient:
         if not isinstance(server, McpServer):
             raise TypeError(f"Expected a libfx.McpServer, not {server!r:.80}.")
         self.server = server
-        self._connector = Connector(server, elicit, self._note_change)
+        self._dialer = Dialer(server, elicit, self._note_change)
         self.instructions = ""
         """What the server says about itself. It is known once the tools have been listed."""
         self._tools: list[Listed] = []
@@ -40,19 +40,19 @@ class McpClient:
         await self.close()
 
     async def close(self) -> None:
-        await self._connector.close()
+        await self._dialer.close()
 
     @property
     def is_connected(self) -> bool:
-        return bool(self._connector.link and self._connector.link.is_open)
+        return bool(self._dialer.connection and self._dialer.connection.is_open)
 
     async def list_tools(self) -> list[Listed]:
         """Returns the same list object until the server says that its tools changed, or their time runs out."""
-        link = await self._connector.connected()
-        is_fresh = link.listens or time.monotonic() < self._fresh_until
+        connection = await self._dialer.connected()
+        is_fresh = connection.listens or time.monotonic() < self._fresh_until
         if self._changes_when_listed != self._changes or not is_fresh:
             changes = self._changes
-            self.instructions = link.client.instructions or ""
+            self.instructions = connection.client.instructions or ""
             found, seconds = await self._pages("tools", "list_tools", "tools")
             tools = list({tool.name: tool for tool in msgspec.convert(found, list[Listed])}.values())
             if tools != self._tools:
@@ -65,7 +65,7 @@ class McpClient:
         self, name: str, arguments: Json, *, meta: Json | None = None, progress: Callable[[str], None] | None = None
     ) -> Json:
         try:
-            await self._connector.connected(self.server.operation_timeout)
+            await self._dialer.connected(self.server.operation_timeout)
             await self.list_tools()  # A tool's schema may say which arguments go in headers too.
         except McpError as error:  # The call itself was not sent, so its outcome is not uncertain.
             raise McpError(str(error), code=error.code if error.code == "McpUnauthorized" else None) from None
@@ -101,8 +101,8 @@ class McpClient:
         """What an argument of a prompt, or a variable of a resource template, might go on to be."""
         if (prompt is None) == (template is None):
             raise TypeError("complete takes either a prompt or a template.")
-        await self._connector.connected()
-        from libfx.tools.mcp.link import completion_target
+        await self._dialer.connected()
+        from libfx.tools.mcp.connection import completion_target
 
         target = completion_target(prompt, template)
         answer = await self._request(lambda client, _: client.complete(target, {"name": argument, "value": value}))
@@ -110,26 +110,26 @@ class McpClient:
 
     async def sign_in(self) -> None:
         """Send the user to the server's sign-in, even if stored tokens still work."""
-        authority = await self._connector.authority() if self.server.oauth and self.server.oauth.open_url else None
+        authority = await self._dialer.authority() if self.server.oauth and self.server.oauth.open_url else None
         if authority is None:
-            raise self._connector.error("it has no sign-in")
+            raise self._dialer.error("it has no sign-in")
         await self.list_tools()  # If it refuses that, its answer says where to sign in.
         if not authority.signed_in:
-            link = await self._connector.connected()
-            link.watch()
+            connection = await self._dialer.connected()
+            connection.watch()
             try:
                 await authority.sign_in()
             except Exception as error:
-                raise await self._connector.explain(link, error) from None
+                raise await self._dialer.explain(connection, error) from None
 
     async def sign_out(self) -> None:
         """Forget the tokens, and revoke them if the issuer allows that."""
-        if authority := await self._connector.authority():
+        if authority := await self._dialer.authority():
             await authority.sign_out()
 
     async def _pages(self, capability: str, method: str, key: str) -> tuple[list[Json], float]:
         """Every item, and the seconds for which they hold."""
-        if getattr((await self._connector.connected()).client.server_capabilities, capability) is None:
+        if getattr((await self._dialer.connected()).client.server_capabilities, capability) is None:
             return [], 0
         items: list[Json] = []
         cursors: list[str | None] = [None]
@@ -139,29 +139,29 @@ class McpClient:
             if (cursor := page.get("nextCursor")) in cursors:
                 return items, page.get("ttlMs", 0) / 1000
             cursors.append(cursor)
-        raise self._connector.error(f"its list of {capability} has more than {MAX_PAGES} pages")
+        raise self._dialer.error(f"its list of {capability} has more than {MAX_PAGES} pages")
 
     async def _request(self, ask: Callable[[Any, Callable[[], None]], Awaitable[Any]]) -> Json:
-        link = await self._connector.connected()
+        connection = await self._dialer.connected()
         seconds = self.server.operation_timeout
-        from libfx.tools.mcp.link import json_of
+        from libfx.tools.mcp.connection import json_of
 
-        link.watch()
+        connection.watch()
         try:
-            async with self._connector.timers.limit(seconds) as renew:
-                return json_of(await ask(link.client, renew))
+            async with self._dialer.timers.limit(seconds) as renew:
+                return json_of(await ask(connection.client, renew))
         except TimeoutError:
             problem = f"it did not answer within {seconds * 1000:.0f} ms (operation_timeout_ms)"
-            raise self._connector.error(problem, "McpUncertain") from None
+            raise self._dialer.error(problem, "McpUncertain") from None
         except Exception as error:
-            raise await self._connector.explain(link, error) from None
+            raise await self._dialer.explain(connection, error) from None
 
     def _note_change(self) -> None:
         self._changes += 1
 
 
-def connector_of(client: McpClient) -> Connector:
-    return client._connector
+def dialer_of(client: McpClient) -> Dialer:
+    return client._dialer
 
 
 def progress_line(done: float, total: float | None, message: str | None) -> str:

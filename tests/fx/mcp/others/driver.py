@@ -77,7 +77,7 @@ async def serve(reader, writer):
 
 
 async def main(node, *arguments):
-    import_module("libfx.tools.mcp.link")
+    import_module("libfx.tools.mcp.connection")
     async with browser, await asyncio.start_server(serve, "127.0.0.1", 0) as server:
         command = f"{sys.executable} -I -S {HERE / 'relay.py'} {server.sockets[0].getsockname()[1]}"
         suite = HERE / "node_modules/@modelcontextprotocol/conformance/dist/index.js"

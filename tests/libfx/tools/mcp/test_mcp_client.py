@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import libfx
-from libfx.host.mcp import connector_of
+from libfx.host.mcp import dialer_of
 from libfx.tools.mcp.words import safe_line
 from support.fx import is_running
 from support.mcp_server import COMMAND, TOOLS, heard
@@ -184,7 +184,7 @@ async def test_the_official_server_over_http(kind, version):
         server = libfx.McpServer("sums", url=url, type=kind, headers={"X-Team": "a"}, protocol_version=version)
         async with official(kind, listener) as headers, libfx.McpClient(server) as client:
             assert len(await said(client, "double", text="x" * (1 << 20))) == 2 << 20
-            assert connector_of(client).link.client.protocol_version == version
+            assert dialer_of(client).connection.client.protocol_version == version
         assert (b"x-team", b"a") in headers
 
 
@@ -193,7 +193,7 @@ async def test_the_stateless_protocol_subscribes_to_changes():
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         async with official("http", listener), libfx.McpClient(libfx.McpServer("sums", url=url)) as client:
             await client.list_tools()
-            await eventually(lambda: connector_of(client).link.listens)  # From now on, the list never runs out.
+            await eventually(lambda: dialer_of(client).connection.listens)  # From now on, the list never runs out.
             before = await client.list_tools()
             await said(client, "grow")
             async with asyncio.timeout(PATIENCE):

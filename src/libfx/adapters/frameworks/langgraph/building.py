@@ -13,7 +13,7 @@ from langchain.chat_models import init_chat_model
 from langchain_core.messages import SystemMessage
 
 from libfx.adapters.scene import Scene
-from libfx.tools.threads import call_off_loop
+from libfx.tools.callbacks import call_off_loop
 
 SCENE: ContextVar[Scene] = ContextVar("scene")
 Handler = Callable[[Any], Awaitable[Any]]

@@ -15,10 +15,10 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """An error's type and message, to end a sentence with. Its `repr` often leaves out what matters."""
     if isinstance(error, BaseExceptionGroup):
-        return "; ".join(map(describe, error.exceptions))
+        return "; ".join(map(describe_error, error.exceptions))
     try:
         message = abridge(well_formed(str(error)), 4096).strip().removesuffix(".")
     except Exception:
@@ -36,7 +36,7 @@ def contained() -> Iterator[None]:
     except BaseException as error:
         if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
             raise
-        raise RuntimeError(describe(error)) from error
+        raise RuntimeError(describe_error(error)) from error
 
 
 async def call_off_loop(function: Callable[..., Any], *arguments: Any, finishes: bool = False) -> Any:
@@ -63,7 +63,7 @@ async def _on_thread(function: Callable[..., Any], arguments: tuple[Any, ...], *
         try:
             result = function(*arguments)
         except BaseException as error:
-            failure = error if isinstance(error, Exception) else RuntimeError(describe(error))
+            failure = error if isinstance(error, Exception) else RuntimeError(describe_error(error))
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(done.set)
 

@@ -10,15 +10,15 @@ from libfx.tools.mcp.server import STATELESS, Elicit, Json, McpError, McpServer
 from libfx.tools.mcp.timers import Timers
 
 if TYPE_CHECKING:
-    from libfx.tools.mcp.link import Authority, Link
+    from libfx.tools.mcp.connection import Authority, Connection
     from libfx.tools.mcp.process import Guard
 
 
-class Connector:
+class Dialer:
     def __init__(self, server: McpServer, elicit: Elicit | None, on_change: Callable[[], None]) -> None:
         self.server = server
         self.timers = Timers()
-        self.link: Link | None = None
+        self.connection: Connection | None = None
         self.failure: McpError | None = None
         """Why the last start failed. It stays until one succeeds."""
         self.guard: Callable[[], Guard | None] = lambda: None
@@ -26,12 +26,12 @@ class Connector:
         self._elicit = elicit
         self._on_change = on_change
         self._authority: Authority | None = None
-        self._starting: asyncio.Task[Link] | None = None
+        self._starting: asyncio.Task[Connection] | None = None
 
-    async def connected(self, time_left: float = float("inf")) -> "Link":
+    async def connected(self, time_left: float = float("inf")) -> "Connection":
         """Callers share one start, which goes on if they are cancelled. Raises McpError."""
-        if self.link and self.link.is_open:
-            return self.link
+        if self.connection and self.connection.is_open:
+            return self.connection
         if self._starting is None or self._starting.done():
             self._starting = asyncio.create_task(self._start(time_left))
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -44,11 +44,11 @@ class Connector:
     async def close(self) -> None:
         if self._starting and self._starting.cancel():
             await asyncio.wait([self._starting])
-        if self.link:
-            await self.link.close()
+        if self.connection:
+            await self.connection.close()
 
     async def authority(self) -> "Authority | None":
-        module = await asyncio.to_thread(import_module, "libfx.tools.mcp.link")
+        module = await asyncio.to_thread(import_module, "libfx.tools.mcp.connection")
         if self._authority is None and self.server.url and self.server.oauth:
             try:
                 self._authority = module.Authority(self.server.url, self.server.oauth, self.timers)
@@ -59,79 +59,81 @@ class Connector:
     def error(self, problem: str, code: str | None = None) -> McpError:
         return McpError(f"MCP server {self.server.name}: {problem.removesuffix('.')}.", code=code)
 
-    async def explain(self, link: "Link", error: Exception, when: str = "") -> McpError:
-        found = link.explain(error)
+    async def explain(self, connection: "Connection", error: Exception, when: str = "") -> McpError:
+        found = connection.explain(error)
         problem = self._safe(str(found))
-        if link.process and link.process.ending:
-            await link.close()
-            problem = f"it {link.process.ending}{when}"
-        if not link.is_open:
-            problem += self._stderr(link)
+        if connection.process and connection.process.ending:
+            await connection.close()
+            problem = f"it {connection.process.ending}{when}"
+        if not connection.is_open:
+            problem += self._stderr(connection)
         explained = self.error(problem, found.code)
         explained.data = found.data
         return explained
 
-    async def _start(self, time_left: float) -> "Link":
+    async def _start(self, time_left: float) -> "Connection":
         try:
             authority = await self.authority()
-            if self.link:
-                await self.link.close()
-            self.link = await self._launch(min(time_left, self.server.startup_timeout), authority)
+            if self.connection:
+                await self.connection.close()
+            self.connection = await self._launch(min(time_left, self.server.startup_timeout), authority)
         except McpError as error:
             self.failure = error
             raise
         self.failure = None
         self._on_change()
-        return self.link
+        return self.connection
 
-    async def _launch(self, budget: float, authority: "Authority | None") -> "Link":
+    async def _launch(self, budget: float, authority: "Authority | None") -> "Connection":
         """Connect within `budget` seconds. Tries offer the stateless protocol and the older one in turn."""
-        from libfx.tools.mcp.link import Link
+        from libfx.tools.mcp.connection import Connection
 
         server = self.server
         probes = [True, False] if server.protocol_version in (None, STATELESS) and server.type != "sse" else [False]
         launches = 1 + server.restart_limit if server.command else 1
         exited_under: set[bool] = set()  # The values of `probe` at which the program ended.
         earlier = ""
-        link = None
+        connection = None
         try:
             async with self.timers.limit(budget):
                 for number in range(max(launches, len(probes))):
-                    link = Link(server, self.guard(), self._on_change)
+                    connection = Connection(server, self.guard(), self._on_change)
                     probe = probes[number % len(probes)]
                     may_restart = number + 1 < launches
                     patience = budget / 2 if probe and may_restart else None
                     try:
-                        await self._open(link, authority, probe=probe, patience=patience)
-                        return link
+                        await self._open(connection, authority, probe=probe, patience=patience)
+                        return connection
                     except _Stalled:
-                        await link.close()
+                        await connection.close()
                     except Exception as error:
-                        failure = await self.explain(link, error, " before it answered initialize")
-                        await link.close()
-                        has_exited = bool(link.process and link.process.ending)
+                        failure = await self.explain(connection, error, " before it answered initialize")
+                        await connection.close()
+                        has_exited = bool(connection.process and connection.process.ending)
                         if has_exited:
                             exited_under.add(probe)
                         if exited_under == set(probes) or not (may_restart or (has_exited and probe)):
                             break
                         earlier = f". At an earlier launch, {str(failure).partition(': ')[2]}" if has_exited else ""
         except BaseException as error:
-            if link:
-                await link.close()
-            if not (link and isinstance(error, TimeoutError)):
+            if connection:
+                await connection.close()
+            if not (connection and isinstance(error, TimeoutError)):
                 raise
             setting = " (startup_timeout_ms)" if budget == server.startup_timeout else ""
             problem = f"it did not start within {budget * 1000:.0f} ms{setting}"
-            raise self.error(problem + self._stderr(link) + earlier) from None
+            raise self.error(problem + self._stderr(connection) + earlier) from None
         raise McpError(str(failure), code=failure.code if failure.code == "McpUnauthorized" else None)
 
-    async def _open(self, link: "Link", authority: "Authority | None", *, probe: bool, patience: float | None) -> None:
+    async def _open(
+        self, connection: "Connection", authority: "Authority | None", *, probe: bool, patience: float | None
+    ) -> None:
         elicit = self._ask_person if self._elicit else None
-        link.watch()
-        opening = asyncio.create_task(link.open(probe=probe, elicit=elicit, authority=authority))
+        connection.watch()
+        opening = asyncio.create_task(connection.open(probe=probe, elicit=elicit, authority=authority))
         try:
             await asyncio.wait([opening], timeout=patience)
-            if not opening.done() and link.process and link.process.has_read:
+            if not opening.done() and connection.process and connection.process.has_read:
                 raise _Stalled
             await opening
         finally:
@@ -143,8 +145,8 @@ class Connector:
             return await self._elicit(server, request)
         return {"action": "cancel"}
 
-    def _stderr(self, link: "Link") -> str:
-        said = self._safe(link.process.stderr) if link.process else ""
+    def _stderr(self, connection: "Connection") -> str:
+        said = self._safe(connection.process.stderr) if connection.process else ""
         return f"; stderr: {said}" if said else ""
 
     def _safe(self, text: str) -> str:

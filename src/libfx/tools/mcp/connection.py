@@ -19,7 +19,7 @@ from libfx.tools.mcp.process import Guard
 from libfx.tools.mcp.server import STATELESS, Elicit, Json, McpError, McpServer
 from libfx.tools.mcp.transports import STATUSES, Relay, Stdio, remote
 
-__all__ = ["Authority", "Link", "completion_target", "error_answer", "json_of"]
+__all__ = ["Authority", "Connection", "completion_target", "error_answer", "json_of"]
 
 CLOSE_SECONDS = 2
 _UNCERTAIN_CODES = types.INTERNAL_ERROR, types.PARSE_ERROR
@@ -31,7 +31,7 @@ for _logger in ("mcp", "client"):
     logging.getLogger(_logger).addHandler(logging.NullHandler())
 
 
-class Link:
+class Connection:
     """A task of its own holds the client open, since that must be left by the task that entered it."""
 
     client: Client
