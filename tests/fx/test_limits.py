@@ -127,7 +127,7 @@ async def test_a_file_of_over_4_mib_is_not_asked_of_an_editor(fx, workspace, siz
 
     plant(fx.work, {"a": "x" * size})
     can = SimpleNamespace(fs=SimpleNamespace(read_text_file=True, write_text_file=True))
-    with await Buffers(SimpleNamespace(can=can, request=request), workspace, "/").open(f"{fx.work}/a") as file:
+    with await Buffers(SimpleNamespace(capabilities=can, request=request), workspace, "/").open(f"{fx.work}/a") as file:
         assert file.read(7) == start
 
 
