@@ -79,7 +79,8 @@ def ignore(data):
     rules, places = Rules(text, b"", None, fold=fold), enumerate(names)
     kept = [rules.kept(b"/".join([*names[:n], b""]), [name], are_folders=n + 1 < len(names)) for n, name in places]
     (root / ".git/info/exclude").write_bytes(text)
-    if not os.path.lexists(root / os.fsdecode(names[0])):
+    is_quirk = re.search(rb"[^/\n*]\*\*+\\?/", text)  # Against its manual, some versions of git let `a**/` span folders.
+    if not (is_quirk or os.path.lexists(root / os.fsdecode(names[0]))):
         try:
             git(root, "-c", f"core.ignorecase={fold}", "check-ignore", "--no-index", b"./" + b"/".join(names))
         except subprocess.CalledProcessError as error:
