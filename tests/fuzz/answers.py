@@ -33,6 +33,34 @@ HTTP = [
     b"HTTP/1.0 200 OK\r\n\r\nuntil the end",
     b"HTTP/1.1 204 No Content\r\n\r\n",
 ]
+_LINK = {"url": "https://a.example/", "title": "A"}
+_ANTHROPIC_BLOCKS = [
+    {"type": "redacted_thinking", "data": "x"},
+    {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "a"}},
+    {"type": "web_search_tool_result", "tool_use_id": "s", "content": [_LINK]},
+    {"type": "text", "text": "A.", "citations": [_LINK]},
+]
+_CHAT_DELTA = {"content": [{"thinking": [{"text": "Hm."}]}], "refusal": "No.", "annotations": [{"url_citation": _LINK}]}
+_SEARCHES = {
+    "openai-chat-completions": [{"choices": [{"delta": _CHAT_DELTA}]}, {"choices": [{"finish_reason": "stop"}]}],
+    "openai-responses": [
+        {"type": "response.output_item.done", "item": {"type": "web_search_call", "results": [_LINK]}},
+        {"type": "response.refusal.delta", "item_id": "a", "delta": "No."},
+        {"type": "response.completed", "response": {}},
+    ],
+    "anthropic-messages": [
+        *({"type": "content_block_start", "index": n, "content_block": it} for n, it in enumerate(_ANTHROPIC_BLOCKS)),
+        {"type": "message_delta", "delta": {"stop_reason": "pause_turn"}},
+        {"type": "message_stop"},
+    ],
+    "ai-gateway": [
+        {"type": "tool-input-start", "id": "s", "toolName": "search"},
+        {"type": "tool-call", "toolCallId": "s", "toolName": "search", "input": "{}", "providerExecuted": True},
+        {"type": "tool-result", "toolCallId": "s", "result": {"results": [_LINK]}, "providerMetadata": {"a": {"b": 1}}},
+        {"type": "finish", "finishReason": "stop"},
+    ],
+}
+"""What the scripted server does not send: searches, citations, refusals and pauses."""
 
 
 def events(data):
@@ -88,17 +116,19 @@ class _Pipe:
 
 
 class _Canned:
-    """A transport, and its one response."""
+    """A transport, and the response that it gives to every request."""
 
     def __init__(self, answer, status):
         self.answer, self.status, self.bodies = answer, status, []
+        self.unread = b""
 
     async def send(self, method, url, headers, body):
         self.bodies.append(body)
+        self.unread = self.answer
         return self
 
     async def read(self):
-        piece, self.answer = self.answer, b""
+        piece, self.unread = self.unread, b""
         return piece
 
     def header(self, name):
@@ -158,4 +188,5 @@ def replies(protocol):
     for encoded in (WIRES[PATHS[protocol]](Reply.from_step(each, "m", 100)) for each in steps):
         yield b"\n".join(data for _, data in SseParser().feed(b"".join(encoded.content + encoded.ending)))
         yield json.dumps(encoded.whole).encode()
+    yield "\n".join(map(json.dumps, _SEARCHES[protocol])).encode()
     yield b'{"type":"error","error":{"type":"overloaded_error","code":429,"message":"prompt is too long: 9 > 8"}}'

@@ -15,6 +15,7 @@ from libfx.core.projection import Projector, to_line
 from libfx.core.session_info import info_after
 from libfx.core.state import State
 from libfx.core.steps import Policy, next_step
+from libfx.tools.connectors.manifest import read_manifest
 
 TESTS = Path(__file__).parent.parent
 
@@ -45,19 +46,25 @@ def journals():
 
 
 def openapi(data):
-    """A document is refused as a ValueError, or gives a manifest that is JSON."""
+    """A document is refused as a ValueError, or gives a manifest that holds when it is saved as JSON."""
     try:
         manifest = libfx.openapi_manifest(json.loads(data), ["a"], name="shop") if data.startswith(b"{") else {}
     except (ValueError, RecursionError):
         return
-    json.dumps(manifest, allow_nan=False)
+    saved = msgspec.json.encode(manifest)
+    assert not manifest or read_manifest(msgspec.json.decode(saved))
+    assert b'"maximum":null' not in saved or b"null" in data
 
 
 def openapis():
     line = {"$ref": "#/components/schemas/Line"}
-    fields = {"parts": {"type": "array", "items": line}, "n": {"allOf": [{"type": "integer", "nullable": True}]}}
+    fields = {
+        "parts": {"type": "array", "items": line},
+        "n": {"allOf": [{"type": "integer", "nullable": True, "maximum": float("inf")}]},
+    }
     id = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
-    parameters = [{"$ref": "#/components/parameters/Id"}, {"name": "q", "in": "query", "style": "form", "schema": {}}]
+    query = {"name": "q", "in": "query", "style": "form", "explode": False, "schema": {"type": "array"}}
+    parameters = [{"$ref": "#/components/parameters/Id"}, query]
     body = {"requestBody": {"required": True, "content": {"application/json": {"schema": line}}}}
     for method, more in ("get", {}), ("post", body):
         document = {

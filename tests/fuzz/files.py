@@ -38,7 +38,7 @@ IGNORES = [
 ]
 CONFIGS = [b'[core]\n\tbare\n[a "B\\"c"] d = " e\\t" f\\\n g ; h\r\n# i\n[J.k]\nl-1=']
 REGEXES = ["Zürich K_1\f(?i)^z[^a-c]r\\w+ (k|x){1,3}(?=_)".encode(), b"ab 12\f(?s:a.)\\b\\s\\d*+$"]
-SKILLS = [b"---\nname: 'a' # b\ndescription: >-\n  c\n---\nd", b'---\nname: "\\u00e9\\x41\\n"\n...']
+SKILLS = [b"---\nname: 'a' # b\ndescription: >-\n  c\n---\nd", b'---\nname: "\\u00e9\\x1b\\n"\n...']
 
 
 def patch(data):
@@ -79,7 +79,7 @@ def ignore(data):
     rules, places = Rules(text, b"", None, fold=fold), enumerate(names)
     kept = [rules.kept(b"/".join([*names[:n], b""]), [name], are_folders=n + 1 < len(names)) for n, name in places]
     (root / ".git/info/exclude").write_bytes(text)
-    is_quirk = re.search(rb"[^/\n*]\*\*+\\?/", text)  # Against its manual, some versions of git let `a**/` span folders.
+    is_quirk = re.search(rb"[^/\n*]\*\*+\\?/", text)  # Some versions of git let `a**/` span folders.
     if not (is_quirk or os.path.lexists(root / os.fsdecode(names[0]))):
         try:
             git(root, "-c", f"core.ignorecase={fold}", "check-ignore", "--no-index", b"./" + b"/".join(names))
