@@ -116,8 +116,9 @@ def indexes():
     git(root, "-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "Add")
     for change in (
         "update-index --index-version 4",
-        "update-index --index-version 2 --split-index",
-        "update-index --skip-worktree d/.gitignore",
+        "update-index --index-version 2",
+        "-c splitIndex.maxPercentChange=100 update-index --split-index",
+        "-c splitIndex.maxPercentChange=100 update-index --skip-worktree d/.gitignore",
         "update-index --no-split-index",
         "sparse-checkout set --cone --sparse-index e",
     ):
