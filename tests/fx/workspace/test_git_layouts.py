@@ -87,6 +87,7 @@ def test_a_split_index_with_long_runs_of_changes(version, home, git, commit, agr
     git(root, "rm", "-r", "--cached", "b")
     plant(root, {f"c/{'n' * 150}{number}": "changed" for number in range(141)})
     git(root, "add", "-f", "c")
+    assert b"link" in (root / ".git/index").read_bytes()
     assert len(agrees(root)) == 281
 
 
