@@ -83,7 +83,8 @@ def test_a_split_index_with_long_runs_of_changes(version, home, git, commit, agr
     root = commit(home / "root", {f"{top}/{'n' * 150}{number}": "" for top in "abc" for number in range(140)})
     plant(root, {".git/info/exclude": "*"})
     git(root, "config", "splitIndex.maxPercentChange", "100")
-    git(root, "update-index", "--index-version", version, "--split-index")
+    git(root, "update-index", "--index-version", version)  # With a change of version, git would not split it.
+    git(root, "update-index", "--split-index")
     git(root, "rm", "-r", "--cached", "b")
     plant(root, {f"c/{'n' * 150}{number}": "changed" for number in range(141)})
     git(root, "add", "-f", "c")

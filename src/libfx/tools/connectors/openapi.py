@@ -1,5 +1,6 @@
 """Writes a manifest for chosen operations of an OpenAPI 3 document."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -206,6 +207,8 @@ class _Schemas:
         if isinstance(node, bool):
             return node
         own = {key: value for key, value in convert(node, Json, at).items() if not key.startswith(_LEFT_OUT)}
+        # YAML has `.inf`, which JSON would write as null.
+        own = {key: value for key, value in own.items() if not isinstance(value, float) or math.isfinite(value)}
         if "$ref" in own:
             own["$ref"] = self._local_reference(own["$ref"], at)
         for bound in "minimum", "maximum":
