@@ -11,7 +11,7 @@ import re
 import signal
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 32 << 20
@@ -41,10 +41,12 @@ class Scanner:
         self.met_undecoded = False
         """Whether the last file had bytes that are not of its encoding."""
 
-    def count(self, blocks: Iterable[str]) -> int:
-        """The number of matching lines."""
+    def count(self, blocks: Iterator[str], enough: int = sys.maxsize) -> int:
+        """The number of matching lines, or any number over `enough` if it is that."""
         count, self.met_undecoded = 0, False
         for text in blocks:
+            if count > enough:
+                continue  # The rest is still read, since a NUL there makes the file binary.
             self.met_undecoded |= "\ufffd" in text
             if self._to_line_ends:
                 # Each match stands for one line, unless one is empty or crosses a line's end.
@@ -56,8 +58,8 @@ class Scanner:
             count += len(list(filter(self._search, text.split("\n"))))
         return count
 
-    def scan(self, blocks: Iterable[str], limit: int) -> tuple[int, list[Hit]]:
-        """The number of matching lines, and the first `limit` of them."""
+    def scan(self, blocks: Iterator[str], limit: int, enough: int = sys.maxsize) -> tuple[int, list[Hit]]:
+        """What `count` gives, and the first `limit` of those lines."""
         count, hits, context, search = 0, list[Hit](), self._context, self._search
         before, first = list[str](), 1  # The lines just above this block, and the number of its first.
         self.met_undecoded = False
@@ -76,6 +78,8 @@ class Scanner:
             if context:
                 before = (before + text.rsplit("\n", context))[-context:]
             first += text.count("\n") + 1
+            if hits and len(hits) == limit and first > hits[-1][0][0] + context:
+                return count + self.count(blocks, enough - count), hits
         return count, hits
 
     def _hit(self, lines: list[str], row: int, first: int) -> Hit:
@@ -130,8 +134,9 @@ def main() -> None:
     limit, max_lines, max_files = request["limit"], request["max_lines"], request["max_files"]
     found, lines, files = [], 0, 0
     for path in request["paths"]:
+        blocks, enough = read_blocks(path), max_lines - lines if max_lines else 0 if max_files else sys.maxsize
         try:
-            count, hits = scanner.scan(read_blocks(path), limit) if limit else (scanner.count(read_blocks(path)), ())
+            count, hits = scanner.scan(blocks, limit, enough) if limit else (scanner.count(blocks, enough), ())
         except Binary:
             continue
         except OSError:

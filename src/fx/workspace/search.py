@@ -35,7 +35,10 @@ class Query(Struct, frozen=True, kw_only=True):
     """How many matching lines to collect. The others are only counted."""
     max_lines: int = 0
     max_files: int = 0
-    """If either is set, the search ends with the file that takes it past so many matches."""
+    """If either is set, the search ends with the file that takes it past so many matches.
+
+    That file's count may then be too low, and with `max_files` so may any.
+    """
     names_legacy: bool = False
     """Whether to report the files with no match that are not UTF-8."""
 

@@ -128,7 +128,7 @@ def test_the_model_is_told_the_same_with_ripgrep_and_without(fx):
     with_ripgrep = play(fx, *steps, flags=())
     (fx.home / "bin/rg").unlink()
     assert play(fx, *steps, flags=()) == with_ripgrep
-    assert "[10 matching lines in 7 files.]\n[12 files were left out" in with_ripgrep[2]
+    assert "[10 matching lines in 7 files.]\n[Left out: 12 files" in with_ripgrep[2]
     given = (fx.home / "given").read_text()
     assert "b/0.log" in given
     assert not re.search(r"\.env|a/0\.log", given)

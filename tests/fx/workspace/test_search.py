@@ -109,7 +109,11 @@ async def test_results_are_the_same_with_ripgrep_and_without(seed, tmp_path, mon
         counts = [(name, len(matching_lines(data, pattern, query.ignore_case))) for name, data in files.items()]
         wanted = [(name, count) for name, count in counts if count]
         counted = [(file.path, file.count) for file in found if file.count > 0]
-        assert counted == (wanted[: len(counted)] if mode else wanted)
+        if mode:
+            assert list(dict(counted)) == list(dict(wanted))[: 31 if query.max_files else len(counted)]
+            assert query.max_files or min(sum(dict(counted).values()), 51) == min(sum(dict(wanted).values()), 51)
+        else:
+            assert counted == wanted
 
 
 async def test_ripgrep_sees_only_a_sample_of_the_files_if_most_of_them_match(tmp_path):
@@ -133,6 +137,10 @@ def test_the_scanner_finds_the_same_wherever_its_blocks_end(seed, tmp_path):
             assert {scanner.count(read_blocks(str(path), size)) for size in sizes} == {whole[0]}, (pattern, data)
         except Binary:
             whole = pieces = 0, []
+        else:
+            limit, enough = rng.randint(1, 3), rng.randint(3, 6)
+            count, hits = scanner.scan(read_blocks(str(path), sizes[1]), limit, enough)
+            assert (min(count, enough + 1), hits) == (min(whole[0], enough + 1), whole[1][:limit])
         assert whole == pieces
         assert [hit[0][0] for hit in whole[1]] == matching_lines(data, pattern, False), (pattern, data)
 
@@ -142,8 +150,14 @@ def test_the_scanner_finds_the_same_wherever_its_blocks_end(seed, tmp_path):
 )
 def test_a_line_counts_once_even_if_matches_are_many_empty_or_could_cross_its_end(pattern):
     text = "a a\n\nb a\na\nb\n\n\nc"
-    count = Scanner(pattern, ignore_case=False, context=0).count([text])
+    count = Scanner(pattern, ignore_case=False, context=0).count(iter([text]))
     assert count == len(matching_lines(text.encode(), pattern, False))
+
+
+def test_past_enough_matches_a_file_is_read_to_its_end_but_no_longer_searched():
+    blocks = iter(["a\na"] * 100)
+    assert Scanner("a", ignore_case=False, context=0).scan(blocks, 1, enough=5) == (6, [[(1, "a")]])
+    assert next(blocks, None) is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
