@@ -9,7 +9,7 @@ import libfx
 from fx.tools.bench import Bench
 from fx.tools.versions import read_contents, seen
 from fx.workspace.encoding import LEGACY_ADVICE, SNIFF_BYTES, is_binary, is_utf16
-from fx.workspace.window import MAX_LINE_BYTES, Line, read_lines, skip_lines
+from fx.workspace.window import MAX_LINE_BYTES, Line, is_within_line, read_lines, skip_lines
 from libfx.host import is_image
 
 MAX_LINES = 2000
@@ -89,7 +89,10 @@ def _notes(file: BinaryIO, size: int, start: int, lines: list[Line]) -> list[str
         notes.append(f"[Lines are cut at {MAX_LINE_BYTES} bytes. For more of one, use shell: {more}]")
     if not all(_is_utf8(line.data) for line in lines):
         notes.append(f"[The file is not UTF-8. Each \ufffd stands for bytes that cannot be shown. {LEGACY_ADVICE}]")
-    if (left := size - file.tell()) > 0:
+    if (left := size - file.tell()) > 0 and is_within_line(file):
+        advice = "If the file has more lines, `wc -l` in shell counts them."
+        notes.append(f"[Shown: lines {start}-{last}. Line {last} is too long to find its end. {advice}]")
+    elif left > 0:
         # To count the lines of a very large file would mean reading all of it.
         rest = f"{skip_lines(file, sys.maxsize)} more lines" if isinstance(file, io.BytesIO) else f"{left} more bytes"
         notes.append(f"[Shown: lines {start}-{last}. There are {rest}; go on with start_line={last + 1}.]")

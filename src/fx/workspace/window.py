@@ -31,7 +31,7 @@ def skip_lines(file: BinaryIO, count: int) -> int:
 
 
 def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
-    """Up to `count` lines, within about `budget` bytes. The file is left just after the last."""
+    """Up to `count` lines, within about `budget` bytes. The file is left just after the last, or far into it."""
     lines: list[Line] = []
     longest = min(MAX_LINE_BYTES, budget)
     while len(lines) < count and (raw := file.readline(longest + 2)):
@@ -45,6 +45,12 @@ def read_lines(file: BinaryIO, count: int, budget: int) -> list[Line]:
         if not raw.endswith(b"\n") and not _finish_line(file):
             break
     return lines
+
+
+def is_within_line(file: BinaryIO) -> bool:
+    """Whether `read_lines` left the file short of a line's end."""
+    file.seek(-1, 1)
+    return file.read(1) != b"\n"
 
 
 def _cut(data: bytes, size: int) -> bytes:

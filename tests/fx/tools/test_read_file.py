@@ -45,6 +45,8 @@ def test_a_huge_log_gives_a_small_page(fx):
     first, endless = play(fx, read("log", start_line=3, line_count=1), read("log", start_line=5001))
     assert first == f"3\tan entry\n[Shown: lines 3-3. There are {(2 << 30) - 27} more bytes; go on with start_line=4.]"
     assert "[line cut]" in endless
+    assert "Line 5001 is too long to find its end" in endless
+    assert "start_line" not in endless
     assert len(endless) < 3000
 
 
