@@ -61,5 +61,6 @@ class History:
             is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
             os.write(file.fileno(), (b"\n" if is_torn else b"") + line + b"\n")
             if size > TRIM_BYTES:
-                _, *whole_lines = file.read()[-TRIM_BYTES // 2 :].splitlines(keepends=True)
+                file.seek(-TRIM_BYTES // 2, os.SEEK_END)
+                whole_lines = file.readlines()[1:]
                 replace_file(self._path, b"".join(whole_lines[-KEPT:]))
