@@ -36,7 +36,7 @@ class Briefing(Struct):
     claims: dict[str, tuple[str, set[Source]]] = {}
     """By session: its latest reply, and the files that the reply's reads bring.
 
-    Those run together, and one copy does.
+    The reads run together, and one copy of each file is enough.
     """
 
     async def __call__(self, request: GateRequest) -> Denial | Deferral | Approval | None:

@@ -36,7 +36,7 @@ RUN_LATER_IN_HOME = (
 )
 """A change to one would get a program run unasked. The gate reviews it, and the sandbox keeps them read-only."""
 
-_RUN_LATER_ELSEWHERE = (".git", ".githooks", ".husky", ".ssh", ".envrc", ".fx.json", ".mcp.json")
+_RUN_LATER_ELSEWHERE = (".git", ".githooks", ".husky", ".ssh", ".envrc", ".fx.json", ".mcp.json", "LaunchAgents")
 """The sandbox guards only those that git uses, since a checkout must be able to write the rest."""
 
 

@@ -118,6 +118,7 @@ def test_path_patterns(place, pattern, path, matches):
         ("write_file", ".git/hooks/pre-commit", "ask", "review"),
         ("write_file", "app/.ENVRC", "ask", "review"),
         ("write_file", ".zlogout", "ask", "review"),
+        ("write_file", "LaunchAgents/a.plist", "ask", "review"),
         ("write_file", "sub/.GIT/config", "ask", "review"),
         ("write_file", "../work-2/a.txt", "ask", "review"),
         ("glob_files", "..", "ask", "review"),

@@ -62,5 +62,5 @@ def _unquoted(text: str) -> str | None:
 
 def _unescaped(code: str) -> str:
     if len(code) > 1:
-        return max(chr(int(code[1:], 16)), " ")  # No control character, such as the one that begins an escape code.
+        return max(chr(int(code[1:], 16)), " ")  # Nothing below a space, so that it cannot begin an escape code.
     return code if code in '"\\/' else _ESCAPES.get(code, f"\\{code}")
