@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 FILES = 50_000
-RARE, SOME, COMMON = "deprecated_call", r"\(7\d\)", "return"
+RARE, SOME, COMMON = "deprecated_call", r"\(7[0-6]\)", "return"
 _WORDS = "value index parse buffer result config handle stream token record error length offset state".split()  # noqa: SIM905
 _IGNORED = (
     "*.o *.so *.a *.log *.tmp *.py[cod] *.sw? *~ .DS_Store .env .env.* !.env.example build/ dist/ node_modules/ "
@@ -16,7 +16,7 @@ _IGNORED = (
 def plant(root: Path, files: int) -> None:
     """Fill an empty repository with `files` that git lists, a tenth of them untracked, and some that it ignores.
 
-    They lie ten to a folder, three folders down, and hold about 2 KB each. One in a hundred holds RARE, four in
+    They lie ten to a folder, three folders down, and hold about 2 KB each. One in a hundred holds RARE, three in
     ten match SOME, and all hold COMMON.
     """
     rng = random.Random(0)

@@ -47,9 +47,9 @@ measures:
            process has it in memory; nothing has changed in between, and Python's start is left out. git's
            figure is a whole `git ls-files -co --exclude-standard`. A search is a whole step of fx in its
            default mode, on a warm index, against a whole `rg -n` or `rg -c`. Its pattern is in 1% of the
-           files, in 40% (some) or in all (common), and fx's totals must be ripgrep's. fx stops at 2,000 matches
-           unless it is counting, so grep_common_ms is less work than ripgrep's, and has no target. ripgrep uses
-           every core and fx's scanner one, which the wall columns show.
+           files, in all (common), or in 30% (some), which is near fx's worst: from a third on, it leaves ripgrep out.
+           fx's totals must be ripgrep's. fx stops at 2,000 matches unless it is counting, so grep_common_ms is less
+           work than ripgrep's, and has no target. ripgrep uses every core and fx's scanner one: see the wall columns.
   snapshot CPU time for rewind's snapshots of the same repository, before a turn's first write (begin) and at its
            end, in a new process whose start is left out. The first also copies every file. `relisted` begins
            after a change to .gitignore. git's figure is a whole `git status`.

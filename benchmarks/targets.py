@@ -149,7 +149,7 @@ TARGETS = (
             ("a rare word", "grep_ms"),
             ("a regex", "grep_regex_ms"),
             ("a count of a common word", "count_common_ms"),
-            ("a count in four files of ten", "count_some_ms"),
+            ("a count in three files of ten", "count_some_ms"),
         )
     ),
     *(

@@ -62,12 +62,12 @@ async def search(folder: str, paths: list[str], query: Query, ripgrep: str | Non
 
 
 async def _is_common(ripgrep: str, pattern: str, folder: str, paths: list[str]) -> bool:
-    """Whether most of a great many files may match, so that screening would only read them twice."""
+    """Whether over a third of a great many files may match, so that reading them twice costs more than it saves."""
     if len(paths) < 10 * _SAMPLE_FILES:
         return False
     # A fixed step could keep time with the tree, and take the same file of every folder.
     sample = random.Random(0).sample(paths, _SAMPLE_FILES)
-    return 2 * len(await _screen(ripgrep, pattern, folder, sample)) > len(sample)
+    return 3 * len(await _screen(ripgrep, pattern, folder, sample)) > len(sample)
 
 
 async def _screen(ripgrep: str, pattern: str, folder: str, paths: list[str]) -> list[str]:
