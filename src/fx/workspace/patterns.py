@@ -4,7 +4,7 @@ import os
 import re
 
 _END = r"(?:\\.|[^\]\\])"
-_NAMED = r"\[:[^\]]{0,20}:\]"
+_NAMED = r"\[:[^\]]{0,100}:\]"  # Bounded, or a run of `[:` would take quadratic time.
 _SET = rf"\[([!^]?+)((?:\](?:-{_END})?)?+(?:{_NAMED}|{_END}(?:-{_END})?)*+)\]"
 _TOKENS = re.compile(rf"\*+|{_SET}|\[.*|\\.|.", re.DOTALL)
 _MEMBERS = re.compile(rf"({_NAMED})|\\?(.)(?:-\\?(.))?", re.DOTALL)
