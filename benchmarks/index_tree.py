@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 FILES = 50_000
-RARE, SOME, COMMON = "deprecated_call", r"\(7[0-6]\)", "return"
+RARE, SOME, COMMON = "deprecated_call", r"\(6[0-6]\)", "return"
 _WORDS = "value index parse buffer result config handle stream token record error length offset state".split()  # noqa: SIM905
 _IGNORED = (
     "*.o *.so *.a *.log *.tmp *.py[cod] *.sw? *~ .DS_Store .env .env.* !.env.example build/ dist/ node_modules/ "

@@ -22,7 +22,7 @@ async def files_under(ctx: libfx.ToolContext, folder: str, pattern: str | None) 
     if pattern and (".." in pattern.split("/") or pattern.startswith(("/", "~/"))):
         raise _bad_glob("it leads out of the folder", "Put the folder in path, and make the glob relative to it.")
     try:
-        glob = compile_glob(pattern + "**" * pattern.endswith("/")) if pattern else None
+        glob = compile_glob(f"{pattern}**" if pattern.endswith("/") else pattern) if pattern else None
     except ValueError as error:
         raise _bad_glob(str(error), "Simplify it. A backslash makes the next character plain.") from None
 

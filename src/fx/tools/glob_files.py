@@ -24,11 +24,12 @@ def make(bench: Bench) -> libfx.Tool:
         if mode == "count":
             return f"{len(found)} files match."
         if not found:
-            hint = r" For a bracket that is part of a name, write \[." * ("[" in pattern)
+            hint = r" For a bracket that is part of a name, write \[." if "[" in pattern else ""
             return f"No files match. Ignored folders are only searched when path names one.{hint}"
         # When the list is cut, the files nearest the top say most about a project.
         shown = sorted(sorted(found, key=lambda path: path.count("/"))[:MAX_PATHS])
-        more = f"\n[Shown: {MAX_PATHS} of {len(found)}. Narrow the pattern or the path.]" * (len(found) > MAX_PATHS)
-        return "\n".join(bench.workspace.name(os.path.join(folder, each)) for each in shown) + more
+        more = f"\n[Shown: {MAX_PATHS} of {len(found)}. Narrow the pattern or the path.]"
+        names = "\n".join(bench.workspace.name(os.path.join(folder, each)) for each in shown)
+        return names + more if len(found) > MAX_PATHS else names
 
     return glob_files

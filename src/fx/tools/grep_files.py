@@ -50,9 +50,9 @@ def make(bench: Bench) -> libfx.Tool:
             pattern=re.escape(pattern) if literal else _checked(pattern),
             ignore_case=case_insensitive,
             context=min(context_lines, MAX_CONTEXT),
-            limit=min(offset + size, MAX_COLLECTED) * (mode == "matches"),
-            max_lines=MAX_COLLECTED * (mode == "matches"),
-            max_files=MAX_COLLECTED * (mode == "files_with_matches"),
+            limit=min(offset + size, MAX_COLLECTED) if mode == "matches" else 0,
+            max_lines=MAX_COLLECTED if mode == "matches" else 0,
+            max_files=MAX_COLLECTED if mode == "files_with_matches" else 0,
             names_legacy=not pattern.isascii(),
         )
         with bench.at(path, "search") as real:
@@ -106,7 +106,7 @@ def _hint(pattern: str, literal: bool, *, in_folder: bool) -> str:
         return " A match cannot span lines: search for one of them, and set context_lines."
     if re.search(r"[(\[$]", pattern) and not literal:
         return " The pattern is a regular expression: for plain text, set literal."
-    return " An ignored file or folder is only searched when path names it." * in_folder
+    return " An ignored file or folder is only searched when path names it." if in_folder else ""
 
 
 def _page(found: "list[Found]", name: "Callable[[Found], str]", mode: Mode, offset: int, limit: int) -> list[str]:
@@ -116,16 +116,17 @@ def _page(found: "list[Found]", name: "Callable[[Found], str]", mode: Mode, offs
     if mode == "matches":
         page = _excerpts([(name(file), hit) for file in found for hit in file.hits][offset : offset + limit])
     else:
-        page = [name(file) + f": {file.count}" * (mode == "count") for file in found[offset : offset + limit]]
+        files = found[offset : offset + limit]
+        page = [f"{name(file)}: {file.count}" if mode == "count" else name(file) for file in files]
     sizes = itertools.accumulate(map(len, page))
     page = page[: max(sum(size <= MAX_PAGE_CHARS for size in sizes), 1)]
     end, available = offset + len(page), total if mode == "matches" else len(found)
     if end < available or offset:
         cut = available > MAX_COLLECTED and mode != "count"
         can_go_on = end < (MAX_COLLECTED if cut else available)
-        more = f" Go on with offset={end}." if can_go_on else " Narrow the search." * cut
+        more = f" Go on with offset={end}." if can_go_on else " Narrow the search." if cut else ""
         page.append(f"[Shown: {len(page)} of {f'over {MAX_COLLECTED}' if cut else available}.{more}]")
-    return page + [f"[{total} matching lines in {len(found)} files.]"] * (mode == "count")
+    return [*page, f"[{total} matching lines in {len(found)} files.]"] if mode == "count" else page
 
 
 def _excerpts(hits: list[tuple[str, list[tuple[int, str]]]]) -> list[str]:

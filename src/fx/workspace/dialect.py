@@ -67,7 +67,7 @@ def _node(kind: str, value: Any, flags: int) -> str:
             return _sequence(value, flags)
         case "BRANCH":
             choices = [_sequence(nodes, flags) for nodes in value[1]]
-            return f"(?:{'|'.join(filter(None, choices))}){'?' * ('' in choices)}" if any(choices) else ""
+            return f"(?:{'|'.join(filter(None, choices))}){'?' if '' in choices else ''}" if any(choices) else ""
         case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
             least, most, nodes = value
             bounds = f"{{{min(least, _MAX_REPEAT)},{most if most <= _MAX_REPEAT else ''}}}"
@@ -104,7 +104,10 @@ def _one_of(expression: str, flags: int, *, wide: bool) -> str:
     """Python is asked which ASCII characters the expression takes. With `wide`, it may take others too."""
     fits = re.compile(expression, flags & (re.IGNORECASE | re.ASCII)).match
     members = "".join(_bytes(chr(code)) for code in range(1, 128) if code != ord("\n") and fits(chr(code)))
-    if not (choices := [f"[{members}]"] * bool(members) + [_BEYOND_ASCII + "{1,4}"] * wide):
+    choices = [f"[{members}]"] if members else []
+    if wide:
+        choices.append(_BEYOND_ASCII + "{1,4}")
+    if not choices:
         raise _Unsupported
     return f"(?:{'|'.join(choices)})"
 

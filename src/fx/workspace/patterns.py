@@ -86,7 +86,7 @@ def _token(token: str, fold: bool, strict: bool) -> str:
     if not (found := re.fullmatch(_SET, token, re.DOTALL)):
         raise ValueError("a [ is not closed")
     members = "".join(_member(member, fold, strict) for member in _MEMBERS.finditer(found[2]))
-    return f"(?!/)[{'^' * bool(found[1])}{members}]"
+    return f"(?!/)[{'^' if found[1] else ''}{members}]"
 
 
 def _member(member: re.Match[str], fold: bool, strict: bool) -> str:
@@ -94,7 +94,7 @@ def _member(member: re.Match[str], fold: bool, strict: bool) -> str:
     if named:
         if named not in _NAMED_SETS:
             raise ValueError(f"there is no set named {named}")
-        return _NAMED_SETS[named] + "a-z" * (fold and named == "[:upper:]")
+        return _NAMED_SETS[named] + ("a-z" if fold and named == "[:upper:]" else "")
     if high and high < low and strict:
         raise ValueError(f"the range {low}-{high} runs backwards")
     if not high or high < low:

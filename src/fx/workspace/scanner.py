@@ -93,7 +93,8 @@ def _clip(line: str, column: int) -> str:
     if len(line) <= MAX_LINE_CHARS:
         return line
     start = max(column - MAX_LINE_CHARS // 3, 0)
-    return "…" * (start > 0) + line[start : start + MAX_LINE_CHARS] + "…" * (start + MAX_LINE_CHARS < len(line))
+    end = start + MAX_LINE_CHARS
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
 def read_blocks(path: str, size: int = BLOCK_BYTES) -> Iterator[str]:

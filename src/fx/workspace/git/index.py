@@ -70,7 +70,7 @@ def _parse(data: bytes, width: int) -> _File:
             extended, kind = data[at + flags] & _EXTENDED, data[at + _KIND_AT] >> 4
             is_skipped = bool(extended and data[start] & _SKIP_WORKTREE)
             details[row] = _Detail(kind, data[at + _NAME_AT : at + flags], is_skipped)
-            start += 2 * bool(extended)
+            start += 2 if extended else 0
         if version == 4:
             dropped, start = (data[start], start + 1) if data[start] < 128 else read_offset(data, start)
             at = data.index(0, start) + 1
@@ -154,4 +154,4 @@ def _expand(repository: Repository, file: _File, width: int) -> Tracked:
 def _children(folder: bytes, tree: bytes, width: int) -> Iterator[tuple[bytes, _Detail]]:
     for mode, name, target in re.findall(rb"(?s)([0-7]{5,6}) ([^\0]{1,4096}+)\0(.{%d})" % width, tree):
         kind = int(mode, 8) >> 12
-        yield folder + name + b"/" * (kind == _TREE), _Detail(kind, target, skipped=True)
+        yield folder + name + (b"/" if kind == _TREE else b""), _Detail(kind, target, skipped=True)
