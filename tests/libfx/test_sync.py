@@ -130,9 +130,21 @@ except KeyboardInterrupt:
 FORKED = """
 agent = make(lambda _: "done")
 agent.prompt("Go.").result
-if os.fork():
-    sys.exit(os.wait()[1])
-print(agent.session().prompt("Go.").result.text)
+(has_begun, begun), (has_closed, closed) = os.pipe(), os.pipe()
+if not os.fork():
+    agent.session("early").prompt("Go.").result
+    os.write(begun, b".")
+    os.read(has_closed, 1)
+    agent.session("late").prompt("Go.").result
+    os._exit(0)
+os.close(begun)
+os.read(has_begun, 1)
+agent.prompt("Go on.").result
+agent.close()
+os.write(closed, b".")
+os.wait()
+with make([]) as agent:
+    print(*(agent.open_session(id).history[-1].text for id in ("early", "late")))
 """
 
 
@@ -147,9 +159,9 @@ def test_ctrl_c_ends_the_block_and_leaves_the_turn_to_be_resumed(tmp_path):
             process.kill()
 
 
-def test_an_agent_made_before_a_fork_works_after_it(tmp_path):
+def test_an_agent_made_before_a_fork_works_after_it_and_the_childs_work_outlasts_the_parents_close(tmp_path):
     command = [sys.executable, "-c", PROGRAM + FORKED, tmp_path]
-    assert subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout == "done\n"
+    assert subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout == "done done\n"
 
 
 @pytest.mark.parametrize("method", ["prompt", "follow_up"])

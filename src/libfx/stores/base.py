@@ -14,13 +14,17 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from libfx.core.errors import FxError, FxSessionNotFoundError
+from libfx.core.errors import FxError, FxSessionNotFoundError, FxStoreError
 from libfx.core.ledger import Charge, Statement
 from libfx.core.records import Created, Entry, Input, Record, Said
 from libfx.core.session_info import SessionInfo
 
 OnGrowth = Callable[[int, Sequence[Entry]], None]
 """Is given a session's last position, which is 0 once it is removed, and the newest entries if they are at hand."""
+
+
+class DiskFullError(FxStoreError):
+    """Nothing of the write was stored, so it can be made again."""
 
 
 class Lease(Struct, frozen=True):

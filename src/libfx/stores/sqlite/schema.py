@@ -6,6 +6,7 @@ import os
 import sqlite3
 
 from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError, FxStoreError
+from libfx.stores.base import DiskFullError
 
 APPLICATION_ID = int.from_bytes(b"lbfx")
 BUSY_SECONDS = 60
@@ -93,7 +94,7 @@ def connect(path: str) -> sqlite3.Connection:
         fcntl.flock(turnstile, fcntl.LOCK_EX)
         _create_private(path)
         _inspect_crashed(path)
-        db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+        db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             _prepare(db, path)
         except BaseException:
@@ -128,7 +129,8 @@ def explain(error: Exception, path: str) -> FxStoreError:
         advice = f"Another process has kept it locked for {BUSY_SECONDS} s; resume or stop that process."
     else:
         advice = "Check that its disk has space and its folder is writable, then try again."
-    return FxStoreError(f"Could not use the session store {path}: {error}. {advice}")
+    kind = DiskFullError if code == sqlite3.SQLITE_FULL else FxStoreError
+    return kind(f"Could not use the session store {path}: {error}. {advice}")
 
 
 def damaged(path: str, cause: str) -> FxJournalInvalidError:

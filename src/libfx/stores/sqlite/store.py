@@ -33,14 +33,11 @@ class SqliteStore:
         self._holders_folder = os.path.join(folder, "holders")
         self._holders = Holders(self._holders_folder)
         self._running: Writer | None = None
-        self._inherited: list[Writer] = []
 
     @property
     def _writer(self) -> Writer:
         if self._running and self._running.pid != os.getpid():
-            # After a fork the thread is gone, and the parent's connection must be neither used nor closed.
-            self._inherited.append(self._running)
-            self._running = None
+            self._running = None  # After a fork its thread is gone.
             self._holders = Holders(self._holders_folder)
         if self._running is None:
             self._running = Writer(self.path, self._watchers.__bool__, functools.partial(_report, self._watchers))

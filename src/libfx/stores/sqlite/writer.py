@@ -9,9 +9,10 @@ import contextlib
 import os
 import queue
 import sqlite3
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar, TypeVarTuple
 
 from msgspec import Struct
@@ -24,6 +25,11 @@ Ts = TypeVarTuple("Ts")
 Need = Literal["read", "write", "sync", "close"]
 
 POLL_SECONDS = 0.1
+
+_serving: set["Writer"] = set()
+_serving_lock = threading.Lock()
+_forking: dict[int, contextlib.ExitStack] = {}
+"""By thread: what it holds until it has forked."""
 
 
 class _Job(Struct):
@@ -50,6 +56,8 @@ class Writer:
         self._on_change = on_change
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._db: sqlite3.Connection | None = None
+        self._using = threading.Lock()
+        """Held while the connection is in use, or must stay closed."""
         self._wal = False
         self._syncing: bool | None = None
         self._data_version = 0
@@ -79,21 +87,34 @@ class Writer:
         self._jobs.put(None)
 
     def _serve(self) -> None:
+        with _serving_lock:
+            _serving.add(self)
         while self._finish(self._take()):
             self._poll()
+        with _serving_lock:
+            _serving.remove(self)
+
+    @contextlib.contextmanager
+    def _disconnected(self) -> Iterator[None]:
+        """A block, on any thread, in which there is no connection. The next job opens another."""
+        with self._using:
+            if self._db and self.damage:
+                schema.close_untouched(self._db, self._path)
+            elif self._db:
+                self._db.close()
+            self._db = self._syncing = None
+            self._data_version = 0
+            yield
 
     def _finish(self, taken: list[_Job | None]) -> bool:
         """Commit the jobs and hand back their results. False once it has closed."""
         jobs = [job for job in taken if job]
         if work := [job for job in jobs if job.need != "close"]:
-            self._commit(work)
+            with self._using:
+                self._commit(work)
         closing = len(work) < len(taken)
-        if closing and self._db:
-            if self.damage:
-                schema.close_untouched(self._db, self._path)
-            else:
-                self._db.close()
-        _deliver(jobs)
+        with self._disconnected() if closing else contextlib.nullcontext():
+            _deliver(jobs)
         return not closing
 
     def _take(self) -> list[_Job | None]:
@@ -136,7 +157,8 @@ class Writer:
         if not self._watching() or time.monotonic() < self._next_poll:
             return
         self._next_poll = time.monotonic() + POLL_SECONDS / 2
-        with contextlib.suppress(sqlite3.Error, OSError, FxError):  # The next job will meet it, and report it.
+        # The next job will meet any error, and report it.
+        with self._using, contextlib.suppress(sqlite3.Error, OSError, FxError):
             db = self._db or self._connection(sync=False)
             [version] = db.execute("PRAGMA data_version").fetchone()
             if version != self._data_version:
@@ -177,3 +199,26 @@ def _settle(jobs: list[_Job]) -> None:
             job.future.set_result(job.result)
             if job.then:
                 job.then(job.result, *job.arguments)
+
+
+def _before_fork() -> None:
+    """Keep every connection out of the child.
+
+    It would inherit SQLite's note of the locks that the process holds, but not the locks, and even a new connection
+    goes by that note. So another process would think itself the last, and delete the log that the child writes to.
+    """
+    if (caller := sys._getframe().f_back) and caller.f_globals.get("__name__") == "subprocess":
+        return  # That child becomes another program at once.
+    held = _forking[threading.get_ident()] = contextlib.ExitStack()
+    held.enter_context(_serving_lock)
+    for writer in _serving:
+        held.enter_context(writer._disconnected())
+
+
+def _after_fork() -> None:
+    if held := _forking.pop(threading.get_ident(), None):
+        held.close()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
+os.register_at_fork(after_in_child=_serving.clear)  # Their threads are gone.
