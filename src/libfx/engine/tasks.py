@@ -52,28 +52,28 @@ class Pacer:
     build its next request before any was answered, leaving all of them for the garbage collector to walk.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._busy = False
         """It has woken a task since the loop last came round."""
 
     @staticmethod
     def of(loop: asyncio.AbstractEventLoop) -> "Pacer":
-        return _pacers.get(loop) or _pacers.setdefault(loop, Pacer())
+        return _pacers.get(id(loop)) or _pacers.setdefault(id(loop), Pacer(loop))
 
     def wake(self, waiter: asyncio.Future[None]) -> None:
         self._waiting.append(waiter)
         if not self._busy:
-            loop = waiter.get_loop()
-            self._wake_some(loop, loop.time())
+            self._wake_some(self._loop.time())
 
-    def _wake_some(self, loop: asyncio.AbstractEventLoop, last_time: float) -> None:
+    def _wake_some(self, last_time: float) -> None:
         """Wake this round's share, and come back in the next round. It stops at the first that has none to wake."""
         self._busy = bool(self._waiting)
         if not self._busy:
             return
-        now = loop.time()
-        loop.call_soon(self._wake_some, loop, now)
+        now = self._loop.time()
+        self._loop.call_soon(self._wake_some, now)
         # A loop that the host keeps busy comes round seldom, so more are woken each time.
         share = WAKES_AT_ONCE + int((now - last_time) * WAKES_PER_SECOND)
         for _ in range(min(share, len(self._waiting))):
@@ -82,7 +82,8 @@ class Pacer:
                 waiter.set_result(None)
 
 
-_pacers: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, Pacer] = weakref.WeakKeyDictionary()
+_pacers: weakref.WeakValueDictionary[int, Pacer] = weakref.WeakValueDictionary()
+"""By their loop's id. Waiters refer to their loop, so a weak key would keep one that had ended with some left."""
 
 
 async def first_of(*waits: Awaitable[object]) -> None:

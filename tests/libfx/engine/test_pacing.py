@@ -2,6 +2,8 @@
 
 import asyncio
 import collections
+import gc
+import weakref
 
 import pytest
 
@@ -55,3 +57,19 @@ async def test_waiters_wake_in_order_and_one_that_left_holds_nobody_up():
         waiter.cancel()
     await asyncio.wait(waiters)
     assert woken == [*range(5), *range(20, 30)]
+
+
+def test_a_loop_that_stops_goes_on_waking_and_one_that_closes_is_not_kept():
+    loop = asyncio.new_event_loop()
+    loop.time = lambda: 0
+    waiters = [loop.create_future() for _ in range(100)]
+    for waiter in waiters:
+        Pacer.of(loop).wake(waiter)
+    for number in (10, 30):
+        loop.run_until_complete(waiters[number])
+    assert not waiters[-1].done()
+    loop.close()
+    kept = weakref.ref(loop)
+    del loop, waiters, waiter
+    gc.collect()
+    assert kept() is None
