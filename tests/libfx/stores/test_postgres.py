@@ -289,3 +289,15 @@ print("pgqueuer" in sys.modules)
 def test_a_missing_extra_names_its_install_command():
     script = "import sys, libfx; sys.modules['asyncpg'] = None; libfx.postgres('postgresql:///app')"
     assert "pip install" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+
+
+async def test_a_notification_that_is_heard_after_its_connection_dropped_still_counts(database):
+    async with stores(database) as [store]:
+        heard = []
+        stop = store.watch("s", lambda head, _: heard.append(head))
+        await store.submit("s", PROMPT, ORIGIN)
+        line = store._here.line
+        (db := line._db).terminate()
+        line._hear(db, -1, database.schema, "s 99")  # asyncpg calls it one round of the loop after it has read it.
+        await eventually(lambda: 99 in heard)
+        stop()

@@ -54,6 +54,8 @@ class Line:
         self._server = server
         self._test_clock = test_clock
         self._db: Connection | None = None
+        self._backend = 0
+        """The connection's process id on the server. It cannot be asked for once the connection has dropped."""
         self._writes: deque[_Write] = deque()
         self._stirred = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -108,6 +110,7 @@ class Line:
         self._db = db = await self._server.connect()
         with closing_on_error(db):
             async with asyncio.timeout(ANSWER_SECONDS):
+                self._backend = db.get_server_pid()
                 db.add_termination_listener(lambda _: self._stirred.set())
                 await db.add_listener(self._server.schema, self._hear)
                 # Whatever was written while nobody listened.
@@ -116,10 +119,10 @@ class Line:
                     self.watchers.notify(session, head)
         return db
 
-    def _hear(self, db: Connection, sender: int, _: str, payload: str) -> None:
+    def _hear(self, _db: Connection, sender: int, _channel: str, payload: str) -> None:
         topic, _, head = payload.partition(" ")
         # The store tells of its own records, and has them at hand.
-        if head.isdecimal() and (topic.startswith("@") or sender != db.get_server_pid()):
+        if head.isdecimal() and (topic.startswith("@") or sender != self._backend):
             self.watchers.notify(topic, int(head))
 
     async def _listen(self, db: Connection) -> None:
