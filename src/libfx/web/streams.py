@@ -12,6 +12,8 @@ from libfx.web.refusals import Refusal, refusal_for
 SSE = "text/event-stream"
 NDJSON = "application/x-ndjson"
 KEEP_ALIVE_SECONDS = 15
+LAST_FRAME_SECONDS = 1
+SHUTTING_DOWN = Refusal(503, "FX_AGENT_CLOSED", "The server is shutting down. Open the stream again.")
 
 
 class Stream(Response):
@@ -62,14 +64,16 @@ class Stream(Response):
         if self.media_type == SSE:
             jobs.append(keep_alive)
         tasks = [asyncio.create_task(job()) for job in jobs]
+        # A server that shuts down cancels its streams. It would log an error for each that raised, or did not end.
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
-            pass  # That is how a server that shuts down ends a stream, and it would log a traceback for each.
+            await _stop(tasks)
+            tasks = [asyncio.create_task(write(self._error_frame(SHUTTING_DOWN), more=False))]
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait(tasks, timeout=LAST_FRAME_SECONDS)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)  # A write fails only when the reader has left.
+            await _stop(tasks)
 
     async def _frames_then_error(self) -> AsyncGenerator[bytes, None]:
         try:
@@ -80,6 +84,13 @@ class Stream(Response):
                     yield frame
         except Exception as error:
             yield self._error_frame(refusal_for(error))
+
+
+async def _stop(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    with contextlib.suppress(asyncio.CancelledError):
+        await asyncio.gather(*tasks, return_exceptions=True)  # A write fails only when the reader has left.
 
 
 def sse(data: bytes, id: str = "") -> bytes:

@@ -250,6 +250,18 @@ async def test_an_idle_stream_is_kept_alive_and_ends_with_its_agent(monkeypatch)
             assert {line async for line in lines} <= {":", ""}
 
 
+async def test_a_stream_that_its_server_cancels_says_so_and_ends_whole(caplog):
+    async with hosted(agent := Desk().agent()) as client:
+        await agent.session("s").prompt("Hello").result
+        async with client.stream("GET", "/sessions/s/events") as response:
+            lines = response.aiter_lines()
+            await anext(lines)
+            for task in client.server.server_state.tasks:  # As uvicorn does, when its graceful shutdown runs out.
+                task.cancel()
+            *_, last = [json.loads(line) async for line in lines]
+    assert (last["error"]["code"], caplog.messages) == ("FX_AGENT_CLOSED", [])
+
+
 async def test_the_wake_route_runs_a_queued_session():
     queue, notes = Queue(), []
     agent = Desk().agent(libfx.world(queue, libfx.memory()), on_event=notes.append)
