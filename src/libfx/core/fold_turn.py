@@ -44,7 +44,8 @@ def advance(turn: OpenTurn, entry: r.Entry) -> OpenTurn:
         case r.TurnYielded():
             turn = replace(turn, yielded=True, yield_at=None, retry_at=max(turn.retry_at, entry.at + record.delay))
             if record.cut:
-                return replace(_interrupt(turn, "cut_off"), cutoffs=turn.cutoffs + 1, owes_reminder=True)
+                cutoffs = turn.cutoffs + (not record.closing)
+                return replace(_interrupt(turn, "cut_off"), cutoffs=cutoffs, owes_reminder=True)
             return turn
     raise LookupError(f"turn {turn.id} is still open")
 

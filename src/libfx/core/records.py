@@ -170,6 +170,8 @@ class TurnYielded(_Stored, frozen=True, tag="turn_yielded"):
     cut: bool = False
     """It had to stop a step that was running."""
     delay: float = 0
+    closing: bool = False
+    """It was cut because its agent closed, which does not show that the step is too long for a delivery."""
 
 
 class TurnEnded(_Stored, frozen=True, tag="turn_ended"):

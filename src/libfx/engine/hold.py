@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from math import inf
 
-from libfx.core.errors import FxError, FxJournalInvalidError, FxJournalVersionError
+from libfx.core.errors import FxError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
 from libfx.core.steps import Shift
 from libfx.engine.loop import Loop
 from libfx.engine.runtime import Runtime, Timing
@@ -23,6 +23,10 @@ def is_permanent(error: BaseException) -> bool:
     return isinstance(error, FxJournalInvalidError | FxJournalVersionError)
 
 
+def is_outage(error: BaseException) -> bool:
+    return isinstance(error, FxStoreError) and not is_permanent(error)
+
+
 class Hold:
     def __init__(self, runtime: Runtime, lease: Lease, deadline: float) -> None:
         self.loop = Loop(runtime, lease, Shift())
@@ -36,7 +40,7 @@ class Hold:
         """Returns when the released session is next due."""
         runtime, journal = self._runtime, self.loop.journal
         self._chores.append(asyncio.create_task(self._renew()))
-        self.end_by(self._deadline, runtime.timing.reserve_of(self._deadline - runtime.clock.now()))
+        self._end_by(self._deadline, runtime.timing.reserve_of(self._deadline - runtime.clock.now()))
         try:
             await journal.load()
             stop_watching = runtime.store.watch(self._lease.session, journal.catch_up)
@@ -60,7 +64,11 @@ class Hold:
             while self._chores:  # One that was kept would refer back here, and keep the conversation in memory.
                 self._chores.pop().cancel()
 
-    def end_by(self, deadline: float, reserve: float) -> None:
+    def close_by(self, deadline: float, reserve: float) -> None:
+        self.loop.closing = True
+        self._end_by(deadline, reserve)
+
+    def _end_by(self, deadline: float, reserve: float) -> None:
         """Yield inside the reserve, and cut off whatever is still running just before the deadline."""
         shift = self.loop.shift
         margin = min(CUT_OFF_SECONDS, reserve / 2)
@@ -79,10 +87,14 @@ class Hold:
 
     async def _renew(self) -> None:
         clock, timing = self._runtime.clock, self._runtime.timing
+
+        async def renew() -> None:
+            await self._runtime.store.renew(self._lease, lease_seconds(timing, self._deadline - clock.now()))
+
         try:
             # Once a lease reaches the deadline, there is nothing to renew.
             while (left := self._deadline - clock.now()) > lease_seconds(timing, left):
                 await clock.sleep(timing.lease / 3)
-                await self._runtime.store.renew(self._lease, lease_seconds(timing, self._deadline - clock.now()))
+                await self.loop.journal.with_room(renew)
         except Exception as error:
             self.loop.journal.fail(error)

@@ -7,7 +7,7 @@ their true order.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from libfx.core import records as r
 from libfx.core.checkpoints import encode_checkpoint
@@ -19,11 +19,14 @@ from libfx.engine import recall
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import Pacer
 from libfx.engine.warm import Released
-from libfx.stores.base import Lease
+from libfx.stores.base import DiskFullError, Lease
+
+T = TypeVar("T")
 
 SOONEST_SECONDS = 0.005
 COALESCE_SECONDS = 0.05
 RECORD_BYTES = 64
+ROOM_SECONDS = 0.25
 
 
 class Journal:
@@ -162,6 +165,21 @@ class Journal:
         self.error = self.error or error
         self.on_change()
 
+    async def with_room(self, write: Callable[[], Awaitable[T]]) -> T:
+        """Sit out a full disk for up to a lease, since to stop would lose the results in hand and count as a crash.
+
+        Where a cut turn waits to be resumed, whoever is to resume it is told at once instead.
+        """
+        runtime = self._runtime
+        give_up_at = runtime.clock.now() + runtime.timing.lease
+        while True:
+            try:
+                return await write()
+            except DiskFullError:
+                if self.error or not runtime.policy.resume_unasked or runtime.clock.now() >= give_up_at:
+                    raise
+            await runtime.clock.sleep(ROOM_SECONDS)
+
     async def _open_checkpoint(self) -> list[r.Entry]:
         self.state, self._recent, changed = await recall.open_checkpoint(self._runtime, self.session)
         self._unsaved_bytes = sum(RECORD_BYTES + r.weight(entry.record) for entry in self._recent)
@@ -188,11 +206,17 @@ class Journal:
             self._timer.cancel()
             self._timer = None
         try:
-            sync = any(map(r.needs_sync, self._sent))
-            appending = self._runtime.store.append(self._lease, self.state.position, self._sent, sync=sync)
+            appending = self._append()
         except Exception as error:
             self._settle(error)
-            return
+        else:
+            self._follow(appending)
+
+    def _append(self) -> Awaitable[list[r.Entry]]:
+        sync = any(map(r.needs_sync, self._sent))
+        return self._runtime.store.append(self._lease, self.state.position, self._sent, sync=sync)
+
+    def _follow(self, appending: Awaitable[list[r.Entry]]) -> None:
         if isinstance(appending, asyncio.Future):
             self._writing = appending
             appending.add_done_callback(self._on_done)
@@ -202,7 +226,10 @@ class Journal:
                 self._writing.add_done_callback(lambda _: appending.close())
 
     def _on_done(self, appending: asyncio.Future[list[r.Entry]]) -> None:
-        self._settle(appending.exception() or appending.result())
+        if isinstance(appending.exception(), DiskFullError):
+            self._follow(self.with_room(self._append))
+        else:
+            self._settle(appending.exception() or appending.result())
 
     async def _await(self, appending: Awaitable[list[r.Entry]]) -> None:
         try:

@@ -20,6 +20,8 @@ class Loop:
     def __init__(self, runtime: Runtime, lease: Lease, shift: steps.Shift) -> None:
         self.journal = journal = Journal(runtime, lease)
         self.shift = shift
+        self.closing = False
+        """Its agent is closing, with a timeout."""
         self.minder = runtime.family.mind(journal, lambda: self.shift) if runtime.family else None
         self._runtime = runtime
         self._lease = lease
@@ -123,7 +125,7 @@ class Loop:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError  # The whole worker was cancelled, and a tool absorbed it.
         if scope.expired() and self._out_of_time:
-            journal.add(r.TurnYielded(cut=True))
+            journal.add(r.TurnYielded(cut=True, closing=self.closing))
 
     def _on_change(self, scope: asyncio.Timeout) -> None:
         for record in steps.dismissals(self.journal.state):

@@ -130,7 +130,8 @@ class Tender:
             try:
                 return await self._worker.deliver(session, delivery, lease=None if retries else lease)
             except Exception as error:
-                if retries == MAX_RETRIES or is_permanent(error) or not self._runtime.policy.resume_unasked:
+                is_last = retries == MAX_RETRIES or self._stopping
+                if is_last or is_permanent(error) or not self._runtime.policy.resume_unasked:
                     raise
             await self._runtime.clock.sleep(RETRY_SECONDS * 2**retries)
             retries += 1
@@ -174,7 +175,8 @@ class Tender:
             raise FxError("The turn was interrupted. Resume it to go on.", code="FX_TURN_INTERRUPTED")
 
     def _give_up(self, session: str, error: Exception) -> None:
-        self.failures[session] = error
+        # The store's message says it all, and the frames would keep the session's conversation in memory.
+        self.failures[session] = error.with_traceback(None) if isinstance(error, FxError) else error
         if len(self.failures) > MAX_REMEMBERED_FAILURES:
             del self.failures[next(iter(self.failures))]
         for on_failure in self._audience.get(session, ()):

@@ -48,13 +48,13 @@ class Worker:
         """Give every hold, and any that is yet to begin, a deadline."""
         self._closing_by = deadline, reserve
         for hold in self.holds:
-            hold.end_by(deadline, reserve)
+            hold.close_by(deadline, reserve)
 
     async def _hold(self, lease: Lease, deadline: float) -> Delivered:
         hold = Hold(self._runtime, lease, deadline)
         self.holds.add(hold)
         if self._closing_by:
-            hold.end_by(*self._closing_by)
+            hold.close_by(*self._closing_by)
         try:
             return Delivered(NextLook(await hold.run(), epoch=lease.epoch), hold.loop.journal.state)
         except FxFencedError:

@@ -359,3 +359,27 @@ async def test_a_fork_leaves_a_paused_child_to_the_original():
         assert any("will not report here" in message.text for message in seen["top"].messages)
         await agent.session("s").prompt("Go on.").result
         assert await statuses(agent.session("s")) == {"task-1": "completed"}
+
+
+@pytest.mark.parametrize("failing_read", [1, 2, 3])
+async def test_a_store_that_fails_while_a_child_works_is_not_the_childs_failure(monkeypatch, failing_read):
+    """A model that was told so would delegate again, and both children would do the work."""
+    (act := Gated("act", idempotent=False)).go.set()
+    scripts = {"top": [run("a"), "Done."], "a": [call("act"), "Acted."]}
+    agent, seen = team(scripts=scripts, tools=[act.tool])
+    store, reads = agent._link.runtime.store, []
+    describe = store.describe
+
+    async def flaky(id):
+        if id != "s" and asyncio.current_task().get_coro().__name__ in ("_run", "_follow") and await describe(id):
+            reads.append(id)
+            if len(reads) == failing_read:
+                raise libfx.FxStoreError("The database is restarting.")
+        return await describe(id)
+
+    monkeypatch.setattr(store, "describe", flaky)
+    async with agent:
+        assert (await agent.session("s").prompt("top").result).text == "Done."
+    [result] = results(seen["top"])
+    assert (result.status, result.text[-6:], len(act.runs)) == ("succeeded", "Acted.", 1)
+    assert len(reads) >= failing_read

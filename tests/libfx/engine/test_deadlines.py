@@ -130,6 +130,20 @@ async def test_close_with_a_timeout_leaves_a_long_turn_to_another_worker():
         assert (len(model.requests), texts_seen(successors)) == (1, ["Go.", "", "finished"])
 
 
+async def test_deploys_that_each_cut_one_slow_request_do_not_cancel_its_turn():
+    async with Fleet(queued=False) as fleet:
+        for _ in range(4):
+            agent, model = fleet.agent(lambda _: asyncio.Event().wait())
+            await agent.session("s").prompt("Go.", message_id="m").accepted
+            await settle()
+            closing = asyncio.create_task(agent.close(timeout=10))
+            await settle()
+            await fleet.pass_time(10)
+            await closing
+            assert len(model.requests) == 1
+        assert (await fleet.agent(["done"])[0].session("s").resume().result).text == "done"
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,5 +1,6 @@
 """Writes fail in the kernel: past a limit on file size, or on a small file system that is really full."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -10,9 +11,9 @@ import pytest
 from support.waiting import PATIENCE
 
 PROGRAM = """
-import asyncio, contextlib, json, os, resource, sys, libfx, libfx.engine.tending
+import asyncio, contextlib, itertools, json, os, resource, sys, libfx, libfx.engine.tending
 folder, how, moment = sys.argv[1:]
-libfx.engine.tending.RETRY_SECONDS = 0.001
+libfx.engine.tending.RETRY_SECONDS = libfx.engine.journal.ROOM_SECONDS = 0.001
 report = {"refunds": 0}
 
 def fill():
@@ -32,7 +33,7 @@ def free():
 @libfx.tool(idempotent=False)
 async def refund():
     report["refunds"] += 1
-    if moment == "tool":
+    if moment in ("tool", "spell"):
         fill()
     return "refunded " * 100_000
 
@@ -40,19 +41,26 @@ def respond(request):
     return "done" if request.messages[1:] else libfx.ScriptedModel.call("refund")
 
 async def main():
-    options = {"tools": [refund], "durability": libfx.local(folder, lease=3600), "max_tool_result_bytes": 1 << 20}
+    durability = libfx.local(folder, lease=0.1 if moment == "tool" and how != "limit" else 3600)
+    options = {"tools": [refund], "durability": durability, "max_tool_result_bytes": 1 << 20}
     async with libfx.create_agent(model=libfx.ScriptedModel(respond), **options) as agent:
         if moment == "prompt":
             await agent.session("other").steer("Go.")
             await agent.session("other").resume().result
             report["refunds"] = 0
-        if moment != "tool":
+        if moment in ("start", "prompt"):
             fill()
+        if moment == "spell":  # There is room again once a few writes have failed.
+            explain, failures = libfx.stores.sqlite.schema.explain, itertools.count(1)
+            libfx.stores.sqlite.schema.explain = lambda *why: (next(failures) == 5 and free()) or explain(*why)
         try:
             await agent.session("s").prompt("Go.", message_id="m1").result
         except libfx.FxStoreError as error:
             report["error"] = str(error)
-        free()
+        if moment == "spell":
+            report["results"] = [each.status for each in (await agent.open_session("s")).history if each.role == "tool"]
+        else:
+            free()
         report["again"] = (await agent.session("s").prompt("Go.", message_id="m1").result).stop_reason
         report["next"] = (await agent.session("s").prompt("Next.").result).text
         report["damage"] = await agent._link.runtime.store.check()
@@ -68,7 +76,7 @@ def on_a_small_disk(folder, *command):
 
 @pytest.mark.parametrize(
     ("how", "moment"),
-    [*((how, moment) for how in ("limit", "full") for moment in ("start", "prompt", "tool")), ("nearly", "tool")],
+    [*itertools.product(("limit", "full"), ("start", "prompt", "tool")), ("nearly", "tool"), ("full", "spell")],
 )
 def test_a_full_disk_leaves_the_session_usable(tmp_path, how, moment):
     command = [sys.executable, "-c", PROGRAM, tmp_path, how, moment]
@@ -82,5 +90,8 @@ def test_a_full_disk_leaves_the_session_usable(tmp_path, how, moment):
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
     assert done.stderr == ""
     report = json.loads(done.stdout)
-    assert how == "nearly" or "Check that its disk has space" in report["error"]
+    if moment == "spell":
+        assert (report.pop("results"), report.get("error")) == (["succeeded"], None)
+    else:
+        assert how == "nearly" or "Check that its disk has space" in report["error"]
     assert report | {"error": ""} == {"refunds": 1, "error": "", "again": "end_turn", "next": "done", "damage": []}

@@ -56,7 +56,7 @@ def a_step_is_cut_off_at_most_three_times(history):
         straight = 0
         for record in records(journal, r.TurnYielded | r.Replied | r.CallEnded | r.TurnEnded):
             if isinstance(record, r.TurnYielded):
-                straight += record.cut
+                straight += record.cut and not record.closing
             elif getattr(record, "finish", None) != "cut":
                 straight = 0
             if straight > 3:
