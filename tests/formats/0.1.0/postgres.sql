@@ -678,7 +678,7 @@ compacted	f087dedda252a03f6258ef0d79c4639e4b06a60761321b820a2c24b16c28408a	\\x6c
 --
 
 COPY libfx.checkpoints (session, "position", data) FROM stdin;
-2	39	\\x78013d90cd6e83301084df65cf28223f6d034fd17b14a14dbc89ac189bd8eba408f1ee1d83da0bc8333bde6f3cd12dc49e95da6d453d3f24523bd14b62b2c1534bf566bba9095630e2704ed76807150349437089da13717a7439215991c9912f4eba375bc5d185f0c06fe011df286cba12eaa2a4ec8aff8e56059a0989ce73454959a5000c21595d08f64d450bde5773fcdced0e1fcd665f37c7e3615fd1334bc6f8e90c981c81ebb3736551cabd600bfc8466ab3a38c6c404f765d772685c16669420beaa7d0990146d4aab89aec1ab78e4e97be1ff9f1dc41bebef3417e47b64af2500885e7a146927c85c5e00cfb4e8cb4d3fda5d4615f8cdf65091444ec59f48c70125fe04646f6c5d8ed05670c33ddfd7abe6f91755d68fbe
+2	39	\\x78013d90518f82301084ffcb3e13236a54f815f76e0c59ed6a1a4bcbb55b3c43f8ef3785dcbd403ab3d3fda6133d42ec59a9ad2beaf92591da894689c9064f2d6d37f5664bb082118773ba473ba818481a824bd45e88d3abcb09c98a4c8e7c73d2bdd92a8e2e84177e037ff08dc2a62ba12e4acaaef8ef6855a09990e83a579494550ac01092d58560df54b4e09d9af371b76f4efbcdf17c6876f5a9a2ef2c19e3972b607204aecfce954529f7822df0139aadeae0181313dcd1aee5d0b82ccc28417c573b0a90146d4aab89eec1ab78e4e96be1ff9f1dc41beb9f3417e46764af2500885e7a146927c85c5e00cfb4e8cb4d3fdadd3e2af09bfa5091444ec59f483f034afc09c83ed8ba1ca1ade0867b7eae57cdf32f59e78fc2
 \.
 
 
@@ -687,8 +687,8 @@ COPY libfx.checkpoints (session, "position", data) FROM stdin;
 --
 
 COPY libfx.ledger (agent, minute, model, writer, requests, unpriced, estimated, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, known_cost) FROM stdin;
-default	29977040		-4030264501	13	13	0	7	3	2	0	0	0
-default	29977040	scripted	-4030264501	3	3	0	0	0	0	0	0	0
+default	29977066		-763766223	13	13	0	7	3	2	0	0	0
+default	29977066	scripted	-763766223	3	3	0	0	0	0	0	0	0
 \.
 
 
@@ -706,7 +706,7 @@ COPY libfx.libfx_format (version, pgqueuer) FROM stdin;
 --
 
 COPY libfx.pgqueuer (id, priority, queue_manager_id, created, updated, heartbeat, execute_after, status, entrypoint, dedupe_key, payload, headers, attempts, slot) FROM stdin;
-1	0	\N	2026-12-30 09:21:00.521221+00	2026-12-30 09:21:00.521221+00	2026-12-30 09:21:00.521221+00	2026-12-30 09:20:59.179908+00	queued	default	cut	\\x637574	\N	0	\N
+1	0	\N	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:13.629812+00	queued	default	cut	\\x637574	\N	0	\N
 \.
 
 
@@ -739,138 +739,138 @@ COPY libfx.pgqueuer_statistics (id, created, count, priority, status, entrypoint
 --
 
 COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn) FROM stdin;
-1	1	0	1798622459.1623936	754826704	{"type":"created","agent":"default"}	\N	\N
-1	2	0	1798622459.1627614	4048186992	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-1	3	1	1798622459.166008	936006260	{"type":"claimed"}	\N	\N
-1	4	1	1798622459.166008	262339440	{"type":"turn_started","turn":"m1"}	\N	m1
-1	5	1	1798622459.1670141	570805604	{"type":"call_requested","call":"call_07415232163b1f22f61f","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
-1	6	1	1798622459.1670141	1690157552	{"type":"replied","usage":{}}	\N	\N
-1	7	1	1798622459.1698399	506219726	{"type":"call_started","call":"call_07415232163b1f22f61f","effect":"non_idempotent_write"}	\N	\N
-2	1	0	1798622459.224062	2726776935	{"type":"created","agent":"default"}	\N	\N
-2	2	0	1798622459.2244318	3716477126	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
-2	3	1	1798622459.232502	1028317887	{"type":"claimed"}	\N	\N
-2	4	1	1798622459.232502	1823982401	{"type":"turn_started","turn":"m1"}	\N	m1
-2	5	1	1798622459.2364588	3892243896	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0021593570709228516}	\N	\N
-2	6	1	1798622459.2382534	1174130865	{"type":"wrote","text":"Looking."}	\N	\N
-2	7	1	1798622459.2382534	3154757547	{"type":"call_requested","call":"call_4a966162998516145cde","name":"look","arguments":"{}"}	\N	\N
-2	8	1	1798622459.2382534	548314742	{"type":"call_requested","call":"call_50ac848ca96367bbd4ae","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
-2	9	1	1798622459.2382534	502545820	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	10	1	1798622459.2498753	1501362814	{"type":"call_started","call":"call_4a966162998516145cde"}	\N	\N
-2	11	1	1798622459.2498753	1318657373	{"type":"call_printed","call":"call_4a966162998516145cde","text":"looking"}	\N	\N
-2	12	1	1798622459.2506056	1388387256	{"type":"call_ended","call":"call_4a966162998516145cde","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-2	13	1	1798622459.2511342	641743826	{"type":"call_started","call":"call_50ac848ca96367bbd4ae","effect":"idempotent_write"}	\N	\N
-2	14	1	1798622459.2534192	4276884357	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-2	15	1	1798622459.2534192	1466605173	{"type":"call_ended","call":"call_50ac848ca96367bbd4ae","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
-2	16	1	1798622459.2574568	2649513844	{"type":"call_requested","call":"call_b8bd7fb030316d740e7e","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
-2	17	1	1798622459.2574568	2241006670	{"type":"replied","usage":{}}	\N	\N
-2	18	1	1798622459.2580605	2885205487	{"type":"call_started","call":"call_b8bd7fb030316d740e7e","effect":"idempotent_write"}	\N	\N
-2	19	1	1798622459.2618806	471737760	{"type":"wait_began","call":"call_b8bd7fb030316d740e7e","id":"305bc6bff46f0a503a9c","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
-2	20	0	1798622459.2716672	57585148	{"type":"answer","id":"answer:305bc6bff46f0a503a9c","wait":"305bc6bff46f0a503a9c","verdict":"answered","text":"a"}	answer:305bc6bff46f0a503a9c	\N
-2	21	2	1798622459.277428	3188090515	{"type":"claimed"}	\N	\N
-2	22	2	1798622459.2777896	3912949947	{"type":"wait_ended","call":"call_b8bd7fb030316d740e7e","id":"305bc6bff46f0a503a9c","kind":"question","verdict":"answered","text":"a"}	\N	\N
-2	23	2	1798622459.2788982	1064008123	{"type":"call_started","call":"call_b8bd7fb030316d740e7e","effect":"idempotent_write"}	\N	\N
-2	24	2	1798622459.2907321	1952327968	{"type":"call_ended","call":"call_b8bd7fb030316d740e7e","name":"ask_user","content":"a"}	\N	\N
-2	25	2	1798622459.2916446	2237030984	{"type":"call_requested","call":"call_297dd1754ed15894dd67","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
-2	26	2	1798622459.2916446	102060784	{"type":"replied","usage":{}}	\N	\N
-2	27	2	1798622459.2923946	860375559	{"type":"call_started","call":"call_297dd1754ed15894dd67","effect":"idempotent_write"}	\N	\N
-2	28	2	1798622459.2946432	2547146818	{"type":"wait_began","call":"call_297dd1754ed15894dd67","id":"f13c600ace19eb1e95e6","kind":"timer","until":1798623059.2945192,"text":"Later."}	\N	\N
-2	29	0	1798622459.2964783	3882518279	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
-2	30	0	1798622459.2986803	3739327388	{"type":"cancel","id":"5f1b30a4de13c808ad8d","turn":"m2"}	5f1b30a4de13c808ad8d	\N
-2	31	3	1798622459.3010845	4194306232	{"type":"claimed"}	\N	\N
-2	32	0	1798622459.3011413	1928877235	{"type":"steer","id":"6d8ceeea7ac6369135e1","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	6d8ceeea7ac6369135e1	\N
-2	33	3	1798622459.3036544	1149408589	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
-2	34	3	1798622459.3054333	1789263389	{"type":"wait_ended","call":"call_297dd1754ed15894dd67","id":"f13c600ace19eb1e95e6","kind":"timer","verdict":"steered"}	\N	\N
-2	35	3	1798622459.3083305	409574127	{"type":"call_ended","call":"call_297dd1754ed15894dd67","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
-2	36	3	1798622459.308612	3126583339	{"type":"steer_placed","steer":"6d8ceeea7ac6369135e1"}	\N	\N
-2	37	3	1798622459.309539	922521320	{"type":"wrote","text":"Looked."}	\N	\N
-2	38	3	1798622459.309539	286031066	{"type":"replied","usage":{}}	\N	\N
-2	39	3	1798622459.3098843	3571213010	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	40	0	1798622459.3118196	2149950226	{"type":"prompt","id":"cb76e06bace9f33eb52c","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	cb76e06bace9f33eb52c	\N
-2	41	3	1798622459.3144522	4272441467	{"type":"turn_started","turn":"cb76e06bace9f33eb52c"}	\N	cb76e06bace9f33eb52c
-2	42	3	1798622459.3159893	2200709274	{"type":"wrote","text":"No type."}	\N	\N
-2	43	3	1798622459.3159893	4066483942	{"type":"replied","usage":{}}	\N	\N
-2	44	3	1798622459.3163092	1007968278	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
-2	45	3	1798622459.3176928	2584079152	{"type":"call_requested","call":"call_f91e3a9475708dd454c9","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
-2	46	3	1798622459.3176928	3730116914	{"type":"replied","usage":{}}	\N	\N
-2	47	3	1798622459.318562	1579127540	{"type":"call_started","call":"call_f91e3a9475708dd454c9"}	\N	\N
-2	48	3	1798622459.318562	4183162038	{"type":"call_ended","call":"call_f91e3a9475708dd454c9","name":"final_output","content":"Accepted."}	\N	\N
-2	49	3	1798622459.3191192	3048001709	{"type":"turn_ended","turn":"cb76e06bace9f33eb52c","stop_reason":"end_turn","usage":{}}	\N	\N
-2	50	0	1798622459.3219097	1124742154	{"type":"memo","kind":"note","data":{"kept":true},"id":"7b4c8cc595e15f482204"}	7b4c8cc595e15f482204	\N
-2	51	4	1798622459.3254762	2683241069	{"type":"claimed"}	\N	\N
-2	52	0	1798622459.3261843	766170718	{"type":"resume","id":"16ce1f5179418f657301","context":{"user":"ada"}}	16ce1f5179418f657301	\N
-2	53	4	1798622459.3300102	4063916162	{"type":"nothing_to_resume","request":"16ce1f5179418f657301"}	\N	\N
-3	1	0	1798622459.3305607	1635562521	{"type":"created","agent":"default"}	\N	\N
-3	2	0	1798622459.3306048	3690109849	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-3	3	1	1798622459.3340569	773320245	{"type":"claimed"}	\N	\N
-3	4	1	1798622459.3340569	728861617	{"type":"turn_started","turn":"m1"}	\N	m1
-3	5	1	1798622459.33535	2228535127	{"type":"call_requested","call":"call_4271632b6eec3d08a736","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
-3	6	1	1798622459.33535	1796353769	{"type":"replied","usage":{}}	\N	\N
-3	7	1	1798622459.3368502	3998384856	{"type":"wait_began","call":"call_4271632b6eec3d08a736","id":"8f64ee9ef63550243aeb","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
-4	1	0	1798622459.3594055	1022847697	{"type":"created","agent":"default"}	\N	\N
-4	2	0	1798622459.3594055	4206851603	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
-4	3	0	1798622459.3594055	1853327117	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_4a966162998516145cde"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_50ac848ca96367bbd4ae"}]}}	\N	\N
-4	4	0	1798622459.3594055	2450834556	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_4a966162998516145cde","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
-4	5	0	1798622459.3594055	1820616861	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_50ac848ca96367bbd4ae","name":"write_todos"}}	\N	\N
-4	6	0	1798622459.3594055	3141797016	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_b8bd7fb030316d740e7e"}]}}	\N	\N
-4	7	0	1798622459.3594055	1769367022	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_b8bd7fb030316d740e7e","name":"ask_user"}}	\N	\N
-4	8	0	1798622459.3594055	2186934925	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_297dd1754ed15894dd67"}]}}	\N	\N
-4	9	0	1798622459.3594055	3765899156	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_297dd1754ed15894dd67","name":"durable_wait","status":"rejected"}}	\N	\N
-4	10	0	1798622459.3594055	3557367820	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
-4	11	0	1798622459.3594055	64082078	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
-4	12	0	1798622459.3594055	4046910836	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
-4	13	0	1798622459.3594055	770888277	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
-4	14	0	1798622459.3594055	2628432561	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
-4	15	0	1798622459.3594055	798754973	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_f91e3a9475708dd454c9"}]}}	\N	\N
-4	16	0	1798622459.3594055	1291940281	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_f91e3a9475708dd454c9","name":"final_output"}}	\N	\N
-4	17	0	1798622459.3594055	2633862193	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-4	18	0	1798622459.359711	4057248506	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-4	19	1	1798622459.3642514	4044773346	{"type":"claimed"}	\N	\N
-4	20	1	1798622459.3642514	3237031219	{"type":"turn_started","turn":"m1"}	\N	m1
-4	21	1	1798622459.3667183	2166864364	{"type":"wrote","text":"Copied."}	\N	\N
-4	22	1	1798622459.3667183	813409325	{"type":"replied","usage":{}}	\N	\N
-4	23	1	1798622459.367941	1333828370	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
-5	1	0	1798622459.3784266	3082125116	{"type":"created","agent":"default"}	\N	\N
-5	2	0	1798622459.378551	155848699	{"type":"prompt","id":"d2c8f1927e01fe03b953","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	d2c8f1927e01fe03b953	\N
-5	3	1	1798622459.3901844	2385860038	{"type":"claimed"}	\N	\N
-5	4	1	1798622459.3901844	2435097660	{"type":"turn_started","turn":"d2c8f1927e01fe03b953"}	\N	d2c8f1927e01fe03b953
-5	5	1	1798622459.3923786	3462793000	{"type":"call_requested","call":"call_bbe4018b903cd6e7f8b8","name":"look","arguments":"{}"}	\N	\N
-5	6	1	1798622459.3923786	2459096700	{"type":"replied","usage":{}}	\N	\N
-5	7	1	1798622459.3977644	2652151907	{"type":"call_started","call":"call_bbe4018b903cd6e7f8b8"}	\N	\N
-5	8	1	1798622459.3977644	791549788	{"type":"call_printed","call":"call_bbe4018b903cd6e7f8b8","text":""}	\N	\N
-5	9	1	1798622459.3977644	3546482684	{"type":"call_ended","call":"call_bbe4018b903cd6e7f8b8","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
-5	10	1	1798622459.3984838	524288007	{"type":"wrote","text":"Looked."}	\N	\N
-5	11	1	1798622459.3984838	4118707566	{"type":"replied","usage":{}}	\N	\N
-5	12	1	1798622459.3987849	602767249	{"type":"turn_ended","turn":"d2c8f1927e01fe03b953","stop_reason":"end_turn","usage":{}}	\N	\N
-5	13	0	1798622459.4056175	3551319962	{"type":"prompt","id":"e4cc4df862258eadd294","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	e4cc4df862258eadd294	\N
-5	14	2	1798622459.4106479	3596238855	{"type":"claimed"}	\N	\N
-5	15	2	1798622459.4106479	2095522586	{"type":"turn_started","turn":"e4cc4df862258eadd294","compacts":true}	\N	e4cc4df862258eadd294
-5	16	2	1798622459.4185953	565384573	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	17	2	1798622459.4185953	486789068	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
-5	18	2	1798622459.4191332	2971471029	{"type":"turn_ended","turn":"e4cc4df862258eadd294","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
-5	19	0	1798622459.4218469	886132585	{"type":"prompt","id":"c4331c2266f3afb63919","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	c4331c2266f3afb63919	\N
-5	20	3	1798622459.426786	3012911513	{"type":"claimed"}	\N	\N
-5	21	3	1798622459.426786	1751197525	{"type":"turn_started","turn":"c4331c2266f3afb63919","compacts":true}	\N	c4331c2266f3afb63919
-5	22	3	1798622459.4276648	4062252358	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	23	3	1798622459.4276648	3175026106	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
-5	24	3	1798622459.4344018	2395120921	{"type":"turn_ended","turn":"c4331c2266f3afb63919","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
-5	25	0	1798622459.437885	2029427491	{"type":"prompt","id":"06fc274ac086053a79e7","content":[{"type":"text","text":"Again."}],"settings":{}}	06fc274ac086053a79e7	\N
-5	26	4	1798622459.4426467	3303222127	{"type":"claimed"}	\N	\N
-5	27	4	1798622459.4426467	2557494237	{"type":"turn_started","turn":"06fc274ac086053a79e7"}	\N	06fc274ac086053a79e7
-5	28	4	1798622459.44341	621040488	{"type":"call_requested","call":"call_4669a0dd1a5f2f5d1e6d","name":"look","arguments":"{}"}	\N	\N
-5	29	4	1798622459.44341	1761793065	{"type":"replied","usage":{}}	\N	\N
-5	30	4	1798622459.4457529	99816454	{"type":"call_started","call":"call_4669a0dd1a5f2f5d1e6d"}	\N	\N
-5	31	4	1798622459.4457529	2666685438	{"type":"call_printed","call":"call_4669a0dd1a5f2f5d1e6d","text":"looking"}	\N	\N
-5	32	4	1798622459.4457529	3393856121	{"type":"call_ended","call":"call_4669a0dd1a5f2f5d1e6d","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-5	33	4	1798622459.4494462	3813428039	{"type":"wrote","text":"Looked again."}	\N	\N
-5	34	4	1798622459.4494462	2353166523	{"type":"replied","usage":{}}	\N	\N
-5	35	4	1798622459.4498315	1936650802	{"type":"turn_ended","turn":"06fc274ac086053a79e7","stop_reason":"end_turn","usage":{}}	\N	\N
-5	36	0	1798622459.4520059	1307908282	{"type":"prompt","id":"b516f200fc076c26217d","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	b516f200fc076c26217d	\N
-5	37	5	1798622459.4578228	1865814869	{"type":"claimed"}	\N	\N
-5	38	5	1798622459.4578228	1792046799	{"type":"turn_started","turn":"b516f200fc076c26217d","compacts":true}	\N	b516f200fc076c26217d
-5	39	5	1798622459.4588325	4211638948	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	40	5	1798622459.4588325	1809598202	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
-5	41	5	1798622459.463159	3143766046	{"type":"erased","through":11}	\N	\N
-5	42	5	1798622459.4637592	1325200963	{"type":"turn_ended","turn":"b516f200fc076c26217d","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+1	1	0	1798623973.6188576	3225981887	{"type":"created","agent":"default"}	\N	\N
+1	2	0	1798623973.6191869	3582762746	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+1	3	1	1798623973.621514	1049778426	{"type":"claimed"}	\N	\N
+1	4	1	1798623973.621514	4026508759	{"type":"turn_started","turn":"m1"}	\N	m1
+1	5	1	1798623973.6222875	2856007062	{"type":"call_requested","call":"call_34e12130fa174a66bb92","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
+1	6	1	1798623973.6222875	1878247527	{"type":"replied","usage":{}}	\N	\N
+1	7	1	1798623973.624773	61457520	{"type":"call_started","call":"call_34e12130fa174a66bb92","effect":"non_idempotent_write"}	\N	\N
+2	1	0	1798623973.656335	2688648196	{"type":"created","agent":"default"}	\N	\N
+2	2	0	1798623973.6566637	688441804	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
+2	3	1	1798623973.659491	3468895569	{"type":"claimed"}	\N	\N
+2	4	1	1798623973.659491	1174985442	{"type":"turn_started","turn":"m1"}	\N	m1
+2	5	1	1798623973.6606734	788734075	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0005042552947998047}	\N	\N
+2	6	1	1798623973.661168	3054931403	{"type":"wrote","text":"Looking."}	\N	\N
+2	7	1	1798623973.661168	368571330	{"type":"call_requested","call":"call_acefd2acb907739a43b2","name":"look","arguments":"{}"}	\N	\N
+2	8	1	1798623973.661168	2490305582	{"type":"call_requested","call":"call_bad47044e6f58c3b733f","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
+2	9	1	1798623973.661168	2307341071	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	10	1	1798623973.6644797	3521953108	{"type":"call_started","call":"call_acefd2acb907739a43b2"}	\N	\N
+2	11	1	1798623973.6644797	996040785	{"type":"call_printed","call":"call_acefd2acb907739a43b2","text":"looking"}	\N	\N
+2	12	1	1798623973.6644797	4099665581	{"type":"call_ended","call":"call_acefd2acb907739a43b2","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+2	13	1	1798623973.6649497	1070743352	{"type":"call_started","call":"call_bad47044e6f58c3b733f","effect":"idempotent_write"}	\N	\N
+2	14	1	1798623973.6663625	4215873188	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+2	15	1	1798623973.6663625	3017738951	{"type":"call_ended","call":"call_bad47044e6f58c3b733f","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
+2	16	1	1798623973.6669786	3234203960	{"type":"call_requested","call":"call_0e61116c848b53c40bbb","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
+2	17	1	1798623973.6669786	3996203053	{"type":"replied","usage":{}}	\N	\N
+2	18	1	1798623973.6674306	134759147	{"type":"call_started","call":"call_0e61116c848b53c40bbb","effect":"idempotent_write"}	\N	\N
+2	19	1	1798623973.6682222	701881374	{"type":"wait_began","call":"call_0e61116c848b53c40bbb","id":"a308c4f3f588198c8c47","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
+2	20	0	1798623973.6714146	3402901235	{"type":"answer","id":"answer:a308c4f3f588198c8c47","wait":"a308c4f3f588198c8c47","verdict":"answered","text":"a"}	answer:a308c4f3f588198c8c47	\N
+2	21	2	1798623973.6733882	992208505	{"type":"claimed"}	\N	\N
+2	22	2	1798623973.6736472	178288126	{"type":"wait_ended","call":"call_0e61116c848b53c40bbb","id":"a308c4f3f588198c8c47","kind":"question","verdict":"answered","text":"a"}	\N	\N
+2	23	2	1798623973.6745787	257824368	{"type":"call_started","call":"call_0e61116c848b53c40bbb","effect":"idempotent_write"}	\N	\N
+2	24	2	1798623973.6756258	2461150340	{"type":"call_ended","call":"call_0e61116c848b53c40bbb","name":"ask_user","content":"a"}	\N	\N
+2	25	2	1798623973.6763651	296183941	{"type":"call_requested","call":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
+2	26	2	1798623973.6763651	520207531	{"type":"replied","usage":{}}	\N	\N
+2	27	2	1798623973.676779	156046024	{"type":"call_started","call":"call_8fae6b823fe5e48d0a1a","effect":"idempotent_write"}	\N	\N
+2	28	2	1798623973.6776323	3742396183	{"type":"wait_began","call":"call_8fae6b823fe5e48d0a1a","id":"2cc90ac36e152f71cd4a","kind":"timer","until":1798624573.677541,"text":"Later."}	\N	\N
+2	29	0	1798623973.6785727	1480904400	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
+2	30	0	1798623973.6796293	274280537	{"type":"cancel","id":"f9c37d1452fcc7402901","turn":"m2"}	f9c37d1452fcc7402901	\N
+2	31	3	1798623973.680602	2080595419	{"type":"claimed"}	\N	\N
+2	32	0	1798623973.680649	3134783142	{"type":"steer","id":"bcc10b6668d2d72f292a","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	bcc10b6668d2d72f292a	\N
+2	33	3	1798623973.6818378	2261082693	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
+2	34	3	1798623973.6827793	3104703723	{"type":"wait_ended","call":"call_8fae6b823fe5e48d0a1a","id":"2cc90ac36e152f71cd4a","kind":"timer","verdict":"steered"}	\N	\N
+2	35	3	1798623973.6835802	29913302	{"type":"call_ended","call":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
+2	36	3	1798623973.6838253	4041428676	{"type":"steer_placed","steer":"bcc10b6668d2d72f292a"}	\N	\N
+2	37	3	1798623973.6846392	3103761878	{"type":"wrote","text":"Looked."}	\N	\N
+2	38	3	1798623973.6846392	1274888412	{"type":"replied","usage":{}}	\N	\N
+2	39	3	1798623973.6849217	4088490722	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	40	0	1798623973.6866887	915130994	{"type":"prompt","id":"9185a62d70325da2ed2d","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	9185a62d70325da2ed2d	\N
+2	41	3	1798623973.6876945	1907976925	{"type":"turn_started","turn":"9185a62d70325da2ed2d"}	\N	9185a62d70325da2ed2d
+2	42	3	1798623973.688228	3606678804	{"type":"wrote","text":"No type."}	\N	\N
+2	43	3	1798623973.688228	983087478	{"type":"replied","usage":{}}	\N	\N
+2	44	3	1798623973.688495	3235145033	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
+2	45	3	1798623973.688861	481671144	{"type":"call_requested","call":"call_4633e5bcef8e13981ff5","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
+2	46	3	1798623973.688861	3855720713	{"type":"replied","usage":{}}	\N	\N
+2	47	3	1798623973.689363	4240768511	{"type":"call_started","call":"call_4633e5bcef8e13981ff5"}	\N	\N
+2	48	3	1798623973.689363	1783163586	{"type":"call_ended","call":"call_4633e5bcef8e13981ff5","name":"final_output","content":"Accepted."}	\N	\N
+2	49	3	1798623973.6896148	4244608587	{"type":"turn_ended","turn":"9185a62d70325da2ed2d","stop_reason":"end_turn","usage":{}}	\N	\N
+2	50	0	1798623973.6906948	4214478885	{"type":"memo","kind":"note","data":{"kept":true},"id":"c4e3759ec880ef3ae035"}	c4e3759ec880ef3ae035	\N
+2	51	4	1798623973.6920836	786858573	{"type":"claimed"}	\N	\N
+2	52	0	1798623973.6924176	2514085186	{"type":"resume","id":"ecf0d785b69246d64b07","context":{"user":"ada"}}	ecf0d785b69246d64b07	\N
+2	53	4	1798623973.6939747	4245311394	{"type":"nothing_to_resume","request":"ecf0d785b69246d64b07"}	\N	\N
+3	1	0	1798623973.6944575	3321069995	{"type":"created","agent":"default"}	\N	\N
+3	2	0	1798623973.6944978	2859947111	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+3	3	1	1798623973.6959732	4254950416	{"type":"claimed"}	\N	\N
+3	4	1	1798623973.6959732	2829291030	{"type":"turn_started","turn":"m1"}	\N	m1
+3	5	1	1798623973.696496	1733339385	{"type":"call_requested","call":"call_eb0c7347a03c81a97fe6","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
+3	6	1	1798623973.696496	2881315890	{"type":"replied","usage":{}}	\N	\N
+3	7	1	1798623973.6969187	1236449538	{"type":"wait_began","call":"call_eb0c7347a03c81a97fe6","id":"fee36db418207fd6c6fc","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
+4	1	0	1798623973.7073405	3683083352	{"type":"created","agent":"default"}	\N	\N
+4	2	0	1798623973.7073405	2767583963	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
+4	3	0	1798623973.7073405	2282228273	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_acefd2acb907739a43b2"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_bad47044e6f58c3b733f"}]}}	\N	\N
+4	4	0	1798623973.7073405	1274865972	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_acefd2acb907739a43b2","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
+4	5	0	1798623973.7073405	1260233878	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_bad47044e6f58c3b733f","name":"write_todos"}}	\N	\N
+4	6	0	1798623973.7073405	2306723819	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_0e61116c848b53c40bbb"}]}}	\N	\N
+4	7	0	1798623973.7073405	2040800570	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_0e61116c848b53c40bbb","name":"ask_user"}}	\N	\N
+4	8	0	1798623973.7073405	3524719820	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_8fae6b823fe5e48d0a1a"}]}}	\N	\N
+4	9	0	1798623973.7073405	2881227722	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","status":"rejected"}}	\N	\N
+4	10	0	1798623973.7073405	3424123598	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
+4	11	0	1798623973.7073405	2857133385	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
+4	12	0	1798623973.7073405	2339671517	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
+4	13	0	1798623973.7073405	904661143	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
+4	14	0	1798623973.7073405	928750917	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
+4	15	0	1798623973.7073405	3951027148	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_4633e5bcef8e13981ff5"}]}}	\N	\N
+4	16	0	1798623973.7073405	2546034741	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_4633e5bcef8e13981ff5","name":"final_output"}}	\N	\N
+4	17	0	1798623973.7073405	1966562874	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+4	18	0	1798623973.7075975	629417021	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+4	19	1	1798623973.7096303	563437363	{"type":"claimed"}	\N	\N
+4	20	1	1798623973.7096303	1063121123	{"type":"turn_started","turn":"m1"}	\N	m1
+4	21	1	1798623973.710664	470945975	{"type":"wrote","text":"Copied."}	\N	\N
+4	22	1	1798623973.710664	3914382721	{"type":"replied","usage":{}}	\N	\N
+4	23	1	1798623973.7110322	3288136278	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
+5	1	0	1798623973.7183695	897211608	{"type":"created","agent":"default"}	\N	\N
+5	2	0	1798623973.7184803	530960026	{"type":"prompt","id":"b369f3203e37d49f3396","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	b369f3203e37d49f3396	\N
+5	3	1	1798623973.7204518	3062522770	{"type":"claimed"}	\N	\N
+5	4	1	1798623973.7204518	1284990334	{"type":"turn_started","turn":"b369f3203e37d49f3396"}	\N	b369f3203e37d49f3396
+5	5	1	1798623973.721052	4263657350	{"type":"call_requested","call":"call_24574234adb506cc02ec","name":"look","arguments":"{}"}	\N	\N
+5	6	1	1798623973.721052	1972432732	{"type":"replied","usage":{}}	\N	\N
+5	7	1	1798623973.7224178	1101420325	{"type":"call_started","call":"call_24574234adb506cc02ec"}	\N	\N
+5	8	1	1798623973.7224178	2269473950	{"type":"call_printed","call":"call_24574234adb506cc02ec","text":""}	\N	\N
+5	9	1	1798623973.7224178	3059589924	{"type":"call_ended","call":"call_24574234adb506cc02ec","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
+5	10	1	1798623973.722985	2274580746	{"type":"wrote","text":"Looked."}	\N	\N
+5	11	1	1798623973.722985	2808823690	{"type":"replied","usage":{}}	\N	\N
+5	12	1	1798623973.7232738	172550949	{"type":"turn_ended","turn":"b369f3203e37d49f3396","stop_reason":"end_turn","usage":{}}	\N	\N
+5	13	0	1798623973.7243412	168043666	{"type":"prompt","id":"0654ad62df5bf5d6b18e","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	0654ad62df5bf5d6b18e	\N
+5	14	2	1798623973.7257106	4067545834	{"type":"claimed"}	\N	\N
+5	15	2	1798623973.7257106	1337990449	{"type":"turn_started","turn":"0654ad62df5bf5d6b18e","compacts":true}	\N	0654ad62df5bf5d6b18e
+5	16	2	1798623973.7273424	796134901	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	17	2	1798623973.7273424	1610521095	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
+5	18	2	1798623973.7276685	3456874923	{"type":"turn_ended","turn":"0654ad62df5bf5d6b18e","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
+5	19	0	1798623973.7285292	331824495	{"type":"prompt","id":"ca95c2699bb4a9d0873f","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	ca95c2699bb4a9d0873f	\N
+5	20	3	1798623973.729855	252189432	{"type":"claimed"}	\N	\N
+5	21	3	1798623973.729855	2348794618	{"type":"turn_started","turn":"ca95c2699bb4a9d0873f","compacts":true}	\N	ca95c2699bb4a9d0873f
+5	22	3	1798623973.7305734	2604696953	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	23	3	1798623973.7305734	3235191	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
+5	24	3	1798623973.7319503	2995176677	{"type":"turn_ended","turn":"ca95c2699bb4a9d0873f","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+5	25	0	1798623973.7329695	2761266872	{"type":"prompt","id":"e16d643d8b1fe0afd280","content":[{"type":"text","text":"Again."}],"settings":{}}	e16d643d8b1fe0afd280	\N
+5	26	4	1798623973.7379632	1316835460	{"type":"claimed"}	\N	\N
+5	27	4	1798623973.7379632	979335391	{"type":"turn_started","turn":"e16d643d8b1fe0afd280"}	\N	e16d643d8b1fe0afd280
+5	28	4	1798623973.7386413	608126835	{"type":"call_requested","call":"call_a3e0eafb96f6f766d8f3","name":"look","arguments":"{}"}	\N	\N
+5	29	4	1798623973.7386413	1628111671	{"type":"replied","usage":{}}	\N	\N
+5	30	4	1798623973.73977	2021396027	{"type":"call_started","call":"call_a3e0eafb96f6f766d8f3"}	\N	\N
+5	31	4	1798623973.73977	3769638881	{"type":"call_printed","call":"call_a3e0eafb96f6f766d8f3","text":"looking"}	\N	\N
+5	32	4	1798623973.73977	806420229	{"type":"call_ended","call":"call_a3e0eafb96f6f766d8f3","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+5	33	4	1798623973.7402675	3077166338	{"type":"wrote","text":"Looked again."}	\N	\N
+5	34	4	1798623973.7402675	1881500893	{"type":"replied","usage":{}}	\N	\N
+5	35	4	1798623973.7405286	145914306	{"type":"turn_ended","turn":"e16d643d8b1fe0afd280","stop_reason":"end_turn","usage":{}}	\N	\N
+5	36	0	1798623973.7417865	758805510	{"type":"prompt","id":"977d610702bd0fd28416","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	977d610702bd0fd28416	\N
+5	37	5	1798623973.7434094	736000114	{"type":"claimed"}	\N	\N
+5	38	5	1798623973.7434094	1869992398	{"type":"turn_started","turn":"977d610702bd0fd28416","compacts":true}	\N	977d610702bd0fd28416
+5	39	5	1798623973.7441692	4136865811	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	40	5	1798623973.7441692	3686024901	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
+5	41	5	1798623973.7462962	2336009308	{"type":"erased","through":11}	\N	\N
+5	42	5	1798623973.7465148	1117246416	{"type":"turn_ended","turn":"977d610702bd0fd28416","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
 \.
 
 
@@ -879,11 +879,11 @@ COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn)
 --
 
 COPY libfx.sessions (key, id, head, epoch, nonce, serial, held_until, delivery, due_at, rank, revision, info, agent, scope, parent, waiting_on, updated_at) FROM stdin;
-1	cut	7	1	0	0	\N	\N	1798622459.1799083	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798622459.1622653,"updated_at":1798622459.166008,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798622459.166008
-2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798622459.2239056,"updated_at":1798622459.3191192,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798622459.3191192
-3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798622459.3305147,"updated_at":1798622459.3368502,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_4271632b6eec3d08a736":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798622459.3368502
-4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798622459.3592696,"updated_at":1798622459.367941,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798622459.367941
-5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798622459.37832,"updated_at":1798622459.4637592,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798622459.4637592
+1	cut	7	1	0	0	\N	\N	1798623973.6298122	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798623973.6187432,"updated_at":1798623973.621514,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798623973.621514
+2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798623973.656203,"updated_at":1798623973.6896148,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798623973.6896148
+3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798623973.6944244,"updated_at":1798623973.6969187,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_eb0c7347a03c81a97fe6":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798623973.6969187
+4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798623973.707212,"updated_at":1798623973.7110322,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798623973.7110322
+5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798623973.7182717,"updated_at":1798623973.7465148,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798623973.7465148
 \.
 
 
