@@ -187,6 +187,7 @@ class CallRunner:
         except Exception as error:
             if deadline and deadline.expired():
                 return failures.closed(asked, tool.effect, "expired")
+            journal.fail_at_outage(error)
             ruling = Denial(
                 "policy_denied", f"The call did not run: its permission check raised {describe_error(error)}."
             )

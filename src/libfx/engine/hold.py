@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from math import inf
 
-from libfx.core.errors import FxError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
+from libfx.core.errors import FxError, FxJournalInvalidError, FxJournalVersionError
 from libfx.core.steps import Shift
 from libfx.engine.loop import Loop
 from libfx.engine.runtime import Runtime, Timing
@@ -21,10 +21,6 @@ def lease_seconds(timing: Timing, left: float) -> float:
 
 def is_permanent(error: BaseException) -> bool:
     return isinstance(error, FxJournalInvalidError | FxJournalVersionError)
-
-
-def is_outage(error: BaseException) -> bool:
-    return isinstance(error, FxStoreError) and not is_permanent(error)
 
 
 class Hold:

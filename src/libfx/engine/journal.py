@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from libfx.core import records as r
 from libfx.core.checkpoints import encode_checkpoint
 from libfx.core.conversation import Conversation
-from libfx.core.errors import FxError, FxFencedError, FxStoreError
+from libfx.core.errors import FxError, FxFencedError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
 from libfx.core.fold import fold
 from libfx.core.state import OpenTurn, State
 from libfx.engine import recall
@@ -164,6 +164,11 @@ class Journal:
     def fail(self, error: Exception) -> None:
         self.error = self.error or error
         self.on_change()
+
+    def fail_at_outage(self, error: Exception) -> None:
+        """Leave the step to the next hold if the store is out, rather than record that as the step's own outcome."""
+        if isinstance(error, FxStoreError) and not isinstance(error, FxJournalInvalidError | FxJournalVersionError):
+            self.fail(error)
 
     async def with_room(self, write: Callable[[], Awaitable[T]]) -> T:
         """Sit out a full disk for up to a lease, since to stop would lose the results in hand and count as a crash.

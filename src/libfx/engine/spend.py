@@ -60,7 +60,7 @@ async def _metered(limit: SpendLimit, journal: "Journal", model: str, attempt: i
     call = ModelCall(
         session_id=journal.session, message_id=journal.turn.id, model=model, attempt=attempt, context=context
     )
-    await check(limit, call)
+    await check(limit, call, journal)
     meter = Meter()
     try:
         yield meter
@@ -68,12 +68,13 @@ async def _metered(limit: SpendLimit, journal: "Journal", model: str, attempt: i
         await report(limit, UsageReport(report_id=new_id(), call=call, usage=meter.usage))
 
 
-async def check(limit: SpendLimit, call: ModelCall) -> None:
+async def check(limit: SpendLimit, call: ModelCall, journal: "Journal") -> None:
     """Raises ModelError unless the limit allows the call."""
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS) as timeout:
             verdict = await call_off_loop(limit.check_model_call, call)
     except Exception as error:
+        journal.fail_at_outage(error)  # A `Budget` reads the store.
         problem = f"no answer in {TIMEOUT_SECONDS} s" if timeout.expired() else describe_error(error)
         verdict = f"the spend limit could not be checked ({problem})"
     if verdict is not None and verdict is not True:

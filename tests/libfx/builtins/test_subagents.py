@@ -383,3 +383,23 @@ async def test_a_store_that_fails_while_a_child_works_is_not_the_childs_failure(
     [result] = results(seen["top"])
     assert (result.status, result.text[-6:], len(act.runs)) == ("succeeded", "Acted.", 1)
     assert len(reads) >= failing_read
+
+
+@pytest.mark.parametrize("reader", ["builtins.budgets", "builtins.subagents.family"])
+async def test_a_store_that_fails_neither_spends_a_budget_nor_denies_a_call(monkeypatch, reader):
+    from libfx.builtins.subagents.profiles import ancestry
+
+    failures = [libfx.FxStoreError("The database is restarting.")]
+
+    async def flaky(store, session):
+        if failures:
+            raise failures.pop()
+        return await ancestry(store, session)
+
+    monkeypatch.setattr(f"libfx.{reader}.ancestry", flaky)
+    (act := Gated("act", idempotent=False)).go.set()
+    budget = libfx.Budget(store := libfx.memory(), max_tokens=10**6)
+    agent, _ = team(store, scripts={"top": [call("act"), "Done."]}, tools=[act.tool], spend_limit=budget)
+    async with agent:
+        assert (await agent.session("s").prompt("top").result).text == "Done."
+    assert (len(act.runs), failures) == (1, [])

@@ -12,7 +12,6 @@ from libfx.builtins.subagents.children import Children, refusal
 from libfx.builtins.subagents.minder import Minder
 from libfx.builtins.subagents.profiles import Profile
 from libfx.core.errors import FxError, ToolExecutionError
-from libfx.engine.hold import is_outage
 from libfx.stores.base import Receipt
 from libfx.tools.outcomes import ToolResult
 from libfx.tools.tool import ToolContext
@@ -31,8 +30,8 @@ async def act(minder: Minder, input: dict[str, Any], ctx: ToolContext) -> ToolRe
             return await _delegate(minder, input, ctx)
         return ToolResult(await _manage(minder, input))
     except FxError as error:
-        if is_outage(error):  # The child may have its work, and a model that was told otherwise would give it again.
-            minder.journal.fail(error)
+        # The child may have its work, and a model that was told otherwise would give it again.
+        minder.journal.fail_at_outage(error)
         raise ToolExecutionError(str(error)) from None
 
 

@@ -9,7 +9,6 @@ from libfx.builtins.subagents.children import Children
 from libfx.builtins.subagents.reports import call_line
 from libfx.core import events as e
 from libfx.core import records as r
-from libfx.engine.hold import is_outage
 from libfx.engine.journal import Journal
 from libfx.stores.base import Receipt
 
@@ -56,8 +55,7 @@ class Follower:
                         await self._note(event)
             self.is_paused = (await children.describe(child)).status == "paused"
         except Exception as error:
-            if is_outage(error):  # The child will go on, so the parent's next hold must still await it.
-                self._journal.fail(error)
+            self._journal.fail_at_outage(error)  # The child will go on, so the next hold must still await it.
             self.problem = str(error)
             self._is_left_unfinished = children.link.courier.closing
         self.is_done = True
