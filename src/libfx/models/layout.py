@@ -56,6 +56,8 @@ def parts(message: AssistantMessage) -> list[Part]:
             found.append(Part(place.kind, place.state, text))
     while found and found[-1].kind == "reasoning":
         found.pop()
+    if not found and message.text.strip():  # It lies in no part, as the mark for a character that was cut short does.
+        return [Part("text", text=message.text)]
     return found
 
 
