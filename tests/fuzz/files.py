@@ -98,8 +98,8 @@ def git_config(data):
         (_repository() / ".git/other").write_bytes(data)
         with contextlib.suppress(subprocess.CalledProcessError):
             theirs = git(_repository(), "config", "--file", ".git/other", "--list", "-z")
-            blanks = str.maketrans("\t\r", "  ")  # Some versions of git keep these in a value, and some do not.
-            assert "".join(f"{each}\0" for each in ours).translate(blanks) == os.fsdecode(theirs).translate(blanks)
+            blanks = bytes.maketrans(b"\t\r", b"  ")  # Some versions of git keep these in a value, and some do not.
+            assert os.fsencode("".join(f"{each}\0" for each in ours)).translate(blanks) == theirs.translate(blanks)
 
 
 def git_index(data):
