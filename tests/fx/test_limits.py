@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import time
 from types import SimpleNamespace
 
@@ -95,7 +96,7 @@ async def test_commands_still_run_beside_the_most_jobs_but_none_goes_on(fx, monk
 
         job = (await run("sleep 300", patience=0)).job
         assert await run("true") == runner.Outcome(0)
-        assert await run("sleep 300", patience=0) == runner.Outcome(None, crowded_out=True)
+        assert await run("sleep 300", patience=0) == runner.Outcome(-signal.SIGTERM, crowded_out=True)
         assert await run("sleep 300 & echo $! >pid") == runner.Outcome(0, crowded_out=True)
         assert not is_running(int((fx.work / "pid").read_text()))
         await job.stop()

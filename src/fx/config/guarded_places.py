@@ -30,7 +30,7 @@ STARTUP_FILES = (
     *(".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_aliases", ".bash_logout"),
     *(".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"),
 )
-RUN_LATER_IN_HOME = (
+_RUN_LATER_IN_HOME = (
     *STARTUP_FILES,
     *(".gitconfig", ".config/git", ".config/autostart", ".config/systemd", ".config/fish", "Library/LaunchAgents"),
 )
@@ -45,7 +45,14 @@ def credential_places() -> list[str]:
     return [f"{home}/{name}" for name in _CREDENTIALS]
 
 
+def run_later_below(folder: str) -> list[str]:
+    """Those of the home folder that lie below this one. A user who works in one of them has chosen to change it."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    places = (f"{home}/{name}" for name in _RUN_LATER_IN_HOME)
+    return [place for place in places if place.startswith(f"{folder.rstrip('/')}/")]
+
+
 def is_run_later(path: str) -> bool:
     """In whatever folder, and whatever its case."""
     enclosed = f"/{path.lower()}/"
-    return any(f"/{name.lower()}/" in enclosed for name in (*RUN_LATER_IN_HOME, *_RUN_LATER_ELSEWHERE))
+    return any(f"/{name.lower()}/" in enclosed for name in (*_RUN_LATER_IN_HOME, *_RUN_LATER_ELSEWHERE))

@@ -105,6 +105,7 @@ class Runner:
             goes_on = not (exited and await process.ends(_STRAGGLER_SECONDS))
             if crowded_out := goes_on and sum(job.running for job in self._jobs) >= MAX_JOBS:
                 await process.stop()
+                exited = process.exited.done()
             elif goes_on:
                 from fx.execution.jobs import Job
                 from fx.execution.records import open_log

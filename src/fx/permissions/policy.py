@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from fx.config.guarded_places import credential_places, is_run_later
+from fx.config.guarded_places import credential_places, is_run_later, run_later_below
 from fx.config.profile import profile_path
 from fx.config.rules import Action, Rule
 from fx.permissions.access import ON_COMMANDS, Access, Need
@@ -111,7 +111,7 @@ class Policy:
             return Need(access, rule, "closed", "it holds fx's own settings or credentials")
         if any(is_within(real, folder) for folder in self._credentials):
             return Need(access, rule, "ask", "it holds credentials", needs_own_grant=True)
-        if permission == "edit" and (is_run_later(name) or self._steers_git(real)):
+        if permission == "edit" and self._is_run_later(name, real):
             return Need(access, rule, "review", "a change there can get a program run later", needs_own_grant=True)
         if not self.workspace.contains(real):
             return Need(access, rule, "review", "it is outside the workspace")
@@ -154,6 +154,10 @@ class Policy:
                 exceptions=any(rule.action == "allow" for rule in rules),
             )
         return self._finders[permission, action].find()
+
+    def _is_run_later(self, name: str, real: str) -> bool:
+        in_home = run_later_below(self.workspace.root)  # In `~/.config`, a name does not show that it is one.
+        return is_run_later(name) or any(is_within(real, place) for place in in_home) or self._steers_git(real)
 
     def _steers_git(self, real: str) -> bool:
         """A repository can keep its hooks and settings under any name. The sandbox guards the same paths."""

@@ -108,6 +108,14 @@ def test_a_workspace_that_is_home_keeps_its_secrets_and_startup_files(fx):
     assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"write"}
 
 
+def test_what_starts_at_login_is_read_only_from_a_folder_below_home(fx):
+    use(fx, "bubblewrap")
+    fx.work = fx.home / ".config"
+    plant(fx.work, {"autostart/a": "", "nvim/a": ""})
+    commands = {"write": "touch nvim/b", "startup": "touch autostart/b"}
+    assert succeeded(*play(fx, attempts(fx, commands), flags=())) == {"write"}
+
+
 @both
 def test_the_network_sockets_and_other_processes_are_out_of_reach(fx, kind, elsewhere):
     use(fx, kind)

@@ -143,6 +143,16 @@ def test_what_each_mode_frees(place, tool, path, in_ask, in_auto):
 
 
 @pytest.mark.parametrize(
+    ("root", "path", "expected"),
+    [(".config", "fish/a.fish", "review"), (".config", "nvim/init.lua", "allow"), (".config/fish", "a.fish", "allow")],
+)
+def test_what_starts_at_login_is_reviewed_from_any_folder_above_it(place, root, path, expected):
+    (place.home / root).mkdir(parents=True, exist_ok=True)
+    [need] = needs_of("write_file", {"path": path}, Policy(Workspace(str(place.home / root)), []))
+    assert verdict_on(need, "auto") == expected
+
+
+@pytest.mark.parametrize(
     ("rule", "otherwise", "session", "expected"),
     [
         ("allow", "closed", {"remembered": "allow"}, "deny"),

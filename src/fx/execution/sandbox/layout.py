@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
-from fx.config.guarded_places import RUN_LATER_IN_HOME, credential_places
+from fx.config.guarded_places import credential_places, run_later_below
 from fx.config.profile import profile_path
 from fx.execution.sandbox.repositories import git_paths
 from fx.execution.terms import Terms
@@ -27,15 +27,13 @@ def lay_out(folders: Sequence[str], cache: str, temp: str, terms: Terms) -> Layo
     """`folders` are the workspace's. It is worked out for each command, since the last may have changed the disk."""
     if len(terms.hidden) + len(terms.read_only) > MAX_CLOSED:
         raise OSError(f"the deny rules match over {MAX_CLOSED} separate paths; they must name whole folders instead")
-    home = os.path.realpath(os.path.expanduser("~"))
     writable = [*folders, cache]
     read_only = [*terms.read_only, os.path.dirname(temp)]
     for folder in folders:
         stores, guarded = git_paths(folder, writing=terms.git_writable)
         writable += stores
         read_only += guarded
-        if within(home, [folder]):
-            read_only += (f"{home}/{name}" for name in RUN_LATER_IN_HOME)
+        read_only += run_later_below(folder)
     hidden = _real([*credential_places(), profile_path(), *terms.hidden])
     read_only = [path for path in _real(read_only) if not within(path, hidden)]
     skills = [path for path in _real([profile_path("skills")]) if not within(path, terms.hidden)]
