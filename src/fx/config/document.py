@@ -32,10 +32,11 @@ def read_start(path: str, limit: int) -> bytes | None:
             raise
         return None
     try:
-        if not stat.S_ISREG(os.fstat(fd).st_mode):
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         with open(fd, "rb", closefd=False) as file:
-            return file.read(limit)
+            return file.read(min(status.st_size or limit, limit))  # It sets aside room for all that is asked for.
     finally:
         os.close(fd)
 

@@ -19,10 +19,12 @@ def decode_text(data: bytes, *, cut: bool = False) -> str:
         text = data.decode("utf-16", "replace")
     else:
         try:
-            text = codecs.getincrementaldecoder("utf-8")().decode(data, final=not cut)
+            text = codecs.getincrementaldecoder("utf-8")().decode(data) if cut else data.decode()
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:  # Looking for one character is many times faster than for two.
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff")
 
 
 def abridge(text: str, limit: int) -> str:
