@@ -678,7 +678,7 @@ compacted	f087dedda252a03f6258ef0d79c4639e4b06a60761321b820a2c24b16c28408a	\\x6c
 --
 
 COPY libfx.checkpoints (session, "position", data) FROM stdin;
-2	39	\\x78013d90518f82301084ffcb3e13236a54f815f76e0c59ed6a1a4bcbb55b3c43f8ef3785dcbd403ab3d3fda6133d42ec59a9ad2beaf92591da894689c9064f2d6d37f5664bb082118773ba473ba818481a824bd45e88d3abcb09c98a4c8e7c73d2bdd92a8e2e84177e037ff08dc2a62ba12e4acaaef8ef6855a09990e83a579494550ac01092d58560df54b4e09d9af371b76f4efbcdf17c6876f5a9a2ef2c19e3972b607204aecfce954529f7822df0139aadeae0181313dcd1aee5d0b82ccc28417c573b0a90146d4aab89eec1ab78e4e96be1ff9f1dc41beb9f3417e46764af2500885e7a146927c85c5e00cfb4e8cb4d3fdadd3e2af09bfa5091444ec59f483f034afc09c83ed8ba1ca1ade0867b7eae57cdf32f59e78fc2
+2	39	\\x78013d90518f82301084ffcb3e13831e51e157dcbb3164b5ab692c2db65b3d43f8ef3785dcbd403ab3d3fda613dd421c58a9db5634f043227513bd24261b3c75546fb69b9a6005230ee7748d76543190340497a83b11a7479f139215991cf9e2a47fb3551c5d080ffc46fee01b854d5f427d94945df1dfd1aa403321d179ae2829ab14803124ab0bc1575bd18277688ffbddb1adf79ba6ddd54d7ba8e8992563fc74064c8ec0f5d9b9b228e541b0057e42b3551d1d636282fbb26b39342e0b334a105fd5be04488a36a5d544d7e0553cf2f4bdf0ffcf8ee28df5779a0bf23db2d71200c420038a7413642e2f80675af4e5a61fed2f1f15f8edb6a94822a7e24fa49f1125fe04646f6c5d8ed05670c303dfd7abe6f91758e38fc1
 \.
 
 
@@ -687,8 +687,8 @@ COPY libfx.checkpoints (session, "position", data) FROM stdin;
 --
 
 COPY libfx.ledger (agent, minute, model, writer, requests, unpriced, estimated, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, known_cost) FROM stdin;
-default	29977066		-763766223	13	13	0	7	3	2	0	0	0
-default	29977066	scripted	-763766223	3	3	0	0	0	0	0	0	0
+default	29977148		-1906419958	13	13	0	7	3	2	0	0	0
+default	29977148	scripted	-1906419958	3	3	0	0	0	0	0	0	0
 \.
 
 
@@ -706,7 +706,7 @@ COPY libfx.libfx_format (version, pgqueuer) FROM stdin;
 --
 
 COPY libfx.pgqueuer (id, priority, queue_manager_id, created, updated, heartbeat, execute_after, status, entrypoint, dedupe_key, payload, headers, attempts, slot) FROM stdin;
-1	0	\N	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:14.305428+00	2026-12-30 09:46:13.629812+00	queued	default	cut	\\x637574	\N	0	\N
+1	0	\N	2026-12-30 11:08:27.388328+00	2026-12-30 11:08:27.388328+00	2026-12-30 11:08:27.388328+00	2026-12-30 11:08:26.424242+00	queued	default	cut	\\x637574	\N	0	\N
 \.
 
 
@@ -739,138 +739,138 @@ COPY libfx.pgqueuer_statistics (id, created, count, priority, status, entrypoint
 --
 
 COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn) FROM stdin;
-1	1	0	1798623973.6188576	3225981887	{"type":"created","agent":"default"}	\N	\N
-1	2	0	1798623973.6191869	3582762746	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-1	3	1	1798623973.621514	1049778426	{"type":"claimed"}	\N	\N
-1	4	1	1798623973.621514	4026508759	{"type":"turn_started","turn":"m1"}	\N	m1
-1	5	1	1798623973.6222875	2856007062	{"type":"call_requested","call":"call_34e12130fa174a66bb92","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
-1	6	1	1798623973.6222875	1878247527	{"type":"replied","usage":{}}	\N	\N
-1	7	1	1798623973.624773	61457520	{"type":"call_started","call":"call_34e12130fa174a66bb92","effect":"non_idempotent_write"}	\N	\N
-2	1	0	1798623973.656335	2688648196	{"type":"created","agent":"default"}	\N	\N
-2	2	0	1798623973.6566637	688441804	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
-2	3	1	1798623973.659491	3468895569	{"type":"claimed"}	\N	\N
-2	4	1	1798623973.659491	1174985442	{"type":"turn_started","turn":"m1"}	\N	m1
-2	5	1	1798623973.6606734	788734075	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0005042552947998047}	\N	\N
-2	6	1	1798623973.661168	3054931403	{"type":"wrote","text":"Looking."}	\N	\N
-2	7	1	1798623973.661168	368571330	{"type":"call_requested","call":"call_acefd2acb907739a43b2","name":"look","arguments":"{}"}	\N	\N
-2	8	1	1798623973.661168	2490305582	{"type":"call_requested","call":"call_bad47044e6f58c3b733f","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
-2	9	1	1798623973.661168	2307341071	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	10	1	1798623973.6644797	3521953108	{"type":"call_started","call":"call_acefd2acb907739a43b2"}	\N	\N
-2	11	1	1798623973.6644797	996040785	{"type":"call_printed","call":"call_acefd2acb907739a43b2","text":"looking"}	\N	\N
-2	12	1	1798623973.6644797	4099665581	{"type":"call_ended","call":"call_acefd2acb907739a43b2","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-2	13	1	1798623973.6649497	1070743352	{"type":"call_started","call":"call_bad47044e6f58c3b733f","effect":"idempotent_write"}	\N	\N
-2	14	1	1798623973.6663625	4215873188	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-2	15	1	1798623973.6663625	3017738951	{"type":"call_ended","call":"call_bad47044e6f58c3b733f","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
-2	16	1	1798623973.6669786	3234203960	{"type":"call_requested","call":"call_0e61116c848b53c40bbb","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
-2	17	1	1798623973.6669786	3996203053	{"type":"replied","usage":{}}	\N	\N
-2	18	1	1798623973.6674306	134759147	{"type":"call_started","call":"call_0e61116c848b53c40bbb","effect":"idempotent_write"}	\N	\N
-2	19	1	1798623973.6682222	701881374	{"type":"wait_began","call":"call_0e61116c848b53c40bbb","id":"a308c4f3f588198c8c47","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
-2	20	0	1798623973.6714146	3402901235	{"type":"answer","id":"answer:a308c4f3f588198c8c47","wait":"a308c4f3f588198c8c47","verdict":"answered","text":"a"}	answer:a308c4f3f588198c8c47	\N
-2	21	2	1798623973.6733882	992208505	{"type":"claimed"}	\N	\N
-2	22	2	1798623973.6736472	178288126	{"type":"wait_ended","call":"call_0e61116c848b53c40bbb","id":"a308c4f3f588198c8c47","kind":"question","verdict":"answered","text":"a"}	\N	\N
-2	23	2	1798623973.6745787	257824368	{"type":"call_started","call":"call_0e61116c848b53c40bbb","effect":"idempotent_write"}	\N	\N
-2	24	2	1798623973.6756258	2461150340	{"type":"call_ended","call":"call_0e61116c848b53c40bbb","name":"ask_user","content":"a"}	\N	\N
-2	25	2	1798623973.6763651	296183941	{"type":"call_requested","call":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
-2	26	2	1798623973.6763651	520207531	{"type":"replied","usage":{}}	\N	\N
-2	27	2	1798623973.676779	156046024	{"type":"call_started","call":"call_8fae6b823fe5e48d0a1a","effect":"idempotent_write"}	\N	\N
-2	28	2	1798623973.6776323	3742396183	{"type":"wait_began","call":"call_8fae6b823fe5e48d0a1a","id":"2cc90ac36e152f71cd4a","kind":"timer","until":1798624573.677541,"text":"Later."}	\N	\N
-2	29	0	1798623973.6785727	1480904400	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
-2	30	0	1798623973.6796293	274280537	{"type":"cancel","id":"f9c37d1452fcc7402901","turn":"m2"}	f9c37d1452fcc7402901	\N
-2	31	3	1798623973.680602	2080595419	{"type":"claimed"}	\N	\N
-2	32	0	1798623973.680649	3134783142	{"type":"steer","id":"bcc10b6668d2d72f292a","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	bcc10b6668d2d72f292a	\N
-2	33	3	1798623973.6818378	2261082693	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
-2	34	3	1798623973.6827793	3104703723	{"type":"wait_ended","call":"call_8fae6b823fe5e48d0a1a","id":"2cc90ac36e152f71cd4a","kind":"timer","verdict":"steered"}	\N	\N
-2	35	3	1798623973.6835802	29913302	{"type":"call_ended","call":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
-2	36	3	1798623973.6838253	4041428676	{"type":"steer_placed","steer":"bcc10b6668d2d72f292a"}	\N	\N
-2	37	3	1798623973.6846392	3103761878	{"type":"wrote","text":"Looked."}	\N	\N
-2	38	3	1798623973.6846392	1274888412	{"type":"replied","usage":{}}	\N	\N
-2	39	3	1798623973.6849217	4088490722	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
-2	40	0	1798623973.6866887	915130994	{"type":"prompt","id":"9185a62d70325da2ed2d","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	9185a62d70325da2ed2d	\N
-2	41	3	1798623973.6876945	1907976925	{"type":"turn_started","turn":"9185a62d70325da2ed2d"}	\N	9185a62d70325da2ed2d
-2	42	3	1798623973.688228	3606678804	{"type":"wrote","text":"No type."}	\N	\N
-2	43	3	1798623973.688228	983087478	{"type":"replied","usage":{}}	\N	\N
-2	44	3	1798623973.688495	3235145033	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
-2	45	3	1798623973.688861	481671144	{"type":"call_requested","call":"call_4633e5bcef8e13981ff5","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
-2	46	3	1798623973.688861	3855720713	{"type":"replied","usage":{}}	\N	\N
-2	47	3	1798623973.689363	4240768511	{"type":"call_started","call":"call_4633e5bcef8e13981ff5"}	\N	\N
-2	48	3	1798623973.689363	1783163586	{"type":"call_ended","call":"call_4633e5bcef8e13981ff5","name":"final_output","content":"Accepted."}	\N	\N
-2	49	3	1798623973.6896148	4244608587	{"type":"turn_ended","turn":"9185a62d70325da2ed2d","stop_reason":"end_turn","usage":{}}	\N	\N
-2	50	0	1798623973.6906948	4214478885	{"type":"memo","kind":"note","data":{"kept":true},"id":"c4e3759ec880ef3ae035"}	c4e3759ec880ef3ae035	\N
-2	51	4	1798623973.6920836	786858573	{"type":"claimed"}	\N	\N
-2	52	0	1798623973.6924176	2514085186	{"type":"resume","id":"ecf0d785b69246d64b07","context":{"user":"ada"}}	ecf0d785b69246d64b07	\N
-2	53	4	1798623973.6939747	4245311394	{"type":"nothing_to_resume","request":"ecf0d785b69246d64b07"}	\N	\N
-3	1	0	1798623973.6944575	3321069995	{"type":"created","agent":"default"}	\N	\N
-3	2	0	1798623973.6944978	2859947111	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-3	3	1	1798623973.6959732	4254950416	{"type":"claimed"}	\N	\N
-3	4	1	1798623973.6959732	2829291030	{"type":"turn_started","turn":"m1"}	\N	m1
-3	5	1	1798623973.696496	1733339385	{"type":"call_requested","call":"call_eb0c7347a03c81a97fe6","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
-3	6	1	1798623973.696496	2881315890	{"type":"replied","usage":{}}	\N	\N
-3	7	1	1798623973.6969187	1236449538	{"type":"wait_began","call":"call_eb0c7347a03c81a97fe6","id":"fee36db418207fd6c6fc","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
-4	1	0	1798623973.7073405	3683083352	{"type":"created","agent":"default"}	\N	\N
-4	2	0	1798623973.7073405	2767583963	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
-4	3	0	1798623973.7073405	2282228273	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_acefd2acb907739a43b2"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_bad47044e6f58c3b733f"}]}}	\N	\N
-4	4	0	1798623973.7073405	1274865972	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_acefd2acb907739a43b2","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
-4	5	0	1798623973.7073405	1260233878	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_bad47044e6f58c3b733f","name":"write_todos"}}	\N	\N
-4	6	0	1798623973.7073405	2306723819	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_0e61116c848b53c40bbb"}]}}	\N	\N
-4	7	0	1798623973.7073405	2040800570	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_0e61116c848b53c40bbb","name":"ask_user"}}	\N	\N
-4	8	0	1798623973.7073405	3524719820	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_8fae6b823fe5e48d0a1a"}]}}	\N	\N
-4	9	0	1798623973.7073405	2881227722	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_8fae6b823fe5e48d0a1a","name":"durable_wait","status":"rejected"}}	\N	\N
-4	10	0	1798623973.7073405	3424123598	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
-4	11	0	1798623973.7073405	2857133385	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
-4	12	0	1798623973.7073405	2339671517	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
-4	13	0	1798623973.7073405	904661143	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
-4	14	0	1798623973.7073405	928750917	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
-4	15	0	1798623973.7073405	3951027148	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_4633e5bcef8e13981ff5"}]}}	\N	\N
-4	16	0	1798623973.7073405	2546034741	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_4633e5bcef8e13981ff5","name":"final_output"}}	\N	\N
-4	17	0	1798623973.7073405	1966562874	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
-4	18	0	1798623973.7075975	629417021	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
-4	19	1	1798623973.7096303	563437363	{"type":"claimed"}	\N	\N
-4	20	1	1798623973.7096303	1063121123	{"type":"turn_started","turn":"m1"}	\N	m1
-4	21	1	1798623973.710664	470945975	{"type":"wrote","text":"Copied."}	\N	\N
-4	22	1	1798623973.710664	3914382721	{"type":"replied","usage":{}}	\N	\N
-4	23	1	1798623973.7110322	3288136278	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
-5	1	0	1798623973.7183695	897211608	{"type":"created","agent":"default"}	\N	\N
-5	2	0	1798623973.7184803	530960026	{"type":"prompt","id":"b369f3203e37d49f3396","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	b369f3203e37d49f3396	\N
-5	3	1	1798623973.7204518	3062522770	{"type":"claimed"}	\N	\N
-5	4	1	1798623973.7204518	1284990334	{"type":"turn_started","turn":"b369f3203e37d49f3396"}	\N	b369f3203e37d49f3396
-5	5	1	1798623973.721052	4263657350	{"type":"call_requested","call":"call_24574234adb506cc02ec","name":"look","arguments":"{}"}	\N	\N
-5	6	1	1798623973.721052	1972432732	{"type":"replied","usage":{}}	\N	\N
-5	7	1	1798623973.7224178	1101420325	{"type":"call_started","call":"call_24574234adb506cc02ec"}	\N	\N
-5	8	1	1798623973.7224178	2269473950	{"type":"call_printed","call":"call_24574234adb506cc02ec","text":""}	\N	\N
-5	9	1	1798623973.7224178	3059589924	{"type":"call_ended","call":"call_24574234adb506cc02ec","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
-5	10	1	1798623973.722985	2274580746	{"type":"wrote","text":"Looked."}	\N	\N
-5	11	1	1798623973.722985	2808823690	{"type":"replied","usage":{}}	\N	\N
-5	12	1	1798623973.7232738	172550949	{"type":"turn_ended","turn":"b369f3203e37d49f3396","stop_reason":"end_turn","usage":{}}	\N	\N
-5	13	0	1798623973.7243412	168043666	{"type":"prompt","id":"0654ad62df5bf5d6b18e","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	0654ad62df5bf5d6b18e	\N
-5	14	2	1798623973.7257106	4067545834	{"type":"claimed"}	\N	\N
-5	15	2	1798623973.7257106	1337990449	{"type":"turn_started","turn":"0654ad62df5bf5d6b18e","compacts":true}	\N	0654ad62df5bf5d6b18e
-5	16	2	1798623973.7273424	796134901	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	17	2	1798623973.7273424	1610521095	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
-5	18	2	1798623973.7276685	3456874923	{"type":"turn_ended","turn":"0654ad62df5bf5d6b18e","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
-5	19	0	1798623973.7285292	331824495	{"type":"prompt","id":"ca95c2699bb4a9d0873f","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	ca95c2699bb4a9d0873f	\N
-5	20	3	1798623973.729855	252189432	{"type":"claimed"}	\N	\N
-5	21	3	1798623973.729855	2348794618	{"type":"turn_started","turn":"ca95c2699bb4a9d0873f","compacts":true}	\N	ca95c2699bb4a9d0873f
-5	22	3	1798623973.7305734	2604696953	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	23	3	1798623973.7305734	3235191	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
-5	24	3	1798623973.7319503	2995176677	{"type":"turn_ended","turn":"ca95c2699bb4a9d0873f","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
-5	25	0	1798623973.7329695	2761266872	{"type":"prompt","id":"e16d643d8b1fe0afd280","content":[{"type":"text","text":"Again."}],"settings":{}}	e16d643d8b1fe0afd280	\N
-5	26	4	1798623973.7379632	1316835460	{"type":"claimed"}	\N	\N
-5	27	4	1798623973.7379632	979335391	{"type":"turn_started","turn":"e16d643d8b1fe0afd280"}	\N	e16d643d8b1fe0afd280
-5	28	4	1798623973.7386413	608126835	{"type":"call_requested","call":"call_a3e0eafb96f6f766d8f3","name":"look","arguments":"{}"}	\N	\N
-5	29	4	1798623973.7386413	1628111671	{"type":"replied","usage":{}}	\N	\N
-5	30	4	1798623973.73977	2021396027	{"type":"call_started","call":"call_a3e0eafb96f6f766d8f3"}	\N	\N
-5	31	4	1798623973.73977	3769638881	{"type":"call_printed","call":"call_a3e0eafb96f6f766d8f3","text":"looking"}	\N	\N
-5	32	4	1798623973.73977	806420229	{"type":"call_ended","call":"call_a3e0eafb96f6f766d8f3","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
-5	33	4	1798623973.7402675	3077166338	{"type":"wrote","text":"Looked again."}	\N	\N
-5	34	4	1798623973.7402675	1881500893	{"type":"replied","usage":{}}	\N	\N
-5	35	4	1798623973.7405286	145914306	{"type":"turn_ended","turn":"e16d643d8b1fe0afd280","stop_reason":"end_turn","usage":{}}	\N	\N
-5	36	0	1798623973.7417865	758805510	{"type":"prompt","id":"977d610702bd0fd28416","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	977d610702bd0fd28416	\N
-5	37	5	1798623973.7434094	736000114	{"type":"claimed"}	\N	\N
-5	38	5	1798623973.7434094	1869992398	{"type":"turn_started","turn":"977d610702bd0fd28416","compacts":true}	\N	977d610702bd0fd28416
-5	39	5	1798623973.7441692	4136865811	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
-5	40	5	1798623973.7441692	3686024901	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
-5	41	5	1798623973.7462962	2336009308	{"type":"erased","through":11}	\N	\N
-5	42	5	1798623973.7465148	1117246416	{"type":"turn_ended","turn":"977d610702bd0fd28416","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+1	1	0	1798628906.4106762	2679476156	{"type":"created","agent":"default"}	\N	\N
+1	2	0	1798628906.4110017	2595891284	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+1	3	1	1798628906.4141214	971786612	{"type":"claimed"}	\N	\N
+1	4	1	1798628906.4141214	3539620287	{"type":"turn_started","turn":"m1"}	\N	m1
+1	5	1	1798628906.415062	94698276	{"type":"call_requested","call":"call_765938dc8e94d14cf8c0","name":"pay","arguments":"{\\"cents\\":1}","effect":"non_idempotent_write","writes":true}	\N	\N
+1	6	1	1798628906.415062	3381611378	{"type":"replied","usage":{}}	\N	\N
+1	7	1	1798628906.4191718	2349491170	{"type":"call_started","call":"call_765938dc8e94d14cf8c0","effect":"non_idempotent_write"}	\N	\N
+2	1	0	1798628906.453941	1589750492	{"type":"created","agent":"default"}	\N	\N
+2	2	0	1798628906.4543447	1765908848	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Look: é 🙂"},{"type":"resource","uri":"file:///a.log","text":"log"},{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m1	\N
+2	3	1	1798628906.4583948	4029671223	{"type":"claimed"}	\N	\N
+2	4	1	1798628906.4583948	1325074689	{"type":"turn_started","turn":"m1"}	\N	m1
+2	5	1	1798628906.4598973	1519845164	{"type":"model_failed","error":{"name":"ModelError","message":"Busy.","code":"FX_MODEL_FAILED"},"attempt_limit":3,"delay":0.0,"spent":0.0006847381591796875}	\N	\N
+2	6	1	1798628906.4604661	2769653318	{"type":"wrote","text":"Looking."}	\N	\N
+2	7	1	1798628906.4604661	2604685345	{"type":"call_requested","call":"call_a1d6d60cfab154ea44ff","name":"look","arguments":"{}"}	\N	\N
+2	8	1	1798628906.4604661	1992336074	{"type":"call_requested","call":"call_20da090552cb228f07b4","name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","effect":"idempotent_write","writes":true}	\N	\N
+2	9	1	1798628906.4604661	2748787031	{"type":"replied","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	10	1	1798628906.4645932	1630868131	{"type":"call_started","call":"call_a1d6d60cfab154ea44ff"}	\N	\N
+2	11	1	1798628906.4645932	2652192898	{"type":"call_printed","call":"call_a1d6d60cfab154ea44ff","text":"looking"}	\N	\N
+2	12	1	1798628906.4645932	1271844973	{"type":"call_ended","call":"call_a1d6d60cfab154ea44ff","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+2	13	1	1798628906.4653056	4136843287	{"type":"call_started","call":"call_20da090552cb228f07b4","effect":"idempotent_write"}	\N	\N
+2	14	1	1798628906.467134	3330768072	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+2	15	1	1798628906.467134	389663736	{"type":"call_ended","call":"call_20da090552cb228f07b4","name":"write_todos","content":"The plan is saved: revision 1, active."}	\N	\N
+2	16	1	1798628906.467922	1642814097	{"type":"call_requested","call":"call_1220e1f875991822eef9","name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","effect":"idempotent_write","writes":true}	\N	\N
+2	17	1	1798628906.467922	4191554056	{"type":"replied","usage":{}}	\N	\N
+2	18	1	1798628906.4684706	3095490281	{"type":"call_started","call":"call_1220e1f875991822eef9","effect":"idempotent_write"}	\N	\N
+2	19	1	1798628906.4693947	3563134478	{"type":"wait_began","call":"call_1220e1f875991822eef9","id":"a5378ad8d1fb5e1b9d62","kind":"question","name":"ask_user","text":"Which?","choices":["a","b"]}	\N	\N
+2	20	0	1798628906.475667	2237626693	{"type":"answer","id":"answer:a5378ad8d1fb5e1b9d62","wait":"a5378ad8d1fb5e1b9d62","verdict":"answered","text":"a"}	answer:a5378ad8d1fb5e1b9d62	\N
+2	21	2	1798628906.4784071	3728974631	{"type":"claimed"}	\N	\N
+2	22	2	1798628906.4787188	1162407290	{"type":"wait_ended","call":"call_1220e1f875991822eef9","id":"a5378ad8d1fb5e1b9d62","kind":"question","verdict":"answered","text":"a"}	\N	\N
+2	23	2	1798628906.4798522	3155236774	{"type":"call_started","call":"call_1220e1f875991822eef9","effect":"idempotent_write"}	\N	\N
+2	24	2	1798628906.4812477	3506097174	{"type":"call_ended","call":"call_1220e1f875991822eef9","name":"ask_user","content":"a"}	\N	\N
+2	25	2	1798628906.482142	3412511234	{"type":"call_requested","call":"call_ba3ad4cdff6d66299248","name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","effect":"idempotent_write","writes":true}	\N	\N
+2	26	2	1798628906.482142	1598991462	{"type":"replied","usage":{}}	\N	\N
+2	27	2	1798628906.4826303	1384429999	{"type":"call_started","call":"call_ba3ad4cdff6d66299248","effect":"idempotent_write"}	\N	\N
+2	28	2	1798628906.4834578	805484848	{"type":"wait_began","call":"call_ba3ad4cdff6d66299248","id":"f93604fe3d74c20fd879","kind":"timer","until":1798629506.4833536,"text":"Later."}	\N	\N
+2	29	0	1798628906.484645	974518144	{"type":"prompt","id":"m2","content":[{"type":"text","text":"Never."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	m2	\N
+2	30	0	1798628906.4856403	3941232022	{"type":"cancel","id":"07ef2777213b22b2f04e","turn":"m2"}	07ef2777213b22b2f04e	\N
+2	31	0	1798628906.48671	3628161748	{"type":"steer","id":"0966c17751f9717f732a","content":[{"type":"text","text":"Stop waiting."}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop"}	0966c17751f9717f732a	\N
+2	32	3	1798628906.4878747	2303210350	{"type":"claimed"}	\N	\N
+2	33	3	1798628906.4886198	91868566	{"type":"turn_ended","turn":"m2","stop_reason":"cancelled"}	\N	\N
+2	34	3	1798628906.4894824	1581816000	{"type":"wait_ended","call":"call_ba3ad4cdff6d66299248","id":"f93604fe3d74c20fd879","kind":"timer","verdict":"steered"}	\N	\N
+2	35	3	1798628906.490473	2714536235	{"type":"call_ended","call":"call_ba3ad4cdff6d66299248","name":"durable_wait","content":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","status":"rejected"}	\N	\N
+2	36	3	1798628906.4907546	3246032722	{"type":"steer_placed","steer":"0966c17751f9717f732a"}	\N	\N
+2	37	3	1798628906.4917269	3334428032	{"type":"wrote","text":"Looked."}	\N	\N
+2	38	3	1798628906.4917269	599961090	{"type":"replied","usage":{}}	\N	\N
+2	39	3	1798628906.4920497	2408028970	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2}}	\N	\N
+2	40	0	1798628906.49558	1606144745	{"type":"prompt","id":"d05de4a26e65e864898f","content":[{"type":"text","text":"A number?"}],"context":{"user":"ada"},"settings":{"instructions":"Be brief."},"scope":"shop","output_schema":{"type":"object","properties":{"answer":{"type":"integer"}},"required":["answer"],"additionalProperties":false}}	d05de4a26e65e864898f	\N
+2	41	3	1798628906.4970505	2049064290	{"type":"turn_started","turn":"d05de4a26e65e864898f"}	\N	d05de4a26e65e864898f
+2	42	3	1798628906.4977648	1518690089	{"type":"wrote","text":"No type."}	\N	\N
+2	43	3	1798628906.4977648	3045130748	{"type":"replied","usage":{}}	\N	\N
+2	44	3	1798628906.4981086	764400084	{"type":"reminded","text":"[Give your answer by calling final_output.]"}	\N	\N
+2	45	3	1798628906.498563	3477956887	{"type":"call_requested","call":"call_d91b7674ee8b87ff1a1e","name":"final_output","arguments":"{\\"answer\\":7}"}	\N	\N
+2	46	3	1798628906.498563	633131173	{"type":"replied","usage":{}}	\N	\N
+2	47	3	1798628906.499135	741985342	{"type":"call_started","call":"call_d91b7674ee8b87ff1a1e"}	\N	\N
+2	48	3	1798628906.499135	1311157817	{"type":"call_ended","call":"call_d91b7674ee8b87ff1a1e","name":"final_output","content":"Accepted."}	\N	\N
+2	49	3	1798628906.4994364	3654994035	{"type":"turn_ended","turn":"d05de4a26e65e864898f","stop_reason":"end_turn","usage":{}}	\N	\N
+2	50	0	1798628906.5007534	4275723308	{"type":"memo","kind":"note","data":{"kept":true},"id":"3fb152cf93ff9dd7ba84"}	3fb152cf93ff9dd7ba84	\N
+2	51	0	1798628906.502619	612254422	{"type":"resume","id":"744efa8d49734c305c4a","context":{"user":"ada"}}	744efa8d49734c305c4a	\N
+2	52	4	1798628906.5036275	4104646218	{"type":"claimed"}	\N	\N
+2	53	4	1798628906.5041611	3725429152	{"type":"nothing_to_resume","request":"744efa8d49734c305c4a"}	\N	\N
+3	1	0	1798628906.504713	4136817648	{"type":"created","agent":"default"}	\N	\N
+3	2	0	1798628906.5047553	2072630045	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+3	3	1	1798628906.5064666	3059370355	{"type":"claimed"}	\N	\N
+3	4	1	1798628906.5064666	2270557048	{"type":"turn_started","turn":"m1"}	\N	m1
+3	5	1	1798628906.5071073	1833456507	{"type":"call_requested","call":"call_ad69e6ba28347bc52093","name":"pay","arguments":"{\\"cents\\":500}","effect":"non_idempotent_write","writes":true}	\N	\N
+3	6	1	1798628906.5071073	1521446849	{"type":"replied","usage":{}}	\N	\N
+3	7	1	1798628906.5076938	1699655975	{"type":"wait_began","call":"call_ad69e6ba28347bc52093","id":"b191e950a47b5f110f94","kind":"approval","name":"pay","input":{"cents":500}}	\N	\N
+4	1	0	1798628906.5258756	207103860	{"type":"created","agent":"default"}	\N	\N
+4	2	0	1798628906.5258756	1486752064	{"type":"copied","message":{"type":"user","text":"Look: é 🙂\\n\\n<resource uri=\\"file:///a.log\\">\\nlog\\n</resource>","images":[{"type":"image","sha256":"c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548","mime_type":"image/png","size_bytes":21,"uri":"sha256/c22bb21fdf21870bbad623578e4948ae0458f107b177f37da1043ea9b8b11548"}]}}	\N	\N
+4	3	0	1798628906.5258756	419413449	{"type":"copied","message":{"type":"assistant","text":"Looking.","calls":[{"name":"look","arguments":"{}","id":"call_a1d6d60cfab154ea44ff"},{"name":"write_todos","arguments":"{\\"todos\\":[{\\"content\\":\\"Pay\\",\\"status\\":\\"pending\\"}]}","id":"call_20da090552cb228f07b4"}]}}	\N	\N
+4	4	0	1798628906.5258756	2551764242	{"type":"copied","message":{"type":"tool","text":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","call_id":"call_a1d6d60cfab154ea44ff","name":"look","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}}	\N	\N
+4	5	0	1798628906.5258756	1769937873	{"type":"copied","message":{"type":"tool","text":"The plan is saved: revision 1, active.","call_id":"call_20da090552cb228f07b4","name":"write_todos"}}	\N	\N
+4	6	0	1798628906.5258756	1949282584	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"ask_user","arguments":"{\\"question\\":\\"Which?\\",\\"choices\\":[\\"a\\",\\"b\\"]}","id":"call_1220e1f875991822eef9"}]}}	\N	\N
+4	7	0	1798628906.5258756	295092431	{"type":"copied","message":{"type":"tool","text":"a","call_id":"call_1220e1f875991822eef9","name":"ask_user"}}	\N	\N
+4	8	0	1798628906.5258756	2901871845	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"durable_wait","arguments":"{\\"duration_seconds\\":600,\\"reason\\":\\"Later.\\"}","id":"call_ba3ad4cdff6d66299248"}]}}	\N	\N
+4	9	0	1798628906.5258756	1582431168	{"type":"copied","message":{"type":"tool","text":"{\\"error\\":{\\"type\\":\\"rejected\\",\\"tool_name\\":\\"durable_wait\\",\\"message\\":\\"The user sent a new message while this call was waiting, so it went no further.\\",\\"reason\\":\\"steered\\",\\"suggestion\\":\\"Read that message, and send this call again only if it is still wanted.\\"}}","call_id":"call_ba3ad4cdff6d66299248","name":"durable_wait","status":"rejected"}}	\N	\N
+4	10	0	1798628906.5258756	584011862	{"type":"copied","message":{"type":"user","text":"Stop waiting."}}	\N	\N
+4	11	0	1798628906.5258756	2089275723	{"type":"copied","message":{"type":"assistant","text":"Looked."}}	\N	\N
+4	12	0	1798628906.5258756	2069030205	{"type":"copied","message":{"type":"user","text":"A number?"}}	\N	\N
+4	13	0	1798628906.5258756	3677659663	{"type":"copied","message":{"type":"assistant","text":"No type."}}	\N	\N
+4	14	0	1798628906.5258756	1120244666	{"type":"copied","message":{"type":"user","text":"[Give your answer by calling final_output.]"}}	\N	\N
+4	15	0	1798628906.5258756	3317400889	{"type":"copied","message":{"type":"assistant","text":"","calls":[{"name":"final_output","arguments":"{\\"answer\\":7}","id":"call_d91b7674ee8b87ff1a1e"}]}}	\N	\N
+4	16	0	1798628906.5258756	3275118509	{"type":"copied","message":{"type":"tool","text":"Accepted.","call_id":"call_d91b7674ee8b87ff1a1e","name":"final_output"}}	\N	\N
+4	17	0	1798628906.5258756	3133281640	{"type":"plan_changed","plan":{"revision":1,"status":"active","tasks":[{"content":"Pay","status":"pending"}]}}	\N	\N
+4	18	0	1798628906.526152	91502785	{"type":"prompt","id":"m1","content":[{"type":"text","text":"Go."}],"settings":{}}	m1	\N
+4	19	1	1798628906.5288622	1761604684	{"type":"claimed"}	\N	\N
+4	20	1	1798628906.5288622	1185710133	{"type":"turn_started","turn":"m1"}	\N	m1
+4	21	1	1798628906.5302856	3289484946	{"type":"wrote","text":"Copied."}	\N	\N
+4	22	1	1798628906.5302856	433998032	{"type":"replied","usage":{}}	\N	\N
+4	23	1	1798628906.530723	2152091889	{"type":"turn_ended","turn":"m1","stop_reason":"end_turn","usage":{}}	\N	\N
+5	1	0	1798628906.5367677	3537616745	{"type":"created","agent":"default"}	\N	\N
+5	2	0	1798628906.5369065	4062523333	{"type":"prompt","id":"3489edf3686ae2852317","content":[{"type":"text","text":"[Erased: it was older than the session keeps.]"}],"settings":{}}	3489edf3686ae2852317	\N
+5	3	1	1798628906.5398347	3546419610	{"type":"claimed"}	\N	\N
+5	4	1	1798628906.5398347	1394772416	{"type":"turn_started","turn":"3489edf3686ae2852317"}	\N	3489edf3686ae2852317
+5	5	1	1798628906.5406475	3847685377	{"type":"call_requested","call":"call_caa3619f3d63ef047efc","name":"look","arguments":"{}"}	\N	\N
+5	6	1	1798628906.5406475	797858744	{"type":"replied","usage":{}}	\N	\N
+5	7	1	1798628906.542528	3977745027	{"type":"call_started","call":"call_caa3619f3d63ef047efc"}	\N	\N
+5	8	1	1798628906.542528	1258569516	{"type":"call_printed","call":"call_caa3619f3d63ef047efc","text":""}	\N	\N
+5	9	1	1798628906.542528	2812708065	{"type":"call_ended","call":"call_caa3619f3d63ef047efc","name":"look","content":"[Erased: it was older than the session keeps.]"}	\N	\N
+5	10	1	1798628906.543333	1768867011	{"type":"wrote","text":"Looked."}	\N	\N
+5	11	1	1798628906.543333	3050853807	{"type":"replied","usage":{}}	\N	\N
+5	12	1	1798628906.5436661	3710157935	{"type":"turn_ended","turn":"3489edf3686ae2852317","stop_reason":"end_turn","usage":{}}	\N	\N
+5	13	0	1798628906.5453138	3060346991	{"type":"prompt","id":"57ec48cae6a8c65950c1","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	57ec48cae6a8c65950c1	\N
+5	14	2	1798628906.547166	3768957214	{"type":"claimed"}	\N	\N
+5	15	2	1798628906.547166	3718029656	{"type":"turn_started","turn":"57ec48cae6a8c65950c1","compacts":true}	\N	57ec48cae6a8c65950c1
+5	16	2	1798628906.5540712	3405774573	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	17	2	1798628906.5540712	6399337	{"type":"compaction_failed","error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"}}	\N	\N
+5	18	2	1798628906.5546525	2690937354	{"type":"turn_ended","turn":"57ec48cae6a8c65950c1","stop_reason":"error","usage":{},"error":{"name":"ModelError","message":"The model wrote an empty summary.","code":"FX_SUMMARY_EMPTY"},"compacts":true}	\N	\N
+5	19	0	1798628906.5560985	2136921632	{"type":"prompt","id":"cadadc55a4db3f2fd62c","content":[{"type":"text","text":"the lines"}],"settings":{},"compacts":true}	cadadc55a4db3f2fd62c	\N
+5	20	3	1798628906.5583313	3186396781	{"type":"claimed"}	\N	\N
+5	21	3	1798628906.5583313	127348036	{"type":"turn_started","turn":"cadadc55a4db3f2fd62c","compacts":true}	\N	cadadc55a4db3f2fd62c
+5	22	3	1798628906.5593598	3321941567	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	23	3	1798628906.5593598	2681283312	{"type":"compacted","summary":"I looked.","through":9,"kept":[{"number":1,"message":{"type":"user","text":"Look."}}],"turns":1,"calls":1,"is_readable":true,"context_bytes":335,"tokens_before":2502,"tokens_after":947}	\N	\N
+5	24	3	1798628906.5618489	1146286992	{"type":"turn_ended","turn":"cadadc55a4db3f2fd62c","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
+5	25	0	1798628906.5631769	1915461565	{"type":"prompt","id":"765901713b18e38c60e4","content":[{"type":"text","text":"Again."}],"settings":{}}	765901713b18e38c60e4	\N
+5	26	4	1798628906.5650513	2643084031	{"type":"claimed"}	\N	\N
+5	27	4	1798628906.5650513	3223847958	{"type":"turn_started","turn":"765901713b18e38c60e4"}	\N	765901713b18e38c60e4
+5	28	4	1798628906.5659566	185610734	{"type":"call_requested","call":"call_b75c501f55dceba66688","name":"look","arguments":"{}"}	\N	\N
+5	29	4	1798628906.5659566	2143490805	{"type":"replied","usage":{}}	\N	\N
+5	30	4	1798628906.5675442	4086478388	{"type":"call_started","call":"call_b75c501f55dceba66688"}	\N	\N
+5	31	4	1798628906.5675442	3578094158	{"type":"call_printed","call":"call_b75c501f55dceba66688","text":"looking"}	\N	\N
+5	32	4	1798628906.5675442	3982024593	{"type":"call_ended","call":"call_b75c501f55dceba66688","name":"look","content":"line 0\\nline 1\\nline 2\\nline 3\\nline 4\\nline 5\\nline 6\\nline 7\\nline 8\\nline 9\\nline 10\\nline 11\\nline 12\\nline 13\\nline 14\\nline 15\\nline 16\\n[... 2339 bytes left out ...]\\nline 286\\nline 287\\nline 288\\nline 289\\nline 290\\nline 291\\nline 292\\nline 293\\nline 294\\nline 295\\nline 296\\nline 297\\nline 298\\nline 299\\n\\n[This result has 2590 bytes. To search or read it, call read_tool_result with handle \\"result-f087dedda252\\".]","detail":{"lines":300},"images":[{"type":"image","sha256":"70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094","mime_type":"image/png","size_bytes":21,"uri":"sha256/70dbd5ecd3192fada20d405cd0ba1fa670710f663394aa4128c75a756a2da094"}]}	\N	\N
+5	33	4	1798628906.5682669	1279027298	{"type":"wrote","text":"Looked again."}	\N	\N
+5	34	4	1798628906.5682669	1657778398	{"type":"replied","usage":{}}	\N	\N
+5	35	4	1798628906.5686183	1891528582	{"type":"turn_ended","turn":"765901713b18e38c60e4","stop_reason":"end_turn","usage":{}}	\N	\N
+5	36	0	1798628906.5701282	2041193913	{"type":"prompt","id":"0ea826bed21cde3e6b99","content":[{"type":"text","text":""}],"settings":{},"compacts":true}	0ea826bed21cde3e6b99	\N
+5	37	5	1798628906.5724714	1167216512	{"type":"claimed"}	\N	\N
+5	38	5	1798628906.5724714	3653461087	{"type":"turn_started","turn":"0ea826bed21cde3e6b99","compacts":true}	\N	0ea826bed21cde3e6b99
+5	39	5	1798628906.573559	3020889155	{"type":"consulted","call":"","model":"scripted","usage":{}}	\N	\N
+5	40	5	1798628906.573559	2623416438	{"type":"compacted","summary":"I looked twice.","through":32,"kept":[{"number":1,"message":{"type":"user","text":"Look."}},{"number":2,"message":{"type":"user","text":"Again."}}],"turns":2,"calls":2,"count":2,"is_readable":true,"context_bytes":362,"tokens_before":2663,"tokens_after":972}	\N	\N
+5	41	5	1798628906.5763113	2671388639	{"type":"erased","through":11}	\N	\N
+5	42	5	1798628906.5765827	3721302000	{"type":"turn_ended","turn":"0ea826bed21cde3e6b99","stop_reason":"end_turn","usage":{},"compacts":true}	\N	\N
 \.
 
 
@@ -879,11 +879,11 @@ COPY libfx.records (session, "position", epoch, at, checksum, body, input, turn)
 --
 
 COPY libfx.sessions (key, id, head, epoch, nonce, serial, held_until, delivery, due_at, rank, revision, info, agent, scope, parent, waiting_on, updated_at) FROM stdin;
-1	cut	7	1	0	0	\N	\N	1798623973.6298122	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798623973.6187432,"updated_at":1798623973.621514,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798623973.621514
-2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798623973.656203,"updated_at":1798623973.6896148,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798623973.6896148
-3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798623973.6944244,"updated_at":1798623973.6969187,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_eb0c7347a03c81a97fe6":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798623973.6969187
-4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798623973.707212,"updated_at":1798623973.7110322,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798623973.7110322
-5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798623973.7182717,"updated_at":1798623973.7465148,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798623973.7465148
+1	cut	7	1	0	0	\N	\N	1798628906.4242418	0	1	{"id":"cut","agent":"default","parent":null,"created_at":1798628906.4105458,"updated_at":1798628906.4141214,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	\N	1798628906.4141214
+2	whole	53	4	0	0	\N	\N	\N	0	1	{"id":"whole","agent":"default","parent":null,"created_at":1798628906.453799,"updated_at":1798628906.4994364,"title":"Look: é 🙂","preview":"A number?","scope":"shop","first_scope":"shop","turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":3,"cache_read_tokens":2},"failure":null}	default	8d9001d32c6a703d95921a77115050f33dd823d3f1730bd35215dcbecad6dc20	\N	user_message	1798628906.4994364
+3	waiting	7	1	0	0	\N	\N	\N	0	1	{"id":"waiting","agent":"default","parent":null,"created_at":1798628906.5046737,"updated_at":1798628906.5076938,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":1,"waits":{"call_ad69e6ba28347bc52093":"approval"},"stop_reason":null,"usage":{},"failure":null}	default	\N	\N	approval	1798628906.5076938
+4	copy	23	1	0	0	\N	\N	\N	0	1	{"id":"copy","agent":"default","parent":null,"created_at":1798628906.5257478,"updated_at":1798628906.530723,"title":"Go.","preview":"Go.","scope":null,"first_scope":null,"turns":1,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798628906.530723
+5	compacted	42	5	0	0	\N	\N	\N	0	1	{"id":"compacted","agent":"default","parent":null,"created_at":1798628906.5366426,"updated_at":1798628906.5765827,"title":"Look.","preview":"Again.","scope":null,"first_scope":null,"turns":2,"unfinished":0,"waits":{},"stop_reason":"end_turn","usage":{},"failure":null}	default	\N	\N	user_message	1798628906.5765827
 \.
 
 
