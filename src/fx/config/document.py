@@ -36,7 +36,7 @@ def read_start(path: str, limit: int) -> bytes | None:
         if not stat.S_ISREG(status.st_mode):
             raise OSError(0, "it is not a regular file")
         with open(fd, "rb", closefd=False) as file:
-            return file.read(min(status.st_size or limit, limit))  # It sets aside room for all that is asked for.
+            return file.read(min(status.st_size or limit, limit))  # read(n) allocates n bytes first.
     finally:
         os.close(fd)
 
