@@ -1,8 +1,6 @@
 """Bare `fx`, and `fx resume`: the shell, on this process's terminal. It imports the rest after its first frame."""
 
 import os
-import signal
-import sys
 
 from fx.cli.arguments import Arguments, UsageError
 from fx.terminal.shell.opening import KEYBOARD, Opening
@@ -14,8 +12,6 @@ def run(arguments: Arguments, out: Stream, err: Stream) -> int:
         raise UsageError('The shell needs a terminal for its input and its output. Without one, write: fx ask "..."')
     if "--resume" in arguments and "--pick" in arguments:
         raise UsageError("Give -r, or else -c or --resume, not both.")
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):  # Until the shell listens for them.
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
     with Opening() as opening:
         from fx.cli.running_shell import run_shell
 

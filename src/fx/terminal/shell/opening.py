@@ -6,15 +6,19 @@ All that this module imports delays the first frame.
 import _thread
 import os
 import select
+import signal
 import termios
 
 from fx import __version__
 from fx.terminal.shell.sequences import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON
 
 KEYBOARD, SCREEN = 0, 1
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 RAIL = "┃ "
 NAME = "fx"
 GREETING = f" v{__version__} · /help for commands"
+_CTRL_C, _KITTY_CTRL_C = b"\x03", b"\x1b[99;5u"
+_HAND_OVER = b"\0"  # No signal has this number.
 
 
 def size() -> tuple[int, int]:
@@ -45,38 +49,46 @@ def read() -> bytes:
 
 
 class Opening:
-    """Use it in `with`, which restores the terminal on every way out."""
+    """Use it in `with`, which restores the terminal on every way out.
+
+    Until `hand_over`, a thread echoes keys, and ends fx at a signal or a second Ctrl+C. A signal handler could not be
+    trusted to: it waits while start-up is stuck in a system call, and an import may swallow what it raises.
+    """
 
     def __init__(self) -> None:
         self._found = termios.tcgetattr(KEYBOARD)
+        self._is_dumb = os.environ.get("TERM") == "dumb"
         self._typed = b""
         self._eraser = ""
-        self._echoing = _thread.allocate_lock()
-        self._stop: int | None = None
+        self._watching = _thread.allocate_lock()
 
     def __enter__(self) -> "Opening":
-        try:
-            self._open()
-        except BaseException:  # A signal can come as soon as the first frame shows.
-            write(self.eraser())
-            self.restore()
-            raise
-        return self
-
-    def _open(self) -> None:
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        signal.set_wakeup_fd(self._waker)  # Each signal's number is written there, until the event loop sets its own.
+        self._handlers = {number: signal.signal(number, lambda *_: None) for number in ENDINGS}
         self.take()
         if select.select([KEYBOARD], [], [], 0)[0]:
             self._typed = read().replace(b"\n", b"\r")  # Until now, the terminal turned Enter into a line feed.
-        if os.environ.get("TERM") != "dumb":
+        if not self._is_dumb:
             self._paint()
-            stopped, self._stop = os.pipe()
-            self._echoing.acquire()
-            _thread.start_new_thread(self._echo, (stopped,))
+        self._watching.acquire()
+        try:
+            _thread.start_new_thread(self._watch, ())
+        except RuntimeError:  # The process may have no more threads.
+            self._watching.release()
+            self.__exit__()
+            raise
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.hand_over()
-        write(self.eraser())
-        self.restore()
+        self._give_back()
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        signal.set_wakeup_fd(-1)
+        os.close(self._woken)
+        os.close(self._waker)
 
     def take(self) -> None:
         """Put the terminal in raw mode."""
@@ -91,11 +103,9 @@ class Opening:
         _set(self._found)
 
     def hand_over(self) -> bytes:
-        """Stop echoing, and give what has been typed."""
-        if self._stop is not None:
-            os.close(self._stop)
-            self._stop = None
-        with self._echoing:
+        """Stop the thread, and give what has been typed."""
+        os.write(self._waker, _HAND_OVER)
+        with self._watching:
             typed, self._typed = self._typed, b""
         return typed
 
@@ -106,23 +116,38 @@ class Opening:
 
     def _paint(self) -> None:
         header = NAME + GREETING if os.environ.get("NO_COLOR") else f"\x1b[1m{NAME}\x1b[0m\x1b[2m{GREETING}\x1b[0m"
-        try:
-            write(f"{MODES_ON}{ASK_BACKGROUND}\r\x1b[2K\x1b[?7l{header}\x1b[?7h\r\n\r\n{RAIL}")
-        finally:
-            self._eraser = f"{MODES_OFF}\r\x1b[2A{ERASE_DOWN}"
+        write(f"{MODES_ON}{ASK_BACKGROUND}\r\x1b[2K\x1b[?7l{header}\x1b[?7h\r\n\r\n{RAIL}")
+        self._eraser = f"{MODES_OFF}\r\x1b[2A{ERASE_DOWN}"
 
-    def _echo(self, stopped: int) -> None:
+    def _give_back(self) -> None:
+        write(self.eraser())
+        self.restore()
+
+    def _watch(self) -> None:
         try:
-            self._show()
-            while stopped not in select.select([KEYBOARD, stopped], [], [])[0] and (data := read()):
-                self._typed += data
-                self._show()
+            if (exit_code := self._echo()) is not None:
+                self._give_back()
+                os._exit(exit_code)  # As safe as a crash, and no turn has begun.
         finally:
-            os.close(stopped)
-            self._echoing.release()
+            self._watching.release()
+
+    def _echo(self) -> int | None:
+        """Echo keys until the hand-over, or until fx should end: then give the exit code."""
+        while not self._typed.replace(_KITTY_CTRL_C, _CTRL_C).endswith(_CTRL_C * 2):
+            self._show()
+            if self._woken in select.select([KEYBOARD, self._woken], [], [])[0]:
+                if (heard := os.read(self._woken, 1)) == _HAND_OVER:
+                    return None
+                if heard[0] in ENDINGS:
+                    return 128 + heard[0]
+            elif data := read():
+                self._typed += data
+            else:
+                return 128 + signal.SIGHUP
+        return 0
 
     def _show(self) -> None:
-        if self._typed:
+        if self._typed and not self._is_dumb:
             text = plain_start(self._typed[:4096].decode(errors="ignore"))
             write(f"\r\x1b[2K\x1b[?7l{RAIL}{text[: size()[0]]}\x1b[?7h")
 

@@ -7,10 +7,8 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 
-from fx.terminal.shell.opening import KEYBOARD, Opening, read, size, write
+from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, read, size, write
 from fx.terminal.shell.terminal import Listener
-
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 class Tty:
@@ -32,7 +30,7 @@ class Tty:
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
         self._listener = listener
-        for number in _ENDINGS:
+        for number in ENDINGS:
             self._loop.add_signal_handler(number, self._end, number)
         self._loop.add_signal_handler(signal.SIGWINCH, listener.on_resize)
         self._loop.add_signal_handler(signal.SIGCONT, self._continue)

@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import threading
@@ -12,23 +13,26 @@ from support.waiting import PATIENCE, require, wait_until
 
 # It lets a test hold start-up at the first import that the first frame must not wait for.
 HELD = """
-import sys
+import signal, sys
 class Gate:
     def find_spec(self, name, *_):
         if name in ("asyncio", "libfx", "msgspec", "typing"):
             sys.meta_path.remove(self)
-            open("gate").read()
+            {hold}
 sys.meta_path.insert(0, Gate())
 from fx.cli.main import main
 code = main()
 open("modules", "w").write(" ".join(sys.modules))
 sys.exit(code)
 """
+AT_THE_GATE = 'open("gate").read()'
+# As on a dead network drive, no signal interrupts the wait, so no handler written in Python runs.
+STUCK = f"[signal.siginterrupt(number, False) for number in (1, 2, 3, 15)]; open('stuck', 'w'); {AT_THE_GATE}"
 
 
-def held(fx, *arguments):
+def held(fx, hold=AT_THE_GATE):
     os.mkfifo(fx.work / "gate")
-    return Shell(fx, *arguments, program=[sys.executable, "-P", "-c", HELD])
+    return Shell(fx, program=[sys.executable, "-P", "-c", HELD.format(hold=hold)])
 
 
 def test_keys_echo_before_anything_slow_and_an_early_prompt_waits(fx):
@@ -49,13 +53,37 @@ def test_keys_echo_before_anything_slow_and_an_early_prompt_waits(fx):
     assert not {"rich", "pygments", "PIL", "fx.workspace.listing"} & set((fx.work / "modules").read_text().split())
 
 
-def test_a_signal_during_start_up_restores_the_terminal(fx):
+def test_a_signal_as_the_first_frame_shows_restores_the_terminal(fx):
     with held(fx) as shell:
         shell.wait_for("┃")
         shell.process.terminate()
         assert shell.finish() == 143
         assert shell.is_as_found
         assert shell.text == ""
+
+
+@pytest.mark.parametrize(
+    ("term", "way", "code"),
+    [
+        *(("xterm", number, 128 + number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT)),
+        ("xterm", "hang up", 129),
+        ("xterm", "draft\3\3", 0),
+        ("xterm", "\x1b[99;5u" * 2, 0),
+        ("dumb", signal.SIGTERM, 143),
+        ("dumb", "draft\3\3", 0),
+    ],
+)
+def test_every_way_out_works_while_start_up_is_stuck(fx, term, way, code):
+    fx.env["TERM"] = term
+    with held(fx, STUCK) as shell:
+        wait_until((fx.work / "stuck").exists)
+        if way == "hang up":
+            shell.hang_up()
+        else:
+            (shell.type if isinstance(way, str) else shell.process.send_signal)(way)
+        assert shell.finish() == code
+        assert way == "hang up" or (shell.is_as_found and shell.text == "")
+        assert term != "dumb" or shell.received == b""
 
 
 @pytest.mark.parametrize(("way", "code"), [("term", 143), ("hang up", 129), ("ctrl+c", 0)])
