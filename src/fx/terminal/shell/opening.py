@@ -48,11 +48,19 @@ def read() -> bytes:
         return b""
 
 
+def catch(*numbers: int) -> None:
+    """Have these signals do nothing but write their number to `Opening.signals`."""
+    for number in numbers:
+        signal.signal(number, lambda *_: None)
+        signal.siginterrupt(number, False)
+
+
 class Opening:
     """Use it in `with`, which restores the terminal on every way out.
 
     Until `hand_over`, a thread echoes keys, and ends fx at a signal or a second Ctrl+C. A signal handler could not be
     trusted to: it waits while start-up is stuck in a system call, and an import may swallow what it raises.
+    From then on, the shell reads the number of each signal from the pipe `signals`.
     """
 
     def __init__(self) -> None:
@@ -63,10 +71,10 @@ class Opening:
         self._watching = _thread.allocate_lock()
 
     def __enter__(self) -> "Opening":
-        self._woken, self._waker = os.pipe()
+        self.signals, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
-        signal.set_wakeup_fd(self._waker)  # Each signal's number is written there, until the event loop sets its own.
-        self._handlers = {number: signal.signal(number, lambda *_: None) for number in ENDINGS}
+        signal.set_wakeup_fd(self._waker)
+        catch(*ENDINGS)
         self.take()
         if select.select([KEYBOARD], [], [], 0)[0]:
             self._typed = read().replace(b"\n", b"\r")  # Until now, the terminal turned Enter into a line feed.
@@ -84,10 +92,10 @@ class Opening:
     def __exit__(self, *_: object) -> None:
         self.hand_over()
         self._give_back()
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        for number in ENDINGS:
+            signal.signal(number, signal.SIG_DFL)  # A KeyboardInterrupt while Python exits would print a traceback.
         signal.set_wakeup_fd(-1)
-        os.close(self._woken)
+        os.close(self.signals)
         os.close(self._waker)
 
     def take(self) -> None:
@@ -135,8 +143,8 @@ class Opening:
         """Echo keys until the hand-over, or until fx should end: then give the exit code."""
         while not self._typed.replace(_KITTY_CTRL_C, _CTRL_C).endswith(_CTRL_C * 2):
             self._show()
-            if self._woken in select.select([KEYBOARD, self._woken], [], [])[0]:
-                if (heard := os.read(self._woken, 1)) == _HAND_OVER:
+            if self.signals in select.select([KEYBOARD, self.signals], [], [])[0]:
+                if (heard := os.read(self.signals, 1)) == _HAND_OVER:
                     return None
                 if heard[0] in ENDINGS:
                     return 128 + heard[0]

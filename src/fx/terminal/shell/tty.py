@@ -7,7 +7,7 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 
-from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, read, size, write
+from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, catch, read, size, write
 from fx.terminal.shell.terminal import Listener
 
 
@@ -30,15 +30,15 @@ class Tty:
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
         self._listener = listener
-        for number in ENDINGS:
-            self._loop.add_signal_handler(number, self._end, number)
-        self._loop.add_signal_handler(signal.SIGWINCH, listener.on_resize)
-        self._loop.add_signal_handler(signal.SIGCONT, self._continue)
-        self._attend()
         listener.on_input(self._decoder.decode(self._opening.hand_over()))
+        # Not the loop's own handlers: as it closes, it lets signals kill fx with the terminal still raw.
+        self._loop.add_reader(self._opening.signals, self._hear)
+        catch(signal.SIGWINCH, signal.SIGCONT)
+        self._attend()
         try:
             yield
         finally:
+            self._loop.remove_reader(self._opening.signals)
             self._loop.remove_reader(KEYBOARD)
 
     def suspend(self) -> None:
@@ -58,7 +58,7 @@ class Tty:
     @contextlib.contextmanager
     def _given_up(self) -> Iterator[None]:
         self._loop.remove_reader(KEYBOARD)
-        self._loop.remove_signal_handler(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         self._opening.restore()
         self._is_lent = True
         try:
@@ -70,7 +70,18 @@ class Tty:
 
     def _attend(self) -> None:
         self._loop.add_reader(KEYBOARD, self._read)
-        self._loop.add_signal_handler(signal.SIGTSTP, self._listener.on_input, "\x1a")  # As Ctrl+Z.
+        catch(signal.SIGTSTP)
+
+    def _hear(self) -> None:
+        for number in os.read(self._opening.signals, 4096):
+            if number in ENDINGS:
+                self._end(number)
+            elif number == signal.SIGWINCH:
+                self._listener.on_resize()
+            elif number == signal.SIGCONT:
+                self._continue()
+            elif number == signal.SIGTSTP and not self._is_lent:
+                self._listener.on_input("\x1a")  # As Ctrl+Z.
 
     def _end(self, number: int) -> None:
         if not (self._is_lent and number in (signal.SIGINT, signal.SIGQUIT)):  # Those keys were the borrower's.

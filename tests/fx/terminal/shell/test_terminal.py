@@ -28,6 +28,17 @@ sys.exit(code)
 AT_THE_GATE = 'open("gate").read()'
 # As on a dead network drive, no signal interrupts the wait, so no handler written in Python runs.
 STUCK = f"[signal.siginterrupt(number, False) for number in (1, 2, 3, 15)]; open('stuck', 'w'); {AT_THE_GATE}"
+# It sends itself every signal just as the event loop has closed, and SIGINT as Python exits.
+PESTERED = """
+import asyncio, atexit, signal, sys
+def pestered(close):
+    return lambda loop: loop.is_closed() or [close(loop), *map(signal.raise_signal, (15, 1, 2, 3))]
+for kind in asyncio.BaseEventLoop, asyncio.SelectorEventLoop:
+    kind.close = pestered(kind.close)
+atexit.register(lambda: [open("exiting", "w").close(), signal.raise_signal(2)])
+from fx.cli.main import main
+sys.exit(main())
+"""
 
 
 def held(fx, hold=AT_THE_GATE):
@@ -84,6 +95,13 @@ def test_every_way_out_works_while_start_up_is_stuck(fx, term, way, code):
         assert shell.finish() == code
         assert way == "hang up" or (shell.is_as_found and shell.text == "")
         assert term != "dumb" or shell.received == b""
+
+
+def test_signals_while_it_leaves_spoil_nothing(fx):
+    fx.model([])
+    with Shell(fx, program=[sys.executable, "-P", "-c", PESTERED]) as shell:
+        assert shell.ready().quit() == -signal.SIGINT
+        assert shell.is_as_found and (fx.work / "exiting").exists()
 
 
 @pytest.mark.parametrize(("way", "code"), [("term", 143), ("hang up", 129), ("ctrl+c", 0)])
@@ -156,6 +174,9 @@ def test_suspending_gives_the_terminal_back_and_fg_redraws(fx):
         shell.send("fg")
         shell.ready().type("!")
         shell.wait_draft("draft!")
+        os.killpg(os.tcgetpgrp(shell._master), signal.SIGTSTP)
+        shell.wait_for("bash>", 3)
+        assert shell.is_as_found
 
 
 def test_resizing_tmux_during_a_long_reply_repeats_and_loses_nothing(fx, tmp_path):
