@@ -62,6 +62,9 @@ def _wait(start: Callable[[], Awaitable[T]]) -> T:
         raise RuntimeError("An async tool or a callback cannot call libfx.sync. Make it a plain def tool.")
     future = asyncio.run_coroutine_threadsafe(run(), loop)
     try:
+        while not future.done():  # Python sees a Ctrl+C that comes just before a wait only when that wait ends.
+            with contextlib.suppress(TimeoutError):
+                future.exception(timeout=0.5)
         return future.result()
     finally:
         future.cancel()  # At Ctrl+C, the wait stops. The turn goes on.

@@ -111,7 +111,7 @@ def test_leaving_an_engines_iterator_cancels_its_turn():
 
 
 PROGRAM = """
-import asyncio, os, signal, sys, libfx
+import asyncio, os, signal, sys, threading, libfx
 signal.signal(signal.SIGINT, signal.default_int_handler)
 libfx.api.agent.INTERRUPTED_SECONDS = 0.2
 
@@ -119,10 +119,19 @@ def make(answer):
     return libfx.sync.create_agent(model=libfx.ScriptedModel(answer), durability=libfx.local(sys.argv[1]))
 """
 INTERRUPTED = """
+seen = []
+async def stall(_):
+    while not (seen and sys._current_frames()[threading.main_thread().ident].f_code.co_name == "wait"):
+        await asyncio.sleep(0.01)
+    print(*seen, flush=True)
+    if sys.argv[2] == "missed":  # On this thread it wakes nobody, like one that comes just before the wait.
+        signal.raise_signal(signal.SIGINT)
+    await asyncio.Event().wait()
+
 try:
-    with make(lambda _: asyncio.Event().wait()) as agent:
+    with make(stall) as agent:
         for event in agent.session("s").prompt("Go.").lines():
-            print(event.type, flush=True)
+            seen.append(event.type)
 except KeyboardInterrupt:
     with make(["done"]) as agent:
         print(agent.session("s").resume().result.text)
@@ -148,12 +157,14 @@ with make([]) as agent:
 """
 
 
-def test_ctrl_c_ends_the_block_and_leaves_the_turn_to_be_resumed(tmp_path):
-    command = [sys.executable, "-c", PROGRAM + INTERRUPTED, tmp_path]
+@pytest.mark.parametrize("way", ["sent", "missed"])
+def test_ctrl_c_ends_the_block_and_leaves_the_turn_to_be_resumed(tmp_path, way):
+    command = [sys.executable, "-c", PROGRAM + INTERRUPTED, tmp_path, way]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
             assert process.stdout.readline() == "turn_start\n"
-            process.send_signal(signal.SIGINT)
+            if way == "sent":
+                process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=PATIENCE)[0] == "done\n"
         finally:
             process.kill()
