@@ -78,6 +78,13 @@ def test_a_sparse_checkout_lists_what_is_not_on_disk_and_obeys_its_ignore_files(
     assert "out/deep/more" not in list_files(str(root)).files
 
 
+def test_an_ignore_file_over_the_limit_is_not_heeded_off_the_disk_either(home, git, commit):
+    root = commit(home / "root", {"in/a": "", "out/.gitignore": "*.o\n#" + "x" * (1 << 20)})
+    git(root, "sparse-checkout", "set", "in")
+    plant(root, {"out/new.o": ""})
+    assert list_files(str(root)).files == ["in/a", "out/new.o"]
+
+
 @pytest.mark.parametrize("version", ["2", "4"])
 def test_a_split_index_with_long_runs_of_changes(version, home, git, commit, agrees):
     root = commit(home / "root", {f"{top}/{'n' * 150}{number}": "" for top in "abc" for number in range(140)})

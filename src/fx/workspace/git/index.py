@@ -11,7 +11,9 @@ from fx.workspace.git.config import Config
 from fx.workspace.git.layout import Repository, Unreadable, read_whole
 from fx.workspace.git.objects import Objects, read_offset
 
+MAX_IGNORE_BYTES = 1 << 20
 _MAX_BYTES = 1 << 30
+_MAX_EXPANDED_BYTES = 512 << 20
 _MAX_PATHS = 5_000_000
 _MAX_PATH_BYTES = 1 << 15
 _TREE, _FILE, _SUBMODULE = 0o04, 0o10, 0o16  # The top of a mode.
@@ -126,22 +128,33 @@ def _bitmap(data: bytes, at: int, size: int) -> tuple[list[int], int]:
 
 
 def _expand(repository: Repository, file: _File, width: int) -> Tracked:
-    tracked, objects = Tracked(file.paths), None
-    pending = [(file.paths[row], detail) for row, detail in file.details.items()]
-    while pending:
-        path, detail = pending.pop()
-        if detail.kind == _SUBMODULE:
-            tracked.submodules.append(path)
-        elif detail.kind == _TREE:
+    """A few trees that repeat each other can name any number of paths, so those are counted before they are made."""
+    tracked, objects, size = Tracked(file.paths), None, 0
+    level = [(file.paths[row], detail) for row, detail in file.details.items()]
+    while level:
+        trees: dict[bytes, list[bytes]] = {}
+        for path, detail in level:
+            if detail.kind == _SUBMODULE:
+                tracked.submodules.append(path)
+            elif detail.kind == _TREE:
+                trees.setdefault(detail.name, []).append(path)
+            elif detail.kind == _FILE and detail.skipped and path.rpartition(b"/")[2] == b".gitignore":
+                objects = objects or Objects(repository)
+                text = objects.read(detail.name) or b""
+                if (size := size + len(text)) > _MAX_EXPANDED_BYTES:
+                    raise Unreadable(f"the index in {repository.git_dir} names too many ignore rules")
+                tracked.absent_ignores[path] = text if len(text) <= MAX_IGNORE_BYTES else b""
+        level = []
+        for name, folders in trees.items():
             objects = objects or Objects(repository)
-            found = list(_children(path, objects.read(detail.name) or b"", width))
-            pending += found
-            tracked.paths += (child for child, _ in found)
-            if len(tracked.paths) > _MAX_PATHS or len(path) > _MAX_PATH_BYTES:
+            children = list(_children(objects.read(name) or b"", width))
+            size += len(children) * sum(map(len, folders)) + len(folders) * sum(len(child) for child, _ in children)
+            count = len(tracked.paths) + len(folders) * len(children)
+            if count > _MAX_PATHS or size > _MAX_EXPANDED_BYTES or len(folders[0]) > _MAX_PATH_BYTES:
                 raise Unreadable(f"the index in {repository.git_dir} names too many files")
-        elif detail.kind == _FILE and detail.skipped and path.rpartition(b"/")[2] == b".gitignore":
-            objects = objects or Objects(repository)
-            tracked.absent_ignores[path] = objects.read(detail.name) or b""
+            tracked.paths += (folder + child for folder in folders for child, _ in children)
+            special = [(child, detail) for child, detail in children if detail.kind != _FILE or child == b".gitignore"]
+            level += ((folder + child, detail) for child, detail in special for folder in folders)
     if objects:
         tracked.paths = [path for path in tracked.paths if not path.endswith(b"/")]
     tracked.paths = sorted(tracked.paths)
@@ -151,7 +164,7 @@ def _expand(repository: Repository, file: _File, width: int) -> Tracked:
     return tracked
 
 
-def _children(folder: bytes, tree: bytes, width: int) -> Iterator[tuple[bytes, _Detail]]:
+def _children(tree: bytes, width: int) -> Iterator[tuple[bytes, _Detail]]:
     for mode, name, target in re.findall(rb"(?s)([0-7]{5,6}) ([^\0]{1,4096}+)\0(.{%d})" % width, tree):
         kind = int(mode, 8) >> 12
-        yield folder + name + (b"/" if kind == _TREE else b""), _Detail(kind, target, skipped=True)
+        yield name + (b"/" if kind == _TREE else b""), _Detail(kind, target, skipped=True)

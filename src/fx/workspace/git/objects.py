@@ -111,20 +111,30 @@ def _inflate(source: bytes | mmap.mmap, at: int) -> bytes:
 
 
 def _patch(base: bytes, delta: bytes) -> bytes:
+    base_size, at = _read_size(delta, 0)
+    size, at = _read_size(delta, at)
+    if base_size != len(base) or size > _MAX_BYTES:
+        raise ValueError
     data = bytearray()
-    at = read_offset(delta, read_offset(delta, 0)[1])[1]  # Past the two sizes.
     while at < len(delta):
         step, at = delta[at], at + 1
         if step < 128:
-            data += delta[at : at + step]
-            at += step
-            continue
-        fields = 0
-        for bit in range(7):
-            if step >> bit & 1:
-                fields, at = fields | delta[at] << 8 * bit, at + 1
-        start, size = fields & 0xFFFFFFFF, fields >> 32 or 0x10000
-        data += base[start : start + size]
-        if len(data) > _MAX_BYTES:
+            source, start, count, at = delta, at, step, at + step
+        else:
+            fields = 0
+            for bit in range(7):
+                if step >> bit & 1:
+                    fields, at = fields | delta[at] << 8 * bit, at + 1
+            source, start, count = base, fields & 0xFFFFFFFF, fields >> 32 or 0x10000
+        if not 0 < count <= min(len(source) - start, size - len(data)):
             raise ValueError
+        data += source[start : start + count]
+    if len(data) != size:
+        raise ValueError
     return bytes(data)
+
+
+def _read_size(delta: bytes, at: int) -> tuple[int, int]:
+    """Unlike an offset, it starts with its lowest bits."""
+    end = read_offset(delta, at)[1]
+    return sum((byte & 127) << 7 * place for place, byte in enumerate(delta[at:end])), end

@@ -10,12 +10,11 @@ import unicodedata
 from msgspec.structs import replace
 
 from fx.workspace.git.config import read_config, user_file
-from fx.workspace.git.index import read_index
+from fx.workspace.git.index import MAX_IGNORE_BYTES, read_index
 from fx.workspace.git.layout import Repository, Unreadable, read_whole
 from fx.workspace.index.cache import MISSING, Cached, recall, settled, stamp_of
 from fx.workspace.index.ignores import Rules
 
-MAX_IGNORE_BYTES = 1 << 20
 # Outside a repository there is often no .gitignore to name these.
 _GENERATED = b"node_modules/\ndist/\nbuild/\ntarget/\n__pycache__/\n.venv/\nvenv/\n.tox/\n.cache/\n"
 
