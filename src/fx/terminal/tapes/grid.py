@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     r"|(?P<control>.)",
     re.DOTALL,
 )
-_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]?|[\]P_^][^\x07\x1b]{0,4096}\x1b?|[ -/]?)\Z")
+_UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]P_^][^\x07\x1b]*\x1b?|[ -/]*)\Z")
 _ALTERNATE = (47, 1047, 1049)
 
 
@@ -53,6 +53,8 @@ class Grid:
     def resize(self, columns: int, rows: int) -> None:
         """Lines are cut, not reflowed. The cursor's row stays on the screen."""
         gone = max(self.row + 1 - rows, 0)
+        for line in self._lines:
+            _part(line, columns)
         self._lines = [line[:columns] for line in [*self._lines[gone:], *([] for _ in range(rows))][:rows]]
         self.columns, self.rows = columns, rows
         self._go(self.row - gone, self.column)
@@ -66,9 +68,11 @@ class Grid:
             line = self._lines[self.row]
             line += [" "] * (self.column - len(line))
             if size:
+                _part(line, self.column)
+                _part(line, self.column + size)
                 line[self.column : self.column + size] = [grapheme, ""][:size]
             elif self.column:
-                line[self.column - 1] += grapheme
+                line[self.column - (1 if line[self.column - 1] else 2)] += grapheme
             self.column += size
 
     def _control(self, code: str) -> None:
@@ -110,8 +114,10 @@ class Grid:
             before = numbers[0] != 0
             after = numbers[0] != 1
             if before:
+                _part(line, column + 1)
                 line[: column + 1] = " " * (column + 1)
             if after:
+                _part(line, column)
                 del line[column:]
             if final == "J":
                 for other in range(self.rows):
@@ -131,3 +137,9 @@ class Grid:
 
     def _go(self, row: int, column: int) -> None:
         self.row, self.column = max(0, min(row, self.rows - 1)), max(0, min(column, self.columns - 1))
+
+
+def _part(line: list[str], column: int) -> None:
+    """Blank a wide character that lies across the start of this column, since half of one cannot stay."""
+    if column < len(line) and not line[column]:
+        line[column - 1 : column + 1] = "  "
