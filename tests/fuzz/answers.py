@@ -138,7 +138,7 @@ class _Canned:
         pass
 
 
-def _ask(protocol, messages, answer, heard, status=200):
+def ask(protocol, messages, answer, heard, status=200):
     transport, provider = (
         _Canned(answer, status),
         libfx.Provider("p", base_url="http://127.0.0.1/v1", protocol=protocol),
@@ -162,8 +162,8 @@ def wire(protocol, data):
     """A reply is refused as a ModelError, or else can be stored, and sent back on its own wire and on another."""
     lines, records = data.split(b"\n"), [r.Prompt("m", (r.Text("Go."),)), r.TurnStarted("m")]
     answer = data if len(lines) == 1 else b"".join(b"data: %b\n\n" % line for line in lines)
-    assert not _ask(protocol, [libfx.UserMessage("Go.")], lines[0], [], (400, 401, 429, 500)[len(data) % 4])
-    if not (reply := _ask(protocol, [libfx.UserMessage("Go.")], answer, records)):
+    assert not ask(protocol, [libfx.UserMessage("Go.")], lines[0], [], (400, 401, 429, 500)[len(data) % 4])
+    if not (reply := ask(protocol, [libfx.UserMessage("Go.")], answer, records)):
         return
     calls = [(f"{call.id}{number or ''}" or "id", call) for number, call in enumerate(reply.calls)]
     records += [r.CallRequested(id, call.name, call.arguments) for id, call in calls]
@@ -173,7 +173,7 @@ def wire(protocol, data):
     for position, record in enumerate(_stored(msgspec.json.encode(records)), 1):
         conversation.add(r.Entry(position, 1, 0, record))
     for each in {protocol, list(PATHS)[len(data) % len(PATHS)]}:
-        _ask(each, conversation.messages, b"", [])
+        ask(each, conversation.messages, b"", [])
 
 
 _stored = msgspec.json.Decoder(list[r.Record]).decode

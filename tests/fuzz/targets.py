@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from fuzz import admission, answers, documents, files, terminal
+from fuzz import admission, answers, documents, files, imports, packs, recordings, terminal
 
 
 class Target(NamedTuple):
@@ -32,11 +32,15 @@ TARGETS = {
     "ignore": Target(files.ignore, files.IGNORES.copy, "fx/workspace/patterns.py", 100),
     "git-config": Target(files.git_config, files.CONFIGS.copy, "fx/workspace/git/config.py", 100),
     "git-index": Target(files.git_index, files.indexes, "fx/workspace/git/index.py", 1000),
+    "git-objects": Target(packs.objects, packs.packs, "fx/workspace/git/[io]*.py", 600),
     "regex": Target(files.regex, files.REGEXES.copy, "fx/workspace/dialect.py", 60),
     "skill": Target(files.skill, files.SKILLS.copy, "libfx/builtins/skills/front_matter.py"),
     "command": Target(admission.command, admission.commands, "fx/permissions/shell/*.py"),
     "journal": Target(documents.journal, documents.journals, "libfx/core/*.py", 16_384, is_json=True),
     "openapi": Target(documents.openapi, documents.openapis, "libfx/tools/connectors/*.py", 8192, is_json=True),
+    "migrate": Target(imports.session, imports.sessions, "fx/commands/upkeep/*.py", 4096, is_json=True),
+    "recording": Target(recordings.recording, recordings.recordings, "fx/terminal/tapes/*.py", 1000, is_json=True),
+    "screen": Target(recordings.screen, recordings.OUTPUTS.copy, "fx/terminal/tapes/grid.py", 120),
     "keys": Target(terminal.keys, terminal.KEYS.copy, "fx/terminal/shell/keys.py", 200),
     "markdown": Target(terminal.markdown, terminal.REPLIES.copy, "fx/terminal/views/markdown/*.py", 1000),
 }
