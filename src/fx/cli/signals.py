@@ -13,9 +13,16 @@ class Interruption:
         self.exit_code: int | None = None
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
-                asyncio.get_running_loop().add_signal_handler(number, self.event.set)
+                asyncio.get_running_loop().add_signal_handler(number, self._cancel, number)
                 # The loop still hears of it. This runs even while the loop is stuck, writing to a full pipe.
                 signal.signal(number, self._on_signal)
+        # A closing loop cancels this. It then shuts its wakeup socket, after which a signal would print a traceback.
+        self._lasting = asyncio.create_task(asyncio.Event().wait())
+        self._lasting.add_done_callback(lambda _: signal.set_wakeup_fd(-1))
+
+    def _cancel(self, number: int) -> None:
+        self.exit_code = self.exit_code or 128 + number  # It may have come before `_on_signal` was in place.
+        self.event.set()
 
     def _on_signal(self, number: int, _: object) -> None:
         if self.exit_code is None:

@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -7,6 +9,20 @@ from support.fx import error_of, is_running, tool_results
 from support.saved import PRINTED, SLOW, said, wait_for_slow_command
 from support.terminal import Terminal
 from support.waiting import PATIENCE, wait_until
+
+# It sends itself SIGTERM as soon as the event loop has a handler for it, and again as that loop closes.
+AT_THE_EDGES = """
+import asyncio, signal, sys
+add, close = asyncio.SelectorEventLoop.add_signal_handler, asyncio.BaseEventLoop.close
+def add_and_send(loop, number, *rest):
+    add(loop, number, *rest)
+    if number == signal.SIGTERM:
+        signal.raise_signal(number)
+asyncio.SelectorEventLoop.add_signal_handler = add_and_send
+asyncio.BaseEventLoop.close = lambda loop: [close(loop), signal.raise_signal(signal.SIGTERM)]
+from fx.cli.main import main
+sys.exit(main())
+"""
 
 
 def assert_the_cancelled_command_is_saved(fx):
@@ -29,6 +45,13 @@ def test_a_signal_ends_the_command_first_and_saves_the_session(fx, number, exit_
     assert f"fx ask --resume {data['session_id']} --continue-recovery" in done.stderr
     wait_until(lambda: not any(map(is_running, pids)))
     assert_the_cancelled_command_is_saved(fx)
+
+
+def test_a_signal_at_the_first_or_last_moment_gives_its_code_and_no_traceback(fx):
+    fx.model([{"text": "Hi.", "stall": 0}])
+    command = [sys.executable, "-P", "-c", AT_THE_EDGES, "ask", "Go."]
+    done = subprocess.run(command, cwd=fx.work, env=fx.env, input="", capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.returncode, done.stderr) == (143, "fx: The turn was cancelled.\n")
 
 
 def test_closing_the_terminal_does_the_same(fx):
