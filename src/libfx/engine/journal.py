@@ -1,4 +1,4 @@
-"""A holder's end of the journal.
+"""A holder's end of the journal: it writes records, and reads what comes back.
 
 Records are added without waiting, and go out in order, one write at a time. The state is the fold
 of what the store has returned and of nothing else, so it includes inputs from other processes in
@@ -10,43 +10,27 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
 from libfx.core import records as r
-from libfx.core.checkpoints import encode_checkpoint
-from libfx.core.conversation import Conversation
-from libfx.core.errors import FxError, FxFencedError, FxJournalInvalidError, FxJournalVersionError, FxStoreError
-from libfx.core.fold import fold
-from libfx.core.state import OpenTurn, State
-from libfx.engine import recall
+from libfx.core.errors import FxJournalInvalidError, FxJournalVersionError, FxStoreError
+from libfx.engine.reading import Reading
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import Pacer
-from libfx.engine.warm import Released
 from libfx.stores.base import DiskFullError, Lease
 
 T = TypeVar("T")
 
 SOONEST_SECONDS = 0.005
 COALESCE_SECONDS = 0.05
-RECORD_BYTES = 64
 ROOM_SECONDS = 0.25
 
 
-class Journal:
+class Journal(Reading):
     def __init__(self, runtime: Runtime, lease: Lease) -> None:
-        self.session = lease.session
-        self.state = State()
+        super().__init__(runtime, lease)
         self.error: Exception | None = None
         """Why nothing more can be written."""
         self.on_change: Callable[[], None] = do_nothing
-        self._runtime = runtime
-        self._lease = lease
         self._loop = asyncio.get_running_loop()
         self._pacer = Pacer.of(self._loop)
-        self._conversation: Conversation | None = None
-        self._recent: list[r.Entry] = []
-        """The latest entries, kept until the conversation is recalled."""
-        self._last: r.Entry | None = None
-        self._unsaved_bytes = 0
-        self._outdated = False
-        """The checkpoint is to be replaced, so that what is wrong with it is reported once."""
         self._pending: list[r.Record] = []
         """The records that were added, and are not yet in a write."""
         self._waiting: list[asyncio.Future[None]] = []
@@ -61,74 +45,14 @@ class Journal:
         self._timer: asyncio.Handle | None = None
         self._quiet_until = 0.0
 
-    @property
-    def turn(self) -> OpenTurn:
-        assert self.state.turn, "only a step of a turn asks for it"
-        return self.state.turn
-
-    @property
-    def recalled(self) -> bool:
-        return self._conversation is not None
-
-    @property
-    def conversation(self) -> Conversation:
-        assert self._conversation, "the loop recalls it before any step that reads it"
-        return self._conversation
-
-    async def load(self) -> None:
-        """Nothing else may use the journal until this returns."""
-        released = self._runtime.warm.take(self._lease)
-        entries = await self._runtime.store.read(self.session, released.state.position - 1) if released else []
-        if released and entries and entries[0].stamp == released.stamp:
-            self.state = released.state
-            self._conversation = released.conversation
-            self._unsaved_bytes = released.unsaved_bytes
-            read = entries[1:]
-            for entry in read:
-                self._absorb(entry)
-        else:
-            read = await self._open_checkpoint()
-        about = {"session_id": self.session, "records": len(read), "cursor": self.state.position}
-        self._runtime.observer.event("journal.open", **about)
-        self._runtime.observer.hook("journal.restore", **about)
-
-    def set_aside(self) -> None:
-        """Once the session is released: leave what was read of it for this process's next hold."""
-        if (conversation := self._conversation) and self._last and not self.error:
-            if conversation.images or self._runtime.harness:  # What is made of those is right for one hold only.
-                conversation.cache.clear()
-            released = Released(self._lease.epoch, self.state, conversation, self._last.stamp, self._unsaved_bytes)
-            self._runtime.warm.keep(self.session, released)
-
     async def recall(self) -> None:
         """Build the conversation, which is when older records are read."""
-        state = self.state
-        conversation, lost = await recall.live_conversation(self._runtime.store, self.session, state, self._recent)
-        for entry in self._recent:
-            if entry.position > state.position:
-                conversation.add(entry)
-        self._conversation = conversation
-        self._recent = []
-        if lost:
+        if lost := await self._recall():
             self.add(r.Noticed(f"This session is damaged: {lost} of its earlier records could not be read."))
 
-    async def checkpoint_if_due(self) -> None:
-        runtime = self._runtime
-        if self._unsaved_bytes < runtime.limits.checkpoint_after_bytes and not self._outdated:
-            return
-        self._unsaved_bytes = 0
-        self._outdated = False
-        about = {"session_id": self.session, "cursor": self.state.position}
-        try:
-            data = encode_checkpoint(self.state, runtime.maker)
-            await runtime.store.save_checkpoint(self._lease, self.state.position, data)
-        except FxFencedError:
-            raise
-        except Exception as error:  # The journal is whole without it.
-            too_large = isinstance(error, FxError) and error.code == "FX_CHECKPOINT_TOO_LARGE"
-            runtime.observer.event("checkpoint.skipped" if too_large else "checkpoint.error", **about, error=error)
-        else:
-            runtime.observer.event("checkpoint.save", **about)
+    def set_aside(self) -> None:
+        if not self.error:
+            super().set_aside()
 
     def add(self, record: r.Record) -> None:
         """Write a record soon. A stream's first piece goes almost at once, and later ones in batches."""
@@ -184,16 +108,6 @@ class Journal:
                 if self.error or not runtime.policy.resume_unasked or runtime.clock.now() >= give_up_at:
                     raise
             await runtime.clock.sleep(ROOM_SECONDS)
-
-    async def _open_checkpoint(self) -> list[r.Entry]:
-        self.state, self._recent, changed = await recall.open_checkpoint(self._runtime, self.session)
-        self._unsaved_bytes = sum(RECORD_BYTES + r.weight(entry.record) for entry in self._recent)
-        if changed is None:
-            self._runtime.observer.event("checkpoint.skipped", session_id=self.session, error=None)
-        elif changed:
-            self._runtime.observer.event("checkpoint.mismatch", session_id=self.session, changed=changed)
-        self._outdated = changed != []
-        return self._recent
 
     def _on_timer(self) -> None:
         self._quiet_until = self._loop.time() + COALESCE_SECONDS
@@ -278,17 +192,6 @@ class Journal:
             observer.event("journal.append", **about, barrier=sync)
             observer.hook("journal.commit", **about, barrier=sync)
         self.on_change()
-
-    def _absorb(self, entry: r.Entry) -> None:
-        self.state = fold(self.state, entry)
-        self._last = entry
-        self._unsaved_bytes += RECORD_BYTES + r.weight(entry.record)
-        if type(entry.record) in (r.HeadMoved, r.Compacted):
-            self._conversation = None
-        if self._conversation:
-            self._conversation.add(entry)
-        else:
-            self._recent.append(entry)
 
 
 def do_nothing() -> None:
