@@ -270,6 +270,7 @@ def test_stop_reasons_retries_and_recovery(editor, work):
     with pytest.raises(Refused, match="-32000"):
         thread.prompt("Go.")
     retrying, recovered, paused = recoveries(thread)
+    assert retrying.keys() >= {"kind", "action", "requiredAction", "attemptLimit", "delaySeconds", "message"}
     assert (
         retrying.items()
         >= {"state": "retrying", "cause": "FX_MODEL_RATE_LIMITED", "attempt": 2, "durable": True}.items()
