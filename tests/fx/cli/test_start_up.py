@@ -30,7 +30,7 @@ UNNEEDED = (
     *("libfx.api.embedded", "libfx.api.exports", "libfx.api.timeline", "libfx.api.wakes"),
     *("libfx.builtins.waits", "libfx.builtins.subagents.child", "libfx.tools.mcp", "libfx.models.accounts"),
     *("libfx.engine.calls", "libfx.engine.compactor", "libfx.engine.serving"),
-    *("libfx.stores.memory", "libfx.stores.persist"),
+    *("libfx.models.chat.ollama", "libfx.stores.memory", "libfx.stores.persist"),
     *("fx.cli.ask_json", "fx.commands.sessions", "fx.execution.process", "fx.execution.login_shell"),
     *("fx.permissions.calls", "fx.permissions.shell", "fx.terminal.views", "fx.workspace.snapshots"),
 )
