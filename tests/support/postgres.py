@@ -44,6 +44,8 @@ class Relay:
 
     def __init__(self, dsn):
         self.down = False
+        self.refused = 0
+        """How many connections were tried while it was down."""
         self.lose_reply_to = None
         """Bytes of one request, which is carried out, though its connection ends in place of the reply."""
         self._url, self._writers, self._muted, self._tasks = urlsplit(dsn), set(), set(), set()
@@ -69,6 +71,7 @@ class Relay:
 
     async def _relay(self, from_client, to_client):
         self._tasks.add(asyncio.current_task())
+        self.refused += self.down
         from_server, to_server = await asyncio.open_connection("127.0.0.1", self._url.port)
         self._writers |= {to_client, to_server}
         doomed = False

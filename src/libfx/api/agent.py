@@ -103,6 +103,7 @@ class Agent:
         """Run this agent's due sessions, whoever stored their input, until cancelled or closed.
 
         That includes timers, and turns whose process has died. Turns in hand go on until `close`.
+        It waits for a store that is down, and raises FxStoreError if the store refuses it as it starts.
         """
         if not (isinstance(concurrency, int) and concurrency > 0):
             raise ValueError("concurrency must be a positive integer.")
@@ -112,8 +113,6 @@ class Agent:
         observer.event("runtime.start", agent=self.name)
         try:
             async with self._link.reading():
-                await self._link.runtime.store.due(self.name, 1)  # A store that cannot be opened fails here.
-                observer.event("runtime.ready", agent=self.name)
                 await self._link.courier.serve(concurrency)
         finally:
             observer.event("runtime.exit", agent=self.name)
@@ -127,7 +126,8 @@ class Agent:
     async def close(self, *, timeout: float | None = None) -> None:
         """Wait for running turns, then free leases, connections and files. Waiting turns are left to wait.
 
-        With a `timeout`, turns that would outlast it yield to another worker instead.
+        With a `timeout`, turns that would outlast it yield to another worker instead. If the store is down,
+        it gives up on them 3 s later, and they go on as after a crash.
         """
         if not (timeout is None or (isinstance(timeout, int | float) and timeout >= 0)):
             raise ValueError("timeout must be a number of seconds.")

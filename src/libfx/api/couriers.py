@@ -12,6 +12,7 @@ from libfx.api.durability import Deployment
 from libfx.api.roster import Roster
 from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
+from libfx.engine.tasks import Errands
 from libfx.engine.tending import Tender
 from libfx.engine.worker import Worker
 from libfx.stores.base import Lease
@@ -30,6 +31,8 @@ class Courier:
     def __init__(self, runtime: Runtime, deployment: Deployment, options: object) -> None:
         self.worker = Worker(runtime)
         self.tender = Tender(runtime, self.worker)
+        self.deliveries = Errands()
+        """Of the wakes from an application's queue."""
         self.closing = False
         self.deployment = deployment
         self.last_delivery = 0
@@ -103,22 +106,35 @@ class Courier:
         finally:
             self._stops.remove(stop)
 
-    async def close(self, timeout: float | None) -> None:
-        OPEN_COURIERS.remove(self)
+    def begin_closing(self, timeout: float | None) -> None:
+        """Take no more sessions, and start the time that those in hand have left."""
+        self.closing = True
         for stop in self._stops:
             stop.set()
         if timeout is not None:
             reserve = min(self._runtime.timing.reserve_of(timeout), timeout / 2)
             self.worker.end_by(self._runtime.clock.now() + timeout, reserve)
-        await self.tender.close(hurry=timeout is not None)
-        if "wakes" in vars(self):  # Else it was never needed.
-            await self.wakes.deliveries.finish()
+
+    async def close(self, *, hurry: bool) -> None:
+        OPEN_COURIERS.remove(self)
+        await self.tender.close(hurry=hurry)
+        await self.deliveries.finish()
+
+    @property
+    def unfinished(self) -> int:
+        return len(self.tender.tasks) + len(self.deliveries)
+
+    def abandon(self, error: Exception) -> None:
+        """Leave its sessions as a crash would. A wake's handler raises `error`, so the wake is delivered again."""
+        self.deliveries.abandon(error)
+        for task in self.tender.tasks:
+            task.cancel()
 
     @functools.cached_property
     def wakes(self) -> "Wakes":
         from libfx.api.wakes import Wakes
 
-        return Wakes(self._runtime, self.deployment, self.worker)
+        return Wakes(self._runtime, self.deployment, self.worker, self.deliveries)
 
     def _clashes(self) -> bool:
         peers = couriers_of(self.deployment.name, self._runtime.agent)

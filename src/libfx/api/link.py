@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncGenerator, Coroutine
 from typing import Any, TypeVar
 
@@ -10,15 +11,19 @@ from libfx.api.durability import Durability, opened
 from libfx.api.inputs import ResizeImage
 from libfx.api.intake import Intake
 from libfx.core import records as r
-from libfx.core.errors import FxError, FxSessionNotFoundError
+from libfx.core.errors import FxError, FxSessionNotFoundError, FxStoreError
 from libfx.core.events import Event
 from libfx.core.ids import new_id
 from libfx.engine.runtime import Runtime
 from libfx.engine.tail import Tail
-from libfx.engine.tasks import Tasks
+from libfx.engine.tasks import Errands, Tasks
 from libfx.stores.base import Receipt
 
 T = TypeVar("T")
+
+TICK_SECONDS = 0.1
+STALLED_TICKS = 30
+"""How long a close that is out of time waits for anything more to end. A stall of the event loop counts as one."""
 
 
 def closed_error() -> FxError:
@@ -44,7 +49,7 @@ class Link:
         self.watchers = Tasks()
         """Tasks that end with a turn, or with the agent."""
         self._durability = durability
-        self._sending = Tasks()
+        self._sending = Errands()
         self._tails: set[Tail] = set()
         self._closed = False
 
@@ -110,12 +115,21 @@ class Link:
                         await tail.grown.wait()
 
     async def close(self, timeout: float | None) -> None:
-        self.courier.closing = True
+        self.courier.begin_closing(timeout)
         if self.runtime.family:
             self.runtime.family.stir()
+        watchdog = None if timeout is None else asyncio.create_task(self._abandon_after(timeout))
+        try:
+            await self._drain(hurry=timeout is not None)
+        finally:
+            if watchdog:
+                watchdog.cancel()
+        await self.runtime.observer.finish()
+
+    async def _drain(self, *, hurry: bool) -> None:
         while True:
             await self._sending.finish()
-            await self.courier.close(timeout)
+            await self.courier.close(hurry=hurry)
             if not self._sending:  # Else a cancel came meanwhile.
                 break
         self._closed = True
@@ -123,4 +137,28 @@ class Link:
         for tail in self._tails:
             tail.grown.set()
         await self.watchers.finish()
-        await self.runtime.observer.finish()
+
+    async def _abandon_after(self, timeout: float) -> None:
+        """Stop what a close still waits for, once its time is up and nothing more is ending."""
+        clock = self.runtime.clock
+        await clock.sleep(timeout)
+        fewest, stalled = self._unfinished, 0
+        while stalled < STALLED_TICKS:
+            await clock.sleep(TICK_SECONDS)
+            stalled = 0 if self._unfinished < fewest else stalled + 1
+            fewest = min(fewest, self._unfinished)
+        if self._unfinished:
+            logging.getLogger("libfx").error(
+                "The agent %s closed with work unsaved. Check its store. Its turns are left as after a crash.",
+                self.runtime.agent,
+            )
+        error = FxStoreError("The agent closed before its store answered. Try again, with the same message id.")
+        while True:  # What a task does as it stops, such as to release its session, may wait for the store too.
+            self._sending.abandon(error)
+            self.courier.abandon(error)
+            self.watchers.cancel()
+            await clock.sleep(TICK_SECONDS)
+
+    @property
+    def _unfinished(self) -> int:
+        return len(self._sending) + self.courier.unfinished

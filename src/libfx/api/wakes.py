@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from libfx.api.durability import Deployment
 from libfx.core.errors import FxError
 from libfx.engine.runtime import Runtime
-from libfx.engine.tasks import Tasks
+from libfx.engine.tasks import Errands
 from libfx.engine.worker import Worker
 from libfx.tools.callbacks import call_off_loop
 
@@ -45,8 +45,8 @@ def read_wake(message: object) -> Wake:
 class Wakes:
     """One agent's end of the queue."""
 
-    def __init__(self, runtime: Runtime, deployment: Deployment, worker: Worker) -> None:
-        self.deliveries = Tasks()
+    def __init__(self, runtime: Runtime, deployment: Deployment, worker: Worker, deliveries: Errands) -> None:
+        self.deliveries = deliveries
         self._runtime = runtime
         self._deployment = deployment
         self._worker = worker

@@ -7,9 +7,11 @@ import logging
 from libfx.engine.runtime import Runtime
 from libfx.engine.tasks import first_of
 from libfx.engine.tending import Tender
-from libfx.stores.base import WakeFeed, WakeQueue
+from libfx.stores.base import OutageError, WakeFeed, WakeQueue
 
 POLL_SECONDS = 0.25
+STOP_SECONDS = 1
+"""How long a worker that is stopped waits for the store, to hand back the sessions that it was taking."""
 
 
 class _Polling:
@@ -27,6 +29,49 @@ class _Polling:
 
 
 async def serve(
+    runtime: Runtime, tender: Tender, queue: WakeQueue | None, concurrency: int, stop: asyncio.Event
+) -> None:
+    """Run due sessions until `stop` is set."""
+
+    async def stopped() -> None:
+        await stop.wait()
+        scope.reschedule(asyncio.get_running_loop().time() + STOP_SECONDS)
+
+    try:
+        async with asyncio.timeout(None) as scope:
+            stopping = asyncio.create_task(stopped())
+            try:
+                if await _reach_store(runtime, stop):
+                    runtime.observer.event("runtime.ready", agent=runtime.agent)
+                    await _run_due(runtime, tender, queue, concurrency, stop)
+            finally:
+                stopping.cancel()
+    except TimeoutError:
+        if not scope.expired():
+            raise
+
+
+async def _reach_store(runtime: Runtime, stop: asyncio.Event) -> bool:
+    """Wait out an outage. Any other failure is raised, since it needs a person. False if it was stopped first."""
+    log = logging.getLogger("libfx")
+    logged: set[str] = set()
+    while not stop.is_set():
+        try:
+            await runtime.store.due(runtime.agent, 1)
+        except OutageError as error:
+            runtime.observer.event("session.error", session_id=None, error=error)
+            if str(error) not in logged:
+                logged.add(str(error))
+                log.error("The agent %s is waiting for its store: %s", runtime.agent, error)
+            await first_of(runtime.clock.sleep(POLL_SECONDS), stop.wait())
+        else:
+            if logged:
+                log.warning("The agent %s has reached its store.", runtime.agent)
+            return True
+    return False
+
+
+async def _run_due(
     runtime: Runtime, tender: Tender, queue: WakeQueue | None, concurrency: int, stop: asyncio.Event
 ) -> None:
     """Nobody awaits these turns, so what keeps them from running is logged, once for as long as it lasts."""

@@ -18,8 +18,8 @@ class Tasks:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[Any]] = set()
 
-    def __bool__(self) -> bool:
-        return bool(self._running)
+    def __len__(self) -> int:
+        return len(self._running)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         try:
@@ -43,6 +43,36 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled():
             task.exception()
+
+
+class Errands(Tasks):
+    """Tasks that callers await. One that is abandoned raises an error, since its caller was not cancelled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._error: Exception | None = None
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        try:
+            task = super().spawn(self._run(work))
+        except RuntimeError:
+            work.close()
+            raise
+        task.add_done_callback(lambda _: work.close())  # It may be cancelled before it has begun.
+        return task
+
+    def abandon(self, error: Exception) -> None:
+        self._error = error
+        for task in self._running:
+            task.get_loop().call_soon(task.cancel)  # By then it has begun.
+
+    async def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await work
+        except asyncio.CancelledError:
+            if self._error:
+                raise self._error from None
+            raise
 
 
 class Pacer:

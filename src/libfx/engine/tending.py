@@ -67,6 +67,10 @@ class Tender:
         return bool(tended and tended.task and not tended.task.done())
 
     @property
+    def tasks(self) -> list[asyncio.Task[None]]:
+        return [tended.task for tended in self._tended.values() if tended.task and not tended.task.done()]
+
+    @property
     def busy(self) -> int:
         """How many sessions it is delivering, or is about to."""
         return sum(tended.woken or not tended.resting for tended in self._tended.values())
@@ -99,7 +103,7 @@ class Tender:
         """Wait for the work in hand. In a `hurry`, a turn that yields is left to another process."""
         self._closing = True
         self._stopping = self._stopping or hurry
-        while running := [tended.task for tended in self._tended.values() if tended.task and not tended.task.done()]:
+        while running := self.tasks:
             for tended in self._tended.values():
                 tended.stirred.set()
             await asyncio.wait(running)

@@ -27,6 +27,10 @@ class DiskFullError(FxStoreError):
     """Nothing of the write was stored, so it can be made again."""
 
 
+class OutageError(FxStoreError):
+    """The server may be back soon. What was being written may or may not be stored."""
+
+
 class Lease(Struct, frozen=True):
     session: str
     epoch: int

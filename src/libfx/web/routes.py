@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from starlette.applications import Starlette
@@ -14,7 +15,7 @@ from libfx.core.graph import render_session_graph
 from libfx.web import actions, bodies, chat, events, views
 from libfx.web import page as session_page
 from libfx.web.access import Access, Authorize
-from libfx.web.refusals import refusal_for
+from libfx.web.refusals import Refusal, refusal_for
 
 _ROUTES: dict[str, Callable[..., Awaitable[Response]]] = {
     "GET /sessions": views.listing,
@@ -29,6 +30,9 @@ _ROUTES: dict[str, Callable[..., Awaitable[Response]]] = {
     "GET /chat/{id}/stream": chat.reconnect,
     "POST /wake": actions.wake,
 }
+_CUT_SHORT = Refusal(
+    503, "FX_AGENT_CLOSED", "The server stopped the request. Try again, with the same message id.", {"retry-after": "1"}
+)
 
 
 def app(agent: Agent, *, authorize: Authorize, page: bool = True, max_body_bytes: int | None = None) -> ASGIApp:
@@ -54,6 +58,8 @@ def app(agent: Agent, *, authorize: Authorize, page: bool = True, max_body_bytes
                 return await handle(Access(agent, authorize, bodies.bounded(request, most)), *session)
             except ClientDisconnect:
                 return Response(status_code=400)
+            except asyncio.CancelledError:  # A server that shuts down would answer 500, and log a traceback.
+                return _CUT_SHORT.response()
             except Exception as error:
                 return refusal_for(error).response()
 

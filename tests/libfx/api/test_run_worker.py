@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 import libfx
+from libfx.api.link import STALLED_TICKS
 from support.fleet import Fleet, Queue, settle
 from support.sdk import Gated, call, scripted, until
 from support.waiting import eventually
@@ -66,6 +67,26 @@ async def test_a_worker_outlives_a_failing_store_and_logs_it_once(method, caplog
         await fleet.pass_time(3)
         assert len(model.requests) == 1
         serving.cancel()
+
+
+async def test_a_close_that_is_out_of_time_waits_for_a_slow_store_while_sessions_are_ending(monkeypatch, caplog):
+    async with Fleet(queued=False, lease=1000) as fleet:
+        slow, release, one_at_a_time = Gated(idempotent=True), fleet.store.release, asyncio.Lock()
+
+        async def slow_release(*arguments):
+            async with one_at_a_time:
+                await fleet.clock.sleep(STALLED_TICKS // 2)  # Each second that passes here is one tick.
+                return await release(*arguments)
+
+        monkeypatch.setattr(fleet.store, "release", slow_release)
+        agent, _ = fleet.agent(lambda _: call("slow"), slow.tool)
+        for number in range(4):
+            await agent.session(f"s{number}").prompt("Go.").accepted
+        await eventually(lambda: len(slow.runs) == 4)
+        closing = asyncio.create_task(agent.close(timeout=0))
+        await fleet.pass_time(3 * STALLED_TICKS)
+        closing.result()
+        assert (len(await fleet.store.due("default", 9)), caplog.messages) == (4, [])
 
 
 async def test_a_worker_whose_store_cannot_be_opened_fails_at_once(tmp_path):

@@ -262,6 +262,18 @@ async def test_a_stream_that_its_server_cancels_says_so_and_ends_whole(caplog):
     assert (last["error"]["code"], caplog.messages) == ("FX_AGENT_CLOSED", [])
 
 
+async def test_a_request_that_its_server_cancels_is_told_to_try_again(monkeypatch, caplog):
+    async def silent(*_):
+        for task in client.server.server_state.tasks:
+            task.cancel()
+        await asyncio.Event().wait()
+
+    async with hosted(agent := Desk().agent()) as client:
+        monkeypatch.setattr(agent._link.runtime.store, "describe", silent)
+        response = await client.post("/sessions/s/prompt", json={"input": "Hello"})
+    assert (refusal(response), caplog.messages) == ((503, "FX_AGENT_CLOSED"), [])
+
+
 async def test_the_wake_route_runs_a_queued_session():
     queue, notes = Queue(), []
     agent = Desk().agent(libfx.world(queue, libfx.memory()), on_event=notes.append)

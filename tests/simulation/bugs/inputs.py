@@ -82,7 +82,7 @@ def the_latest_prompt_runs_first():
 
 @bug("nothing_is_stored_after_close", "image_prompt", fault="deploy")
 def close_does_not_wait_for_input_in_hand():
-    return patch.object(Link, "close", lambda link, timeout: link.courier.close(timeout))
+    return patch.object(Link, "_drain", lambda link, hurry: link.courier.close(hurry=hurry))
 
 
 @bug("every_request_carries_the_images_that_were_sent", "image_prompt")

@@ -8,8 +8,8 @@ from typing import Literal
 
 from libfx.core.errors import FxError
 from libfx.core.ledger import Tally
+from libfx.stores.base import OutageError
 from libfx.stores.postgres import rows
-from libfx.stores.postgres.server import OutageError
 from libfx.stores.postgres.store import PostgresStore
 from libfx.stores.sqlite.store import SqliteStore
 

@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from libfx.core.clock import Clock
 from libfx.core.errors import FxStoreError
-from libfx.stores.base import OnGrowth
-from libfx.stores.postgres.server import ANSWER_SECONDS, OutageError, Server, closing_on_error
+from libfx.stores.base import OnGrowth, OutageError
+from libfx.stores.postgres.server import ANSWER_SECONDS, Server, closing_on_error
 from libfx.stores.watchers import Watchers
 
 BATCH_WRITES = 256
@@ -59,9 +59,13 @@ class Line:
         self._writes: deque[_Write] = deque()
         self._stirred = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
+        self._closed = False
 
     def write(self, op: dict[str, Any]) -> asyncio.Future[Reply]:
         """`op` is for the SQL function `operate`. Cancelling the wait does not stop the write."""
+        if self._closed:
+            # Not an outage, or a write that was waiting one out would open the store again.
+            raise FxStoreError("The session store was closed before it answered.")
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._writes.append(_Write(op["session"], msgspec.json.encode(op), reply))
         self._stir()
@@ -80,6 +84,7 @@ class Line:
         return stop
 
     async def close(self) -> None:
+        self._closed = True
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])

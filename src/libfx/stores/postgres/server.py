@@ -11,6 +11,7 @@ import asyncpg
 from asyncpg import Connection
 
 from libfx.core.errors import FxStoreError
+from libfx.stores.base import OutageError
 from libfx.stores.postgres import schema
 
 T = TypeVar("T")
@@ -30,10 +31,6 @@ _SETTINGS = """
     SET idle_in_transaction_session_timeout = '20s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 """
-
-
-class OutageError(FxStoreError):
-    """The server may be back soon. What was being written may or may not be stored."""
 
 
 class Server:
@@ -75,7 +72,8 @@ class Server:
         ) as error:
             cause = f"Could not use the session store {self.where}: {str(error).rstrip('.') or 'it did not answer'}."
             state = getattr(error, "sqlstate", None) or "08"  # With none, it is the connection that failed.
-            if isinstance(error, ValueError) or not state.startswith(_OUTAGE_STATES):
+            is_mistake = isinstance(error, ValueError) or (not self.reached and "rejected SSL" in str(error))
+            if is_mistake or not state.startswith(_OUTAGE_STATES):
                 raise FxStoreError(f"{cause} Check the dsn, its role's rights, and the server's log.") from error
             advice = "Check that the server is up, then try again. An input is safe to repeat with its message id."
             raise OutageError(f"{cause} {advice}") from error

@@ -212,12 +212,13 @@ class PostgresStore:
     async def put_blob(self, session: str, data: bytes) -> str:
         name = sha256(data).hexdigest()
         mend = "ON CONFLICT (session, name) DO UPDATE SET data = $3 WHERE b.data != $3"
-        await self.fetch(f"INSERT INTO blobs AS b VALUES ($1, $2, $3) {mend}", session, name, data)
+        sql = f"INSERT INTO blobs AS b VALUES ($1, $2, $3) {mend}"
+        await self.fetch(sql, session, name, data, seconds=self._lease)  # It may be the result of a call that has run.
         return name
 
     async def get_blob(self, session: str, name: str) -> bytes | None:
         sql = "SELECT name, data FROM blobs WHERE session = $1 AND name BETWEEN $2 AND $2 || 'g' LIMIT 1"
-        for whole_name, data in await self.fetch(sql, session, name):
+        for whole_name, data in await self.fetch(sql, session, name, seconds=self._lease):
             if sha256(data).hexdigest() != whole_name:
                 raise FxJournalInvalidError(f"The blob {name} in {self.server.where} has changed. Restore a backup.")
             return bytes(data)
@@ -273,12 +274,13 @@ class PostgresStore:
         else:
             op = {"do": do, "session": to, **fields}
             seconds = min(CALLER_SECONDS, self._lease)
+        line = self._here.line
         tries = 0
 
         def send() -> Awaitable[Reply]:
             nonlocal tries
             tries += 1
-            return self._here.line.write(op)
+            return line.write(op)
 
         reply = await self.server.patiently(seconds, send)
         reply.resent = tries > 1
@@ -287,8 +289,8 @@ class PostgresStore:
             raise FxFencedError
         return reply
 
-    async def fetch(self, sql: str, *values: object) -> list[Any]:
-        found: list[Any] = await self.use(lambda db: db.fetch(sql, *values))
+    async def fetch(self, sql: str, *values: object, seconds: float = CALLER_SECONDS) -> list[Any]:
+        found: list[Any] = await self.use(lambda db: db.fetch(sql, *values), seconds)
         return found
 
     async def use(self, work: Callable[[Connection], Awaitable[T]], seconds: float = CALLER_SECONDS) -> T:
