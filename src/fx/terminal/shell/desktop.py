@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,11 +31,17 @@ async def edit(terminal: Terminal, text: str) -> str:
         path = os.path.join(folder, "prompt.md")
         with open(path, "w", encoding="utf-8", errors="replace") as file:
             file.write(text)
-        if code := await terminal.lend(["/bin/sh", "-c", f'{editor} "$1"', "sh", path]):
+        if code := await terminal.lend(["/bin/sh", "-c", _editing(editor), "sh", path]):
             advice = "Set EDITOR to one that is installed." if code == 127 else "The draft is as it was."
             raise libfx.FxError(f"The editor, {editor}, ended with code {code}. {advice}", code="EditorFailed")
         with open(path, encoding="utf-8", errors="replace") as file:
             return file.read().removesuffix("\n")
+
+
+def _editing(editor: str) -> str:
+    """A shell in between would die of a Ctrl+C that the editor outlives, and would not pass SIGTERM on."""
+    is_one_program = not re.search(r"^\s*\w+=|[;&|()\n]", editor)
+    return f'exec {editor} "$1"' if is_one_program else f'trap : INT QUIT; {editor} "$1"'
 
 
 async def copy(terminal: Terminal, text: str) -> None:

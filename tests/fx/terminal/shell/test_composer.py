@@ -1,8 +1,13 @@
 import base64
 import json
+import os
+import signal
+import sys
 
+import pytest
 from PIL import Image
 
+from support.fx import COMMAND, is_running
 from support.shell import BACKSPACE, DOWN, ENTER, ESC, LEFT, RIGHT, TAB, UP, Shell, ctrl, paste, said
 
 HOME, END, DELETE = "\x1b[H", "\x1b[F", "\x1b[3~"
@@ -158,6 +163,46 @@ def test_ctrl_g_edits_the_draft_and_a_failing_editor_loses_nothing(fx):
         assert shell.is_as_found
         shell.type("more\r")
         shell.wait_draft("draft and more")
+
+
+def edit_in_one_that_outlives_ctrl_c(fx, shell):
+    (fx.work / "editor.py").write_text(
+        "import os, signal, sys\n"
+        "keys = {signal.SIGINT, signal.SIGQUIT}\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, keys)\n"
+        "print(f'editor {os.getpid()}.')\n"
+        "signal.sigwait(keys)\n"
+        "print('heard')\n"
+        "open(sys.argv[1], 'w').write(input())\n"
+    )
+    shell.type(ctrl("g"))
+    shell.until(lambda: shell.status.startswith("editor ") and shell.status.endswith("."))
+    return int(shell.status.removeprefix("editor ")[:-1])
+
+
+@pytest.mark.parametrize(("before", "key"), [("", "c"), ("", "\\"), ("A=1 ", "c"), ("cd . && ", "\\")])
+def test_a_key_that_signals_the_editor_does_not_lose_what_is_written_there(fx, before, key):
+    fx.model([])
+    fx.env["EDITOR"] = f"{before}'{sys.executable}' editor.py"
+    with Shell(fx) as shell:
+        edit_in_one_that_outlives_ctrl_c(fx, shell)
+        shell.type(ctrl(key))
+        shell.wait_for("heard")
+        shell.send("long work")
+        shell.wait_draft("long work")
+        assert "ended with code" not in shell.text
+
+
+def test_sigterm_ends_the_editor_before_fx(fx):
+    fx.model([])
+    fx.env["EDITOR"] = f"'{sys.executable}' editor.py"
+    # Another process leads the terminal's session, or fx's exit would hang up on the editor.
+    script = """sh -c 'echo $$ > pid; exec "$@"' sh "$@"; echo "left with $?"; read line"""
+    with Shell(fx, program=["/bin/sh", "-c", script, "sh", *COMMAND]) as shell:
+        editor = edit_in_one_that_outlives_ctrl_c(fx, shell)
+        os.kill(int((fx.work / "pid").read_text()), signal.SIGTERM)
+        shell.wait_for("left with 143")
+        assert shell.is_as_found and not is_running(editor)
 
 
 def test_an_image_that_is_pasted_or_dropped_goes_with_the_next_prompt(fx):
