@@ -10,14 +10,14 @@ import signal
 import termios
 
 from fx import __version__
-from fx.terminal.shell.sequences import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON
+from fx.terminal.shell.sequences import ASK_BACKGROUND, ERASE_DOWN, MODES_OFF, MODES_ON, SHOW_CURSOR
 
 KEYBOARD, SCREEN = 0, 1
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 RAIL = "┃ "
 NAME = "fx"
 GREETING = f" v{__version__} · /help for commands"
-_CTRL_C, _KITTY_CTRL_C = b"\x03", b"\x1b[99;5u"
+_CTRL_C, _KITTY_CTRL_C, _CTRL_Z = b"\x03", b"\x1b[99;5u", b"\x1a"
 _HAND_OVER = b"\0"  # No signal has this number.
 
 
@@ -55,6 +55,14 @@ def catch(*numbers: int) -> None:
         signal.siginterrupt(number, False)
 
 
+def wait_for_foreground() -> None:
+    """A job in the background is stopped here, and again whenever it goes on there."""
+    try:
+        termios.tcdrain(KEYBOARD)
+    except termios.error:  # The terminal has gone.
+        return
+
+
 class Opening:
     """Use it in `with`, which restores the terminal on every way out.
 
@@ -64,6 +72,7 @@ class Opening:
     """
 
     def __init__(self) -> None:
+        wait_for_foreground()  # Before any signal is caught, so that `kill %1` works.
         self._found = termios.tcgetattr(KEYBOARD)
         self._is_dumb = os.environ.get("TERM") == "dumb"
         self._typed = b""
@@ -74,7 +83,7 @@ class Opening:
         self.signals, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         signal.set_wakeup_fd(self._waker)
-        catch(*ENDINGS)
+        catch(*ENDINGS, signal.SIGTSTP, signal.SIGCONT)
         self.take()
         if select.select([KEYBOARD], [], [], 0)[0]:
             self._typed = read().replace(b"\n", b"\r")  # Until now, the terminal turned Enter into a line feed.
@@ -109,6 +118,13 @@ class Opening:
 
     def restore(self) -> None:
         _set(self._found)
+
+    def abandon(self, exit_code: int) -> None:
+        """End fx now. It is as safe as a crash: the journal has every step, and commands die with us."""
+        self.restore()
+        if not self._is_dumb and select.select([], [SCREEN], [], 0)[1]:
+            write(MODES_OFF + SHOW_CURSOR)
+        os._exit(exit_code)
 
     def hand_over(self) -> bytes:
         """Stop the thread, and give what has been typed."""
@@ -148,6 +164,10 @@ class Opening:
                     return None
                 if heard[0] in ENDINGS:
                     return 128 + heard[0]
+                if heard[0] == signal.SIGTSTP:
+                    self._typed += _CTRL_Z
+                elif heard[0] == signal.SIGCONT:
+                    self.take()
             elif data := read():
                 self._typed += data
             else:

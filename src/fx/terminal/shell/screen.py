@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fx.terminal.cells import clip, fold, reverse_at, unstyled, width
 from fx.terminal.shell.reflow import WHERE, Place, Printed, Scrap
-from fx.terminal.shell.sequences import ERASE_DOWN, MODES_OFF, MODES_ON
+from fx.terminal.shell.sequences import ERASE_DOWN, HIDE_CURSOR, MODES_OFF, MODES_ON, SHOW_CURSOR
 
 Size = tuple[int, int]
 _NARROWEST = 20
@@ -14,7 +14,6 @@ _SWITCH_SCREEN = {True: "\x1b[?1049h\x1b[?1007h\x1b[H", False: "\x1b[?1007l\x1b[
 """To the alternate screen, where the wheel sends arrow keys, or back from it."""
 _BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
 """What comes between them is shown all at once, where the terminal can."""
-_HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
 _WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _HOME = "\x1b[H"
@@ -71,7 +70,7 @@ class Screen:
 
     def leave(self) -> None:
         back = _SWITCH_SCREEN[False] if self.is_alternate else self._to_top()
-        self._write(f"{back}{ERASE_DOWN}{MODES_OFF}{_POP_TITLE}{_SHOW_CURSOR}")
+        self._write(f"{back}{ERASE_DOWN}{MODES_OFF}{_POP_TITLE}{SHOW_CURSOR}")
         self._shown = Frame([])
         self._title = ""
         self.is_alternate = False
@@ -102,7 +101,7 @@ class Screen:
         """Erase upwards as far as is safe, unless nothing is left to erase. Then `take_back` must come next."""
         self._erased = 0 if self._shown.caret else self.printed.reach(place, only_scraps=only_frame)
         if is_needed := bool(self._erased or self._shown.caret):
-            self._write(f"{_HIDE_CURSOR}{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
+            self._write(f"{HIDE_CURSOR}{WHERE}\r{_up(self._erased)}{ERASE_DOWN}")
         return is_needed
 
     def take_back(self, place: Place) -> tuple[list[str], Place]:
@@ -118,7 +117,7 @@ class Screen:
         is_whole = bool(final) or size != self._size or fullscreen != self.is_alternate
         if not is_whole and frame == self._shown:
             return
-        out = _BEGIN_UPDATE + _HIDE_CURSOR + (_HOME if self.is_alternate else self._to_top())
+        out = _BEGIN_UPDATE + HIDE_CURSOR + (_HOME if self.is_alternate else self._to_top())
         if is_whole:
             if not self.is_alternate and sum(len(fold(line, size[0])) for line in old) > size[1]:
                 self.printed.clear()  # The top of the frame may have gone into the scrollback, after them.
@@ -195,7 +194,7 @@ def _repainted(old: Sequence[str], frame: Frame, *, is_resized: bool) -> str:
     if len(old) > len(frame.lines):
         out += f"\r\n{ERASE_DOWN}\x1b[A"
     out += _up(len(frame.lines) - 1 - row) + f"\x1b[{column + 1}G"
-    return out + _SHOW_CURSOR if frame.caret else out
+    return out + SHOW_CURSOR if frame.caret else out
 
 
 def _up(rows: int) -> str:

@@ -7,8 +7,10 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 
-from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, catch, read, size, write
+from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, catch, read, size, wait_for_foreground, write
 from fx.terminal.shell.terminal import Listener
+
+_GRACE_SECONDS = 15  # Longer than the shell waits for a turn to stop.
 
 
 class Tty:
@@ -19,6 +21,7 @@ class Tty:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._loop = asyncio.get_running_loop()
         self._is_lent = False
+        self._has_deadline = False
 
     @property
     def size(self) -> tuple[int, int]:
@@ -33,7 +36,9 @@ class Tty:
         listener.on_input(self._decoder.decode(self._opening.hand_over()))
         # Not the loop's own handlers: as it closes, it lets signals kill fx with the terminal still raw.
         self._loop.add_reader(self._opening.signals, self._hear)
-        catch(signal.SIGWINCH, signal.SIGCONT)
+        catch(signal.SIGWINCH)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._set_deadline)
         self._attend()
         try:
             yield
@@ -43,7 +48,11 @@ class Tty:
 
     def suspend(self) -> None:
         with self._given_up():
+            # Leaving in good order needs the terminal, so `kill %1` would only stop fx again.
+            handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
             os.kill(0, signal.SIGTSTP)
+            wait_for_foreground()
+            signal.signal(signal.SIGTERM, handler)
 
     async def lend(self, command: Sequence[str]) -> int:
         with self._given_up():
@@ -86,6 +95,13 @@ class Tty:
     def _end(self, number: int) -> None:
         if not (self._is_lent and number in (signal.SIGINT, signal.SIGQUIT)):  # Those keys were the borrower's.
             self._listener.on_close(128 + number)
+
+    def _set_deadline(self, number: int, _: object) -> None:
+        """Unlike `_hear`, this runs while the loop is stuck, writing to a terminal that nobody reads."""
+        if not self._has_deadline:
+            self._has_deadline = True
+            signal.signal(signal.SIGALRM, lambda *_: self._opening.abandon(128 + number))
+            signal.alarm(_GRACE_SECONDS)
 
     def _continue(self) -> None:
         """After SIGSTOP, the user's own shell has set the terminal up for itself."""

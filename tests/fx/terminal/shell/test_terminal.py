@@ -3,6 +3,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import termios
 import threading
 
 import pytest
@@ -177,6 +178,57 @@ def test_suspending_gives_the_terminal_back_and_fg_redraws(fx):
         os.killpg(os.tcgetpgrp(shell._master), signal.SIGTSTP)
         shell.wait_for("bash>", 3)
         assert shell.is_as_found
+
+
+@pytest.mark.parametrize("way", ["ctrl+z", "bg", "&"])
+def test_kill_ends_a_job_that_is_stopped(fx, way):
+    fx.model([])
+    fx.env["PS1"] = "bash> "
+    with Shell(fx, program=[require("bash"), "--norc", "--noediting", "-b"]) as shell:  # -b reports jobs at once.
+        shell.wait_for("bash>")
+        shell.send(shlex.join(COMMAND) + " &" * (way == "&"))
+        if way != "&":
+            shell.ready().type(ctrl("z"))
+        shell.wait_for("Stopped")
+        if way == "bg":
+            shell.send("bg")
+            shell.wait_for("Stopped", 2)
+        shell.send("jobs -p > pid; kill %1")
+        pid = int(wait_until(lambda: (fx.work / "pid").exists() and (fx.work / "pid").read_text()))
+        shell.until(lambda: not is_running(pid))
+        assert shell.is_as_found
+
+
+def test_a_stop_during_start_up_leaves_the_terminal_right(fx):
+    fx.model([])
+    fx.env["PS1"] = "bash> "
+    os.mkfifo(fx.work / "gate")
+    (fx.work / "held.py").write_text(HELD.format(hold=AT_THE_GATE))
+    with Shell(fx, program=[require("bash"), "--norc", "--noediting"]) as shell:
+        shell.wait_for("bash>")
+        shell.send(shlex.join([sys.executable, "-P", "held.py"]))
+        shell.wait_for("┃")
+        os.killpg(job := os.tcgetpgrp(shell._master), signal.SIGSTOP)
+        shell.wait_for("bash>", 2)
+        shell.send("fg")
+        shell.until(lambda: not shell.is_as_found)
+        os.killpg(job, signal.SIGTSTP)
+        (fx.work / "gate").write_text("")
+        shell.until(lambda: shell.text.count("Stopped") == 2 and shell.status == "bash>")
+        shell.send("fg")
+        shell.ready().type("draft")
+        shell.wait_draft("draft")
+        assert not termios.tcgetattr(shell._master)[3] & termios.ICANON
+
+
+def test_a_terminal_that_nobody_reads_cannot_keep_fx_alive(fx):
+    server = fx.model(["word word\n\n" * 50_000])
+    with Shell(fx) as shell:
+        shell.ready().send("Go.")
+        wait_until(lambda: server.requests and b"word" in os.read(shell._master, 1000))
+        shell.process.terminate()
+        assert shell.process.wait(PATIENCE) == 143
+        assert termios.tcgetattr(shell._master) == shell._first_modes
 
 
 def test_resizing_tmux_during_a_long_reply_repeats_and_loses_nothing(fx, tmp_path):
