@@ -11,7 +11,7 @@ class Interruption:
     def __init__(self) -> None:
         self.event = asyncio.Event()
         self.exit_code: int | None = None
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
                 asyncio.get_running_loop().add_signal_handler(number, self._cancel, number)
                 # The loop still hears of it. This runs even while the loop is stuck, writing to a full pipe.
@@ -29,5 +29,5 @@ class Interruption:
             self.exit_code = 128 + number
             signal.signal(signal.SIGALRM, self._on_signal)
             signal.alarm(GRACE_SECONDS)
-        elif number in (signal.SIGINT, signal.SIGALRM):
+        elif number in (signal.SIGINT, signal.SIGQUIT, signal.SIGALRM):
             os._exit(self.exit_code)  # As safe as a crash: the journal has every step, and commands die with us.

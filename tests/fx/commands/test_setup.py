@@ -153,7 +153,7 @@ def test_on_a_terminal_it_asks_hides_the_key_and_takes_a_second_one(fx, serve):
     assert fx.json("status")["auth"] == "stored_key"
 
 
-@pytest.mark.parametrize(("key", "exit_code"), [("\x03", 130), ("\x04", 1)])
+@pytest.mark.parametrize(("key", "exit_code"), [("\x03", 130), ("\x1c", 131), ("\x04", 1)])
 def test_leaving_at_the_key_restores_the_terminal_and_saves_nothing(fx, key, exit_code):
     with Terminal(fx, "setup", "anthropic", "--no-check") as terminal:
         terminal.wait_for("API key")
