@@ -21,6 +21,14 @@ def refund():
         time.sleep(0.01)
     return "refunded"
 
+def blocked():
+    @libfx.tool(idempotent=False)
+    async def refund():
+        print("refunding", flush=True)
+        time.sleep(600)
+
+    return libfx.create_agent(model=libfx.ScriptedModel(respond), tools=[refund], durability=libfx.local("sessions"))
+
 def respond(request):
     return "done" if request.messages[1:] else libfx.ScriptedModel.call("refund")
 
@@ -102,6 +110,12 @@ def test_a_turn_that_outlasts_the_drain_or_a_second_signal_goes_to_the_next_work
         stop(process)
         assert process.stdout.read() == ""
     assert [message.status for message in session.snapshot().messages if message.role == "tool"] == ["outcome_unknown"]
+
+
+def test_a_second_signal_stops_a_worker_whose_loop_a_tool_blocks(tmp_path, session):
+    with worker(tmp_path, "app:blocked") as process:
+        assert process.stdout.readline() == "refunding\n"
+        assert wait_until(lambda: process.terminate() or process.poll()) == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(

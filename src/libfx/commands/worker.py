@@ -45,13 +45,13 @@ def stop_signal() -> asyncio.Event:
     """Set by the first SIGINT or SIGTERM. The second ends the process."""
     stop = asyncio.Event()
 
-    def on_signal() -> None:
-        stop.set()
+    def on_signal(*_: object) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        signal.signal(number, on_signal)  # The loop still hears of it. This runs even while a tool blocks the loop.
     return stop
 
 
