@@ -33,7 +33,7 @@ from pathlib import Path
 import libfx
 from libfx.api.durability import deployment_of
 from libfx.core import records as r
-from libfx.stores.base import Lease
+from libfx.stores.base import Lease, OutageError
 
 LEASE = 0.5
 PATIENCE = 90
@@ -75,7 +75,6 @@ class Postgres(contextlib.AbstractContextManager):
         from postgres_server import FAST, PostgresServer
 
         import libfx.stores.postgres.queue  # noqa: F401  Once, and not in each child.
-        from libfx.stores.postgres.server import OutageError
 
         # A server that acknowledges what a crash would lose, unless libfx sees to it.
         self.server = PostgresServer(**FAST, synchronous_commit="off").__enter__()
@@ -209,6 +208,13 @@ async def follow(agent, site):
                 await despite_outages(site, read, some_session(agent, site), [0])
 
 
+async def browse(agent, site):
+    """A caller that meets every outage. The senders may all be awaiting results, which sits one out."""
+    while True:
+        await despite_outages(site, lambda: agent.list_sessions(limit=1))
+        await asyncio.sleep(0.05)
+
+
 def fingerprint(event):
     return zlib.crc32(repr(event).encode())
 
@@ -220,7 +226,9 @@ async def live(role, site, serial, count):
     numbers = (f"{serial}-{number}" for number in itertools.count())
     async with asyncio.TaskGroup() as group:
         if role == "worker":
-            group.create_task(despite_outages(site, agent.run_worker))
+            group.create_task(agent.run_worker())
+        elif site.outages:
+            group.create_task(browse(agent, site))
         for _ in range(0 if role == "worker" else site.senders):
             group.create_task(send(agent, site, numbers))
             group.create_task(follow(agent, site))
