@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -265,3 +266,10 @@ async def test_a_search_passes_over_a_damaged_record(tmp_path):
     async with Archive(libfx.local(tmp_path)) as archive:
         [info] = await archive.sessions(Query())
         assert (await archive.spoken(info.id)).split() == ["first"]
+
+
+def test_no_statement_has_a_numbered_placeholder():
+    """Early releases of Python 3.12 warn of each one, which fails a program that makes warnings errors."""
+    sources = [path for path in Path(libfx.__file__).parents[1].glob("*fx/**/*.py") if "sqlite3" in path.read_text()]
+    assert sources
+    assert [path.name for path in sources if re.search(r"\?[1-9]", path.read_text())] == []

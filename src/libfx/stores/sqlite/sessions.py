@@ -60,11 +60,11 @@ def erase(db: Connection, session: str) -> None:
 
 def disown_blobs(db: Connection, session: str, prefix: str = "") -> None:
     """Give up the session's blobs whose names have this prefix, and delete those that no other session has."""
-    own = "FROM blob_owners WHERE session = ?1 AND name BETWEEN ?2 AND ?3"
+    own = "FROM blob_owners WHERE session = ? AND name BETWEEN ? AND ?"
     values = session, prefix, prefix + "g"  # Names are hexadecimal, so "g" sorts after any that has the prefix.
     db.execute(
         f"DELETE FROM blobs WHERE name IN (SELECT name {own})"
-        " AND NOT EXISTS (SELECT 1 FROM blob_owners WHERE name = blobs.name AND session != ?1)",
-        values,
+        " AND NOT EXISTS (SELECT 1 FROM blob_owners WHERE name = blobs.name AND session != ?)",
+        (*values, session),
     )
     db.execute(f"DELETE {own}", values)

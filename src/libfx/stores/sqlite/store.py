@@ -58,7 +58,8 @@ class SqliteStore:
                 raise AgentSessionFailedError(info.failure)
             [entry] = self._add(db, row, 0, [input])
             db.execute("INSERT INTO inputs VALUES (?, ?, ?)", (row.key, input.id, entry.position))
-            db.execute("UPDATE sessions SET due_at = min(coalesce(due_at, ?1), ?1) WHERE key = ?2", (entry.at, row.key))
+            due = {"at": entry.at, "key": row.key}
+            db.execute("UPDATE sessions SET due_at = min(coalesce(due_at, :at), :at) WHERE key = :key", due)
             return Receipt(entry, repeated=False, agent=info.agent)
 
         receipt = await self._writer.run("sync", submit)
@@ -195,8 +196,8 @@ class SqliteStore:
     async def put_blob(self, session: str, data: bytes) -> str:
         def put(db: Connection) -> str:
             name = sha256(data).hexdigest()
-            mend = "ON CONFLICT (name) DO UPDATE SET data = ?2 WHERE data != ?2"
-            db.execute(f"INSERT INTO blobs VALUES (?1, ?2) {mend}", (name, data))
+            mend = "ON CONFLICT (name) DO UPDATE SET data = excluded.data WHERE data != excluded.data"
+            db.execute(f"INSERT INTO blobs VALUES (?, ?) {mend}", (name, data))
             db.execute("INSERT OR IGNORE INTO blob_owners VALUES (?, ?)", (session, name))
             return name
 
