@@ -17,7 +17,7 @@ from fx.terminal.streams import inert
 class Recorder:
     """A `Terminal` that stands in for another. Use it in `with`, which ends by saying where the recording is.
 
-    Each event is written at once, so a crash leaves a recording that plays up to it.
+    Output is recorded before it is shown, so a crash leaves a recording of all that was seen.
     """
 
     def __init__(self, terminal: Terminal, path: str | None) -> None:
@@ -56,10 +56,10 @@ class Recorder:
         return self._terminal.environment
 
     def write(self, text: str) -> None:
-        self._terminal.write(text)
         # What is copied to the clipboard travels in base64, where no secret could be found. Nor is it on the screen.
         if text and not text.startswith("\x1b]52;"):
             self._add("o", self.redact(text))
+        self._terminal.write(text)
 
     @contextlib.contextmanager
     def listening(self, listener: Listener) -> Iterator[None]:
