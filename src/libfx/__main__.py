@@ -23,6 +23,8 @@ def main() -> None:
         parsers.choices[arguments.command].error(str(error))
     except FxError as error:
         sys.exit(f"libfx: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -118,6 +118,12 @@ def test_a_second_signal_stops_a_worker_whose_loop_a_tool_blocks(tmp_path, sessi
         assert wait_until(lambda: process.terminate() or process.poll()) == -signal.SIGTERM
 
 
+def test_ctrl_c_while_the_agent_is_imported_prints_no_traceback(tmp_path):
+    (tmp_path / "app.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    done = subprocess.run([*COMMAND, "app:agent"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
