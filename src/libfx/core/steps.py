@@ -28,7 +28,9 @@ REMINDER = (
 )
 _OUTPUT_REMINDER = f"[Give your answer by calling {OUTPUT_TOOL}.]"
 _CRASHED = ErrorInfo(
-    "FxError", f"The turn was cancelled because its process died {MAX_CRASHES} times.", "FX_TOO_MANY_CRASHES"
+    "FxError",
+    f"The turn was cancelled because its process died, or lost its store, {MAX_CRASHES} times.",
+    "FX_TOO_MANY_CRASHES",
 )
 _CUT_OFF = ErrorInfo(
     "FxError",
