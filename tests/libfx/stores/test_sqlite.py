@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import random
 import re
 import sqlite3
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 import libfx
 from libfx.core import records as r
 from libfx.host import Archive, Query
+from libfx.host.upkeep import delete_session
 from libfx.stores.sqlite import schema
 from libfx.stores.sqlite.store import SqliteStore
 from support.waiting import eventually, require
@@ -273,3 +275,14 @@ def test_no_statement_has_a_numbered_placeholder():
     sources = [path for path in Path(libfx.__file__).parents[1].glob("*fx/**/*.py") if "sqlite3" in path.read_text()]
     assert sources
     assert [path.name for path in sources if re.search(r"\?[1-9]", path.read_text())] == []
+
+
+async def test_a_deleted_session_leaves_no_text_among_the_pages_of_others(tmp_path):
+    chance, ids = random.Random(3), [f"s{number}" for number in range(40)]
+    async with libfx.create_agent(model=libfx.ScriptedModel(lambda _: "ok"), durability=libfx.local(tmp_path)) as agent:
+        for id in chance.sample(ids * 8, 320):
+            await agent.session(id).prompt(f"<{id}> " * chance.choice([2, 6, 40, 200, 1500])).result
+    for id in ids:
+        assert f"<{id}>".encode() in (tmp_path / "sessions.db").read_bytes()
+        await delete_session(libfx.local(tmp_path), id)
+        assert not [file for file in tmp_path.glob("sessions.db*") if f"<{id}>".encode() in file.read_bytes()]

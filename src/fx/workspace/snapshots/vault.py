@@ -18,6 +18,7 @@ from fx.workspace.snapshots.versions import Change, Version, digest_of
 
 FORMAT = 1
 DATABASE = "snapshots.db"
+_SETTINGS = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA secure_delete = ON;"
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
@@ -136,9 +137,7 @@ def open_vault(folder: str, stopped: Callable[[], bool] = lambda: False) -> Iter
             with contextlib.closing(sqlite3.connect(path, check_same_thread=False)) as db, db:
                 if (format := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                     raise SnapshotError(f"A newer fx wrote the snapshots in {folder}. Upgrade this one to use them.")
-                db.executescript(
-                    "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;" + ("" if format else _SCHEMA)
-                )
+                db.executescript(_SETTINGS + ("" if format else _SCHEMA))
                 yield Vault(folder, db)
     except (OSError, sqlite3.OperationalError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -169,6 +169,7 @@ def _read_only(path: str) -> sqlite3.Connection:
 def _prepare(db: sqlite3.Connection, path: str) -> None:
     version = _version(db, path)
     db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves data in the drive's cache.
+    db.execute("PRAGMA secure_delete = ON")  # Most builds leave what is deleted in the file.
     if not version:  # So that deleting a session can shrink the file without rewriting it.
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     _choose_journal_mode(db)

@@ -9,6 +9,9 @@ from libfx.core.session_info import info_after
 from libfx.stores.base import first_info
 from libfx.stores.sqlite import rows, schema, sessions
 
+MOST_REWRITTEN_BYTES = 256 << 20
+"""Every other writer waits while the file is rewritten."""
+
 
 def adopt(path: str, session: str, origin: Sequence[Entry], blobs_of: str | None) -> bool:
     """Store a whole journal as a new session. It keeps its times, and is neither due nor charged.
@@ -35,13 +38,16 @@ def purge(path: str, doomed: Sequence[str]) -> int:
     """Erase sessions, all or none, overwrite what they held, and shrink the file. Returns the bytes freed."""
     with _connected(path) as db:
         before = _size(db)
-        db.execute("PRAGMA secure_delete = ON")
         db.execute("BEGIN IMMEDIATE")
         for session in doomed:
             sessions.erase(db, session)
         db.execute("COMMIT")
+        db.executescript("PRAGMA incremental_vacuum")
         is_incremental = db.execute("PRAGMA auto_vacuum").fetchone() == (2,)
-        db.executescript("PRAGMA incremental_vacuum" if is_incremental else "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        # A row that was once moved between pages can leave a copy behind, which only a rewrite removes.
+        if _size(db) <= MOST_REWRITTEN_BYTES or not is_incremental:
+            with contextlib.suppress(sqlite3.OperationalError):  # The disk may have no room for it.
+                db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
         db.execute("PRAGMA busy_timeout = 2000")  # If a reader outlasts this, a later checkpoint shrinks the file.
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         return max(before - _size(db), 0)
