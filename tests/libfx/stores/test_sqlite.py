@@ -14,7 +14,7 @@ import libfx
 from libfx.core import records as r
 from libfx.host import Archive, Query
 from libfx.host.upkeep import delete_session
-from libfx.stores.sqlite import schema
+from libfx.stores.sqlite import schema, upkeep
 from libfx.stores.sqlite.store import SqliteStore
 from support.waiting import eventually, require
 
@@ -286,3 +286,14 @@ async def test_a_deleted_session_leaves_no_text_among_the_pages_of_others(tmp_pa
         assert f"<{id}>".encode() in (tmp_path / "sessions.db").read_bytes()
         await delete_session(libfx.local(tmp_path), id)
         assert not [file for file in tmp_path.glob("sessions.db*") if f"<{id}>".encode() in file.read_bytes()]
+
+
+@pytest.mark.parametrize(("limit", "is_rewritten"), [(0, False), (upkeep.MOST_REWRITTEN_BYTES, True)])
+async def test_a_delete_shrinks_any_store_and_rewrites_only_a_small_one(tmp_path, monkeypatch, limit, is_rewritten):
+    monkeypatch.setattr(upkeep, "MOST_REWRITTEN_BYTES", limit)
+    async with libfx.create_agent(model=libfx.ScriptedModel(["ok"]), durability=libfx.local(tmp_path)) as agent:
+        await agent.session("s").prompt("word " * 10_000).result
+    size, version = (tmp_path / "sessions.db").stat().st_size, sql(tmp_path, "PRAGMA schema_version")
+    await delete_session(libfx.local(tmp_path), "s")
+    assert (tmp_path / "sessions.db").stat().st_size < size - 40_000
+    assert (sql(tmp_path, "PRAGMA schema_version") != version) == is_rewritten  # A VACUUM raises it.

@@ -170,7 +170,7 @@ def _prepare(db: sqlite3.Connection, path: str) -> None:
     version = _version(db, path)
     db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves data in the drive's cache.
     db.execute("PRAGMA secure_delete = ON")  # Most builds leave what is deleted in the file.
-    if not version:  # So that deleting a session can shrink the file without rewriting it.
+    if not version:  # So that deleting a session can shrink a file that is too large to rewrite.
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     _choose_journal_mode(db)
     _migrate(db, version)
