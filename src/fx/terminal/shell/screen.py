@@ -130,7 +130,9 @@ class Screen:
             if len(out) > _LONG_WRITE:  # It may arrive in pieces, and a resize inside the frame would leave a copy.
                 self._write(out)
                 out = ""
-        self._write(out + _repainted(old, frame, is_resized=size != self._size) + _END_UPDATE)
+        # After a resize the terminal may be narrower still. If it wraps old rows, a reflow expects these to wrap too.
+        may_wrap = size != self._size and self._rewraps is not False
+        self._write(out + _repainted(old, frame, wraps_above_caret=may_wrap) + _END_UPDATE)
         self._shown = frame
         self._size = size
         self.is_alternate = fullscreen
@@ -182,13 +184,12 @@ class DumbScreen(Screen):
         self._typed = typed
 
 
-def _repainted(old: Sequence[str], frame: Frame, *, is_resized: bool) -> str:
+def _repainted(old: Sequence[str], frame: Frame, *, wraps_above_caret: bool) -> str:
     """What turns the `old` rows into the frame. It starts at their top, and ends at the caret."""
     rows = ["" if old[row : row + 1] == [line] else _ERASE_ROW + line for row, line in enumerate(frame.lines)]
     row, column = frame.caret or (0, 0)
-    # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row. But after a resize
-    # it may be narrower still, and then the rows above the caret must wrap as a reflow expects.
-    first_unwrapped = row if is_resized else 0
+    # Wrapping is off, so that a terminal which gives an emoji another width cannot add a row.
+    first_unwrapped = row if wraps_above_caret else 0
     rows[first_unwrapped] = _WRAP_OFF + rows[first_unwrapped]
     out = "\r\n".join(rows) + _WRAP_ON
     if len(old) > len(frame.lines):

@@ -12,6 +12,7 @@ import threading
 import tty
 from types import SimpleNamespace
 
+import pyte
 import pytest
 
 from fx.terminal.cells import unstyled
@@ -22,6 +23,7 @@ from fx.terminal.views.look import Look
 from fx.terminal.views.parts import notice_lines, prompt_lines
 from fx.terminal.views.theme import Theme
 from fx.terminal.views.wrap import rewrapped, wrapped
+from support import screens
 from support.fx import COMMAND
 from support.markdown import markdown_lines
 from support.shell import Shell, ctrl
@@ -107,6 +109,7 @@ def test_what_is_on_the_screen_is_wrapped_again_and_nothing_is_repeated_or_lost(
         shell.type("q")
         shell.wait_for("DRAFT")
         shell.wait_for(f"\n{filled(QUOTE, 70, '│ ')}\n")
+        shell.wait_for("auto · mock")  # The frame comes after the lines, and tmux shows half an update.
         written = shell.written if terminal is Tmux else shell.text
     assert re.findall(r"\b[fipq]\d{3}x*", written) == f"{FILLER} {ITEM} {LONG} {QUOTE}".split(), written
     assert [written.count(word) for word in ("EARLIER", "┃ Go.", "DRAFT", "auto · mock")] == [1] * 4, written
@@ -210,6 +213,13 @@ def test_rows_in_doubt_are_not_erased():
 
     # tmux wraps the cursor's line, and xterm.js every line but that. A terminal that is unknown may have cut them.
     assert [erased(True, 30), erased(True, 49), erased(True, 7), erased(None, 49)] == [(13, 9), (12, 9), (3, 0), (2, 0)]
+
+
+def test_a_frame_keeps_its_height_on_a_terminal_that_cuts_lines_and_has_narrowed_again():
+    narrowed = screens.Screen(40, 24)
+    screen = Screen(pyte.Stream(narrowed).feed, rewraps=False)
+    screen.draw([], Frame(["a" * 100, "b" * 10, "STATUS"], (1, 10)), (100, 24))
+    assert narrowed.shown[:4] == ["a" * 40, "b" * 10, "STATUS", ""]
 
 
 def test_an_unknown_terminal_is_redrawn_only_where_its_rows_are_certain(fx):
