@@ -5,6 +5,7 @@ import copy
 import pyte
 
 ALTERNATE = 1049
+UPDATING = 2026 << 5  # pyte shifts the number of a private mode.
 
 
 class Screen(pyte.Screen):
@@ -17,6 +18,10 @@ class Screen(pyte.Screen):
     @property
     def is_alternate(self):
         return self._main is not None
+
+    @property
+    def is_updating(self):
+        return UPDATING in self.mode
 
     @property
     def scrollback(self):

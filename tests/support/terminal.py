@@ -48,7 +48,7 @@ class Terminal:
             self.process.kill()
 
     def read(self):
-        while self._master is not None and select.select([self._master], [], [], 0)[0] and (data := self._read()):
+        while self._has_more() and (data := self._read()):
             self.received += data
             self._parser.feed(KEYBOARD_MODE.sub(b"", data))
 
@@ -94,6 +94,11 @@ class Terminal:
     def _answer(self, report):
         with contextlib.suppress(OSError):
             self.type(report)
+
+    def _has_more(self):
+        """An update that has begun is waited for, since a terminal never shows half of one."""
+        patience = PATIENCE / 10 if self.screen.is_updating else 0
+        return self._master is not None and select.select([self._master], [], [], patience)[0]
 
     def _read(self):
         try:
