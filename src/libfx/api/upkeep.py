@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -55,8 +55,12 @@ async def recover_session(durability: Durability, session: str, memos: Collectio
     return Recovered(id, turns, sum(isinstance(entry.record, r.Damaged) for entry in entries))
 
 
-async def delete_session(durability: Durability, session: str) -> Deleted:
-    """With every session below it. Raises FxError, with the code FX_SESSION_BUSY, if one of them is running."""
+async def delete_session(durability: Durability, session: str, forget: Callable[[str], None] | None = None) -> Deleted:
+    """With every session below it. Raises FxError, with the code FX_SESSION_BUSY, if one of them is running.
+
+    `forget` drops what the host keeps of each, on a thread. It goes first, so that a delete which is cut short leaves
+    either nothing, or a session to delete again.
+    """
     async with _local_store(durability) as store:
         if (top := await store.describe(session)) is None:
             raise FxSessionNotFoundError(session)
@@ -76,6 +80,9 @@ async def delete_session(durability: Durability, session: str) -> Deleted:
             for lease in leases:
                 await store.release(lease, None, 0)  # It may have been due.
             raise
+        if forget:
+            for info in family:
+                await asyncio.to_thread(forget, info.id)
         return Deleted(family, await asyncio.to_thread(upkeep.purge, store.path, [info.id for info in family]))
 
 

@@ -14,7 +14,7 @@ from libfx.core.scribe import Scribe
 from libfx.core.state import State
 from support.fx import call
 from support.saved import SLOW, said, sql, store, wait_for_slow_command
-from support.tool_calls import plant
+from support.tool_calls import patch_fx, plant
 
 AT = 1_700_000_000_000
 STEP = {
@@ -151,6 +151,21 @@ def test_delete_gives_the_space_back_and_leaves_no_trace(fx):
     assert len(left) < 300_000 and b"UNWANTED" not in left
     assert [each["id"] for each in fx.json("sessions")["sessions"]] == [kept]
     assert sql(fx, "SELECT sum(requests) FROM ledger") == [(3,)]
+
+
+def test_a_delete_that_is_killed_leaves_no_snapshots_without_their_session(fx):
+    (fx.work / "big").write_bytes(os.urandom(400_000))
+    fx.model([call("shell", command="rm big"), "Done."])
+    fx.run("ask", "--yolo", "Go.")
+    [snapshots] = fx.profile.glob("snapshots/*/snapshots.db")
+    assert snapshots.stat().st_size > 400_000
+    patch_fx(
+        fx,
+        "import os, libfx.stores.sqlite.upkeep as upkeep; purge = upkeep.purge\n"
+        "upkeep.purge = lambda *given: (purge(*given), os.kill(os.getpid(), 9))",
+    )
+    assert fx.run("session", "delete", "last").returncode == -9
+    assert sql(fx, "SELECT count(*) FROM records") == [(0,)] and snapshots.stat().st_size < 100_000
 
 
 def test_delete_takes_the_subagents_too(fx):
