@@ -11,6 +11,7 @@ from fx.terminal.shell.opening import ENDINGS, KEYBOARD, Opening, catch, read, s
 from fx.terminal.shell.terminal import Listener
 
 _GRACE_SECONDS = 15  # Longer than the shell waits for a turn to stop.
+_WHOLE_JOB = 0
 
 
 class Tty:
@@ -39,7 +40,7 @@ class Tty:
         catch(signal.SIGWINCH)
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._set_deadline)
-        self._attend()
+        self._loop.add_reader(KEYBOARD, self._read)
         try:
             yield
         finally:
@@ -48,11 +49,7 @@ class Tty:
 
     def suspend(self) -> None:
         with self._given_up():
-            # Leaving in good order needs the terminal, so `kill %1` would only stop fx again.
-            handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            os.kill(0, signal.SIGTSTP)
-            wait_for_foreground()
-            signal.signal(signal.SIGTERM, handler)
+            _stop(_WHOLE_JOB)
 
     async def lend(self, command: Sequence[str]) -> int:
         with self._given_up():
@@ -67,7 +64,6 @@ class Tty:
     @contextlib.contextmanager
     def _given_up(self) -> Iterator[None]:
         self._loop.remove_reader(KEYBOARD)
-        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         self._opening.restore()
         self._is_lent = True
         try:
@@ -75,11 +71,7 @@ class Tty:
         finally:
             self._opening.take()
             self._is_lent = False
-            self._attend()
-
-    def _attend(self) -> None:
-        self._loop.add_reader(KEYBOARD, self._read)
-        catch(signal.SIGTSTP)
+            self._loop.add_reader(KEYBOARD, self._read)
 
     def _hear(self) -> None:
         for number in os.read(self._opening.signals, 4096):
@@ -89,7 +81,9 @@ class Tty:
                 self._listener.on_resize()
             elif number == signal.SIGCONT:
                 self._continue()
-            elif number == signal.SIGTSTP and not self._is_lent:
+            elif number == signal.SIGTSTP and self._is_lent:
+                _stop(os.getpid())  # The borrower has had the signal too.
+            elif number == signal.SIGTSTP:
                 self._listener.on_input("\x1a")  # As Ctrl+Z.
 
     def _end(self, number: int) -> None:
@@ -115,3 +109,13 @@ class Tty:
         else:
             self._loop.remove_reader(KEYBOARD)
             self._listener.on_close(128 + signal.SIGHUP)
+
+
+def _stop(pid: int) -> None:
+    """Stop until `fg`. SIGTERM kills meanwhile: leaving in good order needs the terminal, and would stop fx again."""
+    handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+    os.kill(pid, signal.SIGTSTP)
+    wait_for_foreground()
+    catch(signal.SIGTSTP)
+    signal.signal(signal.SIGTERM, handler)

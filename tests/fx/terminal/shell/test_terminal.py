@@ -199,6 +199,30 @@ def test_kill_ends_a_job_that_is_stopped(fx, way):
         assert shell.is_as_found
 
 
+@pytest.mark.parametrize("then", ["fg", "kill"])
+def test_a_job_that_is_stopped_inside_the_editor_can_go_on_or_be_killed(fx, then):
+    fx.model([])
+    fx.env |= {"PS1": "bash> ", "TMPDIR": str(fx.home), "EDITOR": "sh editor"}
+    os.mkfifo(fx.work / "gate")  # Were it reading keys as it stops, it could take some that are meant for bash.
+    (fx.work / "editor").write_text('echo $PPID $$ > pids; echo in the editor; read _ < gate; head -n 1 > "$1"')
+    with Shell(fx, program=[require("bash"), "--norc", "--noediting"]) as shell:
+        shell.wait_for("bash>")
+        shell.send(shlex.join(COMMAND))
+        shell.ready().type(ctrl("g"))
+        shell.wait_for("in the editor")
+        pids = [int(pid) for pid in (fx.work / "pids").read_text().split()]
+        shell.type(ctrl("z"))
+        shell.wait_for("bash>", 2)
+        if then == "fg":
+            shell.send("fg\rwritten there")
+            (fx.work / "gate").write_text("")
+            shell.wait_draft("written there")
+        else:
+            shell.send("kill %1")
+            shell.until(lambda: not any(map(is_running, pids)))
+            assert shell.is_as_found
+
+
 def test_a_stop_during_start_up_leaves_the_terminal_right(fx):
     fx.model([])
     fx.env["PS1"] = "bash> "
