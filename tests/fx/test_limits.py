@@ -7,6 +7,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 import libfx
 from fx.acp.buffers import Buffers
@@ -32,9 +33,9 @@ from fx.workspace.instructions import nested_sources
 from fx.workspace.listing import list_files
 from fx.workspace.paths import Workspace
 from libfx.tools.mcp.server import Listed
-from support.fx import is_running, tool_results
+from support.fx import call, is_running, tool_results
 from support.mcp_server import COMMAND
-from support.tool_calls import patch_fx, plant, shell, write
+from support.tool_calls import assert_fails, patch_fx, plant, read, shell, write
 from support.waiting import eventually, require
 
 
@@ -201,3 +202,60 @@ async def test_a_first_snapshot_of_many_files_is_announced(fx, workspace, monkey
     await snapshots.before_call(call, workspace)
     await snapshots.close()
     assert [warning.partition(",")[0] for warning in warnings] == ["Copying 3 files"] * notices
+
+
+def test_a_read_shows_400_lines_by_default_and_2000_at_most(fx):
+    plant(fx.work, {"a": "x\n" * 3000})
+    pages = fx.results(read("a"), read("a", line_count=2001))
+    assert [sum(line.endswith("x") for line in page.split("\n")) for page in pages] == [400, 2000]
+
+
+def test_the_user_is_asked_at_most_4_questions_of_6_options(fx):
+    def asking(questions, options):
+        question = {"question": "Which?", "options": [{"label": str(number)} for number in range(options)]}
+        return call("ask_user_question", questions=[question] * questions)
+
+    taken, too_many, too_wide = fx.results(asking(4, 6), asking(5, 6), asking(4, 7))
+    assert "nobody is here" in taken
+    assert_fails(too_many, "invalid_arguments", "<= 4")
+    assert_fails(too_wide, "invalid_arguments", "<= 6")
+
+
+def test_ask_attaches_at_most_8_images(fx):
+    for number in range(9):
+        Image.new("RGB", (number + 1, 1)).save(fx.work / f"{number}.png")
+    flags, server = [f"--image={number}.png" for number in range(9)], fx.model(["Seen."])
+    assert "at most 8" in fx.run("ask", *flags, "Look.").stderr and not server.requests
+    assert fx.run("ask", *flags[:8], "Look.").stdout == "Seen.\n"
+
+
+def test_vision_looks_at_8_images_at_most(fx):
+    fx.settings({"vision_model": "eyes"})
+    eight, nine = fx.results(*(call("vision", focus="What?", paths=["missing.png"] * count) for count in (8, 9)))
+    assert_fails(eight, "not_found")
+    assert_fails(nine, "tool_failed", "1 to 8 images")
+
+
+def test_a_skill_of_over_1_mib_is_skipped_with_the_reason(fx):
+    sizes = {"full": 1 << 20, "over": (1 << 20) + 1}
+    plant(fx.profile, {f"skills/{name}/SKILL.md": "Steps.\n".ljust(size, "x") for name, size in sizes.items()})
+    assert [skill["name"] for skill in fx.json("skills")["skills"]] == ["full"]
+    assert "larger than skill_file_bytes (1048576)" in fx.run("skills").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "allowed", "refused"),
+    [
+        ("auto_compact_percent", [10, 80], [9, 81]),
+        ("model_idle_timeout_ms", [1, 86_400_000], [0, 86_400_001]),
+        ("max_cost", [0, 10**9], [-1, 10**9 + 1]),
+    ],
+)
+def test_a_setting_is_taken_within_its_range_only(name, allowed, refused):
+    def setting(value):
+        return getattr(launch_from(parse(["ask", f"--config={name}={value}"])).settings(), name)
+
+    assert [setting(value) for value in allowed] == allowed
+    for value, bound in zip(refused, (">=", "<="), strict=True):
+        with pytest.raises(UsageError, match=f"{name}.*{bound}"):
+            setting(value)
