@@ -12,6 +12,9 @@ from support.fx import Fx
 from support.processes import sharing
 from support.waiting import PATIENCE
 
+ABANDONED_CONNECT = "unexpected connection_lost() call"
+"""asyncpg leaves this on a future of its own, when it is cancelled just as its socket connects."""
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -63,7 +66,7 @@ def pytest_pyfunc_call(pyfuncitem):
         test.result()
 
     asyncio.run(run())
-    assert not unhandled
+    assert not [each for each in unhandled if str(each.get("exception")) != ABANDONED_CONNECT]
     return True
 
 

@@ -205,7 +205,7 @@ def test_a_turn_cut_by_a_crash_is_redrawn_and_continued(fx):
         shell.send("/continue")
         shell.wait_for("Finished.")
         assert shell.text.count("Starting.") == 1
-        shell.ready().send("/continue")
+        shell.idle().send("/continue")
         shell.wait_for("no unfinished turn")
 
 
