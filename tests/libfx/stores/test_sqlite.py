@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -286,6 +287,23 @@ async def test_a_deleted_session_leaves_no_text_among_the_pages_of_others(tmp_pa
         assert f"<{id}>".encode() in (tmp_path / "sessions.db").read_bytes()
         await delete_session(libfx.local(tmp_path), id)
         assert not [file for file in tmp_path.glob("sessions.db*") if f"<{id}>".encode() in file.read_bytes()]
+
+
+async def test_a_delete_waits_for_a_checkpoint_elsewhere_and_empties_the_log(tmp_path, monkeypatch):
+    # SQLite's checkpoint lock is byte 121 of the log's index.
+    hold = "import fcntl; fcntl.lockf(file := open('sessions.db-shm', 'r+b'), fcntl.LOCK_EX, 1, 121); input('held\\n')"
+    log = tmp_path / "sessions.db-wal"
+    with contextlib.closing(schema.connect(str(tmp_path / "sessions.db"))):  # The log lasts while the store is open.
+        async with libfx.create_agent(model=libfx.ScriptedModel(["ok"]), durability=libfx.local(tmp_path)) as agent:
+            await agent.session("s").prompt("UNWANTED").result
+        assert b"UNWANTED" in log.read_bytes()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([sys.executable, "-c", hold], cwd=tmp_path, **pipes) as other:
+            assert other.stdout.readline() == b"held\n"
+            clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: (other.kill(), other.wait()))
+            monkeypatch.setattr(upkeep, "time", clock)
+            await delete_session(libfx.local(tmp_path), "s")
+        assert b"UNWANTED" not in log.read_bytes()
 
 
 @pytest.mark.parametrize(("limit", "is_rewritten"), [(0, False), (upkeep.MOST_REWRITTEN_BYTES, True)])

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 
 from libfx.core.records import Created, Entry
@@ -11,6 +12,7 @@ from libfx.stores.sqlite import rows, schema, sessions
 
 MOST_REWRITTEN_BYTES = 256 << 20
 """Every other writer waits while the file is rewritten."""
+_CHECKPOINT_UNDER_WAY = 1, -1, -1
 
 
 def adopt(path: str, session: str, origin: Sequence[Entry], blobs_of: str | None) -> bool:
@@ -48,9 +50,18 @@ def purge(path: str, doomed: Sequence[str]) -> int:
         if _size(db) <= MOST_REWRITTEN_BYTES or not is_incremental:
             with contextlib.suppress(sqlite3.OperationalError):  # The disk may have no room for it.
                 db.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
-        db.execute("PRAGMA busy_timeout = 2000")  # If a reader outlasts this, a later checkpoint shrinks the file.
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        _empty_log(db)
         return max(before - _size(db), 0)
+
+
+def _empty_log(db: sqlite3.Connection) -> None:
+    """A rewrite makes the next writer start a checkpoint, which leaves the log's text. SQLite does not wait for one."""
+    db.execute("PRAGMA busy_timeout = 2000")  # If a reader outlasts this, a later checkpoint shrinks the file.
+    deadline = time.monotonic() + schema.BUSY_SECONDS
+    while time.monotonic() < deadline:
+        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() != _CHECKPOINT_UNDER_WAY:
+            return
+        time.sleep(0.01)
 
 
 def _size(db: sqlite3.Connection) -> int:
