@@ -216,6 +216,7 @@ def test_sessions_run_at_once_and_a_cancel_ends_one_with_its_open_question(edito
     editor.write({"method": "$/cancel_request", "params": {"requestId": turn.id}})
     assert turn.exception(PATIENCE).code == -32800
     assert waiting.answer("/version") == f"fx {__version__}"
+    editor.scripts.steps[str(work)] = [{"text": "Never.", "stall": 1}]
     at_once = waiting.start("Go.")
     waiting.cancel()
     assert at_once.result(PATIENCE) == {"stopReason": "cancelled"}

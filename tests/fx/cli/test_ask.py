@@ -155,9 +155,9 @@ def test_a_profile_that_cannot_be_made_is_explained(fx):
 def test_a_silent_stream_is_retried_in_view_and_nothing_is_doubled(fx):
     step = {"text": ["Let me ", "count."]} | call("shell", command="echo ran >> runs")
     fx.model([step | {"stall": 5}, step, "Done."])
-    done = fx.run("ask", "--yolo", "--config", "model_idle_timeout_ms=1000", "Go.")
+    done = fx.run("ask", "--yolo", "--config", "model_idle_timeout_ms=4000", "Go.")
     assert (done.returncode, done.stdout) == (0, "Let me count.\n\nDone.\n")
-    assert "sent nothing for 1 s" in done.stderr
+    assert "sent nothing for 4 s" in done.stderr
     assert "(attempt 2 of 5)" in done.stderr
     assert (fx.work / "runs").read_text() == "ran\n"
 

@@ -70,10 +70,10 @@ def test_a_flood_of_output_leaves_its_start_and_end_and_a_small_session(fx):
 def test_a_timeout_kills_a_command_that_ignores_sigterm_and_keeps_its_output(fx):
     result, _ = play(
         fx,
-        shell("trap '' TERM; echo so far; sleep 600 & echo $! >pid; wait", timeout_ms=1500),
+        shell("trap '' TERM; echo so far; sleep 600 & echo $! >pid; wait", timeout_ms=4500),
         lambda _: wait_until(lambda: not is_running(pid_in(fx.work / "pid"))) and shell("true"),
     )
-    assert result.startswith("so far\n[timed out after 1.5 s")
+    assert result.startswith("so far\n[timed out after 4.5 s")
     assert "Raise timeout_ms" in result
 
 

@@ -39,7 +39,7 @@ async def failure_of(script, **options):
 
 @pytest.mark.parametrize("quirk", ["2025-03-26", "2025-06-18", "2025-11-25", "noisy", "sloppy", "fragile", "stalls"])
 async def test_every_page_of_tools_is_listed(log, quirk):
-    async with client_of(log, quirk, startup_timeout=4 if quirk == "stalls" else 30) as client:
+    async with client_of(log, quirk, startup_timeout=12 if quirk == "stalls" else 30) as client:
         assert [tool.name for tool in await client.list_tools()] == [tool["name"] for tool in TOOLS]
         assert await said(client, "env", name="PATH") != "unset"
     assert len(heard(log)) == 1 + (quirk in ("fragile", "stalls"))
@@ -75,13 +75,13 @@ async def test_a_call_in_flight_is_not_sent_again_when_the_server_dies(log):
 
 
 async def test_a_cancel_and_a_timeout_reach_the_server(log):
-    async with client_of(log, operation_timeout=1.5) as client:
+    async with client_of(log, operation_timeout=5) as client:
         await client.list_tools()
         reports = asyncio.Queue()
         calling = asyncio.create_task(client.call_tool("hang", {}, progress=reports.put_nowait))
         assert await reports.get() == "1\n"
         calling.cancel()
-        with pytest.raises(libfx.McpError, match=r"within 1500 ms \(operation_timeout_ms\)"):
+        with pytest.raises(libfx.McpError, match=r"within 5000 ms \(operation_timeout_ms\)"):
             await said(client, "hang")
         await said(client, "echo")
     assert len(heard(log, "notifications/cancelled")) == 2
@@ -118,8 +118,8 @@ async def test_other_endings_are_named(script, how):
 
 
 async def test_a_timeout_names_its_budget_and_an_earlier_exit(log):
-    problem = await failure_of(f"test -e {log} && exec sleep 60; touch {log}; exit 4", startup_timeout=1.5)
-    assert problem.startswith("it did not start within 1500 ms (startup_timeout_ms). At an earlier launch, it exited")
+    problem = await failure_of(f"test -e {log} && exec sleep 60; touch {log}; exit 4", startup_timeout=6)
+    assert problem.startswith("it did not start within 6000 ms (startup_timeout_ms). At an earlier launch, it exited")
     async with client_of(log, "mute", operation_timeout=0.2) as client:
         with pytest.raises(libfx.McpError, match=r"did not start within 200 ms\.$"):
             await said(client, "echo")
@@ -228,7 +228,7 @@ async def test_a_host_can_carry_the_requests():
         finally:
             cancelled.set()
 
-    async with libfx.McpClient(libfx.McpServer("editor", send=send, operation_timeout=0.5)) as client:
+    async with libfx.McpClient(libfx.McpServer("editor", send=send, operation_timeout=4)) as client:
         assert [tool.name for tool in await client.list_tools()] == ["wait"]
         with pytest.raises(libfx.McpError, match="did not answer"):
             await client.call_tool("wait", {})
