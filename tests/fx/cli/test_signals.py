@@ -50,7 +50,8 @@ def test_a_signal_ends_the_command_first_and_saves_the_session(fx, number, exit_
 def test_a_signal_at_the_first_or_last_moment_gives_its_code_and_no_traceback(fx):
     fx.model([{"text": "Hi.", "stall": 0}])
     command = [sys.executable, "-P", "-c", AT_THE_EDGES, "ask", "Go."]
-    done = subprocess.run(command, cwd=fx.work, env=fx.env, input="", capture_output=True, text=True, timeout=PATIENCE)
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    done = subprocess.run(command, cwd=fx.work, env=fx.env, timeout=PATIENCE, **streams)
     assert (done.returncode, done.stderr) == (143, "fx: The turn was cancelled.\n")
 
 
