@@ -20,8 +20,9 @@ def find(mark: str, sessions: set[int], known: set[int] | None = None) -> set[in
     # If an ended shell's id is in use again, its session is someone else's.
     ours = {abs(session) for session in sessions if session > 0 or -session not in alive}
     found = {pid for pid, _, session, marked in rows if marked or session in ours or pid in (known or ())}
-    while children := {pid for pid, parent, _, _ in rows if parent in found} - found:
-        found |= children
+    # Going by a session's leader too covers an fx that died before it could report the session.
+    while more := {pid for pid, parent, session, _ in rows if parent in found or session in found} - found:
+        found |= more
     return found - {os.getpid()}
 
 

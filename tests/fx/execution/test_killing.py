@@ -14,7 +14,7 @@ from fx.execution import sweep
 from fx.execution.output import Output
 from fx.execution.runner import Order, Outcome, Runner
 from support.fx import is_running
-from support.tool_calls import pid_in, plant, play, shell
+from support.tool_calls import patch_fx, pid_in, plant, play, shell
 from support.waiting import PATIENCE, eventually, require, wait_until
 
 SETSID = f"{sys.executable} -IS -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
@@ -60,6 +60,14 @@ def test_a_command_and_its_children_die_with_fx(fx, bystander, number):
     pids.append(pid_in(fx.work / "earlier-job"))
     os.killpg(process.pid, number)
     fx.finish(process)
+    wait_until(lambda: not any(map(is_running, pids)))
+    assert untouched(bystander)
+
+
+def test_they_die_too_if_fx_is_killed_before_it_has_told_its_guardian_of_them(fx, bystander):
+    patch_fx(fx, "from fx.execution.guardian import Guardian; Guardian.started = lambda *_: None")
+    process, pids = start_family(fx)
+    process.kill()
     wait_until(lambda: not any(map(is_running, pids)))
     assert untouched(bystander)
 
