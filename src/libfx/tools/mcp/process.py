@@ -12,6 +12,8 @@ from typing import Protocol, cast
 from libfx.tools.mcp.server import MAX_MESSAGE_BYTES, McpServer
 
 GRACE_SECONDS = 0.5
+_EXIT_SECONDS = 2
+"""For the exit code of a server that has hung up. A busy machine can be slow to report it."""
 _KEPT_BYTES = 4096
 
 
@@ -72,7 +74,7 @@ class Process(asyncio.SubprocessProtocol):
             return
         try:
             was_over, self._is_over = self._is_over, True
-            if was_over and await _is_set_in_time(self._exited):
+            if was_over and await _is_set_in_time(self._exited, _EXIT_SECONDS):
                 status = transport.get_returncode() or 0
                 self.ending = f"exited with code {status}" if status >= 0 else f"was killed by {_signal_name(-status)}"
             self._stdin.close()
@@ -145,9 +147,9 @@ class Process(asyncio.SubprocessProtocol):
             os.killpg(self._transport.get_pid(), number)
 
 
-async def _is_set_in_time(event: asyncio.Event) -> bool:
+async def _is_set_in_time(event: asyncio.Event, seconds: float = GRACE_SECONDS) -> bool:
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(GRACE_SECONDS):
+        async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
 
