@@ -181,7 +181,8 @@ class Ask:
         if resumed:
             with contextlib.suppress(libfx.FxError):  # The turn's result reports it.
                 try:
-                    await asyncio.wait_for(turn.accepted, 1)
+                    async with asyncio.timeout(1):
+                        await turn.accepted
                 except TimeoutError:
                     self._warn("Waiting for the session. Another fx is probably working in it.")
         try:

@@ -39,7 +39,8 @@ async def _git(source: Source, env: dict[str, str], *arguments: str) -> None:
         git, *_INERT, *arguments, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, start_new_session=True
     )
     try:
-        problem = (await asyncio.wait_for(process.communicate(), SECONDS))[1].decode(errors="replace")
+        async with asyncio.timeout(SECONDS):
+            problem = (await process.communicate())[1].decode(errors="replace")
     except TimeoutError:
         problem = f"it took more than {SECONDS} s"
     finally:

@@ -97,7 +97,8 @@ async def _markdown(html: bytes, url: str, charset: str) -> str:
     command = (sys.executable, "-P", "-m", "fx.web.markdown", url, charset)
     process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL)
     try:
-        text, _ = await asyncio.wait_for(process.communicate(html), CONVERT_SECONDS)
+        async with asyncio.timeout(CONVERT_SECONDS):
+            text, _ = await process.communicate(html)
     except TimeoutError:
         raise WebError("too_large", f"The page took over {CONVERT_SECONDS} s to turn into text.") from None
     finally:

@@ -259,3 +259,13 @@ async def test_a_plain_agent_speaks_a_providers_protocol_with_its_effort_and_sig
 
 async def test_what_each_release_stored_goes_on_with_its_reasoning(shop):
     assert {sent.count("c2lnbmVk") async for sent in shop.go_on_from_stored("anthropic-messages")} == {1}
+
+
+async def test_a_cancel_stops_a_reply_whose_text_is_pouring_in(shop):
+    shop.script(*[{"text": ["word "] * 1000, "stall": 1000}] * (rounds := 8))
+    async with shop.session() as session:
+        for _ in range(rounds):
+            turn = session.prompt("Go on.")
+            await until(turn, "text_delta")
+            await session.cancel()
+            assert (await turn.result).stop_reason == "cancelled"

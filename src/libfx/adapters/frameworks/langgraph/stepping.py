@@ -1,5 +1,6 @@
 """Runs a graph for one step."""
 
+import asyncio
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -36,6 +37,12 @@ class Run(BaseCallbackHandler):
         self.text = ""
         self.stopped_at: str | None = None
         self._listener = listener
+        self._task = asyncio.current_task()
+
+    def on_llm_new_token(self, *_: Any, **__: Any) -> None:
+        # LangChain awaits each chunk with `wait_for`, which on Python 3.11 loses a cancel that comes along with one.
+        if self._task and self._task.cancelling():
+            raise asyncio.CancelledError
 
     def on_llm_end(self, response: LLMResult, **_: Any) -> None:
         if used := getattr(getattr(response.generations[0][0], "message", None), "usage_metadata", None):
